@@ -1,0 +1,1 @@
+//! Two harness versions, side by side.

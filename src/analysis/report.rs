@@ -1,0 +1,1 @@
+//! One period against what came before.

@@ -1,0 +1,10 @@
+//! `tracemend completions`
+
+use super::Answer;
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub fn run(_args: Args) -> anyhow::Result<Answer> {
+    anyhow::bail!("completions is not built yet")
+}

@@ -1,0 +1,85 @@
+//! The options that commands share.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, bail, ensure};
+use chrono::{DateTime, Utc};
+
+use crate::analysis::Summary;
+use crate::config::Config;
+use crate::query::{Filter, Query, parse_time};
+
+/// Every command takes these.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Where")]
+pub struct Place {
+    /// The store: a folder, or s3://bucket/prefix
+    #[arg(long, env = "TRACEMEND_STORE", default_value = ".tracemend", value_name = "DIR")]
+    pub store: String,
+    /// Settings [default: tracemend.toml, if it exists]
+    #[arg(long, env = "TRACEMEND_CONFIG", value_name = "FILE")]
+    pub config: Option<PathBuf>,
+}
+
+impl Place {
+    pub fn config(&self) -> Result<Config> {
+        Config::load(self.config.as_deref(), None)
+    }
+
+    pub fn query(&self) -> Result<Query> {
+        Query::open(&self.store, self.config()?)
+    }
+}
+
+/// Every command that reads runs takes these.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Which runs")]
+pub struct Selection {
+    /// Only this agent's runs
+    #[arg(long, value_name = "NAME")]
+    agent: Option<String>,
+    /// Only this version's runs
+    #[arg(long, value_name = "VERSION")]
+    harness_version: Option<String>,
+    /// Runs that started at or after a date (UTC), an RFC 3339 time, or an age such as 7d
+    #[arg(long, value_name = "TIME", value_parser = time)]
+    since: Option<DateTime<Utc>>,
+    /// Runs that started before this; a date means its first moment
+    #[arg(long, value_name = "TIME", value_parser = time)]
+    until: Option<DateTime<Utc>>,
+}
+
+fn time(text: &str) -> Result<DateTime<Utc>> {
+    parse_time(text, Utc::now())
+}
+
+impl Selection {
+    pub fn filter(&self) -> Result<Filter> {
+        if let (Some(since), Some(until)) = (self.since, self.until) {
+            ensure!(since < until, "--since ({since}) is not before --until ({until}), so no run can match");
+        }
+        Ok(Filter {
+            agent: self.agent.clone(),
+            harness_version: self.harness_version.clone(),
+            since: self.since,
+            until: self.until,
+        })
+    }
+
+    /// The selected runs. See [`Query::explain_no_runs`] for when finding none is an error.
+    pub fn runs(&self, query: &Query) -> Result<Vec<Summary>> {
+        let runs = query.runs(&self.filter()?)?;
+        if runs.is_empty() {
+            bail!("no runs");
+        }
+        Ok(runs)
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, clap::ValueEnum)]
+pub enum Format {
+    #[default]
+    #[value(alias = "table")]
+    Text,
+    Json,
+}

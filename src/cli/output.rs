@@ -1,0 +1,86 @@
+//! Results go to stdout; progress, warnings and errors to stderr.
+
+use std::io::{BufWriter, ErrorKind, Write};
+
+use anyhow::{Context, Result};
+use serde::Serialize;
+use tracing::{Event, Level, Subscriber};
+use tracing_subscriber::EnvFilter;
+use tracing_subscriber::fmt::FmtContext;
+use tracing_subscriber::fmt::format::{FormatEvent, FormatFields, Writer};
+use tracing_subscriber::registry::LookupSpan;
+
+use crate::render::document;
+use crate::render::terminal::{BAD, DOUBT, plain};
+
+/// Prints text, without its styles unless stdout is a terminal that wants them.
+pub fn print(text: &str) -> Result<()> {
+    let mut out = anstream::stdout().lock();
+    written(out.write_all(text.as_bytes()).and_then(|()| out.flush()))
+}
+
+/// Prints `body` as one JSON document.
+pub fn print_json(body: impl Serialize) -> Result<()> {
+    let mut out = BufWriter::with_capacity(1 << 16, std::io::stdout().lock());
+    let json = serde_json::to_writer_pretty(&mut out, &document(body)).map_err(Into::into);
+    written(json.and_then(|()| writeln!(out)).and_then(|()| out.flush()))
+}
+
+/// A reader that has seen enough, such as `head`, is no fault, and must not hide a gate's "no".
+fn written(result: std::io::Result<()>) -> Result<()> {
+    match result {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        other => other.context("cannot write to standard output"),
+    }
+}
+
+pub fn print_error(error: &anyhow::Error) {
+    let _ = writeln!(anstream::stderr(), "{BAD}error:{BAD:#} {}", plain_lines(&format!("{error:#}")));
+}
+
+fn plain_lines(text: &str) -> String {
+    text.lines().map(plain).collect::<Vec<_>>().join("\n")
+}
+
+pub enum Voice {
+    /// Bare lines, for a person at a terminal.
+    Command,
+    /// Lines with a time and a level, for a journal.
+    Service,
+}
+
+/// Sends `tracing` events to stderr: `info!` for progress, `warn!` for warnings. `TRACEMEND_LOG` filters them.
+pub fn start_logging(voice: Voice) {
+    let filter =
+        EnvFilter::try_from_env("TRACEMEND_LOG").unwrap_or_else(|_| EnvFilter::new("tracemend=info"));
+    let logger = tracing_subscriber::fmt()
+        .with_env_filter(filter)
+        .with_writer(anstream::stderr)
+        .log_internal_errors(false);
+    match voice {
+        Voice::Command => logger.event_format(Bare).init(),
+        Voice::Service => logger.with_target(false).init(),
+    }
+}
+
+struct Bare;
+
+impl<S, N> FormatEvent<S, N> for Bare
+where
+    S: Subscriber + for<'a> LookupSpan<'a>,
+    N: for<'a> FormatFields<'a> + 'static,
+{
+    fn format_event(
+        &self,
+        context: &FmtContext<'_, S, N>,
+        mut out: Writer<'_>,
+        event: &Event<'_>,
+    ) -> std::fmt::Result {
+        let mut message = String::new();
+        context.format_fields(Writer::new(&mut message), event)?;
+        if *event.metadata().level() <= Level::WARN {
+            write!(out, "{DOUBT}warning:{DOUBT:#} ")?;
+        }
+        writeln!(out, "{}", plain_lines(&message))
+    }
+}

@@ -1,0 +1,10 @@
+//! `tracemend propose`
+
+use super::Answer;
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub fn run(_args: Args) -> anyhow::Result<Answer> {
+    anyhow::bail!("propose is not built yet")
+}

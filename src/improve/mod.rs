@@ -1,0 +1,1 @@
+//! Editors, the task runner, the gate and its evidence.

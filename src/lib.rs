@@ -1,0 +1,24 @@
+//! Collect AI agents' traces, find what keeps going wrong, and test a fix on held-out tasks.
+//!
+//! The product is the `tracemend` binary; this library only exposes its entry point.
+//! `ARCHITECTURE.md` describes the modules.
+
+mod analysis;
+mod cli;
+mod collector;
+mod config;
+mod demo;
+mod detect;
+mod dialect;
+mod improve;
+mod ingest;
+mod otlp;
+mod query;
+mod render;
+mod run;
+mod server;
+mod stats;
+mod store;
+mod text;
+
+pub use cli::main;

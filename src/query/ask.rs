@@ -1,0 +1,1 @@
+//! The questions that commands, the page and the APIs share.

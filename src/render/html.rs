@@ -1,0 +1,1 @@
+//! The frame and style of every page.

@@ -1,0 +1,32 @@
+//! Results to the terminal, JSON, Markdown, HTML and Prometheus. Text from traces stays text in each.
+
+pub mod chart;
+pub mod compare;
+pub mod doctor;
+pub mod evidence;
+pub mod explain;
+pub mod findings;
+pub mod html;
+pub mod markdown;
+pub mod prometheus;
+pub mod report;
+pub mod runs;
+pub mod show;
+pub mod terminal;
+
+use serde::Serialize;
+
+/// The version of every JSON output.
+const SCHEMA: u32 = 1;
+
+/// One JSON output: `"schema"`, then the fields of `body`.
+#[derive(Serialize)]
+pub struct Document<T> {
+    schema: u32,
+    #[serde(flatten)]
+    body: T,
+}
+
+pub fn document<T: Serialize>(body: T) -> Document<T> {
+    Document { schema: SCHEMA, body }
+}

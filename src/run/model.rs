@@ -1,0 +1,136 @@
+//! A run, its steps and its totals.
+
+use serde::{Deserialize, Serialize};
+
+use crate::dialect::{Digest, Outcome};
+use crate::store::{SpanId, TraceId};
+use crate::text::Name;
+
+#[derive(Debug, Clone, Default)]
+pub struct Run {
+    pub totals: Totals,
+    /// In order of their start.
+    pub steps: Vec<Step>,
+    /// How the run itself ended: its outermost agent span's failure, and its last reply.
+    pub outcome: Outcome,
+    /// The agents that held the work, in order, one entry for each handoff.
+    pub agents: Vec<Name>,
+}
+
+/// Everything about a run that outlasts its steps. It is cached with postcard, so no field may be
+/// skipped or flattened; a million are held in memory, so it stays small.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Totals {
+    /// `harness.run.id`. Use [`Totals::run_id`].
+    pub named: Option<Name>,
+    /// The run's own trace comes first.
+    pub trace_ids: Vec<TraceId>,
+    pub conversation_id: Option<Name>,
+    pub agent: Name,
+    pub harness_version: Name,
+    pub task_id: Option<Name>,
+    pub passed: Option<bool>,
+    pub state: State,
+    pub start_ns: u64,
+    pub duration_ms: Option<f64>,
+    pub spans: u32,
+    pub llm_calls: Option<u32>,
+    pub tool_calls: Option<u32>,
+    pub tool_errors: Option<u32>,
+    pub input_tokens: Option<u64>,
+    pub output_tokens: Option<u64>,
+    /// The largest input of one model call.
+    pub peak_input_tokens: Option<u64>,
+    pub tools: Vec<ToolUse>,
+    pub models: Vec<ModelUse>,
+    pub system: System,
+}
+
+impl Totals {
+    pub fn run_id(&self) -> String {
+        match (&self.named, self.trace_ids.first()) {
+            (Some(name), _) => name.to_string(),
+            (None, trace) => trace.map(ToString::to_string).unwrap_or_default(),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum State {
+    #[default]
+    Complete,
+    /// The root may still come; this stands until the given Unix second.
+    Open {
+        until_s: u64,
+    },
+    Partial,
+}
+
+impl State {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Complete => "complete",
+            Self::Open { .. } => "open",
+            Self::Partial => "partial",
+        }
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct ToolUse {
+    pub tool: Name,
+    pub calls: u32,
+    pub errors: u32,
+    pub duration_ms: Option<f32>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct ModelUse {
+    pub model: Option<Name>,
+    pub calls: u32,
+    pub input_tokens: Option<u64>,
+    pub cached_tokens: Option<u64>,
+    pub output_tokens: Option<u64>,
+}
+
+/// What the run shows of the system behind its version label.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct System {
+    pub instructions: Option<Digest>,
+    pub tool_schemas: Option<Digest>,
+    pub revision: Option<Name>,
+}
+
+/// One model call or one tool call, whichever spans recorded it.
+#[derive(Debug, Clone, Default)]
+pub struct Step {
+    pub kind: StepKind,
+    /// The tool or the model.
+    pub name: Option<Name>,
+    /// The agent that took the step, where the trace names it.
+    pub agent: Option<Name>,
+    /// `None` for a call known only from a model's messages.
+    pub span_id: Option<SpanId>,
+    /// A model call and the tool calls that its reply asked for share a turn. Counts from 0.
+    pub turn: u32,
+    pub start_ns: u64,
+    pub duration_ms: Option<f64>,
+    /// A blank that means "nothing found" is already `Shape::Empty` here.
+    pub outcome: Outcome,
+    pub arguments: Option<Digest>,
+    pub result: Option<Digest>,
+    pub input_tokens: Option<u64>,
+    pub output_tokens: Option<u64>,
+    /// A model's reply stopped at its token limit; `None` when the trace does not say why it stopped.
+    pub truncated: Option<bool>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum StepKind {
+    #[default]
+    Model,
+    Tool,
+    /// A final answer or a handoff: not counted as a tool call.
+    Control,
+}

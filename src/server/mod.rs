@@ -1,0 +1,4 @@
+//! Ports, access, the page, the APIs and MCP.
+
+mod mcp;
+mod read;

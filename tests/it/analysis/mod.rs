@@ -1,0 +1,1 @@
+//! Findings, comparisons and the report.

@@ -1,0 +1,1 @@
+//! The collector, over the network.

@@ -1,0 +1,1 @@
+//! Detectors, from traces to findings.

@@ -1,0 +1,1 @@
+//! Frameworks' traces and `doctor`.

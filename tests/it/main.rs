@@ -1,0 +1,11 @@
+//! End-to-end tests: each runs the built binary in a folder of its own. One target, because linking is slow.
+
+mod analysis;
+mod collector;
+mod detectors;
+mod dialects;
+mod files;
+mod improve;
+mod page;
+mod store;
+mod support;

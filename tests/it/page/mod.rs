@@ -1,0 +1,1 @@
+//! The page, the APIs and MCP.
