@@ -4,4 +4,23 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Privacy {}
+pub struct Privacy {
+    pub content: Content,
+    /// Regular expressions to mask, besides the built-in ones.
+    #[serde(alias = "patterns")]
+    pub mask: Vec<String>,
+    /// Attribute and JSON keys whose values are masked, besides the built-in ones.
+    pub mask_keys: Vec<String>,
+    /// Attributes that hold no content, and so stay under `content = "none"`.
+    pub keep: Vec<String>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+pub enum Content {
+    /// Keep prompts, arguments and results, with secrets masked
+    #[default]
+    Full,
+    /// Keep only their keyed hashes and shapes
+    None,
+}

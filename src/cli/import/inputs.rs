@@ -1,0 +1,77 @@
+//! The files that the arguments name.
+
+use std::fmt;
+use std::io::{self, IsTerminal, Read};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use tracing::warn;
+
+const STANDARD_INPUT: &str = "-";
+
+pub struct Input {
+    pub path: PathBuf,
+    /// Found in a folder, where files of other kinds are no fault.
+    pub in_folder: bool,
+    /// Unknown for a pipe.
+    pub bytes: Option<u64>,
+}
+
+/// Fails on a path that does not exist, before anything is imported.
+pub fn find(paths: &[PathBuf]) -> Result<Vec<Input>> {
+    let mut inputs = Vec::new();
+    for path in paths {
+        if path == Path::new(STANDARD_INPUT) {
+            ensure!(
+                !io::stdin().is_terminal(),
+                "standard input is a terminal; pipe traces in, or name a file"
+            );
+            inputs.push(Input { path: path.clone(), in_folder: false, bytes: None });
+            continue;
+        }
+        let metadata =
+            path.metadata().with_context(|| format!("cannot read {} (check the path)", path.display()))?;
+        if metadata.is_dir() {
+            inputs.extend(files_in(path));
+        } else {
+            let bytes = metadata.is_file().then_some(metadata.len());
+            inputs.push(Input { path: path.clone(), in_folder: false, bytes });
+        }
+    }
+    Ok(inputs)
+}
+
+/// Hidden entries are left out, and with them `.git` and the default store.
+fn files_in(folder: &Path) -> impl Iterator<Item = Input> {
+    let mut walk = ignore::WalkBuilder::new(folder);
+    walk.standard_filters(false).hidden(true).follow_links(true).sort_by_file_path(Path::cmp);
+    walk.build().filter_map(|entry| {
+        let entry = entry.inspect_err(|error| warn!("skipped {error}")).ok()?;
+        let metadata = entry.metadata().ok().filter(|metadata| metadata.is_file())?;
+        Some(Input { path: entry.into_path(), in_folder: true, bytes: Some(metadata.len()) })
+    })
+}
+
+impl Input {
+    pub fn open(&self) -> io::Result<Box<dyn Read>> {
+        if self.path == Path::new(STANDARD_INPUT) {
+            return Ok(Box::new(io::stdin().lock()));
+        }
+        Ok(Box::new(std::fs::File::open(&self.path)?))
+    }
+
+    /// Whether its name promises JSON, though its first line may be something else.
+    pub fn is_named_json(&self) -> bool {
+        let name = self.path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+        name.split('.').skip(1).any(|extension| ["json", "jsonl", "ndjson"].contains(&extension))
+    }
+}
+
+impl fmt::Display for Input {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self.path.to_str() {
+            Some(STANDARD_INPUT) => f.write_str("standard input"),
+            _ => self.path.display().fmt(f),
+        }
+    }
+}

@@ -1,0 +1,110 @@
+//! `tracemend import`
+
+mod inputs;
+mod pipeline;
+mod tally;
+
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+use tracing::{info, warn};
+
+use self::inputs::Input;
+use self::tally::Tally;
+use super::options::Place;
+use super::{Answer, output};
+use crate::config::Content;
+use crate::ingest::Ingest;
+use crate::render::terminal::{count, counted, plain};
+use crate::store::Store;
+
+/// How many skipped files are named.
+const NAMED_SKIPS: usize = 10;
+
+/// Read saved traces and logs: OTLP, Collector files, Jaeger and Tempo exports
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  tracemend import sample-traces\n  zcat traces.jsonl.gz | tracemend import -"
+)]
+pub struct Args {
+    /// Files, folders, or - for standard input
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// What to keep of prompts, arguments and results [default: as in [privacy], else full]
+    #[arg(long, env = "TRACEMEND_CONTENT", value_name = "WHAT")]
+    content: Option<Content>,
+    #[command(flatten)]
+    place: Place,
+}
+
+pub fn run(args: Args) -> Result<Answer> {
+    let mut config = args.place.config()?;
+    config.privacy.content = args.content.unwrap_or(config.privacy.content);
+    let inputs = inputs::find(&args.paths)?;
+    let ingest = Ingest::import(&Store::open_or_create(&args.place.store)?, &config)?;
+    let tallies = pipeline::import(&inputs, &ingest);
+    ingest.close()?;
+    let files: Vec<_> = inputs.iter().zip(tallies?).collect();
+
+    let failures = review(&args.paths, &files);
+    let used: Vec<_> = files.iter().map(|(_, tally)| tally).filter(|tally| tally.has_records()).collect();
+    if !used.is_empty() {
+        output::print(&summary(&used, &args.place.store))?;
+    }
+    if !failures.is_empty() {
+        bail!("{}", failures.join("\n"));
+    }
+    Ok(Answer::Fine)
+}
+
+/// Warns of all that was left out, and gives an error for each path from which nothing came.
+fn review(paths: &[PathBuf], files: &[(&Input, Tally)]) -> Vec<String> {
+    let mut failures = Vec::new();
+    let mut skipped = Vec::new();
+    for (input, tally) in files {
+        if tally.has_kept_records() {
+            tally.losses().iter().for_each(|loss| warn!("{input}{loss}"));
+        } else if !input.in_folder {
+            failures.push(format!("no spans were imported from {input}{}", tally.why_nothing()));
+        } else if tally.is_damaged() {
+            warn!("no spans were imported from {input}{}", tally.why_nothing());
+        } else {
+            skipped.push(input);
+        }
+    }
+    skipped.iter().take(NAMED_SKIPS).for_each(|input| info!("skipped {input}: it holds no traces or logs"));
+    if skipped.len() > NAMED_SKIPS {
+        info!("skipped {} with no traces or logs", counted(skipped.len() - NAMED_SKIPS, "more file"));
+    }
+    for folder in paths.iter().filter(|path| path.is_dir()) {
+        if !files.iter().any(|(input, tally)| input.path.starts_with(folder) && tally.has_kept_records()) {
+            failures.push(format!(
+                "no spans were found in the folder {}; {}",
+                folder.display(),
+                tally::FORMATS
+            ));
+        }
+    }
+    failures
+}
+
+fn summary(tallies: &[&Tally], store: &str) -> String {
+    let total = |figure: fn(&Tally) -> u64| tallies.iter().map(|tally| figure(tally)).sum::<u64>();
+    let mut text = format!(
+        "Read {} into {}\nSpans: {} new, {} repeated, {} refused\n",
+        counted(tallies.len(), "file"),
+        plain(store),
+        count(total(|tally| tally.receipt.new_spans)),
+        count(total(|tally| tally.receipt.repeated_spans)),
+        count(total(|tally| tally.receipt.refused_spans)),
+    );
+    let (new, repeated) = (total(|tally| tally.receipt.new_logs), total(|tally| tally.receipt.repeated_logs));
+    if new + repeated > 0 {
+        text += &format!("Log records: {} new, {} repeated\n", count(new), count(repeated));
+    }
+    let unread = total(Tally::unread);
+    if unread > 0 {
+        text += &format!("Left out: {} that could not be read\n", counted(unread, "part"));
+    }
+    text
+}

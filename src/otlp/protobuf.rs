@@ -1,0 +1,122 @@
+//! OTLP's binary encoding.
+
+use opentelemetry_proto::tonic::logs::v1::LogsData;
+use opentelemetry_proto::tonic::trace::v1::TracesData;
+use prost::Message;
+use prost::encoding::{WireType, encode_key, encode_varint};
+
+use super::wire::{Shape, fields};
+use super::{Error, Export, Signal, memory_allowance};
+
+/// prost refuses messages nested deeper than this.
+const MAX_DEPTH: usize = 100;
+
+/// Bodies up to this length skip the weighing: at their worst they take 150 MB for a moment.
+const UNWEIGHED_BYTES: usize = 1 << 20;
+
+/// Decodes an export request. Invalid UTF-8 becomes U+FFFD.
+pub fn decode(bytes: &[u8], signal: Signal) -> Result<Export, Error> {
+    let mut export = Export::default();
+    match signal {
+        Signal::Traces => export.spans = message::<TracesData>(bytes, Shape::TracesData)?.resource_spans,
+        Signal::Logs => export.logs = message::<LogsData>(bytes, Shape::LogsData)?.resource_logs,
+        Signal::Metrics => {}
+    }
+    Ok(export)
+}
+
+fn message<T: Message + Default>(bytes: &[u8], shape: Shape) -> Result<T, Error> {
+    if bytes.len() > UNWEIGHED_BYTES && weigh(bytes, shape, 0)? > memory_allowance(bytes.len()) {
+        return Err(Error::TooManyParts);
+    }
+    T::decode(bytes).or_else(|error| match repair(bytes, shape, 0) {
+        Some(repaired) => T::decode(&repaired[..]).map_err(explain),
+        None => Err(explain(error)),
+    })
+}
+
+/// prost's message lists every enclosing field, and ends with the cause.
+fn explain(error: prost::DecodeError) -> Error {
+    let text = error.to_string();
+    let mut parts = text.split(": ").skip(1).filter(|part| !part.contains('.'));
+    match parts.next().unwrap_or(&text) {
+        "recursion limit reached" => too_deep(),
+        cause => Error::Protobuf(cause.replace("buffer underflow", "it is cut short")),
+    }
+}
+
+fn too_deep() -> Error {
+    Error::Protobuf(format!("its messages are nested more than {MAX_DEPTH} deep"))
+}
+
+/// The memory that decoding will take, apart from the text.
+fn weigh(message: &[u8], shape: Shape, depth: usize) -> Result<usize, Error> {
+    if depth > MAX_DEPTH {
+        return Err(too_deep());
+    }
+    let (mut total, mut fields) = (0, fields(message));
+    for field in &mut fields {
+        match shape.of(&field) {
+            None => {}
+            Some(Shape::Text) => total += Shape::Text.size(shape),
+            Some(inner) => total += inner.size(shape) + weigh(field.content, inner, depth + 1)?,
+        }
+    }
+    match fields.rest {
+        [] => Ok(total),
+        _ => Err(Error::Protobuf("it is cut short or damaged".into())),
+    }
+}
+
+/// The message with valid UTF-8 in all its text, or `None` if it needs no change.
+fn repair(message: &[u8], shape: Shape, depth: usize) -> Option<Vec<u8>> {
+    if shape == Shape::Text {
+        return str::from_utf8(message)
+            .is_err()
+            .then(|| String::from_utf8_lossy(message).into_owned().into());
+    }
+    if depth > MAX_DEPTH {
+        return None;
+    }
+    let (mut repaired, mut copied, mut offset) = (Vec::new(), 0, 0);
+    for field in fields(message) {
+        if let Some(content) = shape.of(&field).and_then(|inner| repair(field.content, inner, depth + 1)) {
+            repaired.extend(&message[copied..offset]);
+            encode_key(field.number, WireType::LengthDelimited, &mut repaired);
+            encode_varint(content.len() as u64, &mut repaired);
+            repaired.extend(content);
+            copied = offset + field.encoded.len();
+        }
+        offset += field.encoded.len();
+    }
+    (copied > 0).then(|| {
+        repaired.extend(&message[copied..]);
+        repaired
+    })
+}
+
+/// Which signal a saved request carries. The three share their outer layers, but the first record
+/// gives it away: each keeps its times and ids under other field numbers.
+pub fn signal_of(request: &[u8]) -> Signal {
+    let children = |message, number| {
+        fields(message).filter(move |field| field.number == number).map(|field| field.content)
+    };
+    let mut records =
+        children(request, 1).flat_map(|group| children(group, 2)).flat_map(|scope| children(scope, 2));
+    let Some(record) = records.find(|record| !record.is_empty()) else { return Signal::Traces };
+    let mut signal = Signal::Logs;
+    for field in fields(record) {
+        match (field.number, field.wire_type) {
+            (7 | 8, WireType::SixtyFourBit) | (6, WireType::Varint) => return Signal::Traces,
+            (1 | 11, WireType::SixtyFourBit) | (2, WireType::Varint) => return Signal::Logs,
+            (1, WireType::LengthDelimited) if is_metric_name(field.content) => signal = Signal::Metrics,
+            (1, WireType::LengthDelimited) => signal = Signal::Traces,
+            _ => {}
+        }
+    }
+    signal
+}
+
+fn is_metric_name(bytes: &[u8]) -> bool {
+    !bytes.is_empty() && bytes.iter().all(u8::is_ascii_graphic)
+}
