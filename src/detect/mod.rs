@@ -1,45 +1,163 @@
 //! One run to hits; one file for each detector.
 
 mod hit;
+mod kinds;
 mod norms;
+mod rule;
+mod scan;
+#[cfg(test)]
+mod testing;
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
 
+use self::kinds::BUILT_IN;
+use self::rule::OwnRule;
+use self::scan::Scan;
 pub use self::{hit::*, norms::*};
-use crate::config::Config;
+use crate::config::{Config, Thresholds};
 use crate::run::{Run, Totals};
+use crate::text::Name;
 
 /// Raise this whenever a run could give other hits: cached runs are then resolved again.
 pub const VERSION: u32 = 1;
 
+/// A [`KindSet`] has one bit for each kind.
+const MAX_KINDS: usize = u64::BITS as usize;
+
 /// The built-in detectors with the user's thresholds, and the user's own rules.
 #[derive(Clone)]
-pub struct Detectors {}
+pub struct Detectors {
+    thresholds: Thresholds,
+    rules: Vec<OwnRule>,
+    kinds: Vec<About>,
+}
+
+/// A built-in kind. The texts are those of [`About`].
+struct Detector {
+    name: &'static str,
+    class: Class,
+    finds: &'static str,
+    matters: &'static str,
+    wrong_when: &'static str,
+    needs: &'static str,
+    advice: &'static str,
+    check: Check,
+}
+
+/// A check gives `None` for a run that is not eligible.
+enum Check {
+    Run(fn(&Scan) -> Option<Vec<Sighting>>),
+    AgainstNorms(fn(&Totals, &Norms, &Thresholds) -> Option<Vec<Sighting>>),
+}
+
+/// A hit before it has its kind.
+struct Sighting {
+    subject: Option<Name>,
+    steps: Vec<u32>,
+    waste: Waste,
+}
 
 impl Detectors {
-    pub fn new(_config: &Config) -> Result<Self> {
-        Ok(Self {})
+    pub fn new(config: &Config) -> Result<Self> {
+        let file = config.path.as_deref().unwrap_or(crate::config::FILE_NAME.as_ref()).display();
+        Self::checked(config).with_context(|| format!("cannot use {file}"))
+    }
+
+    fn checked(config: &Config) -> Result<Self> {
+        let thresholds = config.detectors.clone();
+        check_thresholds(&thresholds)?;
+        let room = MAX_KINDS - BUILT_IN.len();
+        ensure!(config.rules.len() <= room, "there are {} rules; keep at most {room}", config.rules.len());
+        let kinds = BUILT_IN.iter().map(Detector::about).collect();
+        let mut detectors = Self { thresholds, rules: Vec::new(), kinds };
+        for rule in &config.rules {
+            let name = &rule.name;
+            ensure!(
+                detectors.kind_named(name).is_none(),
+                "the kind {name:?} exists already; rename the rule"
+            );
+            let rule = OwnRule::new(rule).with_context(|| format!("rule {name:?}"))?;
+            detectors.kinds.push(rule.about());
+            detectors.rules.push(rule);
+        }
+        Ok(detectors)
     }
 
     /// Every kind, built-in ones first. A [`Kind`] is a position in this list.
     pub fn kinds(&self) -> &[About] {
-        &[]
+        &self.kinds
     }
 
     pub fn about(&self, kind: Kind) -> &About {
-        &self.kinds()[usize::from(kind.0)]
+        &self.kinds[usize::from(kind.0)]
     }
 
     pub fn kind_named(&self, name: &str) -> Option<Kind> {
-        self.kinds().iter().position(|about| about.name == name).map(|at| Kind(at as u8))
+        self.kinds.iter().position(|about| about.name == name).map(|at| Kind(at as u8))
     }
 
     /// Runs the detectors that need only the run itself.
-    pub fn inspect(&self, _run: &Run) -> Inspection {
-        Inspection::default()
+    pub fn inspect(&self, run: &Run) -> Inspection {
+        let (scan, mut inspection) = (Scan::new(run, &self.thresholds), Inspection::default());
+        for (at, detector) in BUILT_IN.iter().enumerate() {
+            if let Check::Run(check) = detector.check {
+                inspection.add(at, check(&scan));
+            }
+        }
+        for (at, rule) in self.rules.iter().enumerate() {
+            inspection.add(BUILT_IN.len() + at, rule.check(&scan));
+        }
+        inspection
     }
 
     /// Adds the detectors that hold a run against its agent's norms. They see totals only, so that
     /// drifting norms never make the store read spans again.
-    pub fn hold_against(&self, _norms: &Norms, _totals: &Totals, _inspection: &mut Inspection) {}
+    pub fn hold_against(&self, norms: &Norms, totals: &Totals, inspection: &mut Inspection) {
+        for (at, detector) in BUILT_IN.iter().enumerate() {
+            if let Check::AgainstNorms(check) = detector.check {
+                inspection.add(at, check(totals, norms, &self.thresholds));
+            }
+        }
+    }
+}
+
+impl Inspection {
+    fn add(&mut self, position: usize, sightings: Option<Vec<Sighting>>) {
+        let (kind, Some(sightings)) = (Kind(position as u8), sightings) else { return };
+        self.eligible.insert(kind);
+        for Sighting { subject, steps, waste } in sightings {
+            self.hits.push(Hit { kind, subject, steps, waste });
+        }
+    }
+}
+
+impl Detector {
+    fn about(&self) -> About {
+        About {
+            name: self.name.into(),
+            class: self.class,
+            finds: self.finds.into(),
+            matters: self.matters.into(),
+            wrong_when: self.wrong_when.into(),
+            needs: self.needs.into(),
+            advice: self.advice.into(),
+        }
+    }
+}
+
+fn check_thresholds(thresholds: &Thresholds) -> Result<()> {
+    for (key, value) in [
+        ("repeated-empty-retrieval.min_turns", thresholds.repeated_empty_retrieval.min_turns),
+        ("call-loop.min_turns", thresholds.call_loop.min_turns),
+        ("handoff-loop.min_handoffs", thresholds.handoff_loop.min_handoffs),
+    ] {
+        ensure!(value >= 2, "detectors.{key} is {value}; a repeat takes 2 or more");
+    }
+    let (share, factor) = (thresholds.no_tool_use.min_share, thresholds.context_growth.factor);
+    ensure!(
+        share > 0.0 && share <= 1.0,
+        "detectors.no-tool-use.min_share is {share}; give a share above 0 and up to 1, such as 0.8"
+    );
+    ensure!(factor > 1.0, "detectors.context-growth.factor is {factor}; give a number above 1");
+    Ok(())
 }

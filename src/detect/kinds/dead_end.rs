@@ -1,0 +1,53 @@
+//! A run whose last look at the world gave nothing.
+
+use crate::detect::scan::{Call, Scan};
+use crate::detect::{Check, Class, Detector, Sighting};
+
+pub const DETECTOR: Detector = Detector {
+    name: "dead-end",
+    class: Class::Failure,
+    finds: "The last turn with tool calls gave only errors or empty results.",
+    matters: "The final answer rests on nothing: the agent either gave up or made something up.",
+    wrong_when: "\"There is none\" is the right answer, or the last call was only a check after the work was \
+        done.",
+    needs: "Tool results, and a run that has ended.",
+    advice: "Give the agent a way forward after an empty result or an error: a wider search, another \
+        source, or a question to the user.",
+    check: Check::Run(check),
+};
+
+fn check(scan: &Scan) -> Option<Vec<Sighting>> {
+    if !scan.has_ended() || !scan.shows_calls() {
+        return None;
+    }
+    let last_turn = scan.calls.iter().map(|call| call.turn).max();
+    let last = || scan.calls.iter().filter(|call| Some(call.turn) == last_turn);
+    if last().all(Call::gave_nothing) {
+        return Some(scan.by_subject(last().map(|call| (call.label().into(), *call))));
+    }
+    last().any(|call| call.is_known() && !call.gave_nothing()).then(Vec::new)
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::detect::testing::{check, run, seen};
+    use crate::run::State;
+
+    const KIND: &str = super::DETECTOR.name;
+
+    #[test]
+    fn fires_when_the_whole_last_turn_gave_nothing() {
+        check(KIND, "find(a) [1]; find(b) [] & get(1) Error: gone", "find [3], get [4]");
+        check(KIND, "find(a) []; find(b) [] & get(1) fine", "quiet");
+        check(KIND, "mail(a) None", "quiet");
+        check(KIND, "", "quiet");
+    }
+
+    #[test]
+    fn needs_the_last_results_and_the_end_of_the_run() {
+        check(KIND, "find(a) [] & find(b) ?", "not eligible");
+        let mut run = run("find(a) []");
+        run.totals.state = State::Partial;
+        assert_eq!(seen(KIND, &run), "not eligible");
+    }
+}

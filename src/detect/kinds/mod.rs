@@ -1,0 +1,37 @@
+//! The built-in detectors.
+
+mod access_denied_retry;
+mod call_loop;
+mod context_growth;
+mod dead_end;
+mod handoff_loop;
+mod model_error;
+mod no_tool_use;
+mod placeholder_result;
+mod repeated_empty_retrieval;
+mod run_failed;
+mod task_failed;
+mod tool_error;
+mod tool_timeout;
+mod truncated_output;
+mod unrecovered_error;
+
+use super::Detector;
+
+pub const BUILT_IN: &[Detector] = &[
+    repeated_empty_retrieval::DETECTOR,
+    tool_error::DETECTOR,
+    tool_timeout::DETECTOR,
+    context_growth::DETECTOR,
+    call_loop::DETECTOR,
+    unrecovered_error::DETECTOR,
+    dead_end::DETECTOR,
+    no_tool_use::DETECTOR,
+    handoff_loop::DETECTOR,
+    run_failed::DETECTOR,
+    task_failed::DETECTOR,
+    model_error::DETECTOR,
+    truncated_output::DETECTOR,
+    placeholder_result::DETECTOR,
+    access_denied_retry::DETECTOR,
+];

@@ -1,0 +1,39 @@
+//! Model calls that fail, grouped by their message.
+
+use crate::detect::scan::Scan;
+use crate::detect::{Check, Class, Detector, Sighting};
+use crate::run::StepKind;
+
+pub const DETECTOR: Detector = Detector {
+    name: "model-error",
+    class: Class::Risk,
+    finds: "A model call fails.",
+    matters: "Rate limits, overlong inputs and outages add delay, and end the run when the retries run \
+        out.",
+    wrong_when: "The call was cancelled on purpose, or a quick retry hid the failure from the user.",
+    needs: "Model calls.",
+    advice: "Retry rate limits and outages with backoff, or fall back to another model. Do not retry an \
+        input that is too long: shorten it.",
+    check: Check::Run(check),
+};
+
+fn check(scan: &Scan) -> Option<Vec<Sighting>> {
+    scan.steps(StepKind::Model).next()?;
+    Some(scan.by_subject(scan.steps(StepKind::Model).filter_map(|call| Some((call.fault()?, call)))))
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::detect::testing::{run, seen};
+    use crate::dialect::Failure;
+
+    const KIND: &str = super::DETECTOR.name;
+
+    #[test]
+    fn fires_on_models_and_not_on_tools() {
+        let mut run = run("get(1) Error: down");
+        assert_eq!(seen(KIND, &run), "quiet");
+        run.steps[2].outcome.failure = Some(Failure::new("RateLimitError", "wait 20s"));
+        assert_eq!(seen(KIND, &run), "model: RateLimitError: wait <*> [2]");
+    }
+}

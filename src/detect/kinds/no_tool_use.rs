@@ -1,0 +1,40 @@
+//! An answer without a tool call, from an agent that nearly always makes one.
+
+use crate::config::Thresholds;
+use crate::detect::scan::whole_run;
+use crate::detect::{Check, Class, Detector, Habits, Norms, Sighting};
+use crate::run::Totals;
+
+pub const DETECTOR: Detector = Detector {
+    name: "no-tool-use",
+    class: Class::Failure,
+    finds: "A run makes no tool call, though most runs of its agent do.",
+    matters: "The agent answered from memory, refused, or wrote a call that the harness did not recognise.",
+    wrong_when: "The request needed no tool, such as a greeting or a follow-up question in a chat.",
+    needs: "Model calls, a run that has ended, and at least five such runs of the agent.",
+    advice: "Check that the tools reach the model and that its calls are parsed. Then tell it to look \
+        things up before it answers.",
+    check: Check::AgainstNorms(check),
+};
+
+fn check(totals: &Totals, norms: &Norms, thresholds: &Thresholds) -> Option<Vec<Sighting>> {
+    let (used_tools, share) = (Habits::of(totals)?.used_tools?, norms.tool_share?);
+    let is_odd = !used_tools && share >= thresholds.no_tool_use.min_share;
+    Some(Vec::from_iter(is_odd.then(|| whole_run(None, totals))))
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::detect::testing::{run, seen_among};
+
+    const KIND: &str = super::DETECTOR.name;
+
+    #[test]
+    fn fires_from_four_runs_in_five() {
+        let with_tools = vec![run("get(1) fine"); 4];
+        assert_eq!(seen_among(KIND, &run(""), &with_tools), "- []");
+        assert_eq!(seen_among(KIND, &run("get(1) fine"), &with_tools), "quiet");
+        assert_eq!(seen_among(KIND, &run(""), &[with_tools.clone(), vec![run("")]].concat()), "quiet");
+        assert_eq!(seen_among(KIND, &run(""), &with_tools[1..]), "not eligible");
+    }
+}

@@ -1,0 +1,79 @@
+//! Searching again and again after finding nothing.
+
+use crate::detect::scan::{Call, Scan, if_eligible};
+use crate::detect::{Check, Class, Detector, Sighting};
+use crate::dialect::Shape;
+
+pub const DETECTOR: Detector = Detector {
+    name: "repeated-empty-retrieval",
+    class: Class::Waste,
+    finds: "One tool comes back empty in several turns, and gives nothing useful in between.",
+    matters: "Each further try costs a model call and a search, and seldom finds what the first ones \
+        missed.",
+    wrong_when: "The agent looks up separate things that are each rightly absent, or a later rewording does \
+        find the answer.",
+    needs: "Tool results, or a retrieval's document count.",
+    advice: "Cap the empty searches in a run, and tell the agent what to do at the cap: say that nothing \
+        was found, or ask.",
+    check: Check::Run(check),
+};
+
+fn check(scan: &Scan) -> Option<Vec<Sighting>> {
+    let found = scan.tools().filter_map(|calls| check_tool(scan, calls)).collect();
+    let shows_a_retrieval =
+        || scan.calls.iter().any(|call| matches!(call.outcome.shape, Some(Shape::Empty | Shape::List)));
+    if_eligible(scan.shows_results() || shows_a_retrieval(), found)
+}
+
+fn check_tool(scan: &Scan, calls: &[Call]) -> Option<Sighting> {
+    let min_turns = scan.thresholds.repeated_empty_retrieval.min_turns;
+    if calls.iter().filter(|call| call.is_empty()).count() < min_turns {
+        return None;
+    }
+    let turns: Vec<&[Call]> = calls.chunk_by(|a, b| a.turn == b.turn).collect();
+    let (mut shown, mut wasted) = (Vec::new(), Vec::new());
+    for streak in turns.split(|turn| !turn.iter().all(Call::gave_nothing)) {
+        let empty: Vec<Call> = streak.concat().into_iter().filter(Call::is_empty).collect();
+        if empty.chunk_by(|a, b| a.turn == b.turn).count() >= min_turns {
+            // The first try was a fair one.
+            wasted.extend(empty.iter().filter(|call| call.turn != empty[0].turn));
+            shown.extend(empty);
+        }
+    }
+    (!shown.is_empty()).then(|| scan.sighting(calls[0].label(), &shown, &wasted))
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::detect::testing::{check, hits, run};
+
+    const KIND: &str = super::DETECTOR.name;
+
+    #[test]
+    fn fires_on_empty_turns_with_nothing_useful_from_that_tool_between() {
+        check(KIND, "search(a) []; search(b) No results", "search [1, 3]");
+        check(KIND, "search(a) []; clock() 12:00; search(b) Error: busy; search(c) []", "search [1, 7]");
+        check(KIND, "search(a) []; search(b) []; search(c) [1]; search(d) []", "search [1, 3]");
+    }
+
+    #[test]
+    fn parallel_searches_and_a_find_between_are_no_repeat() {
+        check(KIND, "search(a) [] & search(b) []", "quiet");
+        check(KIND, "search(a) []; search(b) [1]; search(c) []", "quiet");
+        check(KIND, "search(a) []; search(b) [] & search(c) [1]", "quiet");
+        check(KIND, "search(a) []; lookup(a) []", "quiet");
+        check(KIND, "mail(a) None; mail(b) None", "quiet");
+    }
+
+    #[test]
+    fn unknown_results_are_not_empty() {
+        check(KIND, "search(a) ?; search(b) ?; clock() 12:00", "not eligible");
+        check(KIND, "search(a) []; search(b) ?; search(c) []", "quiet");
+    }
+
+    #[test]
+    fn the_first_try_is_not_waste() {
+        let waste = hits(KIND, &run("search(a) []; search(b) []; search(c) []"))[0].waste;
+        assert_eq!((waste.calls, waste.tokens, waste.duration_ms), (4, Some(220), Some(4000.0)));
+    }
+}

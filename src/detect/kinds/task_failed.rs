@@ -1,0 +1,37 @@
+//! A run that its own check marked as failed.
+
+use crate::detect::scan::{Scan, whole_run};
+use crate::detect::{Check, Class, Detector, Sighting};
+
+pub const DETECTOR: Detector = Detector {
+    name: "task-failed",
+    class: Class::Failure,
+    finds: "The run's recorded outcome, such as harness.task.passed, is false.",
+    matters: "This is the one direct measure of failure; it also covers wrong answers that look healthy.",
+    wrong_when: "The check itself is wrong or too strict.",
+    needs: "An outcome: harness.task.passed or test.case.result.status.",
+    advice: "Start with the other findings in the same runs. Read the failed runs that have none: their \
+        fault is in what was said, not in the steps.",
+    check: Check::Run(check),
+};
+
+fn check(scan: &Scan) -> Option<Vec<Sighting>> {
+    let totals = &scan.run.totals;
+    Some(Vec::from_iter((!totals.passed?).then(|| whole_run(None, totals))))
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::detect::testing::{run, seen};
+
+    const KIND: &str = super::DETECTOR.name;
+
+    #[test]
+    fn an_unknown_outcome_is_neither_pass_nor_failure() {
+        for (passed, expected) in [(Some(false), "- []"), (Some(true), "quiet"), (None, "not eligible")] {
+            let mut run = run("");
+            run.totals.passed = passed;
+            assert_eq!(seen(KIND, &run), expected);
+        }
+    }
+}

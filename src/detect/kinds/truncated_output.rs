@@ -1,0 +1,41 @@
+//! Replies that the token limit cut short.
+
+use crate::detect::scan::Scan;
+use crate::detect::{Check, Class, Detector, Sighting};
+use crate::run::StepKind;
+
+pub const DETECTOR: Detector = Detector {
+    name: "truncated-output",
+    class: Class::Risk,
+    finds: "A model's reply stops at its token limit.",
+    matters: "The user gets half an answer, or a tool gets half its arguments.",
+    wrong_when: "The limit is tight on purpose, as for a one-word label, or the harness asks the model to \
+        continue.",
+    needs: "The finish reason of model calls.",
+    advice: "Raise the output token limit, or ask for shorter replies.",
+    check: Check::Run(check),
+};
+
+fn check(scan: &Scan) -> Option<Vec<Sighting>> {
+    scan.steps(StepKind::Model).find(|call| call.truncated.is_some())?;
+    let cut = scan.steps(StepKind::Model).filter(|call| call.truncated == Some(true));
+    Some(scan.by_subject(cut.map(|call| (call.label().into(), call))))
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::detect::testing::{run, seen};
+
+    const KIND: &str = super::DETECTOR.name;
+
+    #[test]
+    fn needs_a_finish_reason() {
+        for (truncated, expected) in
+            [(Some(true), "model [0]"), (Some(false), "quiet"), (None, "not eligible")]
+        {
+            let mut run = run("");
+            run.steps[0].truncated = truncated;
+            assert_eq!(seen(KIND, &run), expected);
+        }
+    }
+}

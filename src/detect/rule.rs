@@ -1,0 +1,212 @@
+//! A team's own rules, from `[[rule]]` in the settings.
+
+use anyhow::{Context, Result, ensure};
+use globset::{Glob, GlobMatcher};
+use regex::Regex;
+
+use super::scan::{Call, Scan, if_eligible};
+use super::{About, Class, Sighting, Waste};
+use crate::config::{CallResult, Rule, RuleClass};
+use crate::dialect::Cause;
+use crate::run::Totals;
+
+#[derive(Clone)]
+pub struct OwnRule {
+    rule: Rule,
+    tool: Option<GlobMatcher>,
+    without_earlier: Option<GlobMatcher>,
+    error_matches: Option<Regex>,
+}
+
+impl OwnRule {
+    pub fn new(rule: &Rule) -> Result<Self> {
+        let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-_".contains(&byte);
+        ensure!(
+            (1..=64).contains(&rule.name.len()) && rule.name.bytes().all(is_plain),
+            "a name is up to 64 letters, digits, - and _, such as \"slow-search\""
+        );
+        ensure!(rule.min_calls != Some(0), "min_calls must be 1 or more");
+        for (key, ms) in [("slower_than_ms", rule.slower_than_ms), ("max_duration_ms", rule.max_duration_ms)]
+        {
+            ensure!(ms.is_none_or(|ms| ms >= 0.0), "{key} must be 0 or more");
+        }
+        let glob = |text: &Option<String>| {
+            text.as_deref().map(|text| Glob::new(text).map(|glob| glob.compile_matcher()))
+        };
+        let own = Self {
+            rule: rule.clone(),
+            tool: glob(&rule.tool).transpose().context("tool")?,
+            without_earlier: glob(&rule.without_earlier).transpose().context("without_earlier")?,
+            error_matches: rule
+                .error_matches
+                .as_deref()
+                .map(Regex::new)
+                .transpose()
+                .context("error_matches")?,
+        };
+        ensure!(
+            own.is_about_calls() || own.limits(&Totals::default()).next().is_some(),
+            "it has no condition; give one such as tool, result or max_tool_calls"
+        );
+        Ok(own)
+    }
+
+    pub fn about(&self) -> About {
+        let mut conditions = toml::Table::try_from(&self.rule).unwrap_or_default();
+        conditions.retain(|key, _| !["name", "class", "description", "advice"].contains(&key));
+        let conditions: Vec<String> =
+            conditions.iter().map(|(key, value)| format!("{key} = {value}")).collect();
+        About {
+            name: self.rule.name.clone(),
+            class: match self.rule.class {
+                RuleClass::Failure => Class::Failure,
+                RuleClass::Waste => Class::Waste,
+                RuleClass::Risk => Class::Risk,
+            },
+            finds: format!("Your own rule: {}.", conditions.join(", ")),
+            matters: self.rule.description.clone().unwrap_or("Your team chose to watch for it.".into()),
+            wrong_when: "Its conditions also hold in healthy runs.".into(),
+            needs: "The figures that its conditions name.".into(),
+            advice: self.rule.advice.clone().unwrap_or("Read the example runs.".into()),
+        }
+    }
+
+    pub fn check(&self, scan: &Scan) -> Option<Vec<Sighting>> {
+        let totals = &scan.run.totals;
+        if self.rule.agent.as_ref().is_some_and(|agent| totals.agent != agent) {
+            return None;
+        }
+        if !self.limits(totals).try_fold(true, |all, over| Some(all && over?))? {
+            return Some(Vec::new());
+        }
+        if self.is_about_calls() { self.check_calls(scan) } else { Some(vec![self.excess(totals)]) }
+    }
+
+    fn is_about_calls(&self) -> bool {
+        let Rule { tool, result, error_matches, slower_than_ms, without_earlier, min_calls, .. } = &self.rule;
+        [tool, error_matches, without_earlier].iter().any(|text| text.is_some())
+            || result.is_some()
+            || slower_than_ms.is_some()
+            || min_calls.is_some()
+    }
+
+    /// For each limit that the rule sets, whether the run is over it; `None` where the figure is unknown.
+    fn limits(&self, totals: &Totals) -> impl Iterator<Item = Option<bool>> + use<> {
+        fn over<T: PartialOrd>(limit: Option<T>, value: Option<T>) -> Option<Option<bool>> {
+            limit.map(|limit| value.map(|value| value > limit))
+        }
+        [
+            over(self.rule.max_llm_calls, totals.llm_calls),
+            over(self.rule.max_tool_calls, totals.tool_calls),
+            over(self.rule.max_input_tokens, totals.input_tokens),
+            over(self.rule.max_duration_ms, totals.duration_ms),
+        ]
+        .into_iter()
+        .flatten()
+    }
+
+    /// What the run spent beyond its limits.
+    fn excess(&self, totals: &Totals) -> Sighting {
+        let calls = |value: Option<u32>, limit| {
+            value.zip(limit).map_or(0, |(value, limit): (u32, u32)| value - limit)
+        };
+        let waste = Waste {
+            calls: calls(totals.llm_calls, self.rule.max_llm_calls)
+                + calls(totals.tool_calls, self.rule.max_tool_calls),
+            tokens: totals.input_tokens.zip(self.rule.max_input_tokens).map(|(value, limit)| value - limit),
+            duration_ms: totals
+                .duration_ms
+                .zip(self.rule.max_duration_ms)
+                .map(|(value, limit)| value - limit),
+        };
+        Sighting { subject: None, steps: Vec::new(), waste }
+    }
+
+    fn check_calls(&self, scan: &Scan) -> Option<Vec<Sighting>> {
+        let allowed_after = self.without_earlier.as_ref().and_then(|earlier| {
+            let successes = scan.calls.iter().filter(|call| !call.failed() && earlier.is_match(call.label()));
+            successes.map(|call| call.turn).min()
+        });
+        let (mut found, mut eligible) = (Vec::new(), scan.shows_calls());
+        for calls in
+            scan.tools().filter(|calls| self.tool.as_ref().is_none_or(|tool| tool.is_match(calls[0].label())))
+        {
+            eligible &= calls.iter().all(|call| self.matches(call).is_some());
+            let early = calls.iter().filter(|call| allowed_after.is_none_or(|turn| call.turn <= turn));
+            let matching: Vec<Call> =
+                early.filter(|call| self.matches(call) == Some(true)).copied().collect();
+            if matching.len() >= self.rule.min_calls.unwrap_or(1) {
+                found.push(scan.sighting(calls[0].label(), &matching, &matching));
+            }
+        }
+        if_eligible(eligible, found)
+    }
+
+    /// `None` when the trace does not show what the rule asks about.
+    fn matches(&self, call: &Call) -> Option<bool> {
+        let result = match self.rule.result {
+            None => true,
+            Some(CallResult::Ok) => call.is_known().then(|| !call.gave_nothing())?,
+            Some(CallResult::Empty) => call.is_known().then(|| call.is_empty())?,
+            Some(CallResult::Error) => call.failed(),
+            Some(CallResult::Timeout) => call.cause() == Some(Cause::Timeout),
+            Some(CallResult::Denied) => call.cause() == Some(Cause::Denied),
+        };
+        let slow = self.rule.slower_than_ms.map_or(Some(true), |limit| Some(call.duration_ms? > limit))?;
+        let error = self.error_matches.as_ref().is_none_or(|words| {
+            call.outcome.failure.as_ref().is_some_and(|failure| words.is_match(&failure.template))
+        });
+        Some(result && slow && error)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::detect::testing::{detectors, of_kind, run, told};
+
+    #[track_caller]
+    fn check(conditions: &str, script: &str, expected: &str) {
+        let detectors = detectors(&format!("rule = [{{ name = 'own', {conditions} }}]")).unwrap();
+        assert_eq!(
+            told(of_kind(&detectors, "own", detectors.inspect(&run(script)))),
+            expected,
+            "{conditions}"
+        );
+    }
+
+    #[test]
+    fn calls_must_meet_every_condition() {
+        let script = "find_a(1) []; find_a(2) [1]; find_b(3) Error: quota 7 used up; pay(4) paid";
+        check("tool = 'find_*'", script, "find_a [1, 3], find_b [5]");
+        check("tool = 'find_*', result = 'empty'", script, "find_a [1]");
+        check("result = 'ok'", script, "find_a [3], pay [7]");
+        check("min_calls = 2", script, "find_a [1, 3]");
+        check("error_matches = 'quota'", script, "find_b [5]");
+        check("result = 'timeout'", script, "quiet");
+        check("tool = 'pay', slower_than_ms = 999", script, "pay [7]");
+        check("tool = 'pay', slower_than_ms = 1000", script, "quiet");
+    }
+
+    #[test]
+    fn an_earlier_call_counts_only_if_it_worked_and_its_result_could_be_read_first() {
+        let rule = "tool = 'pay', without_earlier = 'verify'";
+        check(rule, "verify(1) yes; pay(1) paid", "quiet");
+        check(rule, "pay(1) paid; verify(1) yes", "pay [1]");
+        check(rule, "verify(1) yes & pay(1) paid", "pay [2]");
+        check(rule, "verify(1) Error: down; pay(1) paid", "pay [3]");
+    }
+
+    #[test]
+    fn limits_fire_only_past_their_value() {
+        check("max_tool_calls = 1", "a(1) x; a(2) y", "- []");
+        check("max_tool_calls = 2", "a(1) x; a(2) y", "quiet");
+        check("max_llm_calls = 2, max_input_tokens = 300", "a(1) x; a(2) y", "quiet");
+    }
+
+    #[test]
+    fn unknown_figures_and_other_agents_are_not_eligible() {
+        check("max_duration_ms = 1", "a(1) x", "not eligible");
+        check("result = 'empty'", "a(1) ?", "not eligible");
+        check("tool = 'a', agent = 'other'", "a(1) x", "not eligible");
+    }
+}

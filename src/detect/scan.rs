@@ -1,0 +1,187 @@
+//! A run as detectors see it: its tool calls grouped once, and what a set of steps cost.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Deref;
+
+use super::{Sighting, Waste};
+use crate::config::Thresholds;
+use crate::dialect::{Cause, Shape};
+use crate::run::{Run, State, Step, StepKind, Totals};
+use crate::text::Name;
+
+pub struct Scan<'a> {
+    pub run: &'a Run,
+    pub thresholds: &'a Thresholds,
+    /// The tool calls, by tool and then by turn.
+    pub calls: Vec<Call<'a>>,
+}
+
+/// A step with its position in the run.
+#[derive(Clone, Copy)]
+pub struct Call<'a> {
+    pub at: u32,
+    step: &'a Step,
+}
+
+impl<'a> Scan<'a> {
+    pub fn new(run: &'a Run, thresholds: &'a Thresholds) -> Self {
+        let mut scan = Self { run, thresholds, calls: Vec::new() };
+        let mut calls = Vec::with_capacity(run.steps.len());
+        calls.extend(scan.steps(StepKind::Tool));
+        calls.sort_unstable_by_key(|call: &Call<'a>| (call.step.name.as_ref(), call.turn, call.at));
+        scan.calls = calls;
+        scan
+    }
+
+    pub fn steps(&self, kind: StepKind) -> impl DoubleEndedIterator<Item = Call<'a>> + use<'a> {
+        let steps = self.run.steps.iter().enumerate();
+        steps.filter(move |(_, step)| step.kind == kind).map(|(at, step)| Call { at: at as u32, step })
+    }
+
+    /// Each tool's calls, by turn.
+    pub fn tools(&self) -> impl Iterator<Item = &[Call<'a>]> {
+        self.calls.chunk_by(|a, b| a.name == b.name)
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.run.totals.state == State::Complete
+    }
+
+    /// False when the trace would not show a tool call even if there had been one.
+    pub fn shows_calls(&self) -> bool {
+        self.run.totals.tool_calls.is_some()
+    }
+
+    /// True when it is known how each call went.
+    pub fn shows_results(&self) -> bool {
+        self.shows_calls() && self.calls.iter().all(Call::is_known)
+    }
+
+    /// A hit that `shown` are the evidence for, and in which `wasted` were of no use.
+    pub fn sighting(&self, subject: impl Into<Name>, shown: &[Call], wasted: &[Call]) -> Sighting {
+        let mut steps: Vec<u32> = shown.iter().map(|call| call.at).collect();
+        steps.sort_unstable();
+        Sighting { subject: Some(subject.into()), steps, waste: self.waste(wasted) }
+    }
+
+    /// One hit for each subject, with all its steps wasted.
+    pub fn by_subject(&self, found: impl Iterator<Item = (Name, Call<'a>)>) -> Vec<Sighting> {
+        let mut groups = BTreeMap::<Name, Vec<Call>>::new();
+        found.for_each(|(subject, call)| groups.entry(subject).or_default().push(call));
+        groups.into_iter().map(|(subject, calls)| self.sighting(subject, &calls, &calls)).collect()
+    }
+
+    /// The cost of these steps, and of each model call that asked for nothing but them.
+    pub fn waste(&self, wasted: &[Call]) -> Waste {
+        let mut positions: BTreeSet<u32> = wasted.iter().map(|call| call.at).collect();
+        let mut turns: BTreeSet<u32> =
+            wasted.iter().filter(|call| call.kind != StepKind::Model).map(|call| call.turn).collect();
+        for call in self.calls.iter().filter(|call| !positions.contains(&call.at)) {
+            turns.remove(&call.turn);
+        }
+        positions
+            .extend(self.steps(StepKind::Model).filter(|ask| turns.contains(&ask.turn)).map(|ask| ask.at));
+        let steps: Vec<&Step> = positions.iter().map(|&at| &self.run.steps[at as usize]).collect();
+        let models = || steps.iter().filter(|step| step.kind == StepKind::Model);
+        let tokens = match models().next() {
+            None => self.run.totals.input_tokens.map(|_| 0),
+            Some(_) => sum(models().flat_map(|step| [step.input_tokens, step.output_tokens])),
+        };
+        let calls = steps.iter().filter(|step| step.kind != StepKind::Control).count() as u32;
+        Waste { calls, tokens, duration_ms: elapsed_ms(&steps) }
+    }
+}
+
+/// A hit for which the whole run was spent in vain.
+pub fn whole_run(subject: Option<Name>, totals: &Totals) -> Sighting {
+    let waste = Waste {
+        calls: totals.llm_calls.unwrap_or(0).saturating_add(totals.tool_calls.unwrap_or(0)),
+        tokens: sum([totals.input_tokens, totals.output_tokens]),
+        duration_ms: totals.duration_ms,
+    };
+    Sighting { subject, steps: Vec::new(), waste }
+}
+
+/// Hits count even where the trace shows too little to call a quiet run clean.
+pub fn if_eligible(eligible: bool, found: Vec<Sighting>) -> Option<Vec<Sighting>> {
+    (eligible || !found.is_empty()).then_some(found)
+}
+
+fn sum(values: impl IntoIterator<Item = Option<u64>>) -> Option<u64> {
+    values.into_iter().flatten().reduce(u64::saturating_add)
+}
+
+/// Time that parallel steps share counts once. `steps` are in order of their start.
+fn elapsed_ms(steps: &[&Step]) -> Option<f64> {
+    let origin = steps.iter().map(|step| step.start_ns).min()?;
+    let (mut total, mut reached) = (None, 0.0_f64);
+    for step in steps {
+        let Some(duration) = step.duration_ms else { continue };
+        let start = (step.start_ns - origin) as f64 / 1e6;
+        *total.get_or_insert(0.0) += (duration - (reached - start).max(0.0)).max(0.0);
+        reached = reached.max(start + duration);
+    }
+    total
+}
+
+impl Call<'_> {
+    /// The tool or the model.
+    pub fn label(&self) -> &str {
+        self.name.as_deref().unwrap_or("unnamed")
+    }
+
+    /// `name: template`, for a call that failed.
+    pub fn fault(&self) -> Option<Name> {
+        self.outcome.failure.as_ref().map(|failure| format!("{}: {}", self.label(), failure.template).into())
+    }
+
+    pub fn cause(&self) -> Option<Cause> {
+        self.outcome.failure.as_ref().map(|failure| failure.cause)
+    }
+
+    pub fn failed(&self) -> bool {
+        self.outcome.failure.is_some()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        !self.failed() && self.outcome.shape == Some(Shape::Empty)
+    }
+
+    pub fn gave_nothing(&self) -> bool {
+        self.failed() || self.is_empty()
+    }
+
+    pub fn is_known(&self) -> bool {
+        self.failed() || self.outcome.shape.is_some()
+    }
+}
+
+impl Deref for Call<'_> {
+    type Target = Step;
+
+    fn deref(&self) -> &Step {
+        self.step
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::detect::Waste;
+    use crate::detect::testing::{hits, run};
+
+    #[test]
+    fn a_model_call_is_wasted_once_and_only_if_all_it_asked_for_was() {
+        let waste = |script| hits("tool-error", &run(script))[0].waste;
+        let both = Waste { calls: 3, tokens: Some(110), duration_ms: Some(2000.0) };
+        assert_eq!(waste("get(1) Error: down & get(2) Error: down"), both);
+        let one = Waste { calls: 1, tokens: Some(0), duration_ms: Some(1000.0) };
+        assert_eq!(waste("get(1) Error: down & get(2) found"), one);
+    }
+
+    #[test]
+    fn tokens_that_the_trace_lacks_stay_unknown() {
+        let mut run = run("get(1) Error: down");
+        run.steps.iter_mut().for_each(|step| (step.input_tokens, step.output_tokens) = (None, None));
+        assert_eq!(hits("tool-error", &run)[0].waste.tokens, None);
+    }
+}

@@ -1,0 +1,163 @@
+//! A message without the parts that differ from one occurrence to the next.
+
+/// One mark for every kind of value: an id that happens to be all digits must not split a fault.
+const HOLE: &str = "<*>";
+const MAX_CHARS: usize = 120;
+
+/// The first line of `message`, with each id, number, path, name and quoted value as a hole.
+pub fn template(message: &str) -> String {
+    let masked = without_enclosed(message);
+    let words: Vec<&str> = masked.lines().next().unwrap_or_default().split_whitespace().collect();
+    let mut template = String::new();
+    for (at, word) in words.iter().enumerate() {
+        let core = core(word);
+        let (before, after) = word.split_once(core).unwrap_or_default();
+        if is_value(core, at) || is_name(&words, at) {
+            push_hole(&mut template, before);
+            template.push_str(after);
+        } else {
+            template.push_str(word);
+        }
+        template.push(' ');
+    }
+    template.trim_end().chars().take(MAX_CHARS).collect()
+}
+
+/// A list of values is one hole, however long it is.
+fn push_hole(template: &mut String, opening: &str) {
+    let listed = template.trim_end_matches([',', ' ']);
+    if opening.is_empty() && listed.ends_with(HOLE) {
+        template.truncate(listed.len());
+    } else {
+        template.extend([opening, HOLE]);
+    }
+}
+
+/// A word without the punctuation around it.
+fn core(word: &str) -> &str {
+    word.trim_start_matches(['(', '[']).trim_end_matches([')', ']', ',', '.', ':', ';', '!', '?'])
+}
+
+fn is_value(word: &str, position: usize) -> bool {
+    if word.contains(HOLE) {
+        return word == HOLE || word.contains(|c: char| c.is_numeric() || c == '/');
+    }
+    let is_type = word.ends_with("Error") || word.ends_with("Exception") || word.ends_with("Timeout");
+    let is_code = position == 0 || !word.contains(char::is_lowercase);
+    !is_type
+        && (word.contains(|c: char| c.is_numeric() || matches!(c, '/' | '\\' | '@' | '.' | '#'))
+            || (word.contains('_') && !is_code)
+            || (word.len() >= 6 && word.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-')))
+}
+
+/// A lone capitalised word inside a sentence, as in `user Alice not found`; not `Bad Gateway`, nor `SQL`.
+fn is_name(words: &[&str], at: usize) -> bool {
+    let capitalised = |word: &str| word.starts_with(char::is_uppercase);
+    let opens_sentence = |at: usize| at == 0 || words[at - 1].ends_with(['.', ':', '!', '?', '-', ']']);
+    let (word, next) = (core(words[at]), words.get(at + 1));
+    if !capitalised(word) || opens_sentence(at) || next.is_some_and(|next| capitalised(next)) {
+        return false;
+    }
+    let mut rest = word.chars().skip(1);
+    let is_plain_word = word.len() > 2 && rest.clone().all(char::is_lowercase);
+    let is_reference = word.len() >= 6 && !word.starts_with('E') && rest.all(char::is_uppercase);
+    (is_plain_word || is_reference)
+        && !["Error", "Exception", "Timeout", "Forbidden", "Unauthorized", "Denied"]
+            .iter()
+            .any(|telling| word.eq_ignore_ascii_case(telling))
+        && (!capitalised(words[at - 1]) || (opens_sentence(at - 1) && next.is_some()))
+}
+
+/// Replaces what stands in quotes or braces. Both nest, as in `near 'a = 'b' or c'`; an apostrophe is neither.
+fn without_enclosed(message: &str) -> String {
+    let mut masked = String::with_capacity(message.len());
+    let mut open: Option<(char, char, u32)> = None;
+    let (mut chars, mut previous) = (message.chars().peekable(), ' ');
+    while let Some(c) = chars.next() {
+        let next = chars.peek().copied().unwrap_or(' ');
+        match &mut open {
+            None => match closer(c).filter(|&closer| closer != '\'' || !previous.is_alphanumeric()) {
+                Some(closer) => {
+                    masked.push_str(HOLE);
+                    open = Some((c, closer, 1));
+                }
+                None => masked.push(c),
+            },
+            Some((opener, closer, depth)) => {
+                let starts_value = matches!(previous, ' ' | '(' | '=' | '\'') && next.is_alphanumeric();
+                if c == *opener && (opener != closer || starts_value) {
+                    *depth += 1;
+                } else if c == *closer && (c != '\'' || !next.is_alphanumeric()) {
+                    *depth -= 1;
+                }
+                open = open.filter(|&(_, _, depth)| depth > 0);
+            }
+        }
+        previous = c;
+    }
+    masked
+}
+
+fn closer(opener: char) -> Option<char> {
+    match opener {
+        '\'' | '"' | '`' => Some(opener),
+        '‘' => Some('’'),
+        '“' => Some('”'),
+        '{' => Some('}'),
+        _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn values_do_not_split_a_fault() {
+        for (expected, messages) in [
+            ("no order <*>", ["no order 12", "no order 7f3a-bb01", "no order deadbeef"]),
+            (
+                "cannot open <*>: gone",
+                ["cannot open /a/b: gone", r"cannot open C:\x: gone", "cannot open a.txt: gone"],
+            ),
+            (
+                "Table <*> doesn't exist",
+                ["Table 'a' doesn't exist", "Table \"b c\" doesn't exist", "Table `d` doesn't exist"],
+            ),
+            (
+                "near <*> at line <*>",
+                ["near 'x' at line 1", "near 'a = 'b' or c' at line 2", "near '' at line 3"],
+            ),
+            (
+                "User <*> not found",
+                ["User Alice not found", "User bo_li not found", "User a@b.org not found"],
+            ),
+            ("bad items [<*>]", ["bad items [1]", "bad items [1, 2, 3]", "bad items ['a', 'b']"]),
+            (
+                "bad input <*>",
+                ["bad input {}", "bad input {'a': {'b': 1}}", "bad input 3\nand a second line"],
+            ),
+            (
+                "key [<*>] expired",
+                ["key [masked:3fa2c1d0] expired", "key [masked:0000ffff] expired", "key [9] expired"],
+            ),
+        ] {
+            for message in messages {
+                assert_eq!(template(message), expected);
+            }
+        }
+    }
+
+    #[test]
+    fn words_that_name_the_fault_stay() {
+        for message in [
+            "Internal Server Error",
+            "Connection Refused",
+            "rate_limit_exceeded",
+            "requests.ConnectionError: connect ECONNREFUSED",
+            "an error in your SQL syntax; the users' table isn't there",
+        ] {
+            assert_eq!(template(message), message);
+        }
+    }
+}
