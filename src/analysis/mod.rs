@@ -4,6 +4,7 @@ pub mod compare;
 pub mod day;
 pub mod doctor;
 pub mod findings;
+mod frame;
 pub mod metrics;
 pub mod report;
 

@@ -1,1 +1,0 @@
-//! Two harness versions, side by side.

@@ -1,0 +1,129 @@
+//! Two harness versions, side by side.
+
+mod breakdown;
+mod design;
+mod measure;
+mod metric;
+mod system;
+
+use std::borrow::Borrow;
+
+use serde::Serialize;
+
+use self::design::Units;
+pub use self::{breakdown::*, metric::*, system::Change};
+use super::Summary;
+use super::day::tally;
+use super::findings::Rate;
+use crate::config::{Margins, Mute, Prices};
+use crate::detect::Detectors;
+use crate::text::Name;
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Comparison {
+    pub design: Design,
+    pub baseline: Side,
+    pub candidate: Side,
+    pub warnings: Vec<String>,
+    pub metrics: Vec<Metric>,
+    pub tasks: TaskChanges,
+    pub pass_k: Vec<PassK>,
+    pub tools: Vec<ToolChange>,
+    pub findings: FindingChanges,
+    /// What else differs between the versions.
+    pub changes: Vec<Change>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Design {
+    Paired,
+    Unpaired,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Side {
+    pub harness_version: Name,
+    pub agent: Name,
+    pub runs: u64,
+    /// Those that ended and, in a paired design, are of a task that both versions ran.
+    pub compared_runs: u64,
+    /// Of the compared runs.
+    pub pass_rate: Rate,
+}
+
+#[derive(Clone, Copy)]
+pub struct Settings<'a> {
+    pub detectors: &'a Detectors,
+    pub margins: Margins,
+    pub prices: &'a Prices,
+    /// The hits of these findings count in no metric.
+    pub mutes: &'a [Mute],
+}
+
+/// Each slice holds the runs of one agent and version.
+pub fn compare<R: Borrow<Summary>>(baseline: &[R], candidate: &[R], settings: Settings) -> Comparison {
+    let all = [baseline, candidate].map(|runs| runs.iter().map(Borrow::borrow).collect::<Vec<&Summary>>());
+    let mut warnings = Vec::new();
+    let units = Units::of(&all, &mut warnings);
+    let compared = units.runs();
+    let (figures, (tools, (changes, mixed))) = rayon::join(
+        || compared.map(|runs| tally(runs, settings.detectors)),
+        || (tool_changes(compared), system::changes(&all)),
+    );
+    let measures = measure::all(&figures, settings);
+    let mut metrics = units.metrics(&measures, settings.margins, &mut warnings);
+    judge(&mut metrics);
+    warnings.extend(measure::unpriced(compared, settings.prices));
+    warnings.extend(mixed);
+
+    let [baseline, candidate] = [0, 1].map(|side| {
+        let passed = figures[side].iter().map(|figures| figures.passed).sum::<super::day::Total>();
+        let first = all[side].first().map(|run| &run.totals);
+        Side {
+            harness_version: first.map(|run| run.harness_version.clone()).unwrap_or_default(),
+            agent: first.map(|run| run.agent.clone()).unwrap_or_default(),
+            runs: all[side].len() as u64,
+            compared_runs: compared[side].len() as u64,
+            pass_rate: Rate::of(passed.sum, passed.known),
+        }
+    });
+    let outcomes = TaskOutcomes::of(compared);
+    Comparison {
+        design: units.design,
+        baseline,
+        candidate,
+        warnings,
+        metrics,
+        tasks: outcomes.changes(),
+        pass_k: outcomes.pass_k(),
+        tools,
+        findings: finding_changes(&figures, settings.mutes),
+        changes,
+    }
+}
+
+/// Compares any other figure of a run, in the same design as [`compare`] and with no correction.
+pub fn compare_figure<R: Borrow<Summary>>(
+    baseline: &[R],
+    candidate: &[R],
+    scale: Scale,
+    figure: impl Fn(&Summary) -> Option<f64> + Sync,
+) -> Metric {
+    let all = [baseline, candidate].map(|runs| runs.iter().map(Borrow::borrow).collect::<Vec<&Summary>>());
+    let measures = [measure::Measure::new("", scale, figure)];
+    let mut metrics =
+        Units::of(&all, &mut Vec::new()).metrics(&measures, Margins::default(), &mut Vec::new());
+    judge(&mut metrics);
+    metrics.swap_remove(0)
+}
+
+impl Comparison {
+    pub fn metric(&self, name: &str) -> Option<&Metric> {
+        self.metrics.iter().find(|metric| metric.name == name)
+    }
+
+    pub fn with_verdict(&self, verdict: Verdict) -> impl Iterator<Item = &Metric> {
+        self.metrics.iter().filter(move |metric| metric.verdict == verdict)
+    }
+}

@@ -1,0 +1,1 @@
+//! Checks against SciPy, and by simulation.
