@@ -5,7 +5,7 @@ use std::ops::Deref;
 
 use super::{Sighting, Waste};
 use crate::config::Thresholds;
-use crate::dialect::{Cause, Shape};
+use crate::dialect::{Cause, Closing, Shape};
 use crate::run::{Run, State, Step, StepKind, Totals};
 use crate::text::Name;
 
@@ -55,6 +55,16 @@ impl<'a> Scan<'a> {
     /// True when it is known how each call went.
     pub fn shows_results(&self) -> bool {
         self.shows_calls() && self.calls.iter().all(Call::is_known)
+    }
+
+    /// A hit on the last model call, if its reply closes the run in this way.
+    pub fn closes_as(&self, closing: Closing) -> Option<Vec<Sighting>> {
+        self.run.outcome.shape.filter(|_| self.has_ended())?;
+        let sighting = || {
+            let reply = Vec::from_iter(self.steps(StepKind::Model).next_back());
+            Sighting { subject: None, ..self.sighting("", &reply, &reply) }
+        };
+        Some(Vec::from_iter((self.run.outcome.closing == Some(closing)).then(sighting)))
     }
 
     /// A hit that `shown` are the evidence for, and in which `wasted` were of no use.

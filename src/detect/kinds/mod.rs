@@ -4,12 +4,14 @@ mod access_denied_retry;
 mod call_loop;
 mod context_growth;
 mod dead_end;
+mod gave_up;
 mod handoff_loop;
 mod model_error;
 mod no_tool_use;
 mod placeholder_result;
 mod repeated_empty_retrieval;
 mod run_failed;
+mod stopped_midway;
 mod task_failed;
 mod tool_error;
 mod tool_timeout;
@@ -28,6 +30,8 @@ pub const BUILT_IN: &[Detector] = &[
     dead_end::DETECTOR,
     no_tool_use::DETECTOR,
     handoff_loop::DETECTOR,
+    gave_up::DETECTOR,
+    stopped_midway::DETECTOR,
     run_failed::DETECTOR,
     task_failed::DETECTOR,
     model_error::DETECTOR,

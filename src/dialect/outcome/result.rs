@@ -88,7 +88,7 @@ fn says_nothing_found(text: &str) -> bool {
             | nothing\s(?:\w+\s)?(?:found|matched|matches)\b | empty\s(?:set|result)
             | (?:(?:i|we|the|your)\s)?(?:(?:search|query)\s)?(?:found|returned)\s(?:no|0|zero|nothing)\b
             | (?:(?:i|we|the|your)\s)?(?:(?:search|query)\s)?(?:could\snot|couldn't|did\snot|didn't|unable\sto)\s(?:find|match)\b
-            | (?:\S+\s){0,3} not\sfound [.!]?$
+            | (?:[^\s:]+\s){0,3} not\sfound [.!]?$
             )",
         )
     });

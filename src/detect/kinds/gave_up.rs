@@ -1,0 +1,40 @@
+//! A last reply that admits defeat.
+
+use crate::detect::scan::{Scan};
+use crate::detect::{Check, Class, Detector, Sighting};
+use crate::dialect::Closing;
+
+pub const DETECTOR: Detector = Detector {
+    name: "gave-up",
+    class: Class::Failure,
+    finds: "The run's last reply says that the work could not be done.",
+    matters: "The user left without what they came for, though no step need have failed.",
+    wrong_when: "Admitting it was right, because no source has the answer, or the reply gives up only on a \
+        small part. Only English is read.",
+    needs: "The text of the last reply, and a run that has ended.",
+    advice: "Read what the replies say was missing, and add that tool, source or permission. Do not tell \
+        the agent to stop admitting it.",
+    check: Check::Run(check),
+};
+
+fn check(scan: &Scan) -> Option<Vec<Sighting>> {
+    scan.closes_as(Closing::GaveUp)
+}
+
+#[cfg(test)]
+mod tests {
+use crate::detect::testing::{run, seen};
+use crate::dialect::Outcome;
+
+const KIND: &str = super::DETECTOR.name;
+
+#[test]
+fn needs_the_words_of_the_last_reply() {
+    let mut run = run("get(1) fine");
+    assert_eq!(seen(KIND, &run), "not eligible");
+    for (reply, expected) in [("I was unable to pay.", "- [2]"), ("I have paid.", "quiet")] {
+        run.outcome = Outcome::of_reply(reply);
+        assert_eq!(seen(KIND, &run), expected);
+    }
+}
+}

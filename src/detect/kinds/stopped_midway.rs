@@ -1,0 +1,41 @@
+//! A run that ends on a step that was announced and never taken.
+
+use crate::detect::scan::{Scan};
+use crate::detect::{Check, Class, Detector, Sighting};
+use crate::dialect::Closing;
+
+pub const DETECTOR: Detector = Detector {
+    name: "stopped-midway",
+    class: Class::Failure,
+    finds: "The run's last reply announces a next step, or writes a tool call out as text.",
+    matters: "The harness took the reply for the final answer, so the step never ran.",
+    wrong_when: "The step is carried out in a later run, or the user asked to see such a call. Only English \
+        is read.",
+    needs: "The text of the last reply, and a run that has ended.",
+    advice: "Check that the model's way of writing calls matches what the harness parses, and that no \
+        step limit cut the run. Ask the model to go on when a reply has neither a call nor an \
+        answer.",
+    check: Check::Run(check),
+};
+
+fn check(scan: &Scan) -> Option<Vec<Sighting>> {
+    scan.closes_as(Closing::Unfinished)
+}
+
+#[cfg(test)]
+mod tests {
+use crate::detect::testing::{run, seen};
+use crate::dialect::Outcome;
+use crate::run::State;
+
+const KIND: &str = super::DETECTOR.name;
+
+#[test]
+fn fires_only_once_the_run_has_ended() {
+    let mut run = run("get(1) fine");
+    run.outcome = Outcome::of_reply("Now I will pay the bill.");
+    assert_eq!(seen(KIND, &run), "- [2]");
+    run.totals.state = State::Open { until_s: 1 };
+    assert_eq!(seen(KIND, &run), "not eligible");
+}
+}
