@@ -1,6 +1,6 @@
 //! Results go to stdout; progress, warnings and errors to stderr.
 
-use std::io::{BufWriter, ErrorKind, Write};
+use std::io::{BufWriter, ErrorKind, IsTerminal, Write};
 
 use anyhow::{Context, Result};
 use serde::Serialize;
@@ -16,6 +16,15 @@ use crate::render::terminal::{BAD, DOUBT, plain};
 /// Prints text, without its styles unless stdout is a terminal that wants them.
 pub fn print(text: &str) -> Result<()> {
     let mut out = anstream::stdout().lock();
+    written(out.write_all(text.as_bytes()).and_then(|()| out.flush()))
+}
+
+/// Prints a format that programs read byte for byte; only a terminal gets its control codes spelled out.
+pub fn print_verbatim(text: &str) -> Result<()> {
+    let mut out = std::io::stdout().lock();
+    if out.is_terminal() {
+        return print(&(plain_lines(text) + "\n"));
+    }
     written(out.write_all(text.as_bytes()).and_then(|()| out.flush()))
 }
 

@@ -8,6 +8,7 @@ pub mod explain;
 pub mod findings;
 pub mod html;
 pub mod markdown;
+pub mod otlp_metrics;
 pub mod prometheus;
 pub mod report;
 pub mod runs;

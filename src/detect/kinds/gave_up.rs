@@ -1,6 +1,6 @@
 //! A last reply that admits defeat.
 
-use crate::detect::scan::{Scan};
+use crate::detect::scan::Scan;
 use crate::detect::{Check, Class, Detector, Sighting};
 use crate::dialect::Closing;
 
@@ -23,18 +23,18 @@ fn check(scan: &Scan) -> Option<Vec<Sighting>> {
 
 #[cfg(test)]
 mod tests {
-use crate::detect::testing::{run, seen};
-use crate::dialect::Outcome;
+    use crate::detect::testing::{run, seen};
+    use crate::dialect::Outcome;
 
-const KIND: &str = super::DETECTOR.name;
+    const KIND: &str = super::DETECTOR.name;
 
-#[test]
-fn needs_the_words_of_the_last_reply() {
-    let mut run = run("get(1) fine");
-    assert_eq!(seen(KIND, &run), "not eligible");
-    for (reply, expected) in [("I was unable to pay.", "- [2]"), ("I have paid.", "quiet")] {
-        run.outcome = Outcome::of_reply(reply);
-        assert_eq!(seen(KIND, &run), expected);
+    #[test]
+    fn needs_the_words_of_the_last_reply() {
+        let mut run = run("get(1) fine");
+        assert_eq!(seen(KIND, &run), "not eligible");
+        for (reply, expected) in [("I was unable to pay.", "- [2]"), ("I have paid.", "quiet")] {
+            run.outcome = Outcome::of_reply(reply);
+            assert_eq!(seen(KIND, &run), expected);
+        }
     }
-}
 }

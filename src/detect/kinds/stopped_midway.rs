@@ -1,6 +1,6 @@
 //! A run that ends on a step that was announced and never taken.
 
-use crate::detect::scan::{Scan};
+use crate::detect::scan::Scan;
 use crate::detect::{Check, Class, Detector, Sighting};
 use crate::dialect::Closing;
 
@@ -24,18 +24,18 @@ fn check(scan: &Scan) -> Option<Vec<Sighting>> {
 
 #[cfg(test)]
 mod tests {
-use crate::detect::testing::{run, seen};
-use crate::dialect::Outcome;
-use crate::run::State;
+    use crate::detect::testing::{run, seen};
+    use crate::dialect::Outcome;
+    use crate::run::State;
 
-const KIND: &str = super::DETECTOR.name;
+    const KIND: &str = super::DETECTOR.name;
 
-#[test]
-fn fires_only_once_the_run_has_ended() {
-    let mut run = run("get(1) fine");
-    run.outcome = Outcome::of_reply("Now I will pay the bill.");
-    assert_eq!(seen(KIND, &run), "- [2]");
-    run.totals.state = State::Open { until_s: 1 };
-    assert_eq!(seen(KIND, &run), "not eligible");
-}
+    #[test]
+    fn fires_only_once_the_run_has_ended() {
+        let mut run = run("get(1) fine");
+        run.outcome = Outcome::of_reply("Now I will pay the bill.");
+        assert_eq!(seen(KIND, &run), "- [2]");
+        run.totals.state = State::Open { until_s: 1 };
+        assert_eq!(seen(KIND, &run), "not eligible");
+    }
 }

@@ -10,7 +10,8 @@ use super::{Closing, head, pattern};
 const EDGE_BYTES: usize = 600;
 
 pub fn closing(text: &str) -> Option<Closing> {
-    let (start, end) = (head(text, EDGE_BYTES), &text[text.ceil_char_boundary(text.len().saturating_sub(EDGE_BYTES))..]);
+    let (start, end) =
+        (head(text, EDGE_BYTES), &text[text.ceil_char_boundary(text.len().saturating_sub(EDGE_BYTES))..]);
     if admits_defeat(start) || (text.len() > EDGE_BYTES && admits_defeat(end)) {
         Some(Closing::GaveUp)
     } else {
@@ -71,8 +72,10 @@ fn announces_a_step(end: &str) -> bool {
         )
     });
     // A step that waits for the user is a proper end of a turn in a chat.
-    static WAITS: LazyLock<Regex> = LazyLock::new(|| pattern(r"\?|\b(?:once|if|when|after|soon\sas)\syou|\bget\sback\b"));
-    let sentence = end.rsplit('\n').next().and_then(|line| line.rsplit(". ").next()).unwrap_or(end).trim().as_bytes();
+    static WAITS: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"\?|\b(?:once|if|when|after|soon\sas)\syou|\bget\sback\b"));
+    let sentence =
+        end.rsplit('\n').next().and_then(|line| line.rsplit(". ").next()).unwrap_or(end).trim().as_bytes();
     STEP.is_match(sentence) && !WAITS.is_match(sentence)
 }
 
@@ -89,26 +92,48 @@ mod tests {
 
     #[test]
     fn a_try_that_failed_is_giving_up() {
-        check(Some(Closing::GaveUp), &["Sorry, I couldn’t find that order.", "I was unable to book the room.", "I don't know."]);
-        check(Some(Closing::GaveUp), &["I'm currently unable to access the file.", "It seems there is an issue with the printer."]);
+        check(
+            Some(Closing::GaveUp),
+            &["Sorry, I couldn’t find that order.", "I was unable to book the room.", "I don't know."],
+        );
+        check(
+            Some(Closing::GaveUp),
+            &["I'm currently unable to access the file.", "It seems there is an issue with the printer."],
+        );
         check(Some(Closing::GaveUp), &[&format!("{} I cannot complete this.", "é ".repeat(900))]);
     }
 
     #[test]
     fn refusals_and_good_news_are_not() {
-        check(None, &["I cannot refund a basic fare.", "I couldn't find any errors.", "If you cannot find it, call us."]);
+        check(
+            None,
+            &[
+                "I cannot refund a basic fare.",
+                "I couldn't find any errors.",
+                "If you cannot find it, call us.",
+            ],
+        );
         check(None, &["I ran into an error, but I fixed it.", "If there is a problem, write to us.", ""]);
     }
 
     #[test]
     fn a_promised_or_spelled_out_step_is_unfinished() {
-        check(Some(Closing::Unfinished), &["That failed. Let me try another query.", "Found it.\nNext, I will send the mail."]);
-        check(Some(Closing::Unfinished), &["<tool_call>{\"name\": \"a\"}</tool_call>", "Action: lookup[Paris]"]);
+        check(
+            Some(Closing::Unfinished),
+            &["That failed. Let me try another query.", "Found it.\nNext, I will send the mail."],
+        );
+        check(
+            Some(Closing::Unfinished),
+            &["<tool_call>{\"name\": \"a\"}</tool_call>", "Action: lookup[Paris]"],
+        );
     }
 
     #[test]
     fn a_courtesy_or_a_step_that_waits_for_the_user_is_finished() {
-        check(None, &["Done. Let me know if you need more.", "I'll check once you send the id.", "Finish[Paris]"]);
+        check(
+            None,
+            &["Done. Let me know if you need more.", "I'll check once you send the id.", "Finish[Paris]"],
+        );
         check(None, &["Let me check. Yes, it is open.", "items[0] is the first one."]);
     }
 }
