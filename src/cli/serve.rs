@@ -1,10 +1,186 @@
 //! `tracemend serve`
 
-use super::Answer;
+use std::io::ErrorKind;
+use std::net::{Ipv4Addr, SocketAddr, TcpListener, ToSocketAddrs};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use bytesize::ByteSize;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use tracing::{info, warn};
+
+use super::options::Place;
+use super::{Answer, output};
+use crate::config::Content;
+use crate::ingest::Ingest;
+use crate::query::Query;
+use crate::render::terminal::{BOLD, plain};
+use crate::server::{Access, Server, Site, Tls, Token};
+use crate::store::Store;
+
+/// Collect traces over OTLP, and serve the page, the API and /metrics
+#[derive(clap::Args)]
+#[command(after_help = "Either port speaks both gRPC and HTTP.\n\n\
+    Examples:\n  tracemend serve\n  \
+    TRACEMEND_TOKEN=… TRACEMEND_READ_TOKEN=… tracemend serve --grpc 0.0.0.0:4317 --http 0.0.0.0:4318 --retain 30d")]
+pub struct Args {
+    /// Where to listen; a bare port means 127.0.0.1, and port 0 any free one
+    #[arg(long, default_value = "127.0.0.1:4317", value_name = "ADDR", value_parser = address)]
+    grpc: SocketAddr,
+    /// A second address, likewise
+    #[arg(long, default_value = "127.0.0.1:4318", value_name = "ADDR", value_parser = address)]
+    http: SocketAddr,
+    /// What to keep of prompts, arguments and results [default: as in [privacy], else full]
+    #[arg(long, env = "TRACEMEND_CONTENT", value_name = "WHAT")]
+    content: Option<Content>,
+    /// Delete spans older than this, such as 30d [default: keep everything]
+    #[arg(long, value_name = "AGE", value_parser = age)]
+    retain: Option<Duration>,
+    /// How far the log may grow while segments cannot be written
+    #[arg(long, default_value = "10GiB", value_name = "SIZE")]
+    spool_limit: ByteSize,
+    #[command(flatten)]
+    guard: Guard,
+    #[command(flatten)]
+    place: Place,
+}
 
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(next_help_heading = "Access")]
+struct Guard {
+    /// The token that senders must give
+    #[arg(long, alias = "send-token", env = "TRACEMEND_TOKEN", hide_env_values = true)]
+    token: Option<Token>,
+    /// The token for the page, the API and /metrics
+    #[arg(long, env = "TRACEMEND_READ_TOKEN", hide_env_values = true, value_name = "TOKEN")]
+    read_token: Option<Token>,
+    /// Listen beyond loopback without --token
+    #[arg(long)]
+    allow_anonymous: bool,
+    /// A host name by which this server is reached; may be repeated
+    #[arg(long, value_name = "NAME", value_delimiter = ',', value_parser = host_name)]
+    allow_host: Vec<String>,
+    /// Speak TLS on both ports, with this PEM certificate chain
+    #[arg(long, requires = "tls_key", value_name = "FILE")]
+    tls_cert: Option<PathBuf>,
+    /// The certificate's PEM private key
+    #[arg(long, requires = "tls_cert", value_name = "FILE")]
+    tls_key: Option<PathBuf>,
+}
 
-pub fn run(_args: Args) -> anyhow::Result<Answer> {
-    anyhow::bail!("serve is not built yet")
+pub fn run(args: Args) -> Result<Answer> {
+    let mut config = args.place.config()?;
+    config.privacy.content = args.content.unwrap_or(config.privacy.content);
+    let access = args.guard.access([args.grpc, args.http])?;
+    let tls = args.guard.tls()?;
+    if access.exposed && tls.is_none() {
+        warn!("without --tls-cert, traces and tokens cross the network in the clear");
+    }
+    let mut listeners = vec![bind(args.grpc, "--grpc")?];
+    if args.http != args.grpc || args.http.port() == 0 {
+        listeners.push(bind(args.http, "--http")?);
+    }
+    let bound = [listeners[0].local_addr()?, listeners[listeners.len() - 1].local_addr()?];
+    let greeting = greeting(&args, bound, &access, config.privacy.content);
+    use_all_file_descriptors();
+
+    let store = Store::open_or_create(&args.place.store)?;
+    let query = Query::new(store.clone(), config.clone())?;
+    let ingest = Arc::new(Ingest::live(&store, &config, args.spool_limit.as_u64())?);
+    let server = Server::start(listeners, Site::new(ingest.clone(), Some(query.clone()), access), tls)?;
+    let waited = server.wait_for_signal(|| output::print(&greeting));
+    info!("stopping");
+    server.stop();
+    ingest.close().and(waited)?;
+    Ok(Answer::Fine)
+}
+
+impl Guard {
+    fn access(&self, addresses: [SocketAddr; 2]) -> Result<Access> {
+        let exposed = addresses.iter().find(|address| !address.ip().to_canonical().is_loopback());
+        if let Some(address) = exposed {
+            ensure!(
+                self.token.is_some() || self.allow_anonymous,
+                "other machines can reach {address}, so it needs a token: set TRACEMEND_TOKEN (or --token) for \
+                 senders and TRACEMEND_READ_TOKEN for readers, or pass --allow-anonymous on a network you trust"
+            );
+        }
+        Ok(Access {
+            send_token: self.token.clone(),
+            read_token: self.read_token.clone(),
+            hosts: self.allow_host.clone(),
+            exposed: exposed.is_some(),
+        })
+    }
+
+    fn tls(&self) -> Result<Option<Tls>> {
+        let files = self.tls_cert.clone().zip(self.tls_key.clone());
+        files.map(|(certificate, key)| Tls::load(certificate, key)).transpose()
+    }
+}
+
+fn bind(address: SocketAddr, flag: &str) -> Result<TcpListener> {
+    TcpListener::bind(address).map_err(|error| match error.kind() {
+        ErrorKind::AddrInUse => anyhow!(
+            "{address} is in use, perhaps by another collector; stop that one, or choose another port with {flag} PORT"
+        ),
+        _ => anyhow!("cannot listen on {address}: {error}; choose another address with {flag}"),
+    })
+}
+
+/// The usual soft limit is too low for a thousand senders. If it stays, fewer connections are taken.
+fn use_all_file_descriptors() {
+    let limit = getrlimit(Resource::Nofile);
+    let wanted = limit.maximum.unwrap_or(u64::MAX).min(10_240);
+    if limit.current.is_some_and(|current| current < wanted) {
+        let _ = setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), ..limit });
+    }
+}
+
+fn greeting(args: &Args, [grpc, http]: [SocketAddr; 2], access: &Access, content: Content) -> String {
+    let scheme = if args.guard.tls_cert.is_some() { "https" } else { "http" };
+    let url = match access.hosts.first() {
+        Some(host) => format!("{scheme}://{host}:{}", http.port()),
+        None if http.ip().is_unspecified() => format!("{scheme}://localhost:{}", http.port()),
+        None => format!("{scheme}://{http}"),
+    };
+    let page =
+        if access.allows_reading() { format!("{url}/") } else { "off; set TRACEMEND_READ_TOKEN".into() };
+    let what = if content == Content::None { "no content" } else { "content with secrets masked" };
+    let until =
+        args.retain.map_or("until pruned".into(), |age| format!("for {}", humantime::format_duration(age)));
+    let token = match access.send_token {
+        Some(_) => "  export OTEL_EXPORTER_OTLP_HEADERS=\"authorization=Bearer%20$TRACEMEND_TOKEN\"\n",
+        None => "",
+    };
+    format!(
+        "{BOLD}Collecting into {}{BOLD:#} ({what}, kept {until})\n  \
+           gRPC  {grpc}\n  HTTP  {http}\n  Page  {page}\n\n\
+         Set these for your agent, whichever protocol it uses:\n  \
+           export OTEL_EXPORTER_OTLP_ENDPOINT={url}\n{token}  \
+           export OTEL_RESOURCE_ATTRIBUTES=harness.version=v1   # change it with each edit\n\n\
+         Then run `tracemend findings`. Ctrl-C stops collecting.\n",
+        plain(&args.place.store),
+    )
+}
+
+fn address(text: &str) -> Result<SocketAddr> {
+    if let Ok(port) = text.trim_start_matches(':').parse() {
+        return Ok((Ipv4Addr::LOCALHOST, port).into());
+    }
+    let found = text.to_socket_addrs().ok().and_then(|addresses| addresses.min_by_key(SocketAddr::is_ipv6));
+    found.context("give HOST:PORT or a port, such as 127.0.0.1:4318")
+}
+
+fn age(text: &str) -> Result<Duration> {
+    let age = humantime::parse_duration(text).ok().filter(|age| !age.is_zero());
+    age.context("give an age with its unit, such as 30d or 12h")
+}
+
+fn host_name(text: &str) -> Result<String> {
+    let authority: Option<axum::http::uri::Authority> = text.trim().parse().ok();
+    let name = authority.map(|authority| authority.host().trim_end_matches('.').to_ascii_lowercase());
+    name.filter(|name| !name.contains('*')).context("give a host name, such as traces.example.com")
 }

@@ -1,1 +1,140 @@
 //! The OTLP services and their limits.
+//!
+//! gRPC and HTTP share one path: read the body within a budget, then inflate, decode and store it
+//! on a thread that may block. tonic writes the gRPC replies, but its server does not read the
+//! requests: it cannot bound the bytes of all requests together, loses a batch to one bad string,
+//! and calls an oversized request retryable.
+
+mod body;
+mod call;
+mod counters;
+mod inflate;
+mod reply;
+mod status;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::extract::Request;
+use axum::response::Response;
+use tokio::sync::Semaphore;
+
+use self::body::{Received, Room};
+use self::call::{Call, Encoding};
+pub use self::call::{Endpoint, is_grpc};
+pub use self::counters::{Counters, Counts};
+use self::inflate::Compression;
+pub use self::status::{Reason, Refusal};
+use crate::ingest::{Ingest, Receipt};
+use crate::otlp::{self, Signal};
+
+/// The largest request, as sent and once inflated.
+const MAX_REQUEST_BYTES: usize = 64 << 20;
+
+/// The inflated bytes being decoded and stored at once: one largest request, and room beside it.
+const WORK_BYTES: usize = 96 << 20;
+
+/// The least that a request counts for, which bounds the threads that wait for a sync.
+const MIN_WORK_BYTES: usize = 512 << 10;
+
+/// Well inside the 10 s after which SDKs give up, so that they can still retry.
+const WORK_WAIT: Duration = Duration::from_secs(5);
+
+pub struct Collector {
+    ingest: Arc<Ingest>,
+    room: Room,
+    work: Arc<Semaphore>,
+    pub counters: Counters,
+}
+
+impl Collector {
+    pub fn new(ingest: Arc<Ingest>) -> Arc<Self> {
+        let work = Arc::new(Semaphore::new(WORK_BYTES));
+        Arc::new(Self { ingest, room: Room::new(), work, counters: Counters::default() })
+    }
+
+    /// Answers an export request. Success means that its valid spans are on disk.
+    pub async fn export(self: &Arc<Self>, endpoint: Endpoint, request: Request) -> Response {
+        let call = match Call::new(endpoint, &request) {
+            Ok(call) => call,
+            Err(refusal) => return self.refuse(request, refusal),
+        };
+        let stored = match self.room.receive(request.into_body(), call.max_body_bytes()).await {
+            Ok(received) => self.store(call, received).await,
+            Err(refusal) => Err(refusal),
+        };
+        match stored {
+            Ok(receipt) => reply::success(call.encoding, &receipt),
+            Err(refusal) => self.failure(call.encoding, &refusal),
+        }
+    }
+
+    /// Turns down a request that has not been read, in its own protocol.
+    pub fn refuse(&self, request: Request, refusal: Refusal) -> Response {
+        let encoding = Encoding::of(request.headers()).unwrap_or(Encoding::Json);
+        // A client that waits for leave to send has nothing under way.
+        if !request.headers().contains_key(axum::http::header::EXPECT) {
+            body::discard(request.into_body());
+        }
+        self.failure(encoding, &refusal)
+    }
+
+    /// The bytes of the requests that are being received or stored.
+    pub fn queued_bytes(&self) -> usize {
+        self.room.used_bytes()
+    }
+
+    fn failure(&self, encoding: Encoding, refusal: &Refusal) -> Response {
+        self.counters.refused(refusal);
+        reply::failure(encoding, refusal)
+    }
+
+    /// A request waits its turn holding no share of the work budget, so none can block another for
+    /// good. The inflated size is a guess; past it, the request queues again for the largest size.
+    async fn store(self: &Arc<Self>, call: Call, mut received: Received) -> Result<Receipt, Refusal> {
+        let (compression, message) = call.message(&received.bytes)?;
+        let growth = if compression == Compression::None { 1 } else { 16 };
+        let mut size = message.len().saturating_mul(growth).clamp(MIN_WORK_BYTES, MAX_REQUEST_BYTES);
+        loop {
+            let turn = tokio::time::timeout(WORK_WAIT, self.work.clone().acquire_many_owned(size as u32));
+            let share = turn.await.ok().and_then(Result::ok).ok_or_else(Refusal::busy)?;
+            let collector = self.clone();
+            // The thread owns both budgets, since it works on after a sender has hung up.
+            let work = tokio::task::spawn_blocking(move || {
+                let _share = share;
+                (collector.store_now(call, &received.bytes, size), received)
+            });
+            let stored;
+            (stored, received) = work.await.map_err(|error| Refusal::unwritable(&error.into()))?;
+            match stored {
+                Err(refusal) if refusal.reason == Reason::TooLarge && size < MAX_REQUEST_BYTES => {
+                    size = MAX_REQUEST_BYTES;
+                }
+                stored => return stored,
+            }
+        }
+    }
+
+    fn store_now(&self, call: Call, body: &[u8], max_bytes: usize) -> Result<Receipt, Refusal> {
+        if call.signal == Some(Signal::Metrics) {
+            return Ok(Receipt::default());
+        }
+        let (compression, message) = call.message(body)?;
+        let export = {
+            let message = compression.inflate(message, max_bytes)?;
+            match call.encoding {
+                Encoding::Json => otlp::json::decode_request(&message)?,
+                Encoding::Protobuf | Encoding::Grpc => {
+                    let signal = call.signal.unwrap_or_else(|| otlp::protobuf::signal_of(&message));
+                    otlp::protobuf::decode(&message, signal)?
+                }
+            }
+        };
+        if export.is_empty() {
+            return Ok(Receipt::default());
+        }
+        let receipt = self.ingest.accept(export).map_err(|error| Refusal::unwritable(&error))?;
+        self.counters.stored(&receipt);
+        Ok(receipt)
+    }
+}

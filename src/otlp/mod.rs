@@ -53,7 +53,7 @@ pub enum Error {
 }
 
 /// The memory that the structures decoded from `length` bytes may take. Without a bound, 64 MiB of
-/// empty spans would need 9 GB; real spans need less than four times their length.
+/// empty spans would need 9 GB; a long list of small numbers needs eight times its length.
 fn memory_allowance(length: usize) -> usize {
-    length.saturating_mul(6).saturating_add(32 << 20)
+    length.saturating_mul(10).saturating_add(4 << 20)
 }

@@ -11,8 +11,8 @@ use super::{Error, Export, Signal, memory_allowance};
 /// prost refuses messages nested deeper than this.
 const MAX_DEPTH: usize = 100;
 
-/// Bodies up to this length skip the weighing: at their worst they take 150 MB for a moment.
-const UNWEIGHED_BYTES: usize = 1 << 20;
+/// A body up to this length cannot overdraw its allowance, whatever it holds.
+const UNWEIGHED_BYTES: usize = 24 << 10;
 
 /// Decodes an export request. Invalid UTF-8 becomes U+FFFD.
 pub fn decode(bytes: &[u8], signal: Signal) -> Result<Export, Error> {

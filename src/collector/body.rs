@@ -1,0 +1,110 @@
+//! Reads request bodies within one budget for all of them.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::body::{Body, HttpBody};
+use http_body_util::BodyExt;
+use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
+use tokio::time::{Instant, sleep, timeout, timeout_at};
+
+use super::{Reason, Refusal};
+
+/// The bytes of all requests, from their arrival to their answer.
+const QUEUE_BYTES: usize = 192 << 20;
+
+/// How long a request waits for room before it is told to come back.
+const ROOM_WAIT: Duration = Duration::from_secs(3);
+
+/// When room runs out, bodies that have been arriving for longer than this give theirs up.
+const SLOW_AFTER: Duration = Duration::from_secs(1);
+
+const MAX_PAUSE: Duration = Duration::from_secs(20);
+const MAX_ARRIVAL: Duration = Duration::from_secs(120);
+const MAX_DISCARD: Duration = Duration::from_secs(10);
+
+/// Bytes count as they arrive, not as they are announced, so a slow sender holds only what it has sent.
+pub struct Room {
+    free: Arc<Semaphore>,
+    needed: Notify,
+}
+
+pub struct Received {
+    pub bytes: Vec<u8>,
+    share: Option<OwnedSemaphorePermit>,
+}
+
+impl Room {
+    pub fn new() -> Self {
+        Self { free: Arc::new(Semaphore::new(QUEUE_BYTES)), needed: Notify::new() }
+    }
+
+    pub fn used_bytes(&self) -> usize {
+        QUEUE_BYTES - self.free.available_permits()
+    }
+
+    pub async fn receive(&self, mut body: Body, max_bytes: usize) -> Result<Received, Refusal> {
+        let received = self.read(&mut body, max_bytes).await;
+        if received.as_ref().is_err_and(|refusal| refusal.reason != Reason::TooSlow) {
+            discard(body);
+        }
+        received
+    }
+
+    async fn read(&self, body: &mut Body, max_bytes: usize) -> Result<Received, Refusal> {
+        let started = Instant::now();
+        let mut received = Received { bytes: Vec::new(), share: None };
+        loop {
+            let deadline = (Instant::now() + MAX_PAUSE).min(started + MAX_ARRIVAL);
+            let frame = tokio::select! {
+                biased;
+                frame = timeout_at(deadline, body.frame()) => frame.map_err(|_| Refusal::too_slow())?,
+                () = self.needed.notified(), if !received.bytes.is_empty() => {
+                    if started.elapsed() > SLOW_AFTER { return Err(Refusal::busy()) }
+                    continue;
+                }
+            };
+            let Some(frame) = frame else { return Ok(received) };
+            let frame = frame.map_err(|_| Refusal::new(Reason::Malformed, "the body was cut short"))?;
+            let Ok(data) = frame.into_data() else { continue };
+            if received.bytes.len() + data.len() > max_bytes {
+                return Err(Refusal::too_large());
+            }
+            let share = self.take(data.len()).await?;
+            match &mut received.share {
+                Some(held) => held.merge(share),
+                None => {
+                    let announced = body.size_hint().lower().min(4 << 20) as usize;
+                    received.bytes.reserve(data.len() + announced);
+                    received.share = Some(share);
+                }
+            }
+            received.bytes.extend_from_slice(&data);
+        }
+    }
+
+    async fn take(&self, bytes: usize) -> Result<OwnedSemaphorePermit, Refusal> {
+        let ask_for_room = async {
+            let started = Instant::now();
+            while started.elapsed() < ROOM_WAIT {
+                self.needed.notify_waiters();
+                sleep(Duration::from_millis(100)).await;
+            }
+        };
+        if let Ok(share) = self.free.clone().try_acquire_many_owned(bytes as u32) {
+            return Ok(share);
+        }
+        tokio::select! {
+            share = self.free.clone().acquire_many_owned(bytes as u32) => share.map_err(|_| Refusal::busy()),
+            () = ask_for_room => Err(Refusal::busy()),
+        }
+    }
+}
+
+/// Reads a refused body to its end. Closing on a sender that is still writing would hide the answer
+/// from it, and it would send the same request again.
+pub fn discard(mut body: Body) {
+    if !body.is_end_stream() {
+        tokio::spawn(timeout(MAX_DISCARD, async move { while let Some(Ok(_)) = body.frame().await {} }));
+    }
+}

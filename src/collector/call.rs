@@ -1,0 +1,118 @@
+//! What a request's path and headers say about its body.
+
+use axum::body::HttpBody;
+use axum::extract::Request;
+use axum::http::{HeaderMap, Method, header};
+
+use super::inflate::Compression;
+use super::{MAX_REQUEST_BYTES, Reason, Refusal};
+use crate::otlp::Signal;
+
+/// A flag for compression and four bytes of length.
+const GRPC_PREFIX_BYTES: usize = 5;
+
+/// A path that takes telemetry.
+#[derive(Debug, Clone, Copy)]
+pub struct Endpoint {
+    /// `None` at a bare address, where the body must tell.
+    signal: Option<Signal>,
+}
+
+impl Endpoint {
+    /// Any prefix may stand before `/v1/…`: Langfuse's SDKs add `/api/public/otel`, LangSmith's `/otel`.
+    pub fn of(request: &Request) -> Option<Self> {
+        let path = request.uri().path().trim_end_matches('/');
+        let signal = match path.strip_prefix("/opentelemetry.proto.collector.") {
+            Some("trace.v1.TraceService/Export") => Signal::Traces,
+            Some("logs.v1.LogsService/Export") => Signal::Logs,
+            Some("metrics.v1.MetricsService/Export") => Signal::Metrics,
+            _ if request.method() == Method::POST && matches!(path, "" | "/api/public/otel") => {
+                return Some(Self { signal: None });
+            }
+            _ => match path.rsplit_once("/v1/")?.1 {
+                "traces" => Signal::Traces,
+                "logs" => Signal::Logs,
+                "metrics" => Signal::Metrics,
+                _ => return None,
+            },
+        };
+        // Reading routes may end in the same words.
+        let is_read = request.method() == Method::GET && path.starts_with("/api/");
+        (!is_read).then_some(Self { signal: Some(signal) })
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Encoding {
+    Grpc,
+    Protobuf,
+    Json,
+}
+
+impl Encoding {
+    /// None of these is a type that a browser may post to another site without asking first.
+    pub fn of(headers: &HeaderMap) -> Option<Self> {
+        let media_type = headers.get(header::CONTENT_TYPE)?.to_str().ok()?.split(';').next()?;
+        match &*media_type.trim().to_ascii_lowercase() {
+            "application/grpc" | "application/grpc+proto" => Some(Self::Grpc),
+            "application/x-protobuf" | "application/protobuf" => Some(Self::Protobuf),
+            "application/json" => Some(Self::Json),
+            _ => None,
+        }
+    }
+}
+
+pub fn is_grpc(headers: &HeaderMap) -> bool {
+    Encoding::of(headers) == Some(Encoding::Grpc)
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Call {
+    pub signal: Option<Signal>,
+    pub encoding: Encoding,
+    compression: Compression,
+}
+
+impl Call {
+    pub fn new(endpoint: Endpoint, request: &Request) -> Result<Self, Refusal> {
+        if request.method() != Method::POST {
+            return Err(Refusal::new(Reason::WrongMethod, "this path takes OTLP by POST"));
+        }
+        let encoding = Encoding::of(request.headers()).ok_or_else(|| {
+            Refusal::new(
+                Reason::Unsupported,
+                "set Content-Type to application/x-protobuf or application/json",
+            )
+        })?;
+        let named_in = if encoding == Encoding::Grpc { "grpc-encoding" } else { "content-encoding" };
+        let compression =
+            Compression::named(request.headers().get(named_in).map_or(b"", |name| name.as_bytes()))?;
+        let call = Self { signal: endpoint.signal, encoding, compression };
+        if request.body().size_hint().lower() > call.max_body_bytes() as u64 {
+            return Err(Refusal::too_large());
+        }
+        Ok(call)
+    }
+
+    pub fn max_body_bytes(&self) -> usize {
+        MAX_REQUEST_BYTES + if self.encoding == Encoding::Grpc { GRPC_PREFIX_BYTES } else { 0 }
+    }
+
+    /// The export request inside a body, and how it is compressed.
+    pub fn message<'a>(&self, body: &'a [u8]) -> Result<(Compression, &'a [u8]), Refusal> {
+        if self.encoding != Encoding::Grpc {
+            return Ok((self.compression, body));
+        }
+        let malformed = |what| Err(Refusal::new(Reason::Malformed, what));
+        let Some(([compressed, length @ ..], message)) = body.split_first_chunk::<GRPC_PREFIX_BYTES>() else {
+            return malformed("the call holds no gRPC message");
+        };
+        match (compressed, u32::from_be_bytes(*length) as usize) {
+            (_, length) if length > MAX_REQUEST_BYTES => Err(Refusal::too_large()),
+            (_, length) if length != message.len() => malformed("the call must hold one whole gRPC message"),
+            (0, _) => Ok((Compression::None, message)),
+            (1, _) if self.compression != Compression::None => Ok((self.compression, message)),
+            _ => malformed("the message is marked as compressed, but grpc-encoding does not say how"),
+        }
+    }
+}

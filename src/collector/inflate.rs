@@ -1,0 +1,55 @@
+//! Compressed bodies, inflated no further than a limit.
+
+use std::borrow::Cow;
+use std::io::{self, Read};
+
+use flate2::bufread::{DeflateDecoder, MultiGzDecoder, ZlibDecoder};
+
+use super::{Reason, Refusal};
+
+pub const ACCEPTED: &str = "identity,gzip,deflate,zstd";
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Compression {
+    None,
+    Gzip,
+    Deflate,
+    Zstd,
+}
+
+impl Compression {
+    pub fn named(name: &[u8]) -> Result<Self, Refusal> {
+        match &name.trim_ascii().to_ascii_lowercase()[..] {
+            b"" | b"identity" | b"none" => Ok(Self::None),
+            b"gzip" | b"x-gzip" => Ok(Self::Gzip),
+            b"deflate" | b"zlib" => Ok(Self::Deflate),
+            b"zstd" => Ok(Self::Zstd),
+            _ => Err(Refusal::new(Reason::Unsupported, "compress with gzip, deflate or zstd, or not at all")),
+        }
+    }
+
+    pub fn inflate(self, bytes: &[u8], max_bytes: usize) -> Result<Cow<'_, [u8]>, Refusal> {
+        let read = |decoder: &mut dyn Read| -> io::Result<Vec<u8>> {
+            let mut inflated = Vec::with_capacity(bytes.len().saturating_mul(6).min(max_bytes));
+            decoder.take(max_bytes as u64 + 1).read_to_end(&mut inflated)?;
+            Ok(inflated)
+        };
+        let inflated = match (self, bytes) {
+            (Self::None, _) | (_, []) => return Ok(bytes.into()),
+            (Self::Gzip, _) => read(&mut MultiGzDecoder::new(bytes)),
+            (Self::Deflate, _) if has_zlib_header(bytes) => read(&mut ZlibDecoder::new(bytes)),
+            (Self::Deflate, _) => read(&mut DeflateDecoder::new(bytes)),
+            (Self::Zstd, _) => zstd::Decoder::with_buffer(bytes).and_then(|mut decoder| read(&mut decoder)),
+        };
+        match inflated {
+            Ok(inflated) if inflated.len() > max_bytes => Err(Refusal::too_large()),
+            Ok(inflated) => Ok(inflated.into()),
+            Err(error) => Err(Refusal::new(Reason::Malformed, format!("cannot inflate the body: {error}"))),
+        }
+    }
+}
+
+/// HTTP's `deflate` is meant to have this header, but some senders leave it out.
+fn has_zlib_header(bytes: &[u8]) -> bool {
+    matches!(*bytes, [method, flags, ..] if method & 0x0f == 8 && u16::from_be_bytes([method, flags]).is_multiple_of(31))
+}

@@ -1,0 +1,143 @@
+//! Who may send, and who may read.
+
+use std::net::IpAddr;
+use std::str::FromStr;
+
+use axum::extract::Request;
+use axum::http::uri::Authority;
+use axum::http::{Method, header};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use sha2::{Digest, Sha256};
+use subtle::ConstantTimeEq;
+
+use crate::collector::{Reason, Refusal};
+
+/// The default suits loopback: no tokens, and only local names.
+#[derive(Default)]
+pub struct Access {
+    pub send_token: Option<Token>,
+    pub read_token: Option<Token>,
+    /// Names that this server goes by, besides addresses and `localhost`.
+    pub hosts: Vec<String>,
+    /// It listens on more than loopback.
+    pub exposed: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    Send,
+    Read,
+}
+
+impl Access {
+    pub(super) fn check(&self, purpose: Purpose, request: &Request) -> Result<(), Refusal> {
+        let forbidden = |message: &str| Err(Refusal::new(Reason::Forbidden, message));
+        let token = if purpose == Purpose::Send { &self.send_token } else { &self.read_token };
+        // A site can point a name of its own at this server, and so pass for it in a browser. It
+        // still has no token, and its posts carry an Origin. So where senders come by names that
+        // nobody has listed, those two cases need no list.
+        let is_program = purpose == Purpose::Send && !request.headers().contains_key(header::ORIGIN);
+        let any_host = self.exposed && self.hosts.is_empty() && (token.is_some() || is_program);
+        if !any_host && !self.knows_host(request) {
+            return forbidden("the Host header is not a name of this server; list it with --allow-host");
+        }
+        if is_from_another_site(request) {
+            return forbidden("other web sites may not use this server");
+        }
+        match (token, purpose) {
+            (Some(token), _) if token.is_in(request) => Ok(()),
+            (Some(_), Purpose::Send) => Err(unauthenticated("sending")),
+            (Some(_), Purpose::Read) => Err(unauthenticated("reading")),
+            (None, Purpose::Read) if !self.allows_reading() => {
+                forbidden("reading is off, since only a sending token is set; start serve with --read-token")
+            }
+            (None, _) => Ok(()),
+        }
+    }
+
+    /// Whoever guards sending does not mean to leave the prompts open to all.
+    pub fn allows_reading(&self) -> bool {
+        self.read_token.is_some() || self.send_token.is_none()
+    }
+
+    fn knows_host(&self, request: &Request) -> bool {
+        // Every browser names a host.
+        let Some(authority) = authority(request) else { return true };
+        let Ok(authority) = Authority::try_from(authority) else { return false };
+        let name = authority.host().trim_end_matches('.').to_ascii_lowercase();
+        name.trim_matches(['[', ']']).parse::<IpAddr>().is_ok()
+            || name.rsplit('.').next() == Some("localhost")
+            || name == "host.docker.internal"
+            || self.hosts.contains(&name)
+    }
+}
+
+fn unauthenticated(which: &str) -> Refusal {
+    let message =
+        format!("give the {which} token, as `Authorization: Bearer TOKEN` or as the Basic password");
+    Refusal::new(Reason::Unauthenticated, message)
+}
+
+fn authority(request: &Request) -> Option<&[u8]> {
+    let in_uri = request.uri().authority().map(|authority| authority.as_str().as_bytes());
+    in_uri.or_else(|| header_of(request, "host"))
+}
+
+fn header_of<'a>(request: &'a Request, name: &str) -> Option<&'a [u8]> {
+    request.headers().get(name).map(|value| value.as_bytes())
+}
+
+/// Following a link to the page is fine: the other site sees nothing of it.
+fn is_from_another_site(request: &Request) -> bool {
+    let follows_link = request.method() == Method::GET
+        && header_of(request, "sec-fetch-mode") == Some(b"navigate")
+        && header_of(request, "sec-fetch-dest").is_none_or(|target| target == b"document");
+    let origin_differs = header_of(request, "origin").is_some_and(|origin| {
+        let site = origin.strip_prefix(b"http://").or(origin.strip_prefix(b"https://"));
+        !site.zip(authority(request)).is_some_and(|(site, own)| site.eq_ignore_ascii_case(own))
+    });
+    match header_of(request, "sec-fetch-site") {
+        // The browser's word holds behind a proxy too, which may have changed the Host.
+        Some(b"same-origin") => false,
+        Some(b"none") | None => origin_differs,
+        Some(_) => origin_differs || !follows_link,
+    }
+}
+
+/// Only a hash is kept, so that comparing takes the same time whatever was guessed.
+#[derive(Clone)]
+pub struct Token([u8; 32]);
+
+impl FromStr for Token {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text.trim() {
+            "" => Err("a token cannot be empty; make one with `openssl rand -hex 24`"),
+            token => Ok(Self(Sha256::digest(token).into())),
+        }
+    }
+}
+
+impl Token {
+    fn is_in(&self, request: &Request) -> bool {
+        let given = header_of(request, "authorization").and_then(split_at(b' '));
+        let Some((scheme, credentials)) = given else { return false };
+        if scheme.eq_ignore_ascii_case(b"bearer") {
+            return self.is(credentials.trim_ascii());
+        }
+        let pair = BASE64_STANDARD.decode(credentials.trim_ascii()).unwrap_or_default();
+        // Langfuse's SDKs send their two keys as the user and the password, so a token may be `user:password`.
+        let (user, password) = split_at(b':')(&pair).unwrap_or_default();
+        scheme.eq_ignore_ascii_case(b"basic")
+            && (self.is(password) | self.is(&pair) | (password.is_empty() & self.is(user)))
+    }
+
+    fn is(&self, guess: &[u8]) -> bool {
+        self.0.ct_eq(&Sha256::digest(guess)).into()
+    }
+}
+
+fn split_at(separator: u8) -> impl Fn(&[u8]) -> Option<(&[u8], &[u8])> {
+    move |bytes| memchr::memchr(separator, bytes).map(|index| (&bytes[..index], &bytes[index + 1..]))
+}
