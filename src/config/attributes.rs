@@ -2,6 +2,69 @@
 
 use serde::{Deserialize, Serialize};
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+/// Each setting names the attribute that holds that fact.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Attributes {}
+pub struct Attributes {
+    /// Says what a span is. Without it, `kinds` are span names.
+    pub kind: Option<String>,
+    pub kinds: SpanKinds,
+
+    pub agent: Option<String>,
+    pub version: Option<String>,
+    pub run_id: Option<String>,
+    pub conversation_id: Option<String>,
+    pub task_id: Option<String>,
+    pub passed: Option<String>,
+    /// Not an attribute: the name of the evaluation that decides whether a run passed.
+    pub evaluation: Option<String>,
+
+    pub model: Option<String>,
+    pub input: Option<String>,
+    pub output: Option<String>,
+    pub input_tokens: Option<String>,
+    pub output_tokens: Option<String>,
+    pub cached_tokens: Option<String>,
+
+    pub tool: Option<String>,
+    pub call_id: Option<String>,
+    pub arguments: Option<String>,
+    pub result: Option<String>,
+    pub error: Option<String>,
+}
+
+/// The values that mark each kind of span. A `*` at the end of one stands for any ending.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct SpanKinds {
+    pub agent: KindValues,
+    pub model: KindValues,
+    pub tool: KindValues,
+    pub retrieval: KindValues,
+}
+
+impl SpanKinds {
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(from = "OneOrMany")]
+pub struct KindValues(pub Vec<String>);
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected a string or a list of strings")]
+enum OneOrMany {
+    One(String),
+    Many(Vec<String>),
+}
+
+impl From<OneOrMany> for KindValues {
+    fn from(values: OneOrMany) -> Self {
+        match values {
+            OneOrMany::One(value) => Self(vec![value]),
+            OneOrMany::Many(values) => Self(values),
+        }
+    }
+}

@@ -6,7 +6,7 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use siphasher::sip::SipHasher13;
 
-use super::Outcome;
+use super::{Control, Exchange, Origin, Outcome};
 use crate::text::Name;
 
 /// Each field is one narrow column of the store.
@@ -17,35 +17,78 @@ pub struct Facts {
     pub input_tokens: Option<u64>,
     pub output_tokens: Option<u64>,
     pub cached_tokens: Option<u64>,
+    /// Of an evaluation, its name.
     pub call_id: Option<Digest>,
+    /// Of a model call, its instructions: as a label they could differ in every span.
     pub arguments: Option<Digest>,
+    /// Of a model call, the schemas of the tools on offer.
     pub result: Option<Digest>,
     /// The provider's id for a model's reply. It links traces, so it keeps all 64 bits.
     pub response_id: Option<u64>,
     pub run_id: Option<Name>,
     pub task_id: Option<Name>,
     pub conversation_id: Option<Name>,
-    /// The tool calls and results in a model's messages, as JSON; most runs never decode it.
+    /// An encoded [`Exchange`]; most runs never decode it.
     pub exchange: Bytes,
 }
 
 impl Facts {
     /// Replaces the words that came from content with keyed digests, for `--content none`.
-    pub fn forget_text(&mut self, _key: DigestKey) {}
+    pub fn forget_text(&mut self, key: DigestKey) {
+        Arc::make_mut(&mut self.labels).outcome.forget_text(key);
+        if !self.exchange.is_empty() {
+            let mut exchange = Exchange::decode(&self.exchange);
+            exchange.answers.iter_mut().for_each(|answer| answer.outcome.forget_text(key));
+            self.exchange = exchange.encode();
+        }
+    }
+}
+
+pub(super) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
 
 /// The facts that repeat from span to span. Each distinct value is stored and decoded once a segment.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Labels {
+    #[serde(skip_serializing_if = "is_default")]
     pub role: Role,
+    #[serde(skip_serializing_if = "is_default")]
+    pub origin: Origin,
+    #[serde(skip_serializing_if = "is_default")]
     pub service: Option<Name>,
+    /// The agent that the resource names, which names the whole run.
+    #[serde(skip_serializing_if = "is_default")]
+    pub resource_agent: Option<Name>,
+    #[serde(skip_serializing_if = "is_default")]
     pub agent: Option<Name>,
+    #[serde(skip_serializing_if = "is_default")]
     pub version: Option<Name>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub version_source: VersionSource,
+    #[serde(skip_serializing_if = "is_default")]
+    pub revision: Option<Name>,
+    #[serde(skip_serializing_if = "is_default")]
     pub tool: Option<Name>,
+    #[serde(skip_serializing_if = "is_default")]
     pub model: Option<Name>,
+    #[serde(skip_serializing_if = "is_default")]
     pub outcome: Outcome,
+    /// The result is a few words, too few to hold a document.
+    #[serde(skip_serializing_if = "is_default")]
+    pub terse: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub control: Option<Control>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub finish: Option<Finish>,
+    /// How many tool calls a model's reply asked for; `None` when the reply is not shown.
+    #[serde(skip_serializing_if = "is_default")]
+    pub requests: Option<u32>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub verdict: Option<Verdict>,
     /// How this record may belong to the trace of another span with the same `response_id`.
+    #[serde(skip_serializing_if = "is_default")]
     pub seeks: Option<Seeks>,
 }
 
@@ -54,10 +97,54 @@ pub struct Labels {
 pub enum Role {
     #[default]
     Other,
+    /// A framework's own span around a part of the work: a node, a chain, one pass of its loop.
+    Chain,
+    /// A framework's span around all of the work, which may pass through several agents.
+    Workflow,
     Agent,
     Model,
     Tool,
     Retrieval,
+    /// The record that `improve` keeps of one execution.
+    Runner,
+}
+
+impl Role {
+    pub fn is_step(self) -> bool {
+        matches!(self, Self::Model | Self::Tool | Self::Retrieval)
+    }
+}
+
+/// Which attribute gave the harness version.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum VersionSource {
+    #[default]
+    Missing,
+    Harness,
+    Agent,
+    Service,
+    /// `service.version`, but the framework has put its own version there.
+    Framework,
+    Revision,
+}
+
+/// Why a model stopped.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Finish {
+    Done,
+    ToolCalls,
+    TokenLimit,
+}
+
+/// Whether the run did its task.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    Stated(bool),
+    /// By one evaluation, of which a run may have several.
+    Evaluated(bool),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -1,14 +1,32 @@
 //! A run's spans to its steps, turns and totals.
+//!
+//! `tree` orders the spans, `calls` finds one call for each piece of work, `turns` groups them,
+//! `recover` adds what only messages show, and `handoffs` sets control calls apart. `frame` finds the
+//! spans that stand for the run as a whole, and `totals` counts. None of it recurses, and none of it
+//! depends on the order in which records came.
 
+mod call;
+mod calls;
+mod contents;
+mod frame;
+mod handoffs;
 mod model;
+mod recover;
+mod totals;
+mod tree;
+mod turns;
 
 use std::collections::BTreeSet;
 
-pub use self::model::*;
+use self::frame::Frame;
+use self::tree::Tree;
+pub use self::{contents::*, model::*};
+use crate::dialect::Role;
 use crate::store::Record;
 use crate::text::Name;
 
 /// What assembling needs to know beyond the run itself.
+#[derive(Default)]
 pub struct Context {
     pub now_s: u64,
     /// The (service, tool) pairs that return lists and also blanks: from them a blank means "nothing found".
@@ -17,6 +35,29 @@ pub struct Context {
 
 /// `records` are all the spans and log records of the traces that belong together, in any order and
 /// with any repeats. `None` when they are not a run.
-pub fn assemble(_records: &[Record], _context: &Context) -> Option<Run> {
-    None
+pub fn assemble(records: &[Record], context: &Context) -> Option<Run> {
+    let makes_a_run = |record: &Record| {
+        let role = record.facts.labels.role;
+        !record.is_log && (role.is_step() || role == Role::Agent || record.facts.run_id.is_some())
+    };
+    if !records.iter().any(makes_a_run) {
+        return None;
+    }
+    let tree = Tree::new(records);
+    let (mut calls, doubled) = calls::find(&tree);
+    turns::assign(&tree, &mut calls);
+    let all_calls_seen = recover::from_messages(&tree, &mut calls);
+    handoffs::mark(&tree, &mut calls);
+    calls.iter_mut().for_each(|call| call.settle_blank(&tree, context));
+
+    let frame = Frame::find(&tree);
+    let mut totals = frame.identify(&calls, context.now_s);
+    totals::count(&mut totals, &frame, &calls, all_calls_seen);
+    totals.telemetry.doubled = doubled;
+    Some(Run {
+        totals,
+        outcome: frame.outcome(&calls),
+        agents: handoffs::holders(&tree, &calls),
+        steps: calls.into_iter().map(|call| call.step).collect(),
+    })
 }

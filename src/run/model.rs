@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::dialect::{Digest, Outcome};
+use crate::dialect::{Digest, Origin, Outcome, VersionSource};
 use crate::store::{SpanId, TraceId};
 use crate::text::Name;
 
@@ -31,6 +31,8 @@ pub struct Totals {
     pub task_id: Option<Name>,
     pub passed: Option<bool>,
     pub state: State,
+    /// It stopped to wait, mostly for an approval, so its end says nothing about how it went.
+    pub paused: bool,
     pub start_ns: u64,
     pub duration_ms: Option<f64>,
     pub spans: u32,
@@ -44,6 +46,7 @@ pub struct Totals {
     pub tools: Vec<ToolUse>,
     pub models: Vec<ModelUse>,
     pub system: System,
+    pub telemetry: Telemetry,
 }
 
 impl Totals {
@@ -102,6 +105,22 @@ pub struct System {
     pub revision: Option<Name>,
 }
 
+/// How the run was traced, for `doctor`.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Telemetry {
+    pub origin: Origin,
+    pub version_source: VersionSource,
+    /// Whether its tools' results can be seen; `None` when it has no tool call that would have one.
+    pub shows_content: Option<bool>,
+    /// A model replied, and its span does not say how many tokens that took.
+    pub lacks_tokens: bool,
+    pub lacks_root: bool,
+    /// Some spans share their ids and differ.
+    pub has_clash: bool,
+    /// A second instrumentation that recorded the same calls.
+    pub doubled: Option<Origin>,
+}
+
 /// One model call or one tool call, whichever spans recorded it.
 #[derive(Debug, Clone, Default)]
 pub struct Step {
@@ -131,6 +150,6 @@ pub enum StepKind {
     #[default]
     Model,
     Tool,
-    /// A final answer or a handoff: not counted as a tool call.
+    /// A final answer, a handoff, or a call that paused the run: not counted as a tool call.
     Control,
 }

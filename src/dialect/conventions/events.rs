@@ -1,0 +1,115 @@
+//! GenAI content outside attributes: the same events may come on the span or as log records.
+
+use super::genai::{self, fill};
+use crate::dialect::attributes::Attributes;
+use crate::dialect::json::Json;
+use crate::dialect::messages::{self, Part, Speaker};
+use crate::dialect::reading::{Reading, View};
+use crate::dialect::{Convention, Finish, Role};
+use crate::otlp::{KeyValue, LogRecord};
+
+const CHOICE: &str = "gen_ai.choice";
+const DETAILS: &str = "gen_ai.client.inference.operation.details";
+
+pub fn name_of<'a>(log: &'a LogRecord, attributes: &Attributes<'a>) -> &'a str {
+    if log.event_name.is_empty() {
+        attributes.text("event.name").unwrap_or_default()
+    } else {
+        &log.event_name
+    }
+}
+
+/// The part of a model call that one log record holds.
+pub fn read_log<'a>(log: &'a LogRecord, attributes: &Attributes<'a>) -> Option<Reading<'a>> {
+    let name = name_of(log, attributes);
+    let mut reading = Reading::new(Convention::GenAiLegacy, Role::Model);
+    if name == DETAILS {
+        reading.convention = Convention::GenAi;
+        genai::complete_messages(attributes, &mut reading);
+        return Some(reading);
+    }
+    let body = || match log.body.as_ref().map(|body| Json::of_value(body).decoded()) {
+        Some(body @ Json::Map(_)) => body,
+        _ => body_of(&log.attributes),
+    };
+    if name == CHOICE {
+        reading.output = Some(body());
+    } else {
+        reading.input = Some(message(speaker_of(name)?, body()));
+    }
+    Some(reading)
+}
+
+pub fn complete_messages<'a>(view: &View<'a>, reading: &mut Reading<'a>) {
+    let (mut given, mut choice) = (Vec::new(), None);
+    let mut add = |name: &str, body: Json<'a>| match speaker_of(name) {
+        Some(role) => given.push(message(role, body)),
+        None if name == CHOICE && choice.is_none() => choice = Some(body),
+        None => {}
+    };
+    for event in &view.span.events {
+        if matches!(event.name.as_str(), DETAILS | "gen_ai.content.prompt" | "gen_ai.content.completion") {
+            genai::complete_messages(&Attributes::new(&event.attributes), reading);
+        } else if event.name.starts_with("gen_ai.") {
+            add(&event.name, body_of(&event.attributes));
+        }
+    }
+    // Pydantic AI's first format lists the events in one attribute.
+    if let Some(Json::List(events)) = view.attributes.json(&["events"]).map(Json::decoded) {
+        for event in events {
+            add(&event.get("event.name").and_then(Json::as_name).unwrap_or_default(), event);
+        }
+    }
+    fill(&mut reading.finish, || Finish::inside(choice.as_ref()?));
+    fill(&mut reading.input, || (!given.is_empty()).then_some(Json::List(given)));
+    fill(&mut reading.output, || choice);
+}
+
+/// Strands tells a tool call as a little dialogue, in either generation of events.
+pub fn complete_tool_call<'a>(view: &View<'a>, reading: &mut Reading<'a>) {
+    fill(&mut reading.input, || view.event("gen_ai.tool.message")?.json(&["content"]));
+    if let Some(result) = view.event(CHOICE).and_then(|choice| choice.json(&["message"])) {
+        reading.in_blocks |= reading.output.is_none();
+        reading.output.get_or_insert(result);
+    }
+    for event in view.span.events.iter().filter(|event| event.name == DETAILS) {
+        let attributes = Attributes::new(&event.attributes);
+        let told = ["gen_ai.input.messages", "gen_ai.output.messages"].map(|key| attributes.json(&[key]));
+        for messages in told.into_iter().flatten().map(Json::decoded) {
+            for part in messages::parts(&messages, Speaker::Model) {
+                match part {
+                    Part::Request(call) => fill(&mut reading.input, || call.content.map(Json::to_static)),
+                    Part::Answer(call) => fill(&mut reading.output, || call.content.map(Json::to_static)),
+                    Part::Words(..) => {}
+                }
+            }
+        }
+    }
+}
+
+fn speaker_of(event: &str) -> Option<&'static str> {
+    let role = event.strip_prefix("gen_ai.")?.strip_suffix(".message")?;
+    ["system", "user", "assistant", "tool"].into_iter().find(|known| *known == role)
+}
+
+fn message<'a>(role: &'static str, body: Json<'a>) -> Json<'a> {
+    let Json::Map(mut fields) = body else { return body };
+    fields.push(("role".into(), role.into()));
+    Json::Map(fields)
+}
+
+/// A span event has no body: its fields are attributes, or one attribute holds them all.
+fn body_of(attributes: &[KeyValue]) -> Json<'_> {
+    if let Some(body) = Attributes::new(attributes).json(&["gen_ai.event.content"]) {
+        return body.decoded();
+    }
+    let Json::Map(fields) = Json::of_pairs(attributes) else { return Json::Null };
+    let is_structured = |key: &str, value: &Json| {
+        value.as_str().is_some_and(|text| text.starts_with("[{") || key == "message" && text.starts_with('{'))
+    };
+    let field = |(key, value): (std::borrow::Cow<'_, str>, _)| {
+        let value = if is_structured(&key, &value) { Json::decoded(value) } else { value };
+        (key.into_owned().into(), value)
+    };
+    Json::Map(fields.into_iter().map(field).collect())
+}

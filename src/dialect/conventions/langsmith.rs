@@ -1,0 +1,37 @@
+//! LangSmith's OpenTelemetry export.
+
+use compact_str::format_compact;
+
+use super::langchain;
+use crate::dialect::json::Json;
+use crate::dialect::reading::{Reading, Usage, View};
+use crate::dialect::{Convention, Role};
+
+pub fn read<'a>(view: &View<'a>) -> Option<Reading<'a>> {
+    let attributes = &view.attributes;
+    let role = match attributes.text("langsmith.span.kind")?.to_ascii_lowercase().as_str() {
+        "llm" => Role::Model,
+        "tool" => Role::Tool,
+        "retriever" => Role::Retrieval,
+        "embedding" => Role::Other,
+        _ => Role::Chain,
+    };
+    let mut reading = Reading::new(Convention::LangSmith, role);
+    langchain::apply(&mut reading, &view.span.name, |key| {
+        attributes.name(&[&format_compact!("langsmith.metadata.{key}")])
+    });
+    // `{}` stands for what was hidden or never came. A tool's real output is always wrapped.
+    let shown = |key| attributes.json(&[key]).filter(|content| content.as_str() != Some("{}"));
+    reading.output = shown("gen_ai.completion");
+    reading.input =
+        if reading.output.is_some() { attributes.json(&["gen_ai.prompt"]) } else { shown("gen_ai.prompt") };
+    if role == Role::Model {
+        reading.output = reading.output.map(Json::decoded);
+        reading.response_id = reading.output.as_ref().and_then(langchain::response_id);
+        let usage = attributes.json(&["langsmith.metadata.usage_metadata"]).map(Json::decoded);
+        reading.usage = usage.as_ref().map(Usage::of_provider).unwrap_or_default();
+    }
+    // The status of a failed span may be OK.
+    reading.error = view.event("exception").map(|_| "".into());
+    Some(reading)
+}

@@ -1,0 +1,75 @@
+//! A team's own attributes, as the settings map them. They outrank any convention.
+
+use crate::config::Attributes as Mapping;
+use crate::dialect::json::Json;
+use crate::dialect::reading::{Reading, Usage, View};
+use crate::dialect::{Convention, Role};
+
+pub fn apply<'a>(view: &View<'a>, mapping: &Mapping, reading: &mut Reading<'a>) {
+    let attributes = &view.attributes;
+    let name = |key: &Option<String>| attributes.name(&[key.as_deref()?]);
+    let count = |key: &Option<String>| attributes.count(&[key.as_deref()?]);
+    let json = |key: &Option<String>| attributes.json(&[key.as_deref()?]);
+
+    let stated = stated_role(view, mapping);
+    let implied = || {
+        let is_model = name(&mapping.model).is_some() || count(&mapping.input_tokens).is_some();
+        name(&mapping.tool).map(|_| Role::Tool).or(is_model.then_some(Role::Model))
+    };
+    let may_imply = mapping.kinds.is_empty() && matches!(reading.role, Role::Other | Role::Chain);
+    if let Some(role) = stated.or_else(|| may_imply.then(implied)?) {
+        (reading.role, reading.convention) = (role, Convention::Mapped);
+    }
+
+    let is_tool = matches!(reading.role, Role::Tool | Role::Retrieval);
+    let (input, output) =
+        if is_tool { (&mapping.arguments, &mapping.result) } else { (&mapping.input, &mapping.output) };
+    prefer(&mut reading.input, json(input));
+    prefer(&mut reading.output, json(output));
+    prefer(&mut reading.agent, name(&mapping.agent));
+    prefer(&mut reading.conversation_id, name(&mapping.conversation_id));
+    prefer(&mut reading.model, name(&mapping.model));
+    prefer(&mut reading.tool, name(&mapping.tool));
+    prefer(&mut reading.call_id, name(&mapping.call_id));
+    prefer(&mut reading.error, json(&mapping.error).and_then(error_message).map(Into::into));
+    let usage = Usage {
+        input: count(&mapping.input_tokens),
+        output: count(&mapping.output_tokens),
+        cached: count(&mapping.cached_tokens),
+    };
+    reading.usage = usage.or(reading.usage);
+}
+
+fn stated_role(view: &View, mapping: &Mapping) -> Option<Role> {
+    let kind = match &mapping.kind {
+        Some(key) => view.attributes.text(key)?,
+        None => &view.span.name,
+    };
+    let fits =
+        |pattern: &String| pattern.strip_suffix('*').map_or(pattern == kind, |start| kind.starts_with(start));
+    let kinds = &mapping.kinds;
+    [
+        (&kinds.agent, Role::Agent),
+        (&kinds.model, Role::Model),
+        (&kinds.tool, Role::Tool),
+        (&kinds.retrieval, Role::Retrieval),
+    ]
+    .into_iter()
+    .find_map(|(patterns, role)| patterns.0.iter().any(fits).then_some(role))
+}
+
+/// The attribute may be a flag, or a message that is blank when all went well.
+fn error_message(value: Json) -> Option<String> {
+    let text = value.to_text();
+    match text.trim().to_ascii_lowercase().as_str() {
+        "" | "false" | "0" | "none" | "null" | "ok" | "success" => None,
+        "true" | "1" => Some(String::new()),
+        _ => Some(text.into_owned()),
+    }
+}
+
+fn prefer<T>(place: &mut Option<T>, mapped: Option<T>) {
+    if mapped.is_some() {
+        *place = mapped;
+    }
+}

@@ -1,0 +1,41 @@
+//! One file for each convention. To add one, write its `read` and list it in [`READERS`].
+
+mod adk;
+pub mod events;
+mod genai;
+mod haystack;
+mod langchain;
+mod langfuse;
+mod langsmith;
+mod mapped;
+mod openinference;
+mod openllmetry;
+mod vercel;
+
+use super::reading::{Reading, View};
+use super::{Convention, Role};
+use crate::config;
+
+/// The first that knows a span reads it. Vendors come first, because they also send GenAI attributes,
+/// and not always truthfully: LangSmith calls its retriever `embeddings`.
+const READERS: &[for<'a> fn(&View<'a>) -> Option<Reading<'a>>] = &[
+    langsmith::read,
+    openinference::read,
+    langfuse::read,
+    vercel::read,
+    haystack::read,
+    adk::read,
+    openllmetry::read,
+    genai::read,
+];
+
+pub fn read<'a>(view: &View<'a>, mapping: &config::Attributes) -> Reading<'a> {
+    if view.attributes.is_true("harness.runner") {
+        let agent = view.attributes.name(&["gen_ai.agent.name"]);
+        return Reading { agent, ..Reading::new(Convention::None, Role::Runner) };
+    }
+    let mut reading = READERS.iter().find_map(|read| read(view)).unwrap_or_default();
+    mapped::apply(view, mapping, &mut reading);
+    genai::complete(view, &mut reading);
+    reading
+}

@@ -1,0 +1,140 @@
+//! Arize's OpenInference, and the habits of its instrumentation for each framework.
+
+use super::{haystack, langchain};
+use crate::dialect::json::Json;
+use crate::dialect::reading::{Reading, Usage, View};
+use crate::dialect::{Control, Convention, Finish, Framework, Role};
+use crate::text::Name;
+
+pub fn read<'a>(view: &View<'a>) -> Option<Reading<'a>> {
+    let attributes = &view.attributes;
+    let mut reading = Reading {
+        input: attributes.json(&["input.value"]),
+        output: attributes.json(&["output.value"]),
+        agent: attributes.name(&["agent.name"]),
+        conversation_id: attributes.name(&["session.id"]),
+        usage: Usage::new(
+            attributes.count(&["llm.token_count.prompt"]),
+            attributes.count(&["llm.token_count.completion"]),
+            attributes.count(&["llm.token_count.prompt_details.cache_read"]),
+            attributes.count(&["llm.token_count.prompt_details.cache_write"]),
+        ),
+        ..Reading::new(Convention::OpenInference, role(view)?)
+    };
+    if let Some(metadata) = attributes.json(&["metadata"]).map(Json::decoded) {
+        langchain::apply(&mut reading, &view.span.name, |key| metadata.get(key)?.as_name());
+    }
+    match reading.role {
+        Role::Model => read_model_call(view, &mut reading),
+        Role::Tool => read_tool_call(view, &mut reading),
+        Role::Retrieval => read_retrieval(view, &mut reading),
+        _ if view.framework == Framework::LlamaIndex => reading.agent = current_agent(view),
+        Role::Agent if reading.agent.is_none() => reading.agent = agent_name(view),
+        _ => {}
+    }
+    Some(reading)
+}
+
+fn role(view: &View) -> Option<Role> {
+    let attributes = &view.attributes;
+    let kind = attributes.text("openinference.span.kind")?.to_ascii_uppercase();
+    let (class, method) = view.span.name.rsplit_once('.').unwrap_or_default();
+    Some(match (kind.as_str(), view.framework) {
+        // Every method of a model's class is marked, also those that only prepare the request.
+        ("LLM", Framework::LlamaIndex) if method.starts_with("_prepare") || method.starts_with("_get") => {
+            Role::Chain
+        }
+        ("LLM", _) => Role::Model,
+        ("TOOL", _)
+            if attributes
+                .name(&["tool.name", "gen_ai.tool.name"])
+                .is_some_and(|tool| tool == "(merged tools)") =>
+        {
+            Role::Chain
+        }
+        ("TOOL", _) => Role::Tool,
+        ("RETRIEVER", _) => Role::Retrieval,
+        // The SDK's trace, around all its agents.
+        ("AGENT", Framework::OpenAiAgents)
+            if !attributes.has("graph.node.id") && !attributes.has("agent.name") =>
+        {
+            Role::Workflow
+        }
+        ("AGENT", _) => Role::Agent,
+        ("CHAIN", Framework::LlamaIndex | Framework::Haystack)
+            if class.contains("Agent") && matches!(method, "run" | "run_async") =>
+        {
+            Role::Agent
+        }
+        ("CHAIN", _) if method.starts_with("kickoff") || class.ends_with("Pipeline") => Role::Workflow,
+        ("CHAIN", _) => Role::Chain,
+        _ => Role::Other,
+    })
+}
+
+fn agent_name(view: &View) -> Option<Name> {
+    let name = view.span.name.as_str();
+    // Agno's node ids are hashes, and come with a name.
+    let stated = view.attributes.name(&["gen_ai.agent.name", "graph.node.name", "graph.node.id"]);
+    let bracketed = name.strip_suffix(']').and_then(|rest| Some(rest.split_once(" [")?.1));
+    let before_method =
+        [".run", ".arun", ".run_async", "._execute_core"].iter().find_map(|end| name.strip_suffix(end));
+    let spelled = bracketed.or(before_method).unwrap_or(name);
+    stated.or_else(|| (!matches!(spelled, "" | "Agent")).then(|| spelled.into()))
+}
+
+/// LlamaIndex names the agent only inside the printed event that starts a step.
+fn current_agent(view: &View) -> Option<Name> {
+    let (_, rest) = view.attributes.text("input.value")?.rsplit_once("current_agent_name='")?;
+    Some(rest.split_once('\'')?.0.into())
+}
+
+fn read_model_call<'a>(view: &View<'a>, reading: &mut Reading<'a>) {
+    let attributes = &view.attributes;
+    let response = reading.output.take().map(Json::decoded);
+    reading.model = attributes.name(&["llm.model_name"]);
+    reading.response_id = response.as_ref().and_then(|response| {
+        let own = response.get("id").or_else(|| response.at(&["raw", "id"])).and_then(Json::as_name);
+        own.or_else(|| langchain::response_id(response))
+    });
+    let stated = attributes.json(&["llm.finish_reason"]).as_ref().and_then(Finish::of);
+    let inside = response.as_ref().and_then(Finish::inside);
+    reading.finish = inside.filter(|finish| *finish == Finish::TokenLimit).or(stated).or(inside);
+    reading.tool_schemas = attributes.under("llm.tools.");
+    reading.output = attributes.under("llm.output_messages.").or(response);
+
+    // Only the raw input has Haystack's results. It is also whole where the SDK's limit on the number
+    // of attributes has dropped some of a long history.
+    let raw = reading.input.take();
+    let flat = || attributes.under("llm.input_messages.");
+    reading.input = if view.framework == Framework::Haystack {
+        raw.and_then(|raw| haystack::printed_messages(&raw.decoded())).or_else(flat)
+    } else if view.span.dropped_attributes_count > 0 {
+        raw.or_else(flat)
+    } else {
+        flat().or(raw)
+    };
+}
+
+fn read_tool_call<'a>(view: &View<'a>, reading: &mut Reading<'a>) {
+    reading.tool = view.attributes.name(&["tool.name"]);
+    reading.call_id = view.attributes.name(&["tool.id", "tool_call.id"]).or(reading.call_id.take());
+    let hands_off = match view.framework {
+        Framework::OpenAiAgents => reading.tool.is_none() && view.span.name.starts_with("handoff"),
+        Framework::LlamaIndex => reading.tool.as_deref() == Some("handoff"),
+        _ => false,
+    };
+    reading.control = hands_off.then_some(Control::Handoff);
+}
+
+fn read_retrieval<'a>(view: &View<'a>, reading: &mut Reading<'a>) {
+    let attributes = &view.attributes;
+    let listed = attributes.json(&["retrieval.documents"]).map(Json::decoded);
+    reading.found = match &listed {
+        Some(Json::List(documents)) => Some(!documents.is_empty()),
+        _ => attributes.has_under("retrieval.documents.").then_some(true),
+    };
+    if reading.output.is_none() {
+        reading.output = attributes.under("retrieval.documents.").or(listed);
+    }
+}

@@ -1,0 +1,62 @@
+//! Traceloop's OpenLLMetry: GenAI with attributes of its own, and in older releases indexed messages.
+
+use compact_str::format_compact;
+
+use super::{genai, langchain};
+use crate::dialect::reading::{Reading, View};
+use crate::dialect::{Convention, Role};
+
+pub fn read<'a>(view: &View<'a>) -> Option<Reading<'a>> {
+    let attributes = &view.attributes;
+    let role = role(view)?;
+    let mut reading = Reading::new(Convention::OpenLlmetry, role);
+    let entity = attributes.name(&["traceloop.entity.name", "gen_ai.agent.name"]);
+    langchain::apply(&mut reading, entity.as_deref().unwrap_or_default(), |key| {
+        attributes.name(&[&format_compact!("traceloop.association.properties.{key}")])
+    });
+    if role == Role::Model {
+        let indexed = |prefix| attributes.under(prefix).filter(|messages| !messages.items().is_empty());
+        reading.input = indexed("gen_ai.prompt.").or_else(|| indexed("llm.prompts."));
+        reading.output = indexed("gen_ai.completion.").or_else(|| indexed("llm.completions."));
+        reading.tool_schemas = indexed("llm.request.functions.");
+        reading.model = attributes.name(&["llm.request.model"]);
+        reading.usage.input = attributes.count(&["llm.usage.prompt_tokens"]);
+        reading.usage.output = attributes.count(&["llm.usage.completion_tokens"]);
+        return Some(reading);
+    }
+    reading.input = attributes.json(&["gen_ai.tool.call.arguments", "traceloop.entity.input"]);
+    reading.output = attributes.json(&["gen_ai.tool.call.result", "traceloop.entity.output"]);
+    match reading.role {
+        Role::Tool | Role::Retrieval => {
+            reading.tool = attributes.name(&["gen_ai.tool.name", "traceloop.entity.name"])
+        }
+        Role::Agent => reading.agent = attributes.name(&["gen_ai.agent.name"]).or(entity),
+        _ => {}
+    }
+    if attributes.text("gen_ai.task.status") == Some("failure") {
+        reading.error = Some("".into());
+    }
+    Some(reading)
+}
+
+fn role(view: &View) -> Option<Role> {
+    let attributes = &view.attributes;
+    let is_indexed = ["gen_ai.prompt.0.role", "gen_ai.prompt.0.content", "gen_ai.completion.0.role"]
+        .iter()
+        .any(|key| attributes.has(key));
+    let own = match (attributes.text("llm.request.type"), attributes.text("traceloop.span.kind")) {
+        (Some("chat" | "completion"), _) => Role::Model,
+        (Some("embedding" | "rerank"), _) => return Some(Role::Other),
+        (_, Some("tool")) => Role::Tool,
+        (_, Some("agent")) => Role::Agent,
+        (_, Some("workflow")) => Role::Workflow,
+        (_, Some(_)) => Role::Chain,
+        _ if is_indexed => Role::Model,
+        _ if attributes.has("traceloop.workflow.name") || attributes.has("gen_ai.workflow.nodes") => {
+            return genai::role(view);
+        }
+        _ => return None,
+    };
+    let stated = attributes.has("gen_ai.operation.name").then(|| genai::role(view)).flatten();
+    Some(stated.filter(|role| *role != Role::Chain).unwrap_or(own))
+}

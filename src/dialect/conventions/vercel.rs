@@ -1,0 +1,48 @@
+//! The Vercel AI SDK's `ai.*` attributes, up to version 6. Later versions speak GenAI.
+
+use crate::dialect::json::Json;
+use crate::dialect::reading::{Reading, Usage, View};
+use crate::dialect::{Convention, Finish, Role};
+
+pub fn read<'a>(view: &View<'a>) -> Option<Reading<'a>> {
+    let attributes = &view.attributes;
+    let role = match attributes.text("ai.operationId")? {
+        "ai.toolCall" => Role::Tool,
+        "ai.generateText" | "ai.streamText" | "ai.generateObject" | "ai.streamObject" => Role::Agent,
+        operation if operation.ends_with(".doGenerate") || operation.ends_with(".doStream") => Role::Model,
+        _ => Role::Other,
+    };
+    let shared = Reading {
+        agent: attributes.name(&["ai.telemetry.functionId"]),
+        conversation_id: attributes
+            .name(&["ai.telemetry.metadata.sessionId", "ai.telemetry.metadata.threadId"]),
+        ..Reading::new(Convention::Vercel, role)
+    };
+    if role == Role::Tool {
+        return Some(Reading {
+            tool: attributes.name(&["ai.toolCall.name"]),
+            call_id: attributes.name(&["ai.toolCall.id"]),
+            input: attributes.json(&["ai.toolCall.args", "ai.toolCall.input"]),
+            output: attributes.json(&["ai.toolCall.result", "ai.toolCall.output"]),
+            ..shared
+        });
+    }
+    let words = attributes.json(&["ai.response.text", "ai.response.object", "ai.result.text"]);
+    let calls = attributes.json(&["ai.response.toolCalls", "ai.result.toolCalls"]).map(Json::decoded);
+    Some(Reading {
+        model: attributes.name(&["ai.model.id"]),
+        response_id: attributes.name(&["ai.response.id"]),
+        finish: attributes.json(&["ai.response.finishReason"]).as_ref().and_then(Finish::of),
+        input: attributes.json(&["ai.prompt.messages", "ai.prompt"]),
+        output: (words.is_some() || calls.is_some())
+            .then(|| Json::object([("content", words), ("tool_calls", calls)])),
+        tool_schemas: attributes.json(&["ai.prompt.tools"]),
+        usage: Usage::new(
+            attributes.count(&["ai.usage.inputTokens", "ai.usage.promptTokens"]),
+            attributes.count(&["ai.usage.outputTokens", "ai.usage.completionTokens"]),
+            attributes.count(&["ai.usage.inputTokenDetails.cacheReadTokens", "ai.usage.cachedInputTokens"]),
+            attributes.count(&["ai.usage.inputTokenDetails.cacheWriteTokens"]),
+        ),
+        ..shared
+    })
+}

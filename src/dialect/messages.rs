@@ -1,0 +1,183 @@
+//! Chat messages, in any provider's or framework's layout, as one flat list of parts.
+//!
+//! Instrumentation passes on whatever its library holds, so a layout belongs to no one convention.
+
+use super::json::Json;
+use super::payload::is_placeholder;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Speaker {
+    System,
+    User,
+    Model,
+    Tool,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum Part<'a> {
+    Words(Speaker, &'a str),
+    /// A model asks for a tool call; the content is its arguments.
+    Request(Call<'a>),
+    /// The content is what the call gave.
+    Answer(Call<'a>),
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Call<'a> {
+    pub id: Option<&'a str>,
+    pub tool: Option<&'a str>,
+    pub content: Option<&'a Json<'a>>,
+    pub failed: bool,
+}
+
+/// `speaker` is whoever speaks where the messages name nobody.
+pub fn parts<'a>(messages: &'a Json<'a>, speaker: Speaker) -> Vec<Part<'a>> {
+    let mut parts = Vec::new();
+    read(messages, speaker, &mut parts);
+    parts
+}
+
+/// The results that follow the model's last message. Earlier ones are history.
+pub fn latest_answers<'a>(parts: &[Part<'a>]) -> impl Iterator<Item = Call<'a>> {
+    let by_model = |part: &Part| matches!(part, Part::Request(_) | Part::Words(Speaker::Model, _));
+    let latest = &parts[parts.iter().rposition(by_model).map_or(0, |at| at + 1)..];
+    latest.iter().filter_map(|part| if let Part::Answer(call) = part { Some(*call) } else { None })
+}
+
+pub fn last_words<'a>(parts: &[Part<'a>], of: Speaker) -> Option<&'a str> {
+    parts.iter().rev().find_map(|part| match part {
+        Part::Words(speaker, words) if *speaker == of => Some(*words),
+        _ => None,
+    })
+}
+
+const ID: &[&str] = &["call_id", "tool_call_id", "toolCallId", "tool_use_id", "toolUseId", "id"];
+const TOOL: &[&str] = &["name", "toolName", "tool_name"];
+/// Fields under which a request, a response or a framework's object keeps its messages.
+const HOLDERS: &[&str] = &[
+    "messages",
+    "message",
+    "replies",
+    "generations",
+    "message_content",
+    "kwargs",
+    "data",
+    "inputs",
+    "input",
+    "outputs",
+    "output",
+    "prompt",
+];
+
+fn read<'a>(json: &'a Json<'a>, speaker: Speaker, parts: &mut Vec<Part<'a>>) {
+    match json {
+        Json::Text(text) if !text.is_empty() && !is_placeholder(text) => {
+            parts.push(Part::Words(speaker, text))
+        }
+        Json::List(items) => match items.as_slice() {
+            [Json::Text(role), content] if let Some(speaker) = speaker_named(role) => {
+                read(content, speaker, parts)
+            }
+            _ => items.iter().for_each(|item| read(item, speaker, parts)),
+        },
+        Json::Map(_) => read_object(json, speaker, parts),
+        _ => {}
+    }
+}
+
+fn read_object<'a>(json: &'a Json<'a>, speaker: Speaker, parts: &mut Vec<Part<'a>>) {
+    let kind = json.str("type");
+    if let Some(speaker) = json.str("role").or(kind).and_then(speaker_named) {
+        return read_message(json.get("data").unwrap_or(json), speaker, parts);
+    }
+    match kind {
+        Some("text" | "input_text" | "output_text") => {
+            return json.any(&["content", "text"]).into_iter().for_each(|text| read(text, speaker, parts));
+        }
+        Some("tool_call" | "tool-call" | "tool_use" | "function_call" | "custom_tool_call") => {
+            return parts.push(request(json));
+        }
+        Some(
+            "tool_call_response"
+            | "tool_result"
+            | "tool-result"
+            | "function_call_output"
+            | "custom_tool_call_output",
+        ) => return parts.push(answer(json)),
+        Some("reasoning" | "thinking") => return,
+        _ if json.get("tool_call_id").is_some() => return parts.push(answer(json)),
+        _ => {}
+    }
+    if let Some(call) = json.any(&["tool_call", "toolUse", "function_call", "functionCall"]) {
+        parts.push(request(call));
+    } else if let Some(call) =
+        json.any(&["tool_call_result", "toolResult", "function_response", "functionResponse"])
+    {
+        parts.push(answer(call));
+    } else if let Some(choices) = json.any(&["choices", "candidates"]) {
+        choices.items().iter().take(1).for_each(|choice| read(choice, speaker, parts));
+    } else if let Some(inner) = json.any(HOLDERS) {
+        read(inner, speaker, parts);
+    } else {
+        read_message(json, speaker, parts);
+    }
+}
+
+fn read_message<'a>(message: &'a Json<'a>, speaker: Speaker, parts: &mut Vec<Part<'a>>) {
+    let content = message.any(&["parts", "content", "contents", "text"]);
+    let start = parts.len();
+    let inside = if speaker == Speaker::Tool { Speaker::User } else { speaker };
+    content.into_iter().for_each(|content| read(content, inside, parts));
+    if speaker == Speaker::Tool && !parts[start..].iter().any(|part| matches!(part, Part::Answer(_))) {
+        parts.truncate(start);
+        // Langfuse lists the tools on offer as messages of this role.
+        if content.is_none_or(|content| content.str("type") != Some("function")) {
+            parts.push(answer(message));
+        }
+    }
+    let listed = message.any(&["tool_calls", "toolCalls"]).map(Json::items).unwrap_or_default();
+    if !listed.is_empty() {
+        // LangChain repeats here the calls that a provider put among the content.
+        let content = parts.split_off(start);
+        parts.extend(content.into_iter().filter(|part| !matches!(part, Part::Request(_))));
+        parts.extend(listed.iter().map(|call| request(call.get("tool_call").unwrap_or(call))));
+    } else if let Some(call) = message.get("function_call") {
+        parts.push(request(call));
+    }
+}
+
+fn request<'a>(call: &'a Json<'a>) -> Part<'a> {
+    let function = call.get("function").unwrap_or(call);
+    Part::Request(Call {
+        id: text_of(call, ID),
+        tool: text_of(function, TOOL),
+        content: function.any(&["arguments", "args", "input"]),
+        failed: false,
+    })
+}
+
+fn answer<'a>(result: &'a Json<'a>) -> Part<'a> {
+    let call = result.get("origin").unwrap_or(result);
+    let fields = ["response", "result", "output", "content", "contents"];
+    Part::Answer(Call {
+        id: text_of(call, ID),
+        tool: text_of(call, TOOL),
+        content: fields.iter().find_map(|key| result.field(key)),
+        failed: result.any(&["is_error", "isError", "error"]).is_some_and(Json::is_true)
+            || result.str("status") == Some("error"),
+    })
+}
+
+fn text_of<'a>(json: &'a Json<'a>, keys: &[&str]) -> Option<&'a str> {
+    json.any(keys)?.as_str().filter(|text| !text.is_empty() && !is_placeholder(text))
+}
+
+fn speaker_named(role: &str) -> Option<Speaker> {
+    match role {
+        "system" | "developer" => Some(Speaker::System),
+        "user" | "human" => Some(Speaker::User),
+        "assistant" | "ai" | "model" | "AIMessageChunk" => Some(Speaker::Model),
+        "tool" => Some(Speaker::Tool),
+        _ => None,
+    }
+}

@@ -1,0 +1,206 @@
+//! Takes a tool's arguments and result out of the envelopes that frameworks put around them.
+
+use std::borrow::Cow;
+
+use super::json::Json;
+use super::{Digest, DigestKey, python};
+
+/// What a tool returned, and what its envelope said about it.
+pub struct Payload<'a> {
+    pub value: Json<'a>,
+    /// The text that `value` was parsed from, which saves writing it out again.
+    source: Option<&'a str>,
+    pub failed: bool,
+    /// The result sends the graph to another node.
+    pub redirects: bool,
+}
+
+const MOST_ENVELOPES: usize = 8;
+
+/// What stands in for content that was withheld.
+const PLACEHOLDERS: &[&str] = &[
+    "__REDACTED__",
+    "REDACTED",
+    "[REDACTED]",
+    "<redacted>",
+    "<elided>",
+    "<not specified>",
+    "<not serializable>",
+    "<fully masked due to failed mask function>",
+];
+
+pub fn is_placeholder(text: &str) -> bool {
+    PLACEHOLDERS.iter().any(|known| known.eq_ignore_ascii_case(text))
+        || (text.starts_with("[Scrubbed due to ") && text.ends_with(']'))
+}
+
+impl<'a> Payload<'a> {
+    /// `None` when the content was withheld. `in_blocks` says that `[{"text": …}]` is an envelope
+    /// here, as in a message; elsewhere it may be a list of one document.
+    pub fn of_result(value: Json<'a>, in_blocks: bool) -> Option<Self> {
+        let mut payload = Self { value, source: None, failed: false, redirects: false };
+        for layer in 0..MOST_ENVELOPES {
+            payload.decode();
+            let Some(path) = payload.way_in(in_blocks && layer == 0) else { break };
+            payload.value = path.iter().try_fold(payload.value, enter).unwrap_or_default();
+        }
+        payload.shown()
+    }
+
+    pub fn of_arguments(value: Json<'a>) -> Option<Self> {
+        let mut payload = Self { value, source: None, failed: false, redirects: false };
+        payload.decode();
+        let call = &payload.value;
+        let by_keyword = call.has_only(&["args", "kwargs", "sanitize_inputs_outputs"])
+            && call.get("args").is_none_or(|positional| *positional == Json::List(Vec::new()));
+        let inner = if call.field("input_str").is_some() && call.field("metadata").is_some() {
+            ["inputs", "input_str"].into_iter().find(|key| call.get(key).is_some())
+        } else if call.str("type") == Some("tool_call") && call.get("args").is_some() {
+            Some("args")
+        } else {
+            (by_keyword && call.get("kwargs").is_some()).then_some("kwargs")
+        };
+        if let Some(key) = inner {
+            payload.value = payload.value.take(key).unwrap_or_default();
+            payload.decode();
+        }
+        payload.shown()
+    }
+
+    pub fn text(&self) -> Cow<'_, str> {
+        self.source.map_or_else(|| self.value.to_text(), Cow::Borrowed)
+    }
+
+    pub fn digest(&self, key: DigestKey) -> Digest {
+        digest(&self.value, key)
+    }
+
+    fn shown(self) -> Option<Self> {
+        (!self.value.as_str().is_some_and(is_placeholder)).then_some(self)
+    }
+
+    fn decode(&mut self) {
+        let source = if let Json::Text(Cow::Borrowed(text)) = self.value { Some(text) } else { None };
+        self.value = std::mem::take(&mut self.value).decoded();
+        if self.value.as_str().is_some() {
+            // A JSON string that holds JSON.
+            self.value = std::mem::take(&mut self.value).decoded();
+            self.source = None;
+        } else {
+            self.source = source;
+        }
+        if let Some(message) = self.value.as_str().and_then(printed_tool_message) {
+            self.value = message;
+        }
+    }
+
+    /// The way from an envelope to what it holds; `None` when the value is no envelope.
+    fn way_in(&mut self, in_blocks: bool) -> Option<&'static [&'static str]> {
+        let value = &self.value;
+        if let [block] = value.items() {
+            return (is_text_block(block) || in_blocks && block.fields().len() == 1)
+                .then(|| block.get("text").map(|_| &[LAST, "text"][..]))?
+                .or_else(|| block.field("json").map(|_| &[LAST, "json"][..]));
+        }
+        let has = |key| value.field(key).is_some();
+        let holds = |key, beside: &[&str]| has(key) && value.has_only(beside);
+        let is_set = |keys| value.any(keys).is_some_and(Json::is_true);
+        let kind = value.str("type").unwrap_or_default();
+        let (path, failed): (&[&str], bool) = if has("lc") && has("kwargs") && kind == "constructor" {
+            (&["kwargs"], false)
+        } else if kind == "tool" && holds("data", &["type", "data"]) {
+            (&["data"], false)
+        } else if has("tool_call_id") && has("content") {
+            (&["content"], value.str("status") == Some("error"))
+        } else if has("raw_output") && has("is_error") {
+            (&["raw_output"], is_set(&["is_error"]))
+        } else if holds("content", MCP_RESULT) && matches!(value.get("content"), Some(Json::List(_))) {
+            (&["content"], is_set(&["isError", "is_error"]))
+        } else if VERCEL_OUTPUTS.contains(&kind) && holds("value", &["type", "value", "providerOptions"]) {
+            (&["value"], kind.starts_with("error-"))
+        } else if is_text_block(value) {
+            (&["text"], false)
+        } else if holds("goto", &["graph", "update", "resume", "goto"]) && has("update") {
+            self.redirects |= value.get("goto").is_some_and(|to| *to != Json::List(Vec::new()));
+            value.at(&["update", "messages"])?.items().last()?;
+            (&["update", "messages", LAST], false)
+        } else if holds("output", &["output", "kwargs"]) {
+            (&["output"], false)
+        } else if holds("result", &["result"]) {
+            (&["result"], false)
+        } else if holds("documents", &["documents", "count"]) {
+            (&["documents"], false)
+        } else {
+            return None;
+        };
+        self.failed |= failed;
+        Some(path)
+    }
+}
+
+/// In a path, the last item of a list.
+const LAST: &str = "";
+const MCP_RESULT: &[&str] =
+    &["content", "isError", "is_error", "structuredContent", "structured_content", "meta", "_meta"];
+const VERCEL_OUTPUTS: &[&str] = &["json", "text", "content", "error-text", "error-json"];
+
+fn enter<'a>(value: Json<'a>, key: &&str) -> Option<Json<'a>> {
+    match value {
+        Json::List(mut items) => items.pop(),
+        other => other.take(key),
+    }
+}
+
+fn is_text_block(value: &Json) -> bool {
+    matches!(value.str("type"), Some("text" | "input_text" | "output_text"))
+        && value.get("text").is_some()
+        && value.has_only(&["type", "text", "annotations", "meta", "_meta", "id"])
+}
+
+/// LangChain's `ToolMessage` as `str()` prints it: `content='…' name='…' tool_call_id='…'`.
+fn printed_tool_message(text: &str) -> Option<Json<'static>> {
+    let content =
+        python::parse(text.strip_prefix("content=")?).filter(|_| text.contains(" tool_call_id="))?;
+    let status = text.ends_with(" status='error'").then(|| "error".into());
+    Some(Json::object([("content", Some(content)), ("tool_call_id", Some(Json::Null)), ("status", status)]))
+}
+
+/// Equal for values that differ only in spacing, escapes or the order of their keys.
+pub fn digest(value: &Json, key: DigestKey) -> Digest {
+    if let Some(text) = value.as_str() {
+        return key.digest(text.as_bytes());
+    }
+    let mut bytes = Vec::with_capacity(512);
+    write_canonical(value, &mut bytes);
+    key.digest(&bytes)
+}
+
+fn write_canonical(value: &Json, out: &mut Vec<u8>) {
+    let write_text = |text: &str, out: &mut Vec<u8>| {
+        out.extend_from_slice(text.as_bytes());
+        // No UTF-8 text holds this byte.
+        out.push(0xff);
+    };
+    match value {
+        Json::Text(text) => {
+            out.push(b'"');
+            write_text(text, out);
+        }
+        Json::List(items) => {
+            out.push(b'[');
+            items.iter().for_each(|item| write_canonical(item, out));
+            out.push(b']');
+        }
+        Json::Map(fields) => {
+            let mut sorted: Vec<_> = fields.iter().collect();
+            sorted.sort_by(|a, b| a.0.cmp(&b.0));
+            out.push(b'{');
+            for (key, value) in sorted {
+                write_text(key, out);
+                write_canonical(value, out);
+            }
+            out.push(b'}');
+        }
+        scalar => write_text(&scalar.to_text(), out),
+    }
+}

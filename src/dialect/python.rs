@@ -1,0 +1,97 @@
+//! Python's `repr` of an object, which some instrumentation sends in place of JSON.
+
+use super::json::Json;
+
+const DEEPEST: usize = 32;
+
+/// Reads the value that `text` starts with. `Name(a=1)` becomes `{"a": 1}`, and `<Role.TOOL: 'tool'>` text.
+pub fn parse(text: &str) -> Option<Json<'static>> {
+    Reader { rest: text }.value(0)
+}
+
+struct Reader<'a> {
+    rest: &'a str,
+}
+
+impl<'a> Reader<'a> {
+    fn value(&mut self, depth: usize) -> Option<Json<'static>> {
+        if depth > DEEPEST {
+            return None;
+        }
+        if let Some(quote) = ['\'', '"'].into_iter().find(|quote| self.eat(*quote)) {
+            return self.string(quote);
+        }
+        if let Some((_, close)) = [('[', ']'), ('(', ')')].into_iter().find(|(open, _)| self.eat(*open)) {
+            return self.sequence(close, |reader| reader.value(depth + 1)).map(Json::List);
+        }
+        if self.eat('{') {
+            let field = |reader: &mut Self| {
+                let key = reader.value(depth + 1)?.to_text().into_owned();
+                Some((key.into(), reader.eat(':').then(|| reader.value(depth + 1))??))
+            };
+            return self.sequence('}', field).map(Json::Map);
+        }
+        if self.eat('<') {
+            let (inside, rest) = self.rest.split_once('>')?;
+            self.rest = rest;
+            return Some(Json::Text(inside.to_owned().into()));
+        }
+        self.named(depth)
+    }
+
+    fn named(&mut self, depth: usize) -> Option<Json<'static>> {
+        let word = self.word()?;
+        if self.eat('(') {
+            let field = |reader: &mut Self| {
+                let key = reader.word()?.to_owned();
+                Some((key.into(), reader.eat('=').then(|| reader.value(depth + 1))??))
+            };
+            return self.sequence(')', field).map(Json::Map);
+        }
+        Some(match word {
+            "None" => Json::Null,
+            "True" | "False" => Json::Bool(word == "True"),
+            _ => word.parse().map_or_else(|_| Json::Text(word.to_owned().into()), Json::Number),
+        })
+    }
+
+    fn sequence<T>(&mut self, close: char, item: impl Fn(&mut Self) -> Option<T>) -> Option<Vec<T>> {
+        let mut items = Vec::new();
+        while !self.eat(close) {
+            items.push(item(self)?);
+            self.eat(',');
+        }
+        Some(items)
+    }
+
+    fn string(&mut self, quote: char) -> Option<Json<'static>> {
+        let (mut text, mut letters) = (String::new(), self.rest.chars());
+        loop {
+            match letters.next()? {
+                letter if letter == quote => break,
+                '\\' => match letters.next()? {
+                    'n' => text.push('\n'),
+                    't' => text.push('\t'),
+                    'r' => text.push('\r'),
+                    plain @ ('\\' | '\'' | '"') => text.push(plain),
+                    other => text.extend(['\\', other]),
+                },
+                letter => text.push(letter),
+            }
+        }
+        self.rest = letters.as_str();
+        Some(Json::Text(text.into()))
+    }
+
+    fn word(&mut self) -> Option<&'a str> {
+        let rest = self.rest.trim_start();
+        let end = rest.find(|c: char| !c.is_alphanumeric() && !"_.+-".contains(c)).unwrap_or(rest.len());
+        self.rest = &rest[end..];
+        (end > 0).then(|| &rest[..end])
+    }
+
+    fn eat(&mut self, letter: char) -> bool {
+        self.rest = self.rest.trim_start();
+        self.rest.strip_prefix(letter).map(|rest| self.rest = rest).is_some()
+    }
+}

@@ -1,0 +1,212 @@
+//! Finds one call for each piece of work, however many spans recorded it.
+
+use super::call::Call;
+use super::tree::Tree;
+use crate::dialect::{Framework, Origin, Role, Shape};
+
+/// How many calls back a second recording is looked for. The bound keeps a huge run linear.
+const WINDOW: usize = 64;
+
+/// The calls in order of their start, and the origin of a second instrumentation if there was one.
+pub fn find(tree: &Tree) -> (Vec<Call>, Option<Origin>) {
+    let steps = tree.nodes.iter().filter(|node| node.role().is_step()).count();
+    let mut finder = Finder { tree, calls: Vec::with_capacity(steps), doubled: None };
+    let is_flat =
+        tree.nodes.iter().all(|node| node.within.is_none_or(|above| !tree.nodes[above].role().is_step()));
+    if is_flat {
+        let steps = (0..tree.nodes.len()).filter(|&at| tree.nodes[at].role().is_step());
+        finder.calls.extend(steps.map(|at| Call::new(tree, at)));
+    } else {
+        finder.add_model_calls();
+        finder.add_tool_calls();
+    }
+    finder.sort();
+    finder.merge_neighbours();
+    (finder.calls, finder.doubled)
+}
+
+struct Finder<'a> {
+    tree: &'a Tree<'a>,
+    calls: Vec<Call>,
+    doubled: Option<Origin>,
+}
+
+/// The model calls right under a model span.
+#[derive(Default)]
+enum Inner {
+    #[default]
+    None,
+    One(Box<Call>),
+    /// The span is a wrapper around retries or a loop, and no call itself.
+    Several,
+}
+
+impl Finder<'_> {
+    /// Goes from the innermost spans outwards.
+    fn add_model_calls(&mut self) {
+        let nodes = &self.tree.nodes;
+        let mut inner: Vec<Inner> = nodes.iter().map(|_| Inner::None).collect();
+        for (at, node) in nodes.iter().enumerate().rev().filter(|(_, node)| node.role() == Role::Model) {
+            let mut call = Some(Call::new(self.tree, at));
+            match (std::mem::take(&mut inner[at]), &mut call) {
+                (Inner::One(copy), Some(call)) => self.merge(call, *copy),
+                (Inner::Several, _) => call = None,
+                _ => {}
+            }
+            let holds = |above: &usize| {
+                nodes[*above].role() == Role::Model && node.record.start_ns < nodes[*above].record.end_ns
+            };
+            match node.within.filter(holds) {
+                Some(above) => inner[above] = self.join(std::mem::take(&mut inner[above]), call),
+                None => self.calls.extend(call),
+            }
+        }
+    }
+
+    fn join(&mut self, known: Inner, call: Option<Call>) -> Inner {
+        match (known, call) {
+            (Inner::None, Some(call)) => Inner::One(Box::new(call)),
+            (Inner::One(copy), Some(mut call)) if is_same_call(&call, &copy) => {
+                self.merge(&mut call, *copy);
+                Inner::One(Box::new(call))
+            }
+            (known, call) => {
+                if let Inner::One(other) = known {
+                    self.calls.push(*other);
+                }
+                self.calls.extend(call);
+                Inner::Several
+            }
+        }
+    }
+
+    fn add_tool_calls(&mut self) {
+        let tree = self.tree;
+        let mut call_at: Vec<Option<usize>> = vec![None; tree.nodes.len()];
+        for (at, node) in tree.nodes.iter().enumerate() {
+            if !matches!(node.role(), Role::Tool | Role::Retrieval) {
+                continue;
+            }
+            let call = Call::new(tree, at);
+            let outer = node.within.and_then(|above| call_at[above]);
+            call_at[at] = outer;
+            match outer.map(|outer| &mut self.calls[outer]) {
+                Some(outer) if call.role == Role::Retrieval => {
+                    let is_direct = node
+                        .within
+                        .is_some_and(|above| above == outer.node || tree.nodes[above].role() == Role::Tool);
+                    add_retrieval(outer, &call, is_direct);
+                }
+                Some(outer) if is_inner_copy(outer, &call) => {
+                    self.doubled = self.doubled.or(second_origin(outer, &call));
+                    outer.absorb(call, tree);
+                }
+                _ => {
+                    call_at[at] = Some(self.calls.len());
+                    self.calls.push(call);
+                }
+            }
+        }
+    }
+
+    /// Coarse clocks give ties. Then the shorter call came first, unless it lies inside the other.
+    fn sort(&mut self) {
+        let nodes = &self.tree.nodes;
+        let key = |call: &Call| {
+            let above = nodes[call.node].within.map(|above| &nodes[above]);
+            let is_inside = above.is_some_and(|above| above.role().is_step())
+                || nodes[call.node]
+                    .host
+                    .is_some_and(|host| nodes[host].record.start_ns == call.step.start_ns);
+            (call.step.start_ns, is_inside, call.end_ns, call.node)
+        };
+        if !self.calls.is_sorted_by_key(key) {
+            self.calls.sort_by_cached_key(key);
+        }
+    }
+
+    /// Two libraries that do not know of each other record a call side by side, or in two traces.
+    fn merge_neighbours(&mut self) {
+        if self.calls.windows(2).all(|pair| pair[0].end_ns <= pair[1].step.start_ns) {
+            return;
+        }
+        let mut kept: Vec<Call> = Vec::with_capacity(self.calls.len());
+        for mut call in std::mem::take(&mut self.calls) {
+            let Some(first) = kept.iter_mut().rev().take(WINDOW).find(|other| is_same_call(other, &call))
+            else {
+                kept.push(call);
+                continue;
+            };
+            // The framework's span stands for the call, since it has its place among the others.
+            if self.tree.nodes[first.node].parent.is_none() && self.tree.nodes[call.node].parent.is_some() {
+                call.step.start_ns = first.step.start_ns;
+                std::mem::swap(first, &mut call);
+            }
+            self.merge(first, call);
+        }
+        self.calls = kept;
+    }
+
+    fn merge(&mut self, call: &mut Call, copy: Call) {
+        self.doubled = self.doubled.or(second_origin(call, &copy));
+        call.absorb(copy, self.tree);
+    }
+}
+
+/// A framework may nest two spans of its own for one call; that is nothing a user can mend.
+fn second_origin(call: &Call, copy: &Call) -> Option<Origin> {
+    (call.origin.1 != copy.origin.1 || call.origin.1 == Framework::Unknown).then_some(copy.origin)
+}
+
+/// `is_direct` is false for a retrieval inside another, whose outer one may filter what it found.
+fn add_retrieval(outer: &mut Call, retrieval: &Call, is_direct: bool) {
+    outer.retrieves = true;
+    let found =
+        retrieval.step.outcome.shape.map(|shape| if shape == Shape::Blank { Shape::Empty } else { shape });
+    if outer.retrieved.is_none() || is_direct && found.is_some_and(|shape| shape != Shape::Empty) {
+        outer.retrieved = found;
+    }
+}
+
+fn differ<T: PartialEq>(a: Option<T>, b: Option<T>) -> bool {
+    a.zip(b).is_some_and(|(a, b)| a != b)
+}
+
+fn agree<T: PartialEq>(a: Option<T>, b: Option<T>) -> bool {
+    a.is_some() && a == b
+}
+
+/// Such as an MCP server's span under the agent's own.
+fn is_inner_copy(outer: &Call, inner: &Call) -> bool {
+    let is_recursion = outer.origin == inner.origin
+        && (differ(outer.call_id, inner.call_id) || differ(outer.step.arguments, inner.step.arguments));
+    outer.role == Role::Tool && agree(outer.step.name.as_ref(), inner.step.name.as_ref()) && !is_recursion
+}
+
+fn is_same_call(a: &Call, b: &Call) -> bool {
+    let shared_ns = a.end_ns.min(b.end_ns).saturating_sub(a.step.start_ns.max(b.step.start_ns));
+    let shorter_ns = a.end_ns.saturating_sub(a.step.start_ns).min(b.end_ns.saturating_sub(b.step.start_ns));
+    if a.role != b.role || shared_ns <= shorter_ns / 2 {
+        return false;
+    }
+    // Once a call has its second recording, a third that merely looks alike is a parallel call.
+    let are_strangers = a.origin != b.origin && a.copies.is_empty();
+    let (x, y) = (&a.step, &b.step);
+    if !a.is_model() {
+        let same_arguments = agree(x.arguments, y.arguments);
+        return x.name == y.name
+            && if agree(a.call_id, b.call_id) {
+                a.origin != b.origin || same_arguments
+            } else {
+                are_strangers && same_arguments && !differ(a.call_id, b.call_id)
+            };
+    }
+    // Within one framework the id may be a stand-in, which parallel calls can share.
+    let may_trust_id = a.origin != b.origin || a.origin.1 == Framework::Unknown;
+    let same_size = !differ(x.input_tokens, y.input_tokens) && !differ(x.output_tokens, y.output_tokens);
+    let one_is_client = (a.origin.1 == Framework::Client) != (b.origin.1 == Framework::Client);
+    let looks_alike = same_size
+        && a.has_failed() == b.has_failed()
+        && (a.has_failed() || one_is_client || agree(x.input_tokens, y.input_tokens));
+    may_trust_id && agree(a.model.response_id, b.model.response_id) || are_strangers && looks_alike
+}

@@ -1,0 +1,122 @@
+//! A run's words, for people. This needs the records whole; a run's figures never do.
+
+use foldhash::HashMap;
+
+use super::frame::Frame;
+use super::tree::Tree;
+use super::{Run, Step, StepKind};
+use crate::dialect::{Digest, Normaliser, Role, Wording};
+use crate::store::{Body, Record};
+
+/// Any text is `None` when the trace, or the store, does not have it.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Contents {
+    /// What the run was asked.
+    pub input: Option<String>,
+    pub answer: Option<String>,
+    /// One for each of the run's steps.
+    pub steps: Vec<Content>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Content {
+    pub span_name: Option<String>,
+    /// Without the framework's envelope. For a model call, what it was given since it last spoke.
+    pub arguments: Option<String>,
+    /// For a model call, its reply.
+    pub result: Option<String>,
+    /// The error's type and whole message.
+    pub error: Option<String>,
+}
+
+/// One line of a run's tree of spans.
+pub struct Branch<'a> {
+    pub record: &'a Record,
+    pub depth: usize,
+}
+
+/// The distinct spans, each before its children, and siblings in order of their start.
+pub fn span_tree(records: &[Record]) -> Vec<Branch<'_>> {
+    let mut branches: Vec<Branch> = Vec::new();
+    for node in Tree::new(records).nodes {
+        let depth = node.parent.map_or(0, |parent| branches[parent].depth + 1);
+        branches.push(Branch { record: node.record, depth });
+    }
+    branches
+}
+
+pub fn contents(run: &Run, records: &[Record], normaliser: &Normaliser) -> Contents {
+    let tree = Tree::new(records);
+    let mut spans: Vec<_> = (0..tree.nodes.len()).map(|at| with_logs(&tree, at, normaliser)).collect();
+    // Of two spans for one call, either may be the one with content.
+    for (at, node) in tree.nodes.iter().enumerate().rev() {
+        if let Some(outer) =
+            node.within.filter(|outer| node.role() == Role::Model && tree.nodes[*outer].role() == Role::Model)
+        {
+            let inner = Wording { mentions: Vec::new(), ..spans[at].1.clone() };
+            fill(&mut spans[outer].1, inner);
+        }
+    }
+    let mentions = spans.iter().flat_map(|(_, wording)| &wording.mentions);
+    let mentions: HashMap<Digest, &String> = mentions.map(|(digest, text)| (*digest, text)).collect();
+    let ids =
+        || tree.nodes.iter().enumerate().map(|(at, node)| (node.record.span_id, node.record.start_ns, at));
+    // Span ids may repeat across a run's traces.
+    let by_id_and_start: HashMap<_, _> = ids().map(|(id, start_ns, at)| ((id, start_ns), at)).collect();
+    let by_id: HashMap<_, _> = ids().map(|(id, _, at)| (id, at)).collect();
+    let span_of = |step: &Step| {
+        let id = step.span_id?;
+        by_id_and_start.get(&(id, step.start_ns)).or(by_id.get(&id)).map(|&at| &spans[at])
+    };
+
+    let mentioned = |digest: Option<Digest>| Some(mentions.get(&digest?)?.to_string());
+    let content = |step: &Step| {
+        let (span_name, wording) = span_of(step).map(|(name, wording)| (name.clone(), wording)).unzip();
+        Content {
+            span_name: span_name.flatten(),
+            arguments: wording.and_then(|own| own.input.clone()).or_else(|| mentioned(step.arguments)),
+            result: wording.and_then(|own| own.output.clone()).or_else(|| mentioned(step.result)),
+            error: wording.and_then(|own| own.error.clone()),
+        }
+    };
+
+    let frame = Frame::find(&tree).spans;
+    let framed = || frame.iter().map(|&at| &spans[at].1);
+    let replies = || {
+        run.steps.iter().filter(|step| step.kind == StepKind::Model).filter_map(span_of).map(|span| &span.1)
+    };
+    let answer = |wording: Option<&Wording>| wording?.answer.clone();
+    Contents {
+        input: framed().take(1).chain(replies().take(1)).find_map(|wording| wording.question.clone()),
+        answer: answer(framed().next_back()).or_else(|| answer(replies().next_back())),
+        steps: run.steps.iter().map(content).collect(),
+    }
+}
+
+/// A span's name and wording, with the gaps filled from the log records written in it.
+fn with_logs(tree: &Tree, at: usize, normaliser: &Normaliser) -> (Option<String>, Wording) {
+    let (name, mut wording) = read(tree.nodes[at].record, normaliser).unwrap_or_default();
+    for (_, logged) in tree.logs_in(at).iter().rev().filter_map(|log| read(log, normaliser)) {
+        fill(&mut wording, logged);
+    }
+    (name, wording)
+}
+
+fn read(record: &Record, normaliser: &Normaliser) -> Option<(Option<String>, Wording)> {
+    let sent = record.sent()?;
+    let sender = normaliser.sender(&sent.resource, &sent.scope);
+    let (name, wording) = match &sent.body {
+        Body::Span(span) => (Some(span.name.clone()), sender.span_wording(span)),
+        Body::Log(log) => (None, sender.log_wording(log)),
+    };
+    Some((name, if record.content_dropped { Wording::default() } else { wording }))
+}
+
+fn fill(wording: &mut Wording, from: Wording) {
+    wording.input = wording.input.take().or(from.input);
+    wording.output = wording.output.take().or(from.output);
+    wording.error = wording.error.take().or(from.error);
+    wording.question = wording.question.take().or(from.question);
+    wording.answer = wording.answer.take().or(from.answer);
+    wording.mentions.extend(from.mentions);
+}
