@@ -1,60 +1,165 @@
 //! The write-ahead log, Parquet segments and manifests.
+//!
+//! Promises, each with a test in `tests/it/store`:
+//! - An acknowledged span survives a crash, and every reader on the machine sees it at once.
+//! - A published segment never changes. One manifest swap publishes segments and retires what they replace.
+//! - One process at a time appends to a writer's log; when it dies, the next writer takes the log over.
+//! - A damaged file is named and costs only its damaged part. A newer format is refused untouched.
+//!
+//! ```text
+//! tracemend-store.json             format version and digest key
+//! writers/W/manifest.json          W's segments, and how much of its log they cover
+//! writers/W/*.parquet              segments
+//! notes/, history/                 small documents; daily figures of pruned runs
+//! logs/W/*.log                     on the local disk, also when the rest is in a bucket
+//! cache/                           likewise; disposable
+//! ```
 
+mod batch;
+mod columns;
+mod compact;
+mod documents;
+mod failpoint;
+mod index;
+mod local;
+mod log;
+mod manifest;
+mod objects;
+mod prefix;
+mod reading;
 mod record;
+mod segment;
+mod snapshot;
+pub mod table;
+mod writer;
 
-use anyhow::Result;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use anyhow::{Context, Result, bail, ensure};
+use serde::{Deserialize, Serialize};
+use tracing::warn;
+
+pub use self::index::{Index, run_id_hash};
+pub use self::local::{create_private_dir, lock, write_private};
+use self::objects::Objects;
+pub use self::reading::Reading;
 pub use self::record::*;
+pub use self::snapshot::{ReadError, Snapshot, Source, Width};
+pub use self::writer::{Health, Pace, Writer};
+use crate::dialect::DigestKey;
 
 mod proto {
     include!(concat!(env!("OUT_DIR"), "/tracemend.store.v1.rs"));
 }
 
+/// The newest format that this release reads, and the one that it writes.
+const FORMAT: u32 = 1;
+pub const IDENTITY_FILE: &str = "tracemend-store.json";
+
 /// A folder, or `s3://bucket/prefix`. Cheap to clone. Every method blocks.
 #[derive(Clone)]
-pub struct Store {}
+pub struct Store {
+    location: Arc<str>,
+    objects: Objects,
+    /// Holds the logs and the cache.
+    local: PathBuf,
+    key: DigestKey,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Identity {
+    format: u32,
+    digest_key: String,
+}
 
 impl Store {
     /// Opens a store for reading; it is an error if there is none.
-    pub fn open(_location: &str) -> Result<Self> {
-        todo!()
+    pub fn open(location: &str) -> Result<Self> {
+        let absent = || {
+            format!(
+                "there is no store at {location}; run `tracemend import FILE` or `tracemend serve` to start one, \
+                 or name another with --store"
+            )
+        };
+        ensure!(objects::is_url(location) || Path::new(location).is_dir(), absent());
+        let mut store = Self::connect(location)?;
+        let identity = store.objects.get(IDENTITY_FILE)?;
+        ensure!(identity.is_some() || !store.objects.folders("writers")?.is_empty(), absent());
+        match store.read_key(&identity.unwrap_or_default())? {
+            Some(key) => store.key = key,
+            None => warn!("{} is damaged or missing; reading on without it", store.name_of(IDENTITY_FILE)),
+        }
+        Ok(store)
     }
 
-    pub fn open_or_create(_location: &str) -> Result<Self> {
-        todo!()
+    pub fn open_or_create(location: &str) -> Result<Self> {
+        if !objects::is_url(location) {
+            local::create_store_folder(Path::new(location))
+                .with_context(|| format!("cannot use {location} as the store's folder"))?;
+        }
+        let mut store = Self::connect(location)?;
+        let fresh = Identity { format: FORMAT, digest_key: hex::encode(rand::random::<[u8; 16]>()) };
+        let identity = store.objects.get_or_create(IDENTITY_FILE, serde_json::to_vec(&fresh)?)?;
+        store.key = store.read_key(&identity)?.with_context(|| {
+            format!(
+                "{} is damaged; restore it, or delete it to go on with a new key",
+                store.name_of(IDENTITY_FILE)
+            )
+        })?;
+        Ok(store)
+    }
+
+    fn connect(location: &str) -> Result<Self> {
+        let (objects, local) = match objects::is_url(location) {
+            true => (Objects::bucket(location)?, local::spool_folder(location)?),
+            false => (Objects::folder(Path::new(location))?, std::path::absolute(location)?),
+        };
+        Ok(Self { location: location.into(), objects, local, key: DigestKey::default() })
+    }
+
+    fn read_key(&self, identity: &[u8]) -> Result<Option<DigestKey>> {
+        self.refuse_newer(identity)?;
+        let identity = serde_json::from_slice::<Identity>(identity).ok();
+        Ok(identity.and_then(|identity| hex::FromHex::from_hex(identity.digest_key).ok()).map(DigestKey))
+    }
+
+    /// Looks at nothing but a document's `format`, since a newer release may have changed all the rest.
+    fn refuse_newer(&self, document: &[u8]) -> Result<()> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            format: u64,
+        }
+        match serde_json::from_slice(document) {
+            Ok(Versioned { format }) if format > FORMAT.into() => bail!(
+                "the store at {} has format {format}, from a newer tracemend; this one reads up to format {FORMAT}. \
+                 Upgrade tracemend. The store was not changed",
+                self.location
+            ),
+            _ => Ok(()),
+        }
     }
 
     pub fn location(&self) -> &str {
-        todo!()
+        &self.location
     }
 
     /// The store's folder, unless it is in a bucket.
-    pub fn folder(&self) -> Option<&std::path::Path> {
-        todo!()
+    pub fn folder(&self) -> Option<&Path> {
+        (!objects::is_url(&self.location)).then_some(&self.local)
     }
 
-    /// Keeps a small document, such as an attempted edit, under a topic. Safe from many processes.
-    pub fn add_note(&self, _topic: &str, _note: &impl serde::Serialize) -> Result<()> {
-        todo!()
+    pub fn key(&self) -> DigestKey {
+        self.key
     }
 
-    /// The notes on a topic, oldest first.
-    pub fn notes<T: serde::de::DeserializeOwned>(&self, _topic: &str) -> Result<Vec<T>> {
-        todo!()
+    /// Where readers may keep what they worked out. It can be deleted at any time.
+    pub fn cache_folder(&self) -> PathBuf {
+        self.local.join("cache")
     }
-}
 
-/// What a writer can say about itself.
-#[derive(Debug, Clone, Default)]
-pub struct Health {
-    /// False after a failed write or sync, until one succeeds.
-    pub writable: bool,
-    pub syncs: u64,
-    pub sync_seconds: f64,
-    /// Acknowledged, and not yet in a segment.
-    pub log_bytes: u64,
-    pub segments: u64,
-    pub segment_bytes: u64,
-    pub flush_failures: u64,
-    pub disk_free_bytes: Option<u64>,
+    /// A file of the store, as a user would find it.
+    fn name_of(&self, path: &str) -> String {
+        format!("{}/{path}", self.location.trim_end_matches('/'))
+    }
 }

@@ -1,8 +1,10 @@
 //! One stored span or log record, as readers get it.
 
+use std::cmp::Reverse;
 use std::fmt;
 
 use bytes::Bytes;
+use prost::Message;
 use serde::{Deserialize, Serialize};
 use siphasher::sip::SipHasher13;
 
@@ -48,10 +50,35 @@ pub enum Body {
     Log(Box<crate::otlp::LogRecord>),
 }
 
+impl Whole {
+    /// `origin` comes from [`Whole::origin`]; `body` is an encoded span without its ids and times, or a log record.
+    pub fn new(origin: Bytes, body: Bytes) -> Box<Self> {
+        Box::new(Self { origin, body })
+    }
+
+    pub fn origin(resource: &crate::otlp::Resource, scope: &crate::otlp::InstrumentationScope) -> Bytes {
+        let (resource, scope) = (resource.encode_to_vec().into(), scope.encode_to_vec().into());
+        super::proto::Origin { resource, scope }.encode_to_vec().into()
+    }
+}
+
 impl Record {
+    /// Sorts records as a segment holds them, and of equal copies keeps the one received last.
+    pub(super) fn arrange(records: &mut Vec<Self>) {
+        let identity = |record: &Self| (record.trace_id, record.start_ns, record.span_id, record.digest);
+        records.sort_by_cached_key(|record| {
+            (record.trace_id.key(), identity(record), Reverse(record.received_s))
+        });
+        records.dedup_by_key(|record| identity(record));
+    }
+
+    /// Splits arranged records by trace key.
+    pub(super) fn traces(records: &[Self]) -> impl Iterator<Item = &[Self]> {
+        records.chunk_by(|a, b| a.trace_id == b.trace_id || a.trace_id.key() == b.trace_id.key())
+    }
+
     /// The span or log record as it was sent; `None` when it was not read.
     pub fn sent(&self) -> Option<Sent> {
-        use prost::Message;
         let whole = self.whole.as_ref()?;
         let origin = super::proto::Origin::decode(whole.origin.clone()).ok()?;
         let body = if self.is_log {
@@ -78,12 +105,17 @@ pub struct TraceId(pub [u8; 16]);
 pub struct SpanId(pub u64);
 
 /// An even spread of trace ids, which some senders fill with times or counters.
-/// Segments are sorted by it, so it can never change. It has 63 bits, to sort alike as a signed column.
+/// Segments are sorted by it, so it can never change.
 pub type TraceKey = u64;
+
+/// Which of `slices` equal ranges of keys holds `key`.
+pub fn slice_of(key: TraceKey, slices: u64) -> u64 {
+    ((u128::from(key) * u128::from(slices)) >> 64) as u64
+}
 
 impl TraceId {
     pub fn key(&self) -> TraceKey {
-        SipHasher13::new().hash(&self.0) >> 1
+        SipHasher13::new().hash(&self.0)
     }
 
     pub fn from_hex(text: &str) -> Option<Self> {

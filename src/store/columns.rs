@@ -1,0 +1,200 @@
+//! A segment's columns. Those after `exchange` are wide: analysis never fetches them.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use foldhash::HashMap;
+use parquet::basic::{Compression, Encoding, ZstdLevel};
+use parquet::column::reader::ColumnReader;
+use parquet::data_type::ByteArray;
+use parquet::file::properties::{EnabledStatistics, WriterProperties};
+
+use super::batch::KnownLabels;
+use super::table::{Cell, Cells, ColumnSink, into_bytes};
+use super::{Record, SpanId, TraceId, Whole, Width};
+use crate::dialect::{Digest, Facts, Labels};
+use crate::text::Name;
+
+pub const SCHEMA: &str = "message segment {
+    required binary trace_id;
+    required int64 span_id;
+    optional int64 parent_id;
+    required int64 start_ns;
+    required int64 duration_ns;
+    optional int32 received_s;
+    required int32 digest;
+    required boolean is_log;
+    required boolean content_dropped;
+    required binary labels (JSON);
+    optional int64 input_tokens;
+    optional int64 output_tokens;
+    optional int64 cached_tokens;
+    optional int32 call_id;
+    optional int32 arguments;
+    optional int32 result;
+    optional int64 response_id;
+    optional binary run_id (STRING);
+    optional binary task_id (STRING);
+    optional binary conversation_id (STRING);
+    optional binary exchange (JSON);
+    required binary origin;
+    required binary body;
+}";
+pub const FIRST_WIDE_COLUMN: usize = 21;
+
+pub fn properties() -> Result<WriterProperties> {
+    let zstd = |level| ZstdLevel::try_new(level).map(Compression::ZSTD);
+    let mut properties = WriterProperties::builder()
+        .set_dictionary_enabled(false)
+        .set_statistics_enabled(EnabledStatistics::None)
+        .set_offset_index_disabled(true)
+        .set_column_data_page_size_limit("body".into(), 4 << 20)
+        .set_column_compression("body".into(), zstd(1)?);
+    for column in ["trace_id", "parent_id", "received_s", "labels", "origin"] {
+        properties = properties.set_column_dictionary_enabled(column.into(), true);
+    }
+    for column in ["start_ns", "duration_ns", "input_tokens", "output_tokens", "cached_tokens"] {
+        properties = properties.set_column_encoding(column.into(), Encoding::DELTA_BINARY_PACKED);
+    }
+    // Ids and hashes do not compress, so only text pays for zstd.
+    for column in ["labels", "run_id", "task_id", "conversation_id", "exchange", "origin"] {
+        properties = properties.set_column_compression(column.into(), zstd(1)?);
+    }
+    Ok(properties.build())
+}
+
+pub fn write(mut sink: ColumnSink<'_, '_, Vec<u8>, Record>) -> Result<()> {
+    let digest = |digest: Option<Digest>| digest.map(|digest| digest.0 as i32);
+    let number = |number: Option<u64>| number.map(|number| number as i64);
+    let mut trace_id = ByteArray::from("");
+    sink.put(|record| {
+        if trace_id.data() != record.trace_id.0 {
+            trace_id = record.trace_id.0.to_vec().into();
+        }
+        Some(trace_id.clone())
+    })?;
+    sink.put(|record| Some(record.span_id.0 as i64))?;
+    sink.put(|record| record.parent_id.map(|id| id.0 as i64))?;
+    sink.put(|record| Some(record.start_ns as i64))?;
+    sink.put(|record| Some(record.end_ns.wrapping_sub(record.start_ns) as i64))?;
+    sink.put(|record| record.received_s.map(|seconds| seconds as i32))?;
+    sink.put(|record| Some(record.digest as i32))?;
+    sink.put(|record| Some(record.is_log))?;
+    sink.put(|record| Some(record.content_dropped))?;
+    let mut encoded = HashMap::<*const Labels, Option<ByteArray>>::default();
+    sink.put(|record| {
+        let labels = &record.facts.labels;
+        encoded
+            .entry(Arc::as_ptr(labels))
+            .or_insert_with(|| Some(serde_json::to_vec(labels).ok()?.into()))
+            .clone()
+    })?;
+    sink.put(|record| number(record.facts.input_tokens))?;
+    sink.put(|record| number(record.facts.output_tokens))?;
+    sink.put(|record| number(record.facts.cached_tokens))?;
+    sink.put(|record| digest(record.facts.call_id))?;
+    sink.put(|record| digest(record.facts.arguments))?;
+    sink.put(|record| digest(record.facts.result))?;
+    sink.put(|record| number(record.facts.response_id))?;
+    sink.put_text(|record| record.facts.run_id.as_ref())?;
+    sink.put_text(|record| record.facts.task_id.as_ref())?;
+    sink.put_text(|record| record.facts.conversation_id.as_ref())?;
+    sink.put(|record| {
+        Some(&record.facts.exchange).filter(|json| !json.is_empty()).cloned().map(ByteArray::from)
+    })?;
+    sink.put(|record| Some(ByteArray::from(record.whole.as_ref()?.origin.clone())))?;
+    sink.put(|record| Some(ByteArray::from(record.whole.as_ref()?.body.clone())))
+}
+
+/// Hands out a row group's columns in the schema's order.
+struct ColumnSource<F> {
+    open: F,
+    next: usize,
+    rows: usize,
+}
+
+impl<F: Fn(usize) -> Result<ColumnReader>> ColumnSource<F> {
+    fn get<C: Cell>(&mut self) -> Result<Cells<C>> {
+        self.next += 1;
+        Cells::read((self.open)(self.next - 1)?, self.rows)
+    }
+}
+
+pub fn read(
+    open: impl Fn(usize) -> Result<ColumnReader>,
+    rows: usize,
+    width: Width,
+    known: &mut KnownLabels,
+) -> Result<Vec<Record>> {
+    let mut source = ColumnSource { open, next: 0, rows };
+    let mut trace_id = source.get::<ByteArray>()?;
+    let [mut span_id, mut parent_id] = [source.get::<i64>()?, source.get()?];
+    let [mut start_ns, mut duration_ns] = [source.get::<i64>()?, source.get()?];
+    let [mut received_s, mut digest] = [source.get::<i32>()?, source.get()?];
+    let [mut is_log, mut content_dropped] = [source.get::<bool>()?, source.get()?];
+    let mut labels = source.get::<ByteArray>()?;
+    let [mut input_tokens, mut output_tokens, mut cached_tokens] =
+        [source.get::<i64>()?, source.get()?, source.get()?];
+    let [mut call_id, mut arguments, mut result] = [source.get::<i32>()?, source.get()?, source.get()?];
+    let mut response_id = source.get::<i64>()?;
+    let [mut run_id, mut task_id, mut conversation_id] =
+        [source.get::<ByteArray>()?, source.get()?, source.get()?];
+    let mut exchange = source.get::<ByteArray>()?;
+    let mut wide = match width {
+        Width::Narrow => None,
+        Width::Whole => Some([source.get::<ByteArray>()?, source.get()?]),
+    };
+
+    let number = |cells: &mut Cells<i64>| cells.take().map(|number| number as u64);
+    let hash = |cells: &mut Cells<i32>| cells.take().map(|hash| Digest(hash as u32));
+    let name = |cells: &mut Cells<ByteArray>| cells.take().map(|text| Name::from_utf8_lossy(text.data()));
+    let bytes = |cells: &mut Cells<ByteArray>| cells.take().map(into_bytes);
+    // Rows with one dictionary entry share its address, and all pages stay alive until the loop's end.
+    let mut by_address = HashMap::<*const u8, (ByteArray, Arc<Labels>)>::default();
+    let mut record = || {
+        let json = labels.take()?;
+        let labels = match by_address.get(&json.data().as_ptr()) {
+            Some((_, labels)) => labels.clone(),
+            None => {
+                let labels = known.get(json.data()).ok()?;
+                by_address.insert(json.data().as_ptr(), (json, labels.clone()));
+                labels
+            }
+        };
+        let start_ns = number(&mut start_ns)?;
+        Some(Record {
+            trace_id: TraceId(trace_id.take()?.data().try_into().ok()?),
+            span_id: SpanId(number(&mut span_id)?),
+            parent_id: number(&mut parent_id).map(SpanId),
+            start_ns,
+            end_ns: start_ns.wrapping_add(number(&mut duration_ns)?),
+            received_s: received_s.take().map(|seconds| seconds as u32),
+            digest: digest.take()? as u32,
+            is_log: is_log.take()?,
+            content_dropped: content_dropped.take()?,
+            facts: Facts {
+                labels,
+                input_tokens: number(&mut input_tokens),
+                output_tokens: number(&mut output_tokens),
+                cached_tokens: number(&mut cached_tokens),
+                call_id: hash(&mut call_id),
+                arguments: hash(&mut arguments),
+                result: hash(&mut result),
+                response_id: number(&mut response_id),
+                run_id: name(&mut run_id),
+                task_id: name(&mut task_id),
+                conversation_id: name(&mut conversation_id),
+                exchange: bytes(&mut exchange).unwrap_or_default(),
+            },
+            whole: match &mut wide {
+                Some([origin, body]) => Some(Box::new(Whole { origin: bytes(origin)?, body: bytes(body)? })),
+                None => None,
+            },
+        })
+    };
+    let mut records = Vec::with_capacity(rows);
+    for _ in 0..rows {
+        records.push(record().context("a row is malformed")?);
+    }
+    Ok(records)
+}

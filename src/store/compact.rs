@@ -1,0 +1,164 @@
+//! Rewriting segments: merging small ones, renewing outdated facts, and deleting traces.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+use foldhash::HashSet;
+use tracing::warn;
+
+use super::manifest::Manifest;
+use super::prefix::{PRUNED, Prefix};
+use super::segment::{SegmentInfo, SegmentWriter};
+use super::snapshot::SourceFile;
+use super::{ReadError, Reading, Record, Snapshot, Source, Store, TraceKey, Width, failpoint};
+
+/// Segments merge this many at a time, with others of about their size, so a span is rewritten a few times at most.
+const FAN_IN: usize = 4;
+const SMALLEST_TIER_BYTES: u64 = 64 << 10;
+/// A segment of this size is left alone.
+const FULL_BYTES: u64 = 8 << 20;
+/// Bounds a merge's memory: it holds about this many rows at a time.
+const SLICE_ROWS: u64 = 12_000;
+
+impl Prefix {
+    /// Does one rewrite, if any is due. `damaged` collects the segments that must be left as they are.
+    pub fn compact(
+        &self,
+        manifest: &Manifest,
+        renew: bool,
+        damaged: &mut BTreeSet<String>,
+    ) -> Result<Option<Manifest>> {
+        let sound = || {
+            manifest
+                .segments
+                .iter()
+                .filter(|segment| segment.index_bytes > 0 && !damaged.contains(&segment.name))
+        };
+        let outdated =
+            || Some(vec![sound().find(|segment| renew && self.reading.outdates(segment.normaliser))?]);
+        let Some(inputs) = mergeable(sound()).or_else(outdated) else { return Ok(None) };
+
+        let names: Vec<_> = inputs.iter().map(|segment| segment.name.as_str()).collect();
+        let snapshot = self.store.snapshot_of(&self.reading, &self.name, &inputs);
+        let merged = match merge(&snapshot.sources, |_| true) {
+            // Either `prune` replaced one, or it is lost; a newer manifest tells which.
+            Err(error) if error.is::<ReadError>() => None,
+            merged => Some(merged?),
+        };
+        let Some(merged) = merged.filter(|_| snapshot.damage().is_empty()) else {
+            for input in inputs {
+                let damage = self.store.snapshot_of(&self.reading, &self.name, &[input]).check();
+                if !damage.as_ref().is_ok_and(BTreeSet::is_empty) {
+                    damage.into_iter().flatten().for_each(|damage| warn!("{damage}"));
+                    damaged.insert(input.name.clone());
+                }
+            }
+            anyhow::ensure!(
+                names.iter().any(|name| damaged.contains(*name)),
+                "cannot decode the segments {names:?}"
+            );
+            return Ok(Some(self.store.manifest(&self.name)?.0));
+        };
+        let stamp = self.reading.stamp_after(inputs.iter().map(|segment| segment.normaliser));
+        let merged = self.store.put_segment(&self.name, "", merged, stamp)?;
+        failpoint::reach("compact-before-publish")?;
+        let manifest =
+            self.store.change_manifest(&self.name, |manifest| manifest.replace(&names, merged.as_ref()))?;
+        failpoint::reach("compact-after-publish")?;
+        Ok(Some(manifest))
+    }
+}
+
+/// The oldest segments of the smallest tier that has enough.
+fn mergeable<'a>(segments: impl Iterator<Item = &'a SegmentInfo>) -> Option<Vec<&'a SegmentInfo>> {
+    let mut tiers = BTreeMap::<_, Vec<_>>::new();
+    for segment in segments.filter(|segment| segment.bytes < FULL_BYTES) {
+        tiers
+            .entry((segment.bytes / SMALLEST_TIER_BYTES).checked_ilog(FAN_IN as u64))
+            .or_default()
+            .push(segment);
+    }
+    let mut tier = tiers.into_values().find(|tier| tier.len() >= FAN_IN)?;
+    tier.sort_by_key(|segment| segment.outline.first_start_ns);
+    tier.truncate(FAN_IN);
+    Some(tier)
+}
+
+/// Copies the kept traces into one segment, a slice of the keys at a time.
+fn merge(sources: &[Source], keep: impl Fn(TraceKey) -> bool) -> Result<SegmentWriter> {
+    let mut cost = 0;
+    for source in sources {
+        if let SourceFile::Segment(info) = &source.file {
+            // A row group is cut short when its spans are large, so many groups also mean much memory.
+            cost += info.outline.rows.max(source.index()?.groups.len().saturating_sub(1) as u64 * 3_000);
+        }
+    }
+    let slices = cost / SLICE_ROWS + 1;
+    let mut merged = SegmentWriter::new()?;
+    for slice in 0..slices {
+        let mut traces = BTreeMap::<TraceKey, Vec<Record>>::new();
+        for source in sources {
+            let wanted = |key| super::slice_of(key, slices) == slice && keep(key);
+            source.scan(wanted, Width::Whole, |key, trace| {
+                traces.entry(key).or_default().extend_from_slice(trace)
+            })?;
+        }
+        for mut trace in traces.into_values() {
+            Record::arrange(&mut trace);
+            merged.add(trace)?;
+        }
+    }
+    Ok(merged)
+}
+
+impl Store {
+    fn snapshot_of(&self, reading: &Reading, writer: &str, segments: &[&SegmentInfo]) -> Snapshot {
+        let mut snapshot = Snapshot::empty(self, reading);
+        for segment in segments {
+            snapshot.add(segment.name.clone(), writer, SourceFile::Segment((*segment).clone()));
+        }
+        snapshot
+    }
+
+    /// Turns the logs of dead writers into segments.
+    pub fn flush_abandoned_logs(&self, reading: &Reading) -> Result<()> {
+        Prefix::flush_abandoned(self, reading)
+    }
+
+    /// Removes traces from the snapshot's segments, in every writer's prefix, and deletes the old files at once.
+    pub fn delete_traces(
+        &self,
+        reading: &Reading,
+        snapshot: &Snapshot,
+        doomed: &HashSet<TraceKey>,
+    ) -> Result<()> {
+        for source in &snapshot.sources {
+            let SourceFile::Segment(old) = &source.file else { continue };
+            if !source.index()?.keys.iter().any(|key| doomed.contains(key)) {
+                continue;
+            }
+            let alone = self.snapshot_of(reading, &source.writer, &[old]);
+            let rest = merge(&alone.sources, |key| !doomed.contains(&key))?;
+            if let Some(damage) = alone.damage().first() {
+                warn!("{damage}; the file is not pruned, because that would lose its newer spans for good");
+                continue;
+            }
+            let new =
+                self.put_segment(&source.writer, PRUNED, rest, reading.stamp_after([old.normaliser]))?;
+            failpoint::reach("prune-before-publish")?;
+            let manifest = self.change_manifest(&source.writer, |manifest| {
+                manifest.epoch += 1;
+                manifest.replace(&[&old.name], new.as_ref())
+            })?;
+            failpoint::reach("prune-after-publish")?;
+            // Retired by a merge that won the race, the traces live on in its output.
+            if new.is_some_and(|new| !manifest.holds(&new.name)) {
+                return Err(ReadError::Replaced(old.name.clone()).into());
+            }
+        }
+        for writer in snapshot.writers.keys() {
+            self.delete_retired(writer, self.manifest(writer)?.0, 0)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,64 @@
+//! The small JSON documents that lie beside the spans: notes, and the history of pruned days.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result};
+use chrono::NaiveDate;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use tracing::warn;
+
+use super::{Store, local, snapshot};
+
+impl Store {
+    /// Keeps a small document, such as an attempted edit, under a topic. Safe from many processes.
+    pub fn add_note(&self, topic: &str, note: &impl Serialize) -> Result<()> {
+        self.objects.put(&format!("notes/{topic}/{}.json", local::unique_name()), serde_json::to_vec(note)?)
+    }
+
+    /// The notes on a topic, oldest first.
+    pub fn notes<T: DeserializeOwned>(&self, topic: &str) -> Result<Vec<T>> {
+        let files = self.objects.files(&format!("notes/{topic}"))?;
+        files
+            .iter()
+            .filter_map(|(name, _)| self.document(&format!("notes/{topic}/{name}")).transpose())
+            .collect()
+    }
+
+    /// The days that have a history, each with a stamp that changes whenever its history does.
+    pub fn history_stamps(&self) -> Result<BTreeMap<NaiveDate, String>> {
+        let files = self.objects.files("history")?;
+        let dated = |(name, file): &(String, _)| {
+            Some((name.strip_suffix(".json")?.parse().ok()?, snapshot::stamp(file)))
+        };
+        Ok(files.iter().filter_map(dated).collect())
+    }
+
+    pub fn history<T: DeserializeOwned>(&self, date: NaiveDate) -> Result<Option<T>> {
+        self.document(&history_path(date))
+    }
+
+    /// `change` may be called again, also on its own result.
+    pub fn change_history<T: Serialize + DeserializeOwned>(
+        &self,
+        date: NaiveDate,
+        change: impl Fn(Option<T>) -> T,
+    ) -> Result<()> {
+        let path = history_path(date);
+        self.objects.swap(&path, |old| {
+            let old = old.map(|json| serde_json::from_slice(&json)).transpose();
+            let old =
+                old.with_context(|| format!("{} is damaged; restore or delete it", self.name_of(&path)))?;
+            Ok(Some(serde_json::to_vec(&change(old))?))
+        })
+    }
+
+    fn document<T: DeserializeOwned>(&self, path: &str) -> Result<Option<T>> {
+        let skip = |error: &_| warn!("{} is damaged ({error}); going on without it", self.name_of(path));
+        Ok(self.objects.get(path)?.and_then(|json| serde_json::from_slice(&json).inspect_err(skip).ok()))
+    }
+}
+
+fn history_path(date: NaiveDate) -> String {
+    format!("history/{date}.json")
+}

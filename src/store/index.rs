@@ -1,0 +1,111 @@
+//! Which traces a segment or a log holds, and what may link them to traces elsewhere.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+pub use super::proto::Index;
+use super::proto::Links;
+use super::{Record, TraceKey};
+use crate::dialect::{Role, Shape};
+use crate::text::Name;
+
+/// Links only narrow the search; whoever follows one checks it on the records.
+pub fn run_id_hash(run_id: &str) -> u32 {
+    crc32fast::hash(run_id.as_bytes())
+}
+
+impl Index {
+    pub fn run_ids(&self) -> impl Iterator<Item = (u32, TraceKey)> {
+        self.pairs(&self.run_ids)
+    }
+
+    pub fn offered(&self) -> impl Iterator<Item = (u32, TraceKey)> {
+        self.pairs(&self.offered)
+    }
+
+    pub fn sought(&self) -> impl Iterator<Item = (u32, TraceKey)> {
+        self.pairs(&self.sought)
+    }
+
+    fn pairs<'a>(&'a self, links: &'a Option<Links>) -> impl Iterator<Item = (u32, TraceKey)> {
+        links.iter().flat_map(|links| links.steps.iter().zip(&links.hashes)).scan(
+            0,
+            |position, (step, hash)| {
+                *position += *step as usize;
+                Some((*hash, *self.keys.get(*position)?))
+            },
+        )
+    }
+}
+
+/// What a manifest says of a segment's records, so that most questions never open it.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Outline {
+    pub rows: u64,
+    pub first_start_ns: u64,
+    pub last_start_ns: u64,
+    /// The (service, tool) pairs that returned a list, and those that returned a blank.
+    pub list_tools: BTreeSet<(Option<Name>, Name)>,
+    pub blank_tools: BTreeSet<(Option<Name>, Name)>,
+}
+
+#[derive(Default)]
+pub struct IndexBuilder {
+    pub index: Index,
+    pub outline: Outline,
+    /// For each kind of link, the position of the last trace that had one.
+    last_linked: [usize; 3],
+}
+
+impl IndexBuilder {
+    pub fn of(records: &[Record]) -> Self {
+        let mut builder = Self::default();
+        Record::traces(records).for_each(|trace| builder.add(trace));
+        builder
+    }
+
+    /// Takes the records of one trace key. Keys must come in rising order.
+    pub fn add(&mut self, trace: &[Record]) {
+        let Some(first) = trace.first() else { return };
+        let position = self.index.keys.len();
+        self.index.keys.push(first.trace_id.key());
+        self.index.rows.push(trace.len() as u32);
+        for record in trace {
+            self.outline.add(record);
+            let facts = &record.facts;
+            let response = facts.response_id.map(|id| id as u32);
+            let links = [
+                (&mut self.index.run_ids, facts.run_id.as_deref().map(run_id_hash)),
+                (&mut self.index.offered, response.filter(|_| facts.labels.role == Role::Model)),
+                (&mut self.index.sought, response.filter(|_| facts.labels.seeks.is_some())),
+            ];
+            for ((links, hash), last) in links.into_iter().zip(&mut self.last_linked) {
+                let Some(hash) = hash else { continue };
+                let links = links.get_or_insert_default();
+                if *last != position || links.hashes.last() != Some(&hash) {
+                    links.steps.push((position - std::mem::replace(last, position)) as u32);
+                    links.hashes.push(hash);
+                }
+            }
+        }
+    }
+}
+
+impl Outline {
+    fn add(&mut self, record: &Record) {
+        self.first_start_ns =
+            if self.rows == 0 { record.start_ns } else { self.first_start_ns.min(record.start_ns) };
+        self.last_start_ns = self.last_start_ns.max(record.start_ns);
+        self.rows += 1;
+        let labels = &record.facts.labels;
+        let tools = match labels.outcome.shape {
+            Some(Shape::List) => &mut self.list_tools,
+            Some(Shape::Blank) => &mut self.blank_tools,
+            _ => return,
+        };
+        if let Some(tool) = &labels.tool {
+            tools.insert((labels.service.clone(), tool.clone()));
+        }
+    }
+}

@@ -1,0 +1,95 @@
+//! The store's folders and locks on this machine. Everything is private to its owner.
+
+use std::fs::{self, DirBuilder, File, OpenOptions, Permissions, TryLockError};
+use std::io::{self, Write};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use sha2::{Digest, Sha256};
+
+/// Creates a folder and its parents, so that they survive a power cut.
+pub fn create_private_dir(path: &Path) -> io::Result<()> {
+    let path = std::path::absolute(path)?;
+    let missing = path.ancestors().take_while(|folder| !folder.exists()).count();
+    DirBuilder::new().recursive(true).mode(0o700).create(&path)?;
+    path.ancestors().skip(1).take(missing).try_for_each(sync_dir)
+}
+
+pub fn create_store_folder(path: &Path) -> io::Result<()> {
+    create_private_dir(path)?;
+    if fs::read_dir(path)?.next().is_none() {
+        // Not ours to change on some mounts; the files inside are private either way.
+        let _ = fs::set_permissions(path, Permissions::from_mode(0o700));
+        // The default store lies in the user's repository, and holds their users' words.
+        if path.ends_with(".tracemend") {
+            write_private(&path.join(".gitignore"), b"*\n")?;
+        }
+    }
+    Ok(())
+}
+
+pub fn sync_dir(path: &Path) -> io::Result<()> {
+    File::open(path)?.sync_all()
+}
+
+pub fn private() -> OpenOptions {
+    let mut options = OpenOptions::new();
+    options.read(true).write(true).mode(0o600);
+    options
+}
+
+/// Replaces a file in one step, without a sync.
+pub fn write_private(path: &Path, content: &[u8]) -> io::Result<()> {
+    let mut staged = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
+    staged.write_all(content)?;
+    staged.persist(path).map(drop).map_err(|failure| failure.error)
+}
+
+/// Waits for a lock, which lasts until the file is dropped or the process dies.
+pub fn lock(path: &Path) -> io::Result<File> {
+    let file = private().create(true).open(path)?;
+    file.lock()?;
+    Ok(file)
+}
+
+pub fn try_lock(path: &Path) -> io::Result<Option<File>> {
+    let file = private().create(true).open(path)?;
+    match file.try_lock() {
+        Ok(()) => Ok(Some(file)),
+        Err(TryLockError::WouldBlock) => Ok(None),
+        Err(TryLockError::Error(error)) => Err(error),
+    }
+}
+
+/// The names in a folder, sorted; none if there is no such folder.
+pub fn names_in(folder: &Path) -> io::Result<Vec<String>> {
+    let entries = match fs::read_dir(folder) {
+        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
+            return Ok(Vec::new());
+        }
+        entries => entries?,
+    };
+    let mut names: Vec<_> = entries
+        .map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()))
+        .collect::<io::Result<_>>()?;
+    names.sort();
+    Ok(names)
+}
+
+/// Where this machine keeps the logs and the cache of a store in a bucket.
+pub fn spool_folder(url: &str) -> Result<PathBuf> {
+    let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+    let base = variable("TRACEMEND_SPOOL")
+        .or_else(|| Some(variable("XDG_STATE_HOME")?.join("tracemend")))
+        .or_else(|| Some(std::env::home_dir()?.join(".local/state/tracemend")))
+        .context("a store in a bucket needs a local folder too; set TRACEMEND_SPOOL")?;
+    // Two servers may each have a bucket of this name, and a log must never reach the wrong one.
+    let name = format!("{} {}", super::objects::endpoint().unwrap_or_default(), url.trim_end_matches('/'));
+    Ok(std::path::absolute(base)?.join(hex::encode(&Sha256::digest(name)[..8])))
+}
+
+/// A name that no other process picks, and that sorts by time.
+pub fn unique_name() -> String {
+    format!("{}-{:08x}", chrono::Utc::now().format("%Y%m%dT%H%M%S%6f"), rand::random::<u32>())
+}

@@ -1,0 +1,60 @@
+//! Which normaliser made stored facts, and making them again when it was another.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Body, Record, Store};
+use crate::config::{Attributes, Config};
+use crate::dialect::{self, Normaliser};
+
+/// This process's way of reading spans.
+#[derive(Clone)]
+pub struct Reading {
+    pub normaliser: Normaliser,
+    pub(super) stamp: Stamp,
+}
+
+/// The normaliser's version in the high 12 bits, and a hash of the user's attribute mapping (0 for none) below.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Stamp(pub u32);
+
+const MAPPING_BITS: u32 = 20;
+const MAPPING_MASK: u32 = (1 << MAPPING_BITS) - 1;
+
+impl Reading {
+    pub fn new(store: &Store, config: &Config) -> Self {
+        let json = |attributes: &Attributes| serde_json::to_vec(attributes).unwrap_or_default();
+        let mapping = json(&config.attributes);
+        let mapping = match mapping == json(&Attributes::default()) {
+            true => 0,
+            false => 1 + crc32fast::hash(&mapping) % (MAPPING_MASK - 1),
+        };
+        Self {
+            normaliser: Normaliser::new(config, store.key),
+            stamp: Stamp(dialect::VERSION << MAPPING_BITS | mapping),
+        }
+    }
+
+    /// A reader with no mapping trusts the writer's, so that runs do not vanish in another folder.
+    pub(super) fn outdates(&self, stored: Stamp) -> bool {
+        let has_mapping = self.stamp.0 & MAPPING_MASK != 0;
+        stored.0 >> MAPPING_BITS != dialect::VERSION || (has_mapping && stored != self.stamp)
+    }
+
+    /// The stamp of facts that this reading got from sources with these stamps.
+    pub(super) fn stamp_after(&self, stored: impl IntoIterator<Item = Stamp>) -> Stamp {
+        let mixed = Stamp(self.stamp.0 | MAPPING_MASK);
+        let stamps = stored.into_iter().map(|stamp| if self.outdates(stamp) { self.stamp } else { stamp });
+        stamps.reduce(|a, b| if a == b { a } else { mixed }).unwrap_or(self.stamp)
+    }
+
+    /// A record whose content was dropped keeps its facts: they cannot be made again.
+    pub(super) fn derive_again(&self, record: &mut Record) {
+        if let Some(sent) = record.sent().filter(|_| !record.content_dropped) {
+            let sender = self.normaliser.sender(&sent.resource, &sent.scope);
+            record.facts = match &sent.body {
+                Body::Span(span) => sender.span(span),
+                Body::Log(log) => sender.log(log),
+            };
+        }
+    }
+}
