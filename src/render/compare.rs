@@ -1,1 +1,230 @@
-//! A comparison, in each format.
+//! Two versions, side by side.
+
+use super::layout::{Block, Line, Look, Table, Target, Tone};
+use super::number::{amount, listed, p_value, percent, points};
+use super::terminal::{UNKNOWN, count, counted, duration, known};
+use super::{chart, findings};
+use crate::analysis::compare::{
+    Comparison, Design, FindingChange, Metric, Scale, Side, ToolFigures, Verdict,
+};
+use crate::text::Name;
+
+/// Longer lists are cut to this; JSON has them whole.
+const MOST_ROWS: usize = 12;
+const MOST_TASKS: usize = 20;
+
+pub fn title(comparison: &Comparison) -> String {
+    format!("{} → {}", comparison.baseline.harness_version, comparison.candidate.harness_version)
+}
+
+/// Everything but the title.
+pub fn blocks(comparison: &Comparison) -> Vec<Block> {
+    let mut blocks = vec![
+        Block::Paragraph(design(comparison)),
+        Block::Paragraph(headline(comparison)),
+        Block::Table(metrics(comparison)),
+        Block::Paragraph(Line::of(legend(comparison), Look::Dim)),
+        Block::Warnings(comparison.warnings.clone()),
+    ];
+    let mut section = |title: &str, lines: Vec<Line>| {
+        if !lines.is_empty() {
+            blocks.extend([Block::Heading(title.into()), Block::List(lines)]);
+        }
+    };
+    let tasks = [("worse", &comparison.tasks.worse), ("better", &comparison.tasks.better)];
+    section("Tasks", tasks.into_iter().filter_map(|(change, ids)| task_line(change, ids)).collect());
+    section("Findings gained", finding_lines(&comparison.findings.gained));
+    section("Findings lost", finding_lines(&comparison.findings.lost));
+    section("What else differs", changes(comparison));
+    if !comparison.pass_k.is_empty() {
+        blocks.extend([
+            Block::Heading("Chance that k trials of a task all pass".into()),
+            Block::Table(pass_k(comparison)),
+        ]);
+    }
+    blocks.extend(tools(comparison));
+    blocks
+}
+
+fn design(comparison: &Comparison) -> Line {
+    let runs = |side: &Side| counted(side.compared_runs, "run");
+    let design = match comparison.design {
+        Design::Paired => format!("paired on {}", counted(comparison.tasks.common, "task")),
+        Design::Unpaired => "unpaired".into(),
+    };
+    let sizes = format!(
+        "{} of the baseline and {} of the candidate",
+        runs(&comparison.baseline),
+        runs(&comparison.candidate)
+    );
+    Line::from("Agent ")
+        .with(comparison.candidate.agent.as_str(), Look::Name)
+        .plain(format!(", {design}: {sizes}."))
+}
+
+fn headline(comparison: &Comparison) -> Line {
+    let names = |verdict: Verdict| listed(comparison.with_verdict(verdict).map(|metric| label(&metric.name)));
+    let said = [Verdict::Worse, Verdict::Better].into_iter().filter(|&verdict| !names(verdict).is_empty());
+    let said: Vec<Line> =
+        said.map(|verdict| badge(verdict).plain(format!(" on {}", names(verdict)))).collect();
+    let open =
+        comparison.with_verdict(Verdict::Inconclusive).filter(|metric| metric.difference.is_some()).count();
+    if !said.is_empty() {
+        Line::from("The candidate is ").then(Line::joined(said, ", and ")).plain(".")
+    } else if open == 0 && comparison.with_verdict(Verdict::Same).next().is_some() {
+        "Every measured difference lies inside its margin.".into()
+    } else {
+        "No difference is clear, which does not show that there is none.".into()
+    }
+}
+
+/// The before and after table. A metric that neither version shows is left out.
+pub fn metrics(comparison: &Comparison) -> Table {
+    let shown = comparison.metrics.iter().filter(|metric| metric.baseline.or(metric.candidate).is_some());
+    let row = |metric: &Metric| {
+        let value = |value: Option<f64>| Line::from(known(value.map(|value| figure(metric.scale, value))));
+        let ends = metric.ci_low.zip(metric.ci_high);
+        let drawing =
+            ends.zip(metric.difference).zip(metric.margin).map(|(((low, high), difference), margin)| {
+                chart::difference_range([low, difference, high], margin, tone(metric.verdict)).into()
+            });
+        let unit = if metric.scale == Scale::Rate { " pts" } else { "" };
+        vec![
+            label(&metric.name).into(),
+            value(metric.baseline),
+            value(metric.candidate),
+            known(metric.difference.map(|difference| signed(metric.scale, difference) + unit)).into(),
+            known(ends.map(|(low, high)| {
+                format!("{} to {}", signed(metric.scale, low), signed(metric.scale, high))
+            }))
+            .into(),
+            drawing.unwrap_or_default(),
+            known(metric.p_value.map(p_value)).into(),
+            if metric.difference.is_some() { badge(metric.verdict) } else { "not comparable".into() },
+            Line::of(metric.tasks_needed.map(count).unwrap_or_default(), Look::Dim),
+        ]
+    };
+    let needed = if comparison.design == Design::Paired { ">tasks to settle" } else { ">runs to settle" };
+    let headings =
+        ["metric", ">baseline", ">candidate", ">difference", ">95% interval", "~", ">p", "verdict", needed];
+    Table::new(&headings, shown.map(row)).without_unknown_columns()
+}
+
+fn legend(comparison: &Comparison) -> String {
+    let unknown = comparison.metrics.iter().filter(|metric| metric.baseline.or(metric.candidate).is_none());
+    let unknown = listed(unknown.map(|metric| label(&metric.name)));
+    let unknown = if unknown.is_empty() { unknown } else { format!(" The traces do not show {unknown}.") };
+    format!(
+        "Figures are per run. p is uncorrected; verdicts on all but the pass rate use Holm's correction.{unknown}"
+    )
+}
+
+fn label(name: &str) -> &str {
+    match name {
+        "pass_rate" => "pass rate",
+        "llm_calls" => "model calls",
+        "tool_calls" => "tool calls",
+        "tool_errors" => "tool errors",
+        "input_tokens" => "input tokens",
+        "output_tokens" => "output tokens",
+        "duration_ms" => "latency",
+        "duration_p50_ms" => "p50 latency",
+        "duration_p95_ms" => "p95 latency",
+        other => other.strip_prefix("finding:").unwrap_or(other),
+    }
+}
+
+fn figure(scale: Scale, value: f64) -> String {
+    match scale {
+        Scale::Rate => percent(value),
+        Scale::Milliseconds => duration(value),
+        Scale::Count | Scale::Money => amount(value),
+    }
+}
+
+fn signed(scale: Scale, value: f64) -> String {
+    let size = if scale == Scale::Rate { points(value) } else { figure(scale, value) };
+    if value > 0.0 { format!("+{size}") } else { size }
+}
+
+fn tone(verdict: Verdict) -> Tone {
+    match verdict {
+        Verdict::Better => Tone::Good,
+        Verdict::Worse => Tone::Bad,
+        Verdict::Same => Tone::Neutral,
+        Verdict::Inconclusive => Tone::Doubt,
+    }
+}
+
+fn badge(verdict: Verdict) -> Line {
+    Line::of(verdict.name(), Look::Badge(tone(verdict)))
+}
+
+fn task_line(change: &str, ids: &[Name]) -> Option<Line> {
+    let link = |id: &Name| Line::default().link(id.as_str(), Target::Task { id: id.to_string() });
+    let more = (ids.len() > MOST_TASKS).then(|| format!("and {} more", count(ids.len() - MOST_TASKS)).into());
+    let names = Line::joined(ids.iter().take(MOST_TASKS).map(link).chain(more), ", ");
+    (!ids.is_empty()).then(|| Line::from(format!("{} got {change}: ", count(ids.len()))).then(names))
+}
+
+fn finding_lines(changes: &[FindingChange]) -> Vec<Line> {
+    let line = |change: &FindingChange| {
+        let shares =
+            format!("): {} → {}", findings::share(change.baseline), findings::share(change.candidate));
+        findings::named(&change.kind, change.subject.as_deref(), 80)
+            .plain(" (")
+            .link(change.id.as_str(), Target::Finding { id: change.id.to_string() })
+            .plain(shares)
+            .with(if change.clear { "" } else { ", too few to be sure" }, Look::Dim)
+    };
+    let recurs = |change: &&FindingChange| change.baseline.runs + change.candidate.runs > 1;
+    let mut lines: Vec<Line> = changes.iter().filter(recurs).take(MOST_ROWS).map(line).collect();
+    let rest = changes.len() - lines.len();
+    if rest > 0 {
+        let rest = counted(rest, if lines.is_empty() { "rare finding" } else { "rarer finding" });
+        lines.push(Line::from(format!("{rest}, listed by ")).with("--format json", Look::Command));
+    }
+    lines
+}
+
+fn changes(comparison: &Comparison) -> Vec<Line> {
+    let values = |names: &[String]| Line::joined(names.iter().map(|name| Line::of(name, Look::Name)), ", ");
+    let lines = comparison.changes.iter().map(|change| {
+        Line::from(format!("{}: ", change.what))
+            .then(values(&change.baseline))
+            .plain(" → ")
+            .then(values(&change.candidate))
+    });
+    lines.collect()
+}
+
+fn pass_k(comparison: &Comparison) -> Table {
+    let rows = comparison.pass_k.iter().map(|row| {
+        let chance = |chance: Option<f64>| Line::from(known(chance.map(|chance| format!("{chance:.4}"))));
+        vec![format!("pass^{}", row.k).into(), chance(row.baseline), chance(row.candidate)]
+    });
+    Table::new(&["k", ">baseline", ">candidate"], rows)
+}
+
+fn tools(comparison: &Comparison) -> Option<Block> {
+    let rows = comparison.tools.iter().take(MOST_ROWS).map(|tool| {
+        let both =
+            |read: fn(&ToolFigures) -> Option<String>| match (read(&tool.baseline), read(&tool.candidate)) {
+                (None, None) => Line::from(UNKNOWN),
+                (before, after) => format!("{} → {}", known(before), known(after)).into(),
+            };
+        vec![
+            Line::of(tool.tool.as_str(), Look::Name),
+            both(|figures| figures.calls_per_run.map(amount)),
+            both(|figures| figures.errors_per_run.map(amount)),
+            both(|figures| figures.ms_per_call.map(duration)),
+        ]
+    });
+    let table = Table::new(&["tool", ">calls per run", ">errors per run", ">time per call"], rows);
+    let title = match comparison.tools.len() {
+        0 => return None,
+        1..=MOST_ROWS => "By tool".into(),
+        all => format!("By tool: the {MOST_ROWS} of {all} that changed most"),
+    };
+    Some(Block::Folded(title, vec![Block::Table(table.without_unknown_columns())]))
+}

@@ -1,1 +1,112 @@
-//! The frame and style of every page.
+//! The page frame, its one stylesheet, and blocks as HTML.
+//!
+//! Nothing here has a `style` attribute or a script, so it can be served under a strict content security policy.
+
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+
+use super::layout::{Block, Line, Look, Span, Table, Target, Tone};
+use super::terminal::plain;
+
+pub const STYLESHEET: &str = include_str!("style.css");
+
+/// Gives the address of a finding, run or task; `None` in a file that stands alone.
+pub type Links<'a> = Option<&'a dyn Fn(&Target) -> String>;
+
+/// A file that stands alone: it holds its styles, and may load nothing.
+pub fn page(title: &str, body: Markup) -> String {
+    let head = html! {
+        meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'";
+        style { (PreEscaped(STYLESHEET)) }
+    };
+    frame(title, head, html! { main { (body) } })
+}
+
+/// A whole document. `head` brings in the stylesheet, and `body` puts its content in `main`.
+pub fn frame(title: &str, head: Markup, body: Markup) -> String {
+    let document = html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                title { (plain(title)) }
+                (head)
+            }
+            body { (body) }
+        }
+    };
+    document.into_string() + "\n"
+}
+
+pub fn blocks(all: &[Block], links: Links) -> Markup {
+    html! {
+        @for block in all {
+            @match block {
+                Block::Heading(title) => h2 { (plain(title)) },
+                Block::Paragraph(text) => p { (line(text, links)) },
+                Block::List(items) => ul { @for item in items { li { (line(item, links)) } } },
+                Block::Warnings(warnings) => @for warning in warnings { p.warning { (plain(warning)) } },
+                Block::Table(rows) => (table(rows, links)),
+                Block::Folded(title, inner) => details { summary { (plain(title)) } (blocks(inner, links)) },
+                Block::Drawing(drawing) => (drawing),
+            }
+        }
+    }
+}
+
+fn table(table: &Table, links: Links) -> Markup {
+    let class = |heading: &str| match heading.chars().next() {
+        Some('>') => Some("number"),
+        Some('~') => Some("drawing"),
+        _ => None,
+    };
+    html! {
+        // A keyboard can scroll only what it can focus.
+        div.scroll tabindex="0" {
+            table {
+                thead { tr { @for heading in &table.headings {
+                    th scope="col" class=[class(heading)] { (plain(heading.trim_start_matches(['>', '~']))) }
+                } } }
+                tbody { @for row in &table.rows { tr { @for (cell, heading) in row.iter().zip(&table.headings) {
+                    td class=[class(heading)] { (line(cell, links)) }
+                } } } }
+            }
+        }
+    }
+}
+
+pub fn line(line: &Line, links: Links) -> Markup {
+    html! {
+        @for span in &line.0 {
+            @let text = plain(span.text());
+            @match (span, links) {
+                (Span::Drawing(drawing), _) => (drawing),
+                (Span::Link(_, target), Some(address)) => a href=(address(target)) { code { (text) } },
+                (Span::Link(..) | Span::Text(_, Look::Name), _) => code { (text) },
+                (Span::Text(_, Look::Plain), _) => (text),
+                (Span::Text(_, Look::Strong), _) => strong { (text) },
+                (Span::Text(_, Look::Dim), _) => span.dim { (text) },
+                (Span::Text(_, Look::Command), _) => kbd { (text) },
+                (Span::Text(_, Look::Badge(tone)), _) => (badge(&text, *tone)),
+            }
+        }
+    }
+}
+
+pub fn badge(text: &str, tone: Tone) -> Markup {
+    html! { span.badge.(tone_class(tone)) { (text) } }
+}
+
+/// One large figure; several go side by side in `div.tiles`.
+pub fn tile(label: &str, value: &str, note: &str, tone: Tone) -> Markup {
+    html! { div.tile.(tone_class(tone)) { span.label { (label) } strong { (value) } span.dim { (note) } } }
+}
+
+pub fn tone_class(tone: Tone) -> &'static str {
+    match tone {
+        Tone::Good => "good",
+        Tone::Bad => "bad",
+        Tone::Doubt => "doubt",
+        Tone::Neutral => "neutral",
+    }
+}

@@ -1,11 +1,16 @@
 //! Hits across runs.
 
+mod blind;
+mod rank;
+
 use std::collections::BTreeMap;
 
 use chrono::{DateTime, Utc};
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
+pub use self::blind::BlindSpot;
+pub(super) use self::{blind::blind_spots, rank::rank};
 use super::Summary;
 use super::day::{Figures, Sighting, Total, tally};
 use crate::config::Mute;
@@ -100,13 +105,6 @@ pub struct Failures {
     pub rate: Rate,
 }
 
-/// The kinds that could judge fewer than half of an agent's runs.
-#[derive(Debug, Clone, PartialEq, Serialize)]
-pub struct BlindSpot {
-    pub agent: Name,
-    pub kinds: Vec<Name>,
-}
-
 /// The same in every store and version, for all time: mutes and scripts hold on to it.
 pub fn finding_id(kind: &str, agent: &str, subject: Option<&str>) -> Name {
     let mut hash = Sha256::new();
@@ -131,13 +129,24 @@ impl Findings {
                 if sighting.runs < min_runs {
                     below_min_runs += 1;
                 } else if let Some(kind) = detectors.kind_named(&sighting.kind) {
-                    findings.push(Finding::of(id, &sighting, agent, detectors.about(kind), mutes));
+                    findings.push(Finding::of(
+                        id,
+                        &sighting,
+                        (&agent[0].agent, agent),
+                        detectors.about(kind),
+                        mutes,
+                    ));
                 }
             }
         }
         rank(&mut findings, versions);
         let runs = versions.iter().map(|figures| figures.runs).sum();
         Self { runs, findings, below_min_runs, blind_spots: blind_spots(versions, detectors) }
+    }
+
+    /// Whether an empty list would say more about the traces than about some agent.
+    pub fn has_little_to_go_on(&self) -> bool {
+        self.blind_spots.iter().any(|spot| spot.severe)
     }
 }
 
@@ -152,8 +161,13 @@ pub(super) fn sightings(versions: &[Figures]) -> BTreeMap<&Name, Sighting> {
 
 impl Finding {
     /// `versions` are those of one agent, and `all` is the sum of their sightings.
-    pub(super) fn of(id: &Name, all: &Sighting, versions: &[Figures], about: &About, mutes: &[Mute]) -> Self {
-        let agent = versions.first().map(|figures| figures.agent.clone()).unwrap_or_default();
+    pub(super) fn of(
+        id: &Name,
+        all: &Sighting,
+        (agent, versions): (&Name, &[Figures]),
+        about: &About,
+        mutes: &[Mute],
+    ) -> Self {
         let mut by_age: Vec<&Figures> = versions.iter().collect();
         by_age.sort_by_key(|figures| figures.first_start_ns);
         let share = |figures: &&Figures| VersionShare {
@@ -161,7 +175,7 @@ impl Finding {
             share: Share::of(figures.findings.get(id), figures.kind(&all.kind).eligible_runs),
         };
         let eligible = || versions.iter().map(|figures| figures.kind(&all.kind));
-        let mute = mutes.iter().find(|mute| mute.covers(id, &all.kind, &agent, all.subject.as_deref()));
+        let mute = mutes.iter().find(|mute| mute.covers(id, &all.kind, agent, all.subject.as_deref()));
         let mut finding = Self {
             id: id.clone(),
             kind: all.kind.clone(),
@@ -183,10 +197,15 @@ impl Finding {
             suggested_edit: about.advice.clone(),
             shown_with: None,
             muted: mute.map(|mute| mute.reason.clone()),
-            agent,
+            agent: agent.clone(),
         };
         finding.trace_back(by_age);
         finding
+    }
+
+    /// It is the failed outcome itself, and names no cause.
+    pub fn is_outcome(&self) -> bool {
+        self.kind == "task-failed"
     }
 
     /// Moves its first sighting back, if `history` holds an earlier one.
@@ -198,61 +217,6 @@ impl Finding {
             }
         }
     }
-}
-
-/// Puts the costliest first, and ties each finding to a costlier one that fires on the same steps.
-pub(super) fn rank(findings: &mut [Finding], versions: &[Figures]) {
-    let total = |figure: fn(&Figures) -> Total| versions.iter().map(figure).sum::<Total>().sum;
-    let calls = total(|figures| figures.llm_calls) + total(|figures| figures.tool_calls);
-    let tokens = total(|figures| figures.input_tokens) + total(|figures| figures.output_tokens);
-    let duration_ms = total(|figures| figures.duration_ms);
-    // Calls, tokens and time have no common unit, so each counts as its share of all that the runs spent.
-    let cost = |waste: Wasted| {
-        let spent = [
-            (Some(waste.calls as f64), calls),
-            (waste.tokens.map(|n| n as f64), tokens),
-            (waste.duration_ms, duration_ms),
-        ];
-        let shares =
-            spent.into_iter().map(|(part, all)| Total::of(part.filter(|_| all > 0.0).map(|part| part / all)));
-        shares.sum::<Total>().mean().unwrap_or(0.0)
-    };
-    findings.sort_by(|a, b| {
-        (a.muted.is_some().cmp(&b.muted.is_some()))
-            .then(cost(b.waste).total_cmp(&cost(a.waste)))
-            .then((b.share.runs, a.class, &a.id).cmp(&(a.share.runs, b.class, &b.id)))
-    });
-    tie_together(findings, versions);
-}
-
-/// Two findings are one problem when they share a step in at least half the runs of the rarer one.
-fn tie_together(findings: &mut [Finding], versions: &[Figures]) {
-    let all = sightings(versions);
-    let mut leaders: BTreeMap<Name, u64> = BTreeMap::new();
-    for finding in findings.iter_mut().filter(|finding| finding.muted.is_none()) {
-        let runs = finding.share.runs;
-        let shared = all.get(&finding.id).into_iter().flat_map(|sighting| &sighting.shared_steps);
-        let close =
-            shared.filter(|(id, shared)| leaders.get(*id).is_some_and(|&its| **shared * 2 >= its.min(runs)));
-        finding.shown_with = close.max_by_key(|(_, shared)| **shared).map(|(id, _)| id.clone());
-        if finding.shown_with.is_none() {
-            leaders.insert(finding.id.clone(), runs);
-        }
-    }
-}
-
-pub(super) fn blind_spots(versions: &[Figures], detectors: &Detectors) -> Vec<BlindSpot> {
-    let of_agent = |versions: &[Figures]| {
-        let runs: u64 = versions.iter().map(|figures| figures.runs).sum();
-        let eligible =
-            |name: &str| versions.iter().map(|figures| figures.kind(name).eligible_runs).sum::<u64>();
-        let blind = detectors.kinds().iter().filter(|about| eligible(&about.name) * 2 < runs);
-        BlindSpot {
-            agent: versions[0].agent.clone(),
-            kinds: blind.map(|about| about.name.as_str().into()).collect(),
-        }
-    };
-    versions.chunk_by(|a, b| a.agent == b.agent).map(of_agent).filter(|spot| !spot.kinds.is_empty()).collect()
 }
 
 pub fn time(start_ns: u64) -> DateTime<Utc> {

@@ -1,0 +1,87 @@
+//! Rates, means and times, as every format shows them.
+
+use chrono::{DateTime, Utc};
+
+use super::terminal::{UNKNOWN, count};
+use crate::analysis::findings::Rate;
+
+/// `12.5%`, and `0.03%` where one decimal would show nothing.
+pub fn percent(rate: f64) -> String {
+    format!("{}%", points(rate))
+}
+
+/// A rate in hundredths, without the sign for percent.
+pub fn points(rate: f64) -> String {
+    match (rate * 100.0).abs() {
+        0.0 | 100.0 => format!("{:.0}", rate * 100.0 + 0.0),
+        0.0..0.095 => digits(rate * 100.0, 1),
+        99.95..100.0 => format!("{:.1}", 99.9_f64.copysign(rate)),
+        _ => format!("{:.1}", rate * 100.0),
+    }
+}
+
+/// `0.0042`, `3.25`, `12,345`
+pub fn amount(value: f64) -> String {
+    match value.abs() {
+        0.0 => "0".into(),
+        0.0..0.1 => digits(value, 2),
+        0.0..99.5 => format!("{value:.2}"),
+        size => format!("{}{}", if value < 0.0 { "-" } else { "" }, count(size.round() as u64)),
+    }
+}
+
+/// `950`, `12.3k`, `4.5M`
+pub fn compact(value: u64) -> String {
+    match value {
+        0..10_000 => count(value),
+        10_000..999_950 => format!("{:.1}k", value as f64 / 1e3),
+        999_950..999_950_000 => format!("{:.1}M", value as f64 / 1e6),
+        _ => format!("{:.1}G", value as f64 / 1e9),
+    }
+}
+
+pub fn p_value(p: f64) -> String {
+    match p {
+        ..0.000_001 => "<0.000001".into(),
+        0.9995.. => "1".into(),
+        _ => digits(p, 3),
+    }
+}
+
+/// `4.1% to 6.0%`
+pub fn interval(rate: Rate) -> String {
+    let ends = rate.ci_low.zip(rate.ci_high);
+    ends.map_or(UNKNOWN.into(), |(low, high)| format!("{} to {}", percent(low), percent(high)))
+}
+
+pub fn moment(time: DateTime<Utc>) -> String {
+    time.format("%Y-%m-%d %H:%M UTC").to_string()
+}
+
+/// `a`, `a and b`, `a, b and c`
+pub fn listed(items: impl IntoIterator<Item = impl ToString>) -> String {
+    let mut items: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();
+    let last = items.pop().unwrap_or_default();
+    if items.is_empty() { last } else { format!("{} and {last}", items.join(", ")) }
+}
+
+/// A number below 1 with this many significant digits.
+fn digits(value: f64, significant: usize) -> String {
+    let zeros = (-value.abs().log10()).ceil().clamp(1.0, 9.0) as usize - 1;
+    format!("{value:.0$}", zeros + significant)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rounding_never_turns_some_into_none_or_all() {
+        assert_eq!(
+            [0.0, 0.000_03, 0.125, 0.999_99, 1.0].map(percent),
+            ["0%", "0.003%", "12.5%", "99.9%", "100%"]
+        );
+        assert_eq!([0.0, -0.004_2, 3.25, -12_345.4].map(amount), ["0", "-0.0042", "3.25", "-12,345"]);
+        assert_eq!([1e-9, 0.000_402_4, 0.125, 1.0].map(p_value), ["<0.000001", "0.000402", "0.125", "1"]);
+    }
+}
