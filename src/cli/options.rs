@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use chrono::{DateTime, Utc};
 
 use crate::analysis::Summary;
@@ -68,9 +68,10 @@ impl Selection {
 
     /// The selected runs. See [`Query::explain_no_runs`] for when finding none is an error.
     pub fn runs(&self, query: &Query) -> Result<Vec<Summary>> {
-        let runs = query.runs(&self.filter()?)?;
+        let filter = self.filter()?;
+        let runs = query.runs(&filter)?;
         if runs.is_empty() {
-            bail!("no runs");
+            tracing::warn!("{}", query.explain_no_runs(&filter)?);
         }
         Ok(runs)
     }

@@ -1,10 +1,117 @@
 //! `tracemend report`
 
-use super::Answer;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
+use anyhow::{Context, Result, ensure};
+use chrono::Utc;
+use clap::ValueEnum;
+use url::Url;
+
+use super::options::{Place, Selection};
+use super::{Answer, output};
+use crate::analysis::findings::MIN_RUNS;
+use crate::analysis::report::{Period, Report};
+use crate::render::terminal::clip;
+use crate::render::{document, report};
+
+const WEBHOOK_TIMEOUT: Duration = Duration::from_secs(15);
+
+/// Report on a week: what is new, what came back, what was fixed and what to do next
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "Examples:\n  tracemend report --out report.html\n  \
+    tracemend report --week 2026-W52 --format md")]
+pub struct Args {
+    /// An ISO week such as 2026-W52, or `last` [default: the last 7 days]
+    #[arg(long, value_parser = week, conflicts_with_all = ["since", "until"])]
+    week: Option<Period>,
+    /// [default: by the extension of --out, else html; text without --out]
+    #[arg(long, value_enum)]
+    format: Option<Format>,
+    /// Write to this file instead of standard output
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+    /// Also post a summary here, in Slack's format
+    #[arg(long, value_name = "URL")]
+    webhook: Option<String>,
+    /// List only findings that have been seen in this many runs or more, at any time
+    #[arg(long, value_name = "N", default_value_t = MIN_RUNS)]
+    min_runs: u64,
+    #[command(flatten)]
+    selection: Selection,
+    #[command(flatten)]
+    place: Place,
+}
 
-pub fn run(_args: Args) -> anyhow::Result<Answer> {
-    anyhow::bail!("report is not built yet")
+#[derive(Clone, Copy, ValueEnum)]
+enum Format {
+    Html,
+    #[value(alias = "markdown")]
+    Md,
+    Json,
+    #[value(alias = "txt", alias = "table")]
+    Text,
+}
+
+fn week(text: &str) -> Result<Period> {
+    Period::week(text, Utc::now())
+}
+
+pub fn run(args: Args) -> Result<Answer> {
+    let webhook = args.webhook.as_deref().map(webhook_url).transpose()?;
+    let filter = args.selection.filter()?;
+    let period = args.week.map_or_else(|| Period::between(filter.since, filter.until, Utc::now()), Ok)?;
+    let report = args.place.query()?.report(&filter, period, args.min_runs)?;
+    let out = args.out.filter(|path| path != "-");
+    let text = match args.format.or(out.as_deref().map(format_of)).unwrap_or(Format::Text) {
+        Format::Html => report::page(&report),
+        Format::Md => report::markdown(&report),
+        Format::Json => serde_json::to_string_pretty(&document(&report))? + "\n",
+        Format::Text => report::text(&report),
+    };
+    match out {
+        None => output::print(&text)?,
+        Some(path) => {
+            let folder = path.parent().map_or(Ok(()), std::fs::create_dir_all);
+            folder
+                .and_then(|()| std::fs::write(&path, anstream::adapter::strip_str(&text).to_string()))
+                .with_context(|| format!("cannot write the report to {}", path.display()))?;
+            tracing::info!("Wrote {}. {}", path.display(), report::summary(&report));
+        }
+    }
+    if let Some(url) = webhook {
+        let host = url.host_str().unwrap_or_default().to_string();
+        post(url, &report)
+            .with_context(|| format!("the report is made, but its summary did not reach {host}"))?;
+        tracing::info!("Posted the summary to {host}.");
+    }
+    Ok(Answer::Fine)
+}
+
+fn format_of(path: &Path) -> Format {
+    let named =
+        path.extension().and_then(|extension| Format::from_str(&extension.to_string_lossy(), true).ok());
+    named.unwrap_or(Format::Html)
+}
+
+/// A webhook's URL is its password, so no message repeats it.
+fn webhook_url(text: &str) -> Result<Url> {
+    let url = Url::parse(text.trim()).ok().filter(|url| ["http", "https"].contains(&url.scheme()));
+    url.context("--webhook needs a whole URL that starts with https:// or http://")
+}
+
+fn post(url: Url, report: &Report) -> Result<()> {
+    // A followed redirect would turn the POST into a GET, and look like a success.
+    let client = reqwest::blocking::Client::builder()
+        .timeout(WEBHOOK_TIMEOUT)
+        .redirect(reqwest::redirect::Policy::none());
+    let response =
+        client.build()?.post(url).json(&report::slack(report)).send().map_err(reqwest::Error::without_url)?;
+    let status = response.status();
+    ensure!(
+        status.is_success(),
+        "it answered {status} {:?}; check the webhook's URL",
+        clip(response.text().unwrap_or_default().trim(), 200)
+    );
+    Ok(())
 }

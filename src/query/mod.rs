@@ -5,6 +5,7 @@ mod filter;
 
 use anyhow::Result;
 
+pub use self::ask::*;
 pub use self::filter::*;
 use crate::analysis::Summary;
 use crate::analysis::day::Day;
