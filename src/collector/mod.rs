@@ -22,7 +22,7 @@ use tokio::sync::Semaphore;
 use self::body::{Received, Room};
 use self::call::{Call, Encoding};
 pub use self::call::{Endpoint, is_grpc};
-pub use self::counters::{Counters, Counts};
+use self::counters::Counters;
 use self::inflate::Compression;
 pub use self::status::{Reason, Refusal};
 use crate::ingest::{Ingest, Receipt};

@@ -11,8 +11,6 @@ pub struct Privacy {
     pub mask: Vec<String>,
     /// Attribute and JSON keys whose values are masked, besides the built-in ones.
     pub mask_keys: Vec<String>,
-    /// Attributes that hold no content, and so stay under `content = "none"`.
-    pub keep: Vec<String>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum)]

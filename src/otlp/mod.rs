@@ -6,6 +6,8 @@
 pub mod file;
 pub mod json;
 pub mod protobuf;
+#[cfg(test)]
+mod tests;
 mod wire;
 
 pub use opentelemetry_proto::tonic::common::v1::{AnyValue, InstrumentationScope, KeyValue, any_value};

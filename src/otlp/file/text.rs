@@ -183,7 +183,7 @@ impl Splitter {
         if !REQUEST_KEYS.iter().chain(&["data"]).any(|key| starts_with_key(opening, key)) {
             return;
         }
-        let reopened = [b"{", opening].concat();
+        let reopened: Vec<u8> = b"{".iter().chain(opening).copied().filter(|byte| *byte != b'\n').collect();
         self.member_list = Some(1..reopened.len());
         let mut bytes = std::mem::replace(&mut self.object, reopened);
         bytes.pop();

@@ -1,0 +1,166 @@
+//! Takes secrets, or all content, out of an export before it reaches the disk.
+
+mod content;
+mod keys;
+mod pairs;
+mod patterns;
+#[cfg(test)]
+mod tests;
+mod text;
+mod tokens;
+
+use anyhow::Result;
+use foldhash::HashMap;
+
+pub use self::content::{drop_log_content, drop_span_content};
+use self::keys::Secrecy;
+use self::text::TextMasker;
+use crate::config::{Content, Privacy};
+use crate::dialect::DigestKey;
+use crate::otlp::any_value::Value;
+use crate::otlp::{AnyValue, Export, InstrumentationScope, KeyValue, LogRecord, Resource, Span};
+
+/// Bounds the keys remembered for one export.
+const MAX_KNOWN_KEYS: usize = 1024;
+
+pub struct Masker {
+    text: TextMasker,
+    content: Content,
+}
+
+impl Masker {
+    pub fn new(privacy: &Privacy, key: DigestKey) -> Result<Self> {
+        Ok(Self { text: TextMasker::new(privacy, key)?, content: privacy.content })
+    }
+
+    /// Replaces each secret with a marker that holds its keyed digest, so that calls which differ
+    /// only in a secret still differ. Facts are derived afterwards, and so never hold a secret.
+    pub fn mask(&self, export: &mut Export) {
+        let mut pass = Pass { masker: self, known_keys: HashMap::default() };
+        for group in &mut export.spans {
+            pass.resource(&mut group.resource, &mut group.schema_url);
+            for scope in &mut group.scope_spans {
+                pass.scope(&mut scope.scope, &mut scope.schema_url);
+                scope.spans.iter_mut().for_each(|span| pass.span(span));
+            }
+        }
+        for group in &mut export.logs {
+            pass.resource(&mut group.resource, &mut group.schema_url);
+            for scope in &mut group.scope_logs {
+                pass.scope(&mut scope.scope, &mut scope.schema_url);
+                scope.log_records.iter_mut().for_each(|log| pass.log(log));
+            }
+        }
+    }
+
+    /// True under `--content none`.
+    pub fn drops_content(&self) -> bool {
+        self.content == Content::None
+    }
+}
+
+/// One walk over an export.
+struct Pass<'a> {
+    masker: &'a Masker,
+    /// Attribute keys that need no masking themselves. The same few come in every span.
+    known_keys: HashMap<Box<str>, Option<Secrecy>>,
+}
+
+impl Pass<'_> {
+    fn resource(&mut self, resource: &mut Option<Resource>, schema_url: &mut String) {
+        self.text(schema_url);
+        let Some(resource) = resource else { return };
+        if self.masker.drops_content() {
+            content::drop_command_line(resource);
+        }
+        self.attributes(&mut resource.attributes, None);
+        for entity in &mut resource.entity_refs {
+            let keys = entity.id_keys.iter_mut().chain(&mut entity.description_keys);
+            keys.chain([&mut entity.schema_url, &mut entity.r#type]).for_each(|text| self.text(text));
+        }
+    }
+
+    fn scope(&mut self, scope: &mut Option<InstrumentationScope>, schema_url: &mut String) {
+        self.text(schema_url);
+        let Some(scope) = scope else { return };
+        self.text(&mut scope.name);
+        self.text(&mut scope.version);
+        self.attributes(&mut scope.attributes, None);
+    }
+
+    fn span(&mut self, span: &mut Span) {
+        self.text(&mut span.name);
+        self.text(&mut span.trace_state);
+        self.attributes(&mut span.attributes, None);
+        if let Some(status) = &mut span.status {
+            self.text(&mut status.message);
+        }
+        for event in &mut span.events {
+            self.text(&mut event.name);
+            self.attributes(&mut event.attributes, None);
+        }
+        for link in &mut span.links {
+            self.text(&mut link.trace_state);
+            self.attributes(&mut link.attributes, None);
+        }
+    }
+
+    fn log(&mut self, log: &mut LogRecord) {
+        self.text(&mut log.event_name);
+        self.text(&mut log.severity_text);
+        self.attributes(&mut log.attributes, None);
+        if let Some(body) = &mut log.body {
+            self.value(body, None);
+        }
+    }
+
+    fn attributes(&mut self, attributes: &mut [KeyValue], inherited: Option<Secrecy>) {
+        for attribute in attributes {
+            let secrecy = self.key(&mut attribute.key).or(inherited);
+            if let Some(value) = &mut attribute.value {
+                self.value(value, secrecy);
+            }
+        }
+    }
+
+    fn key(&mut self, key: &mut String) -> Option<Secrecy> {
+        if let Some(secrecy) = self.known_keys.get(key.as_str()) {
+            return *secrecy;
+        }
+        let secrecy = self.masker.text.keys.secrecy(key.as_bytes());
+        if let Some(masked) = self.masker.text.mask(key) {
+            *key = masked;
+        } else if self.known_keys.len() < MAX_KNOWN_KEYS {
+            self.known_keys.insert(key.as_str().into(), secrecy);
+        }
+        secrecy
+    }
+
+    /// Decoding has bounded the depth.
+    fn value(&mut self, any: &mut AnyValue, secrecy: Option<Secrecy>) {
+        let masker = &self.masker.text;
+        let is_secret = |bytes: &[u8]| secrecy.is_some_and(|secrecy| secrecy.covers(bytes));
+        match &mut any.value {
+            Some(Value::StringValue(text)) if is_secret(text.as_bytes()) => {
+                *text = masker.marker(text.as_bytes())
+            }
+            Some(Value::StringValue(text)) => self.text(text),
+            Some(Value::BytesValue(bytes)) if is_secret(bytes) => *bytes = masker.marker(bytes).into(),
+            Some(Value::BytesValue(bytes)) => masker.mask_bytes(bytes),
+            Some(Value::IntValue(number)) if secrecy == Some(Secrecy::Certain) => {
+                any.value = Some(Value::StringValue(masker.marker(number.to_string().as_bytes())));
+            }
+            Some(Value::ArrayValue(array)) => {
+                array.values.iter_mut().for_each(|item| self.value(item, secrecy))
+            }
+            Some(Value::KvlistValue(list)) => self.attributes(&mut list.values, secrecy),
+            _ => {}
+        }
+    }
+
+    fn text(&self, text: &mut String) {
+        if let Some(masked) = self.masker.text.mask(text) {
+            *text = masked;
+        }
+    }
+}

@@ -1,0 +1,181 @@
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use serde_json::{Value, json};
+
+use super::text::TextMasker;
+use crate::config::Privacy;
+use crate::dialect::DigestKey;
+
+/// Stands for `TAIL`, so that no secret scanner takes this file for a leak.
+const TAIL: &str = "Zx81Qm4Lp0Vw7Ty2Kd9Rb3Nc";
+
+fn masker(patterns: &[&str]) -> TextMasker {
+    let mask = patterns.iter().map(|pattern| pattern.to_string()).collect();
+    let privacy = Privacy { mask, mask_keys: vec!["customer.ssn".into()], ..Privacy::default() };
+    TextMasker::new(&privacy, DigestKey([7; 16])).unwrap()
+}
+
+/// `«…»` marks what must be masked; all else must stay.
+#[track_caller]
+fn check(masker: &TextMasker, example: &str) {
+    let example = example.replace("TAIL", TAIL);
+    let text = example.replace(['«', '»'], "");
+    let masked = masker.mask(&text).unwrap_or(text);
+    let without_digests = regex::Regex::new(r"\[masked:[0-9a-f]{8}\]").unwrap().replace_all(&masked, "*");
+    assert_eq!(without_digests, regex::Regex::new("«[^»]*»").unwrap().replace_all(&example, "*"));
+    assert_eq!(masker.mask(&masked), None, "masking again changed {masked}");
+}
+
+#[test]
+fn keys_and_tokens_are_found_by_their_prefix() {
+    let masker = masker(&[]);
+    for example in [
+        "use «sk-proj-TAIL_TAIL-x», then «sk-ant-api03-TAIL».",
+        r#"{"note": "first line\n«sk-TAIL»"}"#,
+        "«ghp_TAIL» «github_pat_11_TAIL» «hf_TAIL» «xoxb-1234567-TAIL» «AIzaTAIL» «sk_live_TAIL»",
+        "id «AKIAIOSFODNN7EXAMPLE» of the account",
+        "the token «eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.TAIL».",
+        "curl -H 'X-Auth: Bearer «TAIL»' and Basic «dXNlcjpwYXNzd29yZA==»",
+        "«-----BEGIN RSA PRIVATE KEY-----\nTAIL\nTAIL\n-----END RSA PRIVATE KEY-----» is the key",
+        r#"{"cut": "«-----BEGIN PRIVATE KEY-----\nTAIL»", "next": 1}"#,
+        "/search?q=my%20«sk-TAIL»&page=2",
+    ] {
+        check(&masker, example);
+    }
+}
+
+#[test]
+fn values_are_found_by_their_name() {
+    let masker = masker(&[]);
+    for example in [
+        r#"{"user": "ann", "password": "«open \"sesame\"»", "apiKey":"«k1»"}"#,
+        r#"{"arguments": "{\"client_secret\": \"«a\\\"b»\", \"n\": 1}"}"#,
+        "{'db_password': '«hunter2»', 'host': 'db'}",
+        "OPENAI_API_KEY=«abc123» python agent.py --password=«hunter2»",
+        "https://api.example.com/v1?access_token=«abc123»&limit=5",
+        "postgres://admin:«p@ss»@db.example.com:5432/app",
+        "Authorization: Bearer «abc»\nCookie: «a=1; b=2»\nAccept: */*",
+        "login(user=\"ann\", password=\"«hunter2»\")",
+        "password: «swordfish»\nuser: ann",
+        r#"{"x-api-key": ["«one»", "«two»"], "token": "«9f8e7d6c5b4a»"}"#,
+        r#"{"customer_ssn": "«078-05-1120»"}"#,
+        r#"{"password": "«cut sho»"#,
+    ] {
+        check(&masker, example);
+    }
+}
+
+#[test]
+fn ordinary_text_is_left_alone() {
+    let masker = masker(&[]);
+    for example in [
+        "a risk-assessment-2026-final task-8f3a9c1d2e4b5a6c for sk-learn-compatible-estimators",
+        "from huggingface_hub import hf_hub_download_file; npm_config_user_agent",
+        r#"{"input_tokens": 12345678, "max_tokens": 100, "token": "hello", "next_page_token": "TAIL"}"#,
+        r#"{"password": null, "secret": false, "api_key": "", "credentials": {"type": "object"}}"#,
+        r#"{"prompt": "Enter your password: ", "tries": 3}"#,
+        "Error: invalid password: too short. Invalid token: expired",
+        "Bearer authentication and Basic information, in ASIA and at https://example.com:8080/a@b",
+        "if password == expected: -----BEGIN CERTIFICATE-----",
+    ] {
+        check(&masker, example);
+    }
+}
+
+#[test]
+fn own_patterns_see_through_escapes_and_stop_at_the_end_of_a_json_string() {
+    let masker =
+        masker(&[r"\bEMP-\d{4}", r"card (?<secret>\d+)", "internal.*", r#""pin": "(?<secret>\d+)""#]);
+    check(&masker, "ask «EMP-1234» about card «4111»");
+    check(&masker, r#"{"a": "x\n«EMP-1234»", "b": "«internal only»", "c": 1}"#);
+    check(&masker, r#"["{\"a\":\"x\\n«EMP-1234»\"}"]"#);
+    check(&masker, r#"{"pin": "«1234»"}"#);
+    check(&self::masker(&[r"\d{3}"]), "«sk-TAIL» «123»");
+}
+
+#[test]
+fn a_masked_json_number_becomes_a_string() {
+    let masker = masker(&[r"\d{16}"]);
+    let inner = json!({"password": 1234, "card": 4111111111111111_u64, "n": 5}).to_string();
+    let outer: Value = serde_json::from_str(&masker.mask(&json!([inner]).to_string()).unwrap()).unwrap();
+    let inner: Value = serde_json::from_str(outer[0].as_str().unwrap()).unwrap();
+    assert_eq!(
+        inner,
+        json!({"password": masker.marker(b"1234"), "card": masker.marker(b"4111111111111111"), "n": 5})
+    );
+}
+
+#[test]
+fn a_marker_depends_on_the_secret_and_on_the_stores_key() {
+    let other_store = TextMasker::new(&Privacy::default(), DigestKey([8; 16])).unwrap();
+    assert_eq!(masker(&[]).mask("password=one"), masker(&[]).mask("password=one"));
+    assert_ne!(masker(&[]).mask("password=one"), masker(&[]).mask("password=two"));
+    assert_ne!(masker(&[]).mask("password=one"), other_store.mask("password=one"));
+}
+
+#[test]
+fn long_runs_of_near_misses_finish() {
+    let masker = masker(&[]);
+    for piece in ["sk-", "ask-", "eyJ-", "token=a ", "://a:", "\\", "-----BEGIN ", "token:\"", "Basic ", " "]
+    {
+        let text = piece.repeat(100_000);
+        assert_eq!(masker.mask(&text), None, "{piece}");
+    }
+}
+
+/// Text made of the pieces that the rules look for.
+fn tricky_text() -> impl Strategy<Value = String> {
+    let pieces = vec![
+        "password",
+        "token",
+        "cookie",
+        ":",
+        "=",
+        " ",
+        "\"",
+        "'",
+        "\\",
+        "\n",
+        "[",
+        "]",
+        ",",
+        "12",
+        "é",
+        "sk-",
+        "pm_",
+        TAIL,
+        "Bearer ",
+        "://",
+        "@",
+        "-----BEGIN PRIVATE KEY",
+        "-----END ",
+        "%",
+    ];
+    prop::collection::vec(prop::sample::select(pieces), 0..10).prop_map(|pieces| pieces.concat())
+}
+
+fn tricky_json() -> impl Strategy<Value = Value> {
+    let leaf = prop_oneof![tricky_text().prop_map(Value::from), any::<i32>().prop_map(Value::from)];
+    leaf.prop_recursive(3, 12, 3, |inner| {
+        prop_oneof![
+            prop::collection::vec(inner.clone(), 0..3).prop_map(Value::from),
+            prop::collection::vec((tricky_text(), inner), 0..3).prop_map(Value::from_iter),
+        ]
+    })
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 2000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn json_stays_json_at_every_depth(value in tricky_json(), nesting in 0..3_usize) {
+        static MASKER: std::sync::LazyLock<TextMasker> = std::sync::LazyLock::new(|| masker(&[]));
+        let text = (0..nesting).fold(value.to_string(), |text, _| json!({"inner": text}).to_string());
+        let mut masked = MASKER.mask(&text).unwrap_or(text);
+        for _ in 0..=nesting {
+            let parsed = serde_json::from_str::<Value>(&masked);
+            prop_assert!(parsed.is_ok(), "{masked}");
+            masked = parsed.unwrap()["inner"].as_str().unwrap_or_default().to_owned();
+        }
+    }
+}

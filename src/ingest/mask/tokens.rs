@@ -1,0 +1,154 @@
+//! Secrets that show by their own first letters: API keys, JWTs, bearer tokens, private keys.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use regex::bytes::Regex;
+
+use super::text::{Secret, run_length, run_length_back};
+
+/// Each issuer's prefix. `sk-` covers OpenAI, Anthropic, OpenRouter, DeepSeek and Langfuse.
+const KEY_PREFIXES: [&str; 29] = [
+    "sk-",
+    "sk_",
+    "rk_live_",
+    "whsec_",
+    "AIza",
+    "GOCSPX-",
+    "gsk_",
+    "xai-",
+    "hf_",
+    "pplx-",
+    "nvapi-",
+    "tvly-",
+    "lsv2_",
+    "pcsk_",
+    "ghp_",
+    "gho_",
+    "ghu_",
+    "ghs_",
+    "ghr_",
+    "github_pat_",
+    "glpat-",
+    "xoxb-",
+    "xoxp-",
+    "xoxa-",
+    "xoxr-",
+    "xoxs-",
+    "xapp-",
+    "npm_",
+    "pypi-",
+];
+
+/// Tokens of several parts, with dots between them: JWTs, Google's OAuth, SendGrid.
+const DOTTED_PREFIXES: [&str; 3] = ["eyJ", "ya29.", "SG."];
+const AWS_PREFIXES: [&str; 2] = ["AKIA", "ASIA"];
+const SCHEMES: [&str; 3] = ["Bearer ", "bearer ", "Basic "];
+const PEM_BEGIN: &str = "-----BEGIN ";
+
+/// No token is shorter, prefix included.
+const MIN_BYTES: usize = 15;
+
+/// Finds the prefixes in one vectorised pass; the rest of a token is then read by hand, so no
+/// input can make the search slow.
+pub struct Tokens(Regex);
+
+impl Tokens {
+    pub fn new() -> Self {
+        let prefixes = [&KEY_PREFIXES[..], &DOTTED_PREFIXES, &AWS_PREFIXES, &SCHEMES, &[PEM_BEGIN]].concat();
+        let prefixes: Vec<_> = prefixes.into_iter().map(regex::escape).collect();
+        Self(Regex::new(&prefixes.join("|")).expect("escaped text is a valid pattern"))
+    }
+
+    pub fn find(&self, text: &[u8], secrets: &mut Vec<Secret>) {
+        // A stretch that was measured and turned down is not measured again for the same prefix.
+        let (mut from, mut turned_down) = (0, Vec::<(&[u8], usize)>::new());
+        while text.len() - from >= MIN_BYTES
+            && let Some(prefix) = self.0.find_at(text, from)
+        {
+            from = prefix.end();
+            turned_down.retain(|(_, end)| *end > prefix.start());
+            let is_glued =
+                !starts_word(&text[..=prefix.start()]) && prefix.as_bytes() != PEM_BEGIN.as_bytes();
+            if is_glued || turned_down.iter().any(|(known, _)| *known == prefix.as_bytes()) {
+                continue;
+            }
+            let (length, is_secret) = measure(prefix.as_bytes(), &text[from..]);
+            if is_secret {
+                let start = if is_among(&SCHEMES, prefix.as_bytes()) { from } else { prefix.start() };
+                from += length;
+                secrets.push((start..from).into());
+            } else {
+                turned_down.push((prefix.as_bytes(), from + length));
+            }
+        }
+    }
+}
+
+/// The length of what follows a prefix, and whether it makes a secret.
+fn measure(prefix: &[u8], rest: &[u8]) -> (usize, bool) {
+    let run = |extra: &[u8]| {
+        let length = run_length(rest, |byte| byte.is_ascii_alphanumeric() || extra.contains(&byte));
+        // A full stop ends the sentence, not the token.
+        &rest[..rest[..length].iter().rposition(|&byte| byte != b'.').map_or(0, |last| last + 1)]
+    };
+    if prefix == PEM_BEGIN.as_bytes() {
+        private_key(rest).map_or((0, false), |length| (length, true))
+    } else if is_among(&AWS_PREFIXES, prefix) {
+        let id = run(b"");
+        (id.len(), (16..=20).contains(&id.len()) && !id.iter().any(u8::is_ascii_lowercase))
+    } else if is_among(&DOTTED_PREFIXES, prefix) {
+        let token = run(b"-_.=");
+        (
+            token.len(),
+            token.len() >= 20 && (prefix == b"ya29." || token.contains(&b'.')) && looks_random(token),
+        )
+    } else if is_among(&SCHEMES, prefix) {
+        let token = run(b"-_.~+/=");
+        let is_secret = if prefix == b"Basic " { is_user_and_password(token) } else { looks_random(token) };
+        (token.len(), token.len() >= 8 && is_secret)
+    } else {
+        let key = run(b"-_");
+        (key.len(), key.len() >= 12 && looks_random(key))
+    }
+}
+
+fn is_among(prefixes: &[&str], prefix: &[u8]) -> bool {
+    prefixes.iter().any(|known| known.as_bytes() == prefix)
+}
+
+/// Whether the last byte starts a word. `task-…` holds no key, but `\nsk-…` in JSON and `%20sk-…` in a URL do.
+fn starts_word(text: &[u8]) -> bool {
+    match text {
+        [.., b'\\', b'n' | b't' | b'r'] => false,
+        [.., b'\\', b'n' | b't' | b'r', _] | [.., b'\\', b'u', _, _, _, _, _] | [.., b'%', _, _, _] => true,
+        [.., before, _] => !before.is_ascii_alphanumeric(),
+        _ => true,
+    }
+}
+
+/// Tells a key from words with hyphens, such as `sk-learn-compatible`.
+fn looks_random(token: &[u8]) -> bool {
+    let has_digit = |bytes: &[u8]| bytes.iter().any(u8::is_ascii_digit);
+    let mut pieces = token.split(|byte| !byte.is_ascii_alphanumeric());
+    (has_digit(token) && token.iter().any(u8::is_ascii_uppercase))
+        || pieces.any(|piece| piece.len() >= 16 || (piece.len() >= 6 && has_digit(piece)))
+}
+
+fn is_user_and_password(token: &[u8]) -> bool {
+    BASE64_STANDARD.decode(token).is_ok_and(|pair| pair.contains(&b':') && str::from_utf8(&pair).is_ok())
+}
+
+/// The length of a PEM private key after `-----BEGIN `: to its end line, or as far as it goes.
+fn private_key(rest: &[u8]) -> Option<usize> {
+    let label = run_length(rest, |byte| byte.is_ascii_uppercase() || byte.is_ascii_digit() || byte == b' ');
+    memchr::memmem::find(&rest[..label], b"PRIVATE KEY")?;
+    let mut at = label;
+    while let Some(&byte) = rest.get(at).filter(|byte| byte.is_ascii() && !b"\"'".contains(byte)) {
+        at += 1;
+        if byte == b'-' && rest[at..].starts_with(b"----END ") {
+            at += 8 + run_length(&rest[at + 8..], |byte| byte.is_ascii_uppercase() || byte == b' ');
+            return Some(at + run_length(&rest[at..], |byte| byte == b'-'));
+        }
+    }
+    // Backslashes before a quote belong to it.
+    Some(at - run_length_back(&rest[..at], |byte| byte == b'\\'))
+}
