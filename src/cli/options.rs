@@ -49,7 +49,7 @@ pub struct Selection {
     until: Option<DateTime<Utc>>,
 }
 
-fn time(text: &str) -> Result<DateTime<Utc>> {
+pub fn time(text: &str) -> Result<DateTime<Utc>> {
     parse_time(text, Utc::now())
 }
 

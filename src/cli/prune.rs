@@ -1,10 +1,60 @@
 //! `tracemend prune`
 
-use super::Answer;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use chrono::{DateTime, SecondsFormat, TimeDelta, Utc};
+
+use super::options::{Format, Place, time};
+use super::{Answer, output};
+use crate::render::terminal::counted;
+
+/// Delete old runs, and keep their daily figures
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  tracemend prune --retain 30d --dry-run")]
+pub struct Args {
+    #[command(flatten)]
+    cutoff: Cutoff,
+    /// Say what would go, and delete nothing
+    #[arg(long)]
+    dry_run: bool,
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    #[command(flatten)]
+    place: Place,
+}
 
 #[derive(clap::Args)]
-pub struct Args {}
+#[group(required = true, multiple = false)]
+struct Cutoff {
+    /// Keep the runs that started within this age, such as 30d
+    #[arg(long, value_name = "AGE", value_parser = humantime::parse_duration)]
+    retain: Option<Duration>,
+    /// Delete the runs that started before a date (UTC) or an RFC 3339 time
+    #[arg(long, value_name = "TIME", value_parser = time)]
+    before: Option<DateTime<Utc>>,
+}
 
-pub fn run(_args: Args) -> anyhow::Result<Answer> {
-    anyhow::bail!("prune is not built yet")
+pub fn run(args: Args) -> Result<Answer> {
+    let retained = || Utc::now().checked_sub_signed(TimeDelta::from_std(args.cutoff.retain?).ok()?);
+    let before = args.cutoff.before.or_else(retained).context("--retain is longer than the calendar")?;
+    let query = args.place.query()?;
+    let pruned = if args.dry_run { query.prunable(before)? } else { query.prune(before)? };
+    if pruned.waiting > 0 {
+        let waiting = counted(pruned.waiting, "old trace");
+        tracing::warn!(
+            "{waiting} stayed, because a running collector has yet to flush them; prune again later"
+        );
+    }
+    match args.format {
+        Format::Json => output::print_json(pruned)?,
+        Format::Text => output::print(&format!(
+            "{} {} that started before {} ({} in all). Daily figures stay.\n",
+            if args.dry_run { "Would delete" } else { "Deleted" },
+            counted(pruned.runs, "run"),
+            before.to_rfc3339_opts(SecondsFormat::Secs, true),
+            counted(pruned.records, "record"),
+        ))?,
+    }
+    Ok(Answer::Fine)
 }

@@ -1,24 +1,47 @@
 //! Reads the store through `run`, `detect` and `analysis`: the one way out.
 
 mod ask;
+mod cache;
 mod filter;
+mod frames;
+mod link;
+mod lookup;
+mod prune;
+mod resolve;
+mod sample;
+mod stored;
+mod tables;
 
-use anyhow::Result;
+use std::path::Path;
+
+use anyhow::{Result, bail};
 
 pub use self::ask::*;
 pub use self::filter::*;
+use self::stored::Stored;
+pub use self::tables::Shard;
+use self::tables::Tables;
 use crate::analysis::Summary;
 use crate::analysis::day::Day;
 use crate::config::Config;
 use crate::detect::{Detectors, Hit};
+use crate::dialect::Normaliser;
 use crate::run::Run;
-use crate::store::{Record, Store};
+use crate::store::{IDENTITY_FILE, Record, Store};
 
 /// Every method blocks, and sees each span that was acknowledged before it was called.
 #[derive(Clone)]
 pub struct Query {
     pub config: Config,
     pub detectors: Detectors,
+    pub normaliser: Normaliser,
+    data: Data,
+}
+
+#[derive(Clone)]
+enum Data {
+    Store(Stored),
+    Tables(Tables),
 }
 
 /// One run in full.
@@ -30,36 +53,81 @@ pub struct Detail {
 }
 
 impl Query {
-    pub fn new(_store: Store, config: Config) -> Result<Self> {
-        Ok(Self { detectors: Detectors::new(&config)?, config })
+    pub fn new(store: Store, config: Config) -> Result<Self> {
+        let detectors = Detectors::new(&config)?;
+        let stored = Stored::new(store, &config, &detectors)?;
+        Ok(Self {
+            normaliser: stored.reading.normaliser.clone(),
+            data: Data::Store(stored),
+            detectors,
+            config,
+        })
     }
 
     /// Opens a store, or a folder of exported tables.
     pub fn open(location: &str, config: Config) -> Result<Self> {
-        Self::new(Store::open(location)?, config)
+        let folder = Path::new(location);
+        if folder.join(IDENTITY_FILE).exists() || !Tables::lie_in(folder) {
+            return Self::new(Store::open(location)?, config);
+        }
+        let detectors = Detectors::new(&config)?;
+        let data = Data::Tables(Tables::open(location, &detectors)?);
+        Ok(Self { normaliser: Normaliser::new(&config, Default::default()), data, detectors, config })
+    }
+
+    /// Works everything out from the spans, and neither reads nor writes the cache.
+    pub fn uncached(mut self) -> Self {
+        if let Data::Store(stored) = &mut self.data {
+            stored.cache = None;
+        }
+        self
     }
 
     pub fn location(&self) -> &str {
-        todo!()
+        match &self.data {
+            Data::Store(stored) => stored.store.location(),
+            Data::Tables(tables) => &tables.location,
+        }
     }
 
     /// The runs that pass the filter, in order of their start. Reads only the filter's days.
-    pub fn runs(&self, _filter: &Filter) -> Result<Vec<Summary>> {
-        todo!()
+    pub fn runs(&self, filter: &Filter) -> Result<Vec<Summary>> {
+        match &self.data {
+            Data::Store(stored) => stored.runs(filter),
+            Data::Tables(tables) => tables.runs(filter),
+        }
     }
 
     /// Every day that has or had runs, oldest first, pruned ones included. Cheap.
     pub fn days(&self) -> Result<Vec<Day>> {
-        todo!()
-    }
-
-    /// By run id, by one of its trace ids, or by an unambiguous start of its id.
-    pub fn run(&self, _id: &str) -> Result<Option<Detail>> {
-        todo!()
+        match &self.data {
+            Data::Store(stored) => stored.days(),
+            Data::Tables(tables) => tables.days(),
+        }
     }
 
     /// Reads every stored file through, and says what is damaged.
     pub fn damage(&self) -> Result<Vec<String>> {
-        todo!()
+        match &self.data {
+            Data::Store(stored) => stored.with_snapshot(|snapshot| snapshot.check()),
+            Data::Tables(_) => Ok(Vec::new()),
+        }
     }
+
+    fn stored(&self) -> Result<&Stored> {
+        match &self.data {
+            Data::Store(stored) => Ok(stored),
+            Data::Tables(tables) => {
+                bail!(
+                    "{} holds exported tables, which have no spans; give --store the store itself",
+                    tables.location
+                )
+            }
+        }
+    }
+}
+
+/// By start, and by trace where starts tie.
+fn sort_runs(runs: &mut [Summary]) {
+    runs.sort_by_cached_key(|run| (run.totals.start_ns, run.totals.trace_ids.first().copied()));
 }

@@ -1,5 +1,6 @@
 //! Rewriting segments: merging small ones, renewing outdated facts, and deleting traces.
 
+use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
@@ -48,7 +49,7 @@ impl Prefix {
         let Some(merged) = merged.filter(|_| snapshot.damage().is_empty()) else {
             for input in inputs {
                 let damage = self.store.snapshot_of(&self.reading, &self.name, &[input]).check();
-                if !damage.as_ref().is_ok_and(BTreeSet::is_empty) {
+                if !damage.as_ref().is_ok_and(Vec::is_empty) {
                     damage.into_iter().flatten().for_each(|damage| warn!("{damage}"));
                     damaged.insert(input.name.clone());
                 }
@@ -139,20 +140,22 @@ impl Store {
             }
             let alone = self.snapshot_of(reading, &source.writer, &[old]);
             let rest = merge(&alone.sources, |key| !doomed.contains(&key))?;
-            if let Some(damage) = alone.damage().first() {
+            if let Some(damage) = alone.damage().keys().next() {
                 warn!("{damage}; the file is not pruned, because that would lose its newer spans for good");
                 continue;
             }
             let new =
                 self.put_segment(&source.writer, PRUNED, rest, reading.stamp_after([old.normaliser]))?;
             failpoint::reach("prune-before-publish")?;
-            let manifest = self.change_manifest(&source.writer, |manifest| {
+            let replaced = Cell::new(false);
+            self.change_manifest(&source.writer, |manifest| {
                 manifest.epoch += 1;
-                manifest.replace(&[&old.name], new.as_ref())
+                replaced.set(manifest.replace(&[&old.name], new.as_ref()));
+                replaced.get()
             })?;
             failpoint::reach("prune-after-publish")?;
-            // Retired by a merge that won the race, the traces live on in its output.
-            if new.is_some_and(|new| !manifest.holds(&new.name)) {
+            // A merge won the race, and the traces live on in its output.
+            if !replaced.get() {
                 return Err(ReadError::Replaced(old.name.clone()).into());
             }
         }

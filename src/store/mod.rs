@@ -45,7 +45,7 @@ pub use self::local::{create_private_dir, lock, write_private};
 use self::objects::Objects;
 pub use self::reading::Reading;
 pub use self::record::*;
-pub use self::snapshot::{ReadError, Snapshot, Source, Width};
+pub use self::snapshot::{Damage, ReadError, Snapshot, Source, Width};
 pub use self::writer::{Health, Pace, Writer};
 use crate::dialect::DigestKey;
 

@@ -72,6 +72,13 @@ impl Record {
         records.dedup_by_key(|record| identity(record));
     }
 
+    /// A copy that does not keep its whole page of the segment in memory.
+    pub fn detached(&self) -> Self {
+        let mut copy = self.clone();
+        copy.facts.exchange = Bytes::copy_from_slice(&self.facts.exchange);
+        copy
+    }
+
     /// Splits arranged records by trace key.
     pub(super) fn traces(records: &[Self]) -> impl Iterator<Item = &[Self]> {
         records.chunk_by(|a, b| a.trace_id == b.trace_id || a.trace_id.key() == b.trace_id.key())

@@ -1,6 +1,6 @@
 //! The store at one moment: every segment and log file, ready to be read.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::ErrorKind;
 use std::os::unix::fs::FileExt;
@@ -26,10 +26,13 @@ pub struct Snapshot {
     shared: Arc<Shared>,
 }
 
+/// Messages that name damaged files, each with the id of its source if that is among the snapshot's.
+pub type Damage = BTreeMap<String, Option<String>>;
+
 struct Shared {
     store: Store,
     reading: Reading,
-    damage: Mutex<BTreeSet<String>>,
+    damage: Mutex<Damage>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -169,17 +172,17 @@ impl Snapshot {
                 }
             }
         }
-        damage.into_iter().for_each(|damage| self.shared.note(damage));
+        damage.into_iter().for_each(|damage| self.shared.note(damage, None));
         Ok(manifest.flushed_through)
     }
 
     /// What was found damaged so far.
-    pub fn damage(&self) -> BTreeSet<String> {
+    pub fn damage(&self) -> Damage {
         self.shared.damage.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
     /// Reads every byte, and gives all the damage.
-    pub fn check(&self) -> Result<BTreeSet<String>> {
+    pub fn check(&self) -> Result<Vec<String>> {
         for source in &self.sources {
             for group in source.opened()?.tail.iter().flat_map(|tail| &tail.index.groups) {
                 let content = source.fetch(&[group.range(Width::Whole)])?.concat();
@@ -191,19 +194,25 @@ impl Snapshot {
             let folder = logs.join(writer);
             for name in local::names_in(&folder)?.iter().filter(|name| name.ends_with(".damaged")) {
                 let path = folder.join(name);
-                self.shared.note(format!(
-                    "{} is a damaged log; its sound parts were kept, so you may delete it",
-                    path.display()
-                ));
+                self.shared.note(
+                    format!(
+                        "{} is a damaged log; its sound parts were kept, so you may delete it",
+                        path.display()
+                    ),
+                    None,
+                );
             }
         }
-        Ok(self.damage())
+        Ok(self.damage().into_keys().collect())
     }
 }
 
 impl Shared {
-    fn note(&self, damage: String) {
-        self.damage.lock().unwrap_or_else(PoisonError::into_inner).insert(damage);
+    fn note(&self, damage: String, source: Option<&Source>) {
+        self.damage
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .insert(damage, source.map(|source| source.id.clone()));
     }
 }
 
@@ -299,10 +308,10 @@ impl Source {
             SourceFile::Log { folder, number, file, bytes } => {
                 let contents = folder.decode(*number, read_up_to(file, *bytes)?, &self.shared.reading)?;
                 if contents.damaged {
-                    self.shared.note(format!(
-                        "{} is damaged; the requests in its damaged part are left out",
-                        self.name()
-                    ));
+                    self.shared.note(
+                        format!("{} is damaged; the requests in its damaged part are left out", self.name()),
+                        Some(self),
+                    );
                 }
                 Opened {
                     tail: None,
@@ -339,7 +348,8 @@ impl Source {
 
     fn or_note<T>(&self, decoded: Result<T>) -> Option<T> {
         let note = |error: &_| {
-            self.shared.note(format!("{} is damaged ({error}); that part is left out", self.name()))
+            self.shared
+                .note(format!("{} is damaged ({error}); that part is left out", self.name()), Some(self))
         };
         decoded.inspect_err(note).ok()
     }

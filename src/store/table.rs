@@ -52,6 +52,24 @@ impl<'a, W: Write + Send, R> ColumnSink<'a, '_, W, R> {
         Ok(column.close()?)
     }
 
+    /// For a required list of required strings.
+    pub fn put_list<T: AsRef<str>, L: IntoIterator<Item = T>>(
+        &mut self,
+        cell: impl FnMut(&'a R) -> L,
+    ) -> Result<()> {
+        let (mut values, mut levels, mut repeats) = (Vec::new(), Vec::new(), Vec::new());
+        for list in self.rows.iter().map(cell) {
+            let before = values.len();
+            values.extend(list.into_iter().map(|text| ByteArray::from(text.as_ref())));
+            let length = values.len() - before;
+            levels.extend(std::iter::repeat_n(i16::from(length > 0), length.max(1)));
+            repeats.extend((0..length.max(1)).map(|at| i16::from(at > 0)));
+        }
+        let mut column = self.group.next_column()?.context("the schema has too few columns")?;
+        column.typed::<ByteArrayType>().write_batch(&values, Some(&levels), Some(&repeats))?;
+        Ok(column.close()?)
+    }
+
     pub fn put_text<T: AsRef<str>>(&mut self, mut cell: impl FnMut(&'a R) -> Option<T>) -> Result<()> {
         self.put(|row| Some(ByteArray::from(cell(row)?.as_ref())))
     }

@@ -1,0 +1,98 @@
+//! Each agent's norms, from its runs with the lowest keys.
+//!
+//! The sample depends on the runs alone, so a shard of a cluster job gets the same norms as one
+//! machine does, and needs to read only a thin slice of the store for them.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::resolve::{Resolver, run_key};
+use crate::analysis::Summary;
+use crate::detect::{Detectors, Habits, Inspection, Norms};
+use crate::run::Totals;
+use crate::store::{TraceKey, Width, slice_of};
+use crate::text::Name;
+
+const SAMPLE_RUNS: usize = 1_000;
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Sample(BTreeMap<Name, BTreeMap<TraceKey, Habits>>);
+
+#[derive(Debug, Default, Serialize)]
+pub struct AgentNorms(BTreeMap<Name, Norms>);
+
+impl Sample {
+    /// Reads ever wider slices of the store until each of `agents` has its full sample, or all is read.
+    pub fn take(resolver: &Resolver, agents: &BTreeSet<Name>) -> Result<Self> {
+        let traces: usize = resolver.sources().map(|(_, index)| index.keys.len()).sum();
+        let mut slices = (traces / (2 * SAMPLE_RUNS * agents.len().max(1))).max(1) as u64;
+        loop {
+            let in_slice = |key| slice_of(key, slices) == 0;
+            let runs = resolver.collect(in_slice, Width::Narrow, |run, _| {
+                let totals = run?.totals;
+                let (key, habits) = (run_key(&totals), Habits::of(&totals)?);
+                (in_slice(key) && agents.contains(&totals.agent)).then_some((totals.agent, key, habits))
+            })?;
+            let mut sample = Self::default();
+            runs.into_iter().for_each(|(agent, key, habits)| sample.insert(&agent, key, habits));
+            let smallest = agents.iter().map(|agent| sample.0.get(agent).map_or(0, BTreeMap::len)).min();
+            match smallest.filter(|runs| *runs < SAMPLE_RUNS && slices > 1) {
+                Some(runs) => slices = (slices * runs as u64 / (2 * SAMPLE_RUNS as u64)).max(1),
+                None => return Ok(sample),
+            }
+        }
+    }
+
+    pub fn add(&mut self, totals: &Totals) {
+        if let Some(habits) = Habits::of(totals) {
+            self.insert(&totals.agent, run_key(totals), habits);
+        }
+    }
+
+    fn insert(&mut self, agent: &Name, key: TraceKey, habits: Habits) {
+        let runs = self.0.entry(agent.clone()).or_default();
+        if runs.len() < SAMPLE_RUNS || runs.last_key_value().is_some_and(|(last, _)| key < *last) {
+            runs.insert(key, habits);
+        }
+        if runs.len() > SAMPLE_RUNS {
+            runs.pop_last();
+        }
+    }
+
+    pub fn absorb(&mut self, other: Self) {
+        for (agent, runs) in other.0 {
+            runs.into_iter().for_each(|(key, habits)| self.insert(&agent, key, habits));
+        }
+    }
+
+    /// Drops the runs that were resolved again, and takes in `again`. False when that left a gap
+    /// that a run outside the sample might fill, so that the sample must be taken anew.
+    pub fn replace(&mut self, was_resolved_again: impl Fn(TraceKey) -> bool, again: Self) -> bool {
+        let bound = |runs: &BTreeMap<TraceKey, _>| runs.keys().nth(SAMPLE_RUNS - 1).copied();
+        let bounds: Vec<_> =
+            self.0.iter().filter_map(|(agent, runs)| Some((agent.clone(), bound(runs)?))).collect();
+        self.0.values_mut().for_each(|runs| runs.retain(|key, _| !was_resolved_again(*key)));
+        self.absorb(again);
+        bounds.iter().all(|(agent, before)| bound(&self.0[agent]).is_some_and(|now| now <= *before))
+    }
+
+    pub fn norms(&self) -> AgentNorms {
+        let norms = |runs: &BTreeMap<_, Habits>| Norms::of(&runs.values().copied().collect::<Vec<_>>());
+        AgentNorms(self.0.iter().map(|(agent, runs)| (agent.clone(), norms(runs))).collect())
+    }
+}
+
+impl AgentNorms {
+    /// Adds the hits that depend on the run's agent's norms.
+    pub fn judge(&self, run: &mut Summary, detectors: &Detectors) {
+        let mut inspection = Inspection { hits: std::mem::take(&mut run.hits), eligible: run.eligible };
+        detectors.hold_against(
+            self.0.get(&run.totals.agent).unwrap_or(&Norms::default()),
+            &run.totals,
+            &mut inspection,
+        );
+        (run.hits, run.eligible) = (inspection.hits, inspection.eligible);
+    }
+}

@@ -1,0 +1,158 @@
+//! Runs and days from a store, by way of the cache.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use anyhow::Result;
+use chrono::NaiveDate;
+use rayon::prelude::*;
+use sha2::{Digest, Sha256};
+use tracing::warn;
+
+use super::cache::{Cache, Spoiled};
+use super::frames::unpack;
+use super::prune::History;
+use super::resolve::run_key;
+use super::sample::AgentNorms;
+use super::{Filter, sort_runs};
+use crate::analysis::Summary;
+use crate::analysis::day::Day;
+use crate::config::Config;
+use crate::detect::Detectors;
+use crate::store::{ReadError, Reading, Snapshot, Store};
+
+/// How often a read starts again because compaction or `prune` replaced a file under it.
+const READ_TRIES: usize = 20;
+
+#[derive(Clone)]
+pub struct Stored {
+    pub store: Store,
+    pub reading: Reading,
+    pub detectors: Detectors,
+    pub cache: Option<PathBuf>,
+    /// The damage that this process has told of.
+    told: Arc<Mutex<BTreeSet<String>>>,
+}
+
+impl Stored {
+    pub fn new(store: Store, config: &Config, detectors: &Detectors) -> Result<Self> {
+        // Any other build may resolve runs differently, whether or not its version says so.
+        let build = std::env::current_exe()
+            .and_then(std::fs::metadata)
+            .map(|file| (file.len(), file.modified().ok()))
+            .ok();
+        let settings =
+            (env!("CARGO_PKG_VERSION"), build, &config.attributes, &config.detectors, &config.rules);
+        let name = hex::encode(&Sha256::digest(serde_json::to_vec(&settings)?)[..8]);
+        let (reading, cache) = (Reading::new(&store, config), Some(store.cache_folder().join(name)));
+        Ok(Self { store, reading, detectors: detectors.clone(), cache, told: Arc::default() })
+    }
+
+    pub fn with_snapshot<T>(&self, mut read: impl FnMut(&Snapshot) -> Result<T>) -> Result<T> {
+        let mut tries = 1;
+        loop {
+            match read(&self.store.snapshot(&self.reading)?) {
+                Err(error) if error.is::<ReadError>() && tries < READ_TRIES => tries += 1,
+                result => return result,
+            }
+        }
+    }
+
+    pub fn tell_of<'a>(&self, damage: impl IntoIterator<Item = &'a String>) {
+        let mut told = self.told.lock().unwrap_or_else(PoisonError::into_inner);
+        damage
+            .into_iter()
+            .filter(|message| told.insert((*message).clone()))
+            .for_each(|message| warn!("{message}"));
+    }
+
+    /// Calls `read` on a cache that is up to date. Other readers wait meanwhile.
+    pub fn with_cache<T>(&self, read: impl Fn(&mut Cache) -> Result<T>) -> Result<T> {
+        let mut cache = Cache::open(self.cache.as_deref());
+        let attempt = |cache: &mut Cache| {
+            self.with_snapshot(|snapshot| cache.refresh(snapshot, &self.detectors))?;
+            read(cache)
+        };
+        let result = match attempt(&mut cache) {
+            Err(error) if error.is::<Spoiled>() => {
+                cache.clear();
+                attempt(&mut cache)?
+            }
+            result => result?,
+        };
+        cache.save();
+        self.tell_of(cache.contents.damage.keys());
+        Ok(result)
+    }
+
+    pub fn runs(&self, filter: &Filter) -> Result<Vec<Summary>> {
+        let (days, norms) = self.with_cache(|cache| {
+            let days = cache.dates().filter(|date| filter.touches(*date)).map(|date| cache.day(date));
+            Ok((days.collect::<Result<Vec<_>>>()?, cache.contents.sample.norms()))
+        })?;
+        let mut runs = Vec::new();
+        // A few days at a time, so that the runs are never in memory twice.
+        for days in days.chunks(rayon::current_num_threads()) {
+            let days = days.par_iter().map(|frames| self.unpack(frames, &norms, |run| filter.keeps(run)));
+            days.collect::<Result<Vec<_>>>()?.into_iter().for_each(|mut day| runs.append(&mut day));
+        }
+        Ok(runs)
+    }
+
+    fn unpack(
+        &self,
+        frames: &[u8],
+        norms: &AgentNorms,
+        keep: impl Fn(&Summary) -> bool,
+    ) -> Result<Vec<Summary>> {
+        let mut runs = Vec::new();
+        unpack(frames, |mut run| {
+            if keep(&run) {
+                norms.judge(&mut run, &self.detectors);
+                runs.push(run);
+            }
+        })?;
+        sort_runs(&mut runs);
+        Ok(runs)
+    }
+
+    pub fn days(&self) -> Result<Vec<Day>> {
+        self.with_cache(|cache| {
+            let (history, norms) = (self.store.history_stamps()?, cache.contents.sample.norms());
+            let norms_digest = hex::encode(&Sha256::digest(serde_json::to_vec(&norms)?)[..8]);
+            let basis = |date| format!("{norms_digest} {:?}", history.get(&date));
+            let dates: BTreeSet<_> = cache.dates().chain(history.keys().copied()).collect();
+            let is_current = |date: &NaiveDate| {
+                cache.contents.figures.get(date).is_some_and(|kept| kept.0 == basis(*date))
+            };
+            let renewed = dates.par_iter().filter(|date| !is_current(date)).map(|date| {
+                let pruned =
+                    history.contains_key(date).then(|| self.store.history(*date)).transpose()?.flatten();
+                let day = self.day(*date, &cache.day(*date)?, &norms, pruned)?;
+                Ok((*date, (basis(*date), serde_json::to_string(&day)?)))
+            });
+            let renewed: Vec<_> = renewed.collect::<Result<_>>()?;
+            cache.changed |= !renewed.is_empty();
+            cache.contents.figures.extend(renewed);
+            dates.iter().map(|date| Ok(serde_json::from_str(&cache.contents.figures[date].1)?)).collect()
+        })
+    }
+
+    /// A run that was pruned and then sent again counts once.
+    fn day(
+        &self,
+        date: NaiveDate,
+        frames: &[u8],
+        norms: &AgentNorms,
+        pruned: Option<History>,
+    ) -> Result<Day> {
+        let counted =
+            |run: &Summary| pruned.as_ref().is_some_and(|pruned| pruned.runs.contains(&run_key(&run.totals)));
+        let mut day = Day::of(date, &self.unpack(frames, norms, |run| !counted(run))?, &self.detectors);
+        if let Some(pruned) = pruned {
+            day.absorb(pruned.day);
+        }
+        Ok(day)
+    }
+}

@@ -1,0 +1,172 @@
+//! The columns of the exported tables. `docs/scale.md` documents them: add columns, and rename none.
+
+use std::fs::File;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use crate::analysis::Summary;
+use crate::analysis::findings::finding_id;
+use crate::detect::{Class, Detectors, Hit, Kind, KindSet};
+use crate::dialect::{Cause, Shape};
+use crate::run::{Step, StepKind, Totals};
+use crate::store::table::ColumnSink;
+
+/// Every table starts with these, so that most questions need no join.
+const RUN_COLUMNS: &str = "
+    required binary run_id (STRING);
+    required binary agent (STRING);
+    required binary harness_version (STRING);
+    required int64 started_at (TIMESTAMP(MICROS,true));";
+
+pub const RUNS: &str = "
+    required group trace_ids (LIST) { repeated group list { required binary element (STRING); } }
+    optional binary conversation_id (STRING);
+    optional binary task_id (STRING);
+    optional boolean passed;
+    required binary state (STRING);
+    required int64 spans;
+    optional int64 llm_calls;
+    optional int64 tool_calls;
+    optional int64 tool_errors;
+    optional int64 input_tokens;
+    optional int64 output_tokens;
+    optional double duration_ms;
+    required group findings (LIST) { repeated group list { required binary element (STRING); } }
+    required group eligible (LIST) { repeated group list { required binary element (STRING); } }
+    required binary summary (STRING);";
+
+pub const STEPS: &str = "
+    required int64 step;
+    required int64 turn;
+    required binary kind (STRING);
+    optional binary name (STRING);
+    optional binary step_agent (STRING);
+    optional binary span_id (STRING);
+    required int64 step_started_at (TIMESTAMP(MICROS,true));
+    optional double duration_ms;
+    optional int64 input_tokens;
+    optional int64 output_tokens;
+    optional boolean empty;
+    required boolean failed;
+    required boolean timed_out;
+    optional binary error (STRING);
+    optional int64 arguments_digest;
+    optional int64 result_digest;";
+
+pub const HITS: &str = "
+    required binary finding_id (STRING);
+    required binary kind (STRING);
+    required binary class (STRING);
+    optional binary subject (STRING);
+    required int64 occurrences;
+    optional int64 first_step;
+    required int64 wasted_calls;
+    optional int64 wasted_tokens;
+    optional double wasted_ms;";
+
+pub fn schema(table: &str, columns: &str) -> String {
+    format!("message {table} {{{RUN_COLUMNS}{columns}}}")
+}
+
+/// The `summary` column: all that the commands need of a run, as JSON.
+#[derive(Serialize, Deserialize)]
+struct Whole<T, H> {
+    totals: T,
+    hits: H,
+    eligible: KindSet,
+}
+
+/// Kinds are positions in the exporter's list of detectors; `kinds` gives each one's place in the reader's.
+pub fn summary_from(json: &[u8], kinds: &[Option<Kind>]) -> Result<Summary> {
+    let Whole::<Totals, Vec<Hit>> { totals, hits, eligible: theirs } = serde_json::from_slice(json)?;
+    let mut eligible = KindSet::default();
+    for (at, kind) in kinds.iter().enumerate() {
+        kind.iter().filter(|_| theirs.contains(Kind(at as u8))).for_each(|kind| eligible.insert(*kind));
+    }
+    let ours = |hit: Hit| Some(Hit { kind: (*kinds.get(usize::from(hit.kind.0))?)?, ..hit });
+    Ok(Summary { totals, hits: hits.into_iter().filter_map(ours).collect(), eligible })
+}
+
+type Sink<'a, 'g, R> = ColumnSink<'a, 'g, File, R>;
+
+fn whole(number: impl TryInto<i64>) -> i64 {
+    number.try_into().unwrap_or(i64::MAX)
+}
+
+fn put_run<'a, R>(sink: &mut Sink<'a, '_, R>, totals: impl Fn(&'a R) -> &'a Totals) -> Result<()> {
+    sink.put_text(|row| Some(totals(row).run_id()))?;
+    sink.put_text(|row| Some(&totals(row).agent))?;
+    sink.put_text(|row| Some(&totals(row).harness_version))?;
+    sink.put(|row| Some(whole(totals(row).start_ns / 1_000)))
+}
+
+pub fn put_runs(mut sink: Sink<Summary>, detectors: &Detectors) -> Result<()> {
+    let names = |has: &dyn Fn(Kind) -> bool| -> Vec<&String> {
+        let kinds = detectors.kinds().iter().enumerate();
+        kinds.filter(|(at, _)| has(Kind(*at as u8))).map(|(_, about)| &about.name).collect()
+    };
+    put_run(&mut sink, |run| &run.totals)?;
+    sink.put_list(|run| run.totals.trace_ids.iter().map(ToString::to_string))?;
+    sink.put_text(|run| run.totals.conversation_id.as_ref())?;
+    sink.put_text(|run| run.totals.task_id.as_ref())?;
+    sink.put(|run| run.totals.passed)?;
+    sink.put_text(|run| Some(run.totals.state.name()))?;
+    sink.put(|run| Some(whole(run.totals.spans)))?;
+    sink.put(|run| run.totals.llm_calls.map(whole))?;
+    sink.put(|run| run.totals.tool_calls.map(whole))?;
+    sink.put(|run| run.totals.tool_errors.map(whole))?;
+    sink.put(|run| run.totals.input_tokens.map(whole))?;
+    sink.put(|run| run.totals.output_tokens.map(whole))?;
+    sink.put(|run| run.totals.duration_ms)?;
+    sink.put_list(|run| names(&|kind| run.hits.iter().any(|hit| hit.kind == kind)))?;
+    sink.put_list(|run| names(&|kind| run.eligible.contains(kind)))?;
+    sink.put_text(|run| {
+        serde_json::to_string(&Whole { totals: &run.totals, hits: &run.hits, eligible: run.eligible }).ok()
+    })
+}
+
+pub fn put_steps(mut sink: Sink<(&Totals, usize, &Step)>) -> Result<()> {
+    let failure = |step: &Step| step.outcome.failure.as_ref().map(|failure| failure.cause);
+    put_run(&mut sink, |(totals, ..)| totals)?;
+    sink.put(|(_, position, _)| Some(whole(*position)))?;
+    sink.put(|(.., step)| Some(whole(step.turn)))?;
+    sink.put_text(|(.., step)| match step.kind {
+        StepKind::Model => Some("model"),
+        StepKind::Tool => Some("tool"),
+        StepKind::Control => Some("control"),
+    })?;
+    sink.put_text(|(.., step)| step.name.as_ref())?;
+    sink.put_text(|(.., step)| step.agent.as_ref())?;
+    sink.put_text(|(.., step)| step.span_id.map(|id| id.to_string()))?;
+    sink.put(|(.., step)| Some(whole(step.start_ns / 1_000)))?;
+    sink.put(|(.., step)| step.duration_ms)?;
+    sink.put(|(.., step)| step.input_tokens.map(whole))?;
+    sink.put(|(.., step)| step.output_tokens.map(whole))?;
+    sink.put(|(.., step)| {
+        step.outcome.shape.filter(|_| step.kind == StepKind::Tool).map(|shape| shape == Shape::Empty)
+    })?;
+    sink.put(|(.., step)| Some(failure(step).is_some()))?;
+    sink.put(|(.., step)| Some(failure(step) == Some(Cause::Timeout)))?;
+    sink.put_text(|(.., step)| step.outcome.failure.as_ref().map(|failure| &failure.template))?;
+    sink.put(|(.., step)| step.arguments.map(|digest| whole(digest.0)))?;
+    sink.put(|(.., step)| step.result.map(|digest| whole(digest.0)))
+}
+
+pub fn put_hits(mut sink: Sink<(&Totals, &Hit)>, detectors: &Detectors) -> Result<()> {
+    let kind = |hit: &Hit| &detectors.about(hit.kind).name;
+    put_run(&mut sink, |(totals, _)| totals)?;
+    sink.put_text(|(totals, hit)| Some(finding_id(kind(hit), &totals.agent, hit.subject.as_deref())))?;
+    sink.put_text(|(_, hit)| Some(kind(hit)))?;
+    sink.put_text(|(_, hit)| match detectors.about(hit.kind).class {
+        Class::Failure => Some("failure"),
+        Class::Waste => Some("waste"),
+        Class::Risk => Some("risk"),
+    })?;
+    sink.put_text(|(_, hit)| hit.subject.as_ref())?;
+    sink.put(|(_, hit)| Some(whole(hit.occurrences())))?;
+    sink.put(|(_, hit)| hit.steps.first().copied().map(whole))?;
+    sink.put(|(_, hit)| Some(whole(hit.waste.calls)))?;
+    sink.put(|(_, hit)| hit.waste.tokens.map(whole))?;
+    sink.put(|(_, hit)| hit.waste.duration_ms)
+}
