@@ -1,10 +1,38 @@
 //! `tracemend doctor`
 
-use super::Answer;
+use anyhow::Result;
 
+use super::options::{Format, Place, Selection};
+use super::{Answer, output};
+use crate::analysis::doctor::examine;
+use crate::render::doctor::{self, Diagnosis};
+use crate::render::layout;
+
+/// Say what the traces lack, and the setting that adds it
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "It also reads the whole store through, and exits 1 if a file is damaged.\n\n\
+                        Example:\n  tracemend doctor --agent helpdesk --since 1d")]
+pub struct Args {
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    #[command(flatten)]
+    selection: Selection,
+    #[command(flatten)]
+    place: Place,
+}
 
-pub fn run(_args: Args) -> anyhow::Result<Answer> {
-    anyhow::bail!("doctor is not built yet")
+pub fn run(args: Args) -> Result<Answer> {
+    let query = args.place.query()?;
+    let damage = query.damage()?;
+    let runs = match args.selection.runs(&query) {
+        // The damage may be why there are no runs.
+        Err(_) if !damage.is_empty() => Vec::new(),
+        runs => runs?,
+    };
+    let checkups = examine(&runs, &query.detectors);
+    match args.format {
+        Format::Json => output::print_json(Diagnosis::new(&checkups, &damage))?,
+        Format::Text => output::print(&layout::text(&doctor::blocks(&checkups, &damage)))?,
+    }
+    Ok(if damage.is_empty() { Answer::Fine } else { Answer::No })
 }

@@ -31,7 +31,8 @@ use crate::config::{self, Config};
 use crate::otlp::{InstrumentationScope, LogRecord, Resource, Span};
 use crate::text::Name;
 
-/// Raise this whenever a span could read differently: stored spans are then derived again.
+/// Raise this whenever a span could read, or a run be assembled, differently: stored spans are then
+/// derived again.
 pub const VERSION: u32 = 1;
 
 #[derive(Clone)]

@@ -17,6 +17,8 @@ pub struct Wording {
     pub question: Option<String>,
     /// The reply's last words, without its tool calls.
     pub answer: Option<String>,
+    /// The tools on offer to a model.
+    pub tool_schemas: Option<String>,
     /// The arguments and results in its messages, under the digests that facts know them by.
     pub mentions: Vec<(Digest, String)>,
 }
@@ -57,6 +59,7 @@ impl Wording {
             input: lines(fresh),
             output: lines(&reply),
             error: None,
+            tool_schemas: reading.tool_schemas.as_ref().map(|schemas| schemas.to_text().into_owned()),
             question: messages::last_words(&given, Speaker::User).map(Into::into),
             answer: messages::last_words(&reply, Speaker::Model).map(Into::into),
             mentions: contents.map(|content| (content.digest(key), content.text().into_owned())).collect(),

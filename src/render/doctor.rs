@@ -1,1 +1,138 @@
 //! What `doctor` prints.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::layout::{Block, Line, Look, Tone};
+use super::terminal::{count, counted};
+use crate::analysis::doctor::{Checkup, Problem};
+
+/// More versions than this are counted and not listed.
+const LISTED_VERSIONS: usize = 4;
+
+#[derive(Serialize)]
+pub struct Diagnosis<'a> {
+    agents: Vec<Agent<'a>>,
+    damage: &'a [String],
+}
+
+#[derive(Serialize)]
+struct Agent<'a> {
+    agent: &'a str,
+    runs: usize,
+    conventions: Vec<&'a str>,
+    frameworks: Vec<&'a str>,
+    harness_versions: Vec<&'a str>,
+    detectors: Vec<Detector<'a>>,
+    problems: Vec<Gap<'a>>,
+}
+
+#[derive(Serialize)]
+struct Detector<'a> {
+    kind: &'a str,
+    eligible_runs: usize,
+}
+
+#[derive(Serialize)]
+struct Gap<'a> {
+    problem: &'a str,
+    runs: usize,
+    message: &'a str,
+    fixes: &'a [&'a str],
+    example: &'a str,
+}
+
+impl<'a> Diagnosis<'a> {
+    pub fn new(checkups: &'a [Checkup], damage: &'a [String]) -> Self {
+        let gap = |Problem { name, runs, says, fixes, example }: &'a Problem| Gap {
+            problem: name,
+            runs: *runs,
+            message: says,
+            fixes,
+            example,
+        };
+        let agent = |it: &'a Checkup| Agent {
+            agent: it.agent,
+            runs: it.runs,
+            conventions: it.conventions.iter().copied().collect(),
+            frameworks: it.frameworks.iter().copied().collect(),
+            harness_versions: it.versions.iter().map(|version| version.as_str()).collect(),
+            detectors: (it.detectors.iter())
+                .map(|(about, runs)| Detector { kind: &about.name, eligible_runs: *runs })
+                .collect(),
+            problems: it.problems.iter().map(gap).collect(),
+        };
+        Self { agents: checkups.iter().map(agent).collect(), damage }
+    }
+}
+
+pub fn blocks(checkups: &[Checkup], damage: &[String]) -> Vec<Block> {
+    let mut blocks: Vec<_> = checkups.iter().flat_map(agent).collect();
+    if !damage.is_empty() {
+        blocks.push(Block::Heading("The store is damaged; the rest of it was read".into()));
+        blocks.push(Block::List(damage.iter().map(|file| file.as_str().into()).collect()));
+    }
+    blocks
+}
+
+fn agent(it: &Checkup) -> Vec<Block> {
+    let mut speaks = listed(it.conventions.iter().copied());
+    if !it.frameworks.is_empty() {
+        speaks += &format!(", from {}", listed(it.frameworks.iter().copied()));
+    }
+    let versions = match it.versions.len() {
+        0..=LISTED_VERSIONS => listed(it.versions.iter().map(|version| version.as_str())),
+        many => count(many),
+    };
+    let mut facts = vec![labelled("Convention", speaks), labelled("Versions", versions)];
+    facts.extend(detectors(it));
+    let mut blocks =
+        vec![Block::Heading(format!("{}: {}", it.agent, counted(it.runs, "run"))), Block::List(facts)];
+    if it.problems.is_empty() {
+        blocks.push(Block::Paragraph(Line::of("Nothing to mend.", Look::Badge(Tone::Good))));
+    }
+    blocks.extend(it.problems.iter().flat_map(|found| problem(found, it.runs)));
+    blocks
+}
+
+fn detectors(it: &Checkup) -> Vec<Line> {
+    let (mut all, mut some, mut none) = (Vec::new(), Vec::new(), BTreeMap::<&str, Vec<&str>>::new());
+    for (about, eligible) in &it.detectors {
+        match *eligible {
+            0 => none.entry(&about.needs).or_default().push(&about.name),
+            runs if runs == it.runs => all.push(about.name.clone()),
+            runs => some.push(format!("{} ({})", about.name, count(runs))),
+        }
+    }
+    let seeing = [("Detectors that see every run", all), ("Detectors that see some runs", some)];
+    let seeing = seeing.into_iter().filter(|(_, kinds)| !kinds.is_empty());
+    let blind =
+        none.iter().map(|(needs, kinds)| labelled("Blind", format!("{}. Needs: {needs}", kinds.join(", "))));
+    seeing.map(|(label, kinds)| labelled(label, kinds.join(", "))).chain(blind).collect()
+}
+
+fn problem(it: &Problem, of_runs: usize) -> [Block; 2] {
+    let share = format!(" in {} of {}, such as {}", count(it.runs), counted(of_runs, "run"), it.example);
+    let fixes = it.fixes.iter().map(|fix| Line::of("Fix: ", Look::Dim).then(with_commands(fix)));
+    [
+        Block::Heading(format!("{}{share}", it.name)),
+        Block::List([with_commands(it.says)].into_iter().chain(fixes).collect()),
+    ]
+}
+
+/// What stands between backticks is something to type, and is never broken across lines.
+fn with_commands(text: &str) -> Line {
+    let pieces = text.split('`').zip([false, true].into_iter().cycle());
+    pieces.fold(Line::default(), |line, (piece, is_command)| {
+        if is_command { line.with(format!("`{piece}`"), Look::Command) } else { line.plain(piece) }
+    })
+}
+
+fn labelled(label: &str, text: String) -> Line {
+    Line::of(format!("{label}: "), Look::Dim).plain(text)
+}
+
+fn listed<'a>(names: impl Iterator<Item = &'a str>) -> String {
+    names.map(String::from).reduce(|all, name| format!("{all}, {name}")).unwrap_or("none".into())
+}

@@ -155,7 +155,8 @@ impl Finder<'_> {
 
 /// A framework may nest two spans of its own for one call; that is nothing a user can mend.
 fn second_origin(call: &Call, copy: &Call) -> Option<Origin> {
-    (call.origin.1 != copy.origin.1 || call.origin.1 == Framework::Unknown).then_some(copy.origin)
+    let second = if call.origin.1 == Framework::Client { call.origin } else { copy.origin };
+    (call.origin.1 != copy.origin.1 || call.origin.1 == Framework::Unknown).then_some(second)
 }
 
 /// `is_direct` is false for a retrieval inside another, whose outer one may filter what it found.

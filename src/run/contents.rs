@@ -14,6 +14,8 @@ pub struct Contents {
     /// What the run was asked.
     pub input: Option<String>,
     pub answer: Option<String>,
+    /// The tools on offer, as the first model call that lists them does.
+    pub tool_schemas: Option<String>,
     /// One for each of the run's steps.
     pub steps: Vec<Content>,
 }
@@ -89,6 +91,7 @@ pub fn contents(run: &Run, records: &[Record], normaliser: &Normaliser) -> Conte
     Contents {
         input: framed().take(1).chain(replies().take(1)).find_map(|wording| wording.question.clone()),
         answer: answer(framed().next_back()).or_else(|| answer(replies().next_back())),
+        tool_schemas: replies().find_map(|wording| wording.tool_schemas.clone()),
         steps: run.steps.iter().map(content).collect(),
     }
 }
@@ -118,5 +121,6 @@ fn fill(wording: &mut Wording, from: Wording) {
     wording.error = wording.error.take().or(from.error);
     wording.question = wording.question.take().or(from.question);
     wording.answer = wording.answer.take().or(from.answer);
+    wording.tool_schemas = wording.tool_schemas.take().or(from.tool_schemas);
     wording.mentions.extend(from.mentions);
 }

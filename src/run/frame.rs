@@ -1,6 +1,7 @@
 //! The spans that stand for a run as a whole, and what they say: whose run it is, and how it ended.
 
 use super::call::{Call, duration_ms};
+use super::cover::Cover;
 use super::tree::{Node, Tree};
 use super::{State, Telemetry, Totals};
 use crate::dialect::{Control, Outcome, Role, Verdict, VersionSource};
@@ -39,7 +40,12 @@ impl<'a> Frame<'a> {
         }
         let mut spans = choice.spans;
         spans.sort_by_key(|&at| (nodes[at].record.start_ns, nodes[at].role().is_step()));
-        Self { tree, spans, runner: nodes.iter().rfind(|node| node.role() == Role::Runner) }
+        // An agent could write a runner's span too. It must gain nothing by that, so the harsher one counts.
+        let runner = nodes.iter().filter(|node| node.role() == Role::Runner).max_by_key(|node| {
+            let has_failed = node.labels().verdict == Some(Verdict::Stated(false));
+            (has_failed, node.record.end_ns.saturating_sub(node.record.start_ns))
+        });
+        Self { tree, spans, runner }
     }
 
     pub fn nodes(&self) -> impl Iterator<Item = &'a Node<'a>> {
@@ -66,7 +72,7 @@ impl<'a> Frame<'a> {
             named: with_logs().find_map(|facts| facts.run_id.clone()),
             trace_ids: self.trace_ids(lead),
             conversation_id: outside_in().find_map(|facts| facts.conversation_id.clone()),
-            agent: self.agent(lead, calls).cloned().unwrap_or(Name::const_new("unnamed")),
+            agent: self.agent(lead, calls).cloned().unwrap_or(Name::const_new(super::UNNAMED)),
             harness_version: versioned.version.clone().unwrap_or(Name::const_new("unversioned")),
             task_id: with_logs().find_map(|facts| facts.task_id.clone()),
             passed: self.passed(lead),
@@ -203,45 +209,5 @@ impl<'a> Frame<'a> {
         let by_runner = self.runner.and_then(|runner| runner.labels().outcome.failure.as_ref());
         outcome.failure = by_runner.or(ended.and_then(|ended| ended.failure.as_ref())).cloned();
         outcome
-    }
-}
-
-/// The outermost spans of some kind, and how much of the run they hold.
-struct Cover {
-    spans: Vec<usize>,
-    models: usize,
-    steps: usize,
-    /// Without the lone model spans that copy another trace's.
-    all_steps: usize,
-}
-
-impl Cover {
-    fn new(tree: &Tree, fits: impl Fn(&Node) -> bool) -> Self {
-        let mut cover = Self { spans: Vec::new(), models: 0, steps: 0, all_steps: 0 };
-        let mut empty = Vec::new();
-        let mut top: Option<usize> = None;
-        for (at, node) in tree.nodes.iter().enumerate() {
-            // A span's descendants follow it without a gap.
-            if top.is_none_or(|top| node.parent.is_none_or(|parent| parent < top)) {
-                top = fits(node).then_some(at);
-                // A framework's span that holds no step, such as a guardrail's, is beside the run.
-                if node.role() == Role::Agent { &mut cover.spans } else { &mut empty }.extend(top);
-            }
-            if !node.role().is_step() {
-                continue;
-            }
-            cover.all_steps += usize::from(top.is_some() || node.labels().seeks.is_none());
-            cover.steps += usize::from(top.is_some());
-            cover.models += usize::from(top.is_some() && node.role() == Role::Model);
-            cover.spans.extend(empty.pop_if(|last| Some(*last) == top));
-        }
-        if cover.spans.is_empty() {
-            cover.spans = empty;
-        }
-        cover
-    }
-
-    fn holds_all_steps(&self) -> bool {
-        self.steps == self.all_steps
     }
 }

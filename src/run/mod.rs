@@ -8,6 +8,7 @@
 mod call;
 mod calls;
 mod contents;
+mod cover;
 mod frame;
 mod handoffs;
 mod model;

@@ -6,6 +6,9 @@ use crate::dialect::{Digest, Origin, Outcome, VersionSource};
 use crate::store::{SpanId, TraceId};
 use crate::text::Name;
 
+/// The agent of a run whose traces name neither an agent nor a service.
+pub const UNNAMED: &str = "unnamed";
+
 #[derive(Debug, Clone, Default)]
 pub struct Run {
     pub totals: Totals,
@@ -110,7 +113,7 @@ pub struct System {
 pub struct Telemetry {
     pub origin: Origin,
     pub version_source: VersionSource,
-    /// Whether its tools' results can be seen; `None` when it has no tool call that would have one.
+    /// Whether results, or without tools replies, can be seen; `None` when no call would have any.
     pub shows_content: Option<bool>,
     /// A model replied, and its span does not say how many tokens that took.
     pub lacks_tokens: bool,

@@ -28,8 +28,13 @@ pub fn count(totals: &mut Totals, frame: &Frame, calls: &[Call], all_calls_seen:
     let telemetry = &mut totals.telemetry;
     let main = tools.first().or(models.first()).map(|call| call.origin);
     telemetry.origin = main.or_else(|| Some(frame.nodes().next()?.labels().origin)).unwrap_or_default();
-    let mut worked = tools.iter().filter(|call| !call.has_failed()).peekable();
-    telemetry.shows_content = worked.peek().is_some().then(|| worked.any(|call| call.step.result.is_some()));
+    let shown = |calls: &[&Call], shows: fn(&Call) -> bool| {
+        calls.iter().filter(|call| !call.has_failed()).map(|call| shows(call)).reduce(|a, b| a || b)
+    };
+    telemetry.shows_content = match tools.as_slice() {
+        [] => shown(&models, |call| call.model.requests.is_some()),
+        tools => shown(tools, |call| call.step.result.is_some()),
+    };
     telemetry.lacks_tokens = models.iter().any(|call| !call.has_failed() && call.step.input_tokens.is_none());
 
     models.sort_by(|a, b| a.step.name.cmp(&b.step.name));

@@ -1,0 +1,90 @@
+//! Everything that `doctor` looks for, the most harmful first.
+
+use super::settings;
+use crate::dialect::VersionSource;
+use crate::run::{State, Telemetry, Totals};
+
+pub struct Gap {
+    /// Scripts rely on it.
+    pub name: &'static str,
+    pub shows_in: fn(&Totals) -> bool,
+    pub says: &'static str,
+    pub fix: fn(&Telemetry) -> &'static str,
+}
+
+pub const GAPS: &[Gap] = &[
+    Gap {
+        name: "no-version",
+        shows_in: |run| run.telemetry.version_source == VersionSource::Missing,
+        says: "No harness version, so a change cannot be compared with what came before.",
+        fix: |run| settings::version(run.origin),
+    },
+    Gap {
+        name: "framework-version",
+        shows_in: |run| run.telemetry.version_source == VersionSource::Framework,
+        says: "The version is the framework's own, which it writes to service.version. It stays the same when \
+               your harness changes.",
+        fix: |run| settings::version(run.origin),
+    },
+    Gap {
+        name: "clashing-ids",
+        shows_in: |run| run.telemetry.has_clash,
+        says: "Clashing ids: different spans have the same trace id and span id. Only one of each is read, so \
+               the other run is not counted.",
+        fix: |_| {
+            "Give every run a new trace id. Python's SDK draws ids from the `random` module, so after \
+             `random.seed(…)` they repeat: pass `TracerProvider(id_generator=…)` a generator that uses `secrets`. \
+             To replay saved traces under another version, rewrite their ids."
+        },
+    },
+    Gap {
+        name: "no-content",
+        shows_in: |run| run.telemetry.shows_content == Some(false),
+        says: "No content: without arguments, results and replies, loops and empty searches cannot be seen.",
+        fix: |run| settings::content(run.origin),
+    },
+    Gap {
+        name: "no-tool-spans",
+        shows_in: |run| run.tool_calls.is_none(),
+        says: "Tool calls cannot be counted: there are no tool spans, and no replies that show them.",
+        fix: |run| settings::tool_spans(run.origin),
+    },
+    Gap {
+        name: "no-model-spans",
+        shows_in: |run| run.llm_calls.is_none(),
+        says: "No model spans, so model calls are unknown and turns are guessed from the times of tool calls.",
+        fix: |run| settings::model_spans(run.origin),
+    },
+    Gap {
+        name: "no-tokens",
+        shows_in: |run| run.telemetry.lacks_tokens && run.input_tokens.is_none(),
+        says: "Model calls without token counts, so cost and context growth are unknown. Streaming is the usual \
+               cause.",
+        fix: |run| settings::tokens(run.origin),
+    },
+    Gap {
+        name: "no-root",
+        shows_in: |run| run.state == State::Partial,
+        says: "The root span never came, so these runs are partial and how they ended is not judged.",
+        fix: |run| settings::flush(run.origin),
+    },
+    Gap {
+        name: "remote-root",
+        shows_in: |run| run.telemetry.lacks_root && run.state == State::Complete,
+        says: "The root span is missing, but the agent's span is whole. Nothing is lost; `serve` only waits ten \
+               minutes before it calls such a run complete.",
+        fix: |_| "Point the calling service's `OTEL_EXPORTER_OTLP_ENDPOINT` here too, or leave it as it is.",
+    },
+    Gap {
+        name: "double-instrumentation",
+        shows_in: |run| run.telemetry.doubled.is_some(),
+        says: "Double instrumentation: two libraries trace the same calls. They are counted once, but stored twice.",
+        fix: |run| settings::one_instrumentation(run.doubled.unwrap_or_default()),
+    },
+    Gap {
+        name: "no-name",
+        shows_in: |run| run.agent == crate::run::UNNAMED || run.agent.starts_with("unknown_service"),
+        says: "The agent has no name, so its runs mix with those of any other nameless agent.",
+        fix: |_| "Set `OTEL_SERVICE_NAME=my-agent`.",
+    },
+];

@@ -1,0 +1,152 @@
+//! The setting that mends each gap, in each framework.
+
+use crate::dialect::Convention::{self, LangSmith, Langfuse, Mapped, OpenInference, OpenLlmetry};
+use crate::dialect::Framework::{self, Client, LangChain, LlamaIndex, Microsoft, OpenAiAgents};
+use crate::dialect::Origin;
+
+pub fn version(origin: Origin) -> &'static str {
+    match origin {
+        Origin(LangSmith, _) => {
+            "Set `OTEL_RESOURCE_ATTRIBUTES=harness.version=$(git rev-parse --short HEAD)`, and install a \
+             `TracerProvider` before LangSmith starts: its own ignores that variable."
+        }
+        Origin(_, Microsoft) => {
+            "Set `OTEL_RESOURCE_ATTRIBUTES=harness.version=$(git rev-parse --short HEAD)`, or \
+             `OTEL_SERVICE_VERSION`."
+        }
+        _ => "Set `OTEL_RESOURCE_ATTRIBUTES=harness.version=$(git rev-parse --short HEAD)`.",
+    }
+}
+
+pub fn content(origin: Origin) -> &'static str {
+    match origin {
+        Origin(Mapped, _) => {
+            "Name `arguments`, `result` and `output` under `[attributes]` in tracemend.toml."
+        }
+        Origin(OpenInference, OpenAiAgents) => {
+            "Unset `OPENINFERENCE_HIDE_INPUTS` and `OPENINFERENCE_HIDE_OUTPUTS`, and run with \
+             `RunConfig(trace_include_sensitive_data=True)`."
+        }
+        Origin(OpenInference, _) => {
+            "Set `OPENINFERENCE_HIDE_INPUTS=false` and `OPENINFERENCE_HIDE_OUTPUTS=false`, or the same in \
+             `TraceConfig`."
+        }
+        Origin(OpenLlmetry, _) => "Set `TRACELOOP_TRACE_CONTENT=true`.",
+        Origin(LangSmith, _) => "Set `LANGSMITH_HIDE_INPUTS=false` and `LANGSMITH_HIDE_OUTPUTS=false`.",
+        Origin(Langfuse, _) => {
+            "Set `LANGFUSE_OBSERVE_DECORATOR_IO_CAPTURE_ENABLED=true`, and let any `mask` function pass tool \
+             results."
+        }
+        Origin(Convention::Haystack, _) => {
+            "Set `HAYSTACK_CONTENT_TRACING_ENABLED=true` before Haystack is imported."
+        }
+        Origin(Convention::Adk, _) => "Set `ADK_CAPTURE_MESSAGE_CONTENT_IN_SPANS=true`.",
+        Origin(_, Framework::Adk) => {
+            "Set `OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=SPAN_ONLY` and \
+             `OTEL_SEMCONV_STABILITY_OPT_IN=gen_ai_latest_experimental`."
+        }
+        Origin(Convention::Vercel, _) | Origin(_, Framework::Vercel) => {
+            "Set `recordInputs: true` and `recordOutputs: true` in the call's telemetry settings."
+        }
+        Origin(_, Framework::PydanticAi) => {
+            "Call `Agent.instrument_all(InstrumentationSettings(include_content=True))`."
+        }
+        Origin(_, Microsoft) => {
+            "Set `ENABLE_SENSITIVE_DATA=true`, or call `configure_otel_providers(enable_sensitive_data=True)`."
+        }
+        Origin(_, Framework::Strands) => {
+            "Take `gen_ai_unredacted_attributes=…` out of `OTEL_SEMCONV_STABILITY_OPT_IN`."
+        }
+        Origin(Convention::GenAiLegacy, _) => {
+            "Set `OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=true`. Content then comes as log records, \
+             so export logs too: `OTEL_LOGS_EXPORTER=otlp`."
+        }
+        _ => {
+            "Set `OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=SPAN_ONLY`. On tool spans of your own, set \
+             `gen_ai.tool.call.arguments` and `gen_ai.tool.call.result`."
+        }
+    }
+}
+
+pub fn tokens(origin: Origin) -> &'static str {
+    match origin {
+        Origin(Mapped, _) => {
+            "Name `input_tokens` and `output_tokens` under `[attributes]` in tracemend.toml."
+        }
+        Origin(_, LangChain) | Origin(Langfuse, _) => {
+            "In LangChain, pass `stream_usage=True` to the chat model, as in `ChatOpenAI(stream_usage=True)`."
+        }
+        Origin(_, LlamaIndex) => {
+            "Pass `additional_kwargs={\"stream_options\": {\"include_usage\": True}}` to the model, or \
+             `streaming=False` to the agent."
+        }
+        Origin(_, OpenAiAgents) => "Give the agent `ModelSettings(include_usage=True)`.",
+        Origin(_, Framework::Haystack) => {
+            "Pass `generation_kwargs={\"stream_options\": {\"include_usage\": True}}` to the generator."
+        }
+        Origin(_, Framework::Vercel) => "Pass `includeUsage: true` to `createOpenAICompatible`.",
+        _ => {
+            "When streaming, pass `stream_options={\"include_usage\": True}`. On model spans of your own, set \
+             `gen_ai.usage.input_tokens` and `gen_ai.usage.output_tokens`."
+        }
+    }
+}
+
+pub fn tool_spans(origin: Origin) -> &'static str {
+    match origin {
+        Origin(Mapped, _) => {
+            "Name `tool`, and `kinds.tool` if you use kinds, under `[attributes]` in tracemend.toml."
+        }
+        _ => {
+            "Instrument the agent's framework, not only its model client; or put each tool call in a span with \
+             `gen_ai.operation.name=execute_tool` and `gen_ai.tool.name`."
+        }
+    }
+}
+
+pub fn model_spans(origin: Origin) -> &'static str {
+    match origin {
+        Origin(Mapped, _) => {
+            "Name `model`, and `kinds.model` if you use kinds, under `[attributes]` in tracemend.toml."
+        }
+        Origin(OpenInference, _) => {
+            "Instrument the model's client too, as with `OpenAIInstrumentor().instrument()` from \
+             openinference-instrumentation-openai."
+        }
+        _ => {
+            "Instrument the model's client, as with opentelemetry-instrumentation-openai-v2; or put each call in \
+             a span with `gen_ai.operation.name=chat`."
+        }
+    }
+}
+
+pub fn flush(origin: Origin) -> &'static str {
+    match origin {
+        Origin(Langfuse, _) => "Call `get_client().flush()` before the process ends, also after an error.",
+        Origin(_, Framework::Vercel) => {
+            "Call `await sdk.shutdown()` before the process ends, and read every stream to its end."
+        }
+        Origin(_, Framework::Smolagents) => {
+            "smolagents can leave its root open when a run raises. Put `agent.run(…)` in a span of your own, \
+             and call `provider.force_flush()` before the process ends."
+        }
+        _ => {
+            "The root leaves last: call `provider.force_flush()` before the process ends, also on SIGTERM. If \
+             another service starts the trace, put the agent's work in a span with \
+             `gen_ai.operation.name=invoke_agent`."
+        }
+    }
+}
+
+pub fn one_instrumentation(second: Origin) -> &'static str {
+    match second {
+        Origin(_, Client) => {
+            "Keep the framework's instrumentation and remove the model client's, such as the line \
+             `OpenAIInstrumentor().instrument()`. Under `opentelemetry-instrument`, set \
+             `OTEL_PYTHON_DISABLED_INSTRUMENTATIONS=openai`."
+        }
+        _ => {
+            "Keep the instrumentation that also traces tools, and remove the other's `instrument()` call or callback."
+        }
+    }
+}
