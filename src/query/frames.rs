@@ -25,7 +25,7 @@ impl Packer {
 }
 
 pub fn unpack(frames: &[u8], mut each: impl FnMut(Summary)) -> Result<()> {
-    let packed = zstd::decode_all(frames)?;
+    let packed = if frames.is_empty() { Vec::new() } else { zstd::decode_all(frames)? };
     let mut rest = &packed[..];
     while !rest.is_empty() {
         let run;
