@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::run::{State, Totals};
+use super::scan::has_ended;
+use crate::run::Totals;
 
 /// Fewer runs than this show no habit.
 const MIN_RUNS: usize = 5;
@@ -28,7 +29,7 @@ impl Habits {
     pub fn of(totals: &Totals) -> Option<Self> {
         // A trace with no step at all says nothing about what the agent chose to do.
         let shows_steps = |calls: &u32| *calls > 0 || totals.llm_calls.is_some_and(|calls| calls > 0);
-        (totals.state == State::Complete).then(|| Self {
+        has_ended(totals).then(|| Self {
             used_tools: totals.tool_calls.filter(shows_steps).map(|calls| calls > 0),
             peak_input_tokens: totals.peak_input_tokens,
         })

@@ -44,7 +44,7 @@ impl<'a> Scan<'a> {
     }
 
     pub fn has_ended(&self) -> bool {
-        self.run.totals.state == State::Complete
+        has_ended(&self.run.totals)
     }
 
     /// False when the trace would not show a tool call even if there had been one.
@@ -100,6 +100,11 @@ impl<'a> Scan<'a> {
         let calls = steps.iter().filter(|step| step.kind != StepKind::Control).count() as u32;
         Waste { calls, tokens, duration_ms: elapsed_ms(&steps) }
     }
+}
+
+/// A run that paused for an approval will go on, perhaps in another trace.
+pub fn has_ended(totals: &Totals) -> bool {
+    totals.state == State::Complete && !totals.paused
 }
 
 /// A hit for which the whole run was spent in vain.

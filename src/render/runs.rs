@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use chrono::SecondsFormat;
+use chrono::{DateTime, SecondsFormat};
 use serde::{Serialize, Serializer};
 
 use super::terminal::{DIM, UNKNOWN, clip, count, counted, duration, known, table};
 use crate::analysis::Summary;
-use crate::detect::Detectors;
+use crate::detect::{Detectors, Hit};
+use crate::run::Totals;
 
 /// The JSON of `runs`. Each row is made as it is written, so a long list costs no memory.
 #[derive(Serialize)]
@@ -55,8 +56,12 @@ impl Serialize for Rows<'_> {
 
 impl<'a> RunRow<'a> {
     pub fn new(run: &'a Summary, detectors: &'a Detectors) -> Self {
-        let totals = &run.totals;
-        let kinds: BTreeSet<_> = run.hits.iter().map(|hit| hit.kind).collect();
+        Self::of(&run.totals, &run.hits, detectors)
+    }
+
+    pub fn of(totals: &'a Totals, hits: &[Hit], detectors: &'a Detectors) -> Self {
+        let started = DateTime::from_timestamp_nanos(i64::try_from(totals.start_ns).unwrap_or(i64::MAX));
+        let kinds: BTreeSet<_> = hits.iter().map(|hit| hit.kind).collect();
         Self {
             run_id: totals.run_id(),
             trace_ids: totals.trace_ids.iter().map(ToString::to_string).collect(),
@@ -66,7 +71,7 @@ impl<'a> RunRow<'a> {
             task_id: totals.task_id.as_deref(),
             passed: totals.passed,
             state: totals.state.name(),
-            started_at: run.started().to_rfc3339_opts(SecondsFormat::Millis, true),
+            started_at: started.to_rfc3339_opts(SecondsFormat::Millis, true),
             spans: totals.spans,
             llm_calls: totals.llm_calls,
             tool_calls: totals.tool_calls,

@@ -3,6 +3,7 @@
 use crate::detect::scan::Scan;
 use crate::detect::{Check, Class, Detector, Sighting};
 use crate::dialect::Closing;
+use crate::run::StepKind;
 
 pub const DETECTOR: Detector = Detector {
     name: "stopped-midway",
@@ -19,7 +20,10 @@ pub const DETECTOR: Detector = Detector {
 };
 
 fn check(scan: &Scan) -> Option<Vec<Sighting>> {
-    scan.closes_as(Closing::Unfinished)
+    let mut found = scan.closes_as(Closing::Unfinished)?;
+    // A call that follows the reply is the step that it announced.
+    found.retain(|_| scan.run.steps.last().is_some_and(|step| step.kind == StepKind::Model));
+    Some(found)
 }
 
 #[cfg(test)]
@@ -29,6 +33,14 @@ mod tests {
     use crate::run::State;
 
     const KIND: &str = super::DETECTOR.name;
+
+    #[test]
+    fn a_step_that_was_taken_is_no_stop() {
+        let mut run = run("pay(1) paid");
+        run.outcome = Outcome::of_reply("Now I will pay the bill.");
+        run.steps.pop();
+        assert_eq!(seen(KIND, &run), "quiet");
+    }
 
     #[test]
     fn fires_only_once_the_run_has_ended() {

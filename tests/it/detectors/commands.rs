@@ -8,14 +8,18 @@ use crate::support::{Project, assert_has, repository};
 
 fn tasks(project: &Project, args: &[&str]) -> Vec<String> {
     let runs = project.json(&[&["runs"], args].concat())["runs"].take();
-    let mut tasks: Vec<String> = runs.as_array().unwrap().iter().map(|run| run["task_id"].as_str().unwrap().into()).collect();
+    let mut tasks: Vec<String> =
+        runs.as_array().unwrap().iter().map(|run| run["task_id"].as_str().unwrap().into()).collect();
     tasks.sort();
     tasks
 }
 
 #[test]
 fn a_run_is_listed_with_its_totals_and_each_kind_once() {
-    let trace = Trace::new(0, "v1").turn("a", "1", "Error: down").turn("b", "2", "Error: down").turn("c", "3", "fine");
+    let trace = Trace::new(0, "v1")
+        .turn("a", "1", "Error: down")
+        .turn("b", "2", "Error: down")
+        .turn("c", "3", "fine");
     let project = Project::with(&trace.chat().task("t1", true).spans());
     let run = json!({
         "run_id": Trace::id(0), "trace_ids": [Trace::id(0)], "conversation_id": null, "agent": "helpdesk",
@@ -31,7 +35,9 @@ fn a_run_is_listed_with_its_totals_and_each_kind_once() {
 fn the_sample_traces_show_what_their_readme_says() {
     let project = samples();
     let runs = project.runs();
-    let count = |kind, version: &str| runs.iter().filter(|run| run["harness_version"] == version && has(run, kind)).count();
+    let count = |kind, version: &str| {
+        runs.iter().filter(|run| run["harness_version"] == version && has(run, kind)).count()
+    };
     for (kind, before, after) in [
         ("repeated-empty-retrieval", 7, 0),
         ("call-loop", 3, 0),
@@ -44,7 +50,9 @@ fn the_sample_traces_show_what_their_readme_says() {
     ] {
         assert_eq!((count(kind, "v1"), count(kind, "v2")), (before, after), "{kind}");
     }
-    let healthy = |run: &&Value| ["policy", "order"].iter().any(|case| run["task_id"].as_str().unwrap().starts_with(case));
+    let healthy = |run: &&Value| {
+        ["policy", "order"].iter().any(|case| run["task_id"].as_str().unwrap().starts_with(case))
+    };
     assert_eq!(runs.iter().filter(healthy).filter(|run| run["findings"] == json!([])).count(), 38);
 }
 
@@ -77,14 +85,18 @@ fn an_id_from_the_table_opens_its_run() {
 
 #[test]
 fn show_gives_each_step_with_its_arguments_result_and_findings() {
-    let trace = Trace::new(0, "v1").turn("search", r#"{"q":"leave"}"#, "[]").turn("search", r#"{"q":"rest"}"#, "[]");
+    let trace =
+        Trace::new(0, "v1").turn("search", r#"{"q":"leave"}"#, "[]").turn("search", r#"{"q":"rest"}"#, "[]");
     let project = Project::with(&trace.turn("get", "7", "").failing("no ticket 7").chat().spans());
     let run = project.json(&["show", &Trace::id(0)]);
     let (search, get) = (&run["steps"][3], &run["steps"][5]);
     assert_eq!((&search["name"], &search["turn"]), (&json!("search"), &json!(1)));
     assert_eq!((&search["arguments"], &search["result"]), (&json!(r#"{"q":"rest"}"#), &json!("[]")));
     assert_eq!(search["findings"], json!(["repeated-empty-retrieval"]));
-    assert_eq!((&get["status"], &get["error"], &get["result"]), (&json!("error"), &json!("no ticket 7"), &Value::Null));
+    assert_eq!(
+        (&get["status"], &get["error"], &get["result"]),
+        (&json!("error"), &json!("no ticket 7"), &Value::Null)
+    );
     assert_eq!(run["hits"][0]["steps"], json!([1, 3]));
     let text = project.ok(&["show", &Trace::id(0)]);
     for part in ["├─ ", r#"{"q":"rest"}"#, "repeated-empty-retrieval", "no ticket 7"] {
@@ -99,7 +111,9 @@ fn text_from_traces_cannot_steer_the_terminal() {
     let trace = Trace::new(0, evil).turn(evil, evil, evil).turn(evil, "", "").failing(evil).task(evil, false);
     let project = Project::with(&trace.root("gen_ai.agent.name", evil).spans());
     for args in [&["runs"][..], &["show", &Trace::id(0)], &["show", &Trace::id(0), "--full"]] {
-        let text = String::from_utf8(project.command(args).env("CLICOLOR_FORCE", "1").output().unwrap().stdout).unwrap();
+        let text =
+            String::from_utf8(project.command(args).env("CLICOLOR_FORCE", "1").output().unwrap().stdout)
+                .unwrap();
         assert_has(&text, r"a\u{1b}[2J");
         assert!(!text.contains("\u{1b}[2J") && !text.contains(['\u{7}', '\r']), "{text:?}");
     }
@@ -111,7 +125,10 @@ fn every_kind_is_explained_without_a_store_and_is_in_the_docs() {
     let kinds = project.json(&["explain"])["kinds"].take();
     assert_eq!(kinds.as_array().unwrap().len(), 17);
     for kind in kinds.as_array().unwrap() {
-        assert_has(&docs, &format!("| `{}` | {} |", kind["kind"].as_str().unwrap(), kind["class"].as_str().unwrap()));
+        assert_has(
+            &docs,
+            &format!("| `{}` | {} |", kind["kind"].as_str().unwrap(), kind["class"].as_str().unwrap()),
+        );
     }
     let text = project.ok(&["explain", "Call_Loop"]);
     for part in ["What it finds", "Why it matters", "When it is wrong", "min_turns = 3"] {

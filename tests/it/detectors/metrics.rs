@@ -90,10 +90,13 @@ fn a_push_carries_the_same_figures() {
     let request = ExportMetricsServiceRequest::decode(&body[..]).unwrap();
     let metrics = &request.resource_metrics[0].scope_metrics[0].metrics;
     let text = project.ok(&["metrics"]);
-    let names: Vec<&str> = text.lines().filter_map(|line| line.strip_prefix("# TYPE ")?.split(' ').next()).collect();
+    let names: Vec<&str> =
+        text.lines().filter_map(|line| line.strip_prefix("# TYPE ")?.split(' ').next()).collect();
     assert_eq!(metrics.iter().map(|metric| &metric.name).collect::<Vec<_>>(), names);
     let data = |name| metrics.iter().find(|metric| metric.name == name).unwrap().data.clone().unwrap();
-    let (Data::Gauge(runs), Data::Histogram(time)) = (data("tracemend_runs"), data("tracemend_run_duration_seconds")) else {
+    let (Data::Gauge(runs), Data::Histogram(time)) =
+        (data("tracemend_runs"), data("tracemend_run_duration_seconds"))
+    else {
         panic!("{metrics:?}");
     };
     let (runs, time) = (&runs.data_points[0], &time.data_points[0]);
@@ -106,13 +109,22 @@ fn a_push_carries_the_same_figures() {
 #[test]
 fn a_refused_push_is_an_error_that_keeps_the_password_to_itself() {
     let project = project();
-    let partial_success = Some(ExportMetricsPartialSuccess { rejected_data_points: 4, error_message: "too old".into() });
+    let partial_success =
+        Some(ExportMetricsPartialSuccess { rejected_data_points: 4, error_message: "too old".into() });
     for (status, answer, complaint) in [
         ("401 Unauthorized", b"no key".to_vec(), "401 Unauthorized"),
-        ("200 OK", ExportMetricsServiceResponse { partial_success }.encode_to_vec(), "refused 4 points: too old"),
+        (
+            "200 OK",
+            ExportMetricsServiceResponse { partial_success }.encode_to_vec(),
+            "refused 4 points: too old",
+        ),
     ] {
         let (url, request) = receiver(status, answer);
-        let error = project.error(&["metrics", "--otlp", &format!("{}/otlp/v1/metrics/", url.replace("//", "//me:hush@"))]);
+        let error = project.error(&[
+            "metrics",
+            "--otlp",
+            &format!("{}/otlp/v1/metrics/", url.replace("//", "//me:hush@")),
+        ]);
         assert_has(&error, complaint);
         assert!(!error.contains("hush"), "{error}");
         assert_has(&request.join().unwrap().0, "POST /otlp/v1/metrics ");

@@ -47,12 +47,20 @@ fn prometheus_scrapes_serve() {
     let project = samples();
     project.import(&searching(1, ODD_VERSION, 2));
     let serving = project.serve(&[]);
-    let job = format!("{{job_name: tracemend, scrape_interval: 2s, static_configs: [{{targets: ['{}']}}]}}", serving.http);
+    let job = format!(
+        "{{job_name: tracemend, scrape_interval: 2s, static_configs: [{{targets: ['{}']}}]}}",
+        serving.http
+    );
     project.write("prometheus.yml", format!("scrape_configs: [{job}]"));
     let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
     let mut command = Command::new("prometheus");
-    command.args(["--config.file=prometheus.yml", "--storage.tsdb.path=data", &format!("--web.listen-address={address}")]);
-    let _prometheus = Prometheus(command.current_dir(project.path("")).stderr(Stdio::null()).spawn().unwrap());
+    command.args([
+        "--config.file=prometheus.yml",
+        "--storage.tsdb.path=data",
+        &format!("--web.listen-address={address}"),
+    ]);
+    let _prometheus =
+        Prometheus(command.current_dir(project.path("")).stderr(Stdio::null()).spawn().unwrap());
 
     let (client, mut series) = (client().build().unwrap(), Vec::<Value>::new());
     eventually("Prometheus has scraped", || {
@@ -62,6 +70,8 @@ fn prometheus_scrapes_serve() {
         }
         !series.is_empty()
     });
-    let runs = |version: &str| &series.iter().find(|it| it["metric"]["harness_version"] == version).unwrap()["value"][1];
+    let runs = |version: &str| {
+        &series.iter().find(|it| it["metric"]["harness_version"] == version).unwrap()["value"][1]
+    };
     assert_eq!([runs("v1"), runs("v2"), runs(ODD_VERSION)], ["37", "37", "1"]);
 }

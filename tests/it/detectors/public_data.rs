@@ -26,7 +26,8 @@ fn list(value: &mut Value) -> &mut Vec<Value> {
 
 /// Takes the outcomes out of one request, and gives them by trace id.
 fn hide_outcomes(request: &mut Value) -> Vec<(String, bool)> {
-    let scopes = list(&mut request["resourceSpans"]).iter_mut().flat_map(|group| list(&mut group["scopeSpans"]));
+    let scopes =
+        list(&mut request["resourceSpans"]).iter_mut().flat_map(|group| list(&mut group["scopeSpans"]));
     let take = |span: &mut Value| {
         let attributes = list(&mut span["attributes"]);
         let outcome = attributes.remove(attributes.iter().position(|it| it["key"] == "harness.task.passed")?);
@@ -39,7 +40,10 @@ fn judge(set: &str, versions: &[&str]) -> Vec<Judged> {
     let (project, mut passed, mut lines) = (Project::new(), BTreeMap::new(), String::new());
     for entry in std::fs::read_dir(shared(&format!("data/benchmarks/{set}"))).unwrap() {
         let path = entry.unwrap().path();
-        if versions.iter().any(|version| path.to_str().unwrap().ends_with(&format!("{version}.otlp.jsonl.gz"))) {
+        if versions
+            .iter()
+            .any(|version| path.to_str().unwrap().ends_with(&format!("{version}.otlp.jsonl.gz")))
+        {
             for line in BufReader::new(flate2::read::MultiGzDecoder::new(File::open(path).unwrap())).lines() {
                 let mut request = serde_json::from_str(&line.unwrap()).unwrap();
                 passed.extend(hide_outcomes(&mut request));
@@ -63,12 +67,19 @@ fn judge(set: &str, versions: &[&str]) -> Vec<Judged> {
 }
 
 /// Prints and gives precision and recall, in percent.
-fn score<'a>(title: &str, runs: impl Iterator<Item = &'a Judged> + Clone, flags: impl Fn(&Judged) -> bool) -> (f64, f64) {
-    let (failed, flagged) = (runs.clone().filter(|run| run.failed).count(), runs.clone().filter(|run| flags(run)).count());
+fn score<'a>(
+    title: &str,
+    runs: impl Iterator<Item = &'a Judged> + Clone,
+    flags: impl Fn(&Judged) -> bool,
+) -> (f64, f64) {
+    let (failed, flagged) =
+        (runs.clone().filter(|run| run.failed).count(), runs.clone().filter(|run| flags(run)).count());
     let right = runs.clone().filter(|run| run.failed && flags(run)).count();
     let (precision, recall) = (100.0 * right as f64 / flagged as f64, 100.0 * right as f64 / failed as f64);
     let all = runs.count();
-    println!("{title}: {all} runs, {failed} failed, {flagged} flagged, {right} rightly: precision {precision:.1}%, recall {recall:.1}%");
+    println!(
+        "{title}: {all} runs, {failed} failed, {flagged} flagged, {right} rightly: precision {precision:.1}%, recall {recall:.1}%"
+    );
     (precision, recall)
 }
 
@@ -77,7 +88,9 @@ fn measure(set: &str, versions: &[&str]) -> (f64, f64) {
     for kind in runs.iter().flat_map(|run| &run.kinds).collect::<BTreeSet<_>>() {
         score(&format!("{set}, {kind}"), runs.iter(), |run| run.kinds.contains(kind));
     }
-    score(&format!("{set}, held-out tasks"), runs.iter().filter(|run| run.held_out), |run| !run.kinds.is_empty());
+    score(&format!("{set}, held-out tasks"), runs.iter().filter(|run| run.held_out), |run| {
+        !run.kinds.is_empty()
+    });
     score(set, runs.iter(), |run| !run.kinds.is_empty())
 }
 
@@ -114,18 +127,27 @@ fn recorded_scenarios_raise_their_own_kind_and_no_other() {
         ("llm_error", "model-error"),
     ];
     let (mut wrong, mut seen) = (Vec::new(), 0);
-    let stacks = ["frameworks", "frameworks-extra"].map(|set| std::fs::read_dir(shared(&format!("data/{set}"))).unwrap());
-    for stack in stacks.into_iter().flatten().map(|entry| entry.unwrap().path()).filter(|path| path.is_dir()) {
+    let stacks = ["frameworks", "frameworks-extra"]
+        .map(|set| std::fs::read_dir(shared(&format!("data/{set}"))).unwrap());
+    for stack in stacks.into_iter().flatten().map(|entry| entry.unwrap().path()).filter(|path| path.is_dir())
+    {
         let project = Project::new();
         project.ok(&["import", stack.to_str().unwrap()]);
-        let (runs, mut truth): (_, Value) = (project.runs(), serde_json::from_reader(File::open(stack.join("truth.json")).unwrap()).unwrap());
+        let (runs, mut truth): (_, Value) =
+            (project.runs(), serde_json::from_reader(File::open(stack.join("truth.json")).unwrap()).unwrap());
         let has_content = truth["content_captured"] == true;
         for real in list(&mut truth["runs"]) {
             let scenario = real["scenario"].as_str().unwrap();
-            let run = runs.iter().find(|run| run["trace_ids"].as_array().unwrap().contains(&real["trace_id"])).unwrap();
-            let is_healthy = ["healthy", "parallel", "subagent", "handoff", "polling", "interrupt"].contains(&scenario);
+            let run = runs
+                .iter()
+                .find(|run| run["trace_ids"].as_array().unwrap().contains(&real["trace_id"]))
+                .unwrap();
+            let is_healthy =
+                ["healthy", "parallel", "subagent", "handoff", "polling", "interrupt"].contains(&scenario);
             let is_right = |&(own, kind): &(&str, &str)| match scenario {
-                "tool_timeout" if kind == "tool-error" => !has_content || has(run, kind) != has(run, "tool-timeout"),
+                "tool_timeout" if kind == "tool-error" => {
+                    !has_content || has(run, kind) != has(run, "tool-timeout")
+                }
                 _ if own == scenario => has(run, kind) || !has_content,
                 _ => !has(run, kind),
             };
@@ -142,18 +164,23 @@ fn recorded_scenarios_raise_their_own_kind_and_no_other() {
 #[ignore = "needs Python and the workload generator"]
 fn the_workload_gives_exactly_its_planted_runs() {
     let project = Project::new();
-    let made = Output::of(Command::new(python()).arg(shared("bench/workload.py")).arg(project.path("load"))).exits(0);
+    let made = Output::of(Command::new(python()).arg(shared("bench/workload.py")).arg(project.path("load")))
+        .exits(0);
     let planted: Value = serde_json::from_str(&made.stdout).unwrap();
     project.ok(&["import", "load"]);
     let runs = project.runs();
     assert_eq!(runs.len(), 10_000);
     for version in ["h1", "h2"] {
-        let count = |kind| runs.iter().filter(|run| run["harness_version"] == version && has(run, kind)).count();
+        let count =
+            |kind| runs.iter().filter(|run| run["harness_version"] == version && has(run, kind)).count();
         assert_eq!(planted[version]["planted_runs"], count("repeated-empty-retrieval"));
         assert_eq!([count("call-loop"), count("tool-error"), count("placeholder-result")], [0; 3]);
     }
     let mut findings = project.json(&["findings"])["findings"].take();
     let timeouts = list(&mut findings).iter().filter(|finding| finding["kind"] == "tool-timeout");
     let errors = |version: &str| planted[version]["tool_errors"].as_u64().unwrap();
-    assert_eq!(timeouts.map(|finding| finding["occurrences"].as_u64().unwrap()).sum::<u64>(), errors("h1") + errors("h2"));
+    assert_eq!(
+        timeouts.map(|finding| finding["occurrences"].as_u64().unwrap()).sum::<u64>(),
+        errors("h1") + errors("h2")
+    );
 }

@@ -14,8 +14,12 @@ fn a_changed_threshold_applies_to_runs_that_were_read_before() {
 
 #[test]
 fn an_own_rule_is_a_kind_like_any_other() {
-    let project = Project::with(&[searching(1, "v1", 1), searching(2, "v1", 3), searching(3, "v1", 4)].concat());
-    project.write("tracemend.toml", "[[rule]]\nname = 'busy'\nclass = 'waste'\ntool = 'sea*'\nmin_calls = 3\nadvice = 'Slow down.'");
+    let project =
+        Project::with(&[searching(1, "v1", 1), searching(2, "v1", 3), searching(3, "v1", 4)].concat());
+    project.write(
+        "tracemend.toml",
+        "[[rule]]\nname = 'busy'\nclass = 'waste'\ntool = 'sea*'\nmin_calls = 3\nadvice = 'Slow down.'",
+    );
     let findings = project.json(&["findings"])["findings"].take();
     let busy = findings.as_array().unwrap().iter().find(|finding| finding["kind"] == "busy").unwrap();
     assert_eq!([&busy["runs"], &busy["eligible_runs"], &busy["occurrences"]], [2, 3, 7]);
@@ -27,7 +31,8 @@ fn an_own_rule_is_a_kind_like_any_other() {
 #[test]
 fn the_settings_in_the_docs_work() {
     let (project, docs) = (Project::new(), std::fs::read_to_string(repository("docs/detectors.md")).unwrap());
-    let blocks: Vec<&str> = docs.split("```toml").skip(1).map(|rest| rest.split("```").next().unwrap()).collect();
+    let blocks: Vec<&str> =
+        docs.split("```toml").skip(1).map(|rest| rest.split("```").next().unwrap()).collect();
     project.write("tracemend.toml", blocks.concat());
     assert_has(&project.ok(&["explain"]), "refund-without-lookup");
 }
