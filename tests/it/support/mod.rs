@@ -1,5 +1,6 @@
 //! Runs the binary as a user would.
 
+pub mod encodings;
 mod serving;
 pub mod traces;
 

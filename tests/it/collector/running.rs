@@ -1,0 +1,77 @@
+//! Starting, watching and stopping it.
+
+use std::collections::BTreeSet;
+
+use super::*;
+use crate::support::{assert_has, eventually};
+
+#[test]
+fn it_prints_where_it_listens_and_what_to_set() {
+    let project = Project::new();
+    let serving = project.serve(&[]);
+    assert_has(&serving.greeting, &format!("export OTEL_EXPORTER_OTLP_ENDPOINT=http://{}\n", serving.http));
+    assert_eq!(serving.get("/healthz", &[]).status, 200);
+    let error = project.error(&["serve", "--grpc", "0", "--http", &serving.http]);
+    assert_has(&error, &format!("{} is in use", serving.http));
+    assert_has(&error, "--http");
+}
+
+#[test]
+fn metrics_show_its_health_and_the_stored_figures() {
+    let project = Project::new();
+    let serving = project.serve(&[]);
+    assert_eq!(metric(&serving, "store_readable"), 1.0, "an empty store is no fault");
+    serving.send(&run(0));
+    let reply = serving.get("/metrics", &[]);
+    assert_has(reply.header("content-type").unwrap(), "text/plain; version=0.0.4");
+    assert_has(&reply.text(), "tracemend_runs{agent=\"helpdesk\",harness_version=\"v1\"} 1\n");
+    for (series, value) in [("spans_accepted_total", 3.0), ("requests_accepted_total", 1.0), ("queue_bytes", 0.0), ("writable", 1.0)] {
+        assert_eq!(metric(&serving, series), value, "{series}");
+    }
+    for series in ["syncs_total", "sync_seconds_total", "disk_free_bytes", "connections"] {
+        assert!(metric(&serving, series) > 0.0, "{series}");
+    }
+}
+
+#[test]
+fn a_request_under_way_at_sigterm_is_finished_and_kept() {
+    let project = Project::new();
+    let serving = project.serve(&[]);
+    let (bytes, address) = (body(0), serving.http.clone());
+    let mut stream = begin_post(&serving, bytes.len());
+    stream.write_all(&bytes[..10]).unwrap();
+    eventually("it has begun to read", || metric(&serving, "queue_bytes") == 10.0);
+    let stopping = std::thread::spawn(|| serving.stop());
+    eventually("its port is closed", || TcpStream::connect(&address).is_err());
+    stream.write_all(&bytes[10..]).unwrap();
+    assert_eq!(status_line(&mut stream), "HTTP/1.1 200");
+    stopping.join().unwrap();
+    assert_eq!(stored_spans(&project), 3);
+}
+
+/// The contract with senders: whatever fails, each request is stored or is told to come again.
+#[test]
+fn with_a_failing_disk_every_request_is_stored_or_retryable() {
+    let project = Project::new();
+    let serving = project.serve_with_env(&[], &[("FAILPOINTS", "FAILPOINT=2*off->3*return->2*off->3*return->off")]);
+    let mut acknowledged = BTreeSet::new();
+    let mut refused = [0; 2];
+    for number in 0..16 {
+        let is_stored = if number % 2 == 0 {
+            let reply = serving.try_send(&run(number)).unwrap();
+            assert!(matches!((reply.status, reply.header("retry-after")), (200, None) | (503, Some("1"))), "{reply:?}");
+            reply.status == 200
+        } else {
+            let answer = grpc(&serving.grpc, traces::request(&run(number)), None);
+            answer.map_err(|status| assert_eq!(status.code(), tonic::Code::Unavailable)).is_ok()
+        };
+        acknowledged.extend(is_stored.then(|| Trace::id(number)));
+        refused[number as usize % 2] += u32::from(!is_stored);
+    }
+    assert!(refused[0] > 0 && refused[1] > 0 && acknowledged.contains(&Trace::id(15)), "{refused:?}");
+    assert_has(&serving.log(), "cannot write to the store");
+    serving.kill();
+    let stored: BTreeSet<_> = project.runs().iter().map(|run| run["run_id"].as_str().unwrap().to_owned()).collect();
+    assert!(stored.is_superset(&acknowledged));
+    assert_eq!(stored_spans(&project), 3 * stored.len() as u64, "a request is stored whole or not at all");
+}

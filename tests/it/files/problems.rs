@@ -1,0 +1,79 @@
+//! Bad input is named, and costs only itself.
+
+use super::*;
+use crate::support::encodings::gzip;
+use crate::support::{Project, assert_has, traces};
+
+#[test]
+fn a_bad_line_is_named_and_the_others_are_kept() {
+    let project = Project::new();
+    let cut = &line(9)[..200];
+    let lines = ["starting export", &line(0), cut, "", &line(1), r#"{"level": "info"}"#, "[INFO] done", &line(2), cut];
+    project.write("traces.jsonl", lines.join("\n"));
+    for path in ["traces.jsonl", "."] {
+        let output = project.run(&["import", path]).exits(0);
+        let named: Vec<_> = output.stderr.lines().filter_map(|line| line.split_once("traces.jsonl, line ")?.1.split(':').next()).collect();
+        assert_eq!(named, ["1", "3", "6", "7", "9"], "{}", output.stderr);
+        assert_has(&output.stdout, "5 parts that could not be read");
+    }
+    assert_eq!(project.runs().len(), 3);
+}
+
+#[test]
+fn refused_spans_are_counted_with_the_first_reason() {
+    let project = Project::new();
+    let bad_id = line(1).replacen(&Trace::id(1), "010203", 1);
+    project.write("traces", format!("{}\n{bad_id}\n", line(0)));
+    let output = project.run(&["import", "traces"]).exits(0);
+    assert_has(&output.stdout, "9 new, 0 repeated, 1 refused");
+    assert_has(&output.stderr, "line 2");
+    assert_has(&output.stderr, "trace id");
+}
+
+#[test]
+fn a_file_that_is_cut_short_gives_what_it_has_and_says_so() {
+    let lines: String = (0..50).map(|number| line(number) + "\n").collect();
+    let messages: Vec<u8> = (0..50).flat_map(|number| traces::protobuf(&run(number))).collect();
+    let list = format!("[{}", lines.replace('\n', ","));
+    for (whole, cut) in [(gzip(lines.as_bytes()), 300), (messages, 300), (list.into(), 0)] {
+        let project = Project::new();
+        project.write("cut", &whole[..whole.len() - cut]);
+        assert_has(&project.run(&["import", "cut"]).exits(0).stderr, "cut short");
+        assert!(project.runs().len() > 25);
+    }
+}
+
+#[test]
+fn an_input_without_spans_is_an_error_with_its_cause() {
+    let project = Project::new();
+    let cases: [(&[u8], &str); 9] = [
+        (b"", "it is empty"),
+        (b" \r\n", "it is empty"),
+        (br#"{"resourceSpans": []}"#, "empty requests"),
+        (br#"{"resourceMetrics": [{}]}"#, "only metrics"),
+        (br#"{"runs": [1, 2]}"#, "no OTLP, Jaeger or Tempo data"),
+        (b"name,start\nchat,12\n", "not a trace file"),
+        (b"PK\x03\x04\0\0", "not a trace file"),
+        (b"{\n \"resourceSpans\": [\n  {]\n}", "line 3"),
+        (b"\x1f\x8b\x08\0", "readable and whole"),
+    ];
+    for (bytes, cause) in cases {
+        project.write("input", bytes);
+        let error = project.error(&["import", "input"]);
+        assert_has(&error, "no spans were imported from input");
+        assert_has(&error, cause);
+    }
+    project.write("notes/todo.txt", "nothing here");
+    assert_has(&project.error(&["import", "notes"]), "no spans were found in the folder notes");
+}
+
+#[test]
+fn a_wrong_path_imports_nothing_and_a_useless_file_spares_the_others() {
+    let project = Project::new();
+    project.write("good", line(0));
+    project.write("empty", "");
+    assert_has(&project.error(&["import", "good", "missing"]), "cannot read missing");
+    assert!(!project.path(".tracemend").exists());
+    assert_has(&project.run(&["import", "empty", "good"]).exits(2).stdout, "5 new");
+    assert_eq!(project.runs().len(), 1);
+}

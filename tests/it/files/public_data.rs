@@ -1,0 +1,28 @@
+//! Files that other tools really saved.
+
+use crate::support::{Project, assert_has, shared};
+
+#[test]
+#[ignore = "needs ../shared"]
+fn real_exports_give_their_span_counts() {
+    for (file, summary) in [
+        ("agentevals/helm.json.gz", "Spans: 96 new"),
+        ("agentevals/helm_2.json.gz", "Spans: 72 new"),
+        ("agentevals/tempo_export_with_batches.json.gz", "Spans: 86 new"),
+        ("agent-prism/rag_earnings_agent.json.gz", "Spans: 18 new"),
+        ("agent-prism/smol_deep_research_agent.json.gz", "Spans: 8 new"),
+        ("otlp-examples/trace.json", "Spans: 1 new"),
+        ("otlp-examples/logs.json", "Log records: 1 new"),
+        (".", "Spans: 281 new"),
+    ] {
+        assert_has(&Project::new().ok(&["import", &shared(&format!("data/exports/{file}"))]), summary);
+    }
+}
+
+#[test]
+#[ignore = "needs ../shared"]
+fn the_file_with_empty_ids_is_refused_for_that_reason() {
+    let error = Project::new().error(&["import", &shared("data/exports/otlp-examples/file-exporter-traces.jsonl")]);
+    assert_has(&error, "trace id");
+    assert_has(&error, "empty");
+}
