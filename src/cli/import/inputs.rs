@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use tracing::warn;
 
+use crate::store::IDENTITY_FILE;
+
 const STANDARD_INPUT: &str = "-";
 
 pub struct Input {
@@ -41,10 +43,11 @@ pub fn find(paths: &[PathBuf]) -> Result<Vec<Input>> {
     Ok(inputs)
 }
 
-/// Hidden entries are left out, and with them `.git` and the default store.
+/// Hidden entries, such as `.git`, and stores are left out.
 fn files_in(folder: &Path) -> impl Iterator<Item = Input> {
     let mut walk = ignore::WalkBuilder::new(folder);
     walk.standard_filters(false).hidden(true).follow_links(true).sort_by_file_path(Path::cmp);
+    walk.filter_entry(|entry| !entry.path().join(IDENTITY_FILE).exists());
     walk.build().filter_map(|entry| {
         let entry = entry.inspect_err(|error| warn!("skipped {error}")).ok()?;
         let metadata = entry.metadata().ok().filter(|metadata| metadata.is_file())?;

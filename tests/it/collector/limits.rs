@@ -32,7 +32,7 @@ fn a_request_may_be_64_mib_and_not_a_byte_more() {
     let project = Project::new();
     let serving = project.serve(&[]);
     for (first, length, status, grpc_status) in [(0, 64 * MIB, 200, None), (10, 64 * MIB + 1, 413, RESOURCE_EXHAUSTED)] {
-        let request = |number| padded(first + number, length);
+        let request = |number: u64| padded(first + number, length);
         assert_eq!(serving.post("/v1/traces", &[PROTOBUF], request(0)).status, status);
         assert_eq!(serving.post("/v1/traces", &[PROTOBUF], reqwest::blocking::Body::new(Cursor::new(request(1)))).status, status);
         assert_eq!(serving.post("/v1/traces", &[PROTOBUF, ("content-encoding", "gzip")], gzip(&request(2))).status, status);

@@ -53,7 +53,7 @@ fn a_request_under_way_at_sigterm_is_finished_and_kept() {
 #[test]
 fn with_a_failing_disk_every_request_is_stored_or_retryable() {
     let project = Project::new();
-    let serving = project.serve_with_env(&[], &[("FAILPOINTS", "FAILPOINT=2*off->3*return->2*off->3*return->off")]);
+    let serving = project.serve_with_env(&[], &[("FAILPOINTS", "log-before-sync=2*off->3*return->2*off->3*return->off")]);
     let mut acknowledged = BTreeSet::new();
     let mut refused = [0; 2];
     for number in 0..16 {

@@ -1,0 +1,87 @@
+//! Gives each input to the file reader, the request decoders and the masker.
+//!
+//! The modules are included by path, so that fuzzing does not build the rest of the package.
+#![no_main]
+
+#[path = "../src/ingest/mask/mod.rs"]
+pub mod mask;
+#[path = "../src/otlp/mod.rs"]
+pub mod otlp;
+
+use std::sync::LazyLock;
+
+use opentelemetry_proto::tonic::trace::v1::TracesData;
+use prost::Message;
+
+use self::mask::Masker;
+use self::otlp::any_value::Value;
+use self::otlp::{AnyValue, Export, KeyValue, Resource, ResourceSpans, Signal};
+
+static MASKER: LazyLock<Masker> = LazyLock::new(|| {
+    let privacy = config::Privacy { mask: vec![r"EMP-\d+".into()], ..Default::default() };
+    Masker::new(&privacy, dialect::DigestKey).unwrap()
+});
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    if let Ok(file) = otlp::file::File::open(bytes) {
+        let _ = file.split(|part| {
+            part.decode().into_iter().for_each(must_be_storable);
+            true
+        });
+    }
+    let binary = [Signal::Traces, Signal::Logs].map(|signal| otlp::protobuf::decode(bytes, signal));
+    binary.into_iter().chain([otlp::json::decode_request(bytes)]).flatten().for_each(must_be_storable);
+
+    let text = String::from_utf8_lossy(bytes);
+    for json in [text.to_string(), serde_json::json!([text, 1]).to_string()] {
+        let is_json = |text: &str| serde_json::from_str::<serde_json::Value>(text).is_ok();
+        let masked = masked(json.clone());
+        assert!(is_json(&masked) || !is_json(&json), "{json} became {masked}");
+    }
+});
+
+/// Spans are stored as protobuf, so all that is let in must decode again.
+fn must_be_storable(mut export: Export) {
+    MASKER.mask(&mut export);
+    TracesData::decode(&TracesData { resource_spans: export.spans }.encode_to_vec()[..]).unwrap();
+}
+
+fn masked(text: String) -> String {
+    let value = Some(AnyValue { value: Some(Value::StringValue(text)) });
+    let resource = Resource { attributes: vec![KeyValue { value, ..Default::default() }], ..Default::default() };
+    let spans = vec![ResourceSpans { resource: Some(resource), ..Default::default() }];
+    let mut export = Export { spans, logs: Vec::new() };
+    MASKER.mask(&mut export);
+    match export.spans.remove(0).resource.unwrap().attributes.remove(0).value.unwrap().value {
+        Some(Value::StringValue(text)) => text,
+        other => panic!("text became {other:?}"),
+    }
+}
+
+/// The little that the masker needs of the package.
+pub mod config {
+    #[derive(Default)]
+    pub struct Privacy {
+        pub content: Content,
+        pub mask: Vec<String>,
+        pub mask_keys: Vec<String>,
+    }
+
+    #[derive(Default, Clone, Copy, PartialEq)]
+    pub enum Content {
+        #[default]
+        Full,
+        None,
+    }
+}
+
+pub mod dialect {
+    pub struct DigestKey;
+    pub struct Digest(pub u32);
+
+    impl DigestKey {
+        pub fn digest(&self, content: &[u8]) -> Digest {
+            Digest(content.len() as u32)
+        }
+    }
+}
