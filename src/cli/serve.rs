@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use bytesize::ByteSize;
+use chrono::{DateTime, SubsecRound, TimeDelta, Utc};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tracing::{info, warn};
 
@@ -35,7 +36,7 @@ pub struct Args {
     /// What to keep of prompts, arguments and results [default: as in [privacy], else full]
     #[arg(long, env = "TRACEMEND_CONTENT", value_name = "WHAT")]
     content: Option<Content>,
-    /// Delete spans older than this, such as 30d [default: keep everything]
+    /// Delete runs older than this, such as 30d [default: keep everything]
     #[arg(long, value_name = "AGE", value_parser = age)]
     retain: Option<Duration>,
     /// How far the log may grow while segments cannot be written
@@ -90,11 +91,32 @@ pub fn run(args: Args) -> Result<Answer> {
     let query = Query::new(store.clone(), config.clone())?;
     let ingest = Arc::new(Ingest::live(&store, &config, args.spool_limit.as_u64())?);
     let server = Server::start(listeners, Site::new(ingest.clone(), Some(query.clone()), access), tls)?;
-    let waited = server.wait_for_signal(|| output::print(&greeting));
+    let waited = server.wait_for_signal(|| {
+        if let Some(age) = args.retain {
+            // Pruning survives a crash at any point, so the exit does not wait for it.
+            std::thread::spawn(move || retain(&query, age));
+        }
+        output::print(&greeting)
+    });
     info!("stopping");
     server.stop();
     ingest.close().and(waited)?;
     Ok(Answer::Fine)
+}
+
+fn retain(query: &Query, age: Duration) {
+    let age = TimeDelta::from_std(age).unwrap_or(TimeDelta::MAX);
+    loop {
+        let before = Utc::now().checked_sub_signed(age).unwrap_or_default().max(DateTime::UNIX_EPOCH);
+        match query.prune(before) {
+            Ok(pruned) if pruned.records == 0 => {}
+            Ok(pruned) => {
+                info!(pruned.runs, pruned.records, "deleted what started before {}", before.trunc_subsecs(0))
+            }
+            Err(error) => warn!("cannot delete old spans, and will try again in an hour: {error:#}"),
+        }
+        std::thread::sleep(Duration::from_secs(3600));
+    }
 }
 
 impl Guard {

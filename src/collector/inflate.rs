@@ -30,7 +30,8 @@ impl Compression {
 
     pub fn inflate(self, bytes: &[u8], max_bytes: usize) -> Result<Cow<'_, [u8]>, Refusal> {
         let read = |decoder: &mut dyn Read| -> io::Result<Vec<u8>> {
-            let mut inflated = Vec::with_capacity(bytes.len().saturating_mul(6).min(max_bytes));
+            // Pages that are never written cost nothing, while growing would copy.
+            let mut inflated = Vec::with_capacity(max_bytes + 1);
             decoder.take(max_bytes as u64 + 1).read_to_end(&mut inflated)?;
             Ok(inflated)
         };

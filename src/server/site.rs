@@ -1,12 +1,15 @@
 //! Sends each request to the collector or to the reading routes, once it may go there.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::Router;
+use axum::body::Body;
 use axum::extract::Request;
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
 use tokio::sync::Semaphore;
+use tokio::time::timeout;
 use tower::ServiceExt;
 
 use super::access::{Access, Purpose};
@@ -18,6 +21,9 @@ use crate::query::Query;
 
 /// Reading analyses the store, so readers take turns and leave threads and memory to the collector.
 const READERS: usize = 4;
+
+const MAX_QUESTION_BYTES: usize = 1 << 20;
+const QUESTION_WAIT: Duration = Duration::from_secs(10);
 
 /// Keep other sites from framing or embedding an answer, and caches from keeping one.
 const READING_HEADERS: [(&str, &str); 5] = [
@@ -68,6 +74,11 @@ impl Site {
 
     async fn read(&self, request: Request) -> Response {
         let by_grpc = is_grpc(request.headers());
+        // A question that comes slowly must not hold a turn. Without its body, the route refuses it.
+        let (head, body) = request.into_parts();
+        let body = timeout(QUESTION_WAIT, axum::body::to_bytes(body, MAX_QUESTION_BYTES)).await;
+        let request =
+            Request::from_parts(head, Body::from(body.ok().and_then(Result::ok).unwrap_or_default()));
         let turn = self.readers.clone().acquire_owned().await;
         let answer = self.reading.clone().oneshot(request);
         // A task of its own keeps the turn until the work is done, even if the reader hangs up.

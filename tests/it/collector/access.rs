@@ -25,9 +25,12 @@ fn an_address_beyond_loopback_needs_a_token() {
 fn sending_and_reading_have_separate_tokens() {
     let project = Project::new();
     let serving = project.serve_with_env(&["--token", "pk:sender"], &[("TRACEMEND_READ_TOKEN", "reader")]);
-    let send = |value: &str| serving.post("/v1/traces", &[PROTOBUF, ("authorization", value)], body(0)).status;
+    let send =
+        |value: &str| serving.post("/v1/traces", &[PROTOBUF, ("authorization", value)], body(0)).status;
     let read = |value: &str| serving.get("/metrics", &[("authorization", value)]).status;
-    for wrong in ["", "Bearer", "Bearer ", "Bearer pk:sende", "pk:sender", "Basic !", &basic(":"), &basic("pk:")] {
+    for wrong in
+        ["", "Bearer", "Bearer ", "Bearer pk:sende", "pk:sender", "Basic !", &basic(":"), &basic("pk:")]
+    {
         assert_eq!((send(wrong), read(wrong)), (401, 401), "{wrong}");
     }
     assert_eq!((send("Bearer reader"), read("Bearer pk:sender")), (401, 401));
@@ -36,7 +39,10 @@ fn sending_and_reading_have_separate_tokens() {
     let accepted = || serving.get("/metrics", &[("authorization", "Bearer reader")]).text();
     assert_has(&accepted(), "spans_accepted_total 0\n");
 
-    assert_eq!([send("bearer pk:sender"), send(&basic("pk:sender")), send(&basic("any:pk:sender"))], [200; 3]);
+    assert_eq!(
+        [send("bearer pk:sender"), send(&basic("pk:sender")), send(&basic("any:pk:sender"))],
+        [200; 3]
+    );
     assert_eq!([read("Bearer reader"), read(&basic("ann:reader")), read(&basic("reader:"))], [200; 3]);
     let mut request = tonic::Request::new(traces::request(&run(1)));
     request.metadata_mut().insert("authorization", "Bearer pk:sender".parse().unwrap());
@@ -71,13 +77,20 @@ fn no_other_web_site_can_read_or_post() {
     let both = |headers: &[(&str, &str)]| {
         let sent = serving.post("/v1/traces", &[&[PROTOBUF], headers].concat(), body(0));
         let read = serving.get("/metrics", headers);
-        assert_eq!((sent.header("access-control-allow-origin"), read.header("access-control-allow-origin")), (None, None));
+        assert_eq!(
+            (sent.header("access-control-allow-origin"), read.header("access-control-allow-origin")),
+            (None, None)
+        );
         (sent.status, read.status)
     };
     for foreign in [
         &[("host", "evil.example:4318")][..],
         &[("host", "localhost.evil.example")],
-        &[("host", "127.0.0.1.evil.example"), ("origin", "http://127.0.0.1.evil.example"), ("sec-fetch-site", "same-origin")],
+        &[
+            ("host", "127.0.0.1.evil.example"),
+            ("origin", "http://127.0.0.1.evil.example"),
+            ("sec-fetch-site", "same-origin"),
+        ],
         &[("origin", "https://evil.example")],
         &[("origin", "http://127.0.0.1:3000")],
         &[("origin", "null")],
@@ -88,10 +101,16 @@ fn no_other_web_site_can_read_or_post() {
     }
     assert_eq!(metric(&serving, "spans_accepted_total"), 0.0);
     let own_origin = serving.url("");
-    for own in [("host", "localhost:1"), ("host", "[::1]:4318"), ("host", "traces.example.com"), ("origin", &own_origin)] {
+    for own in [
+        ("host", "localhost:1"),
+        ("host", "[::1]:4318"),
+        ("host", "traces.example.com"),
+        ("origin", &own_origin),
+    ] {
         assert_eq!(both(&[own]), (200, 200), "{own:?}");
     }
-    let link = [("sec-fetch-site", "cross-site"), ("sec-fetch-mode", "navigate"), ("sec-fetch-dest", "document")];
+    let link =
+        [("sec-fetch-site", "cross-site"), ("sec-fetch-mode", "navigate"), ("sec-fetch-dest", "document")];
     assert_eq!(both(&link), (403, 200));
     assert_eq!(serving.get("/metrics", &[]).header("x-frame-options"), Some("DENY"));
 }
@@ -116,7 +135,8 @@ fn tls_carries_both_protocols_and_follows_a_renewed_certificate() {
     };
     assert_eq!(send(&first, 0), Some(200));
     let message = [&[0][..], &(body(1).len() as u32).to_be_bytes(), &body(1)].concat();
-    let call = trusting(&first).build().unwrap().post(url(EXPORT_TRACES)).header("content-type", "application/grpc");
+    let call =
+        trusting(&first).build().unwrap().post(url(EXPORT_TRACES)).header("content-type", "application/grpc");
     assert_eq!(call.body(message).send().unwrap().version(), reqwest::Version::HTTP_2);
     assert!(serving.try_send(&run(9)).is_err(), "plain HTTP must not be taken");
 
@@ -126,6 +146,16 @@ fn tls_carries_both_protocols_and_follows_a_renewed_certificate() {
     assert_eq!(send(&second, 3), Some(200));
     assert_eq!(stored_spans(&project), 12);
 
-    let error = project.error(&["serve", "--grpc", "0", "--http", "0", "--tls-cert", "cert.pem", "--tls-key", "key.pem"]);
+    let error = project.error(&[
+        "serve",
+        "--grpc",
+        "0",
+        "--http",
+        "0",
+        "--tls-cert",
+        "cert.pem",
+        "--tls-key",
+        "key.pem",
+    ]);
     assert_has(&error, "cert.pem holds no certificate");
 }

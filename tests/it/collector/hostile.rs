@@ -13,7 +13,8 @@ fn a_bad_id_costs_only_its_span_and_is_counted_in_the_reply() {
     let serving = project.serve(&[]);
     let with_bad_ids = |number| {
         let mut bad = [run(99).remove(0), run(99).remove(1), run(99).remove(2)];
-        (bad[0].span.trace_id, bad[1].span.trace_id, bad[2].span.span_id) = (vec![1, 2, 3], vec![0; 16], Vec::new());
+        (bad[0].span.trace_id, bad[1].span.trace_id, bad[2].span.span_id) =
+            (vec![1, 2, 3], vec![0; 16], Vec::new());
         [&bad[..], &run(number)].concat()
     };
     let reply = serving.post("/v1/traces", &[PROTOBUF], traces::protobuf(&with_bad_ids(0)));
@@ -24,9 +25,15 @@ fn a_bad_id_costs_only_its_span_and_is_counted_in_the_reply() {
     assert_eq!(partial.rejected_spans, 3);
     assert_has(&partial.error_message, "trace id");
     let reply = serving.post("/v1/traces", &[JSON], encodings::json(&with_bad_ids(2)).to_string());
-    assert_eq!(reply.json(), json!({"partialSuccess": {"rejectedSpans": "3", "errorMessage": partial.error_message}}));
+    assert_eq!(
+        reply.json(),
+        json!({"partialSuccess": {"rejectedSpans": "3", "errorMessage": partial.error_message}})
+    );
     assert_eq!(stored_spans(&project), 9);
-    assert_eq!((metric(&serving, "spans_accepted_total"), metric(&serving, "spans_refused_total")), (9.0, 9.0));
+    assert_eq!(
+        (metric(&serving, "spans_accepted_total"), metric(&serving, "spans_refused_total")),
+        (9.0, 9.0)
+    );
 }
 
 #[test]
@@ -41,7 +48,11 @@ fn broken_text_is_kept_with_a_replacement_character() {
     };
     let in_json = |number| encodings::json(&spans(number)).to_string();
     assert_eq!(serving.post("/v1/traces", &[PROTOBUF], broken(traces::protobuf(&spans(0)))).status, 200);
-    assert_eq!(raw_grpc(&serving, EXPORT_TRACES, "identity", &broken(traces::protobuf(&spans(1)))).header("grpc-status"), None);
+    assert_eq!(
+        raw_grpc(&serving, EXPORT_TRACES, "identity", &broken(traces::protobuf(&spans(1))))
+            .header("grpc-status"),
+        None
+    );
     assert_eq!(serving.post("/v1/traces", &[JSON], in_json(2).replace('#', r"\ud83d")).status, 200);
     assert_eq!(serving.post("/v1/traces", &[JSON], broken(in_json(3).into())).status, 200);
     for number in 0..4 {
@@ -70,7 +81,13 @@ fn the_same_request_counts_once_whichever_way_it_comes() {
     (0..3).for_each(|_| serving.send(&run(0)));
     grpc(&serving.grpc, traces::request(&run(0)), None).unwrap();
     serving.post("/v1/traces", &[JSON], encodings::json(&run(0)).to_string());
-    let counts = || project.runs().iter().map(|run| json!([run["spans"], run["llm_calls"], run["input_tokens"]])).collect::<Vec<_>>();
+    let counts = || {
+        project
+            .runs()
+            .iter()
+            .map(|run| json!([run["spans"], run["llm_calls"], run["input_tokens"]]))
+            .collect::<Vec<_>>()
+    };
     assert_eq!(counts(), [json!([3, 1, 100])]);
     serving.stop();
     project.serve(&[]).send(&run(0));
@@ -119,7 +136,10 @@ fn check_every_command_finishes(parents: impl Iterator<Item = u64>) {
         let mut link = template.clone();
         link.span.span_id = id.to_be_bytes().into();
         link.span.parent_span_id = if parent == 0 { Vec::new() } else { parent.to_be_bytes().into() };
-        link.span.attributes = vec![attribute("gen_ai.operation.name", ["chat", "invoke_agent", "execute_tool"][id as usize % 3])];
+        link.span.attributes = vec![attribute(
+            "gen_ai.operation.name",
+            ["chat", "invoke_agent", "execute_tool"][id as usize % 3],
+        )];
         link
     };
     let spans: Vec<_> = (1..).zip(parents).map(link).collect();
@@ -131,7 +151,13 @@ fn check_every_command_finishes(parents: impl Iterator<Item = u64>) {
     let shown = project.ok(&["show", &Trace::id(0)]);
     assert!(shown.len() < 1000 * spans.len(), "the output must grow in step with the spans");
     project.json(&["show", &Trace::id(0)]);
-    for command in [&["findings"][..], &["compare", "v1", "v2"], &["report", "--week", "2026-W52"], &["metrics"], &["export", "--out", "tables"]] {
+    for command in [
+        &["findings"][..],
+        &["compare", "v1", "v2"],
+        &["report", "--week", "2026-W52"],
+        &["metrics"],
+        &["export", "--out", "tables"],
+    ] {
         project.ok(command);
     }
     assert!(matches!(project.run(&["doctor"]).status, Some(0 | 1)));

@@ -31,13 +31,29 @@ fn padded(number: u64, length: usize) -> Vec<u8> {
 fn a_request_may_be_64_mib_and_not_a_byte_more() {
     let project = Project::new();
     let serving = project.serve(&[]);
-    for (first, length, status, grpc_status) in [(0, 64 * MIB, 200, None), (10, 64 * MIB + 1, 413, RESOURCE_EXHAUSTED)] {
+    for (first, length, status, grpc_status) in
+        [(0, 64 * MIB, 200, None), (10, 64 * MIB + 1, 413, RESOURCE_EXHAUSTED)]
+    {
         let request = |number: u64| padded(first + number, length);
         assert_eq!(serving.post("/v1/traces", &[PROTOBUF], request(0)).status, status);
-        assert_eq!(serving.post("/v1/traces", &[PROTOBUF], reqwest::blocking::Body::new(Cursor::new(request(1)))).status, status);
-        assert_eq!(serving.post("/v1/traces", &[PROTOBUF, ("content-encoding", "gzip")], gzip(&request(2))).status, status);
-        assert_eq!(raw_grpc(&serving, EXPORT_TRACES, "identity", &request(3)).header("grpc-status"), grpc_status);
-        assert_eq!(raw_grpc(&serving, EXPORT_TRACES, "zstd", &zstd(&request(4))).header("grpc-status"), grpc_status);
+        assert_eq!(
+            serving
+                .post("/v1/traces", &[PROTOBUF], reqwest::blocking::Body::new(Cursor::new(request(1))))
+                .status,
+            status
+        );
+        assert_eq!(
+            serving.post("/v1/traces", &[PROTOBUF, ("content-encoding", "gzip")], gzip(&request(2))).status,
+            status
+        );
+        assert_eq!(
+            raw_grpc(&serving, EXPORT_TRACES, "identity", &request(3)).header("grpc-status"),
+            grpc_status
+        );
+        assert_eq!(
+            raw_grpc(&serving, EXPORT_TRACES, "zstd", &zstd(&request(4))).header("grpc-status"),
+            grpc_status
+        );
     }
     assert_eq!(stored_spans(&project), 15);
 }
@@ -59,18 +75,23 @@ fn bodies_that_would_grow_to_gigabytes_are_refused_in_little_memory() {
     let serving = project.serve(&[]);
     let zeros = vec![0; 16 * MIB];
     let empty_spans = field(1, &field(2, &field(2, &[]).repeat(4 * MIB)));
-    let bombs = [("gzip", gzip(&zeros).repeat(64)), ("zstd", zstd(&zeros).repeat(64)), ("gzip", gzip(&empty_spans))];
+    let bombs =
+        [("gzip", gzip(&zeros).repeat(64)), ("zstd", zstd(&zeros).repeat(64)), ("gzip", gzip(&empty_spans))];
     std::thread::scope(|scope| {
         for (encoding, bomb) in &bombs {
             let serving = &serving;
             let headers = [PROTOBUF, ("content-encoding", encoding)];
             scope.spawn(move || assert_eq!(serving.post("/v1/traces", &headers, bomb.clone()).status, 413));
-            assert_eq!(raw_grpc(serving, EXPORT_TRACES, encoding, bomb).header("grpc-status"), RESOURCE_EXHAUSTED);
+            assert_eq!(
+                raw_grpc(serving, EXPORT_TRACES, encoding, bomb).header("grpc-status"),
+                RESOURCE_EXHAUSTED
+            );
         }
     });
     serving.send(&run(0));
     let status = std::fs::read_to_string(format!("/proc/{}/status", serving.pid())).unwrap();
-    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.trim().strip_suffix(" kB")).unwrap();
+    let peak =
+        status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.trim().strip_suffix(" kB")).unwrap();
     assert!(peak.parse::<usize>().unwrap() < 400 << 10, "{peak} kB");
 }
 
@@ -86,7 +107,10 @@ fn endless_nesting_is_refused() {
         assert_has(&reply.text(), "nested");
     }
     let open = r#"{"resourceSpans":[{"resource":{"attributes":[{"value":"#.to_owned();
-    assert_eq!(serving.post("/v1/traces", &[JSON], open + &r#"{"arrayValue":{"values":["#.repeat(100_000)).status, 400);
+    assert_eq!(
+        serving.post("/v1/traces", &[JSON], open + &r#"{"arrayValue":{"values":["#.repeat(100_000)).status,
+        400
+    );
     serving.send(&run(0));
 }
 

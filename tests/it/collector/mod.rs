@@ -13,7 +13,9 @@ use std::net::TcpStream;
 use std::time::Duration;
 
 use opentelemetry_proto::tonic::collector::trace::v1::trace_service_client::TraceServiceClient;
-use opentelemetry_proto::tonic::collector::trace::v1::{ExportTraceServiceRequest, ExportTraceServiceResponse};
+use opentelemetry_proto::tonic::collector::trace::v1::{
+    ExportTraceServiceRequest, ExportTraceServiceResponse,
+};
 use tonic::codec::CompressionEncoding;
 use tonic::transport::Channel;
 
@@ -64,8 +66,10 @@ fn grpc(
 fn raw_grpc(serving: &Serving, path: &str, encoding: &str, message: &[u8]) -> Reply {
     let flag = u8::from(encoding != "identity");
     let body = [&[flag][..], &(message.len() as u32).to_be_bytes(), message].concat();
-    let request = client().http2_prior_knowledge().build().unwrap().post(format!("http://{}{path}", serving.grpc));
-    Reply::to(request.header("content-type", "application/grpc").header("grpc-encoding", encoding).body(body)).unwrap()
+    let request =
+        client().http2_prior_knowledge().build().unwrap().post(format!("http://{}{path}", serving.grpc));
+    Reply::to(request.header("content-type", "application/grpc").header("grpc-encoding", encoding).body(body))
+        .unwrap()
 }
 
 /// Opens a post of `length` bytes, and sends none of them.

@@ -27,7 +27,10 @@ fn either_port_takes_grpc_and_http() {
         assert_eq!(grpc(address, traces::request(&run(first)), None).unwrap().partial_success, None);
         let post = client().build().unwrap().post(format!("http://{address}/v1/traces"));
         let reply = Reply::to(post.header(PROTOBUF.0, PROTOBUF.1).body(body(first + 1))).unwrap();
-        assert_eq!((reply.status, reply.header("content-type"), &reply.body[..]), (200, Some(PROTOBUF.1), &[][..]));
+        assert_eq!(
+            (reply.status, reply.header("content-type"), &reply.body[..]),
+            (200, Some(PROTOBUF.1), &[][..])
+        );
     }
     let reply = serving.post("/v1/traces", &[JSON], json_body(20));
     assert_eq!((reply.status, reply.header("content-type"), reply.json()), (200, Some(JSON.1), json!({})));
@@ -58,7 +61,9 @@ fn every_compression_is_taken_with_or_without_a_length() {
             assert_eq!(serving.post("/v1/traces", &headers, body).status, 200, "{headers:?}");
         }
     }
-    for (number, encoding) in (7..).zip([CompressionEncoding::Gzip, CompressionEncoding::Deflate, CompressionEncoding::Zstd]) {
+    for (number, encoding) in
+        (7..).zip([CompressionEncoding::Gzip, CompressionEncoding::Deflate, CompressionEncoding::Zstd])
+    {
         grpc(&serving.grpc, traces::request(&run(number)), Some(encoding)).unwrap();
     }
     assert_eq!(stored_spans(&project), 30);
@@ -81,7 +86,9 @@ fn logs_come_over_both_transports() {
     let serving = project.serve(&[]);
     serving.send(&[run(0), run(1), run(2)].concat());
     assert_eq!(serving.post("/v1/logs", &[PROTOBUF], evaluation(0, "pass").encode_to_vec()).status, 200);
-    block_on(async { LogsServiceClient::new(channel(&serving.grpc).await).export(evaluation(1, "fail")).await.unwrap() });
+    block_on(async {
+        LogsServiceClient::new(channel(&serving.grpc).await).export(evaluation(1, "fail")).await.unwrap()
+    });
     let attribute = |key, text| json!({"key": key, "value": {"stringValue": text}});
     let in_json = json!({"resourceLogs": [{"scopeLogs": [{"logRecords": [{
         "eventName": "gen_ai.evaluation.result", "traceId": Trace::id(2), "spanId": "0000000000000001",
@@ -101,7 +108,9 @@ fn metrics_and_empty_requests_succeed() {
     let serving = project.serve(&[]);
     let metrics = vec![Metric { name: "gen_ai.client.token.usage".into(), ..Default::default() }];
     let scope_metrics = vec![ScopeMetrics { metrics, ..Default::default() }];
-    let request = ExportMetricsServiceRequest { resource_metrics: vec![ResourceMetrics { scope_metrics, ..Default::default() }] };
+    let request = ExportMetricsServiceRequest {
+        resource_metrics: vec![ResourceMetrics { scope_metrics, ..Default::default() }],
+    };
     for (path, content_type, bytes) in [
         ("/v1/metrics", PROTOBUF, request.encode_to_vec()),
         ("/", PROTOBUF, request.encode_to_vec()),
@@ -110,9 +119,15 @@ fn metrics_and_empty_requests_succeed() {
         ("/v1/traces", JSON, br#"{"data": 5}"#.into()),
     ] {
         let reply = serving.post(path, &[content_type], bytes);
-        assert_eq!((reply.status, reply.text()), (200, if content_type == JSON { "{}" } else { "" }.into()), "{path}");
+        assert_eq!(
+            (reply.status, reply.text()),
+            (200, if content_type == JSON { "{}" } else { "" }.into()),
+            "{path}"
+        );
     }
-    block_on(async { MetricsServiceClient::new(channel(&serving.grpc).await).export(request).await.unwrap() });
+    block_on(async {
+        MetricsServiceClient::new(channel(&serving.grpc).await).export(request).await.unwrap()
+    });
     assert_eq!(grpc(&serving.grpc, traces::request(&[]), None).unwrap().partial_success, None);
     assert_eq!(metric(&serving, "spans_refused_total"), 0.0);
 }
@@ -139,7 +154,16 @@ fn a_bad_request_gets_a_permanent_status_in_its_own_encoding() {
         assert_eq!((reply.status, &reply.json()["code"]), (400, &json!(3)), "{text}");
     }
     let zipped = gzip(&body(0));
-    assert_eq!(serving.post("/v1/traces", &[PROTOBUF, ("content-encoding", "gzip")], zipped[..zipped.len() - 6].to_vec()).status, 400);
+    assert_eq!(
+        serving
+            .post(
+                "/v1/traces",
+                &[PROTOBUF, ("content-encoding", "gzip")],
+                zipped[..zipped.len() - 6].to_vec()
+            )
+            .status,
+        400
+    );
     assert_eq!(serving.post("/v1/traces", &[PROTOBUF, ("content-encoding", "br")], body(0)).status, 415);
     assert_eq!(serving.post("/v1/traces", &[("content-type", "text/plain")], json_body(0)).status, 415);
     assert_eq!(serving.post("/v1/nothing", &[PROTOBUF], body(0)).status, 404);

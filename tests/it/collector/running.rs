@@ -25,7 +25,12 @@ fn metrics_show_its_health_and_the_stored_figures() {
     let reply = serving.get("/metrics", &[]);
     assert_has(reply.header("content-type").unwrap(), "text/plain; version=0.0.4");
     assert_has(&reply.text(), "tracemend_runs{agent=\"helpdesk\",harness_version=\"v1\"} 1\n");
-    for (series, value) in [("spans_accepted_total", 3.0), ("requests_accepted_total", 1.0), ("queue_bytes", 0.0), ("writable", 1.0)] {
+    for (series, value) in [
+        ("spans_accepted_total", 3.0),
+        ("requests_accepted_total", 1.0),
+        ("queue_bytes", 0.0),
+        ("writable", 1.0),
+    ] {
         assert_eq!(metric(&serving, series), value, "{series}");
     }
     for series in ["syncs_total", "sync_seconds_total", "disk_free_bytes", "connections"] {
@@ -53,13 +58,17 @@ fn a_request_under_way_at_sigterm_is_finished_and_kept() {
 #[test]
 fn with_a_failing_disk_every_request_is_stored_or_retryable() {
     let project = Project::new();
-    let serving = project.serve_with_env(&[], &[("FAILPOINTS", "log-before-sync=2*off->3*return->2*off->3*return->off")]);
+    let serving = project
+        .serve_with_env(&[], &[("FAILPOINTS", "log-before-sync=2*off->3*return->2*off->3*return->off")]);
     let mut acknowledged = BTreeSet::new();
     let mut refused = [0; 2];
     for number in 0..16 {
         let is_stored = if number % 2 == 0 {
             let reply = serving.try_send(&run(number)).unwrap();
-            assert!(matches!((reply.status, reply.header("retry-after")), (200, None) | (503, Some("1"))), "{reply:?}");
+            assert!(
+                matches!((reply.status, reply.header("retry-after")), (200, None) | (503, Some("1"))),
+                "{reply:?}"
+            );
             reply.status == 200
         } else {
             let answer = grpc(&serving.grpc, traces::request(&run(number)), None);
@@ -71,7 +80,23 @@ fn with_a_failing_disk_every_request_is_stored_or_retryable() {
     assert!(refused[0] > 0 && refused[1] > 0 && acknowledged.contains(&Trace::id(15)), "{refused:?}");
     assert_has(&serving.log(), "cannot write to the store");
     serving.kill();
-    let stored: BTreeSet<_> = project.runs().iter().map(|run| run["run_id"].as_str().unwrap().to_owned()).collect();
+    let stored: BTreeSet<_> =
+        project.runs().iter().map(|run| run["run_id"].as_str().unwrap().to_owned()).collect();
     assert!(stored.is_superset(&acknowledged));
     assert_eq!(stored_spans(&project), 3 * stored.len() as u64, "a request is stored whole or not at all");
+}
+
+#[test]
+fn old_runs_are_deleted_only_under_retain() {
+    let days_ago = |number, days| {
+        let start = chrono::Utc::now() - chrono::TimeDelta::days(days);
+        Trace::new(number, "v1").starting(start.timestamp_nanos_opt().unwrap() as u64).chat().spans()
+    };
+    let project = Project::with(&[days_ago(0, 31), days_ago(1, 29)].concat());
+    project.serve(&[]).stop();
+    assert_has(&project.error(&["serve", "--grpc", "0", "--http", "0", "--retain", "30"]), "with its unit");
+    assert_eq!(project.runs().len(), 2);
+    let serving = project.serve(&["--retain", "30d"]);
+    eventually("it has pruned", || serving.log().contains("deleted"));
+    assert_eq!(project.runs().iter().map(|run| run["run_id"].clone()).collect::<Vec<_>>(), [Trace::id(1)]);
 }

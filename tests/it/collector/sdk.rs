@@ -22,10 +22,15 @@ fn the_python_sdk_sends_traces_logs_and_metrics_without_an_error() {
         agent.envs((compression != "none").then_some(("OTEL_EXPORTER_OTLP_COMPRESSION", compression)));
         assert_eq!(Output::of(&mut agent).exits(0).stdout, "", "the SDK logged a warning");
     }
-    let summary = |run: &serde_json::Value| serde_json::json!([run["harness_version"], run["spans"], run["input_tokens"], run["passed"]]);
+    let summary = |run: &serde_json::Value| {
+        serde_json::json!([run["harness_version"], run["spans"], run["input_tokens"], run["passed"]])
+    };
     let stored: Vec<_> = project.runs().iter().map(summary).collect();
     for (protocol, compression) in cases {
-        assert!(stored.contains(&serde_json::json!([format!("{protocol}-{compression}"), 3, 120, true])), "{stored:?}");
+        assert!(
+            stored.contains(&serde_json::json!([format!("{protocol}-{compression}"), 3, 120, true])),
+            "{stored:?}"
+        );
     }
     assert_eq!(stored.len(), cases.len());
 }

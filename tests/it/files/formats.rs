@@ -12,7 +12,10 @@ use crate::support::encodings::{evaluation, gzip, zstd};
 use crate::support::{Output, Project, assert_has, traces};
 
 fn framed(messages: impl IntoIterator<Item = Vec<u8>>) -> Vec<u8> {
-    messages.into_iter().flat_map(|message| [(message.len() as u32).to_be_bytes().into(), message].concat()).collect()
+    messages
+        .into_iter()
+        .flat_map(|message| [(message.len() as u32).to_be_bytes().into(), message].concat())
+        .collect()
 }
 
 fn jaeger(number: u64) -> Value {
@@ -50,8 +53,12 @@ fn every_format_holds_the_very_same_spans() {
     let project = Project::with(&[run(0), run(1)].concat());
     let (both, lines) = (encodings::json(&[run(0), run(1)].concat()), format!("{}\n{}\n", line(0), line(1)));
     let messages = [0, 1].map(|number| traces::protobuf(&run(number)));
-    let utf16 = format!("\u{feff}{both:#}").replace('\n', "\r\n").encode_utf16().flat_map(u16::to_le_bytes).collect();
-    let old_tempo = both.to_string().replace("resourceSpans", "batches").replace("scopeSpans", "instrumentationLibrarySpans");
+    let utf16 =
+        format!("\u{feff}{both:#}").replace('\n', "\r\n").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let old_tempo = both
+        .to_string()
+        .replace("resourceSpans", "batches")
+        .replace("scopeSpans", "instrumentationLibrarySpans");
     let formats: [(&str, Vec<u8>); 14] = [
         ("JSON", format!("{both:#}").into()),
         ("JSON Lines in gzip", gzip(lines.as_bytes())),
@@ -72,7 +79,10 @@ fn every_format_holds_the_very_same_spans() {
     for (format, bytes) in formats {
         project.write("saved.txt", bytes);
         let output = project.run(&["import", "saved.txt"]).exits(0);
-        assert!(output.stdout.contains("0 new, 10 repeated, 0 refused") && output.stderr.is_empty(), "{format}: {output:?}");
+        assert!(
+            output.stdout.contains("0 new, 10 repeated, 0 refused") && output.stderr.is_empty(),
+            "{format}: {output:?}"
+        );
     }
     assert_eq!(project.runs(), before);
 }
@@ -104,7 +114,8 @@ fn a_folder_gives_its_trace_files_and_a_note_on_the_others() {
     for summary in ["10 new, 0 repeated", "0 new, 10 repeated"] {
         let output = project.run(&["import", "saved", "--store", "saved/store"]).exits(0);
         assert_has(&output.stdout, summary);
-        let skipped = ["README.md", "logo.png", "truth.json"].map(|name| format!("skipped saved/{name}: it holds no traces or logs\n"));
+        let skipped = ["README.md", "logo.png", "truth.json"]
+            .map(|name| format!("skipped saved/{name}: it holds no traces or logs\n"));
         assert_eq!(output.stderr, skipped.concat());
     }
 }

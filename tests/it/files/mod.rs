@@ -9,7 +9,11 @@ use crate::support::traces::{Span, Trace};
 
 /// A run of five spans, one of them failed.
 fn run(number: u64) -> Vec<Span> {
-    Trace::new(number, "v1").turn("search", r#"{"q": "café"}"#, "[]").turn("pay", "{}", "").failing("declined").spans()
+    Trace::new(number, "v1")
+        .turn("search", r#"{"q": "café"}"#, "[]")
+        .turn("pay", "{}", "")
+        .failing("declined")
+        .spans()
 }
 
 fn line(number: u64) -> String {

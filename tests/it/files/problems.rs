@@ -8,11 +8,25 @@ use crate::support::{Project, assert_has, traces};
 fn a_bad_line_is_named_and_the_others_are_kept() {
     let project = Project::new();
     let cut = &line(9)[..200];
-    let lines = ["starting export", &line(0), cut, "", &line(1), r#"{"level": "info"}"#, "[INFO] done", &line(2), cut];
+    let lines = [
+        "starting export",
+        &line(0),
+        cut,
+        "",
+        &line(1),
+        r#"{"level": "info"}"#,
+        "[INFO] done",
+        &line(2),
+        cut,
+    ];
     project.write("traces.jsonl", lines.join("\n"));
     for path in ["traces.jsonl", "."] {
         let output = project.run(&["import", path]).exits(0);
-        let named: Vec<_> = output.stderr.lines().filter_map(|line| line.split_once("traces.jsonl, line ")?.1.split(':').next()).collect();
+        let named: Vec<_> = output
+            .stderr
+            .lines()
+            .filter_map(|line| line.split_once("traces.jsonl, line ")?.1.split(':').next())
+            .collect();
         assert_eq!(named, ["1", "3", "6", "7", "9"], "{}", output.stderr);
         assert_has(&output.stdout, "5 parts that could not be read");
     }

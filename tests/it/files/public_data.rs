@@ -22,7 +22,8 @@ fn real_exports_give_their_span_counts() {
 #[test]
 #[ignore = "needs ../shared"]
 fn the_file_with_empty_ids_is_refused_for_that_reason() {
-    let error = Project::new().error(&["import", &shared("data/exports/otlp-examples/file-exporter-traces.jsonl")]);
+    let error =
+        Project::new().error(&["import", &shared("data/exports/otlp-examples/file-exporter-traces.jsonl")]);
     assert_has(&error, "trace id");
     assert_has(&error, "empty");
 }

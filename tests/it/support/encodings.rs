@@ -2,9 +2,9 @@
 
 use std::io::Write;
 
+use opentelemetry_proto::tonic::collector::logs::v1::ExportLogsServiceRequest;
 use opentelemetry_proto::tonic::common::v1::KeyValue;
 use opentelemetry_proto::tonic::common::v1::any_value::Value as Any;
-use opentelemetry_proto::tonic::collector::logs::v1::ExportLogsServiceRequest;
 use opentelemetry_proto::tonic::logs::v1::{LogRecord, ResourceLogs, ScopeLogs};
 use serde_json::{Value, json};
 
@@ -57,7 +57,10 @@ pub fn evaluation(number: u64, label: &str) -> ExportLogsServiceRequest {
         trace_id: (u128::from(number) + 1).to_be_bytes().into(),
         span_id: 1_u64.to_be_bytes().into(),
         event_name: "gen_ai.evaluation.result".into(),
-        attributes: vec![attribute("gen_ai.evaluation.name", "correctness"), attribute("gen_ai.evaluation.score.label", label)],
+        attributes: vec![
+            attribute("gen_ai.evaluation.name", "correctness"),
+            attribute("gen_ai.evaluation.score.label", label),
+        ],
         ..Default::default()
     }];
     let scope_logs = vec![ScopeLogs { log_records, ..Default::default() }];
