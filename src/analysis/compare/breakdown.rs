@@ -108,7 +108,7 @@ impl<'a> TaskOutcomes<'a> {
             let judged = self.tasks.iter().filter_map(|(_, sides)| sides[side]).filter(|task| task.known > 0);
             let chances: Total =
                 judged.clone().map(|task| Total::of(stats::all_pass(task.sum as u64, task.known, k))).sum();
-            chances.mean().filter(|_| chances.known * 2 >= judged.count() as u64)
+            chances.mean().filter(|_| chances.known * 2 > judged.count() as u64)
         };
         let rows = (1..=MOST_TRIALS).map(|k| PassK { k, baseline: of_side(0, k), candidate: of_side(1, k) });
         let rows: Vec<PassK> = rows.take_while(|row| row.baseline.or(row.candidate).is_some()).collect();

@@ -5,6 +5,8 @@ mod design;
 mod measure;
 mod metric;
 mod system;
+#[cfg(test)]
+mod tests;
 
 use std::borrow::Borrow;
 

@@ -1,0 +1,58 @@
+//! What only whole comparisons can show: the rate of false verdicts over all metrics together.
+
+use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+
+use super::*;
+use crate::config::Config;
+use crate::run::Totals;
+
+const TRIALS: u32 = 200;
+
+/// 300 runs. The five runs of a conversation are alike in everything, which a test on runs would fall for.
+fn version(random: &mut ChaCha8Rng, paired: bool, pass_rate: f64) -> Vec<Summary> {
+    let (units, runs_each) = if paired { (300, 1) } else { (60, 5) };
+    let unit = |number: u32| {
+        let id = Some(Name::from(number.to_string()));
+        let totals = Totals {
+            task_id: id.clone().filter(|_| paired),
+            conversation_id: id,
+            passed: Some(random.random_bool(pass_rate)),
+            input_tokens: Some(random.random_range(100..9000)),
+            output_tokens: Some(random.random_range(1..30_u64).pow(2)),
+            tool_calls: Some(random.random_range(0..40)),
+            duration_ms: Some(random.random_range(5.0..10.0_f64).exp()),
+            ..Totals::default()
+        };
+        vec![Summary { totals, ..Summary::default() }; runs_each]
+    };
+    (0..units).flat_map(unit).collect()
+}
+
+/// The share of comparisons in which `--fail-on-worse` would fail.
+fn share_worse(trials: u32, paired: bool, candidate_pass_rate: f64) -> f64 {
+    let config = Config::default();
+    let detectors = Detectors::new(&config).unwrap();
+    let settings = Settings { detectors: &detectors, margins: config.compare, prices: &config.prices, mutes: &[] };
+    let mut random = ChaCha8Rng::seed_from_u64(2026);
+    let fails = |_: &u32| {
+        let [before, after] = [0.8, candidate_pass_rate].map(|rate| version(&mut random, paired, rate));
+        compare(&before, &after, settings).with_verdict(Verdict::Worse).next().is_some()
+    };
+    (0..trials).filter(fails).count() as f64 / f64::from(trials)
+}
+
+#[test]
+fn equal_versions_are_seldom_worse_on_any_metric() {
+    for paired in [true, false] {
+        let share = share_worse(TRIALS, paired, 0.8);
+        println!("paired {paired}: {share:.3} of {TRIALS} comparisons had a metric worse");
+        assert!(share <= 0.05 + 2.0 * (0.05 * 0.95 / f64::from(TRIALS)).sqrt(), "{share}");
+    }
+}
+
+#[test]
+fn a_real_drop_is_nearly_always_worse() {
+    assert!(share_worse(20, true, 0.65) >= 0.9);
+    assert!(share_worse(20, false, 0.45) >= 0.9);
+}

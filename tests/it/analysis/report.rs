@@ -1,0 +1,157 @@
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpListener;
+use std::thread::JoinHandle;
+
+use serde_json::Value;
+
+use super::{SEARCHING, Traffic, healthy, pick, searching};
+use crate::support::{Project, assert_has};
+
+const WEEK: [&str; 3] = ["report", "--week", "2026-W52"];
+
+/// The searching finding in the report on 2026-W52; null when it is not listed.
+fn entry(project: &Project) -> Value {
+    let report = project.json(&WEEK);
+    report["findings"].as_array().unwrap().iter().find(|finding| finding["kind"] == SEARCHING).cloned().unwrap_or_default()
+}
+
+/// Each part is a version, its week counted from the report's, its faulty runs and all its runs.
+#[track_caller]
+fn check(parts: &[(&str, i64, u64, u64)], status: Option<&str>) -> Value {
+    let add = |traffic: Traffic, &(version, week, faulty, runs)| traffic.faults(version, week * 7, faulty, runs);
+    let entry = entry(&parts.iter().fold(Traffic::default(), add).project());
+    assert_eq!(entry["status"].as_str(), status, "{parts:?}");
+    entry
+}
+
+#[test]
+fn a_status_follows_the_rate_only_when_it_clearly_moved() {
+    check(&[("v1", -1, 0, 40), ("v1", 0, 20, 40)], Some("new"));
+    check(&[("v1", -1, 10, 40), ("v1", 0, 13, 40)], Some("ongoing"));
+    check(&[("v1", -1, 4, 40), ("v1", 0, 20, 40)], Some("regressed"));
+    check(&[("v1", -1, 20, 40), ("v1", 0, 4, 40)], Some("improved"));
+    check(&[("v1", -1, 10, 40), ("v1", 0, 10, 40), ("v1", 1, 40, 40)], Some("ongoing"));
+}
+
+#[test]
+fn fewer_occurrences_at_the_same_rate_are_an_improvement() {
+    let traffic = Traffic::default().add("v1", -7, 20, |run, _| searching(run, 6)).add("v2", 0, 20, |run, _| searching(run, 2));
+    assert_eq!(entry(&traffic.project())["status"], "improved");
+}
+
+#[test]
+fn a_finding_is_fixed_only_when_its_earlier_rate_would_have_shown() {
+    assert_eq!(check(&[("v1", -1, 4, 40), ("v2", 0, 0, 29)], Some("fixed"))["fixed_in"], "v2");
+    assert_eq!(check(&[("v1", -1, 4, 40), ("v2", 0, 0, 28)], Some("too-early"))["runs_needed"], 1);
+    check(&[("v1", -3, 4, 40), ("v1", -1, 0, 5), ("v1", 0, 0, 5)], Some("too-early"));
+    check(&[("v1", -3, 4, 40), ("v1", -1, 0, 15), ("v1", 0, 0, 15)], Some("fixed"));
+    check(&[("v1", -3, 4, 40), ("v1", -1, 0, 30), ("v1", 0, 0, 5)], None);
+}
+
+#[test]
+fn a_finding_comes_back_only_after_it_was_fixed() {
+    assert_eq!(check(&[("v1", -4, 10, 20), ("v2", -2, 0, 20), ("v3", 0, 1, 20)], Some("regressed"))["came_back"], true);
+    check(&[("v1", -1, 10, 20), ("v2", -1, 0, 20), ("v3", 0, 5, 20)], Some("regressed"));
+    check(&[("v1", -2, 4, 40), ("v1", -1, 0, 5), ("v1", 0, 4, 40)], Some("ongoing"));
+}
+
+#[test]
+fn an_old_version_that_still_runs_does_not_reopen_a_finding() {
+    let fixed = [("v1", -2, 10, 20), ("v2", -1, 0, 20)];
+    let entry = check(&[fixed[0], fixed[1], ("v1", 0, 3, 4), ("v2", 0, 0, 20)], Some("fixed"));
+    assert_eq!(entry["runs"], 3);
+    check(&[fixed[0], ("v1", 0, 3, 4), ("v2", 0, 0, 20)], Some("fixed"));
+    check(&[fixed[0], fixed[1], ("v1", 0, 3, 4), ("v2", 0, 1, 20)], Some("regressed"));
+    // A rollback: the version with the fix no longer runs.
+    check(&[fixed[0], fixed[1], ("v1", 0, 10, 20)], Some("regressed"));
+    // Two arms side by side: the one that never had it has fixed nothing.
+    check(&[("a", -3, 0, 1), ("b", -3, 0, 20), ("a", -1, 10, 20), ("a", 0, 10, 20), ("b", 0, 0, 1)], Some("ongoing"));
+}
+
+#[test]
+fn a_muted_finding_keeps_its_reason_and_is_no_next_step() {
+    let project = Traffic::default().faults("v1", -7, 5, 10).faults("v1", 0, 5, 10).project();
+    project.write("tracemend.toml", format!("[[mute]]\nkind = \"{SEARCHING}\"\nreason = \"by design\""));
+    assert_eq!(entry(&project)["status"], "muted");
+    let text = project.ok(&WEEK);
+    assert_has(&text, "by design");
+    assert_has(&text, "Nothing that the traces can show needs attention");
+}
+
+#[test]
+fn a_period_may_cut_through_a_day() {
+    let project = Traffic::default().faults("v1", 0, 4, 30).project();
+    let report = project.json(&["report", "--since", "2026-12-21T00:00:11Z", "--until", "2026-12-21T00:00:19Z"]);
+    assert_eq!([&report["runs"], &report["previous_runs"]], [8, 8]);
+    assert_eq!(pick(&report["findings"], "kind", SEARCHING)["previous"]["runs"], 2);
+}
+
+#[test]
+fn a_period_without_runs_says_when_the_newest_was() {
+    let project = Traffic::default().faults("v1", -400, 2, 2).project();
+    for format in ["text", "md", "html"] {
+        assert_has(&project.ok(&["report", "--format", format]), "The newest run started at 2025-11-16");
+    }
+    assert_eq!(project.json(&["report"])["runs"], 0);
+    for (week, cause) in [("2025-W53", "no week 53"), ("52", "2026-W52")] {
+        assert_has(&project.error(&["report", "--week", week]), cause);
+    }
+}
+
+#[test]
+fn the_page_stands_alone_and_opens_with_the_news() {
+    let project = Traffic::default()
+        .add("v1", -7, 20, |run, _| healthy(run.turn("read", "{}", "").failing("no such page")))
+        .faults("v2", 0, 5, 20)
+        .project();
+    project.ok(&["report", "--week", "2026-W52", "--out", "reports/week.html"]);
+    let page = project.read("reports/week.html");
+    let parts = ["What is new", "What was fixed", "What costs most", "What to do next", "By agent and version", "could not show"];
+    assert!(parts.map(|part| page.find(part).unwrap()).is_sorted());
+    assert_has(&page, "<svg");
+    for forbidden in ["<script", "style=", "src=", "href=", "url(", "NaN", "=\"inf"] {
+        assert!(!page.contains(forbidden), "{forbidden}");
+    }
+    project.ok(&["report", "--week", "2026-W52", "--out", "week.md"]);
+    assert_has(&project.read("week.md"), "| **helpdesk** | 20 → 20 |");
+}
+
+/// Answers one request with `status`, and gives its body.
+pub fn webhook(status: &'static str) -> (String, JoinHandle<Value>) {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://{}/services/SECRET", listener.local_addr().unwrap());
+    let serve = move || {
+        let mut stream = BufReader::new(listener.accept().unwrap().0);
+        let head: Vec<String> = stream.by_ref().lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
+        assert_eq!(head[0], "POST /services/SECRET HTTP/1.1");
+        let length = head.iter().find_map(|line| line.strip_prefix("content-length: ")).unwrap();
+        let mut body = vec![0; length.parse().unwrap()];
+        stream.read_exact(&mut body).unwrap();
+        write!(stream.get_mut(), "HTTP/1.1 {status}\r\nlocation: /moved\r\ncontent-length: 2\r\n\r\nok").unwrap();
+        serde_json::from_slice(&body).unwrap()
+    };
+    (url, std::thread::spawn(serve))
+}
+
+#[test]
+fn a_webhook_gets_a_summary_in_slacks_format() {
+    let project = Traffic::default().faults("v1", 0, 5, 20).project();
+    let (url, request) = webhook("200 OK");
+    project.ok(&["report", "--week", "2026-W52", "--webhook", &url]);
+    let message = request.join().unwrap();
+    assert_has(message["text"].as_str().unwrap(), "20 runs");
+    assert_has(message["blocks"][2]["text"]["text"].as_str().unwrap(), SEARCHING);
+}
+
+#[test]
+fn a_webhook_that_refuses_costs_neither_the_report_nor_its_secret() {
+    let project = Traffic::default().faults("v1", 0, 5, 20).project();
+    for status in ["404 Not Found", "302 Found"] {
+        let (url, _request) = webhook(status);
+        let error = project.error(&["report", "--week", "2026-W52", "--out", "week.md", "--webhook", &url]);
+        assert_has(&error, status);
+        assert!(!error.contains("SECRET"));
+        assert_has(&project.read("week.md"), SEARCHING);
+    }
+    assert_has(&project.error(&["report", "--webhook", "not a url"]), "https://");
+}
