@@ -7,8 +7,6 @@ use super::*;
 use crate::config::Config;
 use crate::run::Totals;
 
-const TRIALS: u32 = 200;
-
 /// 300 runs. The five runs of a conversation are alike in everything, which a test on runs would fall for.
 fn version(random: &mut ChaCha8Rng, paired: bool, pass_rate: f64) -> Vec<Summary> {
     let (units, runs_each) = if paired { (300, 1) } else { (60, 5) };
@@ -43,11 +41,13 @@ fn share_worse(trials: u32, paired: bool, candidate_pass_rate: f64) -> f64 {
 }
 
 #[test]
+#[ignore = "needs a minute or two"]
 fn equal_versions_are_seldom_worse_on_any_metric() {
+    const TRIALS: u32 = 2000;
     for paired in [true, false] {
         let share = share_worse(TRIALS, paired, 0.8);
         println!("paired {paired}: {share:.3} of {TRIALS} comparisons had a metric worse");
-        assert!(share <= 0.05 + 2.0 * (0.05 * 0.95 / f64::from(TRIALS)).sqrt(), "{share}");
+        assert!(share <= 0.05, "{share}");
     }
 }
 
