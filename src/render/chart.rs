@@ -109,6 +109,8 @@ impl Trend<'_> {
 
     fn figure(&self, plot: &Plot, drawn: Markup) -> Markup {
         let (start, end) = (plot.x(self.period_from as f64), plot.x(plot.days as f64));
+        // Past a fortnight, dates fall on the weekday on which the period began.
+        let step = if plot.days > 14 { 7 * plot.days.div_ceil(42) } else { plot.days.div_ceil(7).max(1) };
         html! {
             figure {
                 figcaption { (plain(self.title)) }
@@ -116,9 +118,11 @@ impl Trend<'_> {
                     rect.period x=(start) y=(plot.top) width=(tenths(end - start)) height=(plot.height) {}
                     @for value in [0.0, plot.highest / 2.0, plot.highest] {
                         line.grid x1=(plot.left) x2=(end) y1=(plot.y(value)) y2=(plot.y(value)) {}
-                        text x=(plot.left - 6.0) y=(plot.y(value) + 4.0) text-anchor="end" { ((self.show)(value)) }
+                        text x=(plot.left - 6.0) y=(plot.y(value) + 4.0) text-anchor="end" {
+                            @if value > 0.0 { ((self.show)(value)) } @else { "0" }
+                        }
                     }
-                    @for (day, date) in self.dates.iter().enumerate().step_by(plot.days.div_ceil(5).max(1)) {
+                    @for (day, date) in self.dates.iter().enumerate().skip(self.period_from % step).step_by(step) {
                         text x=(plot.x(day as f64 + 0.5)) y="157" text-anchor="middle" { (date.format("%b %-d").to_string()) }
                     }
                     (drawn)
@@ -128,7 +132,7 @@ impl Trend<'_> {
         }
     }
 
-    /// From the newest back, each label that still fits is written to the left of its line.
+    /// From the newest back, each label that still fits is written above its line.
     fn labelled_marks(&self, plot: &Plot) -> Markup {
         const LETTER_WIDTH: f64 = 7.0;
         let mut free_until = plot.x(plot.days as f64);
@@ -136,7 +140,7 @@ impl Trend<'_> {
         for (day, label) in self.marks.iter().rev() {
             let text = clip(&plain(label), 18).into_owned();
             let half = text.chars().count() as f64 * LETTER_WIDTH / 2.0;
-            let centre = plot.x(*day as f64).clamp(half, plot.x(plot.days as f64) - half);
+            let centre = plot.x(*day as f64).clamp(plot.left + half, plot.x(plot.days as f64) - half);
             let fits = centre + half <= free_until;
             if fits {
                 free_until = centre - half - LETTER_WIDTH;

@@ -63,14 +63,20 @@ fn design(comparison: &Comparison) -> Line {
 }
 
 fn headline(comparison: &Comparison) -> Line {
-    let names = |verdict: Verdict| listed(comparison.with_verdict(verdict).map(|metric| label(&metric.name)));
+    let names = |verdict: Verdict| {
+        let labels = comparison.with_verdict(verdict).map(|metric| label(&metric.name));
+        let (kinds, figures): (Vec<&str>, Vec<&str>) =
+            labels.partition(|label| label.starts_with("finding:"));
+        let many = format!("{} kinds of finding", kinds.len());
+        listed(figures.into_iter().chain(if kinds.len() > 2 { vec![many.as_str()] } else { kinds }))
+    };
     let said = [Verdict::Worse, Verdict::Better].into_iter().filter(|&verdict| !names(verdict).is_empty());
     let said: Vec<Line> =
         said.map(|verdict| badge(verdict).plain(format!(" on {}", names(verdict)))).collect();
     let open =
         comparison.with_verdict(Verdict::Inconclusive).filter(|metric| metric.difference.is_some()).count();
     if !said.is_empty() {
-        Line::from("The candidate is ").then(Line::joined(said, ", and ")).plain(".")
+        Line::from("The candidate is ").then(Line::joined(said, "; and ")).plain(".")
     } else if open == 0 && comparison.with_verdict(Verdict::Same).next().is_some() {
         "Every measured difference lies inside its margin.".into()
     } else {
@@ -130,7 +136,7 @@ fn label(name: &str) -> &str {
         "duration_ms" => "latency",
         "duration_p50_ms" => "p50 latency",
         "duration_p95_ms" => "p95 latency",
-        other => other.strip_prefix("finding:").unwrap_or(other),
+        other => other,
     }
 }
 

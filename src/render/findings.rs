@@ -37,10 +37,9 @@ pub fn list(found: &Findings) -> Vec<Block> {
     {
         notes.push(ask_doctor());
     }
-    if let Some((first, _)) = problems.first() {
+    if let Some((first, _)) = problems.iter().min_by_key(|(finding, _)| finding.is_outcome()) {
         let command = format!("tracemend findings {}", first.id);
-        notes
-            .push(Line::of(command, Look::Command).plain(" shows the first in full, with a suggested edit."));
+        notes.push(Line::of(command, Look::Command).plain(" shows one in full, with a suggested edit."));
     }
     blocks.extend((!notes.is_empty()).then_some(Block::List(notes)));
     blocks
@@ -121,7 +120,7 @@ pub fn full(finding: &Finding, others: &[Finding]) -> Vec<Block> {
     ];
     facts.extend(waste(finding.waste).map(|waste| format!("Wastes {waste}.").into()));
     facts.extend(failures(finding).map(Line::from));
-    facts.extend(same_steps(others));
+    facts.extend(same_steps(finding, others));
     facts.extend(finding.muted.as_ref().map(|reason| format!("Muted: {reason}").into()));
     let mut blocks = vec![
         Block::Paragraph(heading),
@@ -221,11 +220,21 @@ pub fn failures(finding: &Finding) -> Option<String> {
     Some(format!("Of the runs with it, {} failed their check{without}.", part(rates.with)?))
 }
 
-pub fn same_steps<'a>(others: impl IntoIterator<Item = &'a Finding>) -> Option<Line> {
-    let names: Vec<Line> = others
-        .into_iter()
-        .map(|other| Line::from(format!("{} (", other.kind)).then(id(other)).plain(")"))
-        .collect();
+/// A subject is repeated only where it says more, as an error's message does.
+pub fn same_steps<'a>(finding: &Finding, others: impl IntoIterator<Item = &'a Finding>) -> Option<Line> {
+    let name = |other: &Finding| {
+        let subject = other
+            .subject
+            .as_deref()
+            .filter(|subject| !finding.subject.as_ref().is_some_and(|own| own.starts_with(subject)));
+        let subject = subject.map(|subject| Line::from(" ").with(clip(subject, 100), Look::Name));
+        Line::from(other.kind.as_str())
+            .then(subject.unwrap_or_default())
+            .plain(" (")
+            .then(id(other))
+            .plain(")")
+    };
+    let names: Vec<Line> = others.into_iter().map(name).collect();
     (!names.is_empty()).then(|| Line::from("On the same steps: ").then(Line::joined(names, ", ")).plain("."))
 }
 

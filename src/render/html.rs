@@ -48,7 +48,6 @@ pub fn blocks(all: &[Block], links: Links) -> Markup {
                 Block::Warnings(warnings) => @for warning in warnings { p.warning { (plain(warning)) } },
                 Block::Table(rows) => (table(rows, links)),
                 Block::Folded(title, inner) => details { summary { (plain(title)) } (blocks(inner, links)) },
-                Block::Drawing(drawing) => (drawing),
             }
         }
     }

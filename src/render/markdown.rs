@@ -19,7 +19,6 @@ fn set(blocks: &[Block]) -> String {
             .join(">\n"),
         Block::Table(rows) => table(rows),
         Block::Folded(title, blocks) => format!("### {}\n\n{}", escape(title), set(blocks)),
-        Block::Drawing(_) => String::new(),
     };
     blocks.iter().map(set_block).filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n")
 }

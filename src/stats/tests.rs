@@ -46,8 +46,13 @@ fn wilson_matches_scipy() {
 /// `binomtest(gained, gained + lost).pvalue`
 #[test]
 fn mcnemar_matches_scipy() {
-    let cases =
-        [(2, 18, 0.000_402_450_561_523), (6, 1, 0.125), (0, 5, 0.0625), (7, 7, 1.0), (4900, 5100, 0.046_585_527_705)];
+    let cases = [
+        (2, 18, 0.000_402_450_561_523),
+        (6, 1, 0.125),
+        (0, 5, 0.0625),
+        (7, 7, 1.0),
+        (4900, 5100, 0.046_585_527_705),
+    ];
     for (gained, lost, expected) in cases {
         close(paired_rates(&outcomes(gained, lost, 10_000)).unwrap().p_value, expected, 1e-10);
     }
@@ -74,7 +79,11 @@ fn tango_matches_a_numerical_solution() {
 /// `permutation_test(permutation_type="samples")`, exact and then with a million draws; `ttest_1samp`.
 #[test]
 fn paired_means_match_scipy() {
-    close(against(0.0, &[3.0, -1.0, 4.0, 0.0, 1.5, 9.0, -2.0, 6.0, 5.0, 0.0, 3.5, -0.5]).p_value, 0.031_25, 1e-12);
+    close(
+        against(0.0, &[3.0, -1.0, 4.0, 0.0, 1.5, 9.0, -2.0, 6.0, 5.0, 0.0, 3.5, -0.5]).p_value,
+        0.031_25,
+        1e-12,
+    );
     let drawn = against(9.5, &wheel(60, 37, 23));
     close(drawn.p_value, 0.120_3, 0.01);
     ends(drawn.interval, (-0.364, 3.130), 0.06);
@@ -149,7 +158,8 @@ fn skewed(random: &mut ChaCha8Rng) -> f64 {
 fn check_false_alarms(name: &str, trials: u32, draw: impl Fn(&mut ChaCha8Rng) -> Difference) {
     let mut random = ChaCha8Rng::seed_from_u64(2026);
     let tests: Vec<Difference> = (0..trials).map(|_| draw(&mut random)).collect();
-    let share = |fires: fn(&&Difference) -> bool| tests.iter().filter(fires).count() as f64 / f64::from(trials);
+    let share =
+        |fires: fn(&&Difference) -> bool| tests.iter().filter(fires).count() as f64 / f64::from(trials);
     let alarms = share(|test| test.p_value < ALPHA);
     let misses = share(|test| test.interval.is_some_and(|ends| ends.low > 0.0 || ends.high < 0.0));
     println!("{name}: {alarms:.3} false alarms and {misses:.3} missed intervals in {trials} trials");
@@ -162,7 +172,8 @@ fn equal_versions_seldom_differ_when_paired() {
     let pass_rates = |random: &mut ChaCha8Rng, trials: u32| {
         let task = |_| {
             let ease = random.random::<f64>();
-            let mut rate = || (0..trials).map(|_| f64::from(random.random_bool(ease))).sum::<f64>() / f64::from(trials);
+            let mut rate =
+                || (0..trials).map(|_| f64::from(random.random_bool(ease))).sum::<f64>() / f64::from(trials);
             (rate(), rate())
         };
         paired_rates(&(0..50).map(task).collect::<Vec<_>>()).unwrap()
@@ -171,7 +182,8 @@ fn equal_versions_seldom_differ_when_paired() {
     check_false_alarms("50 tasks, four trials", 400, |random| pass_rates(random, 4));
     for (tasks, trials) in [(20, 400), (300, 1000)] {
         check_false_alarms(&format!("{tasks} tasks, log-normal"), trials, |random| {
-            paired_means(&(0..tasks).map(|_| (skewed(random), skewed(random))).collect::<Vec<_>>(), 0.001).unwrap()
+            paired_means(&(0..tasks).map(|_| (skewed(random), skewed(random))).collect::<Vec<_>>(), 0.001)
+                .unwrap()
         });
     }
 }
@@ -187,12 +199,14 @@ fn equal_versions_seldom_differ_when_unpaired() {
         means(sides(random, |random| 3.0 * f64::from(random.random_bool(0.03))))
     });
     check_false_alarms("500 and 40 runs, outcomes", 1000, |random| {
-        let [before, after] = sides(random, |random| f64::from(random.random_bool(0.8))).map(|side| sample(&side));
+        let [before, after] =
+            sides(random, |random| f64::from(random.random_bool(0.8))).map(|side| sample(&side));
         unpaired_rates((before.mean, before.units), (after.mean, after.units)).unwrap()
     });
     for level in [0.5, 0.95] {
         check_false_alarms(&format!("500 and 40 runs, quantile {level}"), 1000, |random| {
-            let [before, after] = sides(random, skewed).map(|side| Ranked::new(side.clone(), side.len() as f64).unwrap());
+            let [before, after] =
+                sides(random, skewed).map(|side| Ranked::new(side.clone(), side.len() as f64).unwrap());
             quantile_difference(&before, &after, level, 0.001)
         });
     }

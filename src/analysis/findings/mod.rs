@@ -168,9 +168,7 @@ impl Finding {
         about: &About,
         mutes: &[Mute],
     ) -> Self {
-        let mut by_age: Vec<&Figures> = versions.iter().collect();
-        by_age.sort_by_key(|figures| figures.first_start_ns);
-        let share = |figures: &&Figures| VersionShare {
+        let share = |figures: &Figures| VersionShare {
             harness_version: figures.harness_version.clone(),
             share: Share::of(figures.findings.get(id), figures.kind(&all.kind).eligible_runs),
         };
@@ -182,7 +180,7 @@ impl Finding {
             class: about.class,
             subject: all.subject.clone(),
             share: Share::of(Some(all), eligible().map(|kind| kind.eligible_runs).sum()),
-            versions: by_age.iter().map(share).collect(),
+            versions: versions.iter().map(share).collect(),
             examples: all.examples.iter().map(|(_, run_id)| run_id.clone()).collect(),
             first_seen: DateTime::<Utc>::MAX_UTC,
             last_seen: time(all.last_start_ns),
@@ -199,7 +197,7 @@ impl Finding {
             muted: mute.map(|mute| mute.reason.clone()),
             agent: agent.clone(),
         };
-        finding.trace_back(by_age);
+        finding.trace_back(versions);
         finding
     }
 
@@ -208,9 +206,13 @@ impl Finding {
         self.kind == "task-failed"
     }
 
-    /// Moves its first sighting back, if `history` holds an earlier one.
-    pub fn trace_back<'a>(&mut self, history: impl IntoIterator<Item = &'a Figures>) {
-        for figures in history {
+    /// Takes its first sighting and the order of its versions from `history`, which has each version once.
+    pub fn trace_back(&mut self, history: &[Figures]) {
+        let history = || history.iter().filter(|figures| figures.agent == self.agent);
+        let began: BTreeMap<&Name, u64> =
+            history().map(|figures| (&figures.harness_version, figures.first_start_ns)).collect();
+        self.versions.sort_by_key(|version| began.get(&version.harness_version).copied().unwrap_or(u64::MAX));
+        for figures in history() {
             let first_seen = figures.findings.get(&self.id).map(|sighting| time(sighting.first_start_ns));
             if let Some(first_seen) = first_seen.filter(|first_seen| *first_seen < self.first_seen) {
                 (self.first_seen, self.began_in) = (first_seen, figures.harness_version.clone());

@@ -16,8 +16,6 @@ pub enum Block {
     Table(Table),
     /// A heading whose blocks a page shows on request.
     Folded(String, Vec<Block>),
-    /// Left out of formats that cannot draw.
-    Drawing(Markup),
 }
 
 pub struct Table {
@@ -33,6 +31,7 @@ pub enum Span {
     Text(String, Look),
     /// A name that a served page links to its own view.
     Link(String, Target),
+    /// Left out of formats that cannot draw.
     Drawing(Markup),
 }
 

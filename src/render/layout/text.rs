@@ -1,12 +1,9 @@
-//! Blocks for the terminal.
+//! Blocks for the terminal. A sentence stays on one line, for `grep` and for terminals of any width.
 
 use anstyle::Style;
 
 use super::{Block, Line, Look, Span, Table, Tone};
 use crate::render::terminal::{self, BAD, BOLD, DIM, DOUBT, GOOD, plain};
-
-/// Sentences wrap at this column.
-const WIDTH: usize = 110;
 
 pub fn text(blocks: &[Block]) -> String {
     let mut out = String::new();
@@ -14,15 +11,14 @@ pub fn text(blocks: &[Block]) -> String {
     for block in blocks {
         let set = match block {
             Block::Heading(title) => heading(title),
-            Block::Paragraph(line) => wrapped(line, "", ""),
-            Block::List(lines) => lines.iter().map(|line| wrapped(line, "- ", "  ")).collect(),
+            Block::Paragraph(line) => styled(line),
+            Block::List(lines) => lines.iter().map(|line| format!("- {}", styled(line))).collect(),
             Block::Warnings(warnings) => {
                 let label = || Line::of("warning:", Look::Badge(Tone::Doubt)).plain(" ");
-                warnings.iter().map(|warning| wrapped(&label().plain(warning), "", "  ")).collect()
+                warnings.iter().map(|warning| styled(&label().plain(warning))).collect()
             }
             Block::Table(rows) => table(rows),
             Block::Folded(title, blocks) => heading(title) + &text(blocks),
-            Block::Drawing(_) => String::new(),
         };
         if !set.is_empty() {
             out += if after_heading { "" } else { "\n" };
@@ -48,25 +44,9 @@ fn style(span: &Span) -> Style {
     }
 }
 
-/// Breaks only at the spaces of ordinary text, so that names and commands can be copied whole.
-fn wrapped(line: &Line, first_indent: &str, indent: &str) -> String {
-    let (mut out, mut column) = (first_indent.to_string(), first_indent.len());
-    let mut may_break = false;
-    for span in &line.0 {
-        let (text, style) = (plain(span.text()), style(span));
-        let breaks = matches!(span, Span::Text(_, Look::Plain | Look::Dim));
-        for word in text.split_inclusive(|c| breaks && c == ' ') {
-            if may_break && column + word.trim_end().chars().count() > WIDTH {
-                out.truncate(out.trim_end().len());
-                out += &format!("\n{indent}");
-                column = indent.len();
-            }
-            out += &format!("{style}{word}{style:#}");
-            column += word.chars().count();
-            may_break = word.ends_with(' ');
-        }
-    }
-    out + "\n"
+fn styled(line: &Line) -> String {
+    line.0.iter().map(|span| format!("{0}{1}{0:#}", style(span), plain(span.text()))).collect::<String>()
+        + "\n"
 }
 
 /// The table is laid out from bare text, and its badges are coloured afterwards.

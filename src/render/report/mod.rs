@@ -40,7 +40,10 @@ fn blocks(report: &Report) -> Vec<Block> {
     for section in sections(report).iter().filter(|section| !section.problems.is_empty()) {
         let item = |(entry, others): &(&Entry, Vec<&Finding>)| {
             let lines = [name(entry).plain(":"), story(entry).into()];
-            Line::joined(lines.into_iter().chain(findings::same_steps(others.iter().copied())), " ")
+            Line::joined(
+                lines.into_iter().chain(findings::same_steps(&entry.finding, others.iter().copied())),
+                " ",
+            )
         };
         let items = section.problems.iter().take(MOST_ITEMS).map(item).chain(section.more());
         blocks.extend([Block::Heading(section.heading.into()), Block::List(items.collect())]);
@@ -232,7 +235,7 @@ fn next_step(entry: &Entry) -> Line {
 fn closing(report: &Report) -> Vec<Block> {
     let mut blocks = Vec::new();
     if !report.findings.is_empty() {
-        blocks.extend([Block::Heading("All findings".into()), Block::Table(tables::all_findings(report))]);
+        blocks.extend(tables::all_findings(report));
     }
     let muted = report.findings.iter().map(|entry| &entry.finding).filter(|finding| finding.muted.is_some());
     let muted: Vec<Line> = muted.map(findings::muted_line).collect();

@@ -61,7 +61,7 @@ fn cards(report: &Report, section: &Section, links: Links) -> Markup {
                         (plain(&story(entry)))
                         @if let Some(waste) = findings::waste(entry.finding.waste) { " Wasted " (waste) "." }
                     }
-                    @if let Some(line) = findings::same_steps(others.iter().copied()) { p.dim { (html::line(&line, links)) } }
+                    @if let Some(line) = findings::same_steps(&entry.finding, others.iter().copied()) { p.dim { (html::line(&line, links)) } }
                 }
                 (spark(report, entry))
             }
@@ -87,6 +87,7 @@ pub fn trends(report: &Report) -> Markup {
             (trend("Runs", |usage| Some(usage.runs as f64), |runs| compact(runs.round() as u64)).bars())
             @for curve in curves.iter().filter(|curve| curve.values.iter().any(Option::is_some)).take(3) { (curve.curve()) }
         }
+        p.dim { "A dashed line marks a version's first run, and the shade is this period." }
     }
 }
 

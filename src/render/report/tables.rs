@@ -9,6 +9,7 @@ use crate::render::number::{amount, percent};
 use crate::render::terminal::{UNKNOWN, count, duration, known};
 
 const TITLE_WIDTH: usize = 60;
+const MOST_ROWS: usize = 200;
 
 pub fn costs<'a>(report: &Report, entries: impl Iterator<Item = &'a Entry>) -> Table {
     let row = |entry: &Entry| {
@@ -24,7 +25,7 @@ pub fn costs<'a>(report: &Report, entries: impl Iterator<Item = &'a Entry>) -> T
     Table::new(&headings, entries.map(row)).without_unknown_columns()
 }
 
-pub fn all_findings(report: &Report) -> Table {
+pub fn all_findings(report: &Report) -> [Block; 2] {
     let row = |entry: &Entry| {
         let mut row = leading_cells(report, entry);
         row.extend([
@@ -37,7 +38,12 @@ pub fn all_findings(report: &Report) -> Table {
         row
     };
     let headings = ["status", "finding", "agent", "id", ">runs", ">rate", "~by day", "note"];
-    Table::new(&headings, report.findings.iter().map(row)).without_unknown_columns()
+    let table = Table::new(&headings, report.findings.iter().take(MOST_ROWS).map(row));
+    let heading = match report.findings.len() {
+        ..=MOST_ROWS => "All findings".into(),
+        all => format!("All findings: the {MOST_ROWS} costliest of {}; JSON has them all", count(all)),
+    };
+    [Block::Heading(heading), Block::Table(table.without_unknown_columns())]
 }
 
 fn leading_cells(report: &Report, entry: &Entry) -> Vec<Line> {

@@ -89,7 +89,8 @@ fn trials_are_averaged_first_and_give_pass_k() {
 #[test]
 fn the_runs_of_one_conversation_count_as_one_unit() {
     let verdict = |conversations: u64| {
-        let talk = |run: Trace, at: u64| run.root("gen_ai.conversation.id", format!("c{}", at % conversations));
+        let talk =
+            |run: Trace, at: u64| run.root("gen_ai.conversation.id", format!("c{}", at % conversations));
         let project = Traffic::default()
             .add("v1", 0, 60, |run, at| searching(talk(run, at), at % 3))
             .add("v2", 0, 60, |run, at| searching(talk(run, at), at % 3 + 1))
@@ -104,15 +105,22 @@ fn the_runs_of_one_conversation_count_as_one_unit() {
 
 #[test]
 fn a_version_that_goes_silent_is_not_better() {
-    let bare = |operation: &str| vec![attribute("gen_ai.operation.name", operation), attribute("gen_ai.tool.name", "search")];
+    let bare = |operation: &str| {
+        vec![attribute("gen_ai.operation.name", operation), attribute("gen_ai.tool.name", "search")]
+    };
     let project = Traffic::default()
         .faults("v1", 0, 20, 20)
-        .add("v2", 0, 20, |run, _| run.step("chat", bare("chat")[..1].to_vec()).step("execute_tool", bare("execute_tool")))
+        .add("v2", 0, 20, |run, _| {
+            run.step("chat", bare("chat")[..1].to_vec()).step("execute_tool", bare("execute_tool"))
+        })
         .project();
     let comparison = project.json(&COMPARE);
     for name in ["input_tokens", &format!("finding:{SEARCHING}")] {
         let metric = metric(&comparison, name);
-        assert!(["candidate", "difference", "ci_low", "p_value"].iter().all(|key| metric[key].is_null()), "{metric}");
+        assert!(
+            ["candidate", "difference", "ci_low", "p_value"].iter().all(|key| metric[key].is_null()),
+            "{metric}"
+        );
         assert_eq!(metric["verdict"], "inconclusive");
         assert_has(&warnings(&comparison), name);
     }
@@ -134,7 +142,10 @@ fn runs_that_never_ended_are_left_out() {
 #[test]
 fn cost_comes_from_the_prices_given() {
     let project = Traffic::default().faults("v1", 0, 0, 8).faults("v2", 0, 8, 8).project();
-    project.write("tracemend.toml", "[prices]\n\"small*\" = { input = 2, output = 10.0 }\n\"s*\" = { input = 99, output = 99 }");
+    project.write(
+        "tracemend.toml",
+        "[prices]\n\"small*\" = { input = 2, output = 10.0 }\n\"s*\" = { input = 99, output = 99 }",
+    );
     let comparison = project.json(&COMPARE);
     assert_near(&metric(&comparison, "cost")["baseline"], 2.0 * (100.0 * 2.0 + 10.0 * 10.0) / 1e6, 1e-12);
     assert_eq!(metric(&comparison, "cost")["verdict"], "worse");
@@ -167,7 +178,12 @@ fn what_else_differs_is_named_and_a_mixed_label_is_warned_of() {
 #[test]
 fn agents_that_share_labels_are_never_mixed() {
     let other = |run: Trace, _| healthy(run.root("gen_ai.agent.name", "billing"));
-    let project = Traffic::default().faults("v1", 0, 0, 3).faults("v2", 0, 0, 3).add("v1", 0, 5, other).add("v2", 0, 5, other).project();
+    let project = Traffic::default()
+        .faults("v1", 0, 0, 3)
+        .faults("v2", 0, 0, 3)
+        .add("v1", 0, 5, other)
+        .add("v2", 0, 5, other)
+        .project();
     assert_has(&project.error(&COMPARE), "billing, helpdesk; choose one with --agent");
     assert_eq!(project.json(&["compare", "v1", "v2", "--agent", "billing"])["baseline"]["runs"], 5);
     project.write("tracemend.toml", "agent = \"helpdesk\"");
@@ -178,7 +194,10 @@ fn agents_that_share_labels_are_never_mixed() {
 fn a_version_without_runs_is_an_error_and_not_a_verdict() {
     let project = Traffic::default().faults("v1", 0, 0, 2).faults("v2", 1, 0, 2).project();
     assert_has(&project.error(&["compare", "v1", "v3", "--fail-on-worse"]), "\"v3\"; give one of v2, v1");
-    assert_has(&project.error(&["compare", "v1", "v2", "--since", "2026-12-22"]), "newest run started at 2026-12-21");
+    assert_has(
+        &project.error(&["compare", "v1", "v2", "--since", "2026-12-22"]),
+        "newest run started at 2026-12-21",
+    );
     assert_has(&Project::new().error(&COMPARE), "tracemend import");
 }
 
@@ -188,7 +207,9 @@ fn the_output_does_not_depend_on_the_number_of_cores() {
     let project = Traffic::default().add("v1", 0, 120, build).add("v2", 0, 160, build).project();
     let with_threads = |threads: &str| {
         let mut command = project.command(&["compare", "v1", "v2", "--format", "json"]);
-        Output::of(command.env("POLARS_MAX_THREADS", threads).env("RAYON_NUM_THREADS", threads)).exits(0).stdout
+        Output::of(command.env("POLARS_MAX_THREADS", threads).env("RAYON_NUM_THREADS", threads))
+            .exits(0)
+            .stdout
     };
     assert_eq!(with_threads("1"), with_threads("7"));
 }

@@ -6,7 +6,8 @@ use crate::support::{Project, assert_has};
 
 #[test]
 fn a_finding_has_its_rate_by_version_its_history_and_its_waste() {
-    let project = Traffic::default().faults("v1", -2, 0, 10).faults("v2", -1, 4, 10).faults("v3", 0, 1, 20).project();
+    let project =
+        Traffic::default().faults("v1", -2, 0, 10).faults("v2", -1, 4, 10).faults("v3", 0, 1, 20).project();
     let found = project.json(&["findings"]);
     let finding = pick(&found["findings"], "kind", SEARCHING);
     let facts = ["subject", "runs", "eligible_runs", "occurrences", "began_in", "first_seen", "last_seen"];
@@ -31,10 +32,15 @@ fn a_finding_has_its_rate_by_version_its_history_and_its_waste() {
 
 #[test]
 fn an_id_depends_on_kind_agent_and_subject_alone() {
-    let id = |traffic: Traffic| pick(&traffic.project().json(&["findings"])["findings"], "kind", SEARCHING)["id"].clone();
+    let id = |traffic: Traffic| {
+        pick(&traffic.project().json(&["findings"])["findings"], "kind", SEARCHING)["id"].clone()
+    };
     assert_eq!(id(Traffic::default().faults("v1", 0, 2, 2)), "06e218d46e");
     assert_eq!(id(Traffic::default().faults("v9", -30, 3, 9)), "06e218d46e");
-    assert_ne!(id(Traffic::default().add("v1", 0, 2, |run, _| searching(run.root("gen_ai.agent.name", "other"), 2))), "06e218d46e");
+    assert_ne!(
+        id(Traffic::default().add("v1", 0, 2, |run, _| searching(run.root("gen_ai.agent.name", "other"), 2))),
+        "06e218d46e"
+    );
 }
 
 #[test]
@@ -45,7 +51,12 @@ fn the_costliest_comes_first_and_a_single_hit_is_left_out() {
         .add("v1", 0, 1, |run, _| healthy(run.turn("read", "{}", "").failing("disk is full")))
         .project();
     let kinds = |args: &[&str]| {
-        project.json(args)["findings"].as_array().unwrap().iter().map(|finding| finding["kind"].clone()).collect::<Vec<_>>()
+        project.json(args)["findings"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|finding| finding["kind"].clone())
+            .collect::<Vec<_>>()
     };
     assert_eq!(kinds(&["findings"]), [SEARCHING, "tool-error"]);
     assert_eq!(kinds(&["findings", "--min-runs", "1"]), [SEARCHING, "tool-error", "tool-error"]);
@@ -54,7 +65,9 @@ fn the_costliest_comes_first_and_a_single_hit_is_left_out() {
 
 #[test]
 fn kinds_on_the_same_steps_read_as_one_problem() {
-    let project = Traffic::default().add("v1", 0, 3, |run, _| run.turn("pay", "{}", "").failing("card declined").chat()).project();
+    let project = Traffic::default()
+        .add("v1", 0, 3, |run, _| run.turn("pay", "{}", "").failing("card declined").chat())
+        .project();
     let found = project.json(&["findings"]);
     let findings = found["findings"].as_array().unwrap();
     assert!(findings.len() >= 3, "{found:#}");
@@ -86,7 +99,11 @@ fn a_muted_finding_is_set_aside_with_its_reason_until_its_date() {
     assert_eq!(reason(&format!("kind = \"{SEARCHING}\"\nsubject = \"sea*\"")), "by design");
     assert!(reason(&format!("kind = \"{SEARCHING}\"\nagent = \"other\"")).is_null());
     assert!(reason("id = \"06e218d46e\"\nuntil = \"2020-01-01\"").is_null());
-    for (mute, cause) in [("kind = \"call-loop\"", "reason"), ("reason = \"x\"", "`id`"), ("kind = \"loop\"\nreason = \"x\"", "\"loop\"")] {
+    for (mute, cause) in [
+        ("kind = \"call-loop\"", "reason"),
+        ("reason = \"x\"", "`id`"),
+        ("kind = \"loop\"\nreason = \"x\"", "\"loop\""),
+    ] {
         project.write("tracemend.toml", format!("[[mute]]\n{mute}"));
         assert_has(&project.error(&["findings"]), cause);
     }
@@ -94,13 +111,19 @@ fn a_muted_finding_is_set_aside_with_its_reason_until_its_date() {
 
 #[test]
 fn traces_without_content_get_no_clean_bill() {
-    let tool = || vec![attribute("gen_ai.operation.name", "execute_tool"), attribute("gen_ai.tool.name", "search")];
-    let project = Traffic::default().add("v1", 0, 50, |run, _| run.chat().step("execute_tool search", tool()).chat()).project();
+    let tool =
+        || vec![attribute("gen_ai.operation.name", "execute_tool"), attribute("gen_ai.tool.name", "search")];
+    let project = Traffic::default()
+        .add("v1", 0, 50, |run, _| run.chat().step("execute_tool search", tool()).chat())
+        .project();
     let text = project.ok(&["findings"]);
     assert_has(&text, "too little to go on");
     assert_has(&text, "tracemend doctor");
     assert_has(&project.run(&["findings", "--format", "json"]).exits(0).stderr, "tracemend doctor");
-    assert_has(&Traffic::default().faults("v1", 0, 0, 50).project().ok(&["findings"]), "Nothing recurs in 50 runs");
+    assert_has(
+        &Traffic::default().faults("v1", 0, 0, 50).project().ok(&["findings"]),
+        "Nothing recurs in 50 runs",
+    );
 }
 
 #[test]

@@ -60,5 +60,8 @@ fn pick<'a>(list: &'a Value, key: &str, value: &str) -> &'a Value {
 
 #[track_caller]
 fn assert_near(actual: &Value, expected: f64, tolerance: f64) {
-    assert!(actual.as_f64().is_some_and(|actual| (actual - expected).abs() <= tolerance), "{actual} is not {expected}");
+    assert!(
+        actual.as_f64().is_some_and(|actual| (actual - expected).abs() <= tolerance),
+        "{actual} is not {expected}"
+    );
 }

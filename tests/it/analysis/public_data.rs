@@ -37,7 +37,8 @@ fn agentdojo_defences_are_told_apart_from_noise() {
 #[test]
 #[ignore = "needs ../shared"]
 fn tau_bench_gives_its_pass_k() {
-    let comparison = imported(&["tau-bench/gpt-4o-airline"]).json(&["compare", "gpt-4o-airline", "gpt-4o-airline"]);
+    let comparison =
+        imported(&["tau-bench/gpt-4o-airline"]).json(&["compare", "gpt-4o-airline", "gpt-4o-airline"]);
     assert_eq!(comparison["pass_k"].as_array().unwrap().len(), 4);
     for (at, expected) in [0.38, 0.2267, 0.17, 0.16].into_iter().enumerate() {
         assert_near(&comparison["pass_k"][at]["baseline"], expected, 5e-5);

@@ -12,13 +12,20 @@ const WEEK: [&str; 3] = ["report", "--week", "2026-W52"];
 /// The searching finding in the report on 2026-W52; null when it is not listed.
 fn entry(project: &Project) -> Value {
     let report = project.json(&WEEK);
-    report["findings"].as_array().unwrap().iter().find(|finding| finding["kind"] == SEARCHING).cloned().unwrap_or_default()
+    report["findings"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|finding| finding["kind"] == SEARCHING)
+        .cloned()
+        .unwrap_or_default()
 }
 
 /// Each part is a version, its week counted from the report's, its faulty runs and all its runs.
 #[track_caller]
 fn check(parts: &[(&str, i64, u64, u64)], status: Option<&str>) -> Value {
-    let add = |traffic: Traffic, &(version, week, faulty, runs)| traffic.faults(version, week * 7, faulty, runs);
+    let add =
+        |traffic: Traffic, &(version, week, faulty, runs)| traffic.faults(version, week * 7, faulty, runs);
     let entry = entry(&parts.iter().fold(Traffic::default(), add).project());
     assert_eq!(entry["status"].as_str(), status, "{parts:?}");
     entry
@@ -35,7 +42,10 @@ fn a_status_follows_the_rate_only_when_it_clearly_moved() {
 
 #[test]
 fn fewer_occurrences_at_the_same_rate_are_an_improvement() {
-    let traffic = Traffic::default().add("v1", -7, 20, |run, _| searching(run, 6)).add("v2", 0, 20, |run, _| searching(run, 2));
+    let traffic =
+        Traffic::default()
+            .add("v1", -7, 20, |run, _| searching(run, 6))
+            .add("v2", 0, 20, |run, _| searching(run, 2));
     assert_eq!(entry(&traffic.project())["status"], "improved");
 }
 
@@ -50,7 +60,10 @@ fn a_finding_is_fixed_only_when_its_earlier_rate_would_have_shown() {
 
 #[test]
 fn a_finding_comes_back_only_after_it_was_fixed() {
-    assert_eq!(check(&[("v1", -4, 10, 20), ("v2", -2, 0, 20), ("v3", 0, 1, 20)], Some("regressed"))["came_back"], true);
+    assert_eq!(
+        check(&[("v1", -4, 10, 20), ("v2", -2, 0, 20), ("v3", 0, 1, 20)], Some("regressed"))["came_back"],
+        true
+    );
     check(&[("v1", -1, 10, 20), ("v2", -1, 0, 20), ("v3", 0, 5, 20)], Some("regressed"));
     check(&[("v1", -2, 4, 40), ("v1", -1, 0, 5), ("v1", 0, 4, 40)], Some("ongoing"));
 }
@@ -65,7 +78,10 @@ fn an_old_version_that_still_runs_does_not_reopen_a_finding() {
     // A rollback: the version with the fix no longer runs.
     check(&[fixed[0], fixed[1], ("v1", 0, 10, 20)], Some("regressed"));
     // Two arms side by side: the one that never had it has fixed nothing.
-    check(&[("a", -3, 0, 1), ("b", -3, 0, 20), ("a", -1, 10, 20), ("a", 0, 10, 20), ("b", 0, 0, 1)], Some("ongoing"));
+    check(
+        &[("a", -3, 0, 1), ("b", -3, 0, 20), ("a", -1, 10, 20), ("a", 0, 10, 20), ("b", 0, 0, 1)],
+        Some("ongoing"),
+    );
 }
 
 #[test]
@@ -81,7 +97,8 @@ fn a_muted_finding_keeps_its_reason_and_is_no_next_step() {
 #[test]
 fn a_period_may_cut_through_a_day() {
     let project = Traffic::default().faults("v1", 0, 4, 30).project();
-    let report = project.json(&["report", "--since", "2026-12-21T00:00:11Z", "--until", "2026-12-21T00:00:19Z"]);
+    let report =
+        project.json(&["report", "--since", "2026-12-21T00:00:11Z", "--until", "2026-12-21T00:00:19Z"]);
     assert_eq!([&report["runs"], &report["previous_runs"]], [8, 8]);
     assert_eq!(pick(&report["findings"], "kind", SEARCHING)["previous"]["runs"], 2);
 }
@@ -106,7 +123,14 @@ fn the_page_stands_alone_and_opens_with_the_news() {
         .project();
     project.ok(&["report", "--week", "2026-W52", "--out", "reports/week.html"]);
     let page = project.read("reports/week.html");
-    let parts = ["What is new", "What was fixed", "What costs most", "What to do next", "By agent and version", "could not show"];
+    let parts = [
+        "What is new",
+        "What was fixed",
+        "What costs most",
+        "What to do next",
+        "By agent and version",
+        "could not show",
+    ];
     assert!(parts.map(|part| page.find(part).unwrap()).is_sorted());
     assert_has(&page, "<svg");
     for forbidden in ["<script", "style=", "src=", "href=", "url(", "NaN", "=\"inf"] {
@@ -122,12 +146,14 @@ pub fn webhook(status: &'static str) -> (String, JoinHandle<Value>) {
     let url = format!("http://{}/services/SECRET", listener.local_addr().unwrap());
     let serve = move || {
         let mut stream = BufReader::new(listener.accept().unwrap().0);
-        let head: Vec<String> = stream.by_ref().lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
+        let head: Vec<String> =
+            stream.by_ref().lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
         assert_eq!(head[0], "POST /services/SECRET HTTP/1.1");
         let length = head.iter().find_map(|line| line.strip_prefix("content-length: ")).unwrap();
         let mut body = vec![0; length.parse().unwrap()];
         stream.read_exact(&mut body).unwrap();
-        write!(stream.get_mut(), "HTTP/1.1 {status}\r\nlocation: /moved\r\ncontent-length: 2\r\n\r\nok").unwrap();
+        write!(stream.get_mut(), "HTTP/1.1 {status}\r\nlocation: /moved\r\ncontent-length: 2\r\n\r\nok")
+            .unwrap();
         serde_json::from_slice(&body).unwrap()
     };
     (url, std::thread::spawn(serve))
