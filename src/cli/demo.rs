@@ -1,17 +1,90 @@
 //! `tracemend demo`
 
-use super::Answer;
+use std::fs;
+use std::path::{Path, PathBuf};
 
+use anyhow::{Context, Result, ensure};
+use tracing::info;
+
+use super::options::Place;
+use super::{Answer, improve, output};
+use crate::demo;
+use crate::improve::Request;
+use crate::improve::evidence::{DEMO_HARNESS, Mode};
+use crate::render::evidence;
+
+/// The sample agent mostly waits, so even two cores keep this many busy.
+const JOBS: usize = 4;
+
+/// Run the whole loop on a built-in agent: collect, find, edit, rerun, decide
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "Example:\n  tracemend demo --out first-try")]
+pub struct Args {
+    /// A new or empty folder for the harness and the evidence [default: a new tracemend-demo-N]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    #[command(flatten)]
+    _place: Place,
+}
 
-pub fn run(_args: Args) -> anyhow::Result<Answer> {
-    anyhow::bail!("demo is not built yet")
+pub fn run(args: Args) -> Result<Answer> {
+    let out = args.out.map_or_else(new_folder, Ok)?;
+    ensure!(
+        fs::read_dir(&out).map_or(true, |mut entries| entries.next().is_none()),
+        "{} is not empty; give --out a new folder, or leave it out",
+        out.display()
+    );
+    let harness = out.join(DEMO_HARNESS);
+    demo::write_harness(&harness)?;
+    info!(
+        "A helpdesk agent answers questions from policy documents. Its model is scripted, and so is the editor;\n\
+         the processes, the search, the OTLP traces and every figure below are real.\n "
+    );
+    let request = Request {
+        folder: Some(harness),
+        settings: None,
+        store: None,
+        out,
+        finding: None,
+        editor: None,
+        editor_timeout: None,
+        mode: Mode::Parallel,
+        k: improve::DEFAULT_K,
+        jobs: JOBS,
+        trials: 1,
+        branch: None,
+    };
+    let result = improve::conduct(&request)?;
+    output::print(&(evidence::summary(&result.decision) + &evidence::after_demo(&request.out, &own_name())))?;
+    Ok(improve::answer(&result))
+}
+
+fn new_folder() -> Result<PathBuf> {
+    for number in 1.. {
+        let folder = PathBuf::from(format!("tracemend-demo-{number}"));
+        match fs::create_dir(&folder) {
+            Err(error) if error.kind() == std::io::ErrorKind::AlreadyExists => {}
+            made => return made.map(|()| folder).context("cannot make a folder here; name one with --out"),
+        }
+    }
+    anyhow::bail!("every folder name is taken; name one with --out")
+}
+
+/// What the user typed to start this, so that the suggested commands work as they stand.
+fn own_name() -> PathBuf {
+    let typed = std::env::args_os().next().map_or("tracemend".into(), PathBuf::from);
+    let here = std::env::current_dir().unwrap_or_default();
+    typed
+        .strip_prefix(here)
+        .ok()
+        .filter(|path| path.components().count() > 1)
+        .map_or(typed.clone(), Path::to_owned)
 }
 
 #[derive(clap::Args)]
 pub struct AgentArgs {}
 
-pub fn run_agent(_args: AgentArgs) -> anyhow::Result<Answer> {
-    anyhow::bail!("the sample agent is not built yet")
+pub fn run_agent(_args: AgentArgs) -> Result<Answer> {
+    output::print(&(demo::answer_one_task()? + "\n"))?;
+    Ok(Answer::Fine)
 }

@@ -1,10 +1,109 @@
 //! `tracemend improve`
 
-use super::Answer;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
 
+use anyhow::Result;
+use clap::builder::RangedU64ValueParser;
+
+use super::options::{Format, Place};
+use super::{Answer, output};
+use crate::improve::decision::Verdict;
+use crate::improve::evidence::{Evidence, Mode};
+use crate::improve::{Collector, Request, improve};
+use crate::ingest::Ingest;
+use crate::render::evidence;
+use crate::server::Embedded;
+
+pub const DEFAULT_K: usize = 4;
+
+/// Propose an edit to a harness, rerun it on held-out tasks, and decide
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "Examples:\n  tracemend improve --out evidence\n  \
+    tracemend improve my-agent --out evidence --finding task-failed --editor 'python3 ~/edit.py'\n\n\
+    Exit status: 0 when the edit is accepted, 1 for any other decision, 2 when there is none.")]
+pub struct Args {
+    /// The harness's folder [default: the current one]
+    #[arg(value_name = "DIR")]
+    folder: Option<PathBuf>,
+    /// A new or empty folder for the evidence
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+    /// A kind, or the id of a stored finding [default: the costliest that the editor can address]
+    #[arg(long, value_name = "KIND|ID")]
+    finding: Option<String>,
+    /// A shell command that edits the copy it runs in, given a JSON brief on stdin [default: a built-in recipe]
+    #[arg(long, value_name = "CMD")]
+    editor: Option<String>,
+    /// For one call of the editor [default: five times timeout_seconds]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    editor_timeout: Option<Duration>,
+    #[arg(long, value_enum, default_value_t)]
+    mode: Mode,
+    /// How many edits to try
+    #[arg(long, value_name = "N", default_value_t = DEFAULT_K, value_parser = up_to(1000))]
+    k: usize,
+    /// How many tasks to run side by side
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = up_to(256))]
+    jobs: usize,
+    /// How often to run each task, for an agent that varies
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = up_to(1000))]
+    trials: usize,
+    /// Commit an accepted patch to this new git branch, leaving the work tree alone
+    #[arg(long, value_name = "NAME")]
+    branch: Option<String>,
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    #[command(flatten)]
+    place: Place,
+}
 
-pub fn run(_args: Args) -> anyhow::Result<Answer> {
-    anyhow::bail!("improve is not built yet")
+fn up_to(most: u64) -> RangedU64ValueParser<usize> {
+    RangedU64ValueParser::new().range(1..=most)
+}
+
+fn seconds(text: &str) -> Result<Duration> {
+    Ok(Duration::try_from_secs_f64(text.parse()?)?)
+}
+
+pub fn run(args: Args) -> Result<Answer> {
+    let Args { folder, out, finding, editor, editor_timeout, mode, k, jobs, trials, branch, format, place } =
+        args;
+    let (settings, store) = (place.config, Some(place.store));
+    let request = Request {
+        folder,
+        settings,
+        store,
+        out,
+        finding,
+        editor,
+        editor_timeout,
+        mode,
+        k,
+        jobs,
+        trials,
+        branch,
+    };
+    let result = conduct(&request)?;
+    match format {
+        Format::Json => output::print_json(&result.decision)?,
+        Format::Text => {
+            output::print(&(evidence::summary(&result.decision) + &evidence::handover(&result, &request)))?
+        }
+    }
+    Ok(answer(&result))
+}
+
+pub fn conduct(request: &Request) -> Result<Evidence> {
+    improve(request, start_collector, evidence::files)
+}
+
+pub fn answer(evidence: &Evidence) -> Answer {
+    if evidence.decision.decision == Verdict::Accepted { Answer::Fine } else { Answer::No }
+}
+
+fn start_collector(ingest: Arc<Ingest>) -> Result<Collector> {
+    let server = Embedded::start(ingest)?;
+    Ok(Collector { endpoint: server.endpoint(), stop: Box::new(|| server.stop()) })
 }

@@ -9,6 +9,7 @@ use std::sync::{Mutex, PoisonError};
 use anyhow::Result;
 
 use self::mask::Masker;
+pub use self::mask::TextMasker;
 use self::records::Maker;
 use self::seen::Seen;
 use crate::config::Config;

@@ -14,7 +14,7 @@ use foldhash::HashMap;
 
 pub use self::content::{drop_log_content, drop_span_content};
 use self::keys::Secrecy;
-use self::text::TextMasker;
+pub use self::text::TextMasker;
 use crate::config::{Content, Privacy};
 use crate::dialect::DigestKey;
 use crate::otlp::any_value::Value;

@@ -1,0 +1,97 @@
+//! Checks an evidence folder offline: its digests, and then that its decision follows from its record and traces.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use tracing::warn;
+
+use super::{ANCHOR, DECISION, PATCH, RECORD, Record, Render, SUMS, derive, digests, store_location};
+use crate::improve::decision::Verdict;
+use crate::improve::harness::digest;
+use crate::store::Store;
+
+#[derive(serde::Serialize)]
+pub struct Verification {
+    /// Empty when the evidence holds.
+    pub problems: Vec<String>,
+    /// As recomputed; `None` when the evidence is too damaged for that.
+    pub decision: Option<Verdict>,
+    pub seal: String,
+    pub files: usize,
+}
+
+pub fn verify(folder: &Path, wanted_seal: Option<&str>, render: Render) -> Result<Verification> {
+    ensure!(
+        [DECISION, RECORD, SUMS].iter().any(|name| folder.join(name).exists()),
+        "{} holds no evidence; name the folder that `improve --out` or `demo` wrote",
+        folder.display()
+    );
+    let found = digests(folder)?;
+    let sums = fs::read(folder.join(SUMS)).ok();
+    let mut problems = match &sums {
+        Some(sums) => differences(&String::from_utf8_lossy(sums), &found),
+        None => vec![format!("{SUMS} was removed")],
+    };
+    let seal = digest(sums.unwrap_or_default());
+    if let Some(wanted) = wanted_seal.filter(|wanted| !seal.eq_ignore_ascii_case(wanted.trim())) {
+        problems.push(format!("the seal is {seal}, not {wanted}"));
+    }
+    let mut decision = None;
+    // Files that are known to be changed are not worth reading.
+    if problems.is_empty() {
+        match recompute(folder, render, &mut problems) {
+            Ok(verdict) => decision = Some(verdict),
+            Err(error) => problems.push(format!("the decision cannot be recomputed: {error:#}")),
+        }
+    }
+    Ok(Verification { problems, decision, seal, files: found.len() })
+}
+
+fn differences(sums: &str, found: &BTreeMap<String, String>) -> Vec<String> {
+    let sealed: BTreeMap<&str, &str> =
+        sums.lines().filter_map(|line| line.split_once("  ")).map(|(digest, name)| (name, digest)).collect();
+    let names: BTreeSet<&str> = sealed.keys().copied().chain(found.keys().map(String::as_str)).collect();
+    let difference = |name: &str| match (sealed.get(name), found.get(name)) {
+        (None, _) => Some(format!("{name} was added")),
+        (_, None) => Some(format!("{name} was removed")),
+        (Some(was), Some(is)) => (was != is).then(|| format!("{name} was changed")),
+    };
+    let mut problems: Vec<String> = names.into_iter().filter_map(difference).collect();
+    if problems.is_empty() && sums != super::sums(found) {
+        problems.push(format!("{SUMS} was changed"));
+    }
+    problems
+}
+
+/// Catches a change whose digests were brought up to date.
+fn recompute(folder: &Path, render: Render, problems: &mut Vec<String>) -> Result<Verdict> {
+    let read =
+        |name: &str| fs::read_to_string(folder.join(name)).with_context(|| format!("cannot read {name}"));
+    let text = read(RECORD)?;
+    let record: Record = serde_json::from_str(&text).with_context(|| format!("cannot use {RECORD}"))?;
+    let store = Store::open(&store_location(folder)?)?;
+    if store.notes::<String>(ANCHOR)? != [digest(&text)] {
+        problems.push(format!("{RECORD} was changed: it is not the record that the store was closed with"));
+    }
+    let (decision, mut files) = derive(&record, &store, render)?;
+    let stated: serde_json::Value = serde_json::from_str(&read(DECISION)?)?;
+    if stated["decision"] != decision.decision.name() {
+        let (stated, derived) = (&stated["decision"], decision.decision.name());
+        problems.push(format!("{DECISION} says {stated}, but the evidence gives \"{derived}\""));
+    }
+    let written_by = &record.setup.tracemend_version;
+    if written_by != env!("CARGO_PKG_VERSION") {
+        warn!(
+            "tracemend {written_by} wrote this, so only its verdict and patch are recomputed, not its wording."
+        );
+        files.retain(|(name, _)| *name == PATCH);
+    }
+    for (name, content) in files {
+        if read(name)? != content {
+            problems.push(format!("{name} was changed: it does not follow from the record and the traces"));
+        }
+    }
+    Ok(decision.decision)
+}

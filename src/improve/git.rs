@@ -1,0 +1,78 @@
+//! What `improve` asks of git. It never touches the work tree, the index or the current branch.
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Revision {
+    pub commit: String,
+    /// Tracked files of the harness differ from the commit.
+    pub dirty: bool,
+}
+
+pub fn revision(root: &Path) -> Option<Revision> {
+    let commit = line(git(root).args(["rev-parse", "--verify", "HEAD"])).ok()?;
+    let changes = line(git(root).args(["status", "--porcelain", "--untracked-files=no", "."])).ok()?;
+    Some(Revision { commit, dirty: !changes.is_empty() })
+}
+
+pub fn tracked_but_ignored(root: &Path) -> Vec<PathBuf> {
+    let names = output(git(root).args(["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"]));
+    names.unwrap_or_default().split(|byte| *byte == 0).map(|name| OsStr::from_bytes(name).into()).collect()
+}
+
+/// Says now, and not after the last execution, why the branch could not be made.
+pub fn check_new_branch(root: &Path, name: &str) -> Result<()> {
+    ensure!(
+        revision(root).is_some(),
+        "--branch needs git, and a repository with a commit, but {} is in none; commit the harness first",
+        root.display()
+    );
+    let reference = format!("refs/heads/{name}");
+    let is_valid = !name.starts_with('-') && output(git(root).args(["check-ref-format", &reference])).is_ok();
+    ensure!(is_valid, "{name:?} is not a valid branch name; choose another");
+    let taken = line(git(root).args(["for-each-ref", &reference]))?;
+    ensure!(taken.is_empty(), "the branch {name} exists already; choose a new name");
+    Ok(())
+}
+
+/// Commits `patch` on top of `parent`, as a new branch.
+pub fn branch(root: &Path, name: &str, parent: &str, patch: &Path, message: &str) -> Result<()> {
+    let scratch = tempfile::tempdir()?;
+    let aside = || {
+        let mut command = git(root);
+        command.env("GIT_INDEX_FILE", scratch.path().join("index"));
+        command
+    };
+    output(aside().args(["read-tree", parent]))?;
+    let apply = ["apply", "--cached", "--whitespace=nowarn", "--ignore-whitespace"];
+    output(aside().args(apply).arg(patch.canonicalize()?))?;
+    let tree = line(aside().arg("write-tree"))?;
+    let mut commit = git(root);
+    if output(git(root).args(["var", "GIT_COMMITTER_IDENT"])).is_err() {
+        commit.args(["-c", "user.name=tracemend", "-c", "user.email=tracemend@localhost"]);
+    }
+    let commit = line(commit.args(["commit-tree", &tree, "-p", parent, "-m", message]))?;
+    output(git(root).args(["branch", name, &commit])).map(drop)
+}
+
+fn git(root: &Path) -> Command {
+    let mut command = Command::new("git");
+    command.current_dir(root).arg("--no-optional-locks");
+    command
+}
+
+fn output(command: &mut Command) -> Result<Vec<u8>> {
+    let output = command.output().context("cannot run git")?;
+    ensure!(output.status.success(), "git says: {}", String::from_utf8_lossy(&output.stderr).trim());
+    Ok(output.stdout)
+}
+
+fn line(command: &mut Command) -> Result<String> {
+    Ok(String::from_utf8_lossy(&output(command)?).trim().to_owned())
+}

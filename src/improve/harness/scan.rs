@@ -1,0 +1,168 @@
+//! Reads the user's folder into a snapshot, without what no copy may hold.
+
+use std::collections::{BTreeMap, HashSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use ignore::{IncrementalIgnore, WalkBuilder};
+
+use super::{Entry, Gate, Snapshot};
+use crate::improve::git;
+
+pub const MAX_FILES: usize = 50_000;
+pub const MAX_BYTES: u64 = 1 << 30;
+
+#[derive(Default)]
+pub struct Scan {
+    pub snapshot: Snapshot,
+    /// `.env` files, virtual environments and links to outside folders: the agent needs them, and no editor gets them.
+    pub linked: Vec<PathBuf>,
+    /// Links to outside files. The copy holds their content, so that nothing is written through them.
+    pub borrowed: Vec<PathBuf>,
+    /// Other files that hold the gate or held-out tasks.
+    pub withheld: Vec<PathBuf>,
+}
+
+/// Git's view of which paths do not belong to the harness.
+pub struct Ignored {
+    rules: IncrementalIgnore,
+    /// Files that git tracks although a rule matches them, and the folders above those.
+    tracked: HashSet<PathBuf>,
+}
+
+impl Ignored {
+    pub fn under(root: &Path) -> Self {
+        let in_repository = root.ancestors().any(|folder| folder.join(".git").exists());
+        let mut rules = WalkBuilder::new(root);
+        rules
+            .hidden(false)
+            .ignore(false)
+            .parents(in_repository)
+            .require_git(in_repository)
+            .git_global(in_repository);
+        let tracked = if in_repository { git::tracked_but_ignored(root) } else { Vec::new() };
+        Self {
+            rules: rules.build_matchers().remove(0),
+            tracked: tracked.iter().flat_map(|path| path.ancestors()).map(Path::to_owned).collect(),
+        }
+    }
+
+    pub fn covers(&mut self, path: &Path, is_folder: bool) -> bool {
+        path.ends_with(".git")
+            || path.ends_with("__pycache__")
+            || !self.tracked.contains(path) && self.rules.matched(path, is_folder).is_ignore()
+    }
+}
+
+/// Calls `visit` with the path and metadata of all that lies under `root`, in order and following no link.
+/// It enters a folder when `visit` returns true.
+pub fn walk(root: &Path, mut visit: impl FnMut(&Path, &fs::Metadata) -> Result<bool>) -> Result<()> {
+    let mut folders = vec![PathBuf::new()];
+    while let Some(folder) = folders.pop() {
+        let unreadable = || format!("cannot list {}", root.join(&folder).display());
+        let entries = fs::read_dir(root.join(&folder)).and_then(Iterator::collect::<Result<Vec<_>, _>>);
+        let mut entries = entries.with_context(unreadable)?;
+        entries.sort_by_key(fs::DirEntry::file_name);
+        for entry in entries {
+            let (path, metadata) =
+                (folder.join(entry.file_name()), entry.metadata().with_context(unreadable)?);
+            if visit(&path, &metadata)? && metadata.is_dir() {
+                folders.push(path);
+            }
+        }
+    }
+    Ok(())
+}
+
+impl Scan {
+    /// `skipped` are paths from `root` that stay out, with all below them.
+    pub fn of(root: &Path, skipped: &[PathBuf], gate: Option<&Gate>) -> Result<Self> {
+        let mut scan = Self::default();
+        let mut ignored = Ignored::under(root);
+        let mut sizes = Vec::new();
+        walk(root, |path, metadata| {
+            let full = root.join(path);
+            let skip =
+                skipped.iter().any(|skipped| skipped == path) || ignored.covers(path, metadata.is_dir());
+            if skip || holds_traces(&full) {
+                return Ok(false);
+            }
+            if is_env_file(path) || full.join("pyvenv.cfg").exists() {
+                scan.linked.push(path.into());
+                return Ok(false);
+            }
+            if metadata.is_dir() {
+                scan.snapshot.entries.insert(path.into(), Entry::Folder);
+            } else if metadata.is_file() {
+                sizes.push((path.to_owned(), metadata.len()));
+            } else if let Some(target) = fs::canonicalize(&full).ok().filter(|_| metadata.is_symlink()) {
+                sizes.extend(scan.add_link(root, path, &target));
+            }
+            Ok(true)
+        })?;
+        check_size(&sizes)?;
+        let held_out: HashSet<&[u8]> =
+            gate.iter().flat_map(|gate| &gate.holdout.tasks).map(|task| task.line.as_bytes()).collect();
+        for (path, _) in sizes {
+            let entry = Entry::read_file(&root.join(&path))?;
+            let Entry::File { content, .. } = &entry else { continue };
+            let is_gate =
+                gate.is_some_and(|gate| gate.files[..2].iter().any(|(_, file)| **file == **content));
+            if is_gate
+                || content.split(|byte| *byte == b'\n').any(|line| held_out.contains(line.trim_ascii()))
+            {
+                scan.withheld.push(path);
+            } else {
+                scan.snapshot.entries.insert(path, entry);
+            }
+        }
+        Ok(scan)
+    }
+
+    /// No link in a copy may lead back to the user's files. Gives the size of a file that is still to be read.
+    fn add_link(&mut self, root: &Path, path: &Path, target: &Path) -> Option<(PathBuf, u64)> {
+        if let Ok(inside) = target.strip_prefix(root) {
+            let up: PathBuf = path.components().skip(1).map(|_| "..").collect();
+            self.snapshot.entries.insert(path.into(), Entry::Link(Path::new(".").join(up).join(inside)));
+        } else if target.is_file() {
+            self.borrowed.push(path.into());
+            return Some((path.into(), fs::metadata(target).ok()?.len()));
+        } else {
+            self.linked.push(path.into());
+        }
+        None
+    }
+}
+
+/// A store, or an evidence folder: either may hold held-out tasks.
+fn holds_traces(folder: &Path) -> bool {
+    let is_store = |folder: &Path| folder.join("tracemend-store.json").exists();
+    is_store(folder) || folder.join("decision.json").exists() && is_store(&folder.join("store"))
+}
+
+pub fn is_env_file(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let is_template = [".example", ".sample", ".template", ".dist"].iter().any(|end| name.ends_with(end));
+    (name == ".env" || name == ".envrc" || name.starts_with(".env.")) && !is_template
+}
+
+fn check_size(files: &[(PathBuf, u64)]) -> Result<()> {
+    let bytes: u64 = files.iter().map(|(_, size)| size).sum();
+    if files.len() <= MAX_FILES && bytes <= MAX_BYTES {
+        return Ok(());
+    }
+    let mut weights = BTreeMap::new();
+    for (path, size) in files {
+        *weights.entry(path.iter().next()).or_insert(0) += if bytes > MAX_BYTES { *size } else { 1 };
+    }
+    let largest = weights.into_iter().max_by_key(|(_, weight)| *weight).and_then(|(name, _)| name);
+    bail!(
+        "the harness is too large to copy: {} files and {}, where the limits are {MAX_FILES} and {}; add {:?} to \
+         `link` if the agent needs it, or else to .gitignore",
+        files.len(),
+        bytesize::ByteSize(bytes),
+        bytesize::ByteSize(MAX_BYTES),
+        largest.unwrap_or_default()
+    )
+}

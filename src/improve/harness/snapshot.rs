@@ -1,0 +1,112 @@
+//! One version of a harness, held in memory, where no editor or agent can reach it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use sha2::{Digest, Sha256};
+
+/// Cheap to clone: versions share the files that they have in common.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Snapshot {
+    /// By path from the harness's folder.
+    pub entries: BTreeMap<PathBuf, Entry>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Entry {
+    File {
+        content: Arc<[u8]>,
+        executable: bool,
+    },
+    /// A symbolic link to another path of the copy.
+    Link(PathBuf),
+    /// Kept so that an agent finds the empty folder that it writes to.
+    Folder,
+}
+
+impl Snapshot {
+    /// The harness version: the start of [`Snapshot::digest`].
+    pub fn version(&self) -> String {
+        self.digest()[..12].to_owned()
+    }
+
+    /// Of the names and contents of the files. Like git, it takes no notice of folders.
+    pub fn digest(&self) -> String {
+        let mut hash = Sha256::new();
+        for (path, entry) in &self.entries {
+            let (kind, content): (&[u8], &[u8]) = match entry {
+                Entry::File { content, executable } => (if *executable { b"x" } else { b"f" }, content),
+                Entry::Link(target) => (b"l", target.as_os_str().as_bytes()),
+                Entry::Folder => continue,
+            };
+            for part in [path.as_os_str().as_bytes(), kind, content] {
+                hash.update((part.len() as u64).to_le_bytes());
+                hash.update(part);
+            }
+        }
+        hex::encode(hash.finalize())
+    }
+
+    pub fn content(&self, path: &Path) -> Option<&[u8]> {
+        match self.entries.get(path)? {
+            Entry::File { content, .. } => Some(content),
+            Entry::Link(_) | Entry::Folder => None,
+        }
+    }
+
+    /// Sets a file's content. It keeps its mode, and a new file is not executable, since a patch carries no modes.
+    pub fn set(&mut self, path: &Path, content: &[u8]) {
+        let executable = matches!(self.entries.get(path), Some(Entry::File { executable: true, .. }));
+        self.entries.insert(path.into(), Entry::File { content: content.into(), executable });
+    }
+
+    /// The files and links that differ between the two versions, in order.
+    pub fn changes<'a>(&'a self, other: &'a Self) -> Vec<&'a Path> {
+        let paths: BTreeSet<&PathBuf> = self.entries.keys().chain(other.entries.keys()).collect();
+        let entry =
+            |version: &'a Self, path| version.entries.get(path).filter(|entry| **entry != Entry::Folder);
+        paths
+            .into_iter()
+            .filter(|&path| entry(self, path) != entry(other, path))
+            .map(PathBuf::as_path)
+            .collect()
+    }
+
+    pub fn write(&self, folder: &Path) -> Result<()> {
+        fs::create_dir_all(folder)?;
+        self.entries.iter().try_for_each(|(path, entry)| entry.write(&folder.join(path)))
+    }
+}
+
+impl Entry {
+    pub fn read_file(path: &Path) -> Result<Self> {
+        let read = || {
+            let executable = fs::metadata(path)?.permissions().mode() & 0o100 != 0;
+            std::io::Result::Ok(Self::File { content: fs::read(path)?.into(), executable })
+        };
+        read().with_context(|| format!("cannot read {}", path.display()))
+    }
+
+    pub fn write(&self, path: &Path) -> Result<()> {
+        let write = || {
+            fs::create_dir_all(path.parent().unwrap_or(path))?;
+            match self {
+                Self::Folder => fs::create_dir_all(path),
+                Self::Link(target) => symlink(target, path),
+                Self::File { content, executable } => {
+                    fs::write(path, content)?;
+                    fs::set_permissions(
+                        path,
+                        PermissionsExt::from_mode(if *executable { 0o755 } else { 0o644 }),
+                    )
+                }
+            }
+        };
+        write().with_context(|| format!("cannot write {}", path.display()))
+    }
+}

@@ -1,0 +1,208 @@
+//! Task files, and what it takes to pass a task.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use super::digest;
+
+#[derive(Debug, Clone)]
+pub struct TaskSet {
+    pub path: PathBuf,
+    pub tasks: Vec<Task>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Task {
+    pub id: String,
+    /// What the agent gets on its standard input.
+    pub input: String,
+    pub expect: Option<Expected>,
+    pub contains: Vec<String>,
+    pub forbid: Vec<String>,
+    pub must_pass: bool,
+    /// The line as written, with any fields of the user's own.
+    pub line: String,
+}
+
+#[derive(Debug, Clone)]
+pub struct Expected {
+    pub text: String,
+    /// Set when `expect` is not a string: any spelling of the same JSON then passes.
+    json: Option<Value>,
+}
+
+const KEYS: [&str; 6] = ["id", "input", "expect", "contains", "forbid", "must_pass"];
+
+impl TaskSet {
+    /// `checked` says that the gate has a `check` command, which may read fields of its own.
+    pub fn read(path: &Path, checked: bool) -> Result<Self> {
+        let text = crate::text::read_file(path)?;
+        let mut tasks = Vec::new();
+        let mut first_lines = HashMap::new();
+        for (number, line) in (1..).zip(text.lines()) {
+            // Files that were joined with `cat` have a byte-order mark at each seam.
+            let line = line.trim_start_matches('\u{feff}').trim();
+            if line.is_empty() {
+                continue;
+            }
+            let place = || format!("{}, line {number}", path.display());
+            let task = Task::parse(line, checked).with_context(place)?;
+            if let Some(first) = first_lines.insert(task.id.clone(), number) {
+                bail!("{}: the id {:?} is already on line {first}; give each task its own", place(), task.id);
+            }
+            tasks.push(task);
+        }
+        ensure!(!tasks.is_empty(), "{} holds no task; add lines such as {EXAMPLE}", path.display());
+        Ok(Self { path: path.into(), tasks })
+    }
+
+    /// The same for the same tasks, in any order and however the file was saved.
+    pub fn digest(&self) -> String {
+        let mut lines: Vec<&str> = self.tasks.iter().map(|task| task.line.as_str()).collect();
+        lines.sort_unstable();
+        digest(lines.join("\n"))
+    }
+}
+
+const EXAMPLE: &str = r#"{"id": "t1", "input": "2 + 2", "expect": "4"}"#;
+
+impl Task {
+    pub fn parse(line: &str, checked: bool) -> Result<Self> {
+        let mut fields: BTreeMap<String, &RawValue> = serde_json::from_str(line).map_err(|error| {
+            anyhow!("not a task (see column {}); write one object a line, such as {EXAMPLE}", error.column())
+        })?;
+        fields.retain(|_, value| value.get() != "null");
+        for key in fields.keys().filter(|key| !KEYS.contains(&key.as_str())) {
+            // A misspelt criterion would silently pass every answer.
+            let meant = KEYS.iter().find(|known| looks_like(key, known) && !fields.contains_key(**known));
+            match meant {
+                Some(known) if !checked || *known == "must_pass" => {
+                    bail!("unknown key {key:?}; write {known:?}")
+                }
+                _ => {}
+            }
+        }
+        let field = |key: &str| fields.get(key).copied();
+        let required = |key: &str| field(key).with_context(|| format!("the task has no {key:?}"));
+        let id = text(required("id")?).trim().to_owned();
+        ensure!(
+            !id.is_empty() && !id.contains(char::is_control),
+            "the id must be one line of text, or a number"
+        );
+        ensure!(
+            checked || ["expect", "contains", "forbid"].iter().any(|key| field(key).is_some()),
+            "nothing says when task {id:?} passes; give it \"expect\", \"contains\" or \"forbid\", or give the \
+             gate a `check` command"
+        );
+        let must_pass = match field("must_pass").map(RawValue::get) {
+            None | Some("false") => false,
+            Some("true") => true,
+            Some(other) => bail!("\"must_pass\" is {other}; write true or false, without quotes"),
+        };
+        Ok(Self {
+            id,
+            input: text(required("input")?),
+            expect: field("expect").map(|raw| Expected {
+                text: tidy(&text(raw)),
+                json: serde_json::from_str(raw.get()).ok().filter(|value: &Value| !value.is_string()),
+            }),
+            contains: list(field("contains")),
+            forbid: list(field("forbid")),
+            must_pass,
+            line: line.into(),
+        })
+    }
+
+    /// Whether the output meets the task's own criteria.
+    pub fn accepts(&self, output: &str) -> bool {
+        let output = tidy(output);
+        let equal = |expected: &Expected| {
+            expected.text == output
+                || expected.json.is_some() && expected.json == serde_json::from_str(&output).ok()
+        };
+        self.expect.as_ref().is_none_or(equal)
+            && self.contains.iter().all(|part| output.contains(part))
+            && !self.forbid.iter().any(|part| output.contains(part))
+    }
+
+    pub fn has_criteria(&self) -> bool {
+        self.expect.is_some() || !self.contains.is_empty() || !self.forbid.is_empty()
+    }
+
+    /// The input without differences of spacing or key order, to tell when two tasks are one.
+    pub fn essence(&self) -> String {
+        match serde_json::from_str::<Value>(&self.input) {
+            Ok(mut value @ (Value::Object(_) | Value::Array(_))) => {
+                value.sort_all_objects();
+                value.to_string()
+            }
+            _ => self.input.split_whitespace().collect::<Vec<_>>().join(" "),
+        }
+    }
+}
+
+fn looks_like(key: &str, known: &str) -> bool {
+    let letters = |text: &str| text.to_lowercase().replace(['_', '-', ' '], "");
+    let (key, known) = (letters(key), letters(known));
+    key == known || known.len() > 5 && key.starts_with(known.trim_end_matches('s'))
+}
+
+/// A string's content, or any other value as it was written, so that `20.50` keeps its zero.
+fn text(raw: &RawValue) -> String {
+    serde_json::from_str(raw.get()).unwrap_or_else(|_| raw.get().to_owned())
+}
+
+/// A lone value stands for a list of one.
+fn list(raw: Option<&RawValue>) -> Vec<String> {
+    let items = raw.map(|raw| serde_json::from_str(raw.get()).unwrap_or_else(|_| vec![raw]));
+    items.into_iter().flatten().map(|item| text(item).replace("\r\n", "\n")).collect()
+}
+
+fn tidy(output: &str) -> String {
+    output.trim().replace("\r\n", "\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn task(fields: &str) -> Result<Task> {
+        Task::parse(&format!(r#"{{"id": 7, "input": "q", {fields}}}"#), false)
+    }
+
+    #[test]
+    fn an_answer_must_meet_every_criterion() {
+        for (fields, output, passes) in [
+            (r#""expect": "4""#, " 4\r\n", true),
+            (r#""expect": "4""#, "4.0", false),
+            (r#""expect": "a\nb""#, "a\r\nb", true),
+            (r#""expect": 20.50"#, "20.50", true),
+            (r#""expect": {"a": 1, "b": 2}"#, r#"{"b":2,"a":1}"#, true),
+            (r#""expect": {"a": 1}"#, "not JSON", false),
+            (r#""contains": ["a", 5]"#, "a 5", true),
+            (r#""contains": ["a", "b"]"#, "a", false),
+            (r#""contains": "a", "forbid": "secret""#, "a secret", false),
+            (r#""forbid": ["secret"], "note": "mine""#, "no", true),
+        ] {
+            assert_eq!(task(fields).unwrap().accepts(output), passes, "{fields} on {output:?}");
+        }
+    }
+
+    #[test]
+    fn a_misspelt_or_missing_criterion_is_refused() {
+        for (fields, message) in [
+            (r#""expected": "4""#, "write \"expect\""),
+            (r#""expect": "4", "mustPass": true"#, "write \"must_pass\""),
+            (r#""expect": "4", "forbidden": ["x"]"#, "write \"forbid\""),
+            (r#""expect": "4", "must_pass": "yes""#, "true or false"),
+            (r#""answer": "4""#, "nothing says when"),
+        ] {
+            let error = task(fields).unwrap_err().to_string();
+            assert!(error.contains(message), "{fields}: {error}");
+        }
+    }
+}

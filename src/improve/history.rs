@@ -1,0 +1,82 @@
+//! What the user's store remembers between runs of `improve`: the edits tried, and the held-out tasks used.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::evidence::{Attempt, Target};
+use super::harness::{Exam, TaskSet, digest};
+use crate::store::Store;
+use crate::text::Name;
+
+const ATTEMPTS: &str = "attempts";
+const USES: &str = "holdout-uses";
+/// A brief carries this many of the newest earlier attempts.
+const REMEMBERED: usize = 20;
+
+/// Without a store it remembers nothing.
+pub struct History(Option<Store>);
+
+#[derive(Serialize, Deserialize)]
+struct AttemptNote {
+    finding: Name,
+    attempt: Attempt,
+}
+
+#[derive(Serialize, Deserialize)]
+struct UseNote {
+    /// Digests of the inputs, so that a set with a few tasks changed is still known.
+    tasks: BTreeSet<String>,
+}
+
+impl History {
+    pub fn open(location: Option<&str>) -> Result<Self> {
+        let is_new = location.is_some_and(|location| !Path::new(location).exists());
+        let store = location.map(Store::open_or_create).transpose()?;
+        if let Some(folder) = store.as_ref().and_then(Store::folder).filter(|_| is_new) {
+            // The default store lies in the user's work tree, which is to stay clean.
+            std::fs::write(folder.join(".gitignore"), "*\n")?;
+        }
+        Ok(Self(store))
+    }
+
+    /// Leaves out any that quotes a task which has since been held out.
+    pub fn attempts(&self, target: &Target, exam: &Exam) -> Result<Vec<Attempt>> {
+        let notes: Vec<AttemptNote> = self.notes(ATTEMPTS)?;
+        let attempts = notes.into_iter().filter(|note| note.finding == target.id).map(|note| note.attempt);
+        let is_safe =
+            |tried: &Attempt| exam.held_out_in(&[&*tried.summary, &tried.result, &tried.patch].concat()) == 0;
+        let mut newest: Vec<Attempt> = attempts.rev().filter(is_safe).take(REMEMBERED).collect();
+        newest.reverse();
+        Ok(newest)
+    }
+
+    pub fn add_attempt(&self, target: &Target, attempt: &Attempt) -> Result<()> {
+        self.add(ATTEMPTS, &AttemptNote { finding: target.id.clone(), attempt: attempt.clone() })
+    }
+
+    /// How many earlier decisions used half of these tasks or more.
+    pub fn uses(&self, holdout: &TaskSet) -> Result<usize> {
+        let tasks = fingerprints(holdout);
+        let notes: Vec<UseNote> = self.notes(USES)?;
+        Ok(notes.iter().filter(|note| note.tasks.intersection(&tasks).count() * 2 >= tasks.len()).count())
+    }
+
+    pub fn add_use(&self, holdout: &TaskSet) -> Result<()> {
+        self.add(USES, &UseNote { tasks: fingerprints(holdout) })
+    }
+
+    fn notes<T: serde::de::DeserializeOwned>(&self, topic: &str) -> Result<Vec<T>> {
+        self.0.as_ref().map_or(Ok(Vec::new()), |store| store.notes(topic))
+    }
+
+    fn add(&self, topic: &str, note: &impl Serialize) -> Result<()> {
+        self.0.as_ref().map_or(Ok(()), |store| store.add_note(topic, note))
+    }
+}
+
+fn fingerprints(set: &TaskSet) -> BTreeSet<String> {
+    set.tasks.iter().map(|task| digest(task.essence())[..12].to_owned()).collect()
+}

@@ -1,0 +1,161 @@
+//! Runs an agent, an editor or a check, and leaves nothing of it running.
+
+use std::io::IsTerminal;
+use std::os::unix::process::ExitStatusExt;
+use std::process::{Command, ExitStatus, Stdio};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail};
+use rustix::process::{Pid, Signal, kill_process_group};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+use tokio::runtime::Runtime;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::watch;
+
+/// More than this on either stream is a flood.
+pub const MAX_OUTPUT_BYTES: usize = 16 << 20;
+/// How long to go on reading from a process that left the group and still holds a pipe.
+const LAST_WORDS: Duration = Duration::from_millis(500);
+
+/// Starts commands, each in a process group of its own. After Ctrl-C or SIGTERM it ends them all and starts no more.
+pub struct Supervisor {
+    runtime: Runtime,
+    interrupted: watch::Receiver<bool>,
+}
+
+pub struct Finished {
+    pub fault: Option<Fault>,
+    pub stdout: String,
+    pub stderr: String,
+    pub duration: Duration,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Fault {
+    #[error("could not start: {0}")]
+    NotStarted(std::io::Error),
+    #[error("exited with status {0}")]
+    Exit(i32),
+    #[error("was ended by signal {0}")]
+    Signal(i32),
+    #[error("timed out after {} s", .0.as_secs_f64())]
+    Timeout(Duration),
+    #[error("wrote more than {} MiB of output", MAX_OUTPUT_BYTES >> 20)]
+    Flood,
+}
+
+impl Supervisor {
+    pub fn start() -> Result<Self> {
+        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
+        let (interrupt, interrupted) = watch::channel(false);
+        // Under `nohup` the hangup is ignored, and must stay so.
+        let hangup = std::io::stderr().is_terminal().then(SignalKind::hangup);
+        for kind in
+            [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::quit()].into_iter().chain(hangup)
+        {
+            let mut signals = runtime.block_on(async { signal(kind) }).context("cannot listen for Ctrl-C")?;
+            let interrupt = interrupt.clone();
+            runtime.spawn(async move {
+                signals.recv().await;
+                interrupt.send_replace(true);
+            });
+        }
+        Ok(Self { runtime, interrupted })
+    }
+
+    /// Fails only when interrupted: what goes wrong with the command itself is its [`Fault`].
+    pub fn run(&self, command: Command, input: &[u8], timeout: Duration) -> Result<Finished> {
+        let mut interrupted = self.interrupted.clone();
+        self.runtime.block_on(async {
+            tokio::select! {
+                biased;
+                _ = interrupted.wait_for(|interrupted| *interrupted) => bail!("interrupted; no decision was made"),
+                finished = supervise(command, input, timeout) => Ok(finished),
+            }
+        })
+    }
+}
+
+/// Ends a whole process group when dropped.
+struct Group(Option<Pid>);
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        // Fails only when the group is empty already.
+        let _ = self.0.map(|group| kill_process_group(group, Signal::KILL));
+    }
+}
+
+async fn supervise(command: Command, input: &[u8], timeout: Duration) -> Finished {
+    let mut command = tokio::process::Command::from(command);
+    command.process_group(0).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let started = Instant::now();
+    let mut child = match command.spawn() {
+        Ok(child) => child,
+        Err(error) => {
+            let fault = Some(Fault::NotStarted(error));
+            return Finished {
+                fault,
+                stdout: String::new(),
+                stderr: String::new(),
+                duration: started.elapsed(),
+            };
+        }
+    };
+    let group = Group(child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)));
+    let (stdin, out_pipe, err_pipe) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
+    let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
+    let feed = async {
+        // A command that does not read its input is within its rights.
+        if let Some(mut stdin) = stdin {
+            let _ = stdin.write_all(input).await;
+        }
+        Ok(())
+    };
+    let (fault, duration) = {
+        let talk =
+            async { tokio::try_join!(feed, drain(out_pipe, &mut stdout), drain(err_pipe, &mut stderr)) };
+        let mut talk = std::pin::pin!(futures::future::maybe_done(talk));
+        let flooded = async {
+            talk.as_mut().await;
+            if !talk.as_mut().output_mut().is_some_and(|talk| talk.is_err()) {
+                std::future::pending().await
+            }
+        };
+        let fault = tokio::select! {
+            status = child.wait() => status.map_or_else(|error| Some(Fault::NotStarted(error)), fault_of),
+            () = flooded => Some(Fault::Flood),
+            () = tokio::time::sleep(timeout) => Some(Fault::Timeout(timeout)),
+        };
+        let duration = started.elapsed();
+        drop(group);
+        let _ = child.kill().await;
+        let _ = tokio::time::timeout(LAST_WORDS, talk.as_mut()).await;
+        (fault.or(talk.take_output().and_then(Result::err)), duration)
+    };
+    let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+    Finished { fault, stdout: text(&stdout), stderr: text(&stderr), duration }
+}
+
+async fn drain(pipe: Option<impl AsyncRead + Unpin>, kept: &mut Vec<u8>) -> Result<(), Fault> {
+    let Some(mut pipe) = pipe else { return Ok(()) };
+    while pipe.read_buf(kept).await.is_ok_and(|read| read > 0) {
+        if kept.len() > MAX_OUTPUT_BYTES {
+            return Err(Fault::Flood);
+        }
+    }
+    Ok(())
+}
+
+fn fault_of(status: ExitStatus) -> Option<Fault> {
+    match status.code() {
+        Some(0) => None,
+        Some(code) => Some(Fault::Exit(code)),
+        None => Some(Fault::Signal(status.signal().unwrap_or_default())),
+    }
+}
+
+/// The last `bytes` of the text, or a little less.
+pub fn tail(text: &str, bytes: usize) -> &str {
+    &text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..]
+}

@@ -1,0 +1,116 @@
+//! The runner's own collector: where agents send their traces, and where it adds a span for each execution.
+
+use std::env;
+use std::process::Command;
+use std::sync::Arc;
+use std::time::UNIX_EPOCH;
+
+use anyhow::{Context, Result};
+use opentelemetry_proto::tonic::trace::v1::ScopeSpans;
+
+use super::harness::Harness;
+use super::runner::Answer;
+use crate::ingest::Ingest;
+use crate::otlp::{AnyValue, Export, KeyValue, Resource, ResourceSpans, Span, any_value::Value};
+use crate::store::Store;
+
+const MAX_LOG_BYTES: u64 = 4 << 30;
+
+pub struct Telemetry {
+    ingest: Arc<Ingest>,
+    collector: Collector,
+}
+
+/// An OTLP receiver on the loopback interface. Ports are the server's business, so the caller starts it.
+pub struct Collector {
+    pub endpoint: String,
+    pub stop: Box<dyn FnOnce() + Send + Sync>,
+}
+
+pub type StartCollector = fn(Arc<Ingest>) -> Result<Collector>;
+
+impl Telemetry {
+    pub fn start(store: &Store, harness: &Harness, start_collector: StartCollector) -> Result<Self> {
+        let mut config = harness.config.clone();
+        config.privacy.mask.extend(harness.secrets.values().iter().map(|secret| regex::escape(secret)));
+        let ingest = Arc::new(Ingest::live(store, &config, MAX_LOG_BYTES)?);
+        Ok(Self { collector: start_collector(ingest.clone())?, ingest })
+    }
+
+    pub fn stop(self) -> Result<()> {
+        (self.collector.stop)();
+        self.ingest.close()
+    }
+
+    /// Makes an agent's exporter send everything here, whatever it inherited.
+    pub fn direct(&self, command: &mut Command, version: &str, run_id: &str, task_id: &str) {
+        for (name, _) in env::vars_os().filter(|(name, _)| diverts_traces(&name.to_string_lossy())) {
+            command.env_remove(name);
+        }
+        let inherited = env::var("OTEL_RESOURCE_ATTRIBUTES").unwrap_or_default();
+        let kept =
+            inherited.split(',').filter(|pair| pair.contains('=') && !pair.trim().starts_with("harness."));
+        let ours = [("version", version), ("run.id", run_id), ("task.id", task_id)].map(|(key, value)| {
+            let encoded: String = url::form_urlencoded::byte_serialize(value.as_bytes()).collect();
+            format!("harness.{key}={}", encoded.replace('+', "%20"))
+        });
+        let attributes: Vec<&str> = kept.chain(ours.iter().map(String::as_str)).collect();
+        command.env("OTEL_RESOURCE_ATTRIBUTES", attributes.join(","));
+        command.env("OTEL_EXPORTER_OTLP_ENDPOINT", &self.collector.endpoint);
+        let direct = env::var("no_proxy").or_else(|_| env::var("NO_PROXY")).unwrap_or_default();
+        if direct != "*" {
+            let hosts = format!("{direct},127.0.0.1");
+            command.envs(["no_proxy", "NO_PROXY"].map(|name| (name, hosts.trim_start_matches(','))));
+        }
+    }
+
+    /// Stores the outcomes, so that every command which reads the evidence's store knows them.
+    pub fn record(&self, harness: &Harness, answers: &[Answer]) -> Result<()> {
+        let named = harness.config.agent.iter().map(|agent| text("gen_ai.agent.name", agent));
+        let attributes = named.chain([text("service.name", &harness.name())]).collect();
+        let spans = ResourceSpans {
+            resource: Some(Resource { attributes, ..Default::default() }),
+            scope_spans: vec![ScopeSpans { spans: answers.iter().map(span).collect(), ..Default::default() }],
+            ..Default::default()
+        };
+        let export = Export { spans: vec![spans], logs: Vec::new() };
+        self.ingest.accept(export).map(drop).context("cannot store the outcomes")
+    }
+}
+
+/// The protocol may stay, since the collector speaks them all. An inherited `TRACEPARENT` would join all
+/// executions into one trace.
+fn diverts_traces(name: &str) -> bool {
+    name.starts_with("OTEL_EXPORTER_") && !name.ends_with("_PROTOCOL")
+        || name.starts_with("OTEL_TRACES_SAMPLER")
+        || name.starts_with("OTEL_") && name.ends_with("_EXPORTER")
+        || ["OTEL_SDK_DISABLED", "OTEL_CONFIG_FILE", "TRACEPARENT", "TRACESTATE"].contains(&name)
+}
+
+fn span(answer: &Answer) -> Span {
+    let execution = &answer.execution;
+    let start_ns = answer.started.duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos() as u64;
+    Span {
+        trace_id: rand::random::<[u8; 16]>().into(),
+        span_id: rand::random::<[u8; 8]>().into(),
+        name: "run task".into(),
+        start_time_unix_nano: start_ns,
+        end_time_unix_nano: start_ns + (execution.duration_ms * 1e6) as u64,
+        attributes: vec![
+            attribute("harness.runner", Value::BoolValue(true)),
+            attribute("harness.task.passed", Value::BoolValue(execution.passed)),
+            text("harness.run.id", &execution.run_id),
+            text("harness.task.id", &execution.task_id),
+            text("harness.version", &execution.harness_version),
+        ],
+        ..Default::default()
+    }
+}
+
+fn text(key: &str, value: &str) -> KeyValue {
+    attribute(key, Value::StringValue(value.into()))
+}
+
+fn attribute(key: &str, value: Value) -> KeyValue {
+    KeyValue { key: key.into(), value: Some(AnyValue { value: Some(value) }), ..Default::default() }
+}

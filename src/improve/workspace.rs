@@ -1,0 +1,107 @@
+//! The copy of a harness that an agent runs in. Each execution finds the same files there.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result};
+use tempfile::TempDir;
+
+use super::harness::{Entry, Harness, Snapshot, walk};
+use super::python::Imports;
+
+pub struct Workspace<'a> {
+    harness: &'a Harness,
+    copy: Copy,
+    /// The version's files and the links.
+    files: Snapshot,
+    stamps: BTreeMap<PathBuf, Stamp>,
+    python_path: Option<OsString>,
+}
+
+/// A temporary folder, named as the harness's own is.
+pub struct Copy {
+    pub folder: PathBuf,
+    scratch: TempDir,
+}
+
+/// Changes whenever a file is written or replaced.
+type Stamp = (u32, u64, u64, i64, i64);
+
+impl Copy {
+    pub fn new(harness: &Harness, version: &Snapshot) -> Result<Self> {
+        let scratch = tempfile::Builder::new().prefix("tracemend-").tempdir();
+        let scratch = scratch.context("cannot make a temporary folder; set TMPDIR to one with room")?;
+        let name = harness.root.file_name().unwrap_or("harness".as_ref());
+        let folder = scratch.path().canonicalize()?.join("copy").join(name);
+        version.write(&folder)?;
+        Ok(Self { folder, scratch })
+    }
+
+    /// A command that runs in the copy, and is told nothing of the user's folder or store.
+    pub fn command(&self, program: impl AsRef<Path>) -> Command {
+        let mut command = Command::new(program.as_ref());
+        command.current_dir(&self.folder).env("PWD", &self.folder).env("PYTHONDONTWRITEBYTECODE", "1");
+        for name in
+            ["OLDPWD", "TRACEMEND_STORE", "TRACEMEND_CONFIG", "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"]
+        {
+            command.env_remove(name);
+        }
+        command
+    }
+}
+
+impl<'a> Workspace<'a> {
+    pub fn new(harness: &'a Harness, version: &Snapshot, imports: &Imports) -> Result<Self> {
+        let mut files = version.clone();
+        files
+            .entries
+            .extend(harness.links.iter().map(|link| (link.clone(), Entry::Link(harness.root.join(link)))));
+        let copy = Copy::new(harness, &files)?;
+        let python_path = imports.path(&copy.folder, &copy.scratch.path().join("packages"))?;
+        Ok(Self { stamps: stamps(&copy.folder)?, harness, copy, files, python_path })
+    }
+
+    /// The harness's `run`, with paths into the user's folder leading into the copy.
+    pub fn command(&self) -> Command {
+        let in_copy = |word: &String| match Path::new(word).strip_prefix(&self.harness.root) {
+            Ok(inside) if self.copy.folder.join(inside).exists() => self.copy.folder.join(inside),
+            _ => word.into(),
+        };
+        let mut words = self.harness.config.run.iter().map(in_copy);
+        let program = words.next().unwrap_or_default();
+        let is_path = program.components().count() > 1;
+        let mut command = self.copy.command(if is_path { self.copy.folder.join(program) } else { program });
+        // `uv run` would otherwise point the user's linked environment at this copy.
+        command.args(words).env("UV_NO_SYNC", "1");
+        command.envs(self.python_path.iter().map(|path| ("PYTHONPATH", path)));
+        command
+    }
+
+    /// Undoes what an execution wrote, so that none can leave notes for the next.
+    pub fn reset(&mut self) -> Result<()> {
+        if stamps(&self.copy.folder).is_ok_and(|stamps| stamps == self.stamps) {
+            return Ok(());
+        }
+        let folder = &self.copy.folder;
+        if folder.symlink_metadata().is_ok() {
+            fs::remove_dir_all(folder).with_context(|| format!("cannot clear {}", folder.display()))?;
+        }
+        self.files.write(folder)?;
+        self.stamps = stamps(folder)?;
+        Ok(())
+    }
+}
+
+fn stamps(folder: &Path) -> Result<BTreeMap<PathBuf, Stamp>> {
+    let mut stamps = BTreeMap::new();
+    walk(folder, |path, file| {
+        let stamp = (file.mode(), file.ino(), file.len(), file.ctime(), file.ctime_nsec());
+        stamps.insert(path.to_owned(), if file.is_dir() { (file.mode(), 0, 0, 0, 0) } else { stamp });
+        Ok(true)
+    })?;
+    Ok(stamps)
+}

@@ -1,0 +1,241 @@
+//! `report.html`. Its first screen says what changed, what got better and worse, and how to go back.
+
+use maud::{Markup, PreEscaped, html};
+
+use super::{badge, finding, one_line, patch_lines, reasons, standing};
+use crate::improve::decision::{Decision, Verdict};
+use crate::improve::evidence::{PATCH, Status, Version};
+use crate::render::layout::{Block, Line, Look, Table, Tone};
+use crate::render::number::{amount, listed, moment, percent};
+use crate::render::terminal::{UNKNOWN, clip, count, counted, known};
+use crate::render::{compare, html};
+use crate::text::Name;
+
+/// `decision.json` has them all.
+const MOST_TASKS: usize = 24;
+const MOST_FAILURES: usize = 200;
+
+const STYLES: &str = ".answers { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(26rem, 100%), 1fr)); \
+    gap: .6rem; margin-top: 1rem } .answers .card { margin: 0 } .answers h2 { margin: 0 0 .3rem; font-size: 1rem } \
+    .answers pre { max-height: 13.5rem; overflow: auto } .patch span { color: var(--tone) } \
+    .why li { margin: 0 } .stack { display: grid; gap: .6rem; min-width: 0 }";
+
+pub fn report(decision: &Decision) -> String {
+    let title = format!("{}: {}", decision.finding.agent, decision.finding.kind);
+    let body = html! {
+        style { (PreEscaped(STYLES)) }
+        h1 { (title) " " (html::line(&badge(decision), None)) }
+        p.dim { (html::line(&finding(decision), None)) }
+        div.answers {
+            section.card { h2 { "What was changed?" } (change(decision)) }
+            div.stack {
+                section.card { h2 { "Which unseen tasks got better?" } (better(decision)) }
+                section.card { h2 { "Which got worse?" } (worse(decision)) }
+                section.card { h2 { "How do I restore the previous version?" } (restore(decision)) }
+            }
+        }
+        h2 { "Why it is " (decision.decision.name()) }
+        div.why { (html::blocks(&why(decision), None)) }
+        @if let Some(holdout) = &decision.holdout {
+            h2 { "Before and after, on the held-out tasks" }
+            (html::blocks(&compare::blocks(holdout), None))
+        }
+        h2 { "Every attempt, on the visible tasks" }
+        (html::blocks(&[attempts(decision)], None))
+        @for attempt in decision.attempts.iter().filter(|attempt| !attempt.patch.is_empty()) {
+            details { summary { "The patch of edit " (attempt.number) } (diff(&attempt.patch)) }
+        }
+        h2 { "What was tested" }
+        (html::blocks(&[versions(decision), provenance(decision), failures(decision)], None))
+        footer { kbd { "tracemend verify" } " on this folder recomputes the decision from the record and the traces." }
+    };
+    html::page(&format!("{title}, {}", decision.decision.name()), body)
+}
+
+fn change(decision: &Decision) -> Markup {
+    html! {
+        @if let Some(chosen) = decision.chosen() {
+            p { (chosen.summary) }
+            (diff(&chosen.patch))
+            @if decision.decision != Verdict::Accepted { p.warning { "This edit was not accepted. Do not adopt it." } }
+        } @else {
+            p { "Nothing: no edit was chosen." }
+        }
+    }
+}
+
+fn diff(patch: &str) -> Markup {
+    html! {
+        pre.patch tabindex="0" {
+            @for (tone, line) in patch_lines(patch) { span class=[tone.map(html::tone_class)] { (line) "\n" } }
+        }
+    }
+}
+
+fn better(decision: &Decision) -> Markup {
+    let Some(holdout) = &decision.holdout else { return html! { p { "None were run." } } };
+    html! {
+        (tasks(&holdout.tasks.better, "went from failing to passing", holdout.tasks.common))
+        @if !decision.finding_by_task.better.is_empty() && decision.finding_by_task.better != holdout.tasks.better {
+            (tasks(&decision.finding_by_task.better, "show less of the finding", holdout.tasks.common))
+        }
+    }
+}
+
+fn worse(decision: &Decision) -> Markup {
+    let Some(holdout) = &decision.holdout else { return html! { p { "None were run." } } };
+    html! {
+        (tasks(&holdout.tasks.worse, "went from passing to failing", holdout.tasks.common))
+        @if !decision.finding_by_task.worse.is_empty() && decision.finding_by_task.worse != holdout.tasks.worse {
+            (tasks(&decision.finding_by_task.worse, "show more of the finding", holdout.tasks.common))
+        }
+    }
+}
+
+fn tasks(ids: &[Name], change: &str, all: u64) -> Markup {
+    let names = ids.iter().take(MOST_TASKS).map(|id| Line::of(clip(id, 40), Look::Name));
+    let more = (ids.len() > MOST_TASKS).then(|| format!("and {} more", ids.len() - MOST_TASKS).into());
+    let number = if ids.is_empty() { "None".into() } else { count(ids.len()) };
+    let line = Line::of(number, Look::Strong).plain(format!(" of {} {change}", count(all)));
+    let line = if ids.is_empty() {
+        line.plain(".")
+    } else {
+        line.plain(": ").then(Line::joined(names.chain(more), ", "))
+    };
+    html! { p { (html::line(&line, None)) } }
+}
+
+fn restore(decision: &Decision) -> Markup {
+    html! {
+        p {
+            "Your files were not changed. "
+            @if decision.candidate.is_some() {
+                "If you have applied the patch, run " kbd { "git apply -R " (PATCH) } " or "
+                kbd { "patch -p1 -R < " (PATCH) } " in the harness's folder. That gives back version "
+            } @else {
+                "They are still version "
+            }
+            code { (decision.baseline.harness_version) } "."
+        }
+    }
+}
+
+fn why(decision: &Decision) -> [Block; 2] {
+    let conditions = decision.conditions.iter().map(|it| standing(it.standing).plain(" ").plain(&it.text));
+    let was_judged = !decision.conditions.is_empty() && decision.decision != Verdict::Invalid;
+    [
+        if was_judged { Block::List(conditions.collect()) } else { reasons(decision) },
+        Block::Warnings(decision.warnings.clone()),
+    ]
+}
+
+fn attempts(decision: &Decision) -> Block {
+    let before = decision.baseline.visible;
+    let before = format!(
+        "{} pass, {} occurrences a run",
+        percent(before.pass_rate),
+        amount(before.occurrences_per_run)
+    );
+    let rows = decision.attempts.iter().map(|attempt| {
+        let (status, tone) = match attempt.status {
+            Status::Chosen => ("chosen", Tone::Good),
+            Status::Helped => ("helped", Tone::Neutral),
+            Status::DidNotHelp => ("did not help", Tone::Doubt),
+            Status::Failed => ("failed", Tone::Bad),
+            Status::Invalid => ("invalid", Tone::Bad),
+        };
+        let status = Line::of(status, Look::Badge(tone));
+        vec![
+            attempt.number.to_string().into(),
+            attempt.summary.as_str().into(),
+            one_line(&attempt.result).into(),
+            status,
+        ]
+    });
+    let baseline = vec![Line::default(), "the baseline".into(), before.into(), Line::default()];
+    Block::Table(Table::new(&["edit", "change", "result", "status"], [baseline].into_iter().chain(rows)))
+}
+
+fn versions(decision: &Decision) -> Block {
+    let tools = |version: &Version| {
+        let name = |tool: &serde_json::Value| {
+            Some(tool["name"].as_str().or(tool["function"]["name"].as_str())?.to_owned())
+        };
+        let tools = version.tool_schemas.iter().flatten();
+        listed(tools.map(|tool| name(tool).unwrap_or("an unnamed tool".into())))
+    };
+    let settings =
+        |version: &Version| listed(version.settings.iter().map(|(key, value)| format!("{key} = {value}")));
+    let row = |what: &str, read: &dyn Fn(&Version) -> String| {
+        let cell =
+            |version: Option<&Version>| known(version.map(read).filter(|text| !text.is_empty())).into();
+        vec![what.into(), cell(Some(&decision.baseline)), cell(decision.candidate.as_ref())]
+    };
+    let rows = [
+        row("version", &|version| version.harness_version.clone()),
+        row("models", &|version| listed(&version.models)),
+        row("tools", &tools),
+        row("settings", &settings),
+    ];
+    Block::Table(Table::new(&["", "baseline", "candidate"], rows).without_unknown_columns())
+}
+
+fn provenance(decision: &Decision) -> Block {
+    let (setup, counts) = (&decision.setup, decision.counts);
+    let revision = setup.revision.as_ref().map(|revision| {
+        Line::of(&revision.commit, Look::Name).plain(if revision.dirty {
+            ", with uncommitted changes"
+        } else {
+            ""
+        })
+    });
+    let digest = |before: String, digest: &str| Line::from(before).with(digest, Look::Name);
+    let uses = counted(setup.holdout_earlier_uses, "earlier use");
+    let facts = [
+        ("Owner", known(decision.owner.as_ref()).into()),
+        ("Started", format!("{}, with tracemend {}", moment(setup.started), setup.tracemend_version).into()),
+        ("Code revision", revision.unwrap_or(UNKNOWN.into())),
+        (
+            "Editor",
+            setup.editor.as_ref().map_or("a built-in recipe".into(), |line| Line::of(line, Look::Name)),
+        ),
+        ("Gate", digest(String::new(), &setup.gate.digest)),
+        ("Visible tasks", digest(format!("{}, ", setup.visible_tasks.count), &setup.visible_tasks.digest)),
+        (
+            "Held-out tasks",
+            digest(format!("{}, with {uses}, ", setup.holdout_tasks.count), &setup.holdout_tasks.digest),
+        ),
+        (
+            "Executions",
+            format!("{}, of which {} crashed or hung", count(counts.execution_count), counts.failed).into(),
+        ),
+    ];
+    Block::List(
+        facts
+            .into_iter()
+            .map(|(what, fact)| Line::of(format!("{what}: "), Look::Strong).then(fact))
+            .collect(),
+    )
+}
+
+fn failures(decision: &Decision) -> Block {
+    let rows = decision.failures.iter().rev().take(MOST_FAILURES).rev().map(|failure| {
+        vec![
+            Line::of(&failure.task_id, Look::Name),
+            if failure.held_out { "held out" } else { "visible" }.into(),
+            Line::of(&failure.harness_version, Look::Name),
+            Line::of(&failure.run_id, Look::Name),
+            failure.error.as_deref().map_or("wrong answer".into(), one_line).into(),
+        ]
+    });
+    let table = Table::new(&["task", "set", "version", "run", "what went wrong"], rows);
+    let cut = if decision.failures.len() > MOST_FAILURES {
+        format!(" (the last {MOST_FAILURES})")
+    } else {
+        String::new()
+    };
+    Block::Folded(
+        format!("{} did not pass{cut}", counted(decision.failures.len(), "execution")),
+        vec![Block::Table(table)],
+    )
+}
