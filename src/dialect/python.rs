@@ -95,3 +95,22 @@ impl<'a> Reader<'a> {
         self.rest.strip_prefix(letter).map(|rest| self.rest = rest).is_some()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reads_nested_objects_with_their_escapes() {
+        let printed = r#"Result(text="it's \"ok\"\n", origin=Call(args={'n': -1.5, 2: (None,)}), role=<Role.A: 'a'>, error=True) rest"#;
+        let json = r#"{"text":"it's \"ok\"\n","origin":{"args":{"n":-1.5,"2":[null]}},"role":"Role.A: 'a'","error":true}"#;
+        assert_eq!(parse(printed).unwrap().to_text(), json);
+    }
+
+    #[test]
+    fn gives_nothing_for_text_that_is_cut_short_or_nested_without_end() {
+        for broken in ["Result(text='abc", "{'a': ", "[1, @]", &"[".repeat(100_000)] {
+            assert_eq!(parse(broken), None);
+        }
+    }
+}

@@ -12,6 +12,8 @@ mod cover;
 mod frame;
 mod handoffs;
 mod model;
+#[cfg(test)]
+mod properties;
 mod recover;
 mod totals;
 mod tree;
