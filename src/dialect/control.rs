@@ -34,6 +34,7 @@ impl Control {
         let starts_with = |word: &&str| letters().take(word.len()).eq(word.bytes());
         match name {
             "final_answer" | "final_result" | "set_model_response" => Some(Self::FinalAnswer),
+            _ if name.starts_with("final_result_") => Some(Self::FinalAnswer),
             _ if TRANSFERS.iter().any(starts_with) && !name.to_ascii_lowercase().contains("human") => {
                 Some(Self::Transfer)
             }

@@ -7,7 +7,10 @@ use super::json::Json;
 use super::messages::{self, Part, Speaker};
 use super::payload::{self, Payload};
 use super::reading::Reading;
-use super::*;
+use super::{
+    Cause, Control, Digest, DigestKey, Exchange, Facts, Failure, Finish, Framework, Labels, Mention, Outcome, Role, Shape,
+};
+use crate::text::Name;
 
 /// A result of up to this many bytes is a remark, not a document.
 const TERSE_BYTES: usize = 120;
@@ -79,6 +82,7 @@ impl Draft {
             answers: messages::latest_answers(&given).map(|call| Mention::answer(call, key)).collect(),
         };
         self.facts.exchange = exchange.encode();
+        self.labels.shows_input = !given.is_empty();
         self.labels.requests = (!reply.is_empty()).then_some(exchange.requests.len() as u32);
         self.labels.finish = reading.finish.or_else(|| Finish::inside(output.as_ref()?));
         if let Some(words) =
@@ -149,8 +153,7 @@ impl Draft {
             return;
         }
         if let Some(found) = reading.found {
-            outcome = Outcome::default();
-            outcome.shape = Some(if found { Shape::List } else { Shape::Empty });
+            outcome = if found { Shape::List } else { Shape::Empty }.into();
         }
         self.labels.outcome = outcome;
         self.labels.terse = result

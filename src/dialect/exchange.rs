@@ -56,8 +56,8 @@ impl Mention {
         let text = result.as_ref().map(Payload::text);
         let mut outcome = text.as_deref().map(Outcome::of_result).unwrap_or_default();
         if (call.failed || result.as_ref().is_some_and(|result| result.failed)) && outcome.failure.is_none() {
-            outcome = Outcome::default();
-            outcome.failure = Some(Failure::new("", text.as_deref().unwrap_or_default()));
+            let failure = Failure::new("", text.as_deref().unwrap_or_default());
+            outcome = Outcome { failure: Some(failure), ..Outcome::default() };
         }
         Self { content: result.as_ref().map(|result| result.digest(key)), outcome, ..Self::bare(call, key) }
     }

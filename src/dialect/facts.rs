@@ -82,6 +82,9 @@ pub struct Labels {
     pub control: Option<Control>,
     #[serde(skip_serializing_if = "is_default")]
     pub finish: Option<Finish>,
+    /// The messages that a model was given can be seen.
+    #[serde(skip_serializing_if = "is_default")]
+    pub shows_input: bool,
     /// How many tool calls a model's reply asked for; `None` when the reply is not shown.
     #[serde(skip_serializing_if = "is_default")]
     pub requests: Option<u32>,

@@ -4,6 +4,7 @@ use super::tree::Tree;
 use super::{Context, Step, StepKind};
 use crate::dialect::{Cause, Control, Digest, Facts, Finish, Origin, Role, Shape};
 use crate::store::Record;
+use crate::text::Name;
 
 pub struct Call {
     pub step: Step,
@@ -28,6 +29,7 @@ pub struct ModelCall {
     pub response_id: Option<u64>,
     pub cached_tokens: Option<u64>,
     pub finish: Option<Finish>,
+    pub shows_input: bool,
     pub requests: Option<u32>,
     pub instructions: Option<Digest>,
     pub tool_schemas: Option<Digest>,
@@ -41,32 +43,52 @@ impl Call {
     pub fn new(tree: &Tree, at: usize) -> Self {
         let node = &tree.nodes[at];
         let Record { span_id, start_ns, end_ns, facts, .. } = node.record;
-        let role = node.role();
-        let step = Step {
-            kind: if role == Role::Model { StepKind::Model } else { StepKind::Tool },
-            agent: node.agent.cloned(),
-            span_id: Some(*span_id),
-            start_ns: *start_ns,
-            duration_ms: duration_ms(*start_ns, *end_ns),
-            outcome: facts.labels.outcome.clone(),
-            ..Step::default()
-        };
-        let mut call =
-            Self { role, end_ns: *end_ns, retrieves: role == Role::Retrieval, ..Self::bare(step, tree, at) };
-        call.learn(facts);
+        let mut call = Self::of_facts(facts, node.role(), at);
+        call.end_ns = *end_ns;
+        call.step.start_ns = *start_ns;
+        call.step.duration_ms = duration_ms(*start_ns, *end_ns);
+        call.step.span_id = Some(*span_id);
+        call.step.agent = node.agent.cloned();
+        if call.is_model() {
+            tree.logs_in(at).iter().for_each(|log| call.learn(Self::of_facts(&log.facts, Role::Model, at)));
+        }
+        call
+    }
+
+    fn of_facts(facts: &Facts, role: Role, node: usize) -> Self {
+        let labels = &*facts.labels;
+        let mut call = Self::bare(Step { outcome: labels.outcome.clone(), ..Step::default() }, node, labels.origin);
+        call.role = role;
+        let step = &mut call.step;
         if role == Role::Model {
-            tree.logs_in(at).iter().for_each(|log| call.learn(&log.facts));
+            step.name = labels.model.clone();
+            (step.input_tokens, step.output_tokens) = (facts.input_tokens, facts.output_tokens);
+            step.truncated = labels.finish.map(|finish| finish == Finish::TokenLimit);
+            call.model = ModelCall {
+                response_id: facts.response_id,
+                cached_tokens: facts.cached_tokens,
+                finish: labels.finish,
+                shows_input: labels.shows_input,
+                requests: labels.requests,
+                instructions: facts.arguments,
+                tool_schemas: facts.result,
+            };
+        } else {
+            (step.kind, step.name) = (StepKind::Tool, labels.tool.clone());
+            (step.arguments, step.result) = (facts.arguments, facts.result);
+            (call.call_id, call.control) = (facts.call_id, labels.control);
+            call.retrieves = role == Role::Retrieval;
         }
         call
     }
 
     /// A tool call with no facts but those of `step`.
-    pub fn bare(step: Step, tree: &Tree, node: usize) -> Self {
+    pub fn bare(step: Step, node: usize, origin: Origin) -> Self {
         Self {
             node,
             copies: Vec::new(),
             role: Role::Tool,
-            origin: tree.nodes[node].labels().origin,
+            origin,
             end_ns: step.start_ns,
             call_id: None,
             control: None,
@@ -94,67 +116,48 @@ impl Call {
         [self.node].into_iter().chain(self.copies.iter().copied())
     }
 
-    /// Fills gaps from another record of the same call.
-    fn learn(&mut self, facts: &Facts) {
-        let labels = &*facts.labels;
-        if self.is_blind() && labels.outcome.shape.is_some() {
-            self.step.outcome = labels.outcome.clone();
-        }
-        let (is_model, step, model) = (self.is_model(), &mut self.step, &mut self.model);
-        if step.name.is_none() {
-            step.name.clone_from(if is_model { &labels.model } else { &labels.tool });
-        }
-        if is_model {
-            // Instrumentation that missed the usage of a stream reports 0.
-            let counted = |own: Option<u64>, other| own.filter(|tokens| *tokens > 0).or(other).or(own);
-            step.input_tokens = counted(step.input_tokens, facts.input_tokens);
-            step.output_tokens = counted(step.output_tokens, facts.output_tokens);
-            model.cached_tokens = counted(model.cached_tokens, facts.cached_tokens);
-            model.response_id = model.response_id.or(facts.response_id);
-            model.finish = model.finish.or(labels.finish);
-            model.requests = model.requests.max(labels.requests);
-            model.instructions = model.instructions.or(facts.arguments);
-            model.tool_schemas = model.tool_schemas.or(facts.result);
-            step.truncated = model.finish.map(|finish| finish == Finish::TokenLimit);
-        } else {
-            step.arguments = step.arguments.or(facts.arguments);
-            step.result = step.result.or(facts.result);
-            self.call_id = self.call_id.or(facts.call_id);
-            self.control = self.control.or(labels.control);
-        }
-    }
-
     /// Takes in a second recording of this call.
-    pub fn absorb(&mut self, mut copy: Self, tree: &Tree) {
-        self.learn(tree.nodes[copy.node].facts());
-        let (step, model) = (&mut self.step, &mut self.model);
-        step.name = step.name.take().or(copy.step.name);
-        step.agent = step.agent.take().or(copy.step.agent);
-        step.arguments = step.arguments.or(copy.step.arguments);
-        step.result = step.result.or(copy.step.result);
-        step.input_tokens = step.input_tokens.or(copy.step.input_tokens);
-        step.output_tokens = step.output_tokens.or(copy.step.output_tokens);
-        step.truncated = step.truncated.max(copy.step.truncated);
-        model.finish = model.finish.or(copy.model.finish);
-        model.requests = model.requests.max(copy.model.requests);
-        model.instructions = model.instructions.or(copy.model.instructions);
-        model.tool_schemas = model.tool_schemas.or(copy.model.tool_schemas);
-        model.cached_tokens = model.cached_tokens.or(copy.model.cached_tokens);
+    pub fn absorb(&mut self, mut copy: Self) {
         // The outer span of a model call may stay open while its tools run.
-        if let Some(inner) = copy.step.duration_ms.filter(|_| self.role == Role::Model) {
-            step.duration_ms = Some(step.duration_ms.map_or(inner, |outer| outer.min(inner)));
+        if let Some(inner) = copy.step.duration_ms.filter(|_| self.is_model()) {
+            self.step.duration_ms = Some(self.step.duration_ms.map_or(inner, |outer| outer.min(inner)));
         }
-        let is_vague = step.outcome.failure.as_ref().is_none_or(|failure| failure.cause == Cause::Error);
-        if copy.step.outcome.failure.is_some() && is_vague || self.is_blind() {
-            self.step.outcome = copy.step.outcome;
-        }
-        self.retrieves |= copy.retrieves;
-        self.retrieved = self.retrieved.or(copy.retrieved);
         // Moving the shorter list keeps a deep nest linear.
         if copy.copies.len() > self.copies.len() {
             std::mem::swap(&mut self.copies, &mut copy.copies);
         }
-        self.copies.extend(copy.copies.into_iter().chain([copy.node]));
+        self.copies.extend(copy.copies.drain(..).chain([copy.node]));
+        self.learn(copy);
+    }
+
+    /// Fills its gaps from what another record says of it.
+    fn learn(&mut self, other: Self) {
+        let is_vague = self.step.outcome.failure.as_ref().is_none_or(|failure| failure.cause == Cause::Error);
+        if other.has_failed() && is_vague || self.is_blind() {
+            self.step.outcome = other.step.outcome;
+        }
+        self.call_id = self.call_id.or(other.call_id);
+        self.control = self.control.or(other.control);
+
+        // Instrumentation that missed the usage of a stream reports 0.
+        let counted = |own: Option<u64>, other| own.filter(|tokens| *tokens > 0).or(other).or(own);
+        let (step, model) = (&mut self.step, &mut self.model);
+        step.name = step.name.take().or(other.step.name);
+        step.agent = step.agent.take().or(other.step.agent);
+        step.arguments = step.arguments.or(other.step.arguments);
+        step.result = step.result.or(other.step.result);
+        step.input_tokens = counted(step.input_tokens, other.step.input_tokens);
+        step.output_tokens = counted(step.output_tokens, other.step.output_tokens);
+        step.truncated = step.truncated.max(other.step.truncated);
+        *model = ModelCall {
+            response_id: model.response_id.or(other.model.response_id),
+            cached_tokens: counted(model.cached_tokens, other.model.cached_tokens),
+            finish: model.finish.or(other.model.finish),
+            shows_input: model.shows_input || other.model.shows_input,
+            requests: model.requests.max(other.model.requests),
+            instructions: model.instructions.or(other.model.instructions),
+            tool_schemas: model.tool_schemas.or(other.model.tool_schemas),
+        };
     }
 
     /// Decides whether a result that says little means "nothing found".
@@ -164,7 +167,7 @@ impl Call {
         }
         let labels = tree.nodes[self.node].labels();
         let returns_lists =
-            |tool: &_| context.list_tools.contains(&(labels.service.clone(), crate::text::Name::clone(tool)));
+            |tool: &Name| context.list_tools.contains(&(labels.service.clone(), tool.clone()));
         let shape = &mut self.step.outcome.shape;
         *shape = match *shape {
             None => self.retrieved,

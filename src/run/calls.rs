@@ -99,7 +99,7 @@ impl Finder<'_> {
                 }
                 Some(outer) if is_inner_copy(outer, &call) => {
                     self.doubled = self.doubled.or(second_origin(outer, &call));
-                    outer.absorb(call, tree);
+                    outer.absorb(call);
                 }
                 _ => {
                     call_at[at] = Some(self.calls.len());
@@ -149,7 +149,7 @@ impl Finder<'_> {
 
     fn merge(&mut self, call: &mut Call, copy: Call) {
         self.doubled = self.doubled.or(second_origin(call, &copy));
-        call.absorb(copy, self.tree);
+        call.absorb(copy);
     }
 }
 

@@ -1,10 +1,13 @@
 //! The spans that stand for a run as a whole, and what they say: whose run it is, and how it ended.
 
+use foldhash::HashSet;
+
 use super::call::{Call, duration_ms};
 use super::cover::Cover;
 use super::tree::{Node, Tree};
-use super::{State, Telemetry, Totals};
+use super::{State, System, Telemetry, Totals, UNNAMED};
 use crate::dialect::{Control, Outcome, Role, Verdict, VersionSource};
+use crate::store::TraceId;
 use crate::text::Name;
 
 /// How long after its last span a run's root may still come.
@@ -18,27 +21,9 @@ pub struct Frame<'a> {
 }
 
 impl<'a> Frame<'a> {
-    /// The outermost agent spans, since the root may be a gateway's. If a framework's other spans hold
-    /// model calls outside them, those spans; and without either, the roots.
     pub fn find(tree: &'a Tree<'a>) -> Self {
         let nodes = &tree.nodes;
-        let has_own_model = nodes.iter().any(|node| node.role() == Role::Model && node.host.is_none());
-        let is_own = |node: &Node| node.host.is_none() || !has_own_model;
-        let mut choice = Cover::new(tree, |node| node.role() == Role::Agent && is_own(node));
-        if choice.models < nodes.iter().filter(|node| node.role() == Role::Model).count()
-            || choice.spans.is_empty()
-        {
-            let wide = Cover::new(tree, |node| {
-                matches!(node.role(), Role::Agent | Role::Workflow | Role::Chain) && is_own(node)
-            });
-            if wide.models > choice.models || choice.spans.is_empty() && wide.holds_all_steps() {
-                choice = wide;
-            }
-        }
-        if choice.spans.is_empty() {
-            choice = Cover::new(tree, |node| node.is_root() && node.role() != Role::Runner);
-        }
-        let mut spans = choice.spans;
+        let mut spans = outermost(tree).spans;
         spans.sort_by_key(|&at| (nodes[at].record.start_ns, nodes[at].role().is_step()));
         // An agent could write a runner's span too. It must gain nothing by that, so the harsher one counts.
         let runner = nodes.iter().filter(|node| node.role() == Role::Runner).max_by_key(|node| {
@@ -72,7 +57,7 @@ impl<'a> Frame<'a> {
             named: with_logs().find_map(|facts| facts.run_id.clone()),
             trace_ids: self.trace_ids(lead),
             conversation_id: outside_in().find_map(|facts| facts.conversation_id.clone()),
-            agent: self.agent(lead, calls).cloned().unwrap_or(Name::const_new(super::UNNAMED)),
+            agent: self.agent(lead, calls).cloned().unwrap_or(Name::const_new(UNNAMED)),
             harness_version: versioned.version.clone().unwrap_or(Name::const_new("unversioned")),
             task_id: with_logs().find_map(|facts| facts.task_id.clone()),
             passed: self.passed(lead),
@@ -81,7 +66,7 @@ impl<'a> Frame<'a> {
             start_ns,
             duration_ms: end_ns.and_then(|end_ns| duration_ms(start_ns, end_ns)),
             spans: tree.nodes.len() as u32,
-            system: super::System { revision: lead.labels().revision.clone(), ..Default::default() },
+            system: System { revision: lead.labels().revision.clone(), ..Default::default() },
             telemetry: Telemetry {
                 version_source: versioned.version_source,
                 lacks_root: !self.has_roots(),
@@ -120,7 +105,7 @@ impl<'a> Frame<'a> {
         runner.or_else(|| [lead].into_iter().chain(&self.tree.nodes).find(states_it)).unwrap_or(lead)
     }
 
-    fn trace_ids(&self, lead: &Node) -> Vec<crate::store::TraceId> {
+    fn trace_ids(&self, lead: &Node) -> Vec<TraceId> {
         let own = lead.record.trace_id;
         let mut ids = vec![own];
         ids.extend(self.tree.nodes.iter().map(|node| node.record.trace_id).filter(|id| *id != own));
@@ -161,7 +146,7 @@ impl<'a> Frame<'a> {
         if tops().all(Node::is_root) {
             return true;
         }
-        let rooted: foldhash::HashSet<_> =
+        let rooted: HashSet<_> =
             tops().filter(|node| node.is_root()).map(|node| node.record.trace_id).collect();
         tops().all(|node| rooted.contains(&node.record.trace_id))
     }
@@ -175,7 +160,7 @@ impl<'a> Frame<'a> {
             return State::Open { until_s };
         }
         let whole = Cover::new(self.tree, |node| matches!(node.role(), Role::Agent | Role::Workflow));
-        let traces: foldhash::HashSet<_> =
+        let traces: HashSet<_> =
             whole.spans.iter().map(|&at| self.tree.nodes[at].record.trace_id).collect();
         let is_held = whole.holds_all_steps() && !traces.is_empty() && traces.len() == whole.spans.len();
         if is_held { State::Complete } else { State::Partial }
@@ -210,4 +195,26 @@ impl<'a> Frame<'a> {
         outcome.failure = by_runner.or(ended.and_then(|ended| ended.failure.as_ref())).cloned();
         outcome
     }
+}
+
+/// The outermost agent spans, since the root may be a gateway's. If a framework's other spans hold
+/// model calls outside them, those spans; and without either, the roots.
+fn outermost(tree: &Tree) -> Cover {
+    let models = || tree.nodes.iter().filter(|node| node.role() == Role::Model);
+    // An agent that is called as a tool does not stand for its caller's run.
+    let has_caller = models().any(|node| node.host.is_none());
+    let cover = |roles: &[Role]| {
+        Cover::new(tree, |node| roles.contains(&node.role()) && (node.host.is_none() || !has_caller))
+    };
+    let agents = cover(&[Role::Agent]);
+    if !agents.spans.is_empty() && agents.models == models().count() {
+        return agents;
+    }
+    let framework = cover(&[Role::Agent, Role::Workflow, Role::Chain]);
+    if !agents.spans.is_empty() {
+        return if framework.models > agents.models { framework } else { agents };
+    }
+    let roots = Cover::new(tree, |node| node.is_root() && node.role() != Role::Runner);
+    let frames_it = !framework.spans.is_empty() && framework.holds_all_steps();
+    if frames_it || roots.spans.is_empty() { framework } else { roots }
 }

@@ -59,27 +59,34 @@ fn record() -> impl Strategy<Value = Record> {
     let times = (select(&[0, 1, 2, 3, 5, u64::MAX][..]), select(&[0, 2, 3, 4, 9, u64::MAX][..]));
     let scope = select(&["", "instrumentation.openai", "instrumentation.haystack"][..]);
     let attributes = (select(KINDS), vec((select(KEYS), select(VALUES)), 0..6));
-    (ids, times, scope, attributes).prop_map(|((trace, id, parent), (start_ns, end_ns), scope, (kind, more))| {
-        let text = |value: &str| Some(AnyValue { value: Some(Value::StringValue(value.into())) });
-        let pair = |(key, value): (&str, &str)| KeyValue { key: key.into(), value: text(value), ..Default::default() };
-        let span = Span { attributes: [kind].into_iter().chain(more).map(pair).collect(), ..Default::default() };
-        let (key, resource) = (DigestKey::default(), Resource::default());
-        let digest = key.digest(format!("{scope} {span:?}").as_bytes()).0;
-        let scope = InstrumentationScope { name: scope.into(), ..Default::default() };
-        Record {
-            trace_id: TraceId([trace; 16]),
-            span_id: SpanId(id),
-            parent_id: parent.map(SpanId),
-            start_ns,
-            end_ns,
-            received_s: None,
-            digest,
-            is_log: false,
-            content_dropped: false,
-            facts: Normaliser::new(&Config::default(), key).sender(&resource, &scope).span(&span),
-            whole: None,
-        }
-    })
+    (ids, times, scope, attributes).prop_map(
+        |((trace, id, parent), (start_ns, end_ns), scope, (kind, more))| {
+            let text = |value: &str| Some(AnyValue { value: Some(Value::StringValue(value.into())) });
+            let pair = |(key, value): (&str, &str)| KeyValue {
+                key: key.into(),
+                value: text(value),
+                ..Default::default()
+            };
+            let span =
+                Span { attributes: [kind].into_iter().chain(more).map(pair).collect(), ..Default::default() };
+            let (key, resource) = (DigestKey::default(), Resource::default());
+            let digest = key.digest(format!("{scope} {span:?}").as_bytes()).0;
+            let scope = InstrumentationScope { name: scope.into(), ..Default::default() };
+            Record {
+                trace_id: TraceId([trace; 16]),
+                span_id: SpanId(id),
+                parent_id: parent.map(SpanId),
+                start_ns,
+                end_ns,
+                received_s: None,
+                digest,
+                is_log: false,
+                content_dropped: false,
+                facts: Normaliser::new(&Config::default(), key).sender(&resource, &scope).span(&span),
+                whole: None,
+            }
+        },
+    )
 }
 
 proptest! {

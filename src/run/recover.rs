@@ -7,10 +7,12 @@ use std::hash::Hash;
 
 use foldhash::{HashMap, HashMapExt};
 
-use super::Step;
 use super::call::{Call, duration_ms};
 use super::tree::Tree;
+use super::{Step, StepKind};
 use crate::dialect::{Digest, Exchange, Finish, Mention, Role};
+use crate::store::Record;
+use crate::text::Name;
 
 /// Returns false when the run shows that it made tool calls, or may have, that cannot be counted.
 pub fn from_messages(tree: &Tree, calls: &mut Vec<Call>) -> bool {
@@ -117,7 +119,7 @@ struct Pairing<'a> {
 /// What a request and a span can have in common.
 struct Signs {
     id: Option<Digest>,
-    tool: Option<crate::text::Name>,
+    tool: Option<Name>,
     arguments: Option<Digest>,
 }
 
@@ -154,19 +156,27 @@ impl Pairing<'_> {
 }
 
 fn add(tree: &Tree, requests: Vec<Request>, calls: &mut Vec<Call>, has_tool_spans: bool) {
-    // A request in the last reply was not always carried out: the run may have paused or hit its limit.
-    let went_on = |request: &Request| request.answer.is_some() || request.next.is_some();
-    let tools_are_untraced = !has_tool_spans && (requests.iter().any(went_on) || !has_framework(tree));
+    let seems_done = |request: &Request| {
+        request.answer.is_some() || request.next.is_some_and(|next| !calls[next].model.shows_input)
+    };
+    let tools_are_untraced = !has_tool_spans
+        && (!has_framework(tree) || requests.iter().any(seems_done));
     let mut agents = agents_by_name(tree);
     let mut unseen = Vec::new();
     for request in requests {
+        let (asker, turn) = (request.asker, calls[request.asker].step.turn);
         if let Some(at) = request.span {
-            let turn = calls[request.asker].step.turn;
             complete(&mut calls[at], request, turn);
-        } else if tools_are_untraced || went_on(&request) {
-            let mut call = without_span(tree, &request, calls, &mut agents);
-            let asker = request.asker;
-            complete(&mut call, request, calls[asker].step.turn);
+            continue;
+        }
+        // An agent that is called as a tool may have its own span and no other.
+        let agent = request.asked.tool.as_ref().and_then(|tool| agents.get_mut(tool.as_str())?.pop_front());
+        // Not every request is carried out. The run may pause or hit its limit, and structured output
+        // is often asked for as a call that nobody answers.
+        let was_ignored = request.next.is_some_and(|next| calls[next].model.shows_input);
+        if request.answer.is_some() || agent.is_some() || tools_are_untraced && !was_ignored {
+            let mut call = without_span(&request, calls, agent.map(|agent| tree.nodes[agent].record));
+            complete(&mut call, request, turn);
             unseen.push((asker, call));
         }
     }
@@ -175,34 +185,28 @@ fn add(tree: &Tree, requests: Vec<Request>, calls: &mut Vec<Call>, has_tool_span
     calls.extend(all.into_iter().map(|(_, call)| call));
 }
 
-type Agents<'a> = HashMap<&'a str, VecDeque<usize>>;
-
-fn agents_by_name<'a>(tree: &Tree<'a>) -> Agents<'a> {
-    let mut agents = Agents::new();
+fn agents_by_name<'a>(tree: &Tree<'a>) -> HashMap<&'a str, VecDeque<usize>> {
+    let mut agents = HashMap::<_, VecDeque<_>>::new();
     for (at, node) in tree.nodes.iter().enumerate().filter(|(_, node)| node.role() == Role::Agent) {
         if let Some(name) = node.labels().agent.as_ref().filter(|_| node.scope.is_some()) {
-            agents.entry(name).or_default().push_back(at);
+            agents.entry(name.as_str()).or_default().push_back(at);
         }
     }
     agents
 }
 
-fn without_span(tree: &Tree, request: &Request, calls: &[Call], agents: &mut Agents) -> Call {
+fn without_span(request: &Request, calls: &[Call], agent: Option<&Record>) -> Call {
     let asker = &calls[request.asker];
     let latest_ns = request.next.map_or(u64::MAX, |next| calls[next].step.start_ns);
     let start_ns = asker.end_ns.min(latest_ns).max(asker.step.start_ns);
     let mut step =
-        Step { kind: super::StepKind::Tool, agent: asker.step.agent.clone(), start_ns, ..Step::default() };
-    // An agent that is called as a tool may have its own span and no other.
-    if let Some(agent) =
-        request.asked.tool.as_ref().and_then(|tool| agents.get_mut(tool.as_str())?.pop_front())
-    {
-        let record = tree.nodes[agent].record;
+        Step { kind: StepKind::Tool, agent: asker.step.agent.clone(), start_ns, ..Step::default() };
+    if let Some(record) = agent {
         step.span_id = Some(record.span_id);
         step.duration_ms = duration_ms(record.start_ns, record.end_ns);
         step.outcome = record.facts.labels.outcome.clone();
     }
-    Call::bare(step, tree, asker.node)
+    Call::bare(step, asker.node, asker.origin)
 }
 
 fn complete(call: &mut Call, request: Request, turn: u32) {

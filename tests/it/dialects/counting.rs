@@ -133,7 +133,7 @@ fn an_exception_that_the_tool_got_over_is_no_failure() {
 }
 
 #[test]
-fn a_requested_call_without_a_span_counts_if_the_run_went_on() {
+fn a_requested_call_without_a_span_counts_if_it_was_answered() {
     let asked = clerk().chat(2, 1, 0..9).with(asking(&[("a", "get"), ("b", "made_up")])).tool(
         3,
         1,
@@ -146,6 +146,14 @@ fn a_requested_call_without_a_span_counts_if_the_run_went_on() {
         .chat(4, 1, 20..29)
         .with(told("b", "Error: no such tool"))
         .gives(json!({"tool_calls": 2, "tool_errors": 1}));
+}
+
+#[test]
+fn structured_output_that_is_asked_for_as_a_call_is_no_tool_call() {
+    let question = json!({"gen_ai.input.messages": [{"role": "user", "content": "a lamp, please"}]});
+    let routed = clerk().chat(2, 1, 0..9).with(asking(&[("r", "Route")])).chat(3, 1, 10..19).with(question);
+    routed.gives(json!({"tool_calls": 0}));
+    routed.with(asking(&[("a", "get")])).tool(4, 1, 20..29, "get", "x").gives(json!({"tool_calls": 1}));
 }
 
 #[test]
