@@ -8,7 +8,8 @@ use super::messages::{self, Part, Speaker};
 use super::payload::{self, Payload};
 use super::reading::Reading;
 use super::{
-    Cause, Control, Digest, DigestKey, Exchange, Facts, Failure, Finish, Framework, Labels, Mention, Outcome, Role, Shape,
+    Cause, Control, Digest, DigestKey, Exchange, Facts, Failure, Finish, Framework, Labels, Mention, Outcome,
+    Role, Shape,
 };
 use crate::text::Name;
 

@@ -57,7 +57,8 @@ impl Call {
 
     fn of_facts(facts: &Facts, role: Role, node: usize) -> Self {
         let labels = &*facts.labels;
-        let mut call = Self::bare(Step { outcome: labels.outcome.clone(), ..Step::default() }, node, labels.origin);
+        let mut call =
+            Self::bare(Step { outcome: labels.outcome.clone(), ..Step::default() }, node, labels.origin);
         call.role = role;
         let step = &mut call.step;
         if role == Role::Model {

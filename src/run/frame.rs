@@ -160,8 +160,7 @@ impl<'a> Frame<'a> {
             return State::Open { until_s };
         }
         let whole = Cover::new(self.tree, |node| matches!(node.role(), Role::Agent | Role::Workflow));
-        let traces: HashSet<_> =
-            whole.spans.iter().map(|&at| self.tree.nodes[at].record.trace_id).collect();
+        let traces: HashSet<_> = whole.spans.iter().map(|&at| self.tree.nodes[at].record.trace_id).collect();
         let is_held = whole.holds_all_steps() && !traces.is_empty() && traces.len() == whole.spans.len();
         if is_held { State::Complete } else { State::Partial }
     }

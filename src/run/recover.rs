@@ -159,8 +159,7 @@ fn add(tree: &Tree, requests: Vec<Request>, calls: &mut Vec<Call>, has_tool_span
     let seems_done = |request: &Request| {
         request.answer.is_some() || request.next.is_some_and(|next| !calls[next].model.shows_input)
     };
-    let tools_are_untraced = !has_tool_spans
-        && (!has_framework(tree) || requests.iter().any(seems_done));
+    let tools_are_untraced = !has_tool_spans && (!has_framework(tree) || requests.iter().any(seems_done));
     let mut agents = agents_by_name(tree);
     let mut unseen = Vec::new();
     for request in requests {

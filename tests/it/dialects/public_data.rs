@@ -84,8 +84,7 @@ fn wrong_findings(stack: &Value, expected: &Value, parts: &[&Value]) -> Vec<Stri
         "healthy" | "parallel" | "subagent" | "handoff" | "polling" | "interrupt" => kinds.is_empty(),
         _ => planted.len() == one_of.len().min(1) && planted.iter().all(|kind| one_of.contains(kind)),
     };
-    let has_ended = parts.iter().all(|run| run["state"] == "complete");
-    let raised = expected["run_raised"] == true && has_ended;
+    let raised = expected["run_raised"] == true;
     let checks = [
         is_right,
         kinds.contains("model-error") == (scenario == "llm_error"),
