@@ -1,0 +1,113 @@
+//! The cache never changes an answer.
+
+use serde_json::json;
+
+use super::*;
+use crate::support::traces::{DAY_NS, MONDAY_NS};
+
+fn answers(project: &Project) -> [String; 3] {
+    [project.ok(&["runs", "--format", "json"]), project.ok(&["findings", "--format", "json"]), project.ok(&["metrics"])]
+}
+
+#[track_caller]
+fn assert_same_without_cache(project: &Project) {
+    let cached = answers(project);
+    forget_cache(project);
+    assert_eq!(cached, answers(project));
+}
+
+#[test]
+fn a_late_span_reaches_its_run_its_findings_and_the_metrics() {
+    let mut late = fruitless(0).spans();
+    let second_search = late.remove(3);
+    let project = Project::with(&[late, healthy(1).spans()].concat());
+    let before = answers(&project);
+    assert!(!before[0].contains("repeated-empty-retrieval"));
+
+    project.import(&[second_search]);
+    assert!(project.runs()[0]["findings"].as_array().unwrap().contains(&json!("repeated-empty-retrieval")));
+    assert_ne!(answers(&project)[2], before[2]);
+    assert_same_without_cache(&project);
+}
+
+#[test]
+fn a_run_moves_to_another_day_when_an_earlier_trace_of_it_comes() {
+    let part = |number, day| healthy(number).resource("harness.run.id", "r").starting(MONDAY_NS + day * DAY_NS).spans();
+    let project = Project::with(&part(0, 3));
+    answers(&project);
+    project.import(&part(1, 0));
+    assert_eq!(stored(&project), [("r".to_owned(), 8)]);
+    assert_eq!(project.json(&["runs", "--since", "2026-12-22"])["runs"], json!([]));
+    assert_same_without_cache(&project);
+}
+
+#[test]
+fn a_changed_threshold_is_never_missed() {
+    let project = Project::with(&spans([fruitless(0), fruitless(1)]));
+    let is_found = || project.ok(&["findings", "--format", "json"]).contains("\"kind\": \"repeated-empty-retrieval\",\n      \"class\"");
+    assert!(is_found());
+    project.write("tracemend.toml", "[detectors]\nempty_retrieval_turns = 3\n");
+    assert!(!is_found());
+    project.write("tracemend.toml", "");
+    assert!(is_found());
+}
+
+#[test]
+fn a_blank_becomes_empty_once_any_run_shows_that_its_tool_returns_lists() {
+    let project = Project::with(&Trace::new(0, "v1").turn("orders", "1", "null").turn("orders", "2", "null").chat().spans());
+    let is_found = || project.runs()[0]["findings"].as_array().unwrap().contains(&json!("repeated-empty-retrieval"));
+    assert!(!is_found());
+    project.import(&Trace::new(1, "v1").turn("orders", "3", "[{\"id\": 1}]").chat().spans());
+    assert!(is_found());
+}
+
+#[test]
+fn norms_follow_the_runs_that_come_later_also_past_the_size_of_their_sample() {
+    let project = Project::with(&spans((0..3).map(|number| Trace::new(number, "v1").chat())));
+    assert!(!answers(&project)[0].contains("no-tool-use"));
+    project.import(&spans((3..1_300).map(healthy)));
+    assert_eq!(project.runs()[0]["findings"], json!(["no-tool-use"]));
+    // These move out of the sample of their agent, and leave gaps in it.
+    project.import(&spans((3..400).map(|number| healthy(number).resource("gen_ai.agent.name", "another").resource("harness.version", "v0"))));
+    assert_same_without_cache(&project);
+    forget_cache(&project);
+    assert!(project.ok(&["show", &Trace::id(0)]).contains("no-tool-use"));
+}
+
+#[test]
+fn a_damaged_or_unwritable_cache_changes_nothing() {
+    let project = Project::with(&spans([fruitless(0), fruitless(1), healthy(2)]));
+    let sound = answers(&project);
+    for name in ["runs", "state"] {
+        let cached = files_under(&project.path(".tracemend/cache"));
+        let file = cached.iter().find(|path| path.to_str().unwrap().ends_with(name)).unwrap();
+        change_file(file, |content| content[20] ^= 1);
+        assert_eq!(answers(&project), sound);
+    }
+    forget_cache(&project);
+    project.write(".tracemend/cache", "a file where the folder should be");
+    assert_eq!(answers(&project), sound);
+}
+
+#[test]
+fn a_restored_backup_shows_only_what_it_holds() {
+    let project = Project::with(&healthy(0).spans());
+    let backup = contents(&project.path(".tracemend/writers"));
+    project.import(&healthy(1).spans());
+    assert_eq!(stored(&project), whole(0..2));
+    backup.into_iter().for_each(|(path, content)| std::fs::write(path, content).unwrap());
+    assert_eq!(stored(&project), whole(0..1));
+}
+
+#[test]
+fn once_cached_a_report_and_a_scrape_read_no_segment() {
+    let project = Project::with(&spans((0..4).map(|week| fruitless(week).starting(MONDAY_NS - week * 7 * DAY_NS))));
+    let ask = || [project.run(&["report", "--week", "2026-W52", "--format", "json"]), project.run(&["metrics"])].map(|output| (output.stdout, output.stderr));
+    let before = ask();
+    // Overwritten, but with the size and time that the cache knows: only reading it would show.
+    let segment = files(&project, "parquet").remove(0);
+    let modified = segment.metadata().unwrap().modified().unwrap();
+    change_file(&segment, |content| content.fill(0));
+    std::fs::File::options().write(true).open(&segment).unwrap().set_modified(modified).unwrap();
+    assert_eq!(ask(), before);
+}

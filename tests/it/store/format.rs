@@ -1,0 +1,67 @@
+//! Stores of every released format open, and newer ones are refused untouched.
+
+use super::*;
+use crate::support::{assert_has, repository};
+
+/// `tests/fixtures/README.md` says what the store holds.
+fn copy_of(fixture: &str) -> Project {
+    let (project, folder) = (Project::new(), PathBuf::from(repository(&format!("tests/fixtures/{fixture}"))));
+    for (path, content) in contents(&folder) {
+        project.write(&format!(".tracemend/{}", path.strip_prefix(&folder).unwrap().display()), content);
+    }
+    project
+}
+
+#[test]
+fn a_store_of_format_1_opens_whole_and_takes_more() {
+    let project = copy_of("store-format-1");
+    let check = || {
+        let runs = project.run(&["runs", "--format", "json"]).exits(0);
+        assert_eq!(runs.stderr, "");
+        assert_eq!(stored(&project)[..3], [1, 2, 3].map(|number| (Trace::id(number), 6)));
+        for run in &project.runs()[..3] {
+            assert_eq!([&run["llm_calls"], &run["tool_calls"], &run["input_tokens"]], [3, 2, 300]);
+            assert!(run["findings"].as_array().unwrap().contains(&"repeated-empty-retrieval".into()));
+        }
+        assert_has(&project.ok(&["show", &Trace::id(1)]), "{\"q\":2}");
+        assert_has(&project.ok(&["show", &Trace::id(3)]), "{\"q\":2}");
+        assert_has(&project.ok(&["metrics"]), "tracemend_runs{agent=\"helpdesk\",harness_version=\"v1\"} 4\n");
+    };
+    check();
+    project.import(&healthy(9).resource("harness.version", "v2").spans());
+    check();
+    assert_eq!(stored(&project).len(), 4);
+}
+
+/// Writes the fixture for a new format: `NEW_FIXTURE=tests/fixtures/NAME cargo test a_fixture`.
+#[test]
+fn a_fixture_has_a_history_segments_and_a_log() {
+    let project = Project::with(&spans([fruitless(0), fruitless(1)]));
+    project.ok(&["prune", "--before", "2026-12-21T00:00:01Z"]);
+    project.write("bare.pb", crate::support::traces::protobuf(&fruitless(2).spans()));
+    project.ok(&["import", "bare.pb", "--content", "none"]);
+    let serving = project.serve(&[]);
+    serving.send(&fruitless(3).spans());
+    serving.kill();
+    serving.wait();
+    assert_eq!(["json", "parquet", "log"].map(|extension| files(&project, extension).len()), [3, 2, 1]);
+    if let Ok(fixture) = std::env::var("NEW_FIXTURE") {
+        for path in ["json", "parquet", "log"].iter().flat_map(|extension| files(&project, extension)) {
+            let copy = Path::new(&repository(&fixture)).join(path.strip_prefix(project.path(".tracemend")).unwrap());
+            std::fs::create_dir_all(copy.parent().unwrap()).unwrap();
+            std::fs::copy(path, copy).unwrap();
+        }
+    }
+}
+
+#[test]
+fn a_store_from_a_newer_release_is_refused_untouched() {
+    let project = Project::with(&healthy(0).spans());
+    project.write(".tracemend/tracemend-store.json", r#"{"format": 2, "keys": ["of another shape"]}"#);
+    let before = contents(&project.path(".tracemend"));
+    let serve = ["serve", "--grpc", "127.0.0.1:0", "--http", "127.0.0.1:0"];
+    for command in [&["runs"][..], &["import", "spans.pb"], &["prune", "--retain", "1s"], &serve] {
+        assert_has(&project.error(command), "format 2, from a newer tracemend");
+    }
+    assert_eq!(contents(&project.path(".tracemend")), before);
+}
