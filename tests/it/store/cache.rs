@@ -6,7 +6,15 @@ use super::*;
 use crate::support::traces::{DAY_NS, MONDAY_NS};
 
 fn answers(project: &Project) -> [String; 3] {
-    [project.ok(&["runs", "--format", "json"]), project.ok(&["findings", "--format", "json"]), project.ok(&["metrics"])]
+    [
+        project.ok(&["runs", "--format", "json"]),
+        project.ok(&["findings", "--format", "json"]),
+        project.ok(&["metrics"]),
+    ]
+}
+
+fn shows_empty_retrieval(project: &Project) -> bool {
+    project.runs()[0]["findings"].as_array().unwrap().contains(&json!("repeated-empty-retrieval"))
 }
 
 #[track_caller]
@@ -25,14 +33,16 @@ fn a_late_span_reaches_its_run_its_findings_and_the_metrics() {
     assert!(!before[0].contains("repeated-empty-retrieval"));
 
     project.import(&[second_search]);
-    assert!(project.runs()[0]["findings"].as_array().unwrap().contains(&json!("repeated-empty-retrieval")));
+    assert!(shows_empty_retrieval(&project));
     assert_ne!(answers(&project)[2], before[2]);
     assert_same_without_cache(&project);
 }
 
 #[test]
 fn a_run_moves_to_another_day_when_an_earlier_trace_of_it_comes() {
-    let part = |number, day| healthy(number).resource("harness.run.id", "r").starting(MONDAY_NS + day * DAY_NS).spans();
+    let part = |number, day| {
+        healthy(number).resource("harness.run.id", "r").starting(MONDAY_NS + day * DAY_NS).spans()
+    };
     let project = Project::with(&part(0, 3));
     answers(&project);
     project.import(&part(1, 0));
@@ -44,9 +54,9 @@ fn a_run_moves_to_another_day_when_an_earlier_trace_of_it_comes() {
 #[test]
 fn a_changed_threshold_is_never_missed() {
     let project = Project::with(&spans([fruitless(0), fruitless(1)]));
-    let is_found = || project.ok(&["findings", "--format", "json"]).contains("\"kind\": \"repeated-empty-retrieval\",\n      \"class\"");
+    let is_found = || shows_empty_retrieval(&project);
     assert!(is_found());
-    project.write("tracemend.toml", "[detectors]\nempty_retrieval_turns = 3\n");
+    project.write("tracemend.toml", "[detectors.repeated-empty-retrieval]\nmin_turns = 3\n");
     assert!(!is_found());
     project.write("tracemend.toml", "");
     assert!(is_found());
@@ -54,8 +64,10 @@ fn a_changed_threshold_is_never_missed() {
 
 #[test]
 fn a_blank_becomes_empty_once_any_run_shows_that_its_tool_returns_lists() {
-    let project = Project::with(&Trace::new(0, "v1").turn("orders", "1", "null").turn("orders", "2", "null").chat().spans());
-    let is_found = || project.runs()[0]["findings"].as_array().unwrap().contains(&json!("repeated-empty-retrieval"));
+    let project = Project::with(
+        &Trace::new(0, "v1").turn("orders", "1", "null").turn("orders", "2", "null").chat().spans(),
+    );
+    let is_found = || shows_empty_retrieval(&project);
     assert!(!is_found());
     project.import(&Trace::new(1, "v1").turn("orders", "3", "[{\"id\": 1}]").chat().spans());
     assert!(is_found());
@@ -68,7 +80,9 @@ fn norms_follow_the_runs_that_come_later_also_past_the_size_of_their_sample() {
     project.import(&spans((3..1_300).map(healthy)));
     assert_eq!(project.runs()[0]["findings"], json!(["no-tool-use"]));
     // These move out of the sample of their agent, and leave gaps in it.
-    project.import(&spans((3..400).map(|number| healthy(number).resource("gen_ai.agent.name", "another").resource("harness.version", "v0"))));
+    project.import(&spans((3..400).map(|number| {
+        healthy(number).resource("gen_ai.agent.name", "another").resource("harness.version", "v0")
+    })));
     assert_same_without_cache(&project);
     forget_cache(&project);
     assert!(project.ok(&["show", &Trace::id(0)]).contains("no-tool-use"));
@@ -101,8 +115,12 @@ fn a_restored_backup_shows_only_what_it_holds() {
 
 #[test]
 fn once_cached_a_report_and_a_scrape_read_no_segment() {
-    let project = Project::with(&spans((0..4).map(|week| fruitless(week).starting(MONDAY_NS - week * 7 * DAY_NS))));
-    let ask = || [project.run(&["report", "--week", "2026-W52", "--format", "json"]), project.run(&["metrics"])].map(|output| (output.stdout, output.stderr));
+    let project =
+        Project::with(&spans((0..4).map(|week| fruitless(week).starting(MONDAY_NS - week * 7 * DAY_NS))));
+    let ask = || {
+        [project.run(&["report", "--week", "2026-W52", "--format", "json"]), project.run(&["metrics"])]
+            .map(|output| (output.stdout, output.stderr))
+    };
     let before = ask();
     // Overwritten, but with the size and time that the cache knows: only reading it would show.
     let segment = files(&project, "parquet").remove(0);

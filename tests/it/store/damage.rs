@@ -48,7 +48,8 @@ fn a_restored_segment_counts_again_and_the_warning_stops() {
 #[test]
 fn damage_to_content_alone_leaves_the_counts_and_is_named_by_show_and_doctor() {
     let (project, file) = two_segments();
-    let manifest: Value = serde_json::from_slice(&std::fs::read(file.with_file_name("manifest.json")).unwrap()).unwrap();
+    let manifest: Value =
+        serde_json::from_slice(&std::fs::read(file.with_file_name("manifest.json")).unwrap()).unwrap();
     let end_of_content = manifest["manifest"]["segments"][0]["tail_start"].as_u64().unwrap() as usize;
     change_file(&file, |content| content[end_of_content - 5] ^= 1);
     assert_eq!(stored(&project), whole(0..2));
@@ -71,7 +72,10 @@ fn compaction_leaves_a_damaged_segment_as_it_is_and_merges_the_others() {
 fn a_damaged_or_deleted_manifest_loses_no_run() {
     let harms: [fn(&Path); 3] = [
         |file| change_file(file, |content| content.truncate(30)),
-        |file| std::fs::write(file, std::fs::read_to_string(file).unwrap().replacen(".parquet", ".parquex", 1)).unwrap(),
+        |file| {
+            std::fs::write(file, std::fs::read_to_string(file).unwrap().replacen(".parquet", ".parquex", 1))
+                .unwrap()
+        },
         |file| std::fs::remove_file(file).unwrap(),
     ];
     for harm in harms {

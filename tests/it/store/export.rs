@@ -14,7 +14,9 @@ fn shards_are_disjoint_complete_and_safe_to_retry() {
     let part = |number| fruitless(number).resource("harness.run.id", format!("r{}", number / 2));
     let project = Project::with(&spans((0..60).step_by(2).map(part)));
     project.import(&spans((1..60).step_by(2).map(part)));
-    project.import(&spans((60..64).map(|number| Trace::new(number, "v1").starting(MONDAY_NS - number * DAY_NS).chat())));
+    project.import(&spans(
+        (60..64).map(|number| Trace::new(number, "v1").starting(MONDAY_NS - number * DAY_NS).chat()),
+    ));
 
     let counts: Vec<_> = (0..7).map(|index| export(&project, &format!("{index}/7"))).collect();
     assert_eq!((counts.iter().sum::<u64>(), export(&project, "3/7")), (34, counts[3]));
@@ -29,8 +31,17 @@ fn commands_give_the_same_answers_from_tables_as_from_the_store() {
     let project = Project::new();
     project.ok(&["import", &repository("sample-traces")]);
     (0..3).for_each(|index| _ = export(&project, &format!("{index}/3")));
-    for command in [&["findings"][..], &["findings", "--since", "2026-12-23"], &["compare", "v1", "v2"], &["report", "--week", "2026-W52", "--format", "md"]] {
-        assert_eq!(project.ok(&[command, &["--store", "tables"]].concat()), project.ok(command), "{command:?}");
+    for command in [
+        &["findings"][..],
+        &["findings", "--since", "2026-12-23"],
+        &["compare", "v1", "v2"],
+        &["report", "--week", "2026-W52", "--format", "md"],
+    ] {
+        assert_eq!(
+            project.ok(&[command, &["--store", "tables"]].concat()),
+            project.ok(command),
+            "{command:?}"
+        );
     }
     assert_has(&project.error(&["show", "abcd", "--store", "tables"]), "have no spans");
 }

@@ -25,7 +25,10 @@ fn a_store_of_format_1_opens_whole_and_takes_more() {
         }
         assert_has(&project.ok(&["show", &Trace::id(1)]), "{\"q\":2}");
         assert_has(&project.ok(&["show", &Trace::id(3)]), "{\"q\":2}");
-        assert_has(&project.ok(&["metrics"]), "tracemend_runs{agent=\"helpdesk\",harness_version=\"v1\"} 4\n");
+        assert_has(
+            &project.ok(&["metrics"]),
+            "tracemend_runs{agent=\"helpdesk\",harness_version=\"v1\"} 4\n",
+        );
     };
     check();
     project.import(&healthy(9).resource("harness.version", "v2").spans());
@@ -47,7 +50,8 @@ fn a_fixture_has_a_history_segments_and_a_log() {
     assert_eq!(["json", "parquet", "log"].map(|extension| files(&project, extension).len()), [3, 2, 1]);
     if let Ok(fixture) = std::env::var("NEW_FIXTURE") {
         for path in ["json", "parquet", "log"].iter().flat_map(|extension| files(&project, extension)) {
-            let copy = Path::new(&repository(&fixture)).join(path.strip_prefix(project.path(".tracemend")).unwrap());
+            let copy =
+                Path::new(&repository(&fixture)).join(path.strip_prefix(project.path(".tracemend")).unwrap());
             std::fs::create_dir_all(copy.parent().unwrap()).unwrap();
             std::fs::copy(path, copy).unwrap();
         }

@@ -14,7 +14,10 @@ const TRACES: u64 = 24;
 /// Pairs of traces share a run id; the first half of the runs are a day older than the rest.
 fn trace(number: u64) -> Vec<Span> {
     let day = number / (TRACES / 2);
-    healthy(number).resource("harness.run.id", run_id(number)).starting(MONDAY_NS + day * DAY_NS + number).spans()
+    healthy(number)
+        .resource("harness.run.id", run_id(number))
+        .starting(MONDAY_NS + day * DAY_NS + number)
+        .spans()
 }
 
 fn run_id(trace: u64) -> String {
@@ -28,9 +31,14 @@ fn the_store_holds_exactly_what_a_map_would() {
         let mut model: BTreeSet<(u64, usize)> = (0..4).map(|span| (TRACES - 1, span)).collect();
         let mut serving = project.serve(&[]);
         for step in 0..25 {
-            let picked: Vec<_> = (0..rng.random_range(1..8)).map(|_| (rng.random_range(0..TRACES), rng.random_range(0..4))).collect();
-            let batch: Vec<_> = picked.iter().map(|(number, span)| trace(*number).swap_remove(*span)).collect();
-            let action = *["send", "send", "send", "import", "import", "crash", "restart", "prune"].choose(&mut rng).unwrap();
+            let picked: Vec<_> = (0..rng.random_range(1..8))
+                .map(|_| (rng.random_range(0..TRACES), rng.random_range(0..4)))
+                .collect();
+            let batch: Vec<_> =
+                picked.iter().map(|(number, span)| trace(*number).swap_remove(*span)).collect();
+            let action = *["send", "send", "send", "import", "import", "crash", "restart", "prune"]
+                .choose(&mut rng)
+                .unwrap();
             match action {
                 "send" => serving.send(&batch),
                 "import" => drop(project.import(&batch)),

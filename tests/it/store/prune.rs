@@ -17,7 +17,11 @@ fn prune_deletes_old_runs_from_the_disk_and_their_figures_stay() {
     let project = Project::with(&old_and_new());
     let metrics = project.ok(&["metrics"]);
     let old_id = 2_u128.to_be_bytes();
-    let is_on_disk = || contents(&project.path(".tracemend")).iter().any(|(_, content)| memchr::memmem::find(content, &old_id).is_some());
+    let is_on_disk = || {
+        contents(&project.path(".tracemend"))
+            .iter()
+            .any(|(_, content)| memchr::memmem::find(content, &old_id).is_some())
+    };
     assert!(is_on_disk());
 
     assert_has(&project.ok(&[&MONDAY[..], &["--dry-run"]].concat()), "Would delete 2 runs");
@@ -34,7 +38,12 @@ fn a_finding_that_was_seen_only_in_pruned_runs_is_not_new() {
     let project = Project::with(&[old_and_new(), spans([fruitless(4), fruitless(5)])].concat());
     let statuses = || {
         let report = project.json(&["report", "--week", "2026-W52"]);
-        report["findings"].as_array().unwrap().iter().map(|finding| finding["status"].clone()).collect::<Vec<_>>()
+        report["findings"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|finding| finding["status"].clone())
+            .collect::<Vec<_>>()
     };
     let before = statuses();
     project.ok(&MONDAY);
@@ -56,7 +65,10 @@ fn runs_count_once_after_a_crash_while_pruning_or_when_they_are_sent_again() {
     for place in ["prune-before-publish", "prune-after-publish"] {
         let project = Project::with(&old_and_new());
         let metrics = project.ok(&["metrics"]);
-        assert_eq!(Output::of(project.command(&MONDAY).env("FAILPOINTS", format!("{place}=return(crash)"))).status, None);
+        assert_eq!(
+            Output::of(project.command(&MONDAY).env("FAILPOINTS", format!("{place}=return(crash)"))).status,
+            None
+        );
         assert_eq!(project.ok(&["metrics"]), metrics, "{place}");
         project.import(&old_and_new());
         assert_eq!(project.ok(&["metrics"]), metrics, "{place}");
@@ -79,7 +91,10 @@ fn prune_reaches_the_log_of_a_running_collector() {
 #[test]
 fn a_collector_deletes_only_under_retain() {
     let now_ns = chrono::Utc::now().timestamp_nanos_opt().unwrap() as u64;
-    let project = Project::with(&spans([healthy(0).starting(now_ns - 400 * DAY_NS), healthy(1).starting(now_ns - DAY_NS)]));
+    let project = Project::with(&spans([
+        healthy(0).starting(now_ns - 400 * DAY_NS),
+        healthy(1).starting(now_ns - DAY_NS),
+    ]));
     project.serve(&[]).stop();
     assert_eq!(stored(&project), whole(0..2));
     let _serving = project.serve(&["--retain", "30d"]);

@@ -10,7 +10,8 @@ fn two_collectors_imports_and_readers_work_side_by_side() {
     let project = Project::with(&healthy(0).spans());
     let (first, second) = (project.serve(&[]), project.serve(&[]));
     std::thread::scope(|scope| {
-        let imports = scope.spawn(|| (100..112).for_each(|number| drop(project.import(&healthy(number).spans()))));
+        let imports =
+            scope.spawn(|| (100..112).for_each(|number| drop(project.import(&healthy(number).spans()))));
         let mut sent = 1;
         while !imports.is_finished() && sent < 100 {
             // Half of a run goes to each, and one span to both.
@@ -62,7 +63,9 @@ fn every_file_and_folder_is_private() {
     let serving = project.serve(&[]);
     serving.send(&healthy(3).spans());
     project.ok(&["metrics"]);
-    for entry in ignore::WalkBuilder::new(project.path(".tracemend")).standard_filters(false).build().flatten() {
+    for entry in
+        ignore::WalkBuilder::new(project.path(".tracemend")).standard_filters(false).build().flatten()
+    {
         assert_eq!(entry.metadata().unwrap().permissions().mode() & 0o077, 0, "{}", entry.path().display());
     }
 }
