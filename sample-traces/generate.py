@@ -9,9 +9,10 @@ from pathlib import Path
 MONDAY_NS = 1_797_811_200 * 10**9  # 2026-12-21, 00:00 UTC
 HOUR_NS = 3600 * 10**9
 # What each task is about, and how many there are.
-CASES = {"policy": 11, "order": 8, "no-answer": 7, "waiting": 3, "refund": 3, "slow": 3, "summary": 2}
+CASES = {"policy": 11, "order": 8, "no-answer": 11, "waiting": 3, "refund": 3, "slow": 3, "summary": 2}
 TOPICS = ["returns", "gift cards", "shipping abroad", "warranty", "price matching", "damaged goods"]
 ODD_TOPICS = ["drone delivery", "barter", "engraving", "rentals", "lay-by", "trade-ins", "pet sitting"]
+ODD_TOPICS += ["gift wrapping", "repairs", "student prices", "night pickup"]
 
 
 @dataclass(frozen=True)
@@ -162,7 +163,7 @@ def main() -> None:
         rng.shuffle(tasks)
         lines = []
         for position, (case, number) in enumerate(tasks):
-            run = Run(rng, version, MONDAY_NS + (24 * version.first_day + 6 + position) * HOUR_NS)
+            run = Run(rng, version, MONDAY_NS + (24 * version.first_day + 4 + position) * HOUR_NS)
             lines.append(run.line(f"{case}-{number + 1}", play(run, case, number)))
         Path(__file__).with_name(f"{version.name}.jsonl").write_text("".join(lines))
 

@@ -19,7 +19,7 @@ use crate::run::{Run, Totals};
 use crate::text::Name;
 
 /// Raise this whenever a run could give other hits: cached runs are then resolved again.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 /// A [`KindSet`] has one bit for each kind.
 const MAX_KINDS: usize = u64::BITS as usize;

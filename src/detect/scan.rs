@@ -1,5 +1,6 @@
 //! A run as detectors see it: its tool calls grouped once, and what a set of steps cost.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Deref;
 
@@ -14,6 +15,15 @@ pub struct Scan<'a> {
     pub thresholds: &'a Thresholds,
     /// The tool calls, by tool and then by turn.
     pub calls: Vec<Call<'a>>,
+    /// Only a run with hits needs these.
+    turns: OnceCell<BTreeMap<u32, Turn>>,
+}
+
+#[derive(Default)]
+struct Turn {
+    /// The position of its model call.
+    asked_at: Option<u32>,
+    calls: usize,
 }
 
 /// A step with its position in the run.
@@ -25,7 +35,7 @@ pub struct Call<'a> {
 
 impl<'a> Scan<'a> {
     pub fn new(run: &'a Run, thresholds: &'a Thresholds) -> Self {
-        let mut scan = Self { run, thresholds, calls: Vec::new() };
+        let mut scan = Self { run, thresholds, calls: Vec::new(), turns: OnceCell::new() };
         let mut calls = Vec::with_capacity(run.steps.len());
         calls.extend(scan.steps(StepKind::Tool));
         calls.sort_unstable_by_key(|call: &Call<'a>| (call.step.name.as_ref(), call.turn, call.at));
@@ -81,16 +91,27 @@ impl<'a> Scan<'a> {
         groups.into_iter().map(|(subject, calls)| self.sighting(subject, &calls, &calls)).collect()
     }
 
+    fn turns(&self) -> &BTreeMap<u32, Turn> {
+        self.turns.get_or_init(|| {
+            let mut turns = BTreeMap::<u32, Turn>::new();
+            self.calls.iter().for_each(|call| turns.entry(call.turn).or_default().calls += 1);
+            self.steps(StepKind::Model)
+                .for_each(|ask| turns.entry(ask.turn).or_default().asked_at = Some(ask.at));
+            turns
+        })
+    }
+
     /// The cost of these steps, and of each model call that asked for nothing but them.
-    pub fn waste(&self, wasted: &[Call]) -> Waste {
+    fn waste(&self, wasted: &[Call]) -> Waste {
         let mut positions: BTreeSet<u32> = wasted.iter().map(|call| call.at).collect();
-        let mut turns: BTreeSet<u32> =
-            wasted.iter().filter(|call| call.kind != StepKind::Model).map(|call| call.turn).collect();
-        for call in self.calls.iter().filter(|call| !positions.contains(&call.at)) {
-            turns.remove(&call.turn);
+        let mut turns = BTreeMap::<u32, usize>::new();
+        for call in wasted.iter().filter(|call| call.kind != StepKind::Model) {
+            *turns.entry(call.turn).or_default() += usize::from(call.kind == StepKind::Tool);
         }
-        positions
-            .extend(self.steps(StepKind::Model).filter(|ask| turns.contains(&ask.turn)).map(|ask| ask.at));
+        for (number, wasted_calls) in turns {
+            let turn = self.turns().get(&number).filter(|turn| turn.calls == wasted_calls);
+            positions.extend(turn.and_then(|turn| turn.asked_at));
+        }
         let steps: Vec<&Step> = positions.iter().map(|&at| &self.run.steps[at as usize]).collect();
         let models = || steps.iter().filter(|step| step.kind == StepKind::Model);
         let tokens = match models().next() {

@@ -13,7 +13,7 @@ pub const DETECTOR: Detector = Detector {
     finds: "Two agents pass the work back and forth.",
     matters: "Each thinks the request belongs to the other, so nobody does it.",
     wrong_when: "The two take turns by design, as a writer and a reviewer do.",
-    needs: "The names of the agents that took the steps.",
+    needs: "In a run with handoffs, the names of the agents that took the steps.",
     advice: "Say in both agents' instructions who owns such requests, and forbid handing work back to the \
         agent that it came from.",
     check: Check::Run(check),
@@ -22,7 +22,9 @@ pub const DETECTOR: Detector = Detector {
 fn check(scan: &Scan) -> Option<Vec<Sighting>> {
     let agents = &scan.run.agents;
     if agents.is_empty() && scan.run.steps.iter().all(|step| step.agent.is_none()) {
-        return None;
+        // Without names, only a run with too few handoffs is known to be free of loops.
+        let too_few = scan.steps(StepKind::Control).count() < scan.thresholds.handoff_loop.min_handoffs;
+        return (scan.shows_calls() && too_few).then(Vec::new);
     }
     let (mut pairs, mut handoffs) = (BTreeSet::new(), 0);
     for at in 1..agents.len() {
@@ -69,5 +71,6 @@ mod tests {
         assert_eq!(seen_with("triage billing triage"), "quiet");
         assert_eq!(seen_with("lead a lead b lead a lead"), "quiet");
         assert_eq!(seen_with(""), "not eligible");
+        assert_eq!(seen(KIND, &run("get(1) fine")), "quiet");
     }
 }

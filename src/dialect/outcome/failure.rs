@@ -52,7 +52,7 @@ fn unwrapped(message: &str) -> String {
     let repr = || REPR.is_match(message.as_bytes()).then(|| message.find(['\'', '"']).map(|at| (at, at)))?;
     let Some((before, quote)) = field().or_else(repr) else { return message.into() };
     let (prefix, words) =
-        (message[..before].trim_end_matches(['(', '-', ':', ' ']), quoted(&message[quote..]));
+        (message[..before].trim_end_matches(['(', '-', ':', '.', ' ']), quoted(&message[quote..]));
     if prefix.is_empty() { words } else { format!("{prefix}: {words}") }
 }
 

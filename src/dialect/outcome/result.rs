@@ -39,6 +39,7 @@ fn starts_like_error(text: &str) -> bool {
                   error(?:_?message)? ['"]\s*:\s* (?: ['"][^'"] | \{\s*['"] | true )
                 | errors ['"]\s*:\s* \[\s*[{'"]
                 | (?:status|type) ['"]\s*:\s* ['"]error['"]
+                | status_?(?:code)? ['"]\s*:\s* [45]\d\d \b
                 | (?:ok|success) ['"]\s*:\s* false
                 | is_?error ['"]\s*:\s* true )
             )"#,
@@ -51,7 +52,7 @@ fn starts_like_error(text: &str) -> bool {
             | error\s(?:while|when|[a-z]+ing)\s
             | (?:the\s)?(?:\w+\s){0,2} (?:timed\sout) \b
             | (?:the\s)?(?:request|call|command|query|tool|tool\scall|operation|execution|connection)\s(?:failed|refused)\b
-            | (?: (?:permission|access)\sdenied | rate\slimit\sexceeded ) \b
+            | (?: (?:permission|access)\sdenied | rate\slimit\sexceeded ) (?: \s*(?:[-:;,.!(]|$) | \s(?:for|to|on|by|when|while)\b )
             | (?: forbidden | unauthori[sz]ed | timeout\s(?:after\s.*|exceeded) | internal\sserver\serror | service\sunavailable )
                 \s* (?:[:.!(]|$)
             | you\s(?:do\snot|don't)\shave\s(?:permission|access) | you\sare\snot\sauthori[sz]ed
@@ -228,13 +229,27 @@ mod tests {
         check(
             Shape::Value,
             true,
-            &[r#"{"error": "down"}"#, "{'success': False}", r#"{"status":"error","code":3}"#],
+            &[
+                r#"{"error": "down"}"#,
+                "{'success': False}",
+                r#"{"status": 503}"#,
+                r#"{"status":"error","code":3}"#,
+            ],
         );
     }
 
     #[test]
     fn the_word_error_in_a_document_is_no_failure() {
-        check(Shape::Value, false, &["Error handling: a guide", "Error budgets reset monthly", "Errors: 0"]);
+        check(
+            Shape::Value,
+            false,
+            &[
+                "Error handling: a guide",
+                "Error budgets reset monthly",
+                "Errors: 0",
+                "Access denied pages list an owner",
+            ],
+        );
         check(
             Shape::Value,
             false,

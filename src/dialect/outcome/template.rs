@@ -3,24 +3,71 @@
 /// One mark for every kind of value: an id that happens to be all digits must not split a fault.
 const HOLE: &str = "<*>";
 const MAX_CHARS: usize = 120;
+/// Nouns that errors count. They take the plural after a hole, or "1 error" and "2 errors" would differ.
+const COUNTED: &[&str] =
+    &["argument", "attempt", "byte", "error", "field", "item", "minute", "row", "second", "time", "token"];
+/// Capitalised in status lines and titles, and never a name.
+const TELLING: &[&str] = &[
+    "allowed",
+    "denied",
+    "error",
+    "exceeded",
+    "exception",
+    "failed",
+    "forbidden",
+    "found",
+    "gateway",
+    "invalid",
+    "limit",
+    "refused",
+    "request",
+    "requests",
+    "timeout",
+    "tool",
+    "unauthorized",
+    "unavailable",
+];
 
 /// The first line of `message`, with each id, number, path, name and quoted value as a hole.
 pub fn template(message: &str) -> String {
     let masked = without_enclosed(message);
-    let words: Vec<&str> = masked.lines().next().unwrap_or_default().split_whitespace().collect();
-    let mut template = String::new();
+    let words = first_line(&masked);
+    let (mut template, mut last_hole) = (String::new(), None);
     for (at, word) in words.iter().enumerate() {
         let core = core(word);
         let (before, after) = word.split_once(core).unwrap_or_default();
         if is_value(core, at) || is_name(&words, at) {
             push_hole(&mut template, before);
-            template.push_str(after);
+            last_hole = Some(at);
         } else {
-            template.push_str(word);
+            let is_counted = last_hole.is_some_and(|hole| at - hole <= 3 && !ends_clause(&words[hole..at]));
+            template.extend([before, core, if is_counted && COUNTED.contains(&core) { "s" } else { "" }]);
         }
-        template.push(' ');
+        template.extend([after, " "]);
     }
-    template.trim_end().chars().take(MAX_CHARS).collect()
+    template.pop();
+    if let Some((cut, _)) = template.char_indices().nth(MAX_CHARS) {
+        template.replace_range(template[..cut].rfind(' ').unwrap_or(cut).., "…");
+    }
+    template
+}
+
+/// A line that ends in a colon only introduces the next.
+fn first_line(text: &str) -> Vec<&str> {
+    let mut words = Vec::new();
+    for line in text.lines() {
+        words.extend(line.split_whitespace());
+        if words.last().is_some_and(|word| !word.ends_with(':')) {
+            break;
+        }
+    }
+    words
+}
+
+fn ends_clause(words: &[&str]) -> bool {
+    words
+        .iter()
+        .any(|word| word.ends_with(['.', ',', ':', ';', '!', '?']) || ["a", "an", "the"].contains(word))
 }
 
 /// A list of values is one hole, however long it is.
@@ -33,9 +80,11 @@ fn push_hole(template: &mut String, opening: &str) {
     }
 }
 
-/// A word without the punctuation around it.
+/// A word without the punctuation around it; `name()` keeps its brackets.
 fn core(word: &str) -> &str {
-    word.trim_start_matches(['(', '[']).trim_end_matches([')', ']', ',', '.', ':', ';', '!', '?'])
+    let word = word.trim_start_matches(['(', '[']);
+    let core = word.trim_end_matches([')', ']', ',', '.', ':', ';', '!', '?']);
+    word.get(..=core.len()).filter(|call| call.ends_with("()")).unwrap_or(core)
 }
 
 fn is_value(word: &str, position: usize) -> bool {
@@ -44,28 +93,31 @@ fn is_value(word: &str, position: usize) -> bool {
     }
     let is_type = word.ends_with("Error") || word.ends_with("Exception") || word.ends_with("Timeout");
     let is_code = position == 0 || !word.contains(char::is_lowercase);
+    let is_hex =
+        |part: &str, digits| part.len() >= digits && part.bytes().all(|byte| byte.is_ascii_hexdigit());
     !is_type
         && (word.contains(|c: char| c.is_numeric() || matches!(c, '/' | '\\' | '@' | '.' | '#'))
             || (word.contains('_') && !is_code)
-            || (word.len() >= 6 && word.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-')))
+            || word.rsplit_once('-').map_or(is_hex(word, 6), |(_, last)| is_hex(last, 4)))
 }
 
-/// A lone capitalised word inside a sentence, as in `user Alice not found`; not `Bad Gateway`, nor `SQL`.
+/// Part of a capitalised name inside a sentence, as in `user Bo Li not found`; not `Bad Gateway`, nor `SQL`.
 fn is_name(words: &[&str], at: usize) -> bool {
-    let capitalised = |word: &str| word.starts_with(char::is_uppercase);
     let opens_sentence = |at: usize| at == 0 || words[at - 1].ends_with(['.', ':', '!', '?', '-', ']']);
-    let (word, next) = (core(words[at]), words.get(at + 1));
-    if !capitalised(word) || opens_sentence(at) || next.is_some_and(|next| capitalised(next)) {
+    let stands_out = |at: &usize| words[*at].starts_with(char::is_uppercase) && !opens_sentence(*at);
+    let could_be_name = |word: &&str| {
+        let word = core(word);
+        let mut rest = word.chars().skip(1);
+        let is_plain = word.len() > 1 && rest.clone().all(char::is_lowercase);
+        let is_reference = word.len() >= 6 && !word.starts_with('E') && rest.all(char::is_uppercase);
+        (is_plain || is_reference) && !TELLING.iter().any(|telling| word.eq_ignore_ascii_case(telling))
+    };
+    let first = (0..=at).rev().take_while(stands_out).last();
+    let Some((first, last)) = first.zip((at..words.len()).take_while(stands_out).last()) else {
         return false;
-    }
-    let mut rest = word.chars().skip(1);
-    let is_plain_word = word.len() > 2 && rest.clone().all(char::is_lowercase);
-    let is_reference = word.len() >= 6 && !word.starts_with('E') && rest.all(char::is_uppercase);
-    (is_plain_word || is_reference)
-        && !["Error", "Exception", "Timeout", "Forbidden", "Unauthorized", "Denied"]
-            .iter()
-            .any(|telling| word.eq_ignore_ascii_case(telling))
-        && (!capitalised(words[at - 1]) || (opens_sentence(at - 1) && next.is_some()))
+    };
+    let is_title = words[first - 1].starts_with(char::is_uppercase) && last + 1 == words.len();
+    !is_title && words[first..=last].iter().all(could_be_name)
 }
 
 /// Replaces what stands in quotes or braces. Both nest, as in `near 'a = 'b' or c'`; an apostrophe is neither.
@@ -141,6 +193,15 @@ mod tests {
                 "key [<*>] expired",
                 ["key [masked:3fa2c1d0] expired", "key [masked:0000ffff] expired", "key [9] expired"],
             ),
+            ("user <*> is away", ["user Bo Li is away", "user Ann is away", "user U-abcd is away"]),
+            (
+                "<*> validation errors",
+                ["1 validation error", "2 validation errors", "1,000 validation errors"],
+            ),
+            (
+                "<*> failed: no room",
+                ["a.b() failed: no room", "a.c failed:\n  no room", "7 failed: no room\nmore"],
+            ),
         ] {
             for message in messages {
                 assert_eq!(template(message), expected);
@@ -153,6 +214,7 @@ mod tests {
         for message in [
             "Internal Server Error",
             "Connection Refused",
+            "Client Error: Too Many Requests for url",
             "rate_limit_exceeded",
             "requests.ConnectionError: connect ECONNREFUSED",
             "an error in your SQL syntax; the users' table isn't there",

@@ -39,14 +39,14 @@ fn the_sample_traces_show_what_their_readme_says() {
         runs.iter().filter(|run| run["harness_version"] == version && has(run, kind)).count()
     };
     for (kind, before, after) in [
-        ("repeated-empty-retrieval", 7, 0),
+        ("repeated-empty-retrieval", 11, 0),
         ("call-loop", 3, 0),
         ("stopped-midway", 3, 0),
         ("tool-error", 3, 3),
         ("tool-timeout", 3, 3),
         ("gave-up", 3, 3),
         ("truncated-output", 0, 2),
-        ("task-failed", 12, 5),
+        ("task-failed", 16, 5),
     ] {
         assert_eq!((count(kind, "v1"), count(kind, "v2")), (before, after), "{kind}");
     }
@@ -70,8 +70,8 @@ fn runs_filters_by_finding_task_and_failure() {
 #[test]
 fn a_limit_keeps_the_newest_runs_and_the_table_says_so() {
     let project = samples();
-    assert_eq!(project.json(&["runs", "--limit", "2"])["runs"], json!(project.runs()[72..]));
-    assert_has(&project.ok(&["runs"]), "The newest 30 of 74 runs");
+    assert_eq!(project.json(&["runs", "--limit", "2"])["runs"], json!(project.runs()[80..]));
+    assert_has(&project.ok(&["runs"]), "The newest 30 of 82 runs");
 }
 
 #[test]

@@ -73,5 +73,5 @@ fn prometheus_scrapes_serve() {
     let runs = |version: &str| {
         &series.iter().find(|it| it["metric"]["harness_version"] == version).unwrap()["value"][1]
     };
-    assert_eq!([runs("v1"), runs("v2"), runs(ODD_VERSION)], ["37", "37", "1"]);
+    assert_eq!([runs("v1"), runs("v2"), runs(ODD_VERSION)], ["41", "41", "1"]);
 }
