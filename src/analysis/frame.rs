@@ -7,50 +7,52 @@ use polars::prelude::*;
 
 use super::day::Total;
 
-/// One column for each figure, and one row for each run, hit or tool use.
+/// One row for each run, hit or tool use: the code of its group, and a column for each figure.
 pub struct Frame {
     groups: Vec<u32>,
-    columns: Vec<Column>,
+    columns: Vec<PrimitiveChunkedBuilder<Float64Type>>,
 }
 
 const GROUP: &str = "group";
 
 impl Frame {
-    /// `groups` gives each row's group, as a code from [`Codes`].
-    pub fn new(groups: Vec<u32>) -> Self {
-        Self { groups, columns: Vec::new() }
-    }
-
-    /// Adds a column with one value for each row.
-    pub fn with(mut self, values: impl IntoIterator<Item = Option<f64>>) -> Self {
-        let name = format!("figure {}", self.columns.len());
-        self.columns.push(Float64Chunked::from_iter_options(name.into(), values.into_iter()).into_column());
-        self
+    /// Each row has a code from [`Codes`] and `width` figures. Runs lie far apart in memory, so all of a
+    /// run's figures are read in one visit.
+    pub fn of<F>(width: usize, rows: impl Iterator<Item = (u32, F)>) -> Self
+    where
+        F: IntoIterator<Item = Option<f64>>,
+    {
+        let height = rows.size_hint().0;
+        let column = |at: usize| PrimitiveChunkedBuilder::new(format!("figure {at}").into(), height);
+        let mut frame =
+            Self { groups: Vec::with_capacity(height), columns: (0..width).map(column).collect() };
+        for (group, figures) in rows {
+            frame.groups.push(group);
+            frame.columns.iter_mut().zip(figures).for_each(|(column, figure)| column.append_option(figure));
+        }
+        frame
     }
 
     /// For each column, the total of each of the first `groups` codes. A group is summed in the order of
     /// its rows by one thread, so the result does not depend on the number of cores.
     pub fn totals(self, groups: usize) -> Vec<Vec<Total>> {
-        self.try_totals(groups).expect("the frame's columns are numbers, one for each row")
+        self.try_totals(groups).expect("every row has a figure for each column")
     }
 
-    fn try_totals(mut self, groups: usize) -> PolarsResult<Vec<Vec<Total>>> {
-        let mut totals = vec![vec![Total::default(); groups]; self.columns.len()];
-        if self.groups.is_empty() {
+    fn try_totals(self, groups: usize) -> PolarsResult<Vec<Vec<Total>>> {
+        let (height, mut totals) =
+            (self.groups.len(), vec![vec![Total::default(); groups]; self.columns.len()]);
+        if height == 0 {
             return Ok(totals);
         }
-        let names: Vec<PlSmallStr> = self.columns.iter().map(|column| column.name().clone()).collect();
+        let mut columns: Vec<Column> =
+            self.columns.into_iter().map(|column| column.finish().into_column()).collect();
+        let names: Vec<PlSmallStr> = columns.iter().map(|column| column.name().clone()).collect();
         let known = |name: &PlSmallStr| format!("{name} known");
-        let sums = names
-            .iter()
-            .flat_map(|name| [col(name.clone()).sum(), col(name.clone()).count().alias(known(name))]);
-        let rows = self.groups.len();
-        self.columns.push(UInt32Chunked::from_vec(GROUP.into(), self.groups).into_column());
-        let grouped = DataFrame::new(rows, self.columns)?
-            .lazy()
-            .group_by([col(GROUP)])
-            .agg(sums.collect::<Vec<_>>())
-            .collect()?;
+        let sum = |name: &PlSmallStr| [col(name.clone()).sum(), col(name.clone()).count().alias(known(name))];
+        let sums: Vec<Expr> = names.iter().flat_map(sum).collect();
+        columns.push(UInt32Chunked::from_vec(GROUP.into(), self.groups).into_column());
+        let grouped = DataFrame::new(height, columns)?.lazy().group_by([col(GROUP)]).agg(sums).collect()?;
 
         let codes = grouped.column(GROUP)?.u32()?;
         for (name, totals) in names.iter().zip(&mut totals) {

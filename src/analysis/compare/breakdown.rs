@@ -120,12 +120,14 @@ impl<'a> TaskOutcomes<'a> {
 pub(super) fn tool_changes(runs: [&[&Summary]; 2]) -> Vec<ToolChange> {
     let mut codes = Codes::new();
     let frames = runs.map(|runs| {
-        let uses: Vec<_> = runs.iter().flat_map(|run| &run.totals.tools).collect();
-        Frame::new(uses.iter().map(|used| codes.code(&used.tool)).collect())
-            .with(uses.iter().map(|used| Some(f64::from(used.calls))))
-            .with(uses.iter().map(|used| Some(f64::from(used.errors))))
-            .with(uses.iter().map(|used| used.duration_ms.map(f64::from)))
-            .with(uses.iter().map(|used| used.duration_ms.and(Some(f64::from(used.calls)))))
+        let rows = runs.iter().flat_map(|run| &run.totals.tools).map(|used| {
+            let (calls, duration_ms) = (Some(f64::from(used.calls)), used.duration_ms.map(f64::from));
+            (
+                codes.code(&used.tool),
+                [calls, Some(f64::from(used.errors)), duration_ms, duration_ms.and(calls)],
+            )
+        });
+        Frame::of(4, rows)
     });
     let sums = frames.map(|frame| frame.totals(codes.keys.len()));
     let counted_runs =

@@ -2,6 +2,7 @@
 
 mod breakdown;
 mod design;
+mod estimate;
 mod measure;
 mod metric;
 mod system;

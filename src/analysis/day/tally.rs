@@ -3,22 +3,23 @@
 use std::borrow::Borrow;
 
 use foldhash::HashMap;
+use rayon::prelude::*;
 
 use super::{DURATION_BOUNDS_MS, EXAMPLES, Figures, KindFigures, Sighting, Total, merge};
 use crate::analysis::Summary;
 use crate::analysis::findings::finding_id;
 use crate::analysis::frame::{Codes, Frame};
 use crate::detect::{Detectors, Hit, Kind, KindSet};
-use crate::run::State;
+use crate::run::{State, Totals};
 use crate::text::Name;
 
-/// Runs are taken this many at a time, so that the frames stay small.
-const BATCH: usize = 1 << 15;
+/// Runs are taken this many at a time, so that they stay in the processor's cache and the frames stay small.
+const BATCH: usize = 1 << 13;
 
 /// The figures of each agent and version, in that order.
 pub fn tally<R: Borrow<Summary> + Sync>(runs: &[R], detectors: &Detectors) -> Vec<Figures> {
     let batches: Vec<Vec<Figures>> = runs
-        .chunks(BATCH)
+        .par_chunks(BATCH)
         .map(|batch| tally_batch(&batch.iter().map(Borrow::borrow).collect::<Vec<_>>(), detectors))
         .collect();
     merge(batches.iter().flatten())
@@ -38,7 +39,7 @@ fn tally_batch(runs: &[&Summary], detectors: &Detectors) -> Vec<Figures> {
     count_runs(runs, &version_of, &mut versions);
     count_kinds(runs, &version_of, &mut versions, detectors);
     group_hits(runs, &version_of, &mut versions, detectors);
-    sum_totals(runs, version_of, &mut versions);
+    sum_totals(runs, &version_of, &mut versions);
     versions
 }
 
@@ -55,17 +56,20 @@ fn count_runs(runs: &[&Summary], version_of: &[u32], versions: &mut [Figures]) {
     }
 }
 
-fn sum_totals(runs: &[&Summary], version_of: Vec<u32>, versions: &mut [Figures]) {
-    let totals = || runs.iter().map(|run| &run.totals);
-    let sums = Frame::new(version_of)
-        .with(totals().map(|run| run.passed.map(f64::from)))
-        .with(totals().map(|run| run.llm_calls.map(f64::from)))
-        .with(totals().map(|run| run.tool_calls.map(f64::from)))
-        .with(totals().map(|run| run.tool_errors.map(f64::from)))
-        .with(totals().map(|run| run.input_tokens.map(|tokens| tokens as f64)))
-        .with(totals().map(|run| run.output_tokens.map(|tokens| tokens as f64)))
-        .with(totals().map(|run| run.duration_ms))
-        .totals(versions.len());
+fn sum_totals(runs: &[&Summary], version_of: &[u32], versions: &mut [Figures]) {
+    let figures = |run: &Totals| {
+        [
+            run.passed.map(f64::from),
+            run.llm_calls.map(f64::from),
+            run.tool_calls.map(f64::from),
+            run.tool_errors.map(f64::from),
+            run.input_tokens.map(|tokens| tokens as f64),
+            run.output_tokens.map(|tokens| tokens as f64),
+            run.duration_ms,
+        ]
+    };
+    let rows = version_of.iter().zip(runs).map(|(&version, run)| (version, figures(&run.totals)));
+    let sums = Frame::of(7, rows).totals(versions.len());
     for (code, figures) in versions.iter_mut().enumerate() {
         [
             figures.passed,
@@ -135,15 +139,17 @@ fn group_hits(runs: &[&Summary], version_of: &[u32], versions: &mut [Figures], d
 }
 
 fn sum_hits(rows: &[Row], groups: usize) -> Vec<Sighting> {
-    let occurrences = || rows.iter().map(|row| f64::from(row.hit.occurrences()));
-    let sums = Frame::new(rows.iter().map(|row| row.group).collect())
-        .with(occurrences().map(Some))
-        .with(occurrences().map(|count| Some(count * count)))
-        .with(rows.iter().map(|row| row.run.totals.passed.map(f64::from)))
-        .with(rows.iter().map(|row| Some(f64::from(row.hit.waste.calls))))
-        .with(rows.iter().map(|row| row.hit.waste.tokens.map(|tokens| tokens as f64)))
-        .with(rows.iter().map(|row| row.hit.waste.duration_ms))
-        .totals(groups);
+    let figures = |Row { run, hit, .. }: &Row| {
+        [
+            Some(f64::from(hit.occurrences())),
+            Some(f64::from(hit.occurrences()).powi(2)),
+            run.totals.passed.map(f64::from),
+            Some(f64::from(hit.waste.calls)),
+            hit.waste.tokens.map(|tokens| tokens as f64),
+            hit.waste.duration_ms,
+        ]
+    };
+    let sums = Frame::of(6, rows.iter().map(|row| (row.group, figures(row)))).totals(groups);
     let sighting = |group: usize| {
         let [occurrences, squares, passed, calls, wasted_tokens, wasted_ms] =
             std::array::from_fn(|column| sums[column][group]);
