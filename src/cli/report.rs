@@ -67,15 +67,13 @@ pub fn run(args: Args) -> Result<Answer> {
         Format::Html => report::page(&report),
         Format::Md => report::markdown(&report),
         Format::Json => serde_json::to_string_pretty(&document(&report))? + "\n",
+        Format::Text if out.is_some() => anstream::adapter::strip_str(&report::text(&report)).to_string(),
         Format::Text => report::text(&report),
     };
     match out {
         None => output::print(&text)?,
         Some(path) => {
-            let folder = path.parent().map_or(Ok(()), std::fs::create_dir_all);
-            folder
-                .and_then(|()| std::fs::write(&path, anstream::adapter::strip_str(&text).to_string()))
-                .with_context(|| format!("cannot write the report to {}", path.display()))?;
+            write(&path, &text).with_context(|| format!("cannot write the report to {}", path.display()))?;
             tracing::info!("Wrote {}. {}", path.display(), report::summary(&report));
         }
     }
@@ -92,6 +90,11 @@ fn format_of(path: &Path) -> Format {
     let named =
         path.extension().and_then(|extension| Format::from_str(&extension.to_string_lossy(), true).ok());
     named.unwrap_or(Format::Html)
+}
+
+fn write(path: &Path, text: &str) -> std::io::Result<()> {
+    path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
+    std::fs::write(path, text)
 }
 
 /// A webhook's URL is its password, so no message repeats it.

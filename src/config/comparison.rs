@@ -113,6 +113,11 @@ impl TryFrom<MuteAsWritten> for Mute {
             text.and_then(|text| text.parse().ok()).ok_or("`until` is a date such as 2027-06-30")
         };
         let id = id.map(|id| id.trim().to_lowercase());
+        if id.as_ref().is_some_and(|id| id.len() != 10 || hex::decode(id).is_err()) {
+            return Err(
+                "a mute's `id` is all 10 hex digits that `tracemend findings` shows; name a kind with `kind`",
+            );
+        }
         Ok(Self { id, kind, agent, subject, reason, until: until.map(date).transpose()? })
     }
 }

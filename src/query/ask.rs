@@ -221,12 +221,15 @@ impl Query {
             until: Some(midnight + TimeDelta::days(1)),
             ..Filter::default()
         })?;
-        // A pruned day can no longer be cut, and goes whole to the side on which it began.
-        if (runs.len() as u64) < day.versions.iter().map(|figures| figures.runs).sum() {
-            return Ok(day.versions);
+        // Pruned runs can no longer be cut, and go together to the side on which they began.
+        let count = |parts: &[Figures]| parts.iter().map(|figures| figures.runs).sum::<u64>();
+        let is_pruned =
+            |figures: &&Figures| runs.first().is_none_or(|run| figures.last_start_ns < run.totals.start_ns);
+        let mut parts: Vec<Figures> = day.versions.iter().filter(is_pruned).cloned().collect();
+        for runs in runs.chunk_by(|a, b| side(a.totals.start_ns) == side(b.totals.start_ns)) {
+            parts.extend(tally(runs, &self.detectors));
         }
-        let parts = runs.chunk_by(|a, b| side(a.totals.start_ns) == side(b.totals.start_ns));
-        Ok(parts.flat_map(|runs| tally(runs, &self.detectors)).collect())
+        Ok(if count(&parts) < count(&day.versions) { day.versions } else { parts })
     }
 }
 

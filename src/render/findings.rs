@@ -4,7 +4,7 @@ use super::chart;
 use super::layout::{Block, Line, Look, Table, Target, Tone};
 use super::number::{compact, interval, listed, moment, percent};
 use super::terminal::{clip, count, counted, duration, known};
-use crate::analysis::findings::{BlindSpot, Failures, Finding, Findings, Share, Wasted};
+use crate::analysis::findings::{BlindSpot, Failures, Finding, Findings, OUTCOME_KIND, Share, Wasted};
 use crate::detect::Class;
 
 /// In a table, a kind and its subject together get this many characters.
@@ -27,15 +27,15 @@ pub fn list(found: &Findings) -> Vec<Block> {
             Block::List(muted.into_iter().map(muted_line).collect()),
         ]);
     }
-    let mut notes: Vec<Line> = found.blind_spots.iter().filter_map(blind_kinds).collect();
+    // Live traffic seldom has outcomes, and saying so every time would bury the gaps that can be mended.
+    let mendable = found.blind_spots.iter().filter(|spot| spot.kinds.iter().any(|kind| kind != OUTCOME_KIND));
+    let mut notes: Vec<Line> = mendable.filter_map(blind_kinds).collect();
+    if !notes.is_empty() || problems.is_empty() && (1..FEW_RUNS).contains(&found.runs) {
+        notes.push(ask_doctor());
+    }
     if found.below_min_runs > 0 {
         let more = format!("{} seen too seldom to list; ", counted(found.below_min_runs, "more finding"));
         notes.push(Line::from(more).with("--min-runs 1", Look::Command).plain(" shows all."));
-    }
-    if found.blind_spots.iter().any(|spot| !spot.kinds.is_empty())
-        || found.runs < FEW_RUNS && problems.is_empty()
-    {
-        notes.push(ask_doctor());
     }
     if let Some((first, _)) = problems.iter().min_by_key(|(finding, _)| finding.is_outcome()) {
         let command = format!("tracemend findings {}", first.id);

@@ -43,6 +43,12 @@ pub struct Interval {
 }
 
 impl Difference {
+    /// A handful of units that happen to agree shows no such thing.
+    pub fn is_within(&self, margin: f64) -> bool {
+        let inside = |Interval { low, high }| -margin < low && high < margin;
+        self.units >= FEWEST_UNITS as f64 && self.interval.is_some_and(inside)
+    }
+
     /// About how many units would put the interval inside `margin`, or give the test 80% power at
     /// `alpha`, if the estimate and the spread stay as they are.
     pub fn units_to_settle(&self, margin: f64, alpha: f64) -> Option<u64> {
@@ -76,10 +82,6 @@ impl Interval {
             low: after - before - (after - second.low).hypot(first.high - before),
             high: after - before + (second.high - after).hypot(before - first.low),
         }
-    }
-
-    pub fn is_within(self, margin: f64) -> bool {
-        -margin < self.low && self.high < margin
     }
 }
 

@@ -119,7 +119,7 @@ fn pairs_that_never_differ_still_leave_doubt() {
     assert!(low(&outcomes(0, 0, 80)) > -0.05 && low(&outcomes(0, 0, 60)) < -0.05);
     assert!(low(&[(0.5, 0.5); 80]) > -0.05 && low(&[(0.5, 0.5); 60]) < -0.05);
     assert!(against(3.0, &[3.0; 500]).interval.unwrap().high > 0.0);
-    assert!(!against(900.0, &[900.0; 3]).interval.unwrap().is_within(45.0));
+    assert!(!against(900.0, &[900.0; 3]).is_within(45.0));
 }
 
 #[test]
@@ -127,7 +127,7 @@ fn the_tasks_said_to_settle_a_question_do_settle_it() {
     assert_eq!(tasks_to_rule_out_drop(0, 0, 0, 0.05), Some(73));
     assert_eq!(tasks_to_rule_out_drop(0, 5, 50, 0.05), None);
     let tasks = paired_rates(&outcomes(0, 0, 40)).unwrap().units_to_settle(0.02, ALPHA).unwrap() as usize;
-    let is_same = |tasks| paired_rates(&outcomes(0, 0, tasks)).unwrap().interval.unwrap().is_within(0.02);
+    let is_same = |tasks| paired_rates(&outcomes(0, 0, tasks)).unwrap().is_within(0.02);
     assert!(is_same(tasks) && !is_same(tasks - 1));
     let times = paired_rates(&outcomes(6, 1, 49)).unwrap().units_to_settle(0.02, ALPHA).unwrap().div_ceil(49);
     assert!(times <= 3 && mcnemar(6 * times, times) < ALPHA);

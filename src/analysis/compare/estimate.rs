@@ -32,6 +32,10 @@ impl Units<'_> {
             if measure.name == DURATION {
                 metrics.extend(self.quantiles(columns, margins));
             }
+            if self.design == Design::Unpaired {
+                let runs_per_unit = columns.map(Column::runs_per_unit).into_iter().fold(1.0, f64::max);
+                metrics.iter_mut().for_each(|metric| metric.runs_per_unit = runs_per_unit);
+            }
             metrics
         };
         let metrics: Vec<Vec<Metric>> = measures.par_iter().enumerate().map(of_measure).collect();
@@ -141,6 +145,10 @@ impl Grouped<'_> {
 }
 
 impl Column {
+    fn runs_per_unit(&self) -> f64 {
+        self.sample.map_or(1.0, |sample| self.known_runs as f64 / sample.units)
+    }
+
     fn of_units(units: Vec<Total>) -> Self {
         let sample = Sample::of_clusters(units.iter().map(|unit| (unit.sum, unit.known as f64)));
         Self { known_runs: units.iter().map(|unit| unit.known).sum(), sample, units }

@@ -29,6 +29,9 @@ pub struct Metric {
     pub scale: Scale,
     #[serde(skip)]
     test: Option<Difference>,
+    /// 1 if paired, where tasks are what is counted.
+    #[serde(skip)]
+    pub(super) runs_per_unit: f64,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -96,6 +99,7 @@ impl Metric {
             tasks_needed: None,
             scale,
             test,
+            runs_per_unit: 1.0,
         }
     }
 
@@ -104,13 +108,14 @@ impl Metric {
         let (Some(test), Some(margin), Some(p_value)) = (self.test, self.margin, self.p_corrected) else {
             return;
         };
-        if test.interval.is_some_and(|interval| interval.is_within(margin)) {
+        if test.is_within(margin) {
             self.verdict = Verdict::Same;
         } else if p_value < ALPHA && test.estimate != 0.0 {
             let better = (test.estimate > 0.0) == (self.scale == Scale::Rate);
             self.verdict = if better { Verdict::Better } else { Verdict::Worse };
         } else {
-            self.tasks_needed = test.units_to_settle(margin, alpha);
+            let units = test.units_to_settle(margin, alpha);
+            self.tasks_needed = units.map(|units| (units as f64 * self.runs_per_unit).round() as u64);
         }
     }
 }

@@ -24,7 +24,7 @@ pub const EXAMPLES: usize = 5;
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Day {
     pub date: NaiveDate,
-    /// In order of agent and version.
+    /// An agent and version may come twice; [`merge`] adds them up.
     #[serde(default)]
     pub versions: Vec<Figures>,
 }
@@ -35,9 +35,10 @@ impl Day {
         Self { date, versions: tally(runs, detectors) }
     }
 
-    /// Adds other runs of the same date.
+    /// Adds other runs of the same date. They stay a part of their own, so that a day's pruned runs can be
+    /// told from those that are left.
     pub fn absorb(&mut self, other: Self) {
-        self.versions = merge(self.versions.iter().chain(&other.versions));
+        self.versions = [merge(&self.versions), merge(&other.versions)].concat();
     }
 }
 

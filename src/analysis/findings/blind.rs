@@ -14,7 +14,7 @@ pub struct BlindSpot {
     pub kinds: Vec<Name>,
     /// What they do not carry.
     pub missing: Vec<&'static str>,
-    /// A third of the detectors or more are blind.
+    /// They hide what tools were asked and answered, or blind a third of the detectors.
     pub severe: bool,
 }
 
@@ -46,7 +46,8 @@ impl BlindSpot {
         ];
         Self {
             agent: versions[0].agent.clone(),
-            severe: kinds.len() * 3 >= detectors.kinds().len(),
+            severe: kinds.iter().any(|kind| kind == "call-loop")
+                || kinds.len() * 3 >= detectors.kinds().len(),
             kinds,
             missing: parts.into_iter().filter_map(|(part, lacking)| lacking.then_some(part)).collect(),
         }

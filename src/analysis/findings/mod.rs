@@ -20,6 +20,8 @@ use crate::text::Name;
 
 /// A hit in fewer runs than this does not recur.
 pub const MIN_RUNS: u64 = 2;
+/// The kind that only repeats a run's failed outcome.
+pub const OUTCOME_KIND: &str = "task-failed";
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 pub struct Findings {
@@ -203,7 +205,7 @@ impl Finding {
 
     /// It is the failed outcome itself, and names no cause.
     pub fn is_outcome(&self) -> bool {
-        self.kind == "task-failed"
+        self.kind == OUTCOME_KIND
     }
 
     /// Takes its first sighting and the order of its versions from `history`, which has each version once.

@@ -102,6 +102,7 @@ fn a_muted_finding_is_set_aside_with_its_reason_until_its_date() {
     for (mute, cause) in [
         ("kind = \"call-loop\"", "reason"),
         ("reason = \"x\"", "`id`"),
+        ("id = \"06e2\"\nreason = \"x\"", "10 hex digits"),
         ("kind = \"loop\"\nreason = \"x\"", "\"loop\""),
     ] {
         project.write("tracemend.toml", format!("[[mute]]\n{mute}"));
