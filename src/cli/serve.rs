@@ -17,15 +17,18 @@ use super::{Answer, output};
 use crate::config::Content;
 use crate::ingest::Ingest;
 use crate::query::Query;
-use crate::render::terminal::{BOLD, plain};
+use crate::render::terminal::{BOLD, counted, plain};
 use crate::server::{Access, Server, Site, Tls, Token};
 use crate::store::Store;
+
+const DAY_SECONDS: u64 = 86_400;
 
 /// Collect traces over OTLP, and serve the page, the API and /metrics
 #[derive(clap::Args)]
 #[command(after_help = "Either port speaks both gRPC and HTTP.\n\n\
     Examples:\n  tracemend serve\n  \
-    TRACEMEND_TOKEN=… TRACEMEND_READ_TOKEN=… tracemend serve --grpc 0.0.0.0:4317 --http 0.0.0.0:4318 --retain 30d")]
+    tracemend serve --retain 30d --content none\n  \
+    TRACEMEND_TOKEN=… TRACEMEND_READ_TOKEN=… tracemend serve --grpc 0.0.0.0:4317 --http 0.0.0.0:4318")]
 pub struct Args {
     /// Where to listen; a bare port means 127.0.0.1, and port 0 any free one
     #[arg(long, default_value = "127.0.0.1:4317", value_name = "ADDR", value_parser = address)]
@@ -33,7 +36,7 @@ pub struct Args {
     /// A second address, likewise
     #[arg(long, default_value = "127.0.0.1:4318", value_name = "ADDR", value_parser = address)]
     http: SocketAddr,
-    /// What to keep of prompts, arguments and results [default: as in [privacy], else full]
+    /// Keep prompts and results, or only their hashes and shapes [default: privacy.content, else full]
     #[arg(long, env = "TRACEMEND_CONTENT", value_name = "WHAT")]
     content: Option<Content>,
     /// Delete runs older than this, such as 30d [default: keep everything]
@@ -171,8 +174,11 @@ fn greeting(args: &Args, [grpc, http]: [SocketAddr; 2], access: &Access, content
     let page =
         if access.allows_reading() { format!("{url}/") } else { "off; set TRACEMEND_READ_TOKEN".into() };
     let what = if content == Content::None { "no content" } else { "content with secrets masked" };
-    let until =
-        args.retain.map_or("until pruned".into(), |age| format!("for {}", humantime::format_duration(age)));
+    let until = match args.retain {
+        None => "until pruned".into(),
+        Some(age) if age.as_secs() >= DAY_SECONDS => format!("for {}", counted(age.as_secs() / DAY_SECONDS, "day")),
+        Some(age) => format!("for {}", humantime::format_duration(age)),
+    };
     let token = match access.send_token {
         Some(_) => "  export OTEL_EXPORTER_OTLP_HEADERS=\"authorization=Bearer%20$TRACEMEND_TOKEN\"\n",
         None => "",

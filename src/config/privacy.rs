@@ -7,18 +7,16 @@ use serde::{Deserialize, Serialize};
 pub struct Privacy {
     pub content: Content,
     /// Regular expressions to mask, besides the built-in ones.
-    #[serde(alias = "patterns")]
     pub mask: Vec<String>,
     /// Attribute and JSON keys whose values are masked, besides the built-in ones.
     pub mask_keys: Vec<String>,
 }
 
+/// Whether prompts, arguments and results are kept, or only their keyed hashes and shapes.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
 pub enum Content {
-    /// Keep prompts, arguments and results, with secrets masked
     #[default]
     Full,
-    /// Keep only their keyed hashes and shapes
     None,
 }

@@ -80,9 +80,18 @@ fn json_values_read_in_every_spelling() {
 
 #[test]
 fn an_unreadable_id_gets_a_length_that_no_id_has() {
-    for id in [r#""not an id, 16 b!""#, r#""not id 8""#, r#""abcdef""#, "12", "null", "[1]", r#""abc""#] {
+    for id in [r#""not an id, 16 b!""#, r#""not id 8""#, r#""abcdef""#, "12", "null", r#""abc""#] {
         let length = json_span(&format!(r#"{{"traceId": {id}}}"#)).trace_id.len();
         assert!(length != 8 && length != 16, "{id}");
+    }
+}
+
+#[test]
+fn an_unreadable_time_is_an_error_and_an_unreadable_count_is_not() {
+    assert_eq!(json_span(r#"{"flags": NaN, "droppedEventsCount": "n/a"}"#), Span::default());
+    for time in [r#""2026-12-21T09:00:00Z""#, r#"{"low": 1, "high": 2}"#, "NaN"] {
+        let request = json_request(&format!(r#"{{"startTimeUnixNano": {time}}}"#));
+        assert!(json::decode_request(request.as_bytes()).is_err(), "{time}");
     }
 }
 

@@ -30,7 +30,7 @@ pub struct Args {
     /// Files, folders, or - for standard input
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// What to keep of prompts, arguments and results [default: as in [privacy], else full]
+    /// Keep prompts and results, or only their hashes and shapes [default: privacy.content, else full]
     #[arg(long, env = "TRACEMEND_CONTENT", value_name = "WHAT")]
     content: Option<Content>,
     #[command(flatten)]

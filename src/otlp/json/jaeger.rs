@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use super::super::any_value::Value;
 use super::super::{AnyValue, InstrumentationScope, KeyValue, Resource};
-use super::lenient::{List, Number, Scalar};
+use super::lenient::{List, Time, Scalar};
 use super::values::{bytes_value, double_value, plain_value};
 
 pub type Processes = Option<BTreeMap<String, Process>>;
@@ -87,9 +87,9 @@ pub struct Span {
     #[serde(default)]
     references: List<Reference>,
     #[serde(default, alias = "startTime")]
-    start_time: Number,
+    start_time: Time,
     #[serde(default)]
-    duration: Number,
+    duration: Time,
     #[serde(default)]
     tags: Tags,
     #[serde(default)]
@@ -165,7 +165,7 @@ struct Reference {
 #[derive(Default, Deserialize)]
 #[serde(default, expecting = "a Jaeger log")]
 struct Log {
-    timestamp: Number,
+    timestamp: Time,
     fields: Tags,
 }
 

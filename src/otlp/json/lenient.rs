@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 
 use base64::Engine;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
-use serde::de::{self, Deserialize, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde::de::{self, Deserialize, Deserializer, SeqAccess, Visitor};
 
 use super::super::Error;
 
@@ -67,7 +67,7 @@ impl<'de, T: Deserialize<'de> + Into<U>, U> Visitor<'de> for List<T, U> {
     }
 }
 
-/// Any JSON value, of which lists and objects read as null.
+/// Any JSON value but a list or an object.
 #[derive(Debug, Clone, Default)]
 pub enum Scalar {
     #[default]
@@ -96,6 +96,15 @@ impl Scalar {
         let text = text.trim();
         let number = text.parse().map(Self::Whole).or_else(|_| text.parse().map(Self::Float));
         number.or_else(|_| text.to_ascii_lowercase().parse().map(Self::Bool)).unwrap_or(self)
+    }
+
+    /// Flags, or a count of dropped items. Nothing depends on them, so an unreadable one is 0.
+    pub fn into_count(self) -> u32 {
+        match self.unquoted() {
+            Self::Whole(number) => number.try_into().unwrap_or(0),
+            Self::Float(number) if number.is_finite() => number as u32,
+            _ => 0,
+        }
     }
 
     /// An enum's number, from itself or from its name with or without `prefix`. An unknown name is 0.
@@ -141,7 +150,7 @@ impl<'de> Visitor<'de> for ScalarVisitor {
     type Value = Scalar;
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("a value")
+        f.write_str("text or a number")
     }
 
     fn visit_unit<E>(self) -> Result<Scalar, E> {
@@ -167,22 +176,14 @@ impl<'de> Visitor<'de> for ScalarVisitor {
     fn visit_str<E>(self, text: &str) -> Result<Scalar, E> {
         Ok(Scalar::Text(text.into()))
     }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, items: A) -> Result<Scalar, A::Error> {
-        IgnoredAny.visit_seq(items).map(|_| Scalar::Null)
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, entries: A) -> Result<Scalar, A::Error> {
-        IgnoredAny.visit_map(entries).map(|_| Scalar::Null)
-    }
 }
 
-/// A time or a count, bare or quoted. One that is absent or negative is 0, as in protobuf.
+/// A time, bare or quoted. One that is absent or negative is 0, as in protobuf.
 #[derive(Default, Clone, Copy, serde::Deserialize)]
 #[serde(try_from = "Scalar")]
-pub struct Number(pub u64);
+pub struct Time(pub u64);
 
-impl TryFrom<Scalar> for Number {
+impl TryFrom<Scalar> for Time {
     type Error = &'static str;
 
     fn try_from(scalar: Scalar) -> Result<Self, Self::Error> {
@@ -191,13 +192,7 @@ impl TryFrom<Scalar> for Number {
             Scalar::Text(text) if text.is_empty() => Ok(Self(0)),
             Scalar::Whole(number) => Ok(Self(number.try_into().unwrap_or(0))),
             Scalar::Float(number) if number.is_finite() => Ok(Self(number as u64)),
-            _ => Err("a time or a count is not a number"),
+            _ => Err("a time is not a number"),
         }
-    }
-}
-
-impl From<Number> for u32 {
-    fn from(number: Number) -> Self {
-        number.0.try_into().unwrap_or(Self::MAX)
     }
 }

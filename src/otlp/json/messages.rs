@@ -4,7 +4,7 @@ use opentelemetry_proto::tonic::common::v1 as common;
 use opentelemetry_proto::tonic::{logs::v1 as logs, resource::v1 as resource, trace::v1 as trace};
 use serde::Deserialize;
 
-use super::lenient::{List, Number, Scalar};
+use super::lenient::{List, Time, Scalar};
 use super::values::{AnyValue, Attributes};
 
 #[derive(Default, Deserialize)]
@@ -62,22 +62,22 @@ struct Span {
     parent_span_id: Scalar,
     #[serde(alias = "traceState")]
     trace_state: Scalar,
-    flags: Number,
+    flags: Scalar,
     name: Scalar,
     kind: Scalar,
     #[serde(alias = "startTimeUnixNano")]
-    start_time_unix_nano: Number,
+    start_time_unix_nano: Time,
     #[serde(alias = "endTimeUnixNano")]
-    end_time_unix_nano: Number,
+    end_time_unix_nano: Time,
     attributes: Attributes,
     #[serde(alias = "droppedAttributesCount")]
-    dropped_attributes_count: Number,
+    dropped_attributes_count: Scalar,
     events: List<Event, trace::span::Event>,
     #[serde(alias = "droppedEventsCount")]
-    dropped_events_count: Number,
+    dropped_events_count: Scalar,
     links: List<Link, trace::span::Link>,
     #[serde(alias = "droppedLinksCount")]
-    dropped_links_count: Number,
+    dropped_links_count: Scalar,
     status: Option<Status>,
 }
 
@@ -88,17 +88,17 @@ impl From<Span> for trace::Span {
             span_id: json.span_id.into_id(),
             parent_span_id: json.parent_span_id.into_id(),
             trace_state: json.trace_state.into_text(),
-            flags: json.flags.into(),
+            flags: json.flags.into_count(),
             name: json.name.into_text(),
             kind: json.kind.variant("SPAN_KIND_", trace::span::SpanKind::from_str_name),
             start_time_unix_nano: json.start_time_unix_nano.0,
             end_time_unix_nano: json.end_time_unix_nano.0,
             attributes: json.attributes.items,
-            dropped_attributes_count: json.dropped_attributes_count.into(),
+            dropped_attributes_count: json.dropped_attributes_count.into_count(),
             events: json.events.items,
-            dropped_events_count: json.dropped_events_count.into(),
+            dropped_events_count: json.dropped_events_count.into_count(),
             links: json.links.items,
-            dropped_links_count: json.dropped_links_count.into(),
+            dropped_links_count: json.dropped_links_count.into_count(),
             status: json.status.map(|status| trace::Status {
                 message: status.message.into_text(),
                 code: status.code.variant("STATUS_CODE_", trace::status::StatusCode::from_str_name),
@@ -118,11 +118,11 @@ struct Status {
 #[serde(default, expecting = "an event")]
 struct Event {
     #[serde(alias = "timeUnixNano")]
-    time_unix_nano: Number,
+    time_unix_nano: Time,
     name: Scalar,
     attributes: Attributes,
     #[serde(alias = "droppedAttributesCount")]
-    dropped_attributes_count: Number,
+    dropped_attributes_count: Scalar,
 }
 
 impl From<Event> for trace::span::Event {
@@ -131,7 +131,7 @@ impl From<Event> for trace::span::Event {
             time_unix_nano: json.time_unix_nano.0,
             name: json.name.into_text(),
             attributes: json.attributes.items,
-            dropped_attributes_count: json.dropped_attributes_count.into(),
+            dropped_attributes_count: json.dropped_attributes_count.into_count(),
         }
     }
 }
@@ -147,8 +147,8 @@ struct Link {
     trace_state: Scalar,
     attributes: Attributes,
     #[serde(alias = "droppedAttributesCount")]
-    dropped_attributes_count: Number,
-    flags: Number,
+    dropped_attributes_count: Scalar,
+    flags: Scalar,
 }
 
 impl From<Link> for trace::span::Link {
@@ -158,8 +158,8 @@ impl From<Link> for trace::span::Link {
             span_id: json.span_id.into_id(),
             trace_state: json.trace_state.into_text(),
             attributes: json.attributes.items,
-            dropped_attributes_count: json.dropped_attributes_count.into(),
-            flags: json.flags.into(),
+            dropped_attributes_count: json.dropped_attributes_count.into_count(),
+            flags: json.flags.into_count(),
         }
     }
 }
@@ -209,9 +209,9 @@ impl From<ScopeLogs> for logs::ScopeLogs {
 #[serde(default, expecting = "a log record")]
 struct LogRecord {
     #[serde(alias = "timeUnixNano")]
-    time_unix_nano: Number,
+    time_unix_nano: Time,
     #[serde(alias = "observedTimeUnixNano")]
-    observed_time_unix_nano: Number,
+    observed_time_unix_nano: Time,
     #[serde(alias = "severityNumber")]
     severity_number: Scalar,
     #[serde(alias = "severityText")]
@@ -219,8 +219,8 @@ struct LogRecord {
     body: Option<AnyValue>,
     attributes: Attributes,
     #[serde(alias = "droppedAttributesCount")]
-    dropped_attributes_count: Number,
-    flags: Number,
+    dropped_attributes_count: Scalar,
+    flags: Scalar,
     #[serde(alias = "traceId")]
     trace_id: Scalar,
     #[serde(alias = "spanId")]
@@ -240,8 +240,8 @@ impl From<LogRecord> for logs::LogRecord {
             severity_text: json.severity_text.into_text(),
             body: json.body.map(Into::into),
             attributes: json.attributes.items,
-            dropped_attributes_count: json.dropped_attributes_count.into(),
-            flags: json.flags.into(),
+            dropped_attributes_count: json.dropped_attributes_count.into_count(),
+            flags: json.flags.into_count(),
             trace_id: json.trace_id.into_id(),
             span_id: json.span_id.into_id(),
             event_name: json.event_name.into_text(),
@@ -254,14 +254,14 @@ impl From<LogRecord> for logs::LogRecord {
 struct Resource {
     attributes: Attributes,
     #[serde(alias = "droppedAttributesCount")]
-    dropped_attributes_count: Number,
+    dropped_attributes_count: Scalar,
 }
 
 impl From<Resource> for resource::Resource {
     fn from(json: Resource) -> Self {
         Self {
             attributes: json.attributes.items,
-            dropped_attributes_count: json.dropped_attributes_count.into(),
+            dropped_attributes_count: json.dropped_attributes_count.into_count(),
             entity_refs: Vec::new(),
         }
     }
@@ -274,7 +274,7 @@ struct Scope {
     version: Scalar,
     attributes: Attributes,
     #[serde(alias = "droppedAttributesCount")]
-    dropped_attributes_count: Number,
+    dropped_attributes_count: Scalar,
 }
 
 impl From<Scope> for common::InstrumentationScope {
@@ -283,7 +283,7 @@ impl From<Scope> for common::InstrumentationScope {
             name: json.name.into_text(),
             version: json.version.into_text(),
             attributes: json.attributes.items,
-            dropped_attributes_count: json.dropped_attributes_count.into(),
+            dropped_attributes_count: json.dropped_attributes_count.into_count(),
         }
     }
 }
