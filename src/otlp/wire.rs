@@ -28,10 +28,26 @@ pub fn fields(message: &[u8]) -> Fields<'_> {
 impl<'a> Iterator for Fields<'a> {
     type Item = Field<'a>;
 
+    /// Nearly every field has a one-byte key and under 16 kB of content.
+    #[inline]
     fn next(&mut self) -> Option<Field<'a>> {
-        if self.rest.is_empty() {
-            return None;
-        }
+        let (key, start, length) = match *self.rest {
+            [] => return None,
+            [key @ 8..0x80, length @ ..0x80, ..] if key & 7 == 2 => (key, 2, usize::from(length)),
+            [key @ 8..0x80, low, high @ ..0x80, ..] if key & 7 == 2 => {
+                (key, 3, usize::from(low & 0x7f) | usize::from(high) << 7)
+            }
+            _ => return self.any_field(),
+        };
+        let encoded;
+        (encoded, self.rest) = self.rest.split_at_checked(start + length)?;
+        let (number, content) = (u32::from(key >> 3), &encoded[start..]);
+        Some(Field { number, wire_type: WireType::LengthDelimited, content, encoded })
+    }
+}
+
+impl<'a> Fields<'a> {
+    fn any_field(&mut self) -> Option<Field<'a>> {
         let mut bytes = self.rest;
         let (number, wire_type) = decode_key(&mut bytes).ok()?;
         let length = match wire_type {
@@ -74,6 +90,7 @@ pub enum Shape {
 
 impl Shape {
     /// `None` for numbers, raw bytes and unknown fields.
+    #[inline]
     pub fn of(self, field: &Field) -> Option<Self> {
         use Shape::*;
         if field.wire_type != WireType::LengthDelimited {
@@ -106,6 +123,7 @@ impl Shape {
     }
 
     /// The memory that one more of these takes in its parent's list.
+    #[inline]
     pub fn size(self, parent: Self) -> usize {
         match (parent, self) {
             (_, Self::ResourceSpans | Self::ResourceLogs) => size_of::<ResourceSpans>(),

@@ -141,3 +141,29 @@ impl Token {
 fn split_at(separator: u8) -> impl Fn(&[u8]) -> Option<(&[u8], &[u8])> {
     move |bytes| memchr::memchr(separator, bytes).map(|index| (&bytes[..index], &bytes[index + 1..]))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Whether a program may send, a browser may send, and anyone may read, by the name `collector.internal`.
+    fn lets_in(access: Access) -> [bool; 3] {
+        let origin = ("origin", "http://collector.internal");
+        [(Purpose::Send, None), (Purpose::Send, Some(origin)), (Purpose::Read, None)].map(|(purpose, origin)| {
+            let headers = [("host", "collector.internal"), ("authorization", "Bearer t")].into_iter().chain(origin);
+            let request = headers.fold(Request::builder(), |request, (name, value)| request.header(name, value));
+            access.check(purpose, &request.body(Default::default()).unwrap()).is_ok()
+        })
+    }
+
+    #[test]
+    fn beyond_loopback_an_unlisted_name_works_only_where_a_browser_cannot_misuse_it() {
+        let anonymous = || Access { exposed: true, ..Access::default() };
+        let guarded = || Access { send_token: "t".parse().ok(), read_token: "t".parse().ok(), ..anonymous() };
+        assert_eq!(lets_in(anonymous()), [true, false, false]);
+        assert_eq!(lets_in(guarded()), [true; 3]);
+        assert_eq!(lets_in(Access { hosts: vec!["collector.internal".into()], ..anonymous() }), [true; 3]);
+        assert_eq!(lets_in(Access { hosts: vec!["other.internal".into()], ..guarded() }), [false; 3]);
+        assert_eq!(lets_in(Access { exposed: false, ..guarded() }), [false; 3]);
+    }
+}
