@@ -176,7 +176,9 @@ fn greeting(args: &Args, [grpc, http]: [SocketAddr; 2], access: &Access, content
     let what = if content == Content::None { "no content" } else { "content with secrets masked" };
     let until = match args.retain {
         None => "until pruned".into(),
-        Some(age) if age.as_secs() >= DAY_SECONDS => format!("for {}", counted(age.as_secs() / DAY_SECONDS, "day")),
+        Some(age) if age.as_secs() >= DAY_SECONDS => {
+            format!("for {}", counted(age.as_secs() / DAY_SECONDS, "day"))
+        }
         Some(age) => format!("for {}", humantime::format_duration(age)),
     };
     let token = match access.send_token {

@@ -34,6 +34,22 @@ pub struct Received {
     share: Option<OwnedSemaphorePermit>,
 }
 
+impl Received {
+    /// Grows with what has come: a length that is merely announced must take no memory.
+    fn push(&mut self, data: &[u8], share: OwnedSemaphorePermit, at_most_to_come: usize) {
+        let length = self.bytes.len() + data.len();
+        if length > self.bytes.capacity() {
+            let ahead = length.saturating_mul(if length < 1 << 20 { 7 } else { 1 }).min(at_most_to_come);
+            self.bytes.reserve_exact(data.len() + ahead);
+        }
+        self.bytes.extend_from_slice(data);
+        match &mut self.share {
+            Some(held) => held.merge(share),
+            None => self.share = Some(share),
+        }
+    }
+}
+
 impl Room {
     pub fn new() -> Self {
         Self { free: Arc::new(Semaphore::new(QUEUE_BYTES)), needed: Notify::new() }
@@ -67,19 +83,11 @@ impl Room {
             let Some(frame) = frame else { return Ok(received) };
             let frame = frame.map_err(|_| Refusal::new(Reason::Malformed, "the body was cut short"))?;
             let Ok(data) = frame.into_data() else { continue };
-            if received.bytes.len() + data.len() > max_bytes {
-                return Err(Refusal::too_large());
-            }
+            let allowed =
+                max_bytes.checked_sub(received.bytes.len() + data.len()).ok_or_else(Refusal::too_large)?;
             let share = self.take(data.len()).await?;
-            match &mut received.share {
-                Some(held) => held.merge(share),
-                None => {
-                    let announced = body.size_hint().lower().min(4 << 20) as usize;
-                    received.bytes.reserve(data.len() + announced);
-                    received.share = Some(share);
-                }
-            }
-            received.bytes.extend_from_slice(&data);
+            let at_most = body.size_hint().upper().map_or(allowed, |left| left.min(allowed as u64) as usize);
+            received.push(&data, share, at_most);
         }
     }
 

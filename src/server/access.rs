@@ -149,11 +149,15 @@ mod tests {
     /// Whether a program may send, a browser may send, and anyone may read, by the name `collector.internal`.
     fn lets_in(access: Access) -> [bool; 3] {
         let origin = ("origin", "http://collector.internal");
-        [(Purpose::Send, None), (Purpose::Send, Some(origin)), (Purpose::Read, None)].map(|(purpose, origin)| {
-            let headers = [("host", "collector.internal"), ("authorization", "Bearer t")].into_iter().chain(origin);
-            let request = headers.fold(Request::builder(), |request, (name, value)| request.header(name, value));
-            access.check(purpose, &request.body(Default::default()).unwrap()).is_ok()
-        })
+        [(Purpose::Send, None), (Purpose::Send, Some(origin)), (Purpose::Read, None)].map(
+            |(purpose, origin)| {
+                let headers =
+                    [("host", "collector.internal"), ("authorization", "Bearer t")].into_iter().chain(origin);
+                let request =
+                    headers.fold(Request::builder(), |request, (name, value)| request.header(name, value));
+                access.check(purpose, &request.body(Default::default()).unwrap()).is_ok()
+            },
+        )
     }
 
     #[test]

@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use super::super::any_value::Value;
 use super::super::{AnyValue, InstrumentationScope, KeyValue, Resource};
-use super::lenient::{List, Time, Scalar};
+use super::lenient::{List, Scalar, Time};
 use super::values::{bytes_value, double_value, plain_value};
 
 pub type Processes = Option<BTreeMap<String, Process>>;

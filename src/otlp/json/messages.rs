@@ -4,7 +4,7 @@ use opentelemetry_proto::tonic::common::v1 as common;
 use opentelemetry_proto::tonic::{logs::v1 as logs, resource::v1 as resource, trace::v1 as trace};
 use serde::Deserialize;
 
-use super::lenient::{List, Time, Scalar};
+use super::lenient::{List, Scalar, Time};
 use super::values::{AnyValue, Attributes};
 
 #[derive(Default, Deserialize)]

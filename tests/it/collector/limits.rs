@@ -89,10 +89,18 @@ fn bodies_that_would_grow_to_gigabytes_are_refused_in_little_memory() {
         }
     });
     serving.send(&run(0));
+    assert!(memory_kb(&serving, "VmHWM:") < 400 << 10);
+}
+
+#[cfg(target_os = "linux")]
+fn memory_kb(serving: &Serving, figure: &str) -> usize {
     let status = std::fs::read_to_string(format!("/proc/{}/status", serving.pid())).unwrap();
-    let peak =
-        status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.trim().strip_suffix(" kB")).unwrap();
-    assert!(peak.parse::<usize>().unwrap() < 400 << 10, "{peak} kB");
+    status
+        .lines()
+        .find_map(|line| line.strip_prefix(figure)?.trim().strip_suffix(" kB"))
+        .unwrap()
+        .parse()
+        .unwrap()
 }
 
 #[test]
@@ -147,4 +155,16 @@ fn stalled_bodies_give_up_their_room_and_are_told_to_retry() {
     assert_has(&answer, "retry-after: 1");
     drop(stalled);
     eventually("the queue is empty", || metric(&serving, "queue_bytes") == 0.0);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn an_announced_length_takes_no_memory() {
+    let project = Project::new();
+    let serving = project.serve(&[]);
+    let before = memory_kb(&serving, "VmSize:");
+    let mut stalled: Vec<_> = (0..400).map(|_| begin_post(&serving, 60 * MIB)).collect();
+    stalled.iter_mut().for_each(|stream| stream.write_all(b"x").unwrap());
+    eventually("each byte has come", || metric(&serving, "queue_bytes") == 400.0);
+    assert!(memory_kb(&serving, "VmSize:") < before + (1 << 20));
 }
