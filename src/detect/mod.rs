@@ -18,9 +18,6 @@ use crate::config::{Config, Thresholds};
 use crate::run::{Run, Totals};
 use crate::text::Name;
 
-/// Raise this whenever a run could give other hits: cached runs are then resolved again.
-pub const VERSION: u32 = 2;
-
 /// A [`KindSet`] has one bit for each kind.
 const MAX_KINDS: usize = u64::BITS as usize;
 
