@@ -1,12 +1,16 @@
 //! `tracemend doctor`
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use super::options::{Format, Place, Selection};
 use super::{Answer, output};
 use crate::analysis::doctor::examine;
+use crate::query::Filter;
 use crate::render::doctor::{self, Diagnosis};
 use crate::render::layout;
+
+const NOT_A_RUN: &str = "If spans did arrive, none is an agent, model or tool span in a known convention. \
+    Instrument the agent's framework, or name your own attributes under [attributes] in tracemend.toml.";
 
 /// Say what the traces lack, and the setting that adds it
 #[derive(clap::Args)]
@@ -27,6 +31,7 @@ pub fn run(args: Args) -> Result<Answer> {
     let runs = match args.selection.runs(&query) {
         // The damage may be why there are no runs.
         Err(_) if !damage.is_empty() => Vec::new(),
+        Err(error) if args.selection.filter()? == Filter::default() => bail!("{error:#}\n{NOT_A_RUN}"),
         runs => runs?,
     };
     let checkups = examine(&runs, &query.detectors);

@@ -25,7 +25,7 @@ pub enum Json<'a> {
 impl<'a> Json<'a> {
     /// Reads an object, an array or a quoted string. Bare words and numbers stay text.
     pub fn parse(text: &'a str) -> Option<Self> {
-        text.trim_start().starts_with(['{', '[', '"']).then(|| serde_json::from_str(text).ok())?
+        text.trim_ascii_start().starts_with(['{', '[', '"']).then(|| serde_json::from_str(text).ok())?
     }
 
     pub fn of_value(value: &'a AnyValue) -> Self {

@@ -25,7 +25,7 @@ use self::conventions::events;
 use self::derive::Draft;
 use self::ending::Ending;
 use self::harness::{EVALUATION_EVENT, Harness};
-use self::reading::{Reading, View};
+use self::reading::View;
 pub use self::{control::*, exchange::*, facts::*, origin::*, outcome::*, wording::Wording};
 use crate::config::{self, Config};
 use crate::otlp::{InstrumentationScope, LogRecord, Resource, Span};
@@ -110,7 +110,7 @@ impl Sender<'_> {
 
     pub fn log_wording(&self, log: &LogRecord) -> Wording {
         let reading = events::read_log(log, &Attributes::new(&log.attributes));
-        Wording::of(&reading.unwrap_or_else(Reading::default), &Ending::Normal, self.normaliser.key)
+        Wording::of(&reading.unwrap_or_default(), &Ending::Normal, self.normaliser.key)
     }
 
     fn view<'s>(&self, span: &'s Span) -> View<'s> {

@@ -22,6 +22,7 @@ pub fn find(tree: &Tree) -> (Vec<Call>, Option<Origin>) {
     }
     finder.sort();
     finder.merge_neighbours();
+    name_failed_models(&mut finder.calls);
     (finder.calls, finder.doubled)
 }
 
@@ -151,6 +152,18 @@ impl Finder<'_> {
         self.doubled = self.doubled.or(second_origin(call, &copy));
         call.absorb(copy);
     }
+}
+
+/// Some instrumentation learns the model's name from its reply, so a failed call has none. If the
+/// run's other calls all went to one model, so did this one.
+fn name_failed_models(calls: &mut [Call]) {
+    let is_nameless = |call: &Call| call.is_model() && call.has_failed() && call.step.name.is_none();
+    if !calls.iter().any(is_nameless) {
+        return;
+    }
+    let mut names = calls.iter().filter(|call| call.is_model()).filter_map(|call| call.step.name.as_ref());
+    let only = names.next().filter(|first| names.all(|name| name == *first)).cloned();
+    calls.iter_mut().filter(|call| is_nameless(call)).for_each(|call| call.step.name = only.clone());
 }
 
 /// A framework may nest two spans of its own for one call; that is nothing a user can mend.

@@ -184,8 +184,10 @@ impl<'a> Frame<'a> {
         paused_ns.is_some_and(|paused_ns| calls.last().is_none_or(|last| last.step.start_ns <= paused_ns))
     }
 
-    pub fn outcome(&self, calls: &[Call]) -> Outcome {
-        let ended = self.last().map(|last| &last.labels().outcome);
+    pub fn outcome(&self, calls: &[Call], state: State) -> Outcome {
+        // While a run goes on, one pass of its loop may fail and the next one succeed.
+        let is_an_end = |last: &&Node| last.role() == Role::Agent || !matches!(state, State::Open { .. });
+        let ended = self.last().filter(is_an_end).map(|last| &last.labels().outcome);
         let last_reply =
             calls.iter().rfind(|call| call.is_model() && self.tree.nodes[call.node].host.is_none());
         let reply = last_reply.map(|call| &call.step.outcome).filter(|outcome| outcome.shape.is_some());

@@ -58,8 +58,8 @@ pub fn assemble(records: &[Record], context: &Context) -> Option<Run> {
     totals::count(&mut totals, &frame, &calls, all_calls_seen);
     totals.telemetry.doubled = doubled;
     Some(Run {
+        outcome: frame.outcome(&calls, totals.state),
         totals,
-        outcome: frame.outcome(&calls),
         agents: handoffs::holders(&tree, &calls),
         steps: calls.into_iter().map(|call| call.step).collect(),
     })

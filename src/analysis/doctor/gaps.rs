@@ -65,7 +65,7 @@ pub const GAPS: &[Gap] = &[
     Gap {
         name: "no-root",
         shows_in: |run| run.state == State::Partial,
-        says: "The root span never came, so these runs are partial and how they ended is not judged.",
+        says: "The root span never came, so these runs are partial and how they ended is unknown.",
         fix: |run| settings::flush(run.origin),
     },
     Gap {

@@ -40,7 +40,7 @@ pub fn read<'a>(view: &View<'a>) -> Option<Reading<'a>> {
     Some(reading)
 }
 
-/// A generator's input as OpenInference records it: each message is a printed `ChatMessage`.
+/// Messages as OpenInference records them: each is a printed `ChatMessage`.
 pub fn printed_messages(input: &Json) -> Option<Json<'static>> {
     let message = |printed: &Json| {
         let message = python::parse(printed.as_str()?)?;

@@ -28,7 +28,14 @@ pub fn read<'a>(view: &View<'a>) -> Option<Reading<'a>> {
         Role::Model => read_model_call(view, &mut reading),
         Role::Tool => read_tool_call(view, &mut reading),
         Role::Retrieval => read_retrieval(view, &mut reading),
-        _ if view.framework == Framework::LlamaIndex => reading.agent = current_agent(view),
+        _ if view.framework == Framework::LlamaIndex => {
+            // Its input and output are printed workflow events, not anybody's words.
+            (reading.agent, reading.input, reading.output) = (current_agent(view), None, None);
+        }
+        Role::Agent if view.framework == Framework::Haystack => {
+            let messages = |printed: Option<Json>| haystack::printed_messages(&printed?.decoded());
+            (reading.input, reading.output) = (messages(reading.input), messages(reading.output));
+        }
         Role::Agent if reading.agent.is_none() => reading.agent = agent_name(view),
         _ => {}
     }

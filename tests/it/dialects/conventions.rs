@@ -230,3 +230,25 @@ fn a_langgraph_node_called_agent_is_not_the_agent() {
     (graph.span(4, 1, 10..19, "tools", node("CHAIN", "tools")).tool(5, 4, 10..19, "get", "x"))
         .gives(json!({"agent": "shop", "duration_ms": 50.0, "tool_calls": 1}));
 }
+
+#[test]
+fn haystacks_printed_messages_give_the_question_and_the_answer() {
+    let printed = |role: &str, text: &str| {
+        let message = format!(
+            "ChatMessage(_role=<ChatRole.X: '{role}'>, _content=[TextContent(text='{text}')], _meta={{}})"
+        );
+        json!({"messages": [message]})
+    };
+    let agent = json!({
+        "openinference.span.kind": "CHAIN", "input.value": printed("user", "Any lamps?"), "output.value": printed("assistant", "Two."),
+    });
+    let sketch = Sketch::new().scope("openinference.instrumentation.haystack", "").span(
+        1,
+        0,
+        0..9,
+        "Agent.run",
+        agent,
+    );
+    let shown = sketch.project().json(&["show", &format!("{:032x}", 1)]);
+    assert_fields(&shown, &json!({"input": "Any lamps?", "answer": "Two."}));
+}

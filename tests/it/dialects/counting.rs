@@ -175,3 +175,11 @@ fn arguments_are_equal_whatever_their_spacing_and_order() {
     });
     run.gives(json!({"findings": ["call-loop"]}));
 }
+
+#[test]
+fn a_failed_model_call_takes_its_name_from_the_others_only_if_they_agree() {
+    let named = |name: &str| json!({"gen_ai.response.model": name});
+    let failed = clerk().chat(2, 1, 0..9).failing("overloaded").chat(3, 1, 10..19).with(named("small"));
+    assert_eq!(failed.steps()[0]["name"], "small");
+    assert_eq!(failed.chat(4, 1, 20..29).with(named("large")).steps()[0]["name"], Value::Null);
+}

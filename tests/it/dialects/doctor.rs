@@ -80,3 +80,9 @@ fn missing_tokens_and_roots_and_double_instrumentation_are_named() {
     rootless.spans.remove(0);
     assert_only_problem(&rootless, "no-root", "force_flush");
 }
+
+#[test]
+fn spans_that_make_no_run_point_to_the_mapping() {
+    let project = Sketch::new().span(1, 0, 0..9, "think", json!({"acme.step": "llm"})).project();
+    assert_has(&project.error(&["doctor"]), "[attributes]");
+}
