@@ -6,7 +6,9 @@ pub mod doctor;
 pub mod findings;
 mod frame;
 pub mod metrics;
+pub mod parting;
 pub mod report;
+pub mod versions;
 
 use chrono::{DateTime, NaiveDate, Utc};
 use serde::{Deserialize, Serialize};

@@ -1,10 +1,29 @@
 //! `tracemend mcp`
 
+use std::io::IsTerminal;
+
+use anyhow::Result;
+
 use super::Answer;
+use super::options::Place;
+use crate::server::Mcp;
 
+/// Let a coding agent read findings, runs and comparisons, over MCP on stdin and stdout
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(
+    after_help = "It is read-only. Give this command to an MCP client, with the store's whole path.\n\n\
+    Example:\n  tracemend mcp --store /srv/helpdesk/.tracemend"
+)]
+pub struct Args {
+    #[command(flatten)]
+    place: Place,
+}
 
-pub fn run(_args: Args) -> anyhow::Result<Answer> {
-    anyhow::bail!("mcp is not built yet")
+pub fn run(args: Args) -> Result<Answer> {
+    let config = args.place.config()?;
+    if std::io::stdin().is_terminal() {
+        tracing::info!("Waiting for an MCP client on stdin. Ctrl-D ends it.");
+    }
+    Mcp::serve_stdio(args.place.store, config)?;
+    Ok(Answer::Fine)
 }

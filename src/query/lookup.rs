@@ -27,7 +27,10 @@ impl Query {
             [] => Ok(None),
             [only] => find(only),
             all @ [a, b, ..] => {
-                bail!("{} runs start with {id}, such as {a} and {b}; give more of the id", all.len())
+                bail!(super::Unanswerable::Ambiguous(format!(
+                    "{} runs start with {id}, such as {a} and {b}; give more of the id",
+                    all.len()
+                )))
             }
         }
     }

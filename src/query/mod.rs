@@ -6,6 +6,7 @@ mod filter;
 mod frames;
 mod link;
 mod lookup;
+mod pick;
 mod prune;
 mod resolve;
 mod sample;
@@ -18,6 +19,7 @@ use anyhow::{Result, bail};
 
 pub use self::ask::*;
 pub use self::filter::*;
+pub use self::pick::*;
 use self::stored::Stored;
 pub use self::tables::Shard;
 use self::tables::Tables;

@@ -45,7 +45,7 @@ pub fn list(found: &Findings) -> Vec<Block> {
     blocks
 }
 
-fn headline(found: &Findings, problems: &[Problem]) -> Line {
+pub fn headline(found: &Findings, problems: &[Problem]) -> Line {
     let runs = counted(found.runs, "run");
     if !problems.is_empty() {
         let summary = format!("{} in {runs}", counted(problems.len(), "problem"));
@@ -139,7 +139,7 @@ pub fn full(finding: &Finding, others: &[Finding]) -> Vec<Block> {
     blocks
 }
 
-fn by_version(finding: &Finding) -> Table {
+pub fn by_version(finding: &Finding) -> Table {
     let highest =
         finding.versions.iter().filter_map(|version| version.share.rate.ci_high).fold(0.0, f64::max);
     let rows = finding.versions.iter().map(|version| {

@@ -11,6 +11,7 @@ pub mod layout;
 pub mod markdown;
 pub mod number;
 pub mod otlp_metrics;
+pub mod page;
 pub mod prometheus;
 pub mod report;
 pub mod runs;

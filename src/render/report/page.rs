@@ -97,7 +97,7 @@ pub fn spark(report: &Report, entry: &Entry) -> Markup {
     axis.trend("Rate by day", entry.daily_rates.clone(), percent).spark(status(entry.status).1)
 }
 
-struct Axis {
+pub struct Axis {
     dates: Vec<NaiveDate>,
     marks: Vec<(usize, String)>,
     period_from: usize,
@@ -105,7 +105,7 @@ struct Axis {
 
 impl Axis {
     /// Marks the versions of one agent, or of all.
-    fn of(report: &Report, agent: Option<&str>) -> Self {
+    pub fn of(report: &Report, agent: Option<&str>) -> Self {
         let marks = report.days.iter().enumerate().filter_map(|(at, day)| {
             let versions = day.new_versions.iter().filter(|new| agent.is_none_or(|agent| new.agent == agent));
             let labels: Vec<&str> = versions.map(|new| new.harness_version.as_str()).collect();
@@ -123,7 +123,12 @@ impl Axis {
         }
     }
 
-    fn trend<'a>(&'a self, title: &'a str, values: Vec<Option<f64>>, show: fn(f64) -> String) -> Trend<'a> {
+    pub fn trend<'a>(
+        &'a self,
+        title: &'a str,
+        values: Vec<Option<f64>>,
+        show: fn(f64) -> String,
+    ) -> Trend<'a> {
         Trend { title, dates: &self.dates, values, show, marks: &self.marks, period_from: self.period_from }
     }
 }

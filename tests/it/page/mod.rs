@@ -1,1 +1,45 @@
-//! The page, the APIs and MCP.
+//! The page, the APIs, MCP, and what all commands have in common.
+
+mod api;
+mod browser;
+mod chromium;
+mod commands;
+mod grpc;
+mod mcp;
+mod views;
+
+use url::form_urlencoded;
+
+use crate::support::traces::{Span, Trace};
+use crate::support::{Project, repository};
+
+/// Markup, and every character that means something in an address.
+const HOSTILE: &str = r#""><script>document.title='owned'</script><img src=x id=owned> é&a=1#b?/../%2F+'"#;
+
+/// Two versions of the agent `support`, on the same tasks, in the week 2026-W52.
+fn sample() -> Project {
+    let project = Project::new();
+    project.ok(&["import", &repository("sample-traces")]);
+    project
+}
+
+/// Two tasks under two versions, with [`HOSTILE`] in every name and text. Only the older version loops and fails.
+fn hostile_spans() -> Vec<Span> {
+    let run = |number: u64| {
+        let (is_old, named) = (number < 2, |what: &str| format!("{HOSTILE} {what}"));
+        let mut trace = Trace::new(number, &named(if is_old { "old" } else { "new" }))
+            .root("gen_ai.agent.name", named("agent"))
+            .root("harness.run.id", named(&number.to_string()))
+            .task(&named(["a", "b"][number as usize % 2]), !is_old)
+            .step(HOSTILE, Vec::new());
+        for _ in 0..if is_old { 4 } else { 1 } {
+            trace = trace.turn(&named("tool"), HOSTILE, HOSTILE);
+        }
+        trace.turn("pay", "{}", "").failing(HOSTILE).chat().spans()
+    };
+    (0..4).flat_map(run).collect()
+}
+
+fn address(path: &str, parameters: &[(&str, &str)]) -> String {
+    format!("{path}?{}", form_urlencoded::Serializer::new(String::new()).extend_pairs(parameters).finish())
+}

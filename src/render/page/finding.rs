@@ -1,0 +1,106 @@
+//! One finding.
+
+use maud::{Markup, html};
+
+use super::parts::{class_badge, short};
+use super::{Address, View, runs};
+use crate::analysis::Summary;
+use crate::analysis::findings::Finding;
+use crate::analysis::report::Report;
+use crate::detect::Detectors;
+use crate::query::Problem;
+use crate::render::findings;
+use crate::render::html::{blocks, line, tile};
+use crate::render::layout::{Block, Target, Tone};
+use crate::render::number::{compact, interval, moment, percent};
+use crate::render::report::Axis;
+use crate::render::terminal::{clip, count, counted, duration, known, plain};
+
+const MOST_VERSIONS: usize = 30;
+const MOST_OTHERS: usize = 12;
+
+/// `examples` come newest first, and `daily` covers the same runs as the finding.
+pub fn finding(
+    here: &Address,
+    problem: &Problem,
+    examples: &[Summary],
+    daily: &Report,
+    detectors: &Detectors,
+) -> View {
+    let finding = &problem.finding;
+    let link = |target: &Target| here.link(target);
+    let all_runs = here.to("/runs").with("finding", &finding.id);
+    let body = html! {
+        h1 {
+            (plain(&finding.kind))
+            @if let Some(subject) = &finding.subject { " " code { (plain(&clip(subject, 300))) } }
+        }
+        p.dim {
+            (class_badge(finding.class)) " in " code { (short(&finding.agent)) }
+            " · first seen " (moment(finding.first_seen)) " in " code { (short(&finding.began_in)) }
+            " · last seen " (moment(finding.last_seen))
+        }
+        p { (plain(&finding.description)) @if let Some(failures) = findings::failures(finding) { " " (failures) } }
+        @if let Some(others) = findings::same_steps(finding, problem.others.iter().take(MOST_OTHERS)) { p { (line(&others, Some(&link))) } }
+        @if let Some(reason) = &finding.muted { p.warning { "Muted: " (plain(reason)) } }
+        (tiles(finding))
+        div.columns.whole { (advice(finding, detectors)) (chart(finding, daily)) }
+        div.heading {
+            h2 { "Example runs" }
+            a href=(all_runs) { "All " (counted(finding.share.runs, "run")) }
+        }
+        (runs::table(&all_runs, examples.iter(), detectors))
+        h2 { "By version" }
+        (by_version(finding))
+    };
+    View { title: format!("{} {}", finding.kind, finding.subject.as_deref().unwrap_or(&finding.agent)), body }
+}
+
+fn tiles(Finding { share, waste, .. }: &Finding) -> Markup {
+    let tile = |label, value: String, note: String| tile(label, &value, &note, Tone::Neutral);
+    html! {
+        div.tiles {
+            (tile("Runs", count(share.runs), format!("of {} eligible", count(share.eligible_runs))))
+            (tile("Rate", known(share.rate.rate.map(percent)), interval(share.rate)))
+            (tile("Occurrences", count(share.occurrences), "steps that show it".into()))
+            @if waste.calls > 0 { (tile("Wasted calls", compact(waste.calls), "model and tool".into())) }
+            @if let Some(tokens) = waste.tokens.filter(|&tokens| tokens > 0) { (tile("Wasted tokens", compact(tokens), "in all".into())) }
+            @if let Some(ms) = waste.duration_ms.filter(|&ms| ms > 0.0) { (tile("Wasted time", duration(ms), "in all".into())) }
+        }
+    }
+}
+
+fn advice(finding: &Finding, detectors: &Detectors) -> Markup {
+    let about = detectors.kind_named(&finding.kind).map(|kind| detectors.about(kind));
+    html! {
+        section.card.advice {
+            h2 { "Suggested edit" }
+            p { (plain(&finding.suggested_edit)) }
+            p.dim { "To try an edit on held-out tasks:" }
+            pre { "tracemend improve --finding " (finding.id) " --out evidence" }
+            @if let Some(about) = about {
+                @for (heading, text) in [("Why it matters", &about.matters), ("When this finding is wrong", &about.wrong_when)] {
+                    details { summary { (heading) } p { (plain(text)) } }
+                }
+            }
+        }
+    }
+}
+
+fn chart(finding: &Finding, daily: &Report) -> Markup {
+    let axis = Axis::of(daily, Some(&finding.agent));
+    html! {
+        @if let Some(entry) = daily.findings.iter().find(|entry| entry.finding.id == finding.id) {
+            (axis.trend("Rate by day", entry.daily_rates.clone(), percent).curve())
+        }
+    }
+}
+
+fn by_version(finding: &Finding) -> Markup {
+    let mut table = findings::by_version(finding);
+    let older = table.rows.drain(..table.rows.len().saturating_sub(MOST_VERSIONS)).count();
+    html! {
+        (blocks(&[Block::Table(table)], None))
+        @if older > 0 { p.dim { "Not shown: " (counted(older, "older version")) ". Choose one above." } }
+    }
+}

@@ -1,0 +1,155 @@
+//! The first view: findings by cost, and trends.
+
+use maud::{Markup, html};
+
+use super::parts::{Pager, class_badge, class_tone, short};
+use super::{Address, View};
+use crate::analysis::findings::{Finding, Findings};
+use crate::analysis::report::Report;
+use crate::analysis::versions::Version;
+use crate::render::findings::{self, Problem};
+use crate::render::html::line;
+use crate::render::layout::Target;
+use crate::render::number::percent;
+use crate::render::report::{Axis, trends};
+use crate::render::terminal::{clip, count, counted, known, plain};
+
+const PROBLEMS_PER_PAGE: usize = 15;
+/// Of the findings that share a problem's steps, of the muted ones, and of the agents with blind spots.
+const MOST_LISTED: usize = 8;
+
+/// `daily` covers the same runs as `found`; `change` is the newest change of version.
+pub fn overview(
+    here: &Address,
+    found: &Findings,
+    daily: &Report,
+    change: Option<[&Version; 2]>,
+    page: usize,
+) -> View {
+    let (muted, active): (Vec<&Finding>, Vec<&Finding>) =
+        found.findings.iter().partition(|it| it.muted.is_some());
+    let problems = findings::problems(&active);
+    let pager = Pager::new(page, PROBLEMS_PER_PAGE, problems.len());
+    let link = |target: &Target| here.link(target);
+    let body = html! {
+        div.heading {
+            h1 { "What keeps going wrong" }
+            @if let Some(change @ [old, new]) = change {
+                a href=(here.comparing("/compare", change)) {
+                    "Compare " (short(&old.harness_version)) " → " (short(&new.harness_version))
+                }
+            }
+        }
+        p.dim { (line(&findings::headline(found, &problems), None)) }
+        @if !problems.is_empty() { (table(here, &problems[pager.range()], daily)) }
+        (pager.links(here, "Problems"))
+        @if found.below_min_runs > 0 {
+            p.dim {
+                (counted(found.below_min_runs, "more finding")) " seen too seldom to list. "
+                a href=(here.with("min_runs", 1)) { "Show all" }
+            }
+        }
+        @for blind in found.blind_spots.iter().filter_map(findings::blind_kinds).take(MOST_LISTED) {
+            p.warning { (line(&blind, None)) " " a href=(here.to("/doctor")) { "See what the traces lack" } }
+        }
+        @if !muted.is_empty() {
+            details {
+                summary { "Muted: " (count(muted.len())) }
+                ul { @for finding in muted.iter().take(MOST_LISTED) { li { (line(&findings::muted_line(finding), Some(&link))) } } }
+                @if muted.len() > MOST_LISTED { p.dim { kbd { "tracemend findings" } " lists them all." } }
+            }
+        }
+        h2 { "Day by day" }
+        div.whole { (trends(daily)) }
+    };
+    View { title: "Findings".into(), body }
+}
+
+fn table(here: &Address, problems: &[Problem], daily: &Report) -> Markup {
+    let several_agents = daily.agents.len() > 1;
+    html! {
+        div.scroll tabindex="0" { table.problems {
+            thead { tr {
+                th scope="col" { "finding" }
+                th.wide scope="col" { "class" }
+                th.number scope="col" { "runs" }
+                th.number scope="col" { "rate" }
+                th.drawing scope="col" { "rate by day" }
+                @for heading in ["wasted calls", "tokens", "time"] { th.number.wide scope="col" { (heading) } }
+                th.wide scope="col" { "example" }
+            } }
+            tbody { @for (finding, others) in problems { tr {
+                td { (name(here, finding, others, several_agents)) }
+                td.wide { (class_badge(finding.class)) }
+                td.number { a href=(here.to("/runs").with("finding", &finding.id)) { (count(finding.share.runs)) } }
+                td.number { (known(finding.share.rate.rate.map(percent))) }
+                td.drawing { (spark(finding, daily)) }
+                @for cell in findings::waste_cells(finding.waste) { td.number.wide { (line(&cell, None)) } }
+                td.wide { @if let Some(run_id) = finding.examples.first() {
+                    a href=(Address::run(run_id).with("finding", &finding.id).focused()) { "newest run" }
+                } }
+            } } }
+        } }
+    }
+}
+
+fn name(here: &Address, finding: &Finding, others: &[&Finding], with_agent: bool) -> Markup {
+    let address = |finding: &Finding| here.to("/finding").with("id", &finding.id);
+    html! {
+        a.kind href=(address(finding)) { (plain(&finding.kind)) }
+        @if let Some(subject) = &finding.subject { " " code { (plain(&clip(subject, 120))) } }
+        @if with_agent { span.dim { " in " (short(&finding.agent)) } }
+        @if !others.is_empty() {
+            div.also {
+                "also "
+                @for (at, other) in others.iter().take(MOST_LISTED).enumerate() {
+                    @if at > 0 { ", " }
+                    a href=(address(other)) { (plain(&other.kind)) }
+                }
+                @if others.len() > MOST_LISTED { " and " (count(others.len() - MOST_LISTED)) " more" }
+            }
+        }
+    }
+}
+
+fn spark(finding: &Finding, daily: &Report) -> Markup {
+    let axis = Axis::of(daily, Some(&finding.agent));
+    html! {
+        @if let Some(entry) = daily.findings.iter().find(|entry| entry.finding.id == finding.id) {
+            (axis.trend("Rate by day", entry.daily_rates.clone(), percent).spark(class_tone(finding.class)))
+        }
+    }
+}
+
+/// For an empty store. `origin` is this server's address.
+pub fn welcome(origin: &str) -> View {
+    let body = html! {
+        h1 { "Connect an agent" }
+        p.dim { "No runs have arrived yet. Any agent that sends OpenTelemetry traces will do." }
+        div.card {
+            h2 { "1. Send its traces here" }
+            pre tabindex="0" {
+                "export OTEL_EXPORTER_OTLP_ENDPOINT=" (origin) "\n"
+                "export OTEL_RESOURCE_ATTRIBUTES=harness.version=v1"
+            }
+            p {
+                "This address takes both gRPC and HTTP. Change " code { "harness.version" }
+                " with each edit, so that versions can be compared."
+            }
+            p.dim {
+                "If the server has a sending token, also set "
+                code { "OTEL_EXPORTER_OTLP_HEADERS=\"authorization=Bearer%20$TRACEMEND_TOKEN\"" } "."
+            }
+        }
+        div.card {
+            h2 { "2. Run it, then " a href="/" { "reload" } }
+            p { "A fault that comes in two runs becomes a finding. Doctor says what the traces lack, and which setting adds it." }
+        }
+        div.card {
+            h2 { "No agent at hand?" }
+            p { kbd { "tracemend import traces.json" } " reads OTLP, Collector, Jaeger and Tempo files." }
+            p { kbd { "tracemend demo" } " runs the whole loop on a built-in agent." }
+        }
+    };
+    View { title: "Connect an agent".into(), body }
+}

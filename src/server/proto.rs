@@ -1,0 +1,3 @@
+//! The messages and the service of `proto/query.proto`.
+
+tonic::include_proto!("tracemend.query.v1");
