@@ -5,8 +5,8 @@ import sys
 from decimal import Decimal
 from pathlib import Path
 
-brief = json.load(sys.stdin)
-if any(Decimal(run["output"]) > Decimal(run["task"]["expect"]) for run in brief["examples"]):
+runs = json.load(sys.stdin)["examples"]
+if any(Decimal(run["output"]) > Decimal(run["task"]["expect"]) for run in runs):
     script = Path("total.py")
     lines = script.read_text().splitlines(keepends=True)
     script.write_text("".join(line for line in lines if "if amount > 0" not in line))

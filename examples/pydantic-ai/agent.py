@@ -9,7 +9,13 @@ from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExport
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor
 from pydantic_ai import Agent
-from pydantic_ai.messages import ModelMessage, ModelResponse, TextPart, ToolCallPart, ToolReturnPart
+from pydantic_ai.messages import (
+    ModelMessage,
+    ModelResponse,
+    TextPart,
+    ToolCallPart,
+    ToolReturnPart,
+)
 from pydantic_ai.models.function import AgentInfo, FunctionModel
 
 ORDERS: dict[str, str] = json.loads(Path("orders.json").read_text())
@@ -24,7 +30,12 @@ def order_status(order: str) -> str:
 def scripted_model(messages: list[ModelMessage], info: AgentInfo) -> ModelResponse:
     """Asks again and again about a pending order, unless its instructions tell it not to."""
     order = QUESTION.strip(" ?\n").split()[-1]
-    results = [part.content for m in messages for part in m.parts if isinstance(part, ToolReturnPart)]
+    results = [
+        part.content
+        for m in messages
+        for part in m.parts
+        if isinstance(part, ToolReturnPart)
+    ]
     patience = 1 if "never repeat a call" in (info.instructions or "").lower() else 5
     if not results or (results[-1] == "pending" and len(results) < patience):
         return ModelResponse(parts=[ToolCallPart("order_status", {"order": order})])

@@ -14,7 +14,7 @@ use crate::improve::evidence::{DEMO_HARNESS, Mode};
 use crate::render::evidence;
 
 /// The sample agent mostly waits, so even two cores keep this many busy.
-const JOBS: usize = 4;
+const JOBS: usize = 8;
 
 /// Run the whole loop on a built-in agent: collect, find, edit, rerun, decide
 #[derive(clap::Args)]

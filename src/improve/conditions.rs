@@ -33,6 +33,8 @@ pub enum Standing {
 }
 
 type Judgement = (Standing, String);
+/// Whether a run's traces show something.
+type Signal<'a> = &'a (dyn Fn(&Summary) -> bool + Sync);
 
 /// Both versions' runs on the held-out tasks.
 pub struct Trial<'a> {
@@ -89,7 +91,10 @@ impl Trial<'_> {
         };
         let margin = self.rule().max_pass_rate_drop;
         let (before, after) = ends(metric);
-        let change = format!("went from {} to {}", percent(before), percent(after));
+        let change = match (percent(before), percent(after)) {
+            (before, after) if before == after => format!("stayed at {before}"),
+            (before, after) => format!("went from {before} to {after}"),
+        };
         let allowed = format!("the {} points that the gate allows", points(margin));
         let worst = -metric.ci_low.unwrap_or(-1.0);
         if worst < margin {
@@ -166,7 +171,7 @@ impl Trial<'_> {
         let has_content =
             |run: &Summary| self.detectors.kind_named("call-loop").is_some_and(|k| run.eligible.contains(k));
         let needed = format!("what {} needs", self.record.finding.kind);
-        let signals: [(&str, &(dyn Fn(&Summary) -> bool + Sync)); 5] = [
+        let signals: [(&str, Signal); 5] = [
             (&needed, &|run| run.eligible.contains(self.gauge.kind)),
             ("the model calls", &|run| run.totals.llm_calls.is_some()),
             ("the input tokens", &|run| run.totals.input_tokens.is_some()),

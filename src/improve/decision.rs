@@ -7,7 +7,7 @@ use super::conditions::{Condition, Standing, Trial};
 use super::evidence::{Attempt, Execution, Halt, Record, Setup, Status, Target, Version};
 use super::measure::{Gauge, Shifts, Stored};
 use crate::analysis::compare::{Comparison, Settings, compare};
-use crate::config::Config;
+use crate::config::{Config, Margins};
 use crate::detect::Detectors;
 
 /// `decision.json`
@@ -98,7 +98,8 @@ fn examine(record: &Record, stored: &Stored, config: &Config) -> Result<Examinat
     };
     let (baseline, candidate) = (&held_out(&record.baseline), &candidate);
     let detectors = &Detectors::new(config)?;
-    let settings = Settings { detectors, margins: config.compare, prices: &config.prices, mutes: &[] };
+    let margins = Margins { rate_margin: record.setup.gate.rule.max_pass_rate_drop, ..config.compare };
+    let settings = Settings { detectors, margins, prices: &config.prices, mutes: &[] };
     let comparison = compare(baseline, candidate, settings);
     let gauge = Gauge::new(&record.finding, detectors, baseline, candidate)?;
     let finding_by_task = gauge.shifts(candidate);

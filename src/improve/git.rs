@@ -1,5 +1,6 @@
 //! What `improve` asks of git. It never touches the work tree, the index or the current branch.
 
+use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -11,26 +12,28 @@ use serde::{Deserialize, Serialize};
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Revision {
     pub commit: String,
-    /// Tracked files of the harness differ from the commit.
+    /// Files of the harness differ from the commit, or are not in it.
     pub dirty: bool,
 }
 
-pub fn revision(root: &Path) -> Option<Revision> {
+/// `files` are the harness's, by their path from `root`.
+pub fn revision<'a>(root: &Path, mut files: impl Iterator<Item = &'a Path>) -> Option<Revision> {
     let commit = line(git(root).args(["rev-parse", "--verify", "HEAD"])).ok()?;
     let changes = line(git(root).args(["status", "--porcelain", "--untracked-files=no", "."])).ok()?;
-    Some(Revision { commit, dirty: !changes.is_empty() })
+    let tracked = tracked(root);
+    Some(Revision { commit, dirty: !changes.is_empty() || files.any(|file| !tracked.contains(file)) })
 }
 
-pub fn tracked_but_ignored(root: &Path) -> Vec<PathBuf> {
-    let names = output(git(root).args(["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"]));
-    names.unwrap_or_default().split(|byte| *byte == 0).map(|name| OsStr::from_bytes(name).into()).collect()
+pub fn tracked(root: &Path) -> HashSet<PathBuf> {
+    let names = output(git(root).args(["ls-files", "-z"])).unwrap_or_default();
+    names.split(|byte| *byte == 0).map(|name| OsStr::from_bytes(name).into()).collect()
 }
 
 /// Says now, and not after the last execution, why the branch could not be made.
 pub fn check_new_branch(root: &Path, name: &str) -> Result<()> {
     ensure!(
-        revision(root).is_some(),
-        "--branch needs git, and a repository with a commit, but {} is in none; commit the harness first",
+        output(git(root).args(["ls-tree", "HEAD"])).is_ok_and(|files| !files.is_empty()),
+        "--branch needs git, and {} in a repository; commit the harness first",
         root.display()
     );
     let reference = format!("refs/heads/{name}");

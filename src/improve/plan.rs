@@ -1,14 +1,15 @@
 //! What is said before anything runs: how much will run, and what may keep the gate from deciding.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use anyhow::Result;
 use chrono::Utc;
 use tracing::info;
 
 use super::conditions::FEWEST_CHANGES;
-use super::evidence::{GateUsed, Setup, TasksUsed, analysis_settings};
-use super::harness::{Exam, Harness, Task, TaskSet};
+use super::evidence::{GateUsed, Setup, Target, TasksUsed, analysis_settings};
+use super::harness::{Exam, Harness, QUOTES_BEYOND_CHANCE, Task, TaskSet};
 use super::history::History;
 use super::{Request, git};
 use crate::stats;
@@ -50,11 +51,10 @@ impl Plan {
 
     pub fn announce(&self, setup: &Setup) {
         info!(
-            "Planning up to {} executions: {} visible tasks for the baseline and {}, then {} held-out tasks for \
-             two versions{}.",
+            "Planning up to {} executions: {} versions on {} visible tasks, then 2 on {} held-out tasks{}.",
             self.most(setup.k).min(self.limit),
+            setup.k + 1,
             setup.visible_tasks.count,
-            if setup.k == 1 { "1 edit".into() } else { format!("{} edits", setup.k) },
             setup.holdout_tasks.count,
             if setup.trials > 1 { format!(", {} trials each", setup.trials) } else { String::new() }
         );
@@ -70,7 +70,7 @@ pub fn setup(request: &Request, harness: &Harness, exam: &Exam, history: &Histor
     Ok(Setup {
         tracemend_version: env!("CARGO_PKG_VERSION").into(),
         started: Utc::now(),
-        revision: git::revision(&harness.root),
+        revision: git::revision(&harness.root, harness.baseline.files()),
         editor: request.editor.as_ref().map(|line| harness.secrets.hide(line)),
         mode: request.mode,
         k: request.k,
@@ -83,7 +83,7 @@ pub fn setup(request: &Request, harness: &Harness, exam: &Exam, history: &Histor
     })
 }
 
-pub fn warnings(setup: &Setup, exam: &Exam) -> Vec<String> {
+pub fn warnings(setup: &Setup, harness: &Harness, exam: &Exam) -> Vec<String> {
     let (plan, rule, held_out) = (Plan::of(setup), &setup.gate.rule, &exam.gate.holdout.tasks);
     let mut warnings = Vec::new();
     let margin = rule.max_pass_rate_drop;
@@ -122,10 +122,41 @@ pub fn warnings(setup: &Setup, exam: &Exam) -> Vec<String> {
             "{repeats} held-out tasks repeat another's input, which overstates the evidence. Use --trials instead."
         ));
     }
+    warnings.extend(quoting_files(harness, exam));
     let unchecked = exam.visible.tasks.iter().chain(held_out).filter(|task| !task.has_criteria()).count();
     if unchecked > 0 && rule.check.is_none() {
         warnings
             .push(format!("{unchecked} tasks pass with any answer. Fill in their `expect` or `contains`."));
     }
     warnings
+}
+
+/// A file such as the script that made the tasks gives them away. The agent may need it, so it stays in the copies.
+fn quoting_files(harness: &Harness, exam: &Exam) -> Vec<String> {
+    /// Keeps the search quick. A file that gives the set away quotes far more than these.
+    const TASKS_SOUGHT: usize = 30;
+    let holdout = &exam.gate.holdout.tasks;
+    let sought = exam.telltales(holdout.iter().step_by(holdout.len().div_ceil(TASKS_SOUGHT)));
+    let quotes = |path: &&Path| {
+        harness.baseline.content(path).is_some_and(|text| sought.count(text) >= QUOTES_BEYOND_CHANCE)
+    };
+    let warning = |path: &Path| {
+        format!(
+            "{} quotes held-out inputs, and an editor can read it. Move it into the gate's folder.",
+            path.display()
+        )
+    };
+    harness.baseline.files().filter(quotes).map(warning).collect()
+}
+
+/// Once the baseline has shown how often the finding comes up.
+pub fn rarity_warning(setup: &Setup, finding: &Target) -> Option<String> {
+    let held_out = setup.holdout_tasks.count;
+    let expected = (finding.runs as usize * held_out / setup.visible_tasks.count).min(held_out);
+    (expected < FEWEST_CHANGES && held_out >= FEWEST_CHANGES).then(|| {
+        format!(
+            "At this rate about {expected} held-out tasks will show {}, too few to decide: it takes {FEWEST_CHANGES}.",
+            finding.kind
+        )
+    })
 }

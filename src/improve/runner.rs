@@ -96,8 +96,8 @@ impl Runner<'_> {
     }
 
     fn execute(&self, job: &Job, mut command: Command) -> Result<Answer> {
-        // Random, so that no agent can add spans to another execution's run.
-        let run_id = hex::encode(rand::random::<[u8; 12]>());
+        // Random, so that no agent can add spans to another execution's run; letters, so that no mask for numbers hits it.
+        let run_id: String = (0..20).map(|_| rand::random_range('a'..='z')).collect();
         self.telemetry.direct(&mut command, &job.contender.version, &run_id, &job.task.id);
         let started = SystemTime::now();
         let finished = self.supervisor.run(command, job.task.input.as_bytes(), self.harness.timeout)?;

@@ -136,7 +136,7 @@ fn branch(harness: &Harness, name: &str, evidence: &Evidence, request: &Request)
 impl Session<'_> {
     fn conduct(mut self, setup: Setup, wanted: &Wanted) -> Result<Record> {
         self.plan.announce(&setup);
-        plan::warnings(&setup, self.exam).into_iter().for_each(|warning| self.warn(warning));
+        plan::warnings(&setup, self.harness, self.exam).into_iter().for_each(|warning| self.warn(warning));
 
         let contender = Contender::new(self.harness.baseline.clone());
         let answers = self.run_baseline(&contender)?;
@@ -154,6 +154,7 @@ impl Session<'_> {
             runs.len()
         );
         self.warn_of_failed_musts(&contender, false);
+        plan::rarity_warning(&setup, &finding).into_iter().for_each(|warning| self.warn(warning));
 
         let baseline = Round::of_baseline(contender, answers, runs, &finding, &self.query.detectors)?;
         let search = Search::run(&mut self, &finding, &baseline)?;
@@ -270,7 +271,7 @@ impl Session<'_> {
         }
     }
 
-    pub fn warn(&mut self, warning: String) {
+    fn warn(&mut self, warning: String) {
         warn!("{warning}");
         self.warnings.push(warning);
     }

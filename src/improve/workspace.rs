@@ -1,6 +1,6 @@
 //! The copy of a harness that an agent runs in. Each execution finds the same files there.
 
-use std::collections::BTreeMap;
+use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
 use std::fs;
 use std::os::unix::fs::MetadataExt;
@@ -18,7 +18,7 @@ pub struct Workspace<'a> {
     copy: Copy,
     /// The version's files and the links.
     files: Snapshot,
-    stamps: BTreeMap<PathBuf, Stamp>,
+    stamps: HashMap<PathBuf, Stamp>,
     python_path: Option<OsString>,
 }
 
@@ -44,7 +44,7 @@ impl Copy {
     /// A command that runs in the copy, and is told nothing of the user's folder or store.
     pub fn command(&self, program: impl AsRef<Path>) -> Command {
         let mut command = Command::new(program.as_ref());
-        command.current_dir(&self.folder).env("PWD", &self.folder).env("PYTHONDONTWRITEBYTECODE", "1");
+        command.current_dir(&self.folder).env("PWD", &self.folder);
         for name in
             ["OLDPWD", "TRACEMEND_STORE", "TRACEMEND_CONFIG", "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"]
         {
@@ -83,25 +83,36 @@ impl<'a> Workspace<'a> {
 
     /// Undoes what an execution wrote, so that none can leave notes for the next.
     pub fn reset(&mut self) -> Result<()> {
-        if stamps(&self.copy.folder).is_ok_and(|stamps| stamps == self.stamps) {
-            return Ok(());
-        }
         let folder = &self.copy.folder;
-        if folder.symlink_metadata().is_ok() {
-            fs::remove_dir_all(folder).with_context(|| format!("cannot clear {}", folder.display()))?;
+        fs::create_dir_all(folder)?;
+        let mut intact = HashSet::new();
+        let cleared = walk(folder, |path, file| {
+            if self.stamps.get(path) == Some(&stamp(file)) {
+                return Ok(intact.insert(path.to_owned()));
+            }
+            let path = folder.join(path);
+            if file.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) }?;
+            Ok(false)
+        });
+        cleared.with_context(|| format!("cannot clear what the agent wrote in {}", folder.display()))?;
+        if intact.len() < self.stamps.len() {
+            let mut lost = self.files.entries.iter().filter(|(path, _)| !intact.contains(*path));
+            lost.try_for_each(|(path, entry)| entry.write(&folder.join(path)))?;
+            self.stamps = stamps(folder)?;
         }
-        self.files.write(folder)?;
-        self.stamps = stamps(folder)?;
         Ok(())
     }
 }
 
-fn stamps(folder: &Path) -> Result<BTreeMap<PathBuf, Stamp>> {
-    let mut stamps = BTreeMap::new();
-    walk(folder, |path, file| {
-        let stamp = (file.mode(), file.ino(), file.len(), file.ctime(), file.ctime_nsec());
-        stamps.insert(path.to_owned(), if file.is_dir() { (file.mode(), 0, 0, 0, 0) } else { stamp });
-        Ok(true)
-    })?;
+fn stamps(folder: &Path) -> Result<HashMap<PathBuf, Stamp>> {
+    let mut stamps = HashMap::new();
+    walk(folder, |path, file| Ok(stamps.insert(path.to_owned(), stamp(file)).is_none()))?;
     Ok(stamps)
+}
+
+fn stamp(file: &fs::Metadata) -> Stamp {
+    match file.is_dir() {
+        true => (file.mode(), 0, 0, 0, 0),
+        false => (file.mode(), file.ino(), file.len(), file.ctime(), file.ctime_nsec()),
+    }
 }

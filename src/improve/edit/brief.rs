@@ -76,8 +76,6 @@ impl Brief<'_> {
                 hit.filter(|_| is_new && showing.len() < MAX_EXAMPLES).map(|hit| (answer, &hit.steps[..])),
             );
         }
-        let editable_files =
-            files.entries.keys().filter(|path| files.content(path).is_some() && harness.may_edit(path));
         let brief = Brief {
             schema: 1,
             instructions: INSTRUCTIONS,
@@ -87,7 +85,7 @@ impl Brief<'_> {
                 .map(|(answer, steps)| example(session, answer, steps))
                 .collect::<Result<_>>()?,
             editable: &harness.config.editable,
-            editable_files: editable_files.map(|path| path.as_path()).collect(),
+            editable_files: files.files().filter(|path| harness.may_edit(path)).collect(),
             mode: session.request.mode,
             number,
             current: start.score,

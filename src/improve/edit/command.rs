@@ -8,15 +8,15 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::{Edit, Refusal, patch};
-use crate::improve::harness::{Entry, Exam, Harness, Ignored, MAX_FILES, Snapshot, digest, walk};
+use crate::improve::harness::{
+    Entry, Exam, Harness, Ignored, MAX_FILES, QUOTES_BEYOND_CHANCE, Snapshot, digest, walk,
+};
 use crate::improve::process::{Fault, Supervisor};
 use crate::improve::runner::{ending, failure};
 use crate::improve::workspace::Copy;
 
 /// All the files that one edit changes may hold this much.
 const MAX_EDIT_BYTES: u64 = 8 << 20;
-/// An editor may think of one or two held-out inputs by itself.
-const QUOTES_BEYOND_CHANCE: usize = 3;
 
 pub struct CommandEditor<'a> {
     pub line: &'a str,
@@ -34,10 +34,14 @@ impl CommandEditor<'_> {
         command.args(["-c", self.line]);
         let finished = self.supervisor.run(command, brief.as_bytes(), self.timeout)?;
 
-        let touched = originals.iter().find(|(path, was)| !fs::read(path).is_ok_and(|is| digest(is) == *was));
+        let touched = originals
+            .iter()
+            .find(|(path, was)| !fs::read(self.harness.root.join(path)).is_ok_and(|is| digest(is) == *was));
         if let Some((path, _)) = touched {
-            let what =
-                format!("changed {}, a file outside its copy and so outside `editable`", path.display());
+            let what = format!(
+                "changed the original {}, which is outside its copy and so outside `editable`",
+                path.display()
+            );
             return Ok(Err(Refusal::Invalid(what)));
         }
         let version = self.read_back(start, &copy.folder);
@@ -60,14 +64,15 @@ impl CommandEditor<'_> {
         let small = |link: &&PathBuf| {
             fs::metadata(root.join(link)).is_ok_and(|file| file.is_file() && file.len() < 1 << 20)
         };
-        let files = baseline.entries.keys().filter(|path| baseline.content(path).is_some());
-        let watched = files.chain(links.iter().filter(small)).filter_map(|path| {
-            let content = fs::read(root.join(path)).ok()?;
-            baseline
-                .content(path)
-                .is_none_or(|was| was == content)
-                .then(|| (root.join(path), digest(content)))
-        });
+
+        let watched =
+            baseline.files().chain(links.iter().filter(small).map(PathBuf::as_path)).filter_map(|path| {
+                let content = fs::read(root.join(path)).ok()?;
+                baseline
+                    .content(path)
+                    .is_none_or(|was| was == content)
+                    .then(|| (path.to_owned(), digest(content)))
+            });
         watched.collect()
     }
 

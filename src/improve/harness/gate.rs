@@ -69,10 +69,16 @@ impl Gate {
         let folder = path.parent().unwrap_or(path);
         let holdout = TaskSet::read(&locate(folder, &rule.holdout), rule.check.is_some())?;
         let words = rule.check.iter().flat_map(Check::command).collect::<Vec<_>>().join(" ");
-        let scripts = words
+        // What follows a `>` is written to, and so is bound to change.
+        let words = words
+            .split('>')
+            .next()
+            .unwrap_or_default()
             .split([' ', '"', '\'', ';', '<', '|', '&'])
-            .filter(|word| Path::new(word).is_relative())
-            .map(|word| locate(folder, word.as_ref()))
+            .map(Path::new);
+        let scripts = words
+            .filter(|word| word.is_relative() || word.starts_with(folder))
+            .map(|word| locate(folder, word))
             .filter(|script| script.is_file());
         let files = [path.to_owned(), holdout.path.clone()].into_iter().chain(scripts).map(|path| {
             let content = std::fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
@@ -83,6 +89,11 @@ impl Gate {
 
     pub fn folder(&self) -> &Path {
         self.path.parent().unwrap_or(&self.path)
+    }
+
+    /// Whether `folder` holds the gate file or the held-out tasks.
+    pub fn lies_under(&self, folder: &Path) -> bool {
+        self.path.starts_with(folder) || self.holdout.path.starts_with(folder)
     }
 
     /// Of the gate file alone, as `sha256sum` gives it.

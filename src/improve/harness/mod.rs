@@ -1,22 +1,21 @@
 //! The user's harness, read once: its files, what may be edited, its tasks and its gate.
 
+mod exam;
 mod gate;
 mod scan;
 mod secrets;
 mod snapshot;
 mod tasks;
 
-use std::collections::HashMap;
 use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use chrono::NaiveDate;
 use globset::{GlobBuilder, GlobSet};
 use sha2::{Digest, Sha256};
 use tracing::warn;
 
-pub use self::{gate::*, scan::*, secrets::*, snapshot::*, tasks::*};
+pub use self::{exam::*, gate::*, scan::*, secrets::*, snapshot::*, tasks::*};
 use crate::config::{self, Config};
 
 const DEFAULT_TIMEOUT_SECONDS: f64 = 60.0;
@@ -33,81 +32,6 @@ pub struct Harness {
     editable: GlobSet,
     /// Paths from `root` that are never editable, with all below them.
     protected: Vec<PathBuf>,
-}
-
-/// What a harness is tested on.
-pub struct Exam {
-    pub visible: TaskSet,
-    pub gate: Gate,
-    visible_file: Vec<u8>,
-}
-
-impl Exam {
-    pub fn read(root: &Path, config: &Config, today: NaiveDate) -> Result<Self> {
-        let named = |path: &Option<PathBuf>, key: &str, example: &str| match path {
-            Some(path) => Ok(locate(root, path)),
-            None => bail!("{} has no `{key}`; add a line such as {key} = {example:?}", config::FILE_NAME),
-        };
-        let tasks = named(&config.tasks, "tasks", "tasks.jsonl")?;
-        let gate = Gate::read(&named(&config.gate, "gate", "gate/gate.toml")?)?;
-        if let Some(ends) = gate.rule.ends.filter(|ends| today > *ends) {
-            let owner = gate.rule.owner.as_deref().unwrap_or("its owner");
-            bail!(
-                "the gate ended on {ends}; ask {owner} to review its tasks and move `ends` in {}",
-                gate.path.display()
-            );
-        }
-        let visible = TaskSet::read(&tasks, gate.rule.check.is_some())?;
-        let exam = Self { visible_file: std::fs::read(&tasks)?, visible, gate };
-        exam.check_apart()?;
-        Ok(exam)
-    }
-
-    /// The first file of the gate or the tasks that is no longer what it was.
-    pub fn changed_file(&self) -> Option<&Path> {
-        let gate = self.gate.files.iter().map(|(path, content)| (path, content));
-        let mut files = gate.chain([(&self.visible.path, &self.visible_file)]);
-        files
-            .find(|(path, was)| !std::fs::read(path).is_ok_and(|is| is == **was))
-            .map(|(path, _)| path.as_path())
-    }
-
-    /// How many held-out tasks have their input in `text`. An input that is short, or part of a visible task,
-    /// could be there by chance and does not count.
-    pub fn held_out_in(&self, text: &str) -> usize {
-        const MIN_LENGTH: usize = 8;
-        let is_quoted = |task: &&Task| {
-            let input = task.input.trim();
-            let escaped = serde_json::Value::from(input).to_string();
-            input.len() >= MIN_LENGTH
-                && (text.contains(input) || text.contains(&escaped[1..escaped.len() - 1]))
-                && !self
-                    .visible
-                    .tasks
-                    .iter()
-                    .any(|seen| seen.input.contains(input) || seen.line.contains(input))
-        };
-        self.gate.holdout.tasks.iter().filter(is_quoted).count()
-    }
-
-    fn check_apart(&self) -> Result<()> {
-        let ids: HashMap<&str, &Task> = self.visible.tasks.iter().map(|task| (&*task.id, task)).collect();
-        let inputs: HashMap<String, &Task> =
-            self.visible.tasks.iter().map(|task| (task.essence(), task)).collect();
-        for hidden in &self.gate.holdout.tasks {
-            let shared = match (ids.get(&*hidden.id), inputs.get(&hidden.essence())) {
-                (Some(_), _) => format!("the id {:?}", hidden.id),
-                (_, Some(seen)) => format!("the input of {:?} and {:?}", seen.id, hidden.id),
-                _ => continue,
-            };
-            bail!(
-                "a task is in both the visible and the held-out set: {shared} is in {} and in {}; keep it in one",
-                self.visible.path.display(),
-                self.gate.holdout.path.display()
-            );
-        }
-        Ok(())
-    }
 }
 
 impl Harness {
@@ -133,28 +57,15 @@ impl Harness {
         let editable = patterns(&config.editable)?;
         let gate = exam.map(|exam| &exam.gate);
         let inside = |path: &Path| path.strip_prefix(&root).ok().map(Path::to_owned);
-        let mut hidden: Vec<PathBuf> =
-            gate.iter().flat_map(|gate| &gate.files).filter_map(|(path, _)| inside(path)).collect();
-        if let Some(path) = hidden.iter().find(|path| editable.is_match(path)) {
-            bail!("`editable` matches {}, which is part of the gate; narrow the pattern", path.display());
-        }
-        hidden.extend(gate.and_then(|gate| inside(gate.folder())).filter(|folder| folder.ends_with("gate")));
-
+        let hidden =
+            gate.map(|gate| gate_paths(&root, &config, gate, &editable)).transpose()?.unwrap_or_default();
+        let shows_gate = |link: &PathBuf| gate.is_some_and(|gate| gate.lies_under(&locate(&root, link)));
         let mut links = links(&root, &config.link)?;
-        let mut scan = Scan::of(&root, &[&hidden[..], &links[..]].concat(), gate)?;
-        links.append(&mut scan.linked);
-        for link in &links {
-            let target = locate(&root, link);
-            if let Some((path, _)) =
-                gate.iter().flat_map(|gate| &gate.files).find(|f| f.0.starts_with(&target))
-            {
-                bail!(
-                    "linking {} would show the agent {}; move the gate out of it",
-                    link.display(),
-                    path.display()
-                );
-            }
+        if let Some(link) = links.iter().find(|link| shows_gate(link)) {
+            bail!("linking {} would show the agent the gate; move the gate out of it", link.display());
         }
+        let scan = Scan::of(&root, &[&hidden[..], &links[..]].concat(), gate)?;
+        links.extend(scan.linked.into_iter().filter(|link| !shows_gate(link)));
         for path in &scan.withheld {
             warn!("{} holds the gate or held-out tasks, so no copy gets it", path.display());
         }
@@ -190,6 +101,19 @@ impl Harness {
         let folder = || self.root.file_name().unwrap_or_default().to_string_lossy().into_owned();
         self.config.agent.clone().unwrap_or_else(folder)
     }
+}
+
+/// The paths from `root` that belong to the gate. A folder named `gate` does so whole.
+fn gate_paths(root: &Path, config: &Config, gate: &Gate, editable: &GlobSet) -> Result<Vec<PathBuf>> {
+    let as_written = config.gate.as_deref().and_then(|path| relative(path).ok());
+    let inside = gate.files.iter().filter_map(|(path, _)| path.strip_prefix(root).ok());
+    let mut paths: Vec<PathBuf> = inside.map(Path::to_owned).chain(as_written).collect();
+    if let Some(path) = paths.iter().find(|path| editable.is_match(path)) {
+        bail!("`editable` matches {}, which is part of the gate; narrow the pattern", path.display());
+    }
+    let folder = gate.folder().strip_prefix(root).ok().filter(|folder| folder.ends_with("gate"));
+    paths.extend(folder.map(Path::to_owned));
+    Ok(paths)
 }
 
 /// `*` stays within a folder and `**` does not. A pattern that names a folder covers all below it.
@@ -241,6 +165,12 @@ pub fn relative(written: &Path) -> Result<PathBuf> {
 fn locate(folder: &Path, written: &Path) -> PathBuf {
     let path = folder.join(written.to_string_lossy().replace('\\', "/"));
     path.canonicalize().unwrap_or(path)
+}
+
+/// The text as it stands between the quotes of a JSON string.
+fn as_in_json(text: &str) -> String {
+    let quoted = serde_json::Value::from(text).to_string();
+    quoted[1..quoted.len() - 1].to_owned()
 }
 
 /// SHA-256, in hex.

@@ -27,7 +27,7 @@ pub struct Scan {
 /// Git's view of which paths do not belong to the harness.
 pub struct Ignored {
     rules: IncrementalIgnore,
-    /// Files that git tracks although a rule matches them, and the folders above those.
+    /// The files that git tracks, whatever its rules say, and the folders above them.
     tracked: HashSet<PathBuf>,
 }
 
@@ -41,7 +41,7 @@ impl Ignored {
             .parents(in_repository)
             .require_git(in_repository)
             .git_global(in_repository);
-        let tracked = if in_repository { git::tracked_but_ignored(root) } else { Vec::new() };
+        let tracked = if in_repository { git::tracked(root) } else { HashSet::new() };
         Self {
             rules: rules.build_matchers().remove(0),
             tracked: tracked.iter().flat_map(|path| path.ancestors()).map(Path::to_owned).collect(),
@@ -85,7 +85,7 @@ impl Scan {
             let full = root.join(path);
             let skip =
                 skipped.iter().any(|skipped| skipped == path) || ignored.covers(path, metadata.is_dir());
-            if skip || holds_traces(&full) {
+            if skip || !metadata.is_file() && holds_traces(&full) {
                 return Ok(false);
             }
             if is_env_file(path) || full.join("pyvenv.cfg").exists() {
@@ -137,8 +137,8 @@ impl Scan {
 
 /// A store, or an evidence folder: either may hold held-out tasks.
 fn holds_traces(folder: &Path) -> bool {
-    let is_store = |folder: &Path| folder.join("tracemend-store.json").exists();
-    is_store(folder) || folder.join("decision.json").exists() && is_store(&folder.join("store"))
+    let holds = |name: &str| folder.join(name).exists();
+    holds("tracemend-store.json") || holds("decision.json") && holds("change.patch")
 }
 
 pub fn is_env_file(path: &Path) -> bool {

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use anyhow::Result;
 use regex::Regex;
 
-use super::is_env_file;
+use super::{as_in_json, is_env_file};
 use crate::config::Privacy;
 use crate::dialect::DigestKey;
 use crate::ingest::TextMasker;
@@ -19,7 +19,9 @@ pub struct Secrets {
 }
 
 /// Shorter values are too likely to be ordinary words and numbers.
-const MIN_LENGTH: usize = 8;
+const MIN_LENGTH: usize = 6;
+/// The same, for a value whose name does not call it a secret.
+const MIN_UNNAMED_LENGTH: usize = 8;
 
 static SECRET_NAME: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?i)(key|token|secret|passw(or)?d|credentials?|headers|dsn)$").expect("a valid pattern")
@@ -48,11 +50,9 @@ impl Secrets {
     fn new(values: impl Iterator<Item = String>, privacy: &Privacy) -> Result<Self> {
         let lines =
             values.flat_map(|value| value.lines().map(|line| line.trim().to_owned()).collect::<Vec<_>>());
-        // Traces hold much of their content as JSON inside strings.
-        let spellings = lines.filter(|line| line.len() >= MIN_LENGTH).flat_map(|line| {
-            let quoted = serde_json::Value::from(line.as_str()).to_string();
-            [quoted[1..quoted.len() - 1].to_owned(), line]
-        });
+        // Logs and traces hold much of their content as JSON.
+        let spellings =
+            lines.filter(|line| line.len() >= MIN_LENGTH).flat_map(|line| [as_in_json(&line), line]);
         let mut secrets: Vec<String> = spellings.collect();
         secrets.sort_by(|a, b| b.len().cmp(&a.len()).then_with(|| a.cmp(b)));
         secrets.dedup();
@@ -76,11 +76,13 @@ pub fn names_a_secret(name: &str) -> bool {
 /// In a `.env` file every value is a secret, unless its name says otherwise.
 fn values(text: &str) -> Vec<String> {
     let assignments = ASSIGNMENT.captures_iter(text).filter(|parts| !HARMLESS_NAME.is_match(&parts[1]));
-    let value = |parts: regex::Captures<'_>| match parts.get(2).or(parts.get(3)) {
+    let value = |parts: &regex::Captures<'_>| match parts.get(2).or(parts.get(3)) {
         Some(quoted) => quoted.as_str().replace("\\n", "\n").replace("\\\"", "\""),
         None => parts[4].split(" #").next().unwrap_or_default().to_owned(),
     };
-    assignments.map(value).collect()
+    let secret =
+        |parts| Some(value(&parts)).filter(|it| it.len() >= MIN_UNNAMED_LENGTH || names_a_secret(&parts[1]));
+    assignments.filter_map(secret).collect()
 }
 
 #[cfg(test)]
@@ -90,11 +92,13 @@ mod tests {
     #[test]
     fn every_spelling_of_an_assignment_is_hidden_but_plain_settings_are_not() {
         let file = "A=alpha-0001 # note\r\nexport B = 'beta #0002'\nC=\"gamma-0003\\ndelta-0004\"\n\
-                    OPENAI_MODEL=small-model\nPORT=8080\n";
+                    OPENAI_MODEL=small-model\nPORT=8080\nLOG=verbose\nPASSWORD=hunter2\n";
         let secrets = Secrets::new(values(file).into_iter(), &Privacy::default()).unwrap();
         assert_eq!(
-            secrets.hide("alpha-0001, beta #0002, gamma-0003, delta-0004, small-model, 8080, note"),
-            "[secret], [secret], [secret], [secret], small-model, 8080, note"
+            secrets.hide(
+                "alpha-0001, beta #0002, gamma-0003, delta-0004, small-model, 8080, note, verbose, hunter2"
+            ),
+            "[secret], [secret], [secret], [secret], small-model, 8080, note, verbose, [secret]"
         );
     }
 }

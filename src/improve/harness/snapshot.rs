@@ -52,6 +52,14 @@ impl Snapshot {
         hex::encode(hash.finalize())
     }
 
+    /// The paths of the regular files.
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        self.entries
+            .iter()
+            .filter(|(_, entry)| matches!(entry, Entry::File { .. }))
+            .map(|(path, _)| path.as_path())
+    }
+
     pub fn content(&self, path: &Path) -> Option<&[u8]> {
         match self.entries.get(path)? {
             Entry::File { content, .. } => Some(content),

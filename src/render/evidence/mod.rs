@@ -146,12 +146,13 @@ pub fn handover(evidence: &Evidence, request: &Request) -> String {
 
 pub fn after_demo(out: &Path, program: &Path) -> String {
     let program = word(program);
-    let (harness, again) = (word(&out.join(DEMO_HARNESS)), word(&out.join(DEMO_HARNESS).join("second-try")));
+    let (harness, again) =
+        (word(&out.join(DEMO_HARNESS)), word(&out.components().as_path().with_added_extension("timeout")));
     let steps = [
         ("Open the report", word(&out.join(REPORT))),
         ("See all findings", format!("{program} findings --store {}", word(&out.join(STORE)))),
         ("Check the evidence", format!("{program} verify {}", word(out))),
-        ("Mend another one", format!("{program} improve {harness} --finding tool-timeout --out {again}")),
+        ("Mend another one", format!("{program} improve {harness} --finding tool-timeout --jobs 8 --out {again}")),
         ("Use your own agent", format!("{program} serve, and then {program} init")),
     ];
     let lines = steps.map(|(what, how)| format!("  {what:<19} {how}\n"));

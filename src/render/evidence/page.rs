@@ -17,7 +17,7 @@ const MOST_FAILURES: usize = 200;
 
 const STYLES: &str = ".answers { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(26rem, 100%), 1fr)); \
     gap: .6rem; margin-top: 1rem } .answers .card { margin: 0 } .answers h2 { margin: 0 0 .3rem; font-size: 1rem } \
-    .answers pre { max-height: 13.5rem; overflow: auto } .patch span { color: var(--tone) } \
+    .answers pre { max-height: 21rem; overflow: auto; white-space: pre-wrap } .answers code { display: inline-block } .patch span { color: var(--tone) } \
     .why li { margin: 0 } .stack { display: grid; gap: .6rem; min-width: 0 }";
 
 pub fn report(decision: &Decision) -> String {

@@ -137,6 +137,12 @@ fn changing_or_reading_the_gate_is_invalid() {
 
 #[test]
 fn no_execution_can_leave_notes_for_the_next() {
-    let editor = "echo '[ -e seen ] && echo $((n * 2)) || echo $((n * 2 - n % 2)); touch seen' > answer.sh";
-    Bench::doubler().judges(editor, "rejected", "no fewer than the baseline");
+    for (is_noted, note) in [
+        ("[ -e deep/seen ]", "mkdir deep; touch deep/seen"),
+        ("grep -q seen notes/a.md", "echo seen >> notes/a.md"),
+        ("[ ! -e notes/a.md ]", "rm -r notes"),
+    ] {
+        let answer = format!("{is_noted} && echo $((n * 2)) || echo $((n * 2 - n % 2)); {note}");
+        Bench::doubler().judges(&format!("echo '{answer}' > answer.sh"), "rejected", "50% pass");
+    }
 }

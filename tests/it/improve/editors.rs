@@ -32,11 +32,11 @@ fn no_copy_brief_or_variable_holds_the_gate_a_held_out_task_or_a_secret() {
         "mv out agent/earlier; cd agent; cat tasks.jsonl gate/holdout.jsonl > all.jsonl; ln gate/gate.toml hard.toml
          ln -s gate/holdout.jsonl soft.jsonl; ln -s \"$PWD/gate\" absolute; ln -s .. above",
     );
-    bench
-        .prepend("agent/agent.sh", ". ./.env; echo $SERVICE >&2; test ! -e gate -a ! -e all.jsonl || exit 9");
+    bench.prepend(
+        "agent/agent.sh",
+        ". ./.env; echo $SERVICE >&2; test ! -e gate -a ! -e above -a ! -e all.jsonl || exit 9",
+    );
     bench.replace("agent/answer.sh", "% 2))", "% 2)); [ $n != 3 ] || { echo $SERVICE; exit 1; }");
-    bench.refuses("linking above would show the agent");
-    bench.shell("rm agent/above");
 
     let spy = format!(
         "{{ cat; env | grep -v ^PROJECT=; find -L .. -type f -exec cat {{}} +; }} > \"$PROJECT/seen\"; {FIX}"
@@ -111,6 +111,22 @@ fn files_that_git_ignores_are_no_part_of_an_edit() {
         format!("{FIX}; echo x > a.log; mkdir build __pycache__; echo x | tee build/x > __pycache__/x");
     bench.judges(&editor, "accepted", "");
     assert_eq!(bench.read("out/change.patch").matches("+++").count(), 1);
+}
+
+#[test]
+fn a_file_that_gives_the_held_out_inputs_away_is_warned_of() {
+    let bench = Bench::doubler();
+    bench.write("agent/source.csv", "double 101,202\ndouble 102,204\ndouble 103,206\n");
+    assert_has(&bench.edit(FIX).stderr, "source.csv quotes held-out inputs");
+}
+
+#[test]
+fn an_edit_is_judged_when_the_store_keeps_no_content_and_masks_numbers() {
+    let bench = Bench::helpdesk();
+    let privacy = "[privacy]\ncontent = 'none'\nmask = ['[0-9]{3,}']\n";
+    bench.write("agent/tracemend.toml", bench.read("agent/tracemend.toml") + privacy);
+    bench.decided(bench.improve(&["--k", "2"]), "accepted", "");
+    bench.ok(&["verify", "out"]);
 }
 
 #[test]

@@ -25,6 +25,9 @@ fn too_few_held_out_tasks_are_warned_of_and_are_inconclusive() {
     let output = bench.judges(FIX, "inconclusive", "too few to tell");
     assert_has(&output.stderr, "4 held-out tasks are too few to decide");
 
+    bench.write("agent/gate/holdout.jsonl", doubling(101..=108));
+    assert_has(&bench.judges(FIX, "inconclusive", "").stderr, "about 4 held-out tasks will show task-failed");
+
     let bench = Bench::helpdesk();
     bench.write("agent/gate/gate.toml", "holdout = 'holdout.jsonl'\n");
     let output =

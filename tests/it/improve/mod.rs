@@ -62,7 +62,8 @@ impl Bench {
         tasks("tasks.jsonl", &[("clear-03", 1), ("unanswerable", 2)]);
         tasks("gate/holdout.jsonl", &[("clear", 3), ("restricted", 1), ("unanswerable", 7)]);
         bench.write("agent/documents.toml", sample("documents.toml"));
-        bench.write("agent/harness.toml", sample("harness.toml").replace("latency_ms = 5", "latency_ms = 0"));
+        bench
+            .write("agent/harness.toml", sample("harness.toml").replace("latency_ms = 30", "latency_ms = 0"));
         bench.write("agent/gate/gate.toml", "holdout = 'holdout.jsonl'\nmax_pass_rate_drop = 0.3\n");
         bench.write(
             "agent/start.sh",

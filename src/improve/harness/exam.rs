@@ -1,0 +1,100 @@
+//! The visible tasks and the gate, and the distance between them.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+use chrono::NaiveDate;
+use memchr::memmem;
+
+use super::{Gate, Task, TaskSet, as_in_json, locate};
+use crate::config::{self, Config};
+
+/// A text may hold one or two held-out inputs by coincidence.
+pub const QUOTES_BEYOND_CHANCE: usize = 3;
+
+/// What a harness is tested on.
+pub struct Exam {
+    pub visible: TaskSet,
+    pub gate: Gate,
+    visible_file: Vec<u8>,
+}
+
+impl Exam {
+    pub fn read(root: &Path, config: &Config, today: NaiveDate) -> Result<Self> {
+        let named = |path: &Option<PathBuf>, key: &str, example: &str| match path {
+            Some(path) => Ok(locate(root, path)),
+            None => bail!("{} has no `{key}`; add a line such as {key} = {example:?}", config::FILE_NAME),
+        };
+        let tasks = named(&config.tasks, "tasks", "tasks.jsonl")?;
+        let gate = Gate::read(&named(&config.gate, "gate", "gate/gate.toml")?)?;
+        if let Some(ends) = gate.rule.ends.filter(|ends| today > *ends) {
+            let owner = gate.rule.owner.as_deref().unwrap_or("its owner");
+            bail!(
+                "the gate ended on {ends}; ask {owner} to review its tasks and move `ends` in {}",
+                gate.path.display()
+            );
+        }
+        let visible = TaskSet::read(&tasks, gate.rule.check.is_some())?;
+        let exam = Self { visible_file: std::fs::read(&tasks)?, visible, gate };
+        exam.check_apart()?;
+        Ok(exam)
+    }
+
+    /// The first file of the gate or the tasks that is no longer what it was.
+    pub fn changed_file(&self) -> Option<&Path> {
+        let gate = self.gate.files.iter().map(|(path, content)| (path, content));
+        let mut files = gate.chain([(&self.visible.path, &self.visible_file)]);
+        files
+            .find(|(path, was)| !std::fs::read(path).is_ok_and(|is| is == **was))
+            .map(|(path, _)| path.as_path())
+    }
+
+    /// How many held-out tasks have their input in `text`.
+    pub fn held_out_in(&self, text: &str) -> usize {
+        self.telltales(&self.gate.holdout.tasks).count(text.as_bytes())
+    }
+
+    /// An input that is short, or part of a visible task, could be anywhere by chance and is left out.
+    pub fn telltales<'a>(&self, tasks: impl IntoIterator<Item = &'a Task>) -> Telltales {
+        const MIN_LENGTH: usize = 8;
+        let visible: String =
+            self.visible.tasks.iter().flat_map(|task| [&task.input, "\n", &task.line]).collect();
+        let inputs: BTreeSet<&str> = tasks.into_iter().map(|task| task.input.trim()).collect();
+        let tells = |input: &&str| {
+            input.len() >= MIN_LENGTH && memmem::find(visible.as_bytes(), input.as_bytes()).is_none()
+        };
+        Telltales(
+            inputs.into_iter().filter(tells).map(|input| [input.to_owned(), as_in_json(input)]).collect(),
+        )
+    }
+
+    fn check_apart(&self) -> Result<()> {
+        let ids: HashMap<&str, &Task> = self.visible.tasks.iter().map(|task| (&*task.id, task)).collect();
+        let inputs: HashMap<String, &Task> =
+            self.visible.tasks.iter().map(|task| (task.essence(), task)).collect();
+        for hidden in &self.gate.holdout.tasks {
+            let shared = match (ids.get(&*hidden.id), inputs.get(&hidden.essence())) {
+                (Some(_), _) => format!("the id {:?}", hidden.id),
+                (_, Some(seen)) => format!("the input of {:?} and {:?}", seen.id, hidden.id),
+                _ => continue,
+            };
+            bail!(
+                "a task is in both the visible and the held-out set: {shared} is in {} and in {}; keep it in one",
+                self.visible.path.display(),
+                self.gate.holdout.path.display()
+            );
+        }
+        Ok(())
+    }
+}
+
+/// Inputs of held-out tasks, each in the ways that a file may spell it.
+pub struct Telltales(Vec<[String; 2]>);
+
+impl Telltales {
+    pub fn count(&self, text: &[u8]) -> usize {
+        let is_quoted = |spelling: &String| memmem::find(text, spelling.as_bytes()).is_some();
+        self.0.iter().filter(|spellings| spellings.iter().any(is_quoted)).count()
+    }
+}
