@@ -21,7 +21,7 @@ struct Setting {
     key: String,
     /// Includes any quotes.
     span: Range<usize>,
-    /// A YAML `|` or `>` text, whose span is its lines.
+    /// A YAML `|` or `>` text, whose span starts at that sign.
     is_block: bool,
 }
 
@@ -119,7 +119,7 @@ impl<'a> Settings<'a> {
         let content = written.strip_suffix(quote).unwrap_or(written).trim_end();
         let end = setting.span.start + content.len();
         let addition = if setting.is_block {
-            let line = &self.text[self.text[..setting.span.start].rfind('\n').map_or(0, |at| at + 1)..];
+            let line = content.lines().skip(1).find(|line| !line.trim().is_empty()).unwrap_or_default();
             let indent = &line[..line.len() - line.trim_start_matches(' ').len()];
             format!("{}{indent}{sentence}", newline(self.text))
         } else if quote.len() == 3 && content.contains('\n') {
@@ -266,6 +266,7 @@ mod tests {
             ("a.json", "a.p", "{\"a\": {\"p\": \"Be \\\"kind\\\".«| Stop.»\"}}"),
             ("a.yaml", "a.p", "a:\n  p: |\n    \"Be\" kind.\n      Very.«|\n    Stop.»\n\n  # why\n  q: 1\n"),
             ("a.yaml", "p", "p: 'It''s kind.«| Stop.»'  # it's why\n"),
+            ("a.yaml", "p", "p: >- # why\r\n\r\n  Be kind.«|\r\n  Stop.»"),
             ("a.yaml", "p", "p: Be kind.«| Stop.»  # why\nq: 1\n"),
             ("a.py", "P", "P = \"\"\"\nBe kind.«|\nStop.»\n\"\"\"\n"),
         ];

@@ -152,7 +152,10 @@ pub fn after_demo(out: &Path, program: &Path) -> String {
         ("Open the report", word(&out.join(REPORT))),
         ("See all findings", format!("{program} findings --store {}", word(&out.join(STORE)))),
         ("Check the evidence", format!("{program} verify {}", word(out))),
-        ("Mend another one", format!("{program} improve {harness} --finding tool-timeout --jobs 8 --out {again}")),
+        (
+            "Mend another one",
+            format!("{program} improve {harness} --finding tool-timeout --jobs 8 --out {again}"),
+        ),
         ("Use your own agent", format!("{program} serve, and then {program} init")),
     ];
     let lines = steps.map(|(what, how)| format!("  {what:<19} {how}\n"));
