@@ -120,20 +120,20 @@ impl Collector {
             return Ok(Receipt::default());
         }
         let (compression, message) = call.message(body)?;
-        let export = {
-            let message = compression.inflate(message, max_bytes)?;
-            match call.encoding {
-                Encoding::Json => otlp::json::decode_request(&message)?,
-                Encoding::Protobuf | Encoding::Grpc => {
-                    let signal = call.signal.unwrap_or_else(|| otlp::protobuf::signal_of(&message));
-                    otlp::protobuf::decode(&message, signal)?
+        let message = compression.inflate(message, max_bytes)?;
+        let stored = match call.encoding {
+            Encoding::Json => self.ingest.accept(otlp::json::decode_request(&message)?),
+            Encoding::Protobuf | Encoding::Grpc => {
+                match call.signal.unwrap_or_else(|| otlp::protobuf::signal_of(&message)) {
+                    Signal::Traces => self.ingest.accept_traces(&message),
+                    signal => self.ingest.accept(otlp::protobuf::decode(&message, signal)?),
                 }
             }
         };
-        if export.is_empty() {
-            return Ok(Receipt::default());
-        }
-        let receipt = self.ingest.accept(export).map_err(|error| Refusal::unwritable(&error))?;
+        let refusal = |error: anyhow::Error| {
+            error.downcast::<otlp::Error>().map_or_else(|error| Refusal::unwritable(&error), Into::into)
+        };
+        let receipt = stored.map_err(refusal)?;
         self.counters.stored(&receipt);
         Ok(receipt)
     }

@@ -14,7 +14,7 @@ use self::records::Maker;
 use self::seen::Seen;
 use crate::config::Config;
 use crate::dialect::DigestKey;
-use crate::otlp::Export;
+use crate::otlp::{self, Export};
 use crate::store::{Health, Pace, Reading, Store, Writer};
 
 /// Every method blocks, and `accept` may be called from many threads at once.
@@ -59,32 +59,42 @@ impl Ingest {
         Ok(Self { masker, writer: Writer::open(store, &reading, pace)?, reading, key, seen: None })
     }
 
-    /// An error means that nothing was acknowledged, and that a later try may work.
-    pub fn accept(&self, mut export: Export) -> Result<Receipt> {
-        self.masker.mask(&mut export);
-        let maker = Maker {
-            normaliser: &self.reading.normaliser,
-            key: self.key,
-            drops_content: self.masker.drops_content(),
-            received_s: self.seen.is_none().then(|| chrono::Utc::now().timestamp() as u32),
+    /// After an error nothing was acknowledged. An [`otlp::Error`] is the export's own fault; after any
+    /// other a later try may work.
+    pub fn accept(&self, export: Export) -> Result<Receipt> {
+        let (mut maker, mut frame) = (self.maker(), self.writer.frame(0));
+        let Some(seen) = &self.seen else {
+            maker.export(export, |record| frame.add(record))?;
+            return self.writer.append(frame).map(|()| maker.receipt);
         };
-        let mut receipt = Receipt::default();
-        let mut records = maker.records(export, &mut receipt);
-        let count = |records: &[crate::store::Record]| {
-            let logs = records.iter().filter(|record| record.is_log).count();
-            ((records.len() - logs) as u64, logs as u64)
-        };
-        let (spans, logs) = count(&records);
-        if let Some(seen) = &self.seen {
-            seen.lock().unwrap_or_else(PoisonError::into_inner).keep_new(&mut records)?;
-        }
-        (receipt.new_spans, receipt.new_logs) = count(&records);
-        (receipt.repeated_spans, receipt.repeated_logs) =
-            (spans - receipt.new_spans, logs - receipt.new_logs);
-        if !records.is_empty() {
-            self.writer.append(records)?;
-        }
-        Ok(receipt)
+        let mut records = Vec::new();
+        maker.export(export, |record| records.push(record))?;
+        seen.lock().unwrap_or_else(PoisonError::into_inner).keep_new(&mut records)?;
+        let new_logs = records.iter().filter(|record| record.is_log).count() as u64;
+        let (new_spans, all) = (records.len() as u64 - new_logs, maker.receipt);
+        records.into_iter().for_each(|record| frame.add(record));
+        self.writer.append(frame)?;
+        Ok(Receipt {
+            new_spans,
+            new_logs,
+            repeated_spans: all.new_spans - new_spans,
+            repeated_logs: all.new_logs - new_logs,
+            ..all
+        })
+    }
+
+    /// As [`Ingest::accept`], for a trace request that `serve` got as protobuf. It never holds all the spans decoded.
+    pub fn accept_traces(&self, request: &[u8]) -> Result<Receipt> {
+        let (mut maker, mut frame) = (self.maker(), self.writer.frame(request.len()));
+        otlp::protobuf::walk_traces(request, |resource, scope, spans| {
+            maker.spans(resource, scope, spans, |record| frame.add(record))
+        })?;
+        self.writer.append(frame).map(|()| maker.receipt)
+    }
+
+    fn maker(&self) -> Maker<'_> {
+        let received_s = self.seen.is_none().then(|| chrono::Utc::now().timestamp() as u32);
+        Maker::new(&self.reading.normaliser, &self.masker, self.key, received_s)
     }
 
     pub fn health(&self) -> Health {

@@ -1,21 +1,34 @@
-//! Checks a masked export's ids, derives its facts, and makes the records to store.
+//! Checks an export's ids, masks it, derives its facts, and makes the records to store, one at a time.
 
 use bytes::{Bytes, BytesMut};
 use prost::Message;
 
-use super::{Receipt, mask};
+use super::Receipt;
+use super::mask::{self, Masker, Pass};
 use crate::dialect::{DigestKey, Facts, Normaliser, Sender};
-use crate::otlp::{Export, LogRecord, Span};
+use crate::otlp::{self, Export, InstrumentationScope, LogRecord, Resource, Span};
 use crate::store::{Record, SpanId, TraceId, Whole};
 
 /// Bodies are cut from buffers of this size, which saves an allocation for each.
-const BUFFER_BYTES: usize = 64 << 10;
+const BUFFER_BYTES: usize = 8 << 10;
 
+/// A resource is sent once and then goes with each of its scopes and records. These bound what one
+/// request can make of a huge one.
+const MAX_SCOPES_ORIGIN_BYTES: usize = 128 << 20;
+const MAX_RECORDS_ORIGIN_BYTES: usize = 2 << 30;
+
+/// Works through one export.
 pub struct Maker<'a> {
-    pub normaliser: &'a Normaliser,
-    pub key: DigestKey,
-    pub drops_content: bool,
-    pub received_s: Option<u32>,
+    normaliser: &'a Normaliser,
+    pass: Pass<'a>,
+    key: DigestKey,
+    drops_content: bool,
+    received_s: Option<u32>,
+    buffer: BytesMut,
+    /// The bytes of origins so far, counted for each scope and for each record.
+    origin_bytes: (usize, usize),
+    /// Counts every valid record as new.
+    pub receipt: Receipt,
 }
 
 /// What the records of one resource and scope share.
@@ -25,43 +38,103 @@ struct Group<'a> {
     origin_crc: u32,
 }
 
-impl Maker<'_> {
-    /// Notes the refused spans in `receipt`.
-    pub fn records(&self, export: Export, receipt: &mut Receipt) -> Vec<Record> {
-        let (mut records, mut buffer) = (Vec::new(), BytesMut::new());
+impl<'a> Maker<'a> {
+    pub fn new(
+        normaliser: &'a Normaliser,
+        masker: &'a Masker,
+        key: DigestKey,
+        received_s: Option<u32>,
+    ) -> Self {
+        let (pass, drops_content, buffer) = (masker.pass(), masker.drops_content(), BytesMut::new());
+        Self {
+            normaliser,
+            pass,
+            key,
+            drops_content,
+            received_s,
+            buffer,
+            origin_bytes: (0, 0),
+            receipt: Receipt::default(),
+        }
+    }
+
+    pub fn export(&mut self, export: Export, mut each: impl FnMut(Record)) -> Result<(), otlp::Error> {
         for sent in export.spans {
-            let resource = sent.resource.unwrap_or_default();
             for scoped in sent.scope_spans {
-                let scope = scoped.scope.unwrap_or_default();
-                let group =
-                    Group::new(self.normaliser.sender(&resource, &scope), Whole::origin(&resource, &scope));
-                records.reserve(scoped.spans.len());
-                for span in scoped.spans {
-                    match self.span(&group, span, &mut buffer) {
-                        Ok(record) => records.push(record),
-                        Err(reason) => {
-                            receipt.refused_spans += 1;
-                            receipt.refusal.get_or_insert(reason);
-                        }
-                    }
-                }
+                let (resource, scope) =
+                    (sent.resource.clone().unwrap_or_default(), scoped.scope.unwrap_or_default());
+                self.spans(resource, scope, scoped.spans.into_iter().map(Ok), &mut each)?;
             }
         }
         for sent in export.logs {
-            let resource = sent.resource.unwrap_or_default();
             for scoped in sent.scope_logs {
-                let scope = scoped.scope.unwrap_or_default();
-                let group =
-                    Group::new(self.normaliser.sender(&resource, &scope), Whole::origin(&resource, &scope));
-                records.extend(scoped.log_records.into_iter().map(|log| self.log(&group, log, &mut buffer)));
+                let (mut resource, mut scope) =
+                    (sent.resource.clone().unwrap_or_default(), scoped.scope.unwrap_or_default());
+                let group = self.group(&mut resource, &mut scope)?;
+                for log in scoped.log_records {
+                    self.charge(0, group.origin.len())?;
+                    self.receipt.new_logs += 1;
+                    each(self.log(&group, log));
+                }
             }
         }
-        records
+        Ok(())
     }
 
-    fn span(&self, group: &Group, mut span: Span, buffer: &mut BytesMut) -> Result<Record, String> {
+    pub fn spans(
+        &mut self,
+        mut resource: Resource,
+        mut scope: InstrumentationScope,
+        spans: impl Iterator<Item = Result<Span, otlp::Error>>,
+        mut each: impl FnMut(Record),
+    ) -> Result<(), otlp::Error> {
+        let group = self.group(&mut resource, &mut scope)?;
+        for span in spans {
+            self.charge(0, group.origin.len())?;
+            match self.span(&group, span?) {
+                Ok(record) => {
+                    self.receipt.new_spans += 1;
+                    each(record);
+                }
+                Err(reason) => {
+                    self.receipt.refused_spans += 1;
+                    self.receipt.refusal.get_or_insert(reason);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn group<'g>(
+        &mut self,
+        resource: &'g mut Resource,
+        scope: &'g mut InstrumentationScope,
+    ) -> Result<Group<'g>, otlp::Error>
+    where
+        'a: 'g,
+    {
+        self.pass.resource(resource);
+        self.pass.scope(scope);
+        let origin = Whole::origin(resource, scope);
+        self.charge(origin.len(), 0)?;
+        Ok(Group {
+            sender: self.normaliser.sender(resource, scope),
+            origin_crc: crc32fast::hash(&origin),
+            origin,
+        })
+    }
+
+    fn charge(&mut self, for_scope: usize, for_record: usize) -> Result<(), otlp::Error> {
+        let (scopes, records) = &mut self.origin_bytes;
+        (*scopes, *records) = (*scopes + for_scope, *records + for_record);
+        let fits = *scopes <= MAX_SCOPES_ORIGIN_BYTES && *records <= MAX_RECORDS_ORIGIN_BYTES;
+        fits.then_some(()).ok_or(otlp::Error::TooManyParts)
+    }
+
+    fn span(&mut self, group: &Group, mut span: Span) -> Result<Record, String> {
         let trace_id = TraceId(valid_id(&span.trace_id).map_err(|fault| format!("its trace id {fault}"))?);
         let span_id = span_id(&span.span_id).map_err(|fault| format!("its span id {fault}"))?;
+        self.pass.span(&mut span);
         let mut facts = group.sender.span(&span);
         if self.drops_content {
             mask::drop_span_content(&mut span);
@@ -72,11 +145,13 @@ impl Maker<'_> {
         let times =
             (std::mem::take(&mut span.start_time_unix_nano), std::mem::take(&mut span.end_time_unix_nano));
         [&mut span.trace_id, &mut span.span_id, &mut span.parent_span_id].into_iter().for_each(Vec::clear);
-        Ok(self.record(group, (trace_id, span_id, parent_id), times, facts, encode(&span, buffer)))
+        let body = encode(&span, &mut self.buffer);
+        Ok(self.record(group, (trace_id, span_id, parent_id), times, facts, body))
     }
 
-    fn log(&self, group: &Group, mut log: LogRecord, buffer: &mut BytesMut) -> Record {
-        let mut body = encode(&log, buffer);
+    fn log(&mut self, group: &Group, mut log: LogRecord) -> Record {
+        self.pass.log(&mut log);
+        let mut body = encode(&log, &mut self.buffer);
         let identity = self.key.hash(&body) ^ u64::from(group.origin_crc);
         // One that was written outside any span is a trace of its own.
         let trace_id = TraceId(valid_id(&log.trace_id).unwrap_or(u128::from(identity).to_be_bytes()));
@@ -86,7 +161,7 @@ impl Maker<'_> {
         if self.drops_content {
             mask::drop_log_content(&mut log);
             facts.forget_text(self.key);
-            body = encode(&log, buffer);
+            body = encode(&log, &mut self.buffer);
         }
         Record { is_log: true, ..self.record(group, ids, (time, time), facts, body) }
     }
@@ -126,16 +201,10 @@ impl Maker<'_> {
     }
 }
 
-impl<'a> Group<'a> {
-    fn new(sender: Sender<'a>, origin: Bytes) -> Self {
-        Self { sender, origin_crc: crc32fast::hash(&origin), origin }
-    }
-}
-
 fn encode(message: &impl Message, buffer: &mut BytesMut) -> Bytes {
     let length = message.encoded_len();
     if buffer.capacity() < length {
-        *buffer = BytesMut::with_capacity(length.max(BUFFER_BYTES));
+        buffer.reserve(length.max(BUFFER_BYTES));
     }
     message.encode_raw(buffer);
     buffer.split().freeze()

@@ -6,7 +6,7 @@ use prost::Message;
 use prost::encoding::{WireType, encode_key, encode_varint};
 
 use super::wire::{Shape, fields};
-use super::{Error, Export, Signal, memory_allowance};
+use super::{Error, Export, InstrumentationScope, Resource, Signal, Span, memory_allowance};
 
 /// prost refuses messages nested deeper than this.
 const MAX_DEPTH: usize = 100;
@@ -23,6 +23,46 @@ pub fn decode(bytes: &[u8], signal: Signal) -> Result<Export, Error> {
         Signal::Metrics => {}
     }
     Ok(export)
+}
+
+/// Walks a trace request, decoding one span at a time, so that each is used while it is still in the
+/// processor's cache. `each` gets the spans of one resource and scope.
+pub fn walk_traces<E: From<Error>>(
+    bytes: &[u8],
+    mut each: impl FnMut(
+        Resource,
+        InstrumentationScope,
+        &mut dyn Iterator<Item = Result<Span, Error>>,
+    ) -> Result<(), E>,
+) -> Result<(), E> {
+    for group in parts(bytes, 1)? {
+        let resource: Resource = merged(group, Shape::Resource)?;
+        for scoped in parts(group, 2)? {
+            let mut spans = parts(scoped, 2)?.map(|span| message(span, Shape::Span));
+            each(resource.clone(), merged(scoped, Shape::Scope)?, &mut spans)?;
+        }
+    }
+    Ok(())
+}
+
+/// The content of each embedded message with this field number.
+fn parts(message: &[u8], number: u32) -> Result<impl Iterator<Item = &[u8]>, Error> {
+    let mut check = fields(message);
+    if check.any(|field| field.number == number && field.wire_type != WireType::LengthDelimited)
+        || !check.rest.is_empty()
+    {
+        return Err(cut_short());
+    }
+    Ok(fields(message).filter(move |field| field.number == number).map(|field| field.content))
+}
+
+/// A group's first field. Protobuf merges the copies of a field that comes more than once.
+fn merged<T: Message + Default>(group: &[u8], shape: Shape) -> Result<T, Error> {
+    message(&parts(group, 1)?.collect::<Vec<_>>().concat(), shape)
+}
+
+fn cut_short() -> Error {
+    Error::Protobuf("it is cut short or damaged".into())
 }
 
 fn message<T: Message + Default>(bytes: &[u8], shape: Shape) -> Result<T, Error> {
@@ -64,7 +104,7 @@ fn weigh(message: &[u8], shape: Shape, depth: usize) -> Result<usize, Error> {
     }
     match fields.rest {
         [] => Ok(total),
-        _ => Err(Error::Protobuf("it is cut short or damaged".into())),
+        _ => Err(cut_short()),
     }
 }
 

@@ -7,28 +7,52 @@ use bytes::Bytes;
 use foldhash::HashMap;
 use prost::Message;
 
+use super::log::FRAME_HEADER_BYTES;
 use super::proto::{Batch, Entry};
 use super::reading::Stamp;
 use super::{Record, SpanId, TraceId, Whole};
 use crate::dialect::{Digest, Facts, Labels};
 
-/// `records` came in one request, and are whole.
-pub fn encode(records: &[Record], stamp: Stamp) -> Result<Batch> {
-    let received_s = records.first().and_then(|record| record.received_s);
-    let mut batch = Batch { received_s, normaliser: stamp.0, ..Default::default() };
-    let mut known_labels = HashMap::<&Labels, u32>::default();
-    batch.entries.reserve(records.len());
-    for record in records {
-        let whole = record.whole.as_ref().context("only whole records can be stored")?;
-        if batch.origins.last().is_none_or(|last| last.as_ptr() != whole.origin.as_ptr()) {
-            batch.origins.push(whole.origin.clone());
+/// Encodes one request's records as they come, after room for the frame's header.
+///
+/// Protobuf lets the items of repeated fields come in any order, so this writes a [`Batch`] without building one.
+pub struct Frame {
+    pub(super) bytes: Vec<u8>,
+    stamp: Stamp,
+    origins: u32,
+    last_origin: Bytes,
+    labels: HashMap<Arc<Labels>, u32>,
+}
+
+impl Frame {
+    pub(super) fn new(stamp: Stamp, request_bytes: usize) -> Self {
+        let mut bytes = Vec::with_capacity(FRAME_HEADER_BYTES + request_bytes + request_bytes / 8);
+        bytes.resize(FRAME_HEADER_BYTES, 0);
+        Self { bytes, stamp, origins: 0, last_origin: Bytes::new(), labels: HashMap::default() }
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.origins == 0
+    }
+
+    pub fn add(&mut self, record: Record) {
+        let Whole { origin, body } = record.whole.map(|whole| *whole).unwrap_or_default();
+        if self.is_empty() {
+            let head =
+                Batch { received_s: record.received_s, normaliser: self.stamp.0, ..Default::default() };
+            head.encode_raw(&mut self.bytes);
         }
-        let facts = &record.facts;
-        let labels = *known_labels.entry(&facts.labels).or_insert(batch.labels.len() as u32);
-        if labels as usize == batch.labels.len() {
-            batch.labels.push(serde_json::to_vec(&facts.labels)?.into());
+        if self.is_empty() || self.last_origin.as_ptr_range() != origin.as_ptr_range() {
+            Batch { origins: vec![origin.clone()], ..Default::default() }.encode_raw(&mut self.bytes);
+            (self.origins, self.last_origin) = (self.origins + 1, origin);
         }
-        batch.entries.push(Entry {
+        let (facts, known) = (record.facts, self.labels.len() as u32);
+        let labels = *self.labels.entry(facts.labels).or_insert_with_key(|labels| {
+            let json = serde_json::to_vec(labels).unwrap_or_default();
+            Batch { labels: vec![json.into()], ..Default::default() }.encode_raw(&mut self.bytes);
+            known
+        });
+        let entry = Entry {
             trace_id: Bytes::copy_from_slice(&record.trace_id.0),
             span_id: record.span_id.0,
             parent_id: record.parent_id.map_or(0, |id| id.0),
@@ -37,9 +61,9 @@ pub fn encode(records: &[Record], stamp: Stamp) -> Result<Batch> {
             digest: record.digest,
             is_log: record.is_log,
             content_dropped: record.content_dropped,
-            origin: batch.origins.len() as u32 - 1,
+            origin: self.origins - 1,
             labels,
-            body: whole.body.clone(),
+            body,
             input_tokens: facts.input_tokens,
             output_tokens: facts.output_tokens,
             cached_tokens: facts.cached_tokens,
@@ -50,11 +74,13 @@ pub fn encode(records: &[Record], stamp: Stamp) -> Result<Batch> {
             run_id: facts.run_id.as_deref().map(str::to_owned),
             task_id: facts.task_id.as_deref().map(str::to_owned),
             conversation_id: facts.conversation_id.as_deref().map(str::to_owned),
-            exchange: facts.exchange.clone(),
-        });
+            exchange: facts.exchange,
+        };
+        prost::encoding::message::encode(ENTRIES_FIELD, &entry, &mut self.bytes);
     }
-    Ok(batch)
 }
+
+const ENTRIES_FIELD: u32 = 3;
 
 pub fn decode(payload: Bytes, known: &mut KnownLabels) -> Result<(Vec<Record>, Stamp)> {
     let batch = Batch::decode(payload)?;

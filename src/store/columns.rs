@@ -48,7 +48,9 @@ pub fn properties() -> Result<WriterProperties> {
         .set_dictionary_enabled(false)
         .set_statistics_enabled(EnabledStatistics::None)
         .set_offset_index_disabled(true)
-        .set_column_data_page_size_limit("body".into(), 4 << 20)
+        // A large resource must stay in its dictionary, or each row would repeat it.
+        .set_column_dictionary_page_size_limit("origin".into(), 1 << 30)
+        .set_column_data_page_size_limit("body".into(), 512 << 10)
         .set_column_compression("body".into(), zstd(1)?);
     for column in ["trace_id", "parent_id", "received_s", "labels", "origin"] {
         properties = properties.set_column_dictionary_enabled(column.into(), true);

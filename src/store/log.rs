@@ -14,17 +14,15 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use bytes::Bytes;
-use prost::Message;
 
 use super::batch::{self, KnownLabels};
-use super::proto::Batch;
 use super::reading::Stamp;
 use super::{FORMAT, Reading, Record, failpoint, local};
 
 const MAGIC: &[u8; 7] = b"TMWALOG";
 const HEADER_BYTES: usize = MAGIC.len() + 1;
 const MARKER: &[u8; 4] = b"\xf7TM\xf7";
-const FRAME_HEADER_BYTES: usize = 12;
+pub const FRAME_HEADER_BYTES: usize = 12;
 
 /// The folder of one writer's log files.
 #[derive(Clone)]
@@ -50,13 +48,13 @@ impl LogFolder {
             .collect())
     }
 
-    pub fn frame(&self, batch: &Batch) -> Result<Vec<u8>> {
-        let length = u32::try_from(batch.encoded_len()).context("a batch of spans is over 4 GiB")?;
-        let mut frame = Vec::with_capacity(FRAME_HEADER_BYTES + length as usize);
-        frame.extend([*MARKER, length.to_le_bytes(), [0; 4]].as_flattened());
-        batch.encode_raw(&mut frame);
-        let checksum = self.checksum(&frame[FRAME_HEADER_BYTES..]);
-        frame[8..FRAME_HEADER_BYTES].copy_from_slice(&checksum.to_le_bytes());
+    /// Fills in the header, for which `frame` starts with room.
+    pub fn seal(&self, mut frame: Vec<u8>) -> Result<Vec<u8>> {
+        let (header, payload) = frame.split_at_mut(FRAME_HEADER_BYTES);
+        let length = u32::try_from(payload.len()).context("a batch of spans is over 4 GiB")?;
+        header.copy_from_slice(
+            [*MARKER, length.to_le_bytes(), self.checksum(payload).to_le_bytes()].as_flattened(),
+        );
         Ok(frame)
     }
 
@@ -190,10 +188,14 @@ impl OpenLog {
 mod tests {
     use super::*;
 
-    fn log_of(folder: &LogFolder, stamps: &[u32]) -> (Vec<u8>, Vec<usize>) {
+    fn frame(folder: &LogFolder, payload: &[u8]) -> Vec<u8> {
+        folder.seal([&[0; FRAME_HEADER_BYTES], payload].concat()).unwrap()
+    }
+
+    fn log_of(folder: &LogFolder, payloads: &[&str]) -> (Vec<u8>, Vec<usize>) {
         let (mut content, mut ends) = (vec![0; HEADER_BYTES], Vec::new());
-        for &normaliser in stamps {
-            content.extend(folder.frame(&Batch { normaliser, ..Default::default() }).unwrap());
+        for payload in payloads {
+            content.extend(frame(folder, payload.as_bytes()));
             ends.push(content.len());
         }
         (content, ends)
@@ -202,7 +204,7 @@ mod tests {
     #[test]
     fn a_log_cut_anywhere_keeps_its_whole_frames_and_is_not_called_damaged() {
         let folder = LogFolder::new(Path::new("logs"), "w");
-        let (content, ends) = log_of(&folder, &[1, 300, 70_000]);
+        let (content, ends) = log_of(&folder, &["a", "second", "the third"]);
         for cut in 0..=content.len() {
             let (payloads, damaged) = folder.payloads(&content[..cut]);
             assert_eq!(
@@ -216,7 +218,7 @@ mod tests {
     #[test]
     fn a_flipped_byte_costs_one_frame_and_is_reported() {
         let folder = LogFolder::new(Path::new("logs"), "w");
-        let (content, ends) = log_of(&folder, &[1, 300, 70_000]);
+        let (content, ends) = log_of(&folder, &["a", "second", "the third"]);
         for at in HEADER_BYTES..ends[1] {
             let mut content = content.clone();
             content[at] ^= 0x10;
@@ -228,10 +230,7 @@ mod tests {
     #[test]
     fn another_writers_frame_inside_a_torn_payload_is_not_a_frame() {
         let (ours, theirs) = (LogFolder::new(Path::new("logs"), "w"), LogFolder::new(Path::new("logs"), "x"));
-        let smuggled = theirs.frame(&Batch { normaliser: 7, ..Default::default() }).unwrap();
-        let frame = ours
-            .frame(&Batch { origins: vec![smuggled.into()], normaliser: 1, ..Default::default() })
-            .unwrap();
+        let frame = frame(&ours, &[frame(&theirs, b"smuggled"), vec![1]].concat());
         let content = [&[0; HEADER_BYTES], &frame[..frame.len() - 1]].concat();
         assert_eq!(ours.payloads(&content), (vec![], false));
     }

@@ -1,8 +1,10 @@
 //! One writer's prefix and log, held by one process at a time: turning its log files into segments.
 
 use std::fs::{self, File};
+use std::io::Read;
 
 use anyhow::{Context, Result};
+use bytes::Bytes;
 use tracing::warn;
 
 use super::log::LogFolder;
@@ -13,6 +15,8 @@ use super::{Reading, Record, Store, failpoint, local};
 
 /// Starts the name of a segment that `prune` wrote, perhaps from another process.
 pub const PRUNED: &str = "pruned-";
+/// Log files differ a little in size, and their buffer should not grow for each.
+const BUFFER_STEP_BYTES: usize = 4 << 20;
 const DAY_S: i64 = 86_400;
 
 pub struct Prefix {
@@ -53,17 +57,27 @@ impl Prefix {
             if !LogFolder::new(&store.logs_folder(), &name).numbers()?.is_empty()
                 && let Some(prefix) = Self::try_claim(store, reading, name)?
             {
-                prefix.logs.numbers()?.into_iter().try_for_each(|number| prefix.flush(number).map(drop))?;
+                prefix
+                    .logs
+                    .numbers()?
+                    .into_iter()
+                    .try_for_each(|number| prefix.flush(number, &mut Bytes::new()).map(drop))?;
             }
         }
         Ok(())
     }
 
     /// Publishes one log file as a segment, then deletes it. Files must be flushed in order.
-    pub fn flush(&self, number: u64) -> Result<Manifest> {
-        let path = self.logs.file(number);
-        let content = fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
-        let contents = self.logs.decode(number, content.into(), &self.reading)?;
+    pub fn flush(&self, number: u64, buffer: &mut Bytes) -> Result<Manifest> {
+        let (path, mut content) = (self.logs.file(number), Vec::from(std::mem::take(buffer)));
+        content.clear();
+        let read = File::open(&path).and_then(|mut file| {
+            content.reserve_exact((file.metadata()?.len() as usize).next_multiple_of(BUFFER_STEP_BYTES));
+            file.read_to_end(&mut content)
+        });
+        read.with_context(|| format!("cannot read {}", path.display()))?;
+        *buffer = content.into();
+        let contents = self.logs.decode(number, buffer.clone(), &self.reading)?;
         let lengths: Vec<_> = Record::traces(&contents.records).map(<[_]>::len).collect();
         let (mut segment, mut records) = (SegmentWriter::new()?, contents.records.into_iter());
         lengths.into_iter().try_for_each(|length| segment.add(records.by_ref().take(length)))?;

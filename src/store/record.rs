@@ -32,7 +32,7 @@ pub struct Record {
 }
 
 /// The span or log record as it was sent, after masking, still encoded.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Whole {
     pub(super) origin: Bytes,
     pub(super) body: Bytes,

@@ -6,16 +6,18 @@ use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
+use bytes::Bytes;
 use bytesize::ByteSize;
 use tracing::{info, warn};
 
+use super::batch::Frame;
 use super::log::OpenLog;
 use super::manifest::Manifest;
 use super::prefix::Prefix;
-use super::{Reading, Record, Store, batch};
+use super::{Reading, Store};
 
 /// A log file is flushed at this size, which bounds the flusher's memory, or at this age.
-const LOG_BYTES: u64 = 24 << 20;
+const LOG_BYTES: u64 = 16 << 20;
 const LOG_AGE: Duration = Duration::from_secs(10);
 const TICK: Duration = Duration::from_secs(1);
 const TIDY_EVERY: Duration = Duration::from_secs(60);
@@ -72,6 +74,8 @@ struct Logs {
 struct Segments {
     manifest: Manifest,
     damaged: BTreeSet<String>,
+    /// Reused for each log file, since the kernel must clear fresh memory.
+    buffer: Bytes,
 }
 
 /// A panic elsewhere leaves these values sound, and must not stop the collector.
@@ -90,7 +94,7 @@ impl Writer {
         }
         logs.health.writable = true;
         logs.count(&manifest);
-        let segments = Mutex::new(Segments { manifest, damaged: BTreeSet::new() });
+        let segments = Mutex::new(Segments { manifest, damaged: BTreeSet::new(), buffer: Bytes::new() });
         let shared =
             Arc::new(Shared { prefix, pace, logs: Mutex::new(logs), wake: Condvar::new(), segments });
         let flusher = matches!(pace, Pace::Live { .. }).then(|| {
@@ -100,12 +104,15 @@ impl Writer {
         Ok(Self { shared, flusher: Mutex::new(flusher.transpose()?) })
     }
 
-    /// Stores all of `records` or none.
-    pub fn append(&self, records: Vec<Record>) -> Result<()> {
+    /// `request_bytes` is a hint of its size.
+    pub fn frame(&self, request_bytes: usize) -> Frame {
+        Frame::new(self.shared.prefix.reading.stamp, request_bytes)
+    }
+
+    /// Stores all of the frame's records or none.
+    pub fn append(&self, frame: Frame) -> Result<()> {
         let shared = &self.shared;
-        let frame = shared.prefix.logs.frame(&batch::encode(&records, shared.prefix.reading.stamp)?)?;
-        drop(records);
-        let filled_a_file = shared.append(frame)?;
+        let filled_a_file = !frame.is_empty() && shared.append(frame)?;
         match shared.pace {
             Pace::Live { .. } if filled_a_file => shared.wake.notify_one(),
             Pace::Bulk if filled_a_file => shared.flush_sealed(&mut hold(&shared.segments))?,
@@ -173,7 +180,8 @@ impl Logs {
 
 impl Shared {
     /// True when the frame filled its file.
-    fn append(&self, frame: Vec<u8>) -> Result<bool> {
+    fn append(&self, frame: Frame) -> Result<bool> {
+        let frame = self.prefix.logs.seal(frame.bytes)?;
         let appended = self.write(&frame).and_then(|(log, end)| {
             drop(frame);
             if matches!(self.pace, Pace::Live { .. }) {
@@ -231,7 +239,7 @@ impl Shared {
 
     fn flush_sealed(&self, segments: &mut Segments) -> Result<()> {
         while let Some((number, _)) = { hold(&self.logs).sealed.front().copied() } {
-            segments.manifest = self.prefix.flush(number)?;
+            segments.manifest = self.prefix.flush(number, &mut segments.buffer)?;
             let mut logs = hold(&self.logs);
             logs.sealed.pop_front();
             logs.count(&segments.manifest);
@@ -301,8 +309,8 @@ impl Shared {
             failing = worked.is_err();
             hold(&self.logs).health.flush_failures += u64::from(failing);
             // A load balancer sends nothing to an unhealthy collector, so it must notice recovery by itself.
-            if !writable && let Ok(probe) = self.prefix.logs.frame(&Default::default()) {
-                let _ = self.append(probe);
+            if !writable {
+                let _ = self.append(Frame::new(self.prefix.reading.stamp, 0));
             }
         }
     }

@@ -18,7 +18,7 @@ pub use self::text::TextMasker;
 use crate::config::{Content, Privacy};
 use crate::dialect::DigestKey;
 use crate::otlp::any_value::Value;
-use crate::otlp::{AnyValue, Export, InstrumentationScope, KeyValue, LogRecord, Resource, Span};
+use crate::otlp::{AnyValue, InstrumentationScope, KeyValue, LogRecord, Resource, Span};
 
 /// Bounds the keys remembered for one export.
 const MAX_KNOWN_KEYS: usize = 1024;
@@ -33,24 +33,10 @@ impl Masker {
         Ok(Self { text: TextMasker::new(privacy, key)?, content: privacy.content })
     }
 
-    /// Replaces each secret with a marker that holds its keyed digest, so that calls which differ
+    /// A pass replaces each secret with a marker that holds its keyed digest, so that calls which differ
     /// only in a secret still differ. Facts are derived afterwards, and so never hold a secret.
-    pub fn mask(&self, export: &mut Export) {
-        let mut pass = Pass { masker: self, known_keys: HashMap::default() };
-        for group in &mut export.spans {
-            pass.resource(&mut group.resource, &mut group.schema_url);
-            for scope in &mut group.scope_spans {
-                pass.scope(&mut scope.scope, &mut scope.schema_url);
-                scope.spans.iter_mut().for_each(|span| pass.span(span));
-            }
-        }
-        for group in &mut export.logs {
-            pass.resource(&mut group.resource, &mut group.schema_url);
-            for scope in &mut group.scope_logs {
-                pass.scope(&mut scope.scope, &mut scope.schema_url);
-                scope.log_records.iter_mut().for_each(|log| pass.log(log));
-            }
-        }
+    pub fn pass(&self) -> Pass<'_> {
+        Pass { masker: self, known_keys: HashMap::default() }
     }
 
     /// True under `--content none`.
@@ -60,16 +46,14 @@ impl Masker {
 }
 
 /// One walk over an export.
-struct Pass<'a> {
+pub struct Pass<'a> {
     masker: &'a Masker,
     /// Attribute keys that need no masking themselves. The same few come in every span.
     known_keys: HashMap<Box<str>, Option<Secrecy>>,
 }
 
 impl Pass<'_> {
-    fn resource(&mut self, resource: &mut Option<Resource>, schema_url: &mut String) {
-        self.text(schema_url);
-        let Some(resource) = resource else { return };
+    pub fn resource(&mut self, resource: &mut Resource) {
         if self.masker.drops_content() {
             content::drop_command_line(resource);
         }
@@ -80,15 +64,13 @@ impl Pass<'_> {
         }
     }
 
-    fn scope(&mut self, scope: &mut Option<InstrumentationScope>, schema_url: &mut String) {
-        self.text(schema_url);
-        let Some(scope) = scope else { return };
+    pub fn scope(&mut self, scope: &mut InstrumentationScope) {
         self.text(&mut scope.name);
         self.text(&mut scope.version);
         self.attributes(&mut scope.attributes, None);
     }
 
-    fn span(&mut self, span: &mut Span) {
+    pub fn span(&mut self, span: &mut Span) {
         self.text(&mut span.name);
         self.text(&mut span.trace_state);
         self.attributes(&mut span.attributes, None);
@@ -105,7 +87,7 @@ impl Pass<'_> {
         }
     }
 
-    fn log(&mut self, log: &mut LogRecord) {
+    pub fn log(&mut self, log: &mut LogRecord) {
         self.text(&mut log.event_name);
         self.text(&mut log.severity_text);
         self.attributes(&mut log.attributes, None);
