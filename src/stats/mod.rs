@@ -76,6 +76,16 @@ impl Interval {
         Self { low: self.low.min(other.low), high: self.high.max(other.high) }
     }
 
+    /// Reaches at least `half_width` from `centre`, except that an end which is clear of zero stays so:
+    /// the interval must not take back what the test has shown.
+    fn at_least(self, centre: f64, half_width: f64) -> Self {
+        let wide = self.hull(Self::around(centre, half_width));
+        Self {
+            low: if self.low > 0.0 && wide.low <= 0.0 { self.low } else { wide.low },
+            high: if self.high < 0.0 && wide.high >= 0.0 { self.high } else { wide.high },
+        }
+    }
+
     /// Of `after - before`, from each one's own interval (Newcombe 1998; Zou and Donner 2008).
     fn of_difference((before, first): (f64, Self), (after, second): (f64, Self)) -> Self {
         Self {

@@ -113,14 +113,13 @@ impl Changes {
             let (interval, p_value) = subsets::test(&self.changed, self.pairs - self.changed.len());
             (if self.pairs < FEWEST_UNITS { student() } else { interval }, p_value)
         };
-        // Pairs that agree do not show that all pairs would. An end that the test put clear of zero stays.
-        let mut wide =
-            interval.hull(Interval::around(self.mean, unseen_share(self.pairs as f64) * unseen_change));
-        if self.pairs >= FEWEST_UNITS && interval.low > 0.0 && wide.low <= 0.0 {
-            wide.low = interval.low;
-        } else if self.pairs >= FEWEST_UNITS && interval.high < 0.0 && wide.high >= 0.0 {
-            wide.high = interval.high;
-        }
+        // Pairs that agree do not show that all pairs would.
+        let unseen = unseen_share(self.pairs as f64) * unseen_change;
+        let wide = if self.pairs < FEWEST_UNITS {
+            interval.hull(Interval::around(self.mean, unseen))
+        } else {
+            interval.at_least(self.mean, unseen)
+        };
         self.difference((self.pairs > 1).then_some(wide), p_value, unseen_change)
     }
 

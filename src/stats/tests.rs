@@ -147,6 +147,12 @@ fn a_permutation_test_and_its_interval_agree() {
     assert!((10..60).contains(&clear), "{clear}");
 }
 
+#[test]
+fn a_small_clear_unpaired_difference_has_an_interval_clear_of_zero() {
+    let test = unpaired_means(sample(&[0.0; 20]), sample(&[0.05, 0.1].repeat(10)), 1.0);
+    assert!(test.p_value < ALPHA && test.interval.unwrap().low > 0.0, "{test:?}");
+}
+
 /// Log-normal, as durations are.
 fn skewed(random: &mut ChaCha8Rng) -> f64 {
     Normal::standard().inverse_cdf(random.random_range(1e-9..1.0)).exp()

@@ -53,16 +53,15 @@ pub fn unpaired_means(before: Sample, after: Sample, step: f64) -> Difference {
 
     let weight = 1.0 / before.units + 1.0 / after.units;
     let pooled_error = ((before.squares() + after.squares()) / (units - 2.0).max(1.0) * weight).sqrt();
-    let half_width = t_half_width(welch_error, welch_degrees)
-        .max(t_half_width(pooled_error, units - 2.0))
-        .max(unseen_share(fewer) * step);
+    let half_width = t_half_width(welch_error, welch_degrees).max(t_half_width(pooled_error, units - 2.0));
     let p_value = t_p_value(estimate, welch_error, welch_degrees)
         .max(t_p_value(estimate, pooled_error, units - 2.0))
         .max(least_p_value(before.units, after.units));
     let bounded = fewer >= 2.0;
     Difference {
         estimate,
-        interval: bounded.then(|| Interval::around(estimate, half_width)),
+        interval: bounded
+            .then(|| Interval::around(estimate, half_width).at_least(estimate, unseen_share(fewer) * step)),
         p_value: if bounded { p_value } else { 1.0 },
         units: fewer,
         standard_error: welch_error.max(pooled_error),
