@@ -48,7 +48,8 @@ fn must_be_storable(mut export: Export) {
 
 fn masked(text: String) -> String {
     let value = Some(AnyValue { value: Some(Value::StringValue(text)) });
-    let resource = Resource { attributes: vec![KeyValue { value, ..Default::default() }], ..Default::default() };
+    let resource =
+        Resource { attributes: vec![KeyValue { value, ..Default::default() }], ..Default::default() };
     let spans = vec![ResourceSpans { resource: Some(resource), ..Default::default() }];
     let mut export = Export { spans, logs: Vec::new() };
     MASKER.mask(&mut export);

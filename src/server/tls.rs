@@ -6,6 +6,7 @@ use std::time::SystemTime;
 
 use anyhow::{Context, Result, ensure};
 use rustls::ServerConfig;
+use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use tokio_rustls::TlsAcceptor;
@@ -62,7 +63,8 @@ impl Files {
         ensure!(!chain.is_empty(), "{certificate} holds no certificate; give --tls-cert a PEM chain");
         let private_key = PrivateKeyDer::from_pem_slice(read_file(&self.key)?.as_bytes())
             .with_context(|| format!("{key} holds no private key; give --tls-key an unencrypted PEM key"))?;
-        let mut config = ServerConfig::builder_with_provider(rustls::crypto::ring::default_provider().into())
+        let provider = CryptoProvider::get_default().context("no TLS provider is installed")?;
+        let mut config = ServerConfig::builder_with_provider(provider.clone())
             .with_safe_default_protocol_versions()?
             .with_no_client_auth()
             .with_single_cert(chain, private_key)

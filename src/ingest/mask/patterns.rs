@@ -35,7 +35,8 @@ impl Patterns {
     /// match, and a greedy pattern stops at its string's end. What spans several values comes after.
     fn mask_nested(&self, text: &str, masker: &TextMasker, nesting: usize) -> Option<String> {
         let may_be_json = nesting < MAX_NESTING && text.trim_ascii_start().starts_with(['{', '[', '"']);
-        if !(may_be_json && text.contains('\\')) && !self.0.iter().any(|regex| regex.is_match(text)) {
+        let has_escapes = may_be_json && text.contains('\\');
+        if !has_escapes && !self.0.iter().any(|regex| regex.is_match(text)) {
             return None;
         }
         let is_json = may_be_json && serde_json::from_str::<IgnoredAny>(text).is_ok();

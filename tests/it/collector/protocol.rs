@@ -43,7 +43,11 @@ fn either_port_takes_grpc_and_http() {
 fn every_compression_is_taken_with_or_without_a_length() {
     let project = Project::new();
     let serving = project.serve(&[]);
-    let read = |reader: &mut dyn Read| reader.bytes().map(Result::unwrap).collect::<Vec<_>>();
+    let read = |reader: &mut dyn Read| {
+        let mut bytes = Vec::new();
+        reader.read_to_end(&mut bytes).unwrap();
+        bytes
+    };
     let fast = flate2::Compression::fast();
     let halves = body(5).chunks(300).flat_map(gzip).collect();
     let cases = [

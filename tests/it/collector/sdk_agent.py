@@ -13,25 +13,30 @@ from opentelemetry.sdk.trace.export import BatchSpanProcessor
 
 logging.basicConfig(stream=sys.stdout, level=logging.WARNING)
 package = f"opentelemetry.exporter.otlp.proto.{sys.argv[1]}"
-span_exporter = importlib.import_module(f"{package}.trace_exporter").OTLPSpanExporter()
-log_exporter = importlib.import_module(f"{package}._log_exporter").OTLPLogExporter()
-metric_exporter = importlib.import_module(f"{package}.metric_exporter").OTLPMetricExporter()
+span_module = importlib.import_module(f"{package}.trace_exporter")
+log_module = importlib.import_module(f"{package}._log_exporter")
+metric_module = importlib.import_module(f"{package}.metric_exporter")
 
 traces, logs = TracerProvider(), LoggerProvider()
-traces.add_span_processor(BatchSpanProcessor(span_exporter))
-logs.add_log_record_processor(BatchLogRecordProcessor(log_exporter))
-metrics = MeterProvider([PeriodicExportingMetricReader(metric_exporter)])
+traces.add_span_processor(BatchSpanProcessor(span_module.OTLPSpanExporter()))
+logs.add_log_record_processor(BatchLogRecordProcessor(log_module.OTLPLogExporter()))
+reader = PeriodicExportingMetricReader(metric_module.OTLPMetricExporter())
+metrics = MeterProvider([reader])
+tokens = metrics.get_meter("agent").create_histogram("gen_ai.client.token.usage")
 
 span = traces.get_tracer("agent").start_as_current_span
 operation = "gen_ai.operation.name"
-with span("invoke_agent", attributes={operation: "invoke_agent", "gen_ai.agent.name": "helpdesk"}):
+with span("invoke_agent", attributes={operation: "invoke_agent"}):
     with span("chat", attributes={operation: "chat", "gen_ai.usage.input_tokens": 120}):
-        metrics.get_meter("agent").create_histogram("gen_ai.client.token.usage").record(120)
-    with span("execute_tool", attributes={operation: "execute_tool", "gen_ai.tool.name": "search"}):
+        tokens.record(120)
+    with span("execute_tool search", attributes={operation: "execute_tool"}):
         pass
     logs.get_logger("agent").emit(
         event_name="gen_ai.evaluation.result",
-        attributes={"gen_ai.evaluation.name": "correctness", "gen_ai.evaluation.score.label": "pass"},
+        attributes={
+            "gen_ai.evaluation.name": "correctness",
+            "gen_ai.evaluation.score.label": "pass",
+        },
     )
 
 traces.shutdown()

@@ -69,6 +69,7 @@ impl Project {
 
 pub fn client() -> reqwest::blocking::ClientBuilder {
     // Fails only if a provider is installed already.
+    #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds with a C compiler alone")]
     let _ = rustls::crypto::ring::default_provider().install_default();
     Client::builder().no_proxy().tls_certs_only([]).timeout(Duration::from_secs(120))
 }
