@@ -48,7 +48,7 @@ impl CommandEditor<'_> {
         Ok(match (version, failure(self.harness, &finished)) {
             (Err(invalid @ Refusal::Invalid(_)), _) => Err(invalid),
             (_, Some(why)) if matches!(finished.fault, Some(Fault::Timeout(_))) => {
-                Err(Refusal::Failed(why.replacen(" s", " s (see --editor-timeout)", 1)))
+                Err(Refusal::Failed(format!("needs a longer --editor-timeout, or hung: it {why}")))
             }
             (_, Some(why)) => Err(Refusal::Failed(why)),
             (version, None) => version.and_then(|version| self.screen(start, version)).map(|version| {

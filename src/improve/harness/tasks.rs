@@ -73,7 +73,11 @@ const EXAMPLE: &str = r#"{"id": "t1", "input": "2 + 2", "expect": "4"}"#;
 impl Task {
     pub fn parse(line: &str, checked: bool) -> Result<Self> {
         let mut fields: BTreeMap<String, &RawValue> = serde_json::from_str(line).map_err(|error| {
-            anyhow!("not a task (see column {}); write one object a line, such as {EXAMPLE}", error.column())
+            // The parser saw this line alone, so its own line number would mislead.
+            let cause = error.to_string().replace("at line 1 column", "at column");
+            anyhow!(
+                "not a task ({cause}); write one object a line, with no list around them, such as {EXAMPLE}"
+            )
         })?;
         fields.retain(|_, value| value.get() != "null");
         for key in fields.keys().filter(|key| !KEYS.contains(&key.as_str())) {

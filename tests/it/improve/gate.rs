@@ -121,7 +121,7 @@ fn an_unsound_setup_is_refused_before_anything_runs() {
         (holdout, "t105", "t5", "in both the visible and the held-out set"),
         (holdout, "double 105", " double  5", "in both the visible and the held-out set"),
         (holdout, "t105", "t104", "line 5: the id \"t104\" is already on line 4"),
-        (holdout, "\"t105\"", "t105", "line 5: not a task"),
+        (holdout, "\"t105\"", "t105", "line 5: not a task (expected ident at column"),
     ] {
         let bench = Bench::doubler();
         bench.prepend("agent/agent.sh", "touch \"$PROJECT/ran\"");
