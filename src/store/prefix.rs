@@ -5,6 +5,7 @@ use std::io::Read;
 
 use anyhow::{Context, Result};
 use bytes::Bytes;
+use object_store::ObjectMeta;
 use tracing::warn;
 
 use super::log::LogFolder;
@@ -112,15 +113,21 @@ impl Prefix {
     /// Deletes what a crash or a failed publish left behind. It must not run beside a flush or a compaction.
     pub fn delete_litter(&self) -> Result<()> {
         let files = self.store.objects.files(&path_of(&self.name, ""))?;
-        let manifest = self.store.change_manifest(&self.name, |_| false)?;
         let now_s = chrono::Utc::now().timestamp();
-        for (name, file) in files.iter().filter(|(name, _)| name.ends_with(".parquet")) {
-            let listed = manifest.holds(name) || manifest.retired.iter().any(|retired| retired.name == *name);
-            let may_be_published_soon =
-                name.starts_with(PRUNED) && now_s - file.last_modified.timestamp() < DAY_S;
-            if !listed && !may_be_published_soon {
-                self.store.objects.delete(&path_of(&self.name, name))?;
-            }
+        let litter = |manifest: &Manifest| -> Vec<&String> {
+            let is_litter = |(name, file): &&(String, ObjectMeta)| {
+                let listed =
+                    manifest.holds(name) || manifest.retired.iter().any(|retired| retired.name == *name);
+                let may_be_published_soon =
+                    name.starts_with(PRUNED) && now_s - file.last_modified.timestamp() < DAY_S;
+                name.ends_with(".parquet") && !listed && !may_be_published_soon
+            };
+            files.iter().filter(is_litter).map(|(name, _)| name).collect()
+        };
+        // A publish that timed out may still reach the bucket. Once the manifest has moved on, it is refused.
+        let manifest = self.store.change_manifest(&self.name, |manifest| !litter(manifest).is_empty())?;
+        for name in litter(&manifest) {
+            self.store.objects.delete(&path_of(&self.name, name))?;
         }
         if let Some(folder) = self.store.folder().map(|folder| folder.join(path_of(&self.name, ""))) {
             let half_written = |name: &&String| name.contains(".parquet#") && !name.starts_with(PRUNED);
