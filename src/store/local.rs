@@ -77,16 +77,15 @@ pub fn names_in(folder: &Path) -> io::Result<Vec<String>> {
     Ok(names)
 }
 
-/// Where this machine keeps the logs and the cache of a store in a bucket.
-pub fn spool_folder(url: &str) -> Result<PathBuf> {
+/// Where this machine keeps the logs and the cache of a store in a bucket. `place` names the server
+/// too: two may each have a bucket of one name, and a log must never reach the wrong one.
+pub fn spool_folder(place: &str) -> Result<PathBuf> {
     let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
     let base = variable("TRACEMEND_SPOOL")
         .or_else(|| Some(variable("XDG_STATE_HOME")?.join("tracemend")))
         .or_else(|| Some(std::env::home_dir()?.join(".local/state/tracemend")))
         .context("a store in a bucket needs a local folder too; set TRACEMEND_SPOOL")?;
-    // Two servers may each have a bucket of this name, and a log must never reach the wrong one.
-    let name = format!("{} {}", super::objects::endpoint().unwrap_or_default(), url.trim_end_matches('/'));
-    Ok(std::path::absolute(base)?.join(hex::encode(&Sha256::digest(name)[..8])))
+    Ok(std::path::absolute(base)?.join(hex::encode(&Sha256::digest(place)[..8])))
 }
 
 /// A name that no other process picks, and that sorts by time.

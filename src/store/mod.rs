@@ -16,6 +16,7 @@
 //! ```
 
 mod batch;
+mod bucket;
 mod columns;
 mod compact;
 mod documents;
@@ -40,7 +41,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 use tracing::warn;
 
-pub use self::index::{Index, run_id_hash};
+pub use self::index::{Index, Outline, run_id_hash};
 pub use self::local::{create_private_dir, lock, write_private};
 use self::objects::Objects;
 pub use self::reading::Reading;
@@ -112,7 +113,7 @@ impl Store {
 
     fn connect(location: &str) -> Result<Self> {
         let (objects, local) = match objects::is_url(location) {
-            true => (Objects::bucket(location)?, local::spool_folder(location)?),
+            true => Objects::bucket(location)?,
             false => (Objects::folder(Path::new(location))?, std::path::absolute(location)?),
         };
         Ok(Self { location: location.into(), objects, local, key: DigestKey::default() })

@@ -340,9 +340,12 @@ impl Source {
 
     fn fetch(&self, ranges: &[std::ops::Range<u64>]) -> Result<Vec<Bytes>> {
         let SourceFile::Segment(info) = &self.file else { return Ok(Vec::new()) };
-        match self.shared.store.objects.get_ranges(&path_of(&self.writer, &info.name), ranges) {
+        let objects = &self.shared.store.objects;
+        match objects.get_ranges(&path_of(&self.writer, &info.name), ranges) {
             Err(object_store::Error::NotFound { .. }) => Err(ReadError::Replaced(self.name()).into()),
-            fetched => fetched.with_context(|| format!("cannot read {}", self.name())),
+            fetched => fetched
+                .map_err(|error| objects.explain(error))
+                .with_context(|| format!("cannot read {}", self.name())),
         }
     }
 

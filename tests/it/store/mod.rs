@@ -1,5 +1,6 @@
 //! The store's promises, the cache, pruning and exported tables.
 
+mod bucket;
 mod cache;
 mod damage;
 mod durability;
