@@ -2,6 +2,7 @@
 
 mod read;
 mod rows;
+mod share;
 mod write;
 
 use std::path::Path;

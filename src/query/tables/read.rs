@@ -1,12 +1,12 @@
 //! Runs and days from exported tables, in place of a store.
 
-use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use chrono::DateTime;
+use chrono::{DateTime, SecondsFormat, Utc};
 use parquet::data_type::ByteArray;
 use parquet::file::reader::{FileReader, SerializedFileReader};
 use parquet::file::statistics::Statistics;
@@ -30,18 +30,54 @@ pub struct About {
     format: u32,
     #[serde(default)]
     kinds: Vec<String>,
+    /// The export's filters, as options. Shards that differ in them do not add up to any one selection.
+    #[serde(default)]
+    selection: String,
 }
 
 impl About {
-    pub fn of(detectors: &Detectors) -> Self {
-        Self { format: FORMAT, kinds: detectors.kinds().iter().map(|about| about.name.clone()).collect() }
+    pub fn of(detectors: &Detectors, filter: &Filter) -> Self {
+        let time = |time: DateTime<Utc>| time.to_rfc3339_opts(SecondsFormat::AutoSi, true);
+        let options = [
+            ("--agent", filter.agent.clone()),
+            ("--harness-version", filter.harness_version.clone()),
+            ("--since", filter.since.map(time)),
+            ("--until", filter.until.map(time)),
+        ];
+        let options: Vec<_> =
+            options.into_iter().filter_map(|(name, value)| Some(format!("{name} {}", value?))).collect();
+        Self {
+            format: FORMAT,
+            kinds: detectors.kinds().iter().map(|about| about.name.clone()).collect(),
+            selection: if options.is_empty() { "no filter".into() } else { options.join(" ") },
+        }
     }
+
+    fn read(path: &Path) -> Result<Self> {
+        let file = open(path).with_context(|| unreadable(path))?;
+        let mut pairs = file.metadata().file_metadata().key_value_metadata().into_iter().flatten();
+        let json = pairs.find(|pair| pair.key == FOOTER_KEY).and_then(|pair| pair.value.as_deref());
+        let about = json.and_then(|json| serde_json::from_str::<Self>(json).ok());
+        let about =
+            about.with_context(|| format!("{} was not written by `tracemend export`", path.display()))?;
+        ensure!(about.format <= FORMAT, "{} is from a newer tracemend; upgrade to read it", path.display());
+        Ok(about)
+    }
+}
+
+fn open(path: &Path) -> Result<SerializedFileReader<File>> {
+    Ok(SerializedFileReader::new(File::open(path)?)?)
+}
+
+fn unreadable(path: &Path) -> String {
+    format!("cannot read {}; export it again", path.display())
 }
 
 #[derive(Clone)]
 pub struct Tables {
     pub location: String,
-    files: Vec<PathBuf>,
+    /// Each shard's `runs` file, and this process's kind for each of its exporter's.
+    files: Vec<(PathBuf, Vec<Option<Kind>>)>,
     detectors: Detectors,
 }
 
@@ -66,7 +102,13 @@ impl Tables {
                 shards.len()
             );
         }
-        let files = shards.iter().map(|shard| folder.join(shard.file_name())).collect();
+        let paths: Vec<_> = shards.iter().map(|shard| folder.join(shard.file_name())).collect();
+        let abouts: Vec<_> = paths.iter().map(|path| About::read(path)).collect::<Result<_>>()?;
+        warn_of_differences(&abouts, detectors);
+        let kinds = |about: &About| {
+            about.kinds.iter().take(u64::BITS as usize).map(|name| detectors.kind_named(name)).collect()
+        };
+        let files = paths.into_iter().zip(abouts.iter().map(kinds)).collect();
         Ok(Self { location: location.into(), files, detectors: detectors.clone() })
     }
 
@@ -98,12 +140,9 @@ impl Tables {
         digest: impl Fn(Vec<Summary>) -> T + Sync,
         mut each: impl FnMut(T),
     ) -> Result<()> {
-        for path in &self.files {
-            let failed = || format!("cannot read {}; export it again", path.display());
-            // Handles to one file share a position, so each thread opens its own.
-            let open = || Ok::<_, anyhow::Error>(SerializedFileReader::new(File::open(path)?)?);
-            let file = open().with_context(failed)?;
-            let kinds = self.kinds(&file, path)?;
+        for (path, kinds) in &self.files {
+            let failed = || unreadable(path);
+            let file = open(path).with_context(failed)?;
             let schema = file.metadata().file_metadata().schema_descr();
             let position =
                 |name| schema.columns().iter().position(|column| column.name() == name).with_context(failed);
@@ -117,14 +156,15 @@ impl Tables {
                     _ => true,
                 };
             let decode = |number: &usize| -> Result<T> {
-                let file = open()?;
+                // Handles to one file share a position, so each thread opens its own.
+                let file = open(path)?;
                 let group = file.get_row_group(*number)?;
                 let mut cells = Cells::<ByteArray>::read(
                     group.get_column_reader(summary)?,
                     group.metadata().num_rows() as usize,
                 )?;
                 let runs =
-                    std::iter::from_fn(|| cells.take()).map(|json| rows::summary_from(json.data(), &kinds));
+                    std::iter::from_fn(|| cells.take()).map(|json| rows::summary_from(json.data(), kinds));
                 Ok(digest(
                     runs.filter(|run| run.as_ref().map_or(true, |run| filter.keeps(run)))
                         .collect::<Result<_>>()?,
@@ -143,24 +183,20 @@ impl Tables {
         }
         Ok(())
     }
+}
 
-    /// This process's kind for each of the exporter's.
-    fn kinds(&self, file: &SerializedFileReader<File>, path: &Path) -> Result<Vec<Option<Kind>>> {
-        let mut pairs = file.metadata().file_metadata().key_value_metadata().into_iter().flatten();
-        let json = pairs.find(|pair| pair.key == FOOTER_KEY).and_then(|pair| pair.value.as_deref());
-        let about = json.and_then(|json| serde_json::from_str::<About>(json).ok());
-        let about =
-            about.with_context(|| format!("{} was not written by `tracemend export`", path.display()))?;
-        ensure!(about.format <= FORMAT, "{} is from a newer tracemend; upgrade to read it", path.display());
-        let known = |name: &String| {
-            let kind = self.detectors.kind_named(name);
-            if kind.is_none() && self.files.first().is_some_and(|first| first == path) {
-                warn!(
-                    "the tables were exported with a rule named {name}, which is left out; give the same --config"
-                );
-            }
-            kind
-        };
-        Ok(about.kinds.iter().take(u64::BITS as usize).map(known).collect())
+fn warn_of_differences(shards: &[About], detectors: &Detectors) {
+    if let Some((index, other)) =
+        shards.iter().enumerate().find(|(_, about)| about.selection != shards[0].selection)
+    {
+        warn!(
+            "shard 0 was exported with {} and shard {index} with {}, so the figures mix selections; \
+             export all shards with the same filters, and with dates in place of ages",
+            shards[0].selection, other.selection
+        );
+    }
+    let kinds: BTreeSet<_> = shards.iter().flat_map(|about| &about.kinds).collect();
+    for name in kinds.into_iter().filter(|name| detectors.kind_named(name).is_none()) {
+        warn!("the tables were exported with a rule named {name}, which is left out; give the same --config");
     }
 }

@@ -1,7 +1,8 @@
 //! Exports one shard. Its files appear only when whole, under names that a retry overwrites.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::File;
+use std::fs::{File, Permissions};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
@@ -16,6 +17,7 @@ use serde::Serialize;
 use tempfile::TempPath;
 
 use super::read::{About, FOOTER_KEY};
+use super::share::Share;
 use super::{Shard, rows};
 use crate::analysis::Summary;
 use crate::query::cache::summary;
@@ -26,7 +28,7 @@ use crate::query::stored::Stored;
 use crate::query::{Filter, Query, sort_runs};
 use crate::run::{Run, Step};
 use crate::store::table::ColumnSink;
-use crate::store::{Record, Snapshot, Width, slice_of};
+use crate::store::{Record, Snapshot, Width};
 use crate::text::Name;
 
 const GROUP_ROWS: usize = 65_536;
@@ -64,46 +66,51 @@ struct Waiting {
 
 struct Collector<'a> {
     stored: &'a Stored,
-    filter: &'a Filter,
+    share: &'a Share<'a>,
     runs: Vec<(Summary, Vec<Step>)>,
 }
 
 impl Sink for Collector<'_> {
     fn take(&mut self, run: Option<Run>, _: &[Record]) {
-        if let Some(run) = run {
-            let steps = run.steps.clone();
-            self.runs.extend(
-                Some((summary(run, &self.stored.detectors), steps)).filter(|(run, _)| self.filter.keeps(run)),
-            );
+        let Some(run) = run else { return };
+        let steps = run.steps.clone();
+        let run = summary(run, &self.stored.detectors);
+        if self.share.owns(&run) {
+            self.runs.push((run, steps));
         }
     }
 }
 
 impl Stored {
     fn export(&self, snapshot: &Snapshot, out: &Path, shard: Shard, filter: &Filter) -> Result<Exported> {
-        let about = About::of(&self.detectors);
+        let about = About::of(&self.detectors, filter);
         let table = |name, columns| TableFile::create(out, name, columns, shard, &about);
         let (mut runs, mut hits) = (table("runs", rows::RUNS)?, table("hits", rows::HITS)?);
         let shared = Mutex::new((table("steps", rows::STEPS)?, Waiting::default()));
 
         let resolver = Resolver::new(snapshot)?;
-        let in_shard = |group| slice_of(group, shard.count.into()) == u64::from(shard.index);
-        let new_sink = || Collector { stored: self, filter, runs: Vec::new() };
-        resolver.resolve(in_shard, Width::Narrow, new_sink, |collector: Collector| {
-            let (mut steps, mut days) = (Vec::new(), BTreeMap::<_, Packer>::new());
-            for (run, its_steps) in &collector.runs {
-                steps.extend(
-                    its_steps.iter().enumerate().map(|(position, step)| (&run.totals, position, step)),
-                );
-                days.entry(run.day()).or_default().add(run);
-            }
-            let (table, waiting) = &mut *shared.lock().unwrap_or_else(PoisonError::into_inner);
-            waiting.agents.extend(collector.runs.iter().map(|(run, _)| run.totals.agent.clone()));
-            for (date, packer) in days {
-                waiting.days.entry(date).or_default().append(&mut packer.finish()?);
-            }
-            table.write(&steps, rows::put_steps)
-        })?;
+        let share = Share::of(&resolver, shard, filter)?;
+        let new_sink = || Collector { stored: self, share: &share, runs: Vec::new() };
+        resolver.resolve(
+            |group| share.needs(group),
+            Width::Narrow,
+            new_sink,
+            |collector: Collector| {
+                let (mut steps, mut days) = (Vec::new(), BTreeMap::<_, Packer>::new());
+                for (run, its_steps) in &collector.runs {
+                    steps.extend(
+                        its_steps.iter().enumerate().map(|(position, step)| (&run.totals, position, step)),
+                    );
+                    days.entry(run.day()).or_default().add(run);
+                }
+                let (table, waiting) = &mut *shared.lock().unwrap_or_else(PoisonError::into_inner);
+                waiting.agents.extend(collector.runs.iter().map(|(run, _)| run.totals.agent.clone()));
+                for (date, packer) in days {
+                    waiting.days.entry(date).or_default().append(&mut packer.finish()?);
+                }
+                table.write(&steps, rows::put_steps)
+            },
+        )?;
 
         let (steps, waiting) = shared.into_inner().unwrap_or_else(PoisonError::into_inner);
         let norms = Sample::take(&resolver, &waiting.agents)?.norms();
@@ -134,9 +141,10 @@ struct TableFile {
 impl TableFile {
     fn create(out: &Path, name: &str, columns: &str, shard: Shard, about: &About) -> Result<Self> {
         let folder = out.join(name);
-        // Query engines skip a name that starts with a dot.
-        let staged = std::fs::create_dir_all(&folder)
-            .and_then(|()| tempfile::Builder::new().prefix(".part-").tempfile_in(&folder));
+        // Query engines skip a name that starts with a dot. They often run as another user, so the umask decides who reads.
+        let mut staging = tempfile::Builder::new();
+        staging.prefix(".part-").permissions(Permissions::from_mode(0o666));
+        let staged = std::fs::create_dir_all(&folder).and_then(|()| staging.tempfile_in(&folder));
         let (file, staged) =
             staged.with_context(|| format!("cannot write in {}", folder.display()))?.into_parts();
         let properties = WriterProperties::builder()

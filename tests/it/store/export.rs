@@ -57,3 +57,66 @@ fn missing_and_mixed_shards_are_refused() {
         assert_has(&project.error(&["export", "--out", "tables", "--shard", shard]), reason);
     }
 }
+
+#[test]
+fn runs_of_many_traces_spread_evenly_over_the_shards() {
+    let part = |number| healthy(number).resource("harness.run.id", format!("r{}", number / 8));
+    let project = Project::with(&spans((0..1_600).map(part)));
+    let counts: Vec<_> = (0..4).map(|index| export(&project, &format!("{index}/4"))).collect();
+    assert_eq!(counts.iter().sum::<u64>(), 200);
+    assert!(counts.iter().all(|count| (30..70).contains(count)), "{counts:?}");
+}
+
+#[test]
+fn a_run_keeps_its_shard_while_other_runs_arrive() {
+    // These two ids have the same CRC-32, which is what the index knows of a run id.
+    let run = |number, id: &str| healthy(number).resource("harness.run.id", id.to_owned());
+    let project = Project::with(&spans([run(0, "plumless")]));
+    let shards = || -> Vec<_> {
+        let args =
+            |shard: &str| project.json(&["export", "--out", "t", "--until", "2026-12-28", "--shard", shard]);
+        (0..4).map(|index| args(&format!("{index}/4"))["runs"].clone()).collect()
+    };
+    let before = shards();
+    project.import(&spans((1..40).map(|number| run(number, "buckeroo").starting(MONDAY_NS + 30 * DAY_NS))));
+    assert_eq!(shards(), before);
+    assert_eq!(before.iter().filter(|runs| **runs == 1).count(), 1);
+}
+
+#[test]
+fn a_period_is_exported_whole_also_where_a_run_reaches_past_it() {
+    let part = |number, day| {
+        let trace = Trace::new(number, "v1").starting(MONDAY_NS + day * DAY_NS).chat();
+        trace.resource("harness.run.id", format!("r{}", number % 10))
+    };
+    let project = Project::with(&spans((0..10).map(|number| part(number, 0))));
+    project.import(&spans((15..25).map(|number| part(number, 2))));
+    for (period, runs) in [(["--until", "2026-12-22"], 10), (["--since", "2026-12-22"], 0)] {
+        let out = ["export", "--out", "tables", "--shard"];
+        let shard = |shard| project.json(&[&out[..], &[shard], &period].concat())["runs"].as_u64().unwrap();
+        assert_eq!(shard("0/2") + shard("1/2"), runs);
+        if runs > 0 {
+            assert_eq!(project.json(&["runs", "--store", "tables"]), project.json(&["runs"]));
+        }
+    }
+}
+
+#[test]
+fn shards_with_different_filters_get_a_warning() {
+    let project = Project::with(&spans((0..9).map(healthy)));
+    export(&project, "0/2");
+    project.ok(&["export", "--out", "tables", "--shard", "1/2", "--since", "2026-01-01"]);
+    let warning = || project.run(&["runs", "--store", "tables"]).exits(0).stderr;
+    assert_has(&warning(), "no filter and shard 1 with --since 2026-01-01T00:00:00Z");
+    export(&project, "1/2");
+    assert_eq!(warning(), "");
+}
+
+#[test]
+fn tables_are_as_readable_as_any_other_new_file() {
+    let project = Project::with(&spans([healthy(1)]));
+    export(&project, "0/1");
+    let permissions = |path: &Path| path.metadata().unwrap().permissions();
+    let usual = permissions(&project.write("usual", ""));
+    assert!(files_under(&project.path("tables")).iter().all(|table| permissions(table) == usual));
+}
