@@ -6,6 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
+use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
 
 use super::resolve::{Resolver, run_key};
@@ -24,25 +25,44 @@ pub struct Sample(BTreeMap<Name, BTreeMap<TraceKey, Habits>>);
 pub struct AgentNorms(BTreeMap<Name, Norms>);
 
 impl Sample {
-    /// Reads ever wider slices of the store until each of `agents` has its full sample, or all is read.
+    /// Reads ever wider slices of the row groups that name an agent, until it has its full sample or all is read.
     pub fn take(resolver: &Resolver, agents: &BTreeSet<Name>) -> Result<Self> {
         let traces: usize = resolver.sources().map(|(_, index)| index.keys.len()).sum();
-        let mut slices = (traces / (2 * SAMPLE_RUNS * agents.len().max(1))).max(1) as u64;
-        loop {
-            let in_slice = |key| slice_of(key, slices) == 0;
-            let runs = resolver.collect(in_slice, Width::Narrow, |run, _| {
+        let slices = (traces / (2 * SAMPLE_RUNS * agents.len().max(1))).max(1) as u64;
+        let mut short: BTreeMap<_, _> = agents.iter().map(|agent| (agent, slices)).collect();
+        let mut sample = Self::default();
+        while !short.is_empty() {
+            sample.read_first_slices(resolver, &short)?;
+            short.retain(|agent, slices| {
+                let runs = sample.0.get(*agent).map_or(0, BTreeMap::len);
+                let is_short = runs < SAMPLE_RUNS && *slices > 1;
+                *slices = (*slices * (runs as u64 + 1) / (2 * SAMPLE_RUNS as u64)).max(1);
+                is_short
+            });
+        }
+        Ok(sample)
+    }
+
+    /// Takes in each agent's runs from the first of so many slices of the keys.
+    fn read_first_slices(&mut self, resolver: &Resolver, agents: &BTreeMap<&Name, u64>) -> Result<()> {
+        let mut groups = HashSet::default();
+        for (agent, slices) in agents {
+            let keys = resolver.sources().flat_map(|(_, index)| index.keys_near(agent)).flatten();
+            groups.extend(
+                keys.map(|key| resolver.group_of(*key)).filter(|group| slice_of(*group, *slices) == 0),
+            );
+        }
+        let runs = resolver.collect(
+            |group| groups.contains(&group),
+            Width::Narrow,
+            |run, _| {
                 let totals = run?.totals;
                 let (key, habits) = (run_key(&totals), Habits::of(&totals)?);
-                (in_slice(key) && agents.contains(&totals.agent)).then_some((totals.agent, key, habits))
-            })?;
-            let mut sample = Self::default();
-            runs.into_iter().for_each(|(agent, key, habits)| sample.insert(&agent, key, habits));
-            let smallest = agents.iter().map(|agent| sample.0.get(agent).map_or(0, BTreeMap::len)).min();
-            match smallest.filter(|runs| *runs < SAMPLE_RUNS && slices > 1) {
-                Some(runs) => slices = (slices * runs as u64 / (2 * SAMPLE_RUNS as u64)).max(1),
-                None => return Ok(sample),
-            }
-        }
+                (slice_of(key, *agents.get(&totals.agent)?) == 0).then_some((totals.agent, key, habits))
+            },
+        )?;
+        runs.into_iter().for_each(|(agent, key, habits)| self.insert(&agent, key, habits));
+        Ok(())
     }
 
     pub fn add(&mut self, totals: &Totals) {

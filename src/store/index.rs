@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 pub use super::proto::Index;
 use super::proto::Links;
 use super::{Record, TraceKey};
-use crate::dialect::{Role, Shape};
+use crate::dialect::{Labels, Role, Shape};
 use crate::text::Name;
 
 /// Links only narrow the search; whoever follows one checks it on the records.
@@ -15,7 +15,31 @@ pub fn run_id_hash(run_id: &str) -> u32 {
     crc32fast::hash(run_id.as_bytes())
 }
 
+/// A run's agent is one of these labels of one of its records, unless a record has no service to fall back on.
+pub fn agent_hashes(records: &[Record]) -> Vec<u32> {
+    let mut hashes = BTreeSet::new();
+    for Labels { service, resource_agent, agent, .. } in records.iter().map(|record| &*record.facts.labels) {
+        let Some(service) = service else { return Vec::new() };
+        hashes.extend(
+            resource_agent.iter().chain(agent).chain([service]).map(|name| crc32fast::hash(name.as_bytes())),
+        );
+    }
+    hashes.into_iter().collect()
+}
+
 impl Index {
+    /// Each run of the agent has a trace among the keys that some index gives here.
+    pub fn keys_near(&self, agent: &str) -> Vec<&[TraceKey]> {
+        let (hash, mut rest, mut near) = (crc32fast::hash(agent.as_bytes()), &self.keys[..], Vec::new());
+        for group in &self.groups {
+            let keys = rest.split_off(..group.traces as usize);
+            near.extend(keys.filter(|_| group.agents.is_empty() || group.agents.contains(&hash)));
+        }
+        // A log has no row groups.
+        near.push(rest);
+        near
+    }
+
     pub fn run_ids(&self) -> impl Iterator<Item = (u32, TraceKey)> {
         self.pairs(&self.run_ids)
     }

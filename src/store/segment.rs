@@ -19,7 +19,7 @@ use prost::Message;
 use serde::{Deserialize, Serialize};
 
 use super::batch::KnownLabels;
-use super::index::{IndexBuilder, Outline};
+use super::index::{IndexBuilder, Outline, agent_hashes};
 use super::proto::RowGroup;
 use super::reading::Stamp;
 use super::table::ColumnSink;
@@ -107,6 +107,7 @@ impl SegmentWriter {
             end: written.len() as u64,
             narrow_crc: crc32fast::hash(&written[start..middle]),
             wide_crc: crc32fast::hash(&written[middle..]),
+            agents: agent_hashes(&self.group),
         });
         self.group.clear();
         self.group_bytes = 0;

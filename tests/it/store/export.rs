@@ -120,3 +120,26 @@ fn tables_are_as_readable_as_any_other_new_file() {
     let usual = permissions(&project.write("usual", ""));
     assert!(files_under(&project.path("tables")).iter().all(|table| permissions(table) == usual));
 }
+
+#[test]
+fn a_shard_finds_the_habits_of_an_agent_that_is_rare_in_the_store() {
+    let bare = |number| Trace::new(number, "v1").chat();
+    let project = Project::with(&spans((100..16_200).map(|number| Trace::new(number, "v1"))));
+    // Each way to name an agent gets a segment of its own. The last run of each lacks the usual tool call.
+    let names: [fn(Trace) -> Trace; 3] = [
+        |trace| trace.root("gen_ai.agent.name", "by-span"),
+        |trace| trace.resource("gen_ai.agent.name", "by-resource"),
+        |trace| trace.root("gen_ai.agent.name", "").resource("service.name", "by-service"),
+    ];
+    for (first, name) in (0..).step_by(10).zip(names) {
+        project.import(&spans((first..first + 9).map(healthy).chain([bare(first + 9)]).map(name)));
+    }
+    export(&project, "0/2");
+    export(&project, "1/2");
+    let found = project.json(&["findings", "--min-runs", "1", "--store", "tables"]);
+    assert_eq!(found, project.json(&["findings", "--min-runs", "1"]));
+    let mut agents: Vec<_> =
+        found["findings"].as_array().unwrap().iter().map(|found| found["agent"].as_str()).collect();
+    agents.sort();
+    assert_eq!(agents, ["by-resource", "by-service", "by-span"].map(Some));
+}
