@@ -9,6 +9,8 @@ Only the model is scripted. It answers on a loopback port, in OpenAI's protocol.
   client.pb.gz, client-logs.pb.gz   the same conversation from a bare OpenAI client: no tool spans
 """
 
+from __future__ import annotations
+
 import gzip
 import json
 import os
@@ -29,7 +31,10 @@ from opentelemetry.instrumentation.sqlite3 import SQLite3Instrumentor
 from opentelemetry.instrumentation.wsgi import OpenTelemetryMiddleware
 from opentelemetry.propagate import inject
 from opentelemetry.sdk._logs import LoggerProvider
-from opentelemetry.sdk._logs.export import InMemoryLogRecordExporter, SimpleLogRecordProcessor
+from opentelemetry.sdk._logs.export import (
+    InMemoryLogRecordExporter,
+    SimpleLogRecordProcessor,
+)
 from opentelemetry.sdk.resources import Resource
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
@@ -43,7 +48,18 @@ from pydantic_ai.providers.openai import OpenAIProvider
 
 STOCK = {"kettle": 4, "lamp": 11, "desk": 2}
 # The model looks a stocked item up once, and any other three times. It needs no tool for thanks.
-QUESTIONS = ["kettle", "hammock", "lamp", "thanks", "desk", "kettle", "thanks", "lamp", "desk", "kettle"]
+QUESTIONS = [
+    "kettle",
+    "hammock",
+    "lamp",
+    "thanks",
+    "desk",
+    "kettle",
+    "thanks",
+    "lamp",
+    "desk",
+    "kettle",
+]
 
 
 class Service:
@@ -68,7 +84,11 @@ def serve(answer: Callable[[bytes], bytes], service: Service | None = None) -> s
         start_response("200 OK", [("Content-Type", "application/json")])
         return [body]
 
-    traced: Any = OpenTelemetryMiddleware(app, tracer_provider=service.provider) if service else app
+    traced: Any = (
+        OpenTelemetryMiddleware(app, tracer_provider=service.provider)
+        if service
+        else app
+    )
     server = make_server("127.0.0.1", 0, traced)
     server.base_environ["SERVER_NAME"] = "localhost"
     threading.Thread(target=server.serve_forever, daemon=True).start()
@@ -87,15 +107,35 @@ def model(request: bytes) -> bytes:
     asked = max(at for at, message in enumerate(messages) if message["role"] == "user")
     item = messages[asked]["content"]
     tries = sum(message["role"] == "tool" for message in messages[asked:])
-    reply: dict[str, Any] = {"role": "assistant", "content": f"That is all about {item}."}
+    reply: dict[str, Any] = {
+        "role": "assistant",
+        "content": f"That is all about {item}.",
+    }
     if item != "thanks" and tries < (1 if item in STOCK else 3):
-        function = {"name": "find_stock", "arguments": json.dumps({"item": item + "s" * tries})}
-        call = {"id": f"call_{uuid.uuid4().hex[:12]}", "type": "function", "function": function}
+        function = {
+            "name": "find_stock",
+            "arguments": json.dumps({"item": item + "s" * tries}),
+        }
+        call = {
+            "id": f"call_{uuid.uuid4().hex[:12]}",
+            "type": "function",
+            "function": function,
+        }
         reply = {"role": "assistant", "content": None, "tool_calls": [call]}
-    choice = {"index": 0, "message": reply, "finish_reason": "stop" if reply["content"] else "tool_calls"}
+    choice = {
+        "index": 0,
+        "message": reply,
+        "finish_reason": "stop" if reply["content"] else "tool_calls",
+    }
     usage = {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110}
-    head = {"id": f"chatcmpl-{uuid.uuid4().hex[:12]}", "object": "chat.completion", "created": 1}
-    return json.dumps({**head, "model": "scripted", "choices": [choice], "usage": usage}).encode()
+    head = {
+        "id": f"chatcmpl-{uuid.uuid4().hex[:12]}",
+        "object": "chat.completion",
+        "created": 1,
+    }
+    return json.dumps(
+        {**head, "model": "scripted", "choices": [choice], "usage": usage}
+    ).encode()
 
 
 def record_agent(model_url: str) -> None:
@@ -103,7 +143,9 @@ def record_agent(model_url: str) -> None:
     plain = sqlite3.connect(":memory:", check_same_thread=False)
     plain.execute("CREATE TABLE stock (item, count)")
     plain.executemany("INSERT INTO stock VALUES (?, ?)", STOCK.items())
-    database = SQLite3Instrumentor.instrument_connection(plain, tracer_provider=shop.provider)
+    database = SQLite3Instrumentor.instrument_connection(
+        plain, tracer_provider=shop.provider
+    )
 
     def find_stock(item: str) -> list[Any]:
         cursor = database.cursor()
@@ -111,12 +153,18 @@ def record_agent(model_url: str) -> None:
         return cursor.fetchall()
 
     agent = Agent(
-        OpenAIChatModel("scripted", provider=OpenAIProvider(base_url=model_url, api_key="none")),
+        OpenAIChatModel(
+            "scripted", provider=OpenAIProvider(base_url=model_url, api_key="none")
+        ),
         name="stock_clerk",
         tools=[find_stock],
-        capabilities=[Instrumentation(InstrumentationSettings(tracer_provider=shop.provider))],
+        capabilities=[
+            Instrumentation(InstrumentationSettings(tracer_provider=shop.provider))
+        ],
     )
-    shop_url = serve(lambda question: agent.run_sync(question.decode()).output.encode(), shop)
+    shop_url = serve(
+        lambda question: agent.run_sync(question.decode()).output.encode(), shop
+    )
     gateway_url = serve(lambda question: post(shop_url, question), gateway)
     post(gateway_url, b"hammock")
     gateway.save("gateway")
@@ -141,12 +189,16 @@ def record_client(model_url: str) -> None:
         history.append({"role": "user", "content": question})
         with shop.provider.get_tracer("shop").start_as_current_span("answer"):
             while history[-1]["role"] != "assistant":
-                reply = client.chat.completions.create(model="scripted", messages=history).choices[0]
+                reply = client.chat.completions.create(
+                    model="scripted", messages=history
+                ).choices[0]
                 history.append(reply.message.model_dump(exclude_none=True))
                 for call in history[-1].get("tool_calls", []):
                     item = json.loads(call["function"]["arguments"])["item"]
                     rows = json.dumps([[item, STOCK[item]]] if item in STOCK else [])
-                    history.append({"role": "tool", "tool_call_id": call["id"], "content": rows})
+                    history.append(
+                        {"role": "tool", "tool_call_id": call["id"], "content": rows}
+                    )
     shop.save("client")
     save("client-logs", encode_logs(logs.get_finished_logs()).SerializeToString())
 
