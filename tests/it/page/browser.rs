@@ -47,7 +47,7 @@ fn assert_kept_to_itself(browser: &Chromium, serving: &Serving) {
 }
 
 fn text(browser: &mut Chromium, selector: &str) -> String {
-    browser.evaluate(&format!("document.querySelector({selector:?}).innerText")).as_str().unwrap().into()
+    browser.evaluate(&format!("document.querySelector({selector:?}).textContent")).as_str().unwrap().into()
 }
 
 #[test]
