@@ -10,12 +10,10 @@ pub mod otlp;
 
 use std::sync::LazyLock;
 
-use opentelemetry_proto::tonic::trace::v1::TracesData;
 use prost::Message;
 
 use self::mask::Masker;
-use self::otlp::any_value::Value;
-use self::otlp::{AnyValue, Export, KeyValue, Resource, ResourceSpans, Signal};
+use self::otlp::{Export, Signal, Span};
 
 static MASKER: LazyLock<Masker> = LazyLock::new(|| {
     let privacy = config::Privacy { mask: vec![r"EMP-\d+".into()], ..Default::default() };
@@ -31,6 +29,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     }
     let binary = [Signal::Traces, Signal::Logs].map(|signal| otlp::protobuf::decode(bytes, signal));
     binary.into_iter().chain([otlp::json::decode_request(bytes)]).flatten().for_each(must_be_storable);
+    let _ = otlp::protobuf::walk_traces(bytes, |_, _, spans| spans.for_each(store));
 
     let text = String::from_utf8_lossy(bytes);
     for json in [text.to_string(), serde_json::json!([text, 1]).to_string()] {
@@ -41,22 +40,23 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
 });
 
 /// Spans are stored as protobuf, so all that is let in must decode again.
-fn must_be_storable(mut export: Export) {
-    MASKER.mask(&mut export);
-    TracesData::decode(&TracesData { resource_spans: export.spans }.encode_to_vec()[..]).unwrap();
+fn must_be_storable(export: Export) {
+    let mut spans = export.spans.into_iter().flat_map(|group| group.scope_spans).flat_map(|scope| scope.spans);
+    spans.try_for_each(|mut span| store(&mut span)).unwrap();
 }
 
-fn masked(text: String) -> String {
-    let value = Some(AnyValue { value: Some(Value::StringValue(text)) });
-    let resource =
-        Resource { attributes: vec![KeyValue { value, ..Default::default() }], ..Default::default() };
-    let spans = vec![ResourceSpans { resource: Some(resource), ..Default::default() }];
-    let mut export = Export { spans, logs: Vec::new() };
-    MASKER.mask(&mut export);
-    match export.spans.remove(0).resource.unwrap().attributes.remove(0).value.unwrap().value {
-        Some(Value::StringValue(text)) => text,
-        other => panic!("text became {other:?}"),
-    }
+fn store(span: &mut Span) -> Result<(), otlp::Error> {
+    MASKER.pass().span(span);
+    let mut body = Vec::new();
+    otlp::quick::encode(span, &mut body);
+    Span::decode(&body[..]).unwrap();
+    Ok(())
+}
+
+fn masked(name: String) -> String {
+    let mut span = Span { name, ..Span::default() };
+    MASKER.pass().span(&mut span);
+    span.name
 }
 
 /// The little that the masker needs of the package.

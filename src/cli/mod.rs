@@ -72,6 +72,7 @@ pub fn main() -> ExitCode {
     let command = Command::parse();
     let _failpoints = fail::has_failpoints().then(fail::FailScenario::setup);
     // Fails only if a provider is installed already.
+    #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds with a C compiler alone")]
     let _ = rustls::crypto::ring::default_provider().install_default();
     match command {
         // The sample agent's `tracing` spans are its telemetry.

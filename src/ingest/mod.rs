@@ -1,20 +1,18 @@
 //! Validate, mask, derive, store: the one way in, for files and the network.
 
+mod intake;
 mod mask;
-mod records;
 mod seen;
-
-use std::sync::{Mutex, PoisonError};
 
 use anyhow::Result;
 
 use self::mask::Masker;
 pub use self::mask::TextMasker;
-use self::records::Maker;
+use self::intake::Intake;
 use self::seen::Seen;
 use crate::config::Config;
 use crate::dialect::DigestKey;
-use crate::otlp::{self, Export};
+use crate::otlp::Export;
 use crate::store::{Health, Pace, Reading, Store, Writer};
 
 /// Every method blocks, and `accept` may be called from many threads at once.
@@ -24,7 +22,7 @@ pub struct Ingest {
     key: DigestKey,
     writer: Writer,
     /// Only an import looks for repeats.
-    seen: Option<Mutex<Seen>>,
+    seen: Option<Seen>,
 }
 
 /// What became of the spans and log records of one export.
@@ -49,8 +47,8 @@ impl Ingest {
     /// For `import`: repeats are counted and left out, and spans are durable once `close` returns.
     pub fn import(store: &Store, config: &Config) -> Result<Self> {
         let ingest = Self::new(store, config, Pace::Bulk)?;
-        let seen = Seen::new(store.snapshot(&ingest.reading)?);
-        Ok(Self { seen: Some(Mutex::new(seen)), ..ingest })
+        let seen = Seen::new(store.snapshot(&ingest.reading)?)?;
+        Ok(Self { seen: Some(seen), ..ingest })
     }
 
     fn new(store: &Store, config: &Config, pace: Pace) -> Result<Self> {
@@ -59,42 +57,15 @@ impl Ingest {
         Ok(Self { masker, writer: Writer::open(store, &reading, pace)?, reading, key, seen: None })
     }
 
-    /// After an error nothing was acknowledged. An [`otlp::Error`] is the export's own fault; after any
+    /// After an error nothing was acknowledged. An `otlp::Error` is the export's own fault; after any
     /// other a later try may work.
     pub fn accept(&self, export: Export) -> Result<Receipt> {
-        let (mut maker, mut frame) = (self.maker(), self.writer.frame(0));
-        let Some(seen) = &self.seen else {
-            maker.export(export, |record| frame.add(record))?;
-            return self.writer.append(frame).map(|()| maker.receipt);
-        };
-        let mut records = Vec::new();
-        maker.export(export, |record| records.push(record))?;
-        seen.lock().unwrap_or_else(PoisonError::into_inner).keep_new(&mut records)?;
-        let new_logs = records.iter().filter(|record| record.is_log).count() as u64;
-        let (new_spans, all) = (records.len() as u64 - new_logs, maker.receipt);
-        records.into_iter().for_each(|record| frame.add(record));
-        self.writer.append(frame)?;
-        Ok(Receipt {
-            new_spans,
-            new_logs,
-            repeated_spans: all.new_spans - new_spans,
-            repeated_logs: all.new_logs - new_logs,
-            ..all
-        })
+        Intake::new(self, 0).take_export(export)
     }
 
     /// As [`Ingest::accept`], for a trace request that `serve` got as protobuf. It never holds all the spans decoded.
     pub fn accept_traces(&self, request: &[u8]) -> Result<Receipt> {
-        let (mut maker, mut frame) = (self.maker(), self.writer.frame(request.len()));
-        otlp::protobuf::walk_traces(request, |resource, scope, spans| {
-            maker.spans(resource, scope, spans, |record| frame.add(record))
-        })?;
-        self.writer.append(frame).map(|()| maker.receipt)
-    }
-
-    fn maker(&self) -> Maker<'_> {
-        let received_s = self.seen.is_none().then(|| chrono::Utc::now().timestamp() as u32);
-        Maker::new(&self.reading.normaliser, &self.masker, self.key, received_s)
+        Intake::new(self, request.len()).take_traces(request)
     }
 
     pub fn health(&self) -> Health {

@@ -6,9 +6,10 @@
 pub mod file;
 pub mod json;
 pub mod protobuf;
+pub mod quick;
 #[cfg(test)]
 mod tests;
-mod wire;
+pub mod wire;
 
 pub use opentelemetry_proto::tonic::common::v1::{AnyValue, InstrumentationScope, KeyValue, any_value};
 pub use opentelemetry_proto::tonic::logs::v1::{LogRecord, ResourceLogs};

@@ -6,7 +6,7 @@ use prost::Message;
 use prost::encoding::{WireType, encode_key, encode_varint};
 
 use super::wire::{Shape, fields};
-use super::{Error, Export, InstrumentationScope, Resource, Signal, Span, memory_allowance};
+use super::{Error, Export, InstrumentationScope, Resource, Signal, Span, memory_allowance, quick};
 
 /// prost refuses messages nested deeper than this.
 const MAX_DEPTH: usize = 100;
@@ -25,24 +25,37 @@ pub fn decode(bytes: &[u8], signal: Signal) -> Result<Export, Error> {
     Ok(export)
 }
 
-/// Walks a trace request, decoding one span at a time, so that each is used while it is still in the
-/// processor's cache. `each` gets the spans of one resource and scope.
-pub fn walk_traces<E: From<Error>>(
+/// Walks a trace request without decoding all of it at once, so that each span is used while it is
+/// still in the processor's cache. `each` gets the spans of one resource and scope.
+pub fn walk_traces(
     bytes: &[u8],
-    mut each: impl FnMut(
-        Resource,
-        InstrumentationScope,
-        &mut dyn Iterator<Item = Result<Span, Error>>,
-    ) -> Result<(), E>,
-) -> Result<(), E> {
+    mut each: impl FnMut(Resource, InstrumentationScope, EncodedSpans) -> Result<(), Error>,
+) -> Result<(), Error> {
+    let mut decoder = quick::Decoder::default();
     for group in parts(bytes, 1)? {
         let resource: Resource = merged(group, Shape::Resource)?;
         for scoped in parts(group, 2)? {
-            let mut spans = parts(scoped, 2)?.map(|span| message(span, Shape::Span));
-            each(resource.clone(), merged(scoped, Shape::Scope)?, &mut spans)?;
+            each(resource.clone(), merged(scoped, Shape::Scope)?, EncodedSpans { scoped, decoder: &mut decoder })?;
         }
     }
     Ok(())
+}
+
+pub struct EncodedSpans<'a> {
+    scoped: &'a [u8],
+    decoder: &'a mut quick::Decoder,
+}
+
+impl EncodedSpans<'_> {
+    pub fn for_each(self, mut each: impl FnMut(&mut Span) -> Result<(), Error>) -> Result<(), Error> {
+        for bytes in parts(self.scoped, 2)? {
+            match (bytes.len() <= UNWEIGHED_BYTES).then(|| self.decoder.decode(bytes)).flatten() {
+                Some(()) => each(&mut self.decoder.span)?,
+                None => each(&mut message(bytes, Shape::Span)?)?,
+            }
+        }
+        Ok(())
+    }
 }
 
 /// The content of each embedded message with this field number.

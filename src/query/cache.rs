@@ -15,7 +15,7 @@ use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
 use tracing::debug;
 
-use super::frames::{Packer, unpack};
+use super::frames::{Packed, Packer};
 use super::resolve::{ListTools, Resolver, Sink, list_tools, run_key};
 use super::sample::Sample;
 use crate::analysis::Summary;
@@ -38,7 +38,7 @@ pub struct Cache {
     home: Option<(PathBuf, File)>,
     pub contents: Contents,
     /// The days that changed since the cache was loaded.
-    unsaved: BTreeMap<NaiveDate, Vec<u8>>,
+    unsaved: BTreeMap<NaiveDate, Packed>,
     pub changed: bool,
 }
 
@@ -52,8 +52,8 @@ pub struct Contents {
     /// The runs that are open, and until when.
     open: Vec<(TraceKey, u64)>,
     pub sample: Sample,
-    /// Each day's checksum, which names its file.
-    days: BTreeMap<NaiveDate, u32>,
+    /// Each day's checksum, which names its file, and its number of runs.
+    days: BTreeMap<NaiveDate, (u32, usize)>,
     /// Each day's figures as JSON, after a note of what else they were worked out from.
     pub figures: BTreeMap<NaiveDate, (String, String)>,
 }
@@ -88,15 +88,15 @@ impl Cache {
     }
 
     /// The packed runs that started on a date.
-    pub fn day(&self, date: NaiveDate) -> Result<Vec<u8>> {
-        let (None, Some(checksum), Some((folder, _))) =
+    pub fn day(&self, date: NaiveDate) -> Result<Packed> {
+        let (None, Some((checksum, runs)), Some((folder, _))) =
             (self.unsaved.get(&date), self.contents.days.get(&date), &self.home)
         else {
             return Ok(self.unsaved.get(&date).cloned().unwrap_or_default());
         };
         let frames = fs::read(folder.join(day_file(date, *checksum))).context(Spoiled)?;
         ensure!(crc32fast::hash(&frames) == *checksum, Spoiled);
-        Ok(frames)
+        Ok(Packed { frames, runs: *runs })
     }
 
     pub fn refresh(&mut self, snapshot: &Snapshot, detectors: &Detectors) -> Result<()> {
@@ -145,31 +145,32 @@ impl Cache {
             (!covered.is_empty()).then(|| new_keys.chain(due()).map(|key| resolver.group_of(*key)).collect());
         let is_stale = |key| stale.as_ref().is_none_or(|stale| stale.contains(&resolver.group_of(key)));
 
-        let all = Mutex::new(Resolved::<Vec<u8>>::default());
+        let all = Mutex::new(Resolved::<Packed>::default());
         let new_sink = || Filer { detectors, resolved: Resolved::default() };
         resolver.resolve(is_stale, Width::Narrow, new_sink, |filer| filer.hand_in(&all))?;
         let resolved = all.into_inner().unwrap_or_else(PoisonError::into_inner);
 
-        for (date, mut frames) in resolved.days {
-            let mut kept = None::<Packer>;
-            unpack(&self.day(date)?, |run| {
+        for (date, mut packed) in resolved.days {
+            let mut kept = Packer::default();
+            self.day(date)?.unpack(|run| {
                 if !is_stale(run_key(&run.totals)) {
-                    kept.get_or_insert_default().add(&run);
+                    kept.add(&run);
                 }
             })?;
-            frames.append(&mut kept.map(Packer::finish).transpose()?.unwrap_or_default());
+            kept.finish_into(&mut packed)?;
             self.contents.figures.remove(&date);
             self.contents.days.remove(&date);
-            if !frames.is_empty() {
-                self.contents.days.insert(date, crc32fast::hash(&frames));
-                self.unsaved.insert(date, frames);
+            self.unsaved.remove(&date);
+            if packed.runs > 0 {
+                self.contents.days.insert(date, (crc32fast::hash(&packed.frames), packed.runs));
+                self.unsaved.insert(date, packed);
             }
         }
         self.contents.open.retain(|(key, _)| !is_stale(*key));
         self.contents.open.extend(resolved.open);
         if !self.contents.sample.replace(is_stale, resolved.sample) {
             let mut sample = Sample::default();
-            self.dates().try_for_each(|date| unpack(&self.day(date)?, |run| sample.add(&run.totals)))?;
+            self.dates().try_for_each(|date| self.day(date)?.unpack(|run| sample.add(&run.totals)))?;
             self.contents.sample = sample;
         }
         self.changed = true;
@@ -184,10 +185,10 @@ impl Cache {
 
     fn write(&self, folder: &Path) -> Result<()> {
         let mut wanted = BTreeSet::from(["lock".into(), STATE_FILE.into()]);
-        for (date, checksum) in &self.contents.days {
+        for (date, (checksum, _)) in &self.contents.days {
             let name = day_file(*date, *checksum);
-            if let Some(frames) = self.unsaved.get(date) {
-                store::write_private(&folder.join(&name), frames)?;
+            if let Some(packed) = self.unsaved.get(date) {
+                store::write_private(&folder.join(&name), &packed.frames)?;
             }
             wanted.insert(std::ffi::OsString::from(name));
         }
@@ -226,7 +227,7 @@ struct Resolved<D> {
 
 struct Filer<'a> {
     detectors: &'a Detectors,
-    resolved: Resolved<Option<Packer>>,
+    resolved: Resolved<Packer>,
 }
 
 impl Sink for Filer<'_> {
@@ -245,19 +246,18 @@ impl Sink for Filer<'_> {
             self.resolved.open.push((run_key(&run.totals), until_s));
         }
         self.resolved.sample.add(&run.totals);
-        self.resolved.days.entry(run.day()).or_default().get_or_insert_default().add(&run);
+        self.resolved.days.entry(run.day()).or_default().add(&run);
     }
 }
 
 impl Filer<'_> {
-    fn hand_in(self, all: &Mutex<Resolved<Vec<u8>>>) -> Result<()> {
-        let finish =
-            |(date, packer): (_, Option<Packer>)| Ok((date, packer.map(Packer::finish).transpose()?));
-        let days: Vec<_> = self.resolved.days.into_iter().map(finish).collect::<Result<_>>()?;
-        let mut all = all.lock().unwrap_or_else(PoisonError::into_inner);
-        for (date, frame) in days {
-            all.days.entry(date).or_default().append(&mut frame.unwrap_or_default());
+    fn hand_in(self, all: &Mutex<Resolved<Packed>>) -> Result<()> {
+        let mut days = BTreeMap::<_, Packed>::new();
+        for (date, packer) in self.resolved.days {
+            packer.finish_into(days.entry(date).or_default())?;
         }
+        let mut all = all.lock().unwrap_or_else(PoisonError::into_inner);
+        days.into_iter().for_each(|(date, packed)| all.days.entry(date).or_default().append(packed));
         all.open.extend(self.resolved.open);
         all.sample.absorb(self.resolved.sample);
         Ok(())

@@ -11,7 +11,7 @@ use sha2::{Digest, Sha256};
 use tracing::warn;
 
 use super::cache::{Cache, Spoiled};
-use super::frames::unpack;
+use super::frames::Packed;
 use super::prune::History;
 use super::resolve::run_key;
 use super::sample::AgentNorms;
@@ -91,29 +91,30 @@ impl Stored {
             let days = cache.dates().filter(|date| filter.touches(*date)).map(|date| cache.day(date));
             Ok((days.collect::<Result<Vec<_>>>()?, cache.contents.sample.norms()))
         })?;
-        let mut runs = Vec::new();
-        // A few days at a time, so that the runs are never in memory twice.
-        for days in days.chunks(rayon::current_num_threads()) {
-            let days = days.par_iter().map(|frames| self.unpack(frames, &norms, |run| filter.keeps(run)));
-            days.collect::<Result<Vec<_>>>()?.into_iter().for_each(|mut day| runs.append(&mut day));
-        }
-        Ok(runs)
+        self.unpack(&days, &norms, |run| filter.keeps(run))
     }
 
-    fn unpack(
-        &self,
-        frames: &[u8],
-        norms: &AgentNorms,
-        keep: impl Fn(&Summary) -> bool,
-    ) -> Result<Vec<Summary>> {
-        let mut runs = Vec::new();
-        unpack(frames, |mut run| {
-            if keep(&run) {
-                norms.judge(&mut run, &self.detectors);
-                runs.push(run);
-            }
+    /// Each day is decoded straight into its place, so that the runs are never in memory twice.
+    fn unpack(&self, days: &[Packed], norms: &AgentNorms, keep: impl Fn(&Summary) -> bool + Sync) -> Result<Vec<Summary>> {
+        let total = days.iter().map(|day| day.runs).sum();
+        let mut runs: Vec<_> = (0..total).into_par_iter().map(|_| Summary::default()).collect();
+        let mut rest = &mut runs[..];
+        let places: Vec<_> = days.iter().filter_map(|day| Some((day, rest.split_off_mut(..day.runs)?))).collect();
+        places.into_par_iter().try_for_each(|(day, places)| {
+            let mut free = places.iter_mut();
+            day.unpack(|mut run| {
+                if keep(&run) && let Some(place) = free.next() {
+                    norms.judge(&mut run, &self.detectors);
+                    *place = run;
+                }
+            })?;
+            let unused = free.len();
+            let filled = places.len() - unused;
+            sort_runs(&mut places[..filled]);
+            anyhow::Ok(())
         })?;
-        sort_runs(&mut runs);
+        // Every run has a trace, so these are the places that stayed free.
+        runs.retain(|run| !run.totals.trace_ids.is_empty());
         Ok(runs)
     }
 
@@ -129,7 +130,7 @@ impl Stored {
             let renewed = dates.par_iter().filter(|date| !is_current(date)).map(|date| {
                 let pruned =
                     history.contains_key(date).then(|| self.store.history(*date)).transpose()?.flatten();
-                let day = self.day(*date, &cache.day(*date)?, &norms, pruned)?;
+                let day = self.day(*date, cache.day(*date)?, &norms, pruned)?;
                 Ok((*date, (basis(*date), serde_json::to_string(&day)?)))
             });
             let renewed: Vec<_> = renewed.collect::<Result<_>>()?;
@@ -143,13 +144,13 @@ impl Stored {
     fn day(
         &self,
         date: NaiveDate,
-        frames: &[u8],
+        packed: Packed,
         norms: &AgentNorms,
         pruned: Option<History>,
     ) -> Result<Day> {
         let counted =
             |run: &Summary| pruned.as_ref().is_some_and(|pruned| pruned.runs.contains(&run_key(&run.totals)));
-        let mut day = Day::of(date, &self.unpack(frames, norms, |run| !counted(run))?, &self.detectors);
+        let mut day = Day::of(date, &self.unpack(&[packed], norms, |run| !counted(run))?, &self.detectors);
         if let Some(pruned) = pruned {
             day.absorb(pruned.day);
         }

@@ -1,4 +1,7 @@
-//! Records to the log's protobuf message, and back.
+//! Records to the payload of a log frame, and back.
+//!
+//! A payload is a `Batch`. Protobuf lets the items of repeated fields come in any order, so records
+//! are written as they come, and read back without a copy.
 
 use std::sync::Arc;
 
@@ -6,54 +9,66 @@ use anyhow::{Context, Result};
 use bytes::Bytes;
 use foldhash::HashMap;
 use prost::Message;
+use prost::encoding::{WireType, encode_key, encode_varint};
 
 use super::log::FRAME_HEADER_BYTES;
 use super::proto::{Batch, Entry};
 use super::reading::Stamp;
 use super::{Record, SpanId, TraceId, Whole};
 use crate::dialect::{Digest, Facts, Labels};
+use crate::otlp::wire::fields;
 
-/// Encodes one request's records as they come, after room for the frame's header.
-///
-/// Protobuf lets the items of repeated fields come in any order, so this writes a [`Batch`] without building one.
+/// The fields of `Batch`.
+const ORIGINS: u32 = 1;
+const LABELS: u32 = 2;
+const ENTRIES: u32 = 3;
+const EXCHANGES: u32 = 6;
+const BODIES: u32 = 7;
+
+/// Comparing with this many recent label objects is quicker than hashing one. Past them, one is written again.
+const RECENT_LABELS: usize = 24;
+
+/// One request's records, encoded after room for the frame's header.
 pub struct Frame {
     pub(super) bytes: Vec<u8>,
-    stamp: Stamp,
-    origins: u32,
-    last_origin: Bytes,
-    labels: HashMap<Arc<Labels>, u32>,
+    /// The origin of the records that come next, until the first of them.
+    unwritten_origin: Option<Bytes>,
+    labels: Vec<Arc<Labels>>,
 }
 
 impl Frame {
-    pub(super) fn new(stamp: Stamp, request_bytes: usize) -> Self {
+    pub(super) fn new(stamp: Stamp, received_s: Option<u32>, request_bytes: usize) -> Self {
         let mut bytes = Vec::with_capacity(FRAME_HEADER_BYTES + request_bytes + request_bytes / 8);
         bytes.resize(FRAME_HEADER_BYTES, 0);
-        Self { bytes, stamp, origins: 0, last_origin: Bytes::new(), labels: HashMap::default() }
+        Batch { received_s, normaliser: stamp.0, ..Default::default() }.encode_raw(&mut bytes);
+        Self { bytes, unwritten_origin: None, labels: Vec::new() }
     }
 
     pub(super) fn is_empty(&self) -> bool {
-        self.origins == 0
+        self.labels.is_empty()
     }
 
-    pub fn add(&mut self, record: Record) {
-        let Whole { origin, body } = record.whole.map(|whole| *whole).unwrap_or_default();
-        if self.is_empty() {
-            let head =
-                Batch { received_s: record.received_s, normaliser: self.stamp.0, ..Default::default() };
-            head.encode_raw(&mut self.bytes);
+    /// `origin` comes from [`Whole::origin`].
+    pub fn start_origin(&mut self, origin: Bytes) {
+        self.unwritten_origin = Some(origin);
+    }
+
+    /// `body` is an encoded span without its ids and times, or a log record.
+    pub fn add(&mut self, record: Record, body: &[u8]) {
+        if let Some(origin) = self.unwritten_origin.take() {
+            self.put(ORIGINS, &origin);
         }
-        if self.is_empty() || self.last_origin.as_ptr_range() != origin.as_ptr_range() {
-            Batch { origins: vec![origin.clone()], ..Default::default() }.encode_raw(&mut self.bytes);
-            (self.origins, self.last_origin) = (self.origins + 1, origin);
-        }
-        let (facts, known) = (record.facts, self.labels.len() as u32);
-        let labels = *self.labels.entry(facts.labels).or_insert_with_key(|labels| {
-            let json = serde_json::to_vec(labels).unwrap_or_default();
-            Batch { labels: vec![json.into()], ..Default::default() }.encode_raw(&mut self.bytes);
-            known
+        let facts = record.facts;
+        let recent = self.labels.len().saturating_sub(RECENT_LABELS)..self.labels.len();
+        let labels = recent.rev().find(|at| self.labels[*at] == facts.labels).unwrap_or_else(|| {
+            self.put(LABELS, &serde_json::to_vec(&facts.labels).unwrap_or_default());
+            self.labels.push(facts.labels);
+            self.labels.len() - 1
         });
+        let trace_id = u128::from_be_bytes(record.trace_id.0);
         let entry = Entry {
-            trace_id: Bytes::copy_from_slice(&record.trace_id.0),
+            trace_id_high: (trace_id >> 64) as u64,
+            trace_id_low: trace_id as u64,
             span_id: record.span_id.0,
             parent_id: record.parent_id.map_or(0, |id| id.0),
             start_ns: record.start_ns,
@@ -61,9 +76,7 @@ impl Frame {
             digest: record.digest,
             is_log: record.is_log,
             content_dropped: record.content_dropped,
-            origin: self.origins - 1,
-            labels,
-            body,
+            labels: labels as u32,
             input_tokens: facts.input_tokens,
             output_tokens: facts.output_tokens,
             cached_tokens: facts.cached_tokens,
@@ -71,52 +84,70 @@ impl Frame {
             arguments: facts.arguments.map(|digest| digest.0),
             result: facts.result.map(|digest| digest.0),
             response_id: facts.response_id,
-            run_id: facts.run_id.as_deref().map(str::to_owned),
-            task_id: facts.task_id.as_deref().map(str::to_owned),
-            conversation_id: facts.conversation_id.as_deref().map(str::to_owned),
-            exchange: facts.exchange,
+            run_id: facts.run_id.map(Into::into),
+            task_id: facts.task_id.map(Into::into),
+            conversation_id: facts.conversation_id.map(Into::into),
         };
-        prost::encoding::message::encode(ENTRIES_FIELD, &entry, &mut self.bytes);
+        prost::encoding::message::encode(ENTRIES, &entry, &mut self.bytes);
+        self.put(EXCHANGES, &facts.exchange);
+        self.put(BODIES, body);
+    }
+
+    fn put(&mut self, field: u32, content: &[u8]) {
+        encode_key(field, WireType::LengthDelimited, &mut self.bytes);
+        encode_varint(content.len() as u64, &mut self.bytes);
+        self.bytes.extend_from_slice(content);
     }
 }
 
-const ENTRIES_FIELD: u32 = 3;
+/// Adds a payload's records to `records`. They share its memory.
+pub fn decode(payload: &Bytes, known: &mut KnownLabels, records: &mut Vec<Record>) -> Result<Stamp> {
+    let (mut head, mut labels, mut origin) = (Batch::default(), Vec::new(), Bytes::new());
+    let mut fields = fields(payload);
+    while let Some(field) = fields.next() {
+        match field.number {
+            ORIGINS => origin = payload.slice_ref(field.content),
+            LABELS => labels.push(known.get(field.content)?),
+            ENTRIES => {
+                let entry = Entry::decode(field.content)?;
+                let mut next = |number| fields.next().filter(|field| field.number == number).map(|field| payload.slice_ref(field.content));
+                let parts = labels.get(entry.labels as usize).cloned().zip(next(EXCHANGES)).zip(next(BODIES));
+                let ((labels, exchange), body) = parts.context("an entry is malformed")?;
+                records.push(record(entry, head.received_s, labels, exchange, Whole { origin: origin.clone(), body }));
+            }
+            _ => head.merge(field.encoded)?,
+        }
+    }
+    Ok(Stamp(head.normaliser))
+}
 
-pub fn decode(payload: Bytes, known: &mut KnownLabels) -> Result<(Vec<Record>, Stamp)> {
-    let batch = Batch::decode(payload)?;
-    let labels: Vec<_> = batch.labels.iter().map(|json| known.get(json)).collect::<Result<_>>()?;
-    let record = |entry: Entry| {
-        let origin = batch.origins.get(entry.origin as usize)?.clone();
-        Some(Record {
-            trace_id: TraceId(entry.trace_id[..].try_into().ok()?),
-            span_id: SpanId(entry.span_id),
-            parent_id: (entry.parent_id != 0).then_some(SpanId(entry.parent_id)),
-            start_ns: entry.start_ns,
-            end_ns: entry.end_ns,
-            received_s: batch.received_s,
-            digest: entry.digest,
-            is_log: entry.is_log,
-            content_dropped: entry.content_dropped,
-            facts: Facts {
-                labels: labels.get(entry.labels as usize)?.clone(),
-                input_tokens: entry.input_tokens,
-                output_tokens: entry.output_tokens,
-                cached_tokens: entry.cached_tokens,
-                call_id: entry.call_id.map(Digest),
-                arguments: entry.arguments.map(Digest),
-                result: entry.result.map(Digest),
-                response_id: entry.response_id,
-                run_id: entry.run_id.map(Into::into),
-                task_id: entry.task_id.map(Into::into),
-                conversation_id: entry.conversation_id.map(Into::into),
-                exchange: entry.exchange,
-            },
-            whole: Some(Box::new(Whole { origin, body: entry.body })),
-        })
-    };
-    let records =
-        batch.entries.into_iter().map(record).collect::<Option<_>>().context("an entry is malformed")?;
-    Ok((records, Stamp(batch.normaliser)))
+fn record(entry: Entry, received_s: Option<u32>, labels: Arc<Labels>, exchange: Bytes, whole: Whole) -> Record {
+    Record {
+        trace_id: TraceId((u128::from(entry.trace_id_high) << 64 | u128::from(entry.trace_id_low)).to_be_bytes()),
+        span_id: SpanId(entry.span_id),
+        parent_id: (entry.parent_id != 0).then_some(SpanId(entry.parent_id)),
+        start_ns: entry.start_ns,
+        end_ns: entry.end_ns,
+        received_s,
+        digest: entry.digest,
+        is_log: entry.is_log,
+        content_dropped: entry.content_dropped,
+        facts: Facts {
+            labels,
+            input_tokens: entry.input_tokens,
+            output_tokens: entry.output_tokens,
+            cached_tokens: entry.cached_tokens,
+            call_id: entry.call_id.map(Digest),
+            arguments: entry.arguments.map(Digest),
+            result: entry.result.map(Digest),
+            response_id: entry.response_id,
+            run_id: entry.run_id.map(Into::into),
+            task_id: entry.task_id.map(Into::into),
+            conversation_id: entry.conversation_id.map(Into::into),
+            exchange,
+        },
+        whole: Some(Box::new(whole)),
+    }
 }
 
 /// Decodes each distinct label object once.

@@ -50,7 +50,7 @@ pub fn properties() -> Result<WriterProperties> {
         .set_offset_index_disabled(true)
         // A large resource must stay in its dictionary, or each row would repeat it.
         .set_column_dictionary_page_size_limit("origin".into(), 1 << 30)
-        .set_column_data_page_size_limit("body".into(), 512 << 10)
+        .set_column_data_page_size_limit("body".into(), 384 << 10)
         .set_column_compression("body".into(), zstd(1)?);
     for column in ["trace_id", "parent_id", "received_s", "labels", "origin"] {
         properties = properties.set_column_dictionary_enabled(column.into(), true);

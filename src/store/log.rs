@@ -23,6 +23,7 @@ const MAGIC: &[u8; 7] = b"TMWALOG";
 const HEADER_BYTES: usize = MAGIC.len() + 1;
 const MARKER: &[u8; 4] = b"\xf7TM\xf7";
 pub const FRAME_HEADER_BYTES: usize = 12;
+const USUAL_RECORD_BYTES: usize = 1_000;
 
 /// The folder of one writer's log files.
 #[derive(Clone)]
@@ -75,15 +76,17 @@ impl LogFolder {
         );
         let (payloads, mut damaged) = self.payloads(&content);
         let (mut records, mut stamps, mut labels) = (Vec::new(), Vec::new(), KnownLabels::default());
+        records.reserve(content.len() / USUAL_RECORD_BYTES);
         for payload in payloads {
-            let Ok((mut batch, stamp)) = batch::decode(content.slice_ref(payload), &mut labels) else {
+            let before = records.len();
+            let Ok(stamp) = batch::decode(&content.slice_ref(payload), &mut labels, &mut records) else {
+                records.truncate(before);
                 damaged = true;
                 continue;
             };
             if reading.outdates(stamp) {
-                batch.iter_mut().for_each(|record| reading.derive_again(record));
+                records[before..].iter_mut().for_each(|record| reading.derive_again(record));
             }
-            records.append(&mut batch);
             stamps.push(stamp);
         }
         Record::arrange(&mut records);

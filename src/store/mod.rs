@@ -41,6 +41,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 use tracing::warn;
 
+pub use self::batch::Frame;
 pub use self::index::{Index, Outline, run_id_hash};
 pub use self::local::{create_private_dir, lock, write_private};
 use self::objects::Objects;

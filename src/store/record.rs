@@ -32,7 +32,7 @@ pub struct Record {
 }
 
 /// The span or log record as it was sent, after masking, still encoded.
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Whole {
     pub(super) origin: Bytes,
     pub(super) body: Bytes,
@@ -51,11 +51,6 @@ pub enum Body {
 }
 
 impl Whole {
-    /// `origin` comes from [`Whole::origin`]; `body` is an encoded span without its ids and times, or a log record.
-    pub fn new(origin: Bytes, body: Bytes) -> Box<Self> {
-        Box::new(Self { origin, body })
-    }
-
     pub fn origin(resource: &crate::otlp::Resource, scope: &crate::otlp::InstrumentationScope) -> Bytes {
         let (resource, scope) = (resource.encode_to_vec().into(), scope.encode_to_vec().into());
         super::proto::Origin { resource, scope }.encode_to_vec().into()

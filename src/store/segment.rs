@@ -28,6 +28,7 @@ use super::{Index, Record, Width, columns};
 /// Small groups make one run or one shard cheap to read; large ones compress better.
 const GROUP_ROWS: usize = 4096;
 const GROUP_BYTES: usize = 4 << 20;
+const USUAL_FILE_BYTES: usize = 3 << 20;
 const FOOTER_KEY: &str = "tracemend.segment";
 
 /// A manifest's entry for a segment. The footer repeats it, so that a lost manifest can be rebuilt.
@@ -68,11 +69,11 @@ pub struct SegmentWriter {
 impl SegmentWriter {
     pub fn new() -> Result<Self> {
         let schema = parse_message_type(columns::SCHEMA)?;
-        let file = SerializedFileWriter::new(Vec::new(), schema.into(), columns::properties()?.into())?;
+        let file = SerializedFileWriter::new(Vec::with_capacity(USUAL_FILE_BYTES), schema.into(), columns::properties()?.into())?;
         Ok(Self {
             file,
             builder: IndexBuilder::default(),
-            group: Vec::new(),
+            group: Vec::with_capacity(GROUP_ROWS),
             group_bytes: 0,
             group_traces: 0,
         })

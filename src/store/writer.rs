@@ -105,8 +105,8 @@ impl Writer {
     }
 
     /// `request_bytes` is a hint of its size.
-    pub fn frame(&self, request_bytes: usize) -> Frame {
-        Frame::new(self.shared.prefix.reading.stamp, request_bytes)
+    pub fn frame(&self, received_s: Option<u32>, request_bytes: usize) -> Frame {
+        Frame::new(self.shared.prefix.reading.stamp, received_s, request_bytes)
     }
 
     /// Stores all of the frame's records or none.
@@ -310,7 +310,7 @@ impl Shared {
             hold(&self.logs).health.flush_failures += u64::from(failing);
             // A load balancer sends nothing to an unhealthy collector, so it must notice recovery by itself.
             if !writable {
-                let _ = self.append(Frame::new(self.prefix.reading.stamp, 0));
+                let _ = self.append(Frame::new(self.prefix.reading.stamp, None, 0));
             }
         }
     }

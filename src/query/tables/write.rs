@@ -21,7 +21,7 @@ use super::share::Share;
 use super::{Shard, rows};
 use crate::analysis::Summary;
 use crate::query::cache::summary;
-use crate::query::frames::{Packer, unpack};
+use crate::query::frames::{Packed, Packer};
 use crate::query::resolve::{Resolver, Sink};
 use crate::query::sample::Sample;
 use crate::query::stored::Stored;
@@ -60,7 +60,7 @@ impl Query {
 /// Runs wait here, packed, until their agents' norms are known.
 #[derive(Default)]
 struct Waiting {
-    days: BTreeMap<NaiveDate, Vec<u8>>,
+    days: BTreeMap<NaiveDate, Packed>,
     agents: BTreeSet<Name>,
 }
 
@@ -106,7 +106,7 @@ impl Stored {
                 let (table, waiting) = &mut *shared.lock().unwrap_or_else(PoisonError::into_inner);
                 waiting.agents.extend(collector.runs.iter().map(|(run, _)| run.totals.agent.clone()));
                 for (date, packer) in days {
-                    waiting.days.entry(date).or_default().append(&mut packer.finish()?);
+                    packer.finish_into(waiting.days.entry(date).or_default())?;
                 }
                 table.write(&steps, rows::put_steps)
             },
@@ -114,9 +114,9 @@ impl Stored {
 
         let (steps, waiting) = shared.into_inner().unwrap_or_else(PoisonError::into_inner);
         let norms = Sample::take(&resolver, &waiting.agents)?.norms();
-        for frames in waiting.days.into_values() {
+        for packed in waiting.days.into_values() {
             let mut day = Vec::new();
-            unpack(&frames, |run| day.push(run))?;
+            packed.unpack(|run| day.push(run))?;
             day.iter_mut().for_each(|run| norms.judge(run, &self.detectors));
             sort_runs(&mut day);
             runs.write(&day, |sink| rows::put_runs(sink, &self.detectors))?;
