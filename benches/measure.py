@@ -24,7 +24,8 @@ import peers
 HERE = Path(__file__).parent
 INGEST_ROUNDS, QUERY_ROUNDS = 3, 5
 WEEK = "2026-W52"
-PAGES = ["/", "/runs", "/compare?baseline=h1&candidate=h2", f"/report?week={WEEK}", "/doctor", "/metrics"]
+PAGES = ["/", "/finding?id=repeated-empty-retrieval", "/runs", "/compare?baseline=h1&candidate=h2", "/report"]
+PAGES += ["/doctor", "/metrics"]
 
 
 @dataclass

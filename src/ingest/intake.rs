@@ -39,20 +39,30 @@ impl<'a> Intake<'a> {
     pub fn new(ingest: &'a Ingest, request_bytes: usize) -> Self {
         let received_s = ingest.seen.is_none().then(|| chrono::Utc::now().timestamp() as u32);
         let (pass, frame) = (ingest.masker.pass(), ingest.writer.frame(received_s, request_bytes));
-        Self { ingest, pass, received_s, frame, body: Vec::new(), origin_bytes: (0, 0), receipt: Receipt::default() }
+        Self {
+            ingest,
+            pass,
+            received_s,
+            frame,
+            body: Vec::new(),
+            origin_bytes: (0, 0),
+            receipt: Receipt::default(),
+        }
     }
 
     pub fn take_export(mut self, export: Export) -> Result<Receipt> {
         for sent in export.spans {
             for mut scoped in sent.scope_spans {
-                let (mut resource, mut scope) = (sent.resource.clone().unwrap_or_default(), scoped.scope.unwrap_or_default());
+                let (mut resource, mut scope) =
+                    (sent.resource.clone().unwrap_or_default(), scoped.scope.unwrap_or_default());
                 let group = self.group(&mut resource, &mut scope)?;
                 scoped.spans.iter_mut().try_for_each(|span| self.span(&group, span))?;
             }
         }
         for sent in export.logs {
             for mut scoped in sent.scope_logs {
-                let (mut resource, mut scope) = (sent.resource.clone().unwrap_or_default(), scoped.scope.unwrap_or_default());
+                let (mut resource, mut scope) =
+                    (sent.resource.clone().unwrap_or_default(), scoped.scope.unwrap_or_default());
                 let group = self.group(&mut resource, &mut scope)?;
                 scoped.log_records.iter_mut().try_for_each(|log| self.log(&group, log))?;
             }
@@ -72,7 +82,11 @@ impl<'a> Intake<'a> {
         self.ingest.writer.append(self.frame).map(|()| self.receipt)
     }
 
-    fn group<'g>(&mut self, resource: &'g mut Resource, scope: &'g mut InstrumentationScope) -> Result<Group<'g>, otlp::Error>
+    fn group<'g>(
+        &mut self,
+        resource: &'g mut Resource,
+        scope: &'g mut InstrumentationScope,
+    ) -> Result<Group<'g>, otlp::Error>
     where
         'a: 'g,
     {
@@ -109,7 +123,8 @@ impl<'a> Intake<'a> {
             facts.forget_text(self.ingest.key);
         }
         // These have columns of their own.
-        let times = (std::mem::take(&mut span.start_time_unix_nano), std::mem::take(&mut span.end_time_unix_nano));
+        let times =
+            (std::mem::take(&mut span.start_time_unix_nano), std::mem::take(&mut span.end_time_unix_nano));
         [&mut span.trace_id, &mut span.span_id, &mut span.parent_span_id].into_iter().for_each(Vec::clear);
         self.body.clear();
         otlp::quick::encode(span, &mut self.body);
@@ -147,18 +162,39 @@ impl<'a> Intake<'a> {
         is_new
     }
 
-    fn record(&self, group: &Group, (trace_id, span_id, parent_id): Ids, (start_ns, end_ns): (u64, u64), facts: Facts) -> Record {
+    fn record(
+        &self,
+        group: &Group,
+        (trace_id, span_id, parent_id): Ids,
+        (start_ns, end_ns): (u64, u64),
+        facts: Facts,
+    ) -> Record {
         let content_dropped = self.ingest.masker.drops_content();
         let mut digest = crc32fast::Hasher::new_with_initial(group.origin_crc);
-        digest.update([parent_id.map_or(0, |id| id.0), start_ns, end_ns].map(u64::to_le_bytes).as_flattened());
+        digest
+            .update([parent_id.map_or(0, |id| id.0), start_ns, end_ns].map(u64::to_le_bytes).as_flattened());
         digest.update(&self.body);
         if content_dropped {
             // Copies may differ only in what was dropped.
-            digest.update(&serde_json::to_vec(&(facts.arguments, facts.result, &facts.labels)).unwrap_or_default());
+            digest.update(
+                &serde_json::to_vec(&(facts.arguments, facts.result, &facts.labels)).unwrap_or_default(),
+            );
             digest.update(&facts.exchange);
         }
         let (received_s, digest) = (self.received_s, digest.finalize());
-        Record { trace_id, span_id, parent_id, start_ns, end_ns, received_s, digest, is_log: false, content_dropped, facts, whole: None }
+        Record {
+            trace_id,
+            span_id,
+            parent_id,
+            start_ns,
+            end_ns,
+            received_s,
+            digest,
+            is_log: false,
+            content_dropped,
+            facts,
+            whole: None,
+        }
     }
 }
 

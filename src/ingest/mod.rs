@@ -6,9 +6,9 @@ mod seen;
 
 use anyhow::Result;
 
+use self::intake::Intake;
 use self::mask::Masker;
 pub use self::mask::TextMasker;
-use self::intake::Intake;
 use self::seen::Seen;
 use crate::config::Config;
 use crate::dialect::DigestKey;

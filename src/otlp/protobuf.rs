@@ -35,7 +35,11 @@ pub fn walk_traces(
     for group in parts(bytes, 1)? {
         let resource: Resource = merged(group, Shape::Resource)?;
         for scoped in parts(group, 2)? {
-            each(resource.clone(), merged(scoped, Shape::Scope)?, EncodedSpans { scoped, decoder: &mut decoder })?;
+            each(
+                resource.clone(),
+                merged(scoped, Shape::Scope)?,
+                EncodedSpans { scoped, decoder: &mut decoder },
+            )?;
         }
     }
     Ok(())

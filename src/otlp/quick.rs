@@ -70,7 +70,9 @@ impl Decoder {
 fn split(bytes: &[u8], key: u8) -> Option<(&[u8], &[u8])> {
     match bytes.strip_prefix(&[key])? {
         [length @ ..0x80, rest @ ..] => rest.split_at_checked(usize::from(*length)),
-        [low, high @ ..0x80, rest @ ..] => rest.split_at_checked(usize::from(low & 0x7f) | usize::from(*high) << 7),
+        [low, high @ ..0x80, rest @ ..] => {
+            rest.split_at_checked(usize::from(low & 0x7f) | usize::from(*high) << 7)
+        }
         _ => None,
     }
 }
@@ -89,11 +91,20 @@ pub fn encode(span: &mut Span, out: &mut Vec<u8>) {
         encode_varint(length as u64, out);
     };
     for attribute in &attributes {
-        let KeyValue { key, value: Some(AnyValue { value: Some(Value::StringValue(text)) }), key_strindex: 0 } = attribute else {
+        let KeyValue {
+            key,
+            value: Some(AnyValue { value: Some(Value::StringValue(text)) }),
+            key_strindex: 0,
+        } = attribute
+        else {
             prost::encoding::message::encode(ATTRIBUTES, attribute, out);
             continue;
         };
-        head((ATTRIBUTES as u8) << 3 | WireType::LengthDelimited as u8, framed(key.len()) + framed(framed(text.len())), out);
+        head(
+            (ATTRIBUTES as u8) << 3 | WireType::LengthDelimited as u8,
+            framed(key.len()) + framed(framed(text.len())),
+            out,
+        );
         head(FIRST_FIELD, key.len(), out);
         out.extend_from_slice(key.as_bytes());
         head(SECOND_FIELD, framed(text.len()), out);
@@ -114,8 +125,11 @@ mod tests {
         let long = (0_usize..20_000).prop_map(|length| "é".repeat(length / 2));
         let text = prop_oneof![4 => "\\PC{0,200}", 1 => long].prop_map(Value::StringValue);
         let value = proptest::option::of(prop_oneof![text, any::<i64>().prop_map(Value::IntValue)]);
-        let attribute = ("[a-z.]{0,12}", proptest::option::of(value))
-            .prop_map(|(key, value)| KeyValue { key, value: value.map(|value| AnyValue { value }), ..KeyValue::default() });
+        let attribute = ("[a-z.]{0,12}", proptest::option::of(value)).prop_map(|(key, value)| KeyValue {
+            key,
+            value: value.map(|value| AnyValue { value }),
+            ..KeyValue::default()
+        });
         ("[a-z]{0,5}", any::<u32>(), prop::collection::vec(attribute, 0..6))
             .prop_map(|(name, flags, attributes)| Span { name, flags, attributes, ..Span::default() })
     }

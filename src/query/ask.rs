@@ -181,7 +181,8 @@ impl Query {
                 listed(of_agent.iter().map(|figures| &figures.harness_version))
             ),
             _ => format!(
-                "the store {} holds no runs; add traces with `tracemend import FILE` or `tracemend serve`, or try `tracemend demo`",
+                "the store {} holds no runs; add traces with `tracemend import FILE` or `tracemend serve`, or try `tracemend demo`. \
+                 If you did, none of their spans is an agent's, a model's or a tool's: see `tracemend doctor`",
                 self.location()
             ),
         }))

@@ -40,12 +40,15 @@ impl Packed {
 
     /// Inflates a frame at a time, into the same memory.
     pub fn unpack(&self, mut each: impl FnMut(Summary)) -> Result<()> {
-        let (mut frames, mut bytes, mut inflater) = (&self.frames[..], Vec::new(), zstd::bulk::Decompressor::new()?);
+        let (mut frames, mut bytes, mut inflater) =
+            (&self.frames[..], Vec::new(), zstd::bulk::Decompressor::new()?);
         while !frames.is_empty() {
             let length = zstd::zstd_safe::find_frame_compressed_size(frames).ok();
-            let frame = length.and_then(|length| frames.split_off(..length)).context("a frame is cut short")?;
+            let frame =
+                length.and_then(|length| frames.split_off(..length)).context("a frame is cut short")?;
             bytes.clear();
-            bytes.reserve(zstd::zstd_safe::get_frame_content_size(frame).ok().flatten().unwrap_or(0) as usize);
+            bytes
+                .reserve(zstd::zstd_safe::get_frame_content_size(frame).ok().flatten().unwrap_or(0) as usize);
             inflater.decompress_to_buffer(frame, &mut bytes)?;
             let mut rest = &bytes[..];
             while !rest.is_empty() {

@@ -67,8 +67,11 @@ pub fn groups(indexes: &[&Index]) -> Sets<TraceKey> {
 /// Enough pairs to join all members that have the same mark.
 fn sharing<M: Ord, T: Copy + Ord>(mut marked: Vec<(M, T)>) -> impl Iterator<Item = (T, T)> {
     marked.sort_unstable();
-    (1..marked.len())
-        .filter_map(move |at| (marked[at - 1].0 == marked[at].0).then(|| (marked[at - 1].1, marked[at].1)))
+    let positions = 1..marked.len();
+    let pair = move |at: usize| {
+        if marked[at - 1].0 == marked[at].0 { Some((marked[at - 1].1, marked[at].1)) } else { None }
+    };
+    positions.filter_map(pair)
 }
 
 /// Calls `each` with the records of each would-be run in a group.

@@ -42,8 +42,8 @@ pub struct Query {
 
 #[derive(Clone)]
 enum Data {
-    Store(Stored),
-    Tables(Tables),
+    Store(Box<Stored>),
+    Tables(Box<Tables>),
 }
 
 /// One run in full.
@@ -60,7 +60,7 @@ impl Query {
         let stored = Stored::new(store, &config, &detectors)?;
         Ok(Self {
             normaliser: stored.reading.normaliser.clone(),
-            data: Data::Store(stored),
+            data: Data::Store(Box::new(stored)),
             detectors,
             config,
         })
@@ -73,7 +73,7 @@ impl Query {
             return Self::new(Store::open(location)?, config);
         }
         let detectors = Detectors::new(&config)?;
-        let data = Data::Tables(Tables::open(location, &detectors)?);
+        let data = Data::Tables(Box::new(Tables::open(location, &detectors)?));
         Ok(Self { normaliser: Normaliser::new(&config, Default::default()), data, detectors, config })
     }
 

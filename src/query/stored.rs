@@ -95,15 +95,23 @@ impl Stored {
     }
 
     /// Each day is decoded straight into its place, so that the runs are never in memory twice.
-    fn unpack(&self, days: &[Packed], norms: &AgentNorms, keep: impl Fn(&Summary) -> bool + Sync) -> Result<Vec<Summary>> {
+    fn unpack(
+        &self,
+        days: &[Packed],
+        norms: &AgentNorms,
+        keep: impl Fn(&Summary) -> bool + Sync,
+    ) -> Result<Vec<Summary>> {
         let total = days.iter().map(|day| day.runs).sum();
         let mut runs: Vec<_> = (0..total).into_par_iter().map(|_| Summary::default()).collect();
         let mut rest = &mut runs[..];
-        let places: Vec<_> = days.iter().filter_map(|day| Some((day, rest.split_off_mut(..day.runs)?))).collect();
+        let places: Vec<_> =
+            days.iter().filter_map(|day| Some((day, rest.split_off_mut(..day.runs)?))).collect();
         places.into_par_iter().try_for_each(|(day, places)| {
             let mut free = places.iter_mut();
             day.unpack(|mut run| {
-                if keep(&run) && let Some(place) = free.next() {
+                if keep(&run)
+                    && let Some(place) = free.next()
+                {
                     norms.judge(&mut run, &self.detectors);
                     *place = run;
                 }

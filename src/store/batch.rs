@@ -110,10 +110,21 @@ pub fn decode(payload: &Bytes, known: &mut KnownLabels, records: &mut Vec<Record
             LABELS => labels.push(known.get(field.content)?),
             ENTRIES => {
                 let entry = Entry::decode(field.content)?;
-                let mut next = |number| fields.next().filter(|field| field.number == number).map(|field| payload.slice_ref(field.content));
+                let mut next = |number| {
+                    fields
+                        .next()
+                        .filter(|field| field.number == number)
+                        .map(|field| payload.slice_ref(field.content))
+                };
                 let parts = labels.get(entry.labels as usize).cloned().zip(next(EXCHANGES)).zip(next(BODIES));
                 let ((labels, exchange), body) = parts.context("an entry is malformed")?;
-                records.push(record(entry, head.received_s, labels, exchange, Whole { origin: origin.clone(), body }));
+                records.push(record(
+                    entry,
+                    head.received_s,
+                    labels,
+                    exchange,
+                    Whole { origin: origin.clone(), body },
+                ));
             }
             _ => head.merge(field.encoded)?,
         }
@@ -121,9 +132,17 @@ pub fn decode(payload: &Bytes, known: &mut KnownLabels, records: &mut Vec<Record
     Ok(Stamp(head.normaliser))
 }
 
-fn record(entry: Entry, received_s: Option<u32>, labels: Arc<Labels>, exchange: Bytes, whole: Whole) -> Record {
+fn record(
+    entry: Entry,
+    received_s: Option<u32>,
+    labels: Arc<Labels>,
+    exchange: Bytes,
+    whole: Whole,
+) -> Record {
     Record {
-        trace_id: TraceId((u128::from(entry.trace_id_high) << 64 | u128::from(entry.trace_id_low)).to_be_bytes()),
+        trace_id: TraceId(
+            (u128::from(entry.trace_id_high) << 64 | u128::from(entry.trace_id_low)).to_be_bytes(),
+        ),
         span_id: SpanId(entry.span_id),
         parent_id: (entry.parent_id != 0).then_some(SpanId(entry.parent_id)),
         start_ns: entry.start_ns,

@@ -69,7 +69,11 @@ pub struct SegmentWriter {
 impl SegmentWriter {
     pub fn new() -> Result<Self> {
         let schema = parse_message_type(columns::SCHEMA)?;
-        let file = SerializedFileWriter::new(Vec::with_capacity(USUAL_FILE_BYTES), schema.into(), columns::properties()?.into())?;
+        let file = SerializedFileWriter::new(
+            Vec::with_capacity(USUAL_FILE_BYTES),
+            schema.into(),
+            columns::properties()?.into(),
+        )?;
         Ok(Self {
             file,
             builder: IndexBuilder::default(),
