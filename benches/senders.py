@@ -13,7 +13,6 @@ from pathlib import Path
 
 import grpc
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
-
 from replay import post
 
 CONNECTIONS = 4

@@ -41,7 +41,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
 
 /// Spans are stored as protobuf, so all that is let in must decode again.
 fn must_be_storable(export: Export) {
-    let mut spans = export.spans.into_iter().flat_map(|group| group.scope_spans).flat_map(|scope| scope.spans);
+    let mut spans =
+        export.spans.into_iter().flat_map(|group| group.scope_spans).flat_map(|scope| scope.spans);
     spans.try_for_each(|mut span| store(&mut span)).unwrap();
 }
 

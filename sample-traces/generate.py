@@ -52,9 +52,7 @@ class Run:
         span = self.span(self.rng.randbytes(8).hex(), name, start_ns, {**operation, **values})
         self.spans.append({**span, "parentSpanId": self.root_id})
 
-    def span(
-        self, span_id: str, name: str, start_ns: int, values: Mapping[str, str | int]
-    ) -> dict[str, object]:
+    def span(self, span_id: str, name: str, start_ns: int, values: Mapping[str, str | int]) -> dict[str, object]:
         times = {"startTimeUnixNano": str(start_ns), "endTimeUnixNano": str(self.now_ns)}
         return {
             "traceId": self.trace_id,
@@ -78,9 +76,7 @@ class Run:
         self.step("chat sample-model", 1100, values)
         self.context_tokens += self.rng.randint(90, 160)
 
-    def call(
-        self, tool: str, arguments: object, result: object = None, error: tuple[str, str] | None = None
-    ) -> None:
+    def call(self, tool: str, arguments: object, result: object = None, error: tuple[str, str] | None = None) -> None:
         self.chat(reason="tool_call")
         values = {"gen_ai.tool.name": tool, "gen_ai.tool.call.arguments": json.dumps(arguments)}
         values |= {"error.type": error[0]} if error else {"gen_ai.tool.call.result": json.dumps(result)}
@@ -96,9 +92,7 @@ class Run:
             "harness.task.passed": passed,
         }
         spans = [*self.spans, self.span(self.root_id, "invoke_agent support", self.start_ns, root)]
-        resource = {
-            "attributes": attributes({"service.name": "support", "harness.version": self.version.name})
-        }
+        resource = {"attributes": attributes({"service.name": "support", "harness.version": self.version.name})}
         request = {"resourceSpans": [{"resource": resource, "scopeSpans": [{"spans": spans}]}]}
         return json.dumps(request, separators=(",", ":")) + "\n"
 
@@ -134,9 +128,7 @@ def play(run: Run, case: str, number: int) -> bool:
             return careful
         case "refund":
             run.question = f"Please refund order {order}."
-            run.call(
-                "refund", {"id": order, "amount": "25 EUR"}, error=("ValueError", f"bad amount for {order}")
-            )
+            run.call("refund", {"id": order, "amount": "25 EUR"}, error=("ValueError", f"bad amount for {order}"))
             run.call("refund", {"id": order, "amount": 25}, {"refunded": 25})
             run.chat("I have refunded 25 EUR.")
             return True

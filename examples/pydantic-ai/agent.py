@@ -30,12 +30,7 @@ def order_status(order: str) -> str:
 def scripted_model(messages: list[ModelMessage], info: AgentInfo) -> ModelResponse:
     """Asks again and again about a pending order, unless its instructions tell it not to."""
     order = QUESTION.strip(" ?\n").split()[-1]
-    results = [
-        part.content
-        for m in messages
-        for part in m.parts
-        if isinstance(part, ToolReturnPart)
-    ]
+    results = [part.content for m in messages for part in m.parts if isinstance(part, ToolReturnPart)]
     patience = 1 if "never repeat a call" in (info.instructions or "").lower() else 5
     if not results or (results[-1] == "pending" and len(results) < patience):
         return ModelResponse(parts=[ToolCallPart("order_status", {"order": order})])

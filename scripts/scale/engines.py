@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import duckdb
-import pyarrow.parquet  # type: ignore[import-untyped]
+import pyarrow.parquet
 
 from .servers import Machine, expect, expect_equal, program
 

@@ -3,8 +3,8 @@
 use anyhow::Result;
 
 use super::options::{Format, Place, Selection};
-use super::{Answer, explain, output};
-use crate::detect::Class;
+use super::{Answer, output};
+use crate::query::{Pick, Sought};
 use crate::render::runs::{self, RunList};
 
 /// How many runs the table lists unless told otherwise.
@@ -14,8 +14,8 @@ const TABLE_ROWS: usize = 30;
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  tracemend runs --since 7d --finding call-loop")]
 pub struct Args {
-    /// Only runs with a hit of this kind (`explain` lists the kinds)
-    #[arg(long, value_name = "KIND")]
+    /// Only runs with a hit of this kind (`explain` lists the kinds), or of the finding with this id
+    #[arg(long, value_name = "KIND|ID")]
     finding: Option<String>,
     /// Only runs of this task
     #[arg(long, value_name = "ID")]
@@ -37,14 +37,10 @@ pub struct Args {
 pub fn run(args: Args) -> Result<Answer> {
     let query = args.place.query()?;
     let detectors = &query.detectors;
-    let kind = args.finding.as_deref().map(|name| explain::kind(name, detectors)).transpose()?;
+    let finding = args.finding.as_deref().map(|name| Sought::named(name, detectors)).transpose()?;
+    let pick = Pick { finding, task: args.task.as_deref(), failed: args.failed };
     let mut runs = args.selection.runs(&query)?;
-    runs.retain(|run| {
-        let looks_failed = || run.hits.iter().any(|hit| detectors.about(hit.kind).class == Class::Failure);
-        kind.is_none_or(|kind| run.hits.iter().any(|hit| hit.kind == kind))
-            && args.task.as_deref().is_none_or(|task| run.totals.task_id.as_deref() == Some(task))
-            && (!args.failed || run.totals.passed.map_or_else(looks_failed, |passed| !passed))
-    });
+    runs.retain(|run| pick.keeps(run, detectors));
     let newest = |usual: usize| &runs[runs.len().saturating_sub(args.limit.unwrap_or(usual))..];
     match args.format {
         Format::Json => output::print_json(RunList::new(newest(usize::MAX), detectors))?,

@@ -84,11 +84,7 @@ def serve(answer: Callable[[bytes], bytes], service: Service | None = None) -> s
         start_response("200 OK", [("Content-Type", "application/json")])
         return [body]
 
-    traced: Any = (
-        OpenTelemetryMiddleware(app, tracer_provider=service.provider)
-        if service
-        else app
-    )
+    traced: Any = OpenTelemetryMiddleware(app, tracer_provider=service.provider) if service else app
     server = make_server("127.0.0.1", 0, traced)
     server.base_environ["SERVER_NAME"] = "localhost"
     threading.Thread(target=server.serve_forever, daemon=True).start()
@@ -133,9 +129,7 @@ def model(request: bytes) -> bytes:
         "object": "chat.completion",
         "created": 1,
     }
-    return json.dumps(
-        {**head, "model": "scripted", "choices": [choice], "usage": usage}
-    ).encode()
+    return json.dumps({**head, "model": "scripted", "choices": [choice], "usage": usage}).encode()
 
 
 def record_agent(model_url: str) -> None:
@@ -143,9 +137,7 @@ def record_agent(model_url: str) -> None:
     plain = sqlite3.connect(":memory:", check_same_thread=False)
     plain.execute("CREATE TABLE stock (item, count)")
     plain.executemany("INSERT INTO stock VALUES (?, ?)", STOCK.items())
-    database = SQLite3Instrumentor.instrument_connection(
-        plain, tracer_provider=shop.provider
-    )
+    database = SQLite3Instrumentor.instrument_connection(plain, tracer_provider=shop.provider)
 
     def find_stock(item: str) -> list[Any]:
         cursor = database.cursor()
@@ -153,18 +145,12 @@ def record_agent(model_url: str) -> None:
         return cursor.fetchall()
 
     agent = Agent(
-        OpenAIChatModel(
-            "scripted", provider=OpenAIProvider(base_url=model_url, api_key="none")
-        ),
+        OpenAIChatModel("scripted", provider=OpenAIProvider(base_url=model_url, api_key="none")),
         name="stock_clerk",
         tools=[find_stock],
-        capabilities=[
-            Instrumentation(InstrumentationSettings(tracer_provider=shop.provider))
-        ],
+        capabilities=[Instrumentation(InstrumentationSettings(tracer_provider=shop.provider))],
     )
-    shop_url = serve(
-        lambda question: agent.run_sync(question.decode()).output.encode(), shop
-    )
+    shop_url = serve(lambda question: agent.run_sync(question.decode()).output.encode(), shop)
     gateway_url = serve(lambda question: post(shop_url, question), gateway)
     post(gateway_url, b"hammock")
     gateway.save("gateway")
@@ -189,16 +175,12 @@ def record_client(model_url: str) -> None:
         history.append({"role": "user", "content": question})
         with shop.provider.get_tracer("shop").start_as_current_span("answer"):
             while history[-1]["role"] != "assistant":
-                reply = client.chat.completions.create(
-                    model="scripted", messages=history
-                ).choices[0]
+                reply = client.chat.completions.create(model="scripted", messages=history).choices[0]
                 history.append(reply.message.model_dump(exclude_none=True))
                 for call in history[-1].get("tool_calls", []):
                     item = json.loads(call["function"]["arguments"])["item"]
                     rows = json.dumps([[item, STOCK[item]]] if item in STOCK else [])
-                    history.append(
-                        {"role": "tool", "tool_call_id": call["id"], "content": rows}
-                    )
+                    history.append({"role": "tool", "tool_call_id": call["id"], "content": rows})
     shop.save("client")
     save("client-logs", encode_logs(logs.get_finished_logs()).SerializeToString())
 
