@@ -52,6 +52,10 @@ pub struct EncodedSpans<'a> {
 
 impl EncodedSpans<'_> {
     pub fn for_each(self, mut each: impl FnMut(&mut Span) -> Result<(), Error>) -> Result<(), Error> {
+        // Millions of empty spans would take no memory here, but seconds to refuse one by one.
+        if parts(self.scoped, 2)?.nth(memory_allowance(self.scoped.len()) / size_of::<Span>()).is_some() {
+            return Err(Error::TooManyParts);
+        }
         for bytes in parts(self.scoped, 2)? {
             match (bytes.len() <= UNWEIGHED_BYTES).then(|| self.decoder.decode(bytes)).flatten() {
                 Some(()) => each(&mut self.decoder.span)?,

@@ -91,13 +91,13 @@ impl Stored {
             let days = cache.dates().filter(|date| filter.touches(*date)).map(|date| cache.day(date));
             Ok((days.collect::<Result<Vec<_>>>()?, cache.contents.sample.norms()))
         })?;
-        self.unpack(&days, &norms, |run| filter.keeps(run))
+        self.unpack(days, &norms, |run| filter.keeps(run))
     }
 
     /// Each day is decoded straight into its place, so that the runs are never in memory twice.
     fn unpack(
         &self,
-        days: &[Packed],
+        days: Vec<Packed>,
         norms: &AgentNorms,
         keep: impl Fn(&Summary) -> bool + Sync,
     ) -> Result<Vec<Summary>> {
@@ -105,8 +105,8 @@ impl Stored {
         let mut runs: Vec<_> = (0..total).into_par_iter().map(|_| Summary::default()).collect();
         let mut rest = &mut runs[..];
         let places: Vec<_> =
-            days.iter().filter_map(|day| Some((day, rest.split_off_mut(..day.runs)?))).collect();
-        places.into_par_iter().try_for_each(|(day, places)| {
+            days.into_iter().filter_map(|day| Some((rest.split_off_mut(..day.runs)?, day))).collect();
+        places.into_par_iter().try_for_each(|(places, day)| {
             let mut free = places.iter_mut();
             day.unpack(|mut run| {
                 if keep(&run)
@@ -158,7 +158,7 @@ impl Stored {
     ) -> Result<Day> {
         let counted =
             |run: &Summary| pruned.as_ref().is_some_and(|pruned| pruned.runs.contains(&run_key(&run.totals)));
-        let mut day = Day::of(date, &self.unpack(&[packed], norms, |run| !counted(run))?, &self.detectors);
+        let mut day = Day::of(date, &self.unpack(vec![packed], norms, |run| !counted(run))?, &self.detectors);
         if let Some(pruned) = pruned {
             day.absorb(pruned.day);
         }
