@@ -35,7 +35,7 @@ const MAX_REQUEST_BYTES: usize = 64 << 20;
 const WORK_BYTES: usize = 96 << 20;
 
 /// The least that a request counts for, which bounds the threads that wait for a sync.
-const MIN_WORK_BYTES: usize = 512 << 10;
+const MIN_WORK_BYTES: usize = 4 << 20;
 
 /// Well inside the 10 s after which SDKs give up, so that they can still retry.
 const WORK_WAIT: Duration = Duration::from_secs(5);
