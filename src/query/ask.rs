@@ -42,7 +42,9 @@ impl Query {
     pub fn findings(&self, filter: &Filter, min_runs: u64) -> Result<Findings> {
         let versions = tally(&self.runs(filter)?, &self.detectors);
         let mut found = Findings::of(&versions, &self.detectors, &self.mutes()?, min_runs);
-        let history = self.history()?;
+        // With no filter and nothing pruned, these runs are the whole history.
+        let is_everything = *filter == Filter::default() && !self.has_pruned_days()?;
+        let history = if is_everything { versions } else { self.history()? };
         found.findings.iter_mut().for_each(|finding| finding.trace_back(&history));
         Ok(found)
     }

@@ -116,6 +116,13 @@ impl Query {
         }
     }
 
+    fn has_pruned_days(&self) -> Result<bool> {
+        match &self.data {
+            Data::Store(stored) => Ok(!stored.store.history_stamps()?.is_empty()),
+            Data::Tables(_) => Ok(false),
+        }
+    }
+
     fn stored(&self) -> Result<&Stored> {
         match &self.data {
             Data::Store(stored) => Ok(stored),
