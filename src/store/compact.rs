@@ -10,7 +10,7 @@ use tracing::warn;
 use super::manifest::Manifest;
 use super::prefix::{PRUNED, Prefix};
 use super::segment::{SegmentInfo, SegmentWriter};
-use super::snapshot::SourceFile;
+use super::source::SourceFile;
 use super::{ReadError, Reading, Record, Snapshot, Source, Store, TraceKey, Width, failpoint};
 
 /// Segments merge this many at a time, with others of about their size, so a span is rewritten a few times at most.

@@ -31,6 +31,7 @@ mod reading;
 mod record;
 mod segment;
 mod snapshot;
+mod source;
 pub mod table;
 mod writer;
 
@@ -47,7 +48,8 @@ pub use self::local::{create_private_dir, lock, write_private};
 use self::objects::Objects;
 pub use self::reading::Reading;
 pub use self::record::*;
-pub use self::snapshot::{Damage, ReadError, Snapshot, Source, Width};
+pub use self::snapshot::Snapshot;
+pub use self::source::{Damage, ReadError, Source, Width};
 pub use self::writer::{Health, Pace, Writer};
 use crate::dialect::DigestKey;
 

@@ -1,0 +1,260 @@
+//! Reads one segment or log file of a snapshot.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::os::unix::fs::FileExt;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use anyhow::{Context, Result};
+use bytes::Bytes;
+
+use super::index::{IndexBuilder, Outline};
+use super::log::LogFolder;
+use super::manifest::path_of;
+use super::segment::{SegmentInfo, Tail};
+use super::{Index, Reading, Record, Store, TraceKey};
+
+/// Row groups fetched at once.
+const FETCH_GROUPS: usize = 8;
+
+/// Messages that name damaged files, each with the id of its source if that is among the snapshot's.
+pub type Damage = BTreeMap<String, Option<String>>;
+
+/// What a snapshot and its sources have in common.
+pub(super) struct Shared {
+    pub store: Store,
+    reading: Reading,
+    damage: Mutex<Damage>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Width {
+    Narrow,
+    Whole,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ReadError {
+    /// Take a new snapshot and start again.
+    #[error("{0} was replaced while it was being read; try again")]
+    Replaced(String),
+}
+
+/// A segment or a log file. Damage is noted in the snapshot, and costs only the damaged part.
+pub struct Source {
+    /// Changes whenever the content may have.
+    pub id: String,
+    pub(super) writer: String,
+    pub(super) file: SourceFile,
+    shared: Arc<Shared>,
+    opened: OnceLock<Opened>,
+}
+
+pub(super) enum SourceFile {
+    Segment(SegmentInfo),
+    /// Held open, so that the flusher may delete it.
+    Log {
+        folder: LogFolder,
+        number: u64,
+        file: File,
+        bytes: u64,
+    },
+}
+
+#[derive(Default)]
+struct Opened {
+    tail: Option<Tail>,
+    /// A log's records.
+    records: Vec<Record>,
+    /// For a log, and for a segment whose facts were derived again.
+    built: Option<IndexBuilder>,
+}
+
+impl Shared {
+    pub fn new(store: &Store, reading: &Reading) -> Arc<Self> {
+        Arc::new(Self { store: store.clone(), reading: reading.clone(), damage: Mutex::default() })
+    }
+
+    pub fn damage(&self) -> Damage {
+        self.damage.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    pub fn note(&self, damage: String, source: Option<&Source>) {
+        self.damage
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .insert(damage, source.map(|source| source.id.clone()));
+    }
+}
+
+impl Source {
+    pub(super) fn new(id: String, writer: &str, file: SourceFile, shared: Arc<Shared>) -> Self {
+        Self { id, writer: writer.into(), file, shared, opened: OnceLock::new() }
+    }
+
+    /// Reads every byte, and notes any damage.
+    pub(super) fn check(&self) -> Result<()> {
+        for group in self.opened()?.tail.iter().flat_map(|tail| &tail.index.groups) {
+            let content = self.fetch(&[group.range(Width::Whole)])?.concat();
+            self.or_note(group.check(&content));
+        }
+        Ok(())
+    }
+
+    pub fn is_log(&self) -> bool {
+        matches!(self.file, SourceFile::Log { .. })
+    }
+
+    pub fn outline(&self) -> Result<&Outline> {
+        static NOTHING: std::sync::LazyLock<Outline> = std::sync::LazyLock::new(Outline::default);
+        Ok(match &self.file {
+            SourceFile::Segment(info) if !self.is_outdated() => &info.outline,
+            _ => self.opened()?.built.as_ref().map_or(&NOTHING, |built| &built.outline),
+        })
+    }
+
+    pub fn index(&self) -> Result<&Index> {
+        static NOTHING: std::sync::LazyLock<Index> = std::sync::LazyLock::new(Index::default);
+        let opened = self.opened()?;
+        let built = opened.built.as_ref().map(|built| &built.index);
+        Ok(built.or(opened.tail.as_ref().map(|tail| &tail.index)).unwrap_or(&NOTHING))
+    }
+
+    /// Calls `each` with the records of every wanted trace key, in rising order.
+    pub fn scan(
+        &self,
+        wanted: impl Fn(TraceKey) -> bool,
+        width: Width,
+        mut each: impl FnMut(TraceKey, &[Record]),
+    ) -> Result<()> {
+        let opened = self.opened()?;
+        let mut hand_out = |keys: &[TraceKey], rows: &[u32], mut records: &[Record]| {
+            for (key, rows) in keys.iter().zip(rows) {
+                let Some(trace) = records.split_off(..*rows as usize) else { return };
+                if wanted(*key) {
+                    each(*key, trace);
+                }
+            }
+        };
+        match (&opened.tail, &opened.built) {
+            (Some(tail), _) => {
+                self.scan_groups(tail, |keys| keys.iter().any(|key| wanted(*key)), width, &mut hand_out)?
+            }
+            (None, Some(built)) => hand_out(&built.index.keys, &built.index.rows, &opened.records),
+            (None, None) => {}
+        }
+        Ok(())
+    }
+
+    fn scan_groups(
+        &self,
+        tail: &Tail,
+        wanted: impl Fn(&[TraceKey]) -> bool,
+        width: Width,
+        mut each: impl FnMut(&[TraceKey], &[u32], &[Record]),
+    ) -> Result<()> {
+        let index = &tail.index;
+        let groups = index.groups.iter().enumerate().scan(0, |start, (number, group)| {
+            *start += group.traces as usize;
+            Some((number, group, *start - group.traces as usize..*start))
+        });
+        let groups: Vec<_> =
+            groups.filter(|(_, _, traces)| index.keys.get(traces.clone()).is_some_and(&wanted)).collect();
+        let Some(mut decoder) = (!groups.is_empty()).then(|| self.or_note(tail.decoder())).flatten() else {
+            return Ok(());
+        };
+        let width = if self.is_outdated() { Width::Whole } else { width };
+        for groups in groups.chunks(FETCH_GROUPS) {
+            let ranges: Vec<_> = groups.iter().map(|(_, group, _)| group.range(width)).collect();
+            for ((number, group, traces), content) in groups.iter().zip(self.fetch(&ranges)?) {
+                let Some(mut records) = self.or_note(decoder.decode(*number, group, content, width)) else {
+                    continue;
+                };
+                if self.is_outdated() {
+                    records.iter_mut().for_each(|record| self.shared.reading.derive_again(record));
+                }
+                each(&index.keys[traces.clone()], &index.rows[traces.clone()], &records);
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn is_outdated(&self) -> bool {
+        matches!(&self.file, SourceFile::Segment(info) if self.shared.reading.outdates(info.normaliser))
+    }
+
+    fn opened(&self) -> Result<&Opened> {
+        if let Some(opened) = self.opened.get() {
+            return Ok(opened);
+        }
+        let opened = match &self.file {
+            SourceFile::Segment(info) => self.open_segment(info)?,
+            SourceFile::Log { folder, number, file, bytes } => {
+                let contents = folder.decode(*number, read_up_to(file, *bytes)?, &self.shared.reading)?;
+                if contents.damaged {
+                    self.shared.note(
+                        format!("{} is damaged; the requests in its damaged part are left out", self.name()),
+                        Some(self),
+                    );
+                }
+                Opened {
+                    tail: None,
+                    built: Some(IndexBuilder::of(&contents.records)),
+                    records: contents.records,
+                }
+            }
+        };
+        Ok(self.opened.get_or_init(|| opened))
+    }
+
+    fn open_segment(&self, info: &SegmentInfo) -> Result<Opened> {
+        let content =
+            self.fetch(std::slice::from_ref(&(info.tail_start..info.bytes)))?.pop().unwrap_or_default();
+        let Some(tail) = self.or_note(Tail::decode(info, content)) else { return Ok(Opened::default()) };
+        // The stored links and outline are the old normaliser's too.
+        let mut built = self.is_outdated().then(IndexBuilder::default);
+        if let Some(built) = &mut built {
+            let add = |_: &[_], _: &[_], records: &[Record]| {
+                Record::traces(records).for_each(|trace| built.add(trace))
+            };
+            self.scan_groups(&tail, |_| true, Width::Whole, add)?;
+        }
+        Ok(Opened { tail: Some(tail), records: Vec::new(), built })
+    }
+
+    fn fetch(&self, ranges: &[std::ops::Range<u64>]) -> Result<Vec<Bytes>> {
+        let SourceFile::Segment(info) = &self.file else { return Ok(Vec::new()) };
+        let objects = &self.shared.store.objects;
+        match objects.get_ranges(&path_of(&self.writer, &info.name), ranges) {
+            Err(object_store::Error::NotFound { .. }) => Err(ReadError::Replaced(self.name()).into()),
+            fetched => fetched
+                .map_err(|error| objects.explain(error))
+                .with_context(|| format!("cannot read {}", self.name())),
+        }
+    }
+
+    fn or_note<T>(&self, decoded: Result<T>) -> Option<T> {
+        let note = |error: &_| {
+            self.shared
+                .note(format!("{} is damaged ({error}); that part is left out", self.name()), Some(self))
+        };
+        decoded.inspect_err(note).ok()
+    }
+
+    fn name(&self) -> String {
+        match &self.file {
+            SourceFile::Segment(info) => self.shared.store.name_of(&path_of(&self.writer, &info.name)),
+            SourceFile::Log { folder, number, .. } => folder.file(*number).display().to_string(),
+        }
+    }
+}
+
+/// A log shrinks when its writer cuts off a failed write.
+fn read_up_to(file: &File, bytes: u64) -> std::io::Result<Bytes> {
+    let (mut content, mut filled) = (vec![0; bytes as usize], 0);
+    while let read @ 1.. = file.read_at(&mut content[filled..], filled as u64)? {
+        filled += read;
+    }
+    content.truncate(filled);
+    Ok(content.into())
+}
