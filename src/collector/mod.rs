@@ -9,8 +9,10 @@ mod body;
 mod call;
 mod counters;
 mod inflate;
+mod lane;
 mod reply;
 mod status;
+mod work;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -18,15 +20,18 @@ use std::time::Duration;
 use axum::extract::Request;
 use axum::response::Response;
 use tokio::sync::Semaphore;
+use tokio::time::timeout;
 
 use self::body::{Received, Room};
 use self::call::{Call, Encoding};
 pub use self::call::{Endpoint, is_grpc};
-use self::counters::Counters;
+use self::counters::Counts;
 use self::inflate::Compression;
+use self::lane::Lane;
 pub use self::status::{Reason, Refusal};
+use self::work::Worker;
 use crate::ingest::{Ingest, Receipt};
-use crate::otlp::{self, Signal};
+use crate::otlp::Signal;
 
 /// The largest request, as sent and once inflated.
 const MAX_REQUEST_BYTES: usize = 64 << 20;
@@ -41,20 +46,21 @@ const MIN_WORK_BYTES: usize = 4 << 20;
 const WORK_WAIT: Duration = Duration::from_secs(5);
 
 pub struct Collector {
-    ingest: Arc<Ingest>,
+    worker: Worker,
     room: Room,
+    lane: Lane,
     work: Arc<Semaphore>,
-    pub counters: Counters,
 }
 
 impl Collector {
-    pub fn new(ingest: Arc<Ingest>) -> Arc<Self> {
-        let work = Arc::new(Semaphore::new(WORK_BYTES));
-        Arc::new(Self { ingest, room: Room::new(), work, counters: Counters::default() })
+    pub fn new(ingest: Arc<Ingest>) -> Self {
+        let worker = Worker { ingest, counters: Arc::default() };
+        let (lane, work) = (Lane::start(worker.clone()), Arc::new(Semaphore::new(WORK_BYTES)));
+        Self { worker, room: Room::new(), lane, work }
     }
 
     /// Answers an export request. Success means that its valid spans are on disk.
-    pub async fn export(self: &Arc<Self>, endpoint: Endpoint, request: Request) -> Response {
+    pub async fn export(&self, endpoint: Endpoint, request: Request) -> Response {
         let call = match Call::new(endpoint, &request) {
             Ok(call) => call,
             Err(refusal) => return self.refuse(request, refusal),
@@ -79,62 +85,56 @@ impl Collector {
         self.failure(encoding, &refusal)
     }
 
+    pub fn counts(&self) -> Counts {
+        self.worker.counters.counts()
+    }
+
     /// The bytes of the requests that are being received or stored.
     pub fn queued_bytes(&self) -> usize {
         self.room.used_bytes()
     }
 
     fn failure(&self, encoding: Encoding, refusal: &Refusal) -> Response {
-        self.counters.refused(refusal);
+        self.worker.counters.refused(refusal);
         reply::failure(encoding, refusal)
+    }
+
+    async fn store(&self, call: Call, received: Received) -> Result<Receipt, Refusal> {
+        if call.signal == Some(Signal::Metrics) {
+            return Ok(Receipt::default());
+        }
+        let received = Arc::new(received);
+        let is_small = received.bytes.len() <= lane::MAX_BYTES;
+        if let Some(answer) = is_small.then(|| self.lane.offer(call, received.clone())).flatten() {
+            match timeout(WORK_WAIT, answer).await.ok().and_then(Result::ok).ok_or_else(Refusal::busy)? {
+                Err(refusal) if refusal.reason == Reason::TooLarge => {}
+                stored => return stored,
+            }
+        }
+        self.store_on_own_thread(call, received).await
     }
 
     /// A request waits its turn holding no share of the work budget, so none can block another for
     /// good. The inflated size is a guess; past it, the request queues again for the largest size.
-    async fn store(self: &Arc<Self>, call: Call, mut received: Received) -> Result<Receipt, Refusal> {
+    async fn store_on_own_thread(&self, call: Call, received: Arc<Received>) -> Result<Receipt, Refusal> {
         let (compression, message) = call.message(&received.bytes)?;
         let growth = if compression == Compression::None { 1 } else { 16 };
         let mut size = message.len().saturating_mul(growth).clamp(MIN_WORK_BYTES, MAX_REQUEST_BYTES);
         loop {
-            let turn = tokio::time::timeout(WORK_WAIT, self.work.clone().acquire_many_owned(size as u32));
+            let turn = timeout(WORK_WAIT, self.work.clone().acquire_many_owned(size as u32));
             let share = turn.await.ok().and_then(Result::ok).ok_or_else(Refusal::busy)?;
-            let collector = self.clone();
-            // The thread owns both budgets, since it works on after a sender has hung up.
+            let (worker, received) = (self.worker.clone(), received.clone());
+            // The thread holds both budgets, since it works on after a sender has hung up.
             let work = tokio::task::spawn_blocking(move || {
                 let _share = share;
-                (collector.store_now(call, &received.bytes, size), received)
+                worker.commit(worker.stage(call, &received.bytes, size)?)
             });
-            let stored;
-            (stored, received) = work.await.map_err(|error| Refusal::unwritable(&error.into()))?;
-            match stored {
+            match work.await.map_err(|error| Refusal::unwritable(&error.into()))? {
                 Err(refusal) if refusal.reason == Reason::TooLarge && size < MAX_REQUEST_BYTES => {
                     size = MAX_REQUEST_BYTES;
                 }
                 stored => return stored,
             }
         }
-    }
-
-    fn store_now(&self, call: Call, body: &[u8], max_bytes: usize) -> Result<Receipt, Refusal> {
-        if call.signal == Some(Signal::Metrics) {
-            return Ok(Receipt::default());
-        }
-        let (compression, message) = call.message(body)?;
-        let message = compression.inflate(message, max_bytes)?;
-        let stored = match call.encoding {
-            Encoding::Json => self.ingest.accept(otlp::json::decode_request(&message)?),
-            Encoding::Protobuf | Encoding::Grpc => {
-                match call.signal.unwrap_or_else(|| otlp::protobuf::signal_of(&message)) {
-                    Signal::Traces => self.ingest.accept_traces(&message),
-                    signal => self.ingest.accept(otlp::protobuf::decode(&message, signal)?),
-                }
-            }
-        };
-        let refusal = |error: anyhow::Error| {
-            error.downcast::<otlp::Error>().map_or_else(|error| Refusal::unwritable(&error), Into::into)
-        };
-        let receipt = stored.map_err(refusal)?;
-        self.counters.stored(&receipt);
-        Ok(receipt)
     }
 }

@@ -4,7 +4,7 @@ use anyhow::Result;
 use prost::Message;
 
 use super::mask::{self, Pass};
-use super::{Ingest, Receipt};
+use super::{Ingest, Receipt, Staged};
 use crate::dialect::{Facts, Sender};
 use crate::otlp::{self, Export, InstrumentationScope, LogRecord, Resource, Span};
 use crate::store::{Frame, Record, SpanId, TraceId, Whole};
@@ -50,7 +50,7 @@ impl<'a> Intake<'a> {
         }
     }
 
-    pub fn take_export(mut self, export: Export) -> Result<Receipt> {
+    pub fn take_export(mut self, export: Export) -> Result<Staged> {
         for sent in export.spans {
             for mut scoped in sent.scope_spans {
                 let (mut resource, mut scope) =
@@ -70,7 +70,7 @@ impl<'a> Intake<'a> {
         self.store()
     }
 
-    pub fn take_traces(mut self, request: &[u8]) -> Result<Receipt> {
+    pub fn take_traces(mut self, request: &[u8]) -> Result<Staged> {
         otlp::protobuf::walk_traces(request, |mut resource, mut scope, spans| {
             let group = self.group(&mut resource, &mut scope)?;
             spans.for_each(|span| self.span(&group, span))
@@ -78,8 +78,8 @@ impl<'a> Intake<'a> {
         self.store()
     }
 
-    fn store(self) -> Result<Receipt> {
-        self.ingest.writer.append(self.frame).map(|()| self.receipt)
+    fn store(self) -> Result<Staged> {
+        Ok(Staged { written: self.ingest.writer.write(self.frame)?, receipt: self.receipt })
     }
 
     fn group<'g>(

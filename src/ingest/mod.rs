@@ -13,9 +13,9 @@ use self::seen::Seen;
 use crate::config::Config;
 use crate::dialect::DigestKey;
 use crate::otlp::Export;
-use crate::store::{Health, Pace, Reading, Store, Writer};
+use crate::store::{Health, Pace, Reading, Store, Writer, Written};
 
-/// Every method blocks, and `accept` may be called from many threads at once.
+/// Every method blocks, and may be called from many threads at once.
 pub struct Ingest {
     masker: Masker,
     reading: Reading,
@@ -38,8 +38,15 @@ pub struct Receipt {
     pub refusal: Option<String>,
 }
 
+/// An export that is in the log, and must not be acknowledged before [`Ingest::commit`].
+#[must_use]
+pub struct Staged {
+    receipt: Receipt,
+    written: Written,
+}
+
 impl Ingest {
-    /// For `serve`: `accept` returns only after the sync. `spool_limit` bounds the log while segments cannot be written.
+    /// For `serve`: `commit` returns only after the sync. `spool_limit` bounds the log while segments cannot be written.
     pub fn live(store: &Store, config: &Config, spool_limit: u64) -> Result<Self> {
         Self::new(store, config, Pace::Live { spool_limit })
     }
@@ -57,15 +64,24 @@ impl Ingest {
         Ok(Self { masker, writer: Writer::open(store, &reading, pace)?, reading, key, seen: None })
     }
 
-    /// After an error nothing was acknowledged. An `otlp::Error` is the export's own fault; after any
-    /// other a later try may work.
+    /// Stages and commits.
     pub fn accept(&self, export: Export) -> Result<Receipt> {
+        self.commit(self.stage(export)?)
+    }
+
+    /// An `otlp::Error` is the export's own fault; after any other error a later try may work.
+    pub fn stage(&self, export: Export) -> Result<Staged> {
         Intake::new(self, 0).take_export(export)
     }
 
-    /// As [`Ingest::accept`], for a trace request that `serve` got as protobuf. It never holds all the spans decoded.
-    pub fn accept_traces(&self, request: &[u8]) -> Result<Receipt> {
+    /// As [`Ingest::stage`], for a trace request that `serve` got as protobuf. It never holds all the spans decoded.
+    pub fn stage_traces(&self, request: &[u8]) -> Result<Staged> {
         Intake::new(self, request.len()).take_traces(request)
+    }
+
+    /// One sync serves everything that was staged before it.
+    pub fn commit(&self, staged: Staged) -> Result<Receipt> {
+        self.writer.settle(staged.written).map(|()| staged.receipt)
     }
 
     pub fn health(&self) -> Health {

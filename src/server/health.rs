@@ -59,7 +59,7 @@ impl Sources {
     }
 
     fn traffic(&self) -> [Family; 7] {
-        let counts = self.collector.counters.counts();
+        let counts = self.collector.counts();
         let refused =
             Family::counter("tracemend_collector_requests_refused_total", "Requests refused whole.");
         let by_reason = Reason::ALL.iter().zip(counts.refused_requests);

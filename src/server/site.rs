@@ -46,7 +46,8 @@ pub struct Site {
 impl Site {
     /// Without a query it only collects.
     pub fn new(ingest: Arc<Ingest>, query: Option<Query>, access: Access) -> Self {
-        let (collector, connections) = (Collector::new(ingest.clone()), Arc::new(Connections::new()));
+        let (collector, connections) =
+            (Arc::new(Collector::new(ingest.clone())), Arc::new(Connections::new()));
         let reading = query.map_or_else(Router::new, |query| {
             let sources = health::Sources {
                 ingest: ingest.clone(),

@@ -50,7 +50,7 @@ pub use self::reading::Reading;
 pub use self::record::*;
 pub use self::snapshot::Snapshot;
 pub use self::source::{Damage, ReadError, Source, Width};
-pub use self::writer::{Health, Pace, Writer};
+pub use self::writer::{Health, Pace, Writer, Written};
 use crate::dialect::DigestKey;
 
 mod proto {

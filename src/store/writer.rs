@@ -52,6 +52,10 @@ pub struct Writer {
     flusher: Mutex<Option<JoinHandle<()>>>,
 }
 
+/// A frame's log file and its end there; nothing for an empty frame.
+#[must_use]
+pub struct Written(Option<(Arc<OpenLog>, u64)>);
+
 struct Shared {
     prefix: Prefix,
     pace: Pace,
@@ -110,9 +114,15 @@ impl Writer {
     }
 
     /// Stores all of the frame's records or none.
-    pub fn append(&self, frame: Frame) -> Result<()> {
-        let shared = &self.shared;
-        let filled_a_file = !frame.is_empty() && shared.append(frame)?;
+    pub fn write(&self, frame: Frame) -> Result<Written> {
+        (!frame.is_empty()).then(|| self.shared.write(frame)).transpose().map(Written)
+    }
+
+    /// Does what the writer's [`Pace`] promises for the frame.
+    pub fn settle(&self, written: Written) -> Result<()> {
+        let (shared, Some((log, end))) = (&self.shared, written.0) else { return Ok(()) };
+        shared.settle(&log, end)?;
+        let filled_a_file = end >= LOG_BYTES;
         match shared.pace {
             Pace::Live { .. } if filled_a_file => shared.wake.notify_one(),
             Pace::Bulk if filled_a_file => shared.flush_sealed(&mut hold(&shared.segments))?,
@@ -179,21 +189,18 @@ impl Logs {
 }
 
 impl Shared {
-    /// True when the frame filled its file.
-    fn append(&self, frame: Frame) -> Result<bool> {
+    fn write(&self, frame: Frame) -> Result<(Arc<OpenLog>, u64)> {
         let frame = self.prefix.logs.seal(frame.bytes)?;
-        let appended = self.write(&frame).and_then(|(log, end)| {
-            drop(frame);
-            if matches!(self.pace, Pace::Live { .. }) {
-                self.sync(&log, end)?;
-            }
-            Ok(end >= LOG_BYTES)
-        });
-        hold(&self.logs).health.writable = appended.is_ok();
-        appended
+        self.append(&frame).inspect_err(|_| hold(&self.logs).health.writable = false)
     }
 
-    fn write(&self, frame: &[u8]) -> Result<(Arc<OpenLog>, u64)> {
+    fn settle(&self, log: &OpenLog, end: u64) -> Result<()> {
+        let settled = if matches!(self.pace, Pace::Live { .. }) { self.sync(log, end) } else { Ok(()) };
+        hold(&self.logs).health.writable = settled.is_ok();
+        settled
+    }
+
+    fn append(&self, frame: &[u8]) -> Result<(Arc<OpenLog>, u64)> {
         let folder = &self.prefix.logs;
         let failed = || format!("cannot write the log in {}", folder.path.display());
         let mut logs = hold(&self.logs);
@@ -310,7 +317,8 @@ impl Shared {
             hold(&self.logs).health.flush_failures += u64::from(failing);
             // A load balancer sends nothing to an unhealthy collector, so it must notice recovery by itself.
             if !writable {
-                let _ = self.append(Frame::new(self.prefix.reading.stamp, None, 0));
+                let probe = self.write(Frame::new(self.prefix.reading.stamp, None, 0));
+                let _ = probe.and_then(|(log, end)| self.settle(&log, end));
             }
         }
     }

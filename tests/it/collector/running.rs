@@ -87,6 +87,34 @@ fn with_a_failing_disk_every_request_is_stored_or_retryable() {
 }
 
 #[test]
+fn small_requests_share_a_sync_and_a_bad_one_fails_alone() {
+    let project = Project::new();
+    let serving = project.serve_with_env(&[], &[("FAILPOINTS", "log-before-sync=sleep(300)")]);
+    let bytes = |number| if number == 7 { b"\x0a\x7f".to_vec() } else { body(number) };
+    let mut streams: Vec<_> = (0..100).map(|number| begin_post(&serving, bytes(number).len())).collect();
+    streams.iter_mut().zip(0..).for_each(|(stream, number)| stream.write_all(&bytes(number)).unwrap());
+    for (stream, number) in streams.iter_mut().zip(0..) {
+        assert_eq!(status_line(stream), if number == 7 { "HTTP/1.1 400" } else { "HTTP/1.1 200" });
+    }
+    let syncs = metric(&serving, "syncs_total");
+    assert!((1.0..=5.0).contains(&syncs), "{syncs}");
+    serving.kill();
+    assert_eq!(stored_spans(&project), 3 * 99);
+}
+
+#[test]
+fn a_small_body_that_inflates_to_a_large_request_is_kept() {
+    let project = Project::new();
+    let serving = project.serve(&[]);
+    let result = format!("[\"{}\"]", "policy ".repeat(100_000));
+    let spans = Trace::new(1, "v1").turn("search", "{}", &result).spans();
+    let packed = zstd::encode_all(&traces::protobuf(&spans)[..], 3).unwrap();
+    assert!(packed.len() < 4096);
+    assert_eq!(serving.post("/v1/traces", &[PROTOBUF, ("content-encoding", "zstd")], packed).status, 200);
+    assert_eq!(stored_spans(&project), 3);
+}
+
+#[test]
 fn old_runs_are_deleted_only_under_retain() {
     let days_ago = |number, days| {
         let start = chrono::Utc::now() - chrono::TimeDelta::days(days);
