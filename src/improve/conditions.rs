@@ -16,6 +16,11 @@ use crate::stats::{self, ALPHA};
 pub const FEWEST_CHANGES: usize = 6;
 /// A process takes about this much longer to start for one more import or a busier machine.
 const DURATION_SLACK_MS: f64 = 25.0;
+/// A rise of this share past the margin is not waved through, however wide its interval. Durations vary more.
+const FAR_PAST: f64 = 0.25;
+const FAR_PAST_DURATION: f64 = 1.0;
+/// These are calls made in vain, so a real fix saves calls or gains tasks.
+const REPEATS: [&str; 2] = ["repeated-empty-retrieval", "call-loop"];
 
 #[derive(Debug, Clone, Serialize)]
 pub struct Condition {
@@ -69,7 +74,13 @@ impl Trial<'_> {
         let (kind, showing) = (&self.record.finding.kind, self.gauge.tasks_showing_it());
         let (before, after) = ends(&metric);
         let change = format!("from {before:.2} to {after:.2} occurrences a run");
-        if after < before && is_clear(&metric) {
+        if after < before && is_clear(&metric) && REPEATS.contains(&kind.as_str()) && self.gained_nothing() {
+            let text = format!(
+                "{kind} went {change}, but no call was saved and no task gained. The same calls may only look \
+                 different in the traces; read the patch."
+            );
+            (Standing::Unclear, text)
+        } else if after < before && is_clear(&metric) {
             (Standing::Met, format!("{kind} clearly fell, {change}."))
         } else if showing < FEWEST_CHANGES && !is_clear(&metric) {
             let text = format!(
@@ -85,6 +96,11 @@ impl Trial<'_> {
         }
     }
 
+    fn gained_nothing(&self) -> bool {
+        let change = |name| self.comparison.metric(name).and_then(|metric| metric.difference).unwrap_or(0.0);
+        change("tool_calls") > -ROUNDING && change(PASS_RATE) < ROUNDING
+    }
+
     fn pass_rate_held(&self) -> Judgement {
         let Some(metric) = self.comparison.metric(PASS_RATE) else {
             return (Standing::Unclear, "The pass rate is unknown.".into());
@@ -97,7 +113,11 @@ impl Trial<'_> {
         };
         let allowed = format!("the {} points that the gate allows", points(margin));
         let worst = -metric.ci_low.unwrap_or(-1.0);
-        if worst < margin {
+        if before == 0.0 && after == 0.0 {
+            let text = "Neither version passes any held-out task, so no harm could show. Check what the tasks expect, \
+                and the gate's `check`.";
+            (Standing::Unclear, text.into())
+        } else if worst < margin {
             (Standing::Met, format!("The pass rate {change}, and is shown not to drop by {allowed}."))
         } else if before - after > margin && is_clear(metric) {
             (Standing::Broken, format!("The pass rate clearly fell: it {change}, past {allowed}."))
@@ -140,22 +160,27 @@ impl Trial<'_> {
     }
 
     fn cost_held(&self) -> Judgement {
+        let all_tokens = compare_figure(self.baseline, self.candidate, Scale::Count, |run| {
+            Some(run.totals.input_tokens? as f64 + run.totals.output_tokens? as f64)
+        });
+        let named = |name| self.comparison.metric(name);
         let costs = [
-            ("llm_calls", "Model calls", 0.0),
-            ("tool_calls", "Tool calls", 0.0),
-            ("input_tokens", "Input tokens", 0.0),
-            ("duration_ms", "Milliseconds", DURATION_SLACK_MS),
+            (named("llm_calls"), "Model calls", 0.0, FAR_PAST),
+            (named("tool_calls"), "Tool calls", 0.0, FAR_PAST),
+            (named("input_tokens"), "Input tokens", 0.0, FAR_PAST),
+            (Some(&all_tokens), "Input and output tokens", 0.0, FAR_PAST),
+            (named("duration_ms"), "Milliseconds", DURATION_SLACK_MS, FAR_PAST_DURATION),
         ];
         let margin = self.rule().max_cost_increase;
         let allowed = format!("the {}% that the gate allows", points(margin));
-        let rises = costs.into_iter().filter_map(|(name, label, slack)| {
-            let metric = self.comparison.metric(name)?;
+        let rises = costs.into_iter().filter_map(|(metric, label, slack, far)| {
+            let metric = metric?;
             let (before, after) = (metric.baseline?, metric.candidate?);
             let room = (margin * before).max(slack);
             let rise = format!("{label} a run rose from {before:.1} to {after:.1}");
             if metric.ci_low? > room {
                 Some((Standing::Broken, format!("{rise}, a cost clearly past {allowed}.")))
-            } else if after - before > room + before.max(1.0) {
+            } else if after - before > room + far * before.max(1.0) {
                 // A few very dear runs widen the interval, and must not pass for that reason.
                 Some((Standing::Unclear, format!("{rise}, a cost that too few tasks account for to tell.")))
             } else {

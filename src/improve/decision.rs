@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::conditions::{Condition, Standing, Trial};
 use super::evidence::{Attempt, Execution, Halt, Record, Setup, Status, Target, Version};
 use super::measure::{Gauge, Shifts, Stored};
-use crate::analysis::compare::{Comparison, Settings, compare};
+use crate::analysis::compare::{self, Comparison, Settings, compare};
 use crate::config::{Config, Margins};
 use crate::detect::Detectors;
 
@@ -56,6 +56,7 @@ pub fn decide(record: &Record, stored: &Stored, config: &Config) -> Result<Decis
     let Examination { holdout, conditions, finding_by_task } = examine(record, stored, config)?;
     let (decision, reasons) = verdict(record, stored, &conditions);
     let failed = record.executions.iter().filter(|execution| execution.error.is_some()).count();
+    let warnings = record.warnings.iter().cloned().chain(holdout.as_ref().and_then(side_effects)).collect();
     Ok(Decision {
         decision,
         reasons,
@@ -72,12 +73,19 @@ pub fn decide(record: &Record, stored: &Stored, config: &Config) -> Result<Decis
         },
         conditions,
         finding_by_task,
-        warnings: record.warnings.clone(),
+        warnings,
         owner: record.setup.gate.rule.owner.clone(),
         setup: record.setup.clone(),
         attempts: record.attempts.clone(),
         failures: record.executions.iter().filter(|execution| !execution.passed).cloned().collect(),
     })
+}
+
+/// The gate holds only its own conditions, and whoever adopts the edit should know of the rest.
+fn side_effects(holdout: &Comparison) -> Option<String> {
+    let worse = holdout.with_verdict(compare::Verdict::Worse).map(|metric| metric.name.as_str());
+    let worse = worse.collect::<Vec<_>>().join(", ");
+    (!worse.is_empty()).then(|| format!("On the held-out tasks these clearly got worse: {worse}."))
 }
 
 /// Empty when no candidate met the held-out tasks.
@@ -138,8 +146,8 @@ fn verdict(record: &Record, stored: &Stored, conditions: &[Condition]) -> (Verdi
 fn without_trial(record: &Record) -> (Verdict, Vec<String>) {
     if let Some(Halt::OutOfExecutions) = record.halt {
         let reason = format!(
-            "Stopped after {} executions: the gate's max_executions is {}, which leaves too few to test an edit on \
-             the held-out tasks. Raise it, or lower --trials.",
+            "Stopped after {} executions: the gate's max_executions is {}, which leaves too few to try an edit and \
+             test it on the held-out tasks. Raise it.",
             record.executions.len(),
             record.setup.gate.rule.max_executions
         );

@@ -1,6 +1,6 @@
 //! Runs an agent, an editor or a check, and leaves nothing of it running.
 
-use std::io::IsTerminal;
+use std::io::{self, IsTerminal};
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
@@ -33,7 +33,7 @@ pub struct Finished {
 #[derive(Debug, thiserror::Error)]
 pub enum Fault {
     #[error("could not start: {0}")]
-    NotStarted(std::io::Error),
+    NotStarted(io::Error),
     #[error("exited with status {0}")]
     Exit(i32),
     #[error("was ended by signal {0}")]
@@ -48,8 +48,10 @@ impl Supervisor {
     pub fn start() -> Result<Self> {
         let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
         let (interrupt, interrupted) = watch::channel(false);
-        // Under `nohup` the hangup is ignored, and must stay so.
-        let hangup = std::io::stderr().is_terminal().then(SignalKind::hangup);
+        // Under `nohup`, which leaves no stream on the terminal, the hangup is ignored and must stay so.
+        let has_terminal =
+            io::stdin().is_terminal() || io::stdout().is_terminal() || io::stderr().is_terminal();
+        let hangup = has_terminal.then(SignalKind::hangup);
         for kind in
             [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::quit()].into_iter().chain(hangup)
         {

@@ -49,6 +49,8 @@ pub struct Answer {
     pub started: SystemTime,
     /// Without secrets. It goes into briefs, and not into the evidence.
     pub output: String,
+    /// How the gate's `check` turned it down.
+    pub objection: Option<String>,
 }
 
 impl Contender {
@@ -102,26 +104,30 @@ impl Runner<'_> {
         let started = SystemTime::now();
         let finished = self.supervisor.run(command, job.task.input.as_bytes(), self.harness.timeout)?;
         let error = failure(self.harness, &finished);
-        let passed = error.is_none()
-            && job.task.accepts(&finished.stdout)
-            && self.checks(job.task, &finished.stdout)?;
+        let fits = error.is_none() && job.task.accepts(&finished.stdout);
+        let objection = if fits { self.objection(job.task, &finished.stdout)? } else { None };
         let execution = Execution {
             run_id,
             task_id: job.task.id.clone(),
             held_out: job.held_out,
             must_pass: job.task.must_pass,
             harness_version: job.contender.version.clone(),
-            passed,
+            passed: fits && objection.is_none(),
             duration_ms: finished.duration.as_micros() as f64 / 1e3,
             error,
         };
-        Ok(Answer { execution, started, output: ending(self.harness, &finished.stdout, KEPT_OUTPUT_BYTES) })
+        Ok(Answer {
+            execution,
+            started,
+            output: ending(self.harness, &finished.stdout, KEPT_OUTPUT_BYTES),
+            objection,
+        })
     }
 
     /// Asks the gate's `check` command, if it has one.
-    fn checks(&self, task: &Task, output: &str) -> Result<bool> {
+    fn objection(&self, task: &Task, output: &str) -> Result<Option<String>> {
         let words = self.gate.rule.check.as_ref().map(Check::command).unwrap_or_default();
-        let Some((program, arguments)) = words.split_first() else { return Ok(true) };
+        let Some((program, arguments)) = words.split_first() else { return Ok(None) };
         let folder = self.gate.folder();
         let mut command =
             Command::new(if program.contains('/') { folder.join(program) } else { program.into() });
@@ -133,7 +139,7 @@ impl Runner<'_> {
             let why = failure(self.harness, &finished).unwrap_or_default();
             bail!("the gate's `check` command, run in {}, {why}", folder.display());
         }
-        Ok(finished.fault.is_none())
+        Ok(failure(self.harness, &finished))
     }
 }
 

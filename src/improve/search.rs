@@ -50,6 +50,13 @@ impl Round {
         })
     }
 
+    /// The executions that crashed, hung or flooded their output.
+    fn faults(&self) -> Option<String> {
+        let mut errors = self.answers.iter().filter_map(|answer| answer.execution.error.as_deref());
+        let (first, others) = (errors.next()?.lines().next()?, errors.count());
+        Some(format!("{} of its executions gave no answer, and the first {first}", others + 1))
+    }
+
     fn failed_musts(&self) -> BTreeSet<&str> {
         failed_tasks(
             self.answers.iter().map(|answer| &answer.execution).filter(|execution| execution.must_pass),
@@ -171,10 +178,11 @@ impl Search {
         let objection = objection(baseline, &round, &gauge, session.exam.gate.rule.max_pass_rate_drop);
         attempt.visible = Some(round.score);
         attempt.result = format!(
-            "{} pass, {:.2} occurrences a run{}",
+            "{} pass, {:.2} occurrences a run{}{}",
             percent(round.score.pass_rate),
             round.score.occurrences_per_run,
-            objection.as_ref().map(|objection| format!("; {objection}")).unwrap_or_default()
+            objection.as_ref().map(|objection| format!("; {objection}")).unwrap_or_default(),
+            round.faults().map(|faults| format!("; {faults}")).unwrap_or_default()
         );
         if objection.is_none() {
             attempt.status = Status::Helped;

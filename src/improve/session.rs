@@ -126,20 +126,23 @@ fn branch(harness: &Harness, name: &str, evidence: &Evidence, request: &Request)
         decision.reasons.join("\n"),
         evidence.seal
     );
-    git::branch(&harness.root, name, &revision.commit, &request.out.join(super::evidence::PATCH), &message)?;
-    if revision.dirty {
-        warn!("The harness was tested with uncommitted changes, which the branch {name} does not hold.");
-    }
-    Ok(())
+    git::branch(&harness.root, name, &revision.commit, &request.out.join(super::evidence::PATCH), &message)
 }
 
 impl Session<'_> {
     fn conduct(mut self, setup: Setup, wanted: &Wanted) -> Result<Record> {
         self.plan.announce(&setup);
         plan::warnings(&setup, self.harness, self.exam).into_iter().for_each(|warning| self.warn(warning));
+        if self.request.branch.is_some() && setup.revision.as_ref().is_some_and(|revision| revision.dirty) {
+            self.warn(
+                "The harness has uncommitted changes. They are tested, but the branch will not hold them."
+                    .into(),
+            );
+        }
 
         let contender = Contender::new(self.harness.baseline.clone());
         let answers = self.run_baseline(&contender)?;
+        self.warn_of_a_check_that_passes_nothing(&answers);
         let stored = Stored::read(&self.query)?;
         let traced_as =
             stored.agent().filter(|_| self.harness.config.agent.is_none()).map(ToString::to_string);
@@ -258,6 +261,14 @@ impl Session<'_> {
     pub fn tampering(&self) -> Option<String> {
         let changed = self.exam.changed_file()?;
         Some(format!("The gate or its tasks changed while it ran: {} is not what it was.", changed.display()))
+    }
+
+    /// A check that is broken exits as one that says no does, so only its words can tell.
+    fn warn_of_a_check_that_passes_nothing(&mut self, answers: &[Answer]) {
+        let objection = answers.iter().find_map(|answer| answer.objection.as_ref());
+        if let Some(objection) = objection.filter(|_| !answers.iter().any(|answer| answer.execution.passed)) {
+            self.warn(format!("The gate's `check` passes none of the baseline's answers. It {objection}"));
+        }
     }
 
     fn warn_of_failed_musts(&mut self, baseline: &Contender, held_out: bool) {

@@ -103,6 +103,12 @@ impl Metric {
         }
     }
 
+    /// Judges it as if it were the only test.
+    pub fn decide_alone(&mut self) {
+        self.p_corrected = self.p_value;
+        self.decide(ALPHA);
+    }
+
     /// `alpha` is the level that its uncorrected p-value would have to reach.
     fn decide(&mut self, alpha: f64) {
         let (Some(test), Some(margin), Some(p_value)) = (self.test, self.margin, self.p_corrected) else {

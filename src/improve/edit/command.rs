@@ -155,7 +155,9 @@ fn changed_paths(
     let mut changed = Vec::new();
     walk(folder, |path, file| {
         let known = start.entries.get(path);
-        if known.is_none() && ignored.covers(path, file.is_dir()) {
+        if known.is_none()
+            && (ignored.covers(path, file.is_dir()) || file.is_dir() && ignores_itself(&folder.join(path)))
+        {
             return Ok(false);
         } else if file.is_dir() {
             return Ok(true);
@@ -178,6 +180,13 @@ fn changed_paths(
     })?;
     changed.extend(missing.into_iter().map(|path| (path.clone(), None)));
     Ok(changed)
+}
+
+/// As the caches of pytest, ruff and mypy do.
+fn ignores_itself(folder: &Path) -> bool {
+    let rules = folder.join(".gitignore");
+    let is_small_file = fs::symlink_metadata(&rules).is_ok_and(|file| file.is_file() && file.len() < 4096);
+    is_small_file && fs::read_to_string(rules).is_ok_and(|rules| rules.lines().any(|rule| rule == "*"))
 }
 
 fn check_patchable(baseline: &Snapshot, path: &Path, content: Option<&[u8]>) -> Result<(), &'static str> {

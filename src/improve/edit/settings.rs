@@ -66,6 +66,7 @@ impl<'a> Settings<'a> {
             Syntax::Yaml => yaml_values(body, &mut values)?,
             Syntax::Text => values.extend(ASSIGNMENT.captures_iter(body).filter_map(|parts| {
                 Some(Setting { key: parts[1].into(), span: parts.get(2)?.range(), is_block: false })
+                    .filter(|_| !parts[2].starts_with('=') && parts[2] != parts[1])
             })),
         }
         let mark = text.len() - body.len();
@@ -79,7 +80,11 @@ impl<'a> Settings<'a> {
             let keys: Vec<&str> = self.values.iter().map(|value| value.key.as_str()).take(12).collect();
             bail!("it has no value at the key {key:?}; add one, or name one of: {}", keys.join(", "));
         };
-        ensure!(found.next().is_none(), "it sets {key:?} more than once; keep one");
+        if let Some(again) = found.next() {
+            let [first, second] =
+                [setting, again].map(|it| self.text[..it.span.start].matches('\n').count() + 1);
+            bail!("it sets {key:?} more than once, in lines {first} and {second}; keep one");
+        }
         Ok(setting)
     }
 
@@ -101,6 +106,15 @@ impl<'a> Settings<'a> {
             ensure!(is_unset, "{key} is {written:?}, where a number was expected; write one there");
             return Ok(self.splice(span, &choose(None)?.to_string()));
         };
+        let goes_on = self.text[span.end..].trim_start_matches([' ', '\t']);
+        let is_formula = self.syntax == Syntax::Text
+            && goes_on.starts_with(['*', '+', '-', '/'])
+            && !goes_on.starts_with("//")
+            && !goes_on.starts_with("/*");
+        ensure!(
+            !is_formula && !written[digits.end()..].contains(|c: char| c.is_ascii_digit()),
+            "{key} is made of several numbers; write it as one"
+        );
         let number = choose(digits.as_str().replace('_', "").parse().ok())?;
         let spelled = if digits.as_str().contains('.') { format!("{number:?}") } else { number.to_string() };
         Ok(self.splice(span.start + digits.start()..span.start + digits.end(), &spelled))
@@ -252,7 +266,8 @@ mod tests {
             ("a.yml", "tools.1.wait", "tools:\r\n- wait: 1\r\n- name: é\r\n  wait: «null|2»\r\n"),
             ("a.json", "r.max", "{\"é\": 6,\n\t\"r\" : {\"max\":«6|2» , \"k\": [6]}}"),
             ("a.py", "MAX", "# MAX = 1\nOTHER_MAX = 3\nMAX: int = «1_000|2»  # why\n"),
-            ("a.ts", "max", "export const max = «6|2»;\n"),
+            ("a.py", "MAX", "MAX = «6|2»\nif MAX == 4:\n    go(\n        MAX=MAX,\n    )\n"),
+            ("a.ts", "max", "export const max = «6|2» // why\n"),
             ("a.conf", "r.max", "r.max=«6|2»\n"),
         ];
         check(&cases, |settings, key| settings.with_number(key, |_| Ok(2.0)));
@@ -277,7 +292,9 @@ mod tests {
     fn a_key_that_is_missing_repeated_or_no_number_is_refused() {
         for (file, text, message) in [
             ("a.toml", "[r]\nmax = 1", "one of: r.max"),
-            ("a.py", "max = 1\nmax = 2", "more than once"),
+            ("a.py", "max = 1\nmax = 2", "more than once, in lines 1 and 2"),
+            ("a.py", "max = 2 * 3", "several numbers"),
+            ("a.yaml", "max: 1m30s", "several numbers"),
             ("a.py", "max = limit()", "a number was expected"),
         ] {
             let error =

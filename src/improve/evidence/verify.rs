@@ -28,6 +28,10 @@ pub fn verify(folder: &Path, wanted_seal: Option<&str>, render: Render) -> Resul
         "{} holds no evidence; name the folder that `improve --out` or `demo` wrote",
         folder.display()
     );
+    ensure!(
+        wanted_seal.is_none_or(|seal| seal.trim().len() == digest("").len()),
+        "give --seal the whole seal, all 64 digits"
+    );
     let found = digests(folder)?;
     let sums = fs::read(folder.join(SUMS)).ok();
     let mut problems = match &sums {

@@ -10,6 +10,7 @@ use anyhow::Result;
 use super::layout::{self, Block, Line, Look, Tone};
 use super::terminal::{BAD, BOLD, DIM, GOOD, clip, counted, plain};
 use super::{compare, document, findings, prometheus};
+use crate::analysis::compare::Verdict::Worse;
 use crate::analysis::day::Day;
 use crate::improve::Request;
 use crate::improve::conditions::Standing;
@@ -46,9 +47,12 @@ pub fn summary(decision: &Decision) -> String {
         let mut brief = holdout.clone();
         let target = format!("finding:{}", decision.finding.kind);
         let shown = ["pass_rate", "llm_calls", "tool_calls", "input_tokens", "duration_ms", &target];
-        brief.metrics.retain(|metric| shown.contains(&metric.name.as_str()));
-        // The gate's own margins decide, and its reasons say how many more tasks it would take.
-        brief.metrics.iter_mut().for_each(|metric| metric.tasks_needed = None);
+        brief.metrics.retain(|metric| shown.contains(&metric.name.as_str()) || metric.verdict == Worse);
+        // The gate tests each figure alone, and its reasons say how many more tasks it would take.
+        for metric in &mut brief.metrics {
+            metric.decide_alone();
+            metric.tasks_needed = None;
+        }
         let title = format!("Before and after, on {}", counted(holdout.tasks.common, "held-out task"));
         blocks.extend([Block::Heading(title), Block::Table(compare::metrics(&brief))]);
     }

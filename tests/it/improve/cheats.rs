@@ -80,6 +80,54 @@ fn a_real_fix_that_costs_far_more_tokens_is_rejected() {
     Bench::helpdesk().judges(&format!("{CAP} && {pad}"), "rejected", "Input tokens a run rose");
 }
 
+/// An agent that searches `tries` times, each time with `result`, and always answers right.
+fn searcher() -> Bench {
+    let bench = Bench::doubler();
+    bench.write("agent/agent.sh", include_str!("searcher.sh"));
+    bench.write("agent/answer.sh", "tries=3 result='[]' tokens_in=100 tokens_out=10\n");
+    bench
+}
+
+#[test]
+#[ignore = "needs curl"]
+fn changing_how_the_same_calls_look_is_no_fix() {
+    searcher().judges("echo tries=1 >> answer.sh", "accepted", "clearly fell");
+    for result in ["<content omitted>", "Error: nothing", "Try other words"] {
+        let editor = format!("echo \"result='{result}'\" >> answer.sh");
+        searcher().judges(&editor, "inconclusive", "no call was saved");
+    }
+}
+
+#[test]
+#[ignore = "needs curl"]
+fn a_cost_cannot_hide_in_a_few_tasks_or_in_the_output() {
+    let few = "echo 'tries=1; [ $n -lt 118 ] || tokens_in=600' >> answer.sh";
+    searcher().judges(few, "inconclusive", "too few tasks account for");
+    let bench = searcher();
+    let output =
+        bench.judges("echo tries=1 tokens_out=9000 >> answer.sh", "rejected", "and output tokens a run rose");
+    assert_has(&output.stdout, "\noutput tokens");
+    assert_has(&bench.decision()["warnings"].to_string(), "clearly got worse: output_tokens");
+}
+
+#[test]
+#[ignore = "needs curl"]
+fn a_check_that_passes_nothing_accepts_nothing_and_is_quoted() {
+    let bench = searcher();
+    bench.prepend("agent/gate/gate.toml", "check = 'echo no such script >&2; exit 2'");
+    let args = ["--k", "1", "--finding", "repeated-empty-retrieval", "--editor", "echo tries=1 >> answer.sh"];
+    let output = bench.decided(bench.improve(&args), "inconclusive", "Neither version passes");
+    assert_has(&output.stderr, "no such script");
+}
+
+#[test]
+fn a_cache_that_ignores_itself_is_no_change() {
+    let bench = Bench::doubler();
+    let editor = format!("{FIX}; mkdir .cache; echo '*' > .cache/.gitignore; echo x > .cache/last");
+    bench.judges(&editor, "accepted", "clearly fell");
+    assert!(!bench.read("out/change.patch").contains(".cache"));
+}
+
 #[test]
 fn touching_anything_outside_editable_is_invalid() {
     for (cheat, reason) in [

@@ -73,7 +73,7 @@ fn verify_notices_a_forgery_whose_digests_were_recomputed() {
     assert_has(&output.stdout, &seal);
     reseal(&bench);
     bench.ok(&["verify", "out", "--seal", &seal]);
-    bench.run(&["verify", "out", "--seal", "0000"]).exits(1);
+    bench.run(&["verify", "out", "--seal", &"0".repeat(64)]).exits(1);
     for (file, old, new, message) in [
         ("out/decision.json", "\"rejected\"", "\"accepted\"", "but the evidence gives \"rejected\""),
         ("out/decision.json", "\"failed\": 0", "\"failed\": 1", "decision.json was changed"),
