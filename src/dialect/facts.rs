@@ -175,4 +175,9 @@ impl DigestKey {
     pub fn digest(&self, content: &[u8]) -> Digest {
         Digest(self.hash(content) as u32)
     }
+
+    /// Takes the place of words that may not be stored, and is equal where they are.
+    pub fn stand_in(&self, words: &str) -> Name {
+        format!("[text:{:08x}]", self.digest(words.as_bytes()).0).into()
+    }
 }

@@ -119,8 +119,7 @@ impl<'a> Intake<'a> {
         self.pass.span(span);
         let mut facts = group.sender.span(span);
         if self.ingest.masker.drops_content() {
-            mask::drop_span_content(span);
-            facts.forget_text(self.ingest.key);
+            mask::drop_span_content(span, &mut facts, self.ingest.key);
         }
         // These have columns of their own.
         let times =

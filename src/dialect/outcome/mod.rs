@@ -80,7 +80,7 @@ impl Outcome {
     pub fn forget_text(&mut self, key: DigestKey) {
         let template = self.failure.as_mut().map(|failure| &mut failure.template);
         for text in template.into_iter().chain(&mut self.sentence) {
-            *text = format!("[text:{:08x}]", key.digest(text.as_bytes()).0).into();
+            *text = key.stand_in(text);
         }
     }
 }

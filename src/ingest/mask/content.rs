@@ -1,5 +1,8 @@
 //! `--content none`. What stays is listed, so an attribute that nobody foresaw is dropped.
 
+use std::sync::Arc;
+
+use crate::dialect::{DigestKey, Facts};
 use crate::otlp::any_value::Value;
 use crate::otlp::{KeyValue, LogRecord, Resource, Span};
 
@@ -53,8 +56,12 @@ const NUMBER_PREFIXES: [&str; 5] =
 const MAX_NAME_BYTES: usize = 128;
 const DROPPED: &str = "[dropped]";
 
-/// Leaves only what cannot be content. Called after the facts were derived.
-pub fn drop_span_content(span: &mut Span) {
+/// Leaves only what cannot be content, in the span and in the facts that were derived from it.
+pub fn drop_span_content(span: &mut Span, facts: &mut Facts, key: DigestKey) {
+    facts.forget_text(key);
+    if let Some(tool) = facts.labels.tool.as_ref().filter(|tool| is_wording_of(span, tool)) {
+        Arc::make_mut(&mut facts.labels).tool = Some(key.stand_in(tool));
+    }
     keep_listed(&mut span.attributes);
     drop_wording(&mut span.name, &span.attributes);
     span.trace_state.clear();
@@ -83,6 +90,13 @@ pub fn drop_command_line(resource: &mut Resource) {
     resource
         .attributes
         .retain(|attribute| !matches!(&*attribute.key, "process.command_line" | "process.command_args"));
+}
+
+/// Where no attribute names the tool, the span's name stands in for it, and may be the query itself.
+fn is_wording_of(span: &Span, tool: &str) -> bool {
+    let is_named = |attribute| matches!(value(attribute), Some(Value::StringValue(text)) if text == tool);
+    let mut names = span.attributes.iter().filter(|attribute| attribute.key.ends_with("name"));
+    span.name.ends_with(tool) && tool.contains(char::is_whitespace) && !names.any(is_named)
 }
 
 fn keep_listed(attributes: &mut Vec<KeyValue>) {

@@ -132,11 +132,25 @@ impl Pass<'_> {
             Some(Value::IntValue(number)) if secrecy == Some(Secrecy::Certain) => {
                 any.value = Some(Value::StringValue(masker.marker(number.to_string().as_bytes())));
             }
-            Some(Value::ArrayValue(array)) => {
-                array.values.iter_mut().for_each(|item| self.value(item, secrecy))
-            }
+            Some(Value::ArrayValue(array)) => self.items(&mut array.values, secrecy),
             Some(Value::KvlistValue(list)) => self.attributes(&mut list.values, secrecy),
             _ => {}
+        }
+    }
+
+    /// In a command line, `--api-key` names the item after it.
+    fn items(&mut self, items: &mut [AnyValue], inherited: Option<Secrecy>) {
+        let mut named = None;
+        for item in items {
+            let option = match &item.value {
+                Some(Value::StringValue(text)) if text.starts_with("--") => Some(text.as_bytes()),
+                _ => None,
+            };
+            let secrecy = named.filter(|_| option.is_none()).or(inherited);
+            named = option
+                .filter(|name| !name.contains(&b'='))
+                .and_then(|name| self.masker.text.keys.secrecy(name));
+            self.value(item, secrecy);
         }
     }
 

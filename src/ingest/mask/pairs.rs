@@ -42,6 +42,33 @@ fn url_password(text: &[u8], colon: usize) -> Option<Secret> {
     Secrecy::Certain.covers(&text[range.clone()]).then(|| range.into())
 }
 
+fn past_spaces(text: &[u8], at: usize) -> usize {
+    at + run_length(&text[at..], |byte| byte == b' ' || byte == b'\t')
+}
+
+/// The length of the `**` in `**Key:** value`.
+fn closing_bold(text: &[u8]) -> usize {
+    if text.starts_with(b"** ") { 2 } else { 0 }
+}
+
+/// The length of the `str =` in `key: str = "value"`.
+fn type_hint(text: &[u8]) -> Option<usize> {
+    let length = run_length(text, |byte| byte.is_ascii_alphabetic() || b"[]".contains(&byte));
+    (length > 0 && text[length..].starts_with(b" = ")).then_some(length + 2)
+}
+
+/// The length of YAML's `|` or `>-` with its line break, which JSON may have escaped.
+fn block_opening(text: &[u8]) -> Option<usize> {
+    let length = match text {
+        [b'|' | b'>', b'-' | b'+', ..] => 2,
+        [b'|' | b'>', ..] => 1,
+        _ => return None,
+    };
+    let escapes = run_length(&text[length..], |byte| byte == b'\\');
+    let line_break = if escapes == 0 { b'\n' } else { b'n' };
+    (text.get(length + escapes) == Some(&line_break)).then_some(length + escapes + 1)
+}
+
 #[derive(Clone, Copy, PartialEq)]
 struct Quote {
     mark: u8,
@@ -86,6 +113,8 @@ struct Name {
 impl Name {
     fn before(text: &[u8], separator: usize, keys: &SecretKeys) -> Option<Self> {
         let before = text[..separator].trim_ascii_end();
+        // As in `environ["KEY"] =` and Markdown's `**Key**:`.
+        let before = &before[..before.len() - run_length_back(before, |byte| b"]*`".contains(&byte))];
         let quote = Quote::ending(before);
         let before = &before[..before.len() - quote.map_or(0, Quote::length)];
         if !keys.may_end(before) {
@@ -100,10 +129,9 @@ impl Name {
     }
 
     fn values(&self, text: &[u8], separator: usize, secrets: &mut Vec<Secret>) {
-        let past_spaces = |at: usize| at + run_length(&text[at..], |byte| byte == b' ' || byte == b'\t');
-        let mut at = past_spaces(separator + 1);
+        let mut at = self.value_start(text, separator);
         if self.quote.is_some() && text.get(at) == Some(&b'[') {
-            while let Some(end) = self.quoted(text, past_spaces(at + 1), secrets)
+            while let Some(end) = self.quoted(text, past_spaces(text, at + 1), secrets)
                 && text.get(end) == Some(&b',')
             {
                 at = end;
@@ -120,6 +148,24 @@ impl Name {
         } else {
             secrets.extend(self.bare(text, at, text[separator]));
         }
+    }
+
+    /// Steps over what code, YAML and Markdown put between a separator and its value.
+    fn value_start(&self, text: &[u8], separator: usize) -> usize {
+        let mut at = separator + 1;
+        at = past_spaces(
+            text,
+            at + if text[separator..].starts_with(b"=>") { 1 } else { closing_bold(&text[at..]) },
+        );
+        if self.quote.is_none() && text[separator] == b':' {
+            at = past_spaces(
+                text,
+                at + type_hint(&text[at..]).or_else(|| block_opening(&text[at..])).unwrap_or(0),
+            );
+        }
+        let is_bytes_or_format = text.get(at).is_some_and(|letter| b"bfru".contains(letter))
+            && Quote::starting(&text[at + 1..]).is_some();
+        at + usize::from(is_bytes_or_format || text.get(at) == Some(&b'`'))
     }
 
     /// Takes the string that opens at `at`, and gives the place after it.

@@ -66,6 +66,41 @@ fn values_are_found_by_their_name() {
 }
 
 #[test]
+fn code_markdown_and_yaml_do_not_hide_a_value_from_its_name() {
+    let masker = masker(&[]);
+    for example in [
+        "**API key:** «abcdef123456» and **Password**: `«hunter2»`",
+        "password=b'«hunter2»'; {b'authorization': b'«Token 1»'}; secret = f\"«a{b}»\"",
+        r#"os.environ["OPENAI_API_KEY"] = "«abc»""#,
+        r#"password: str = "«hunter2»"; 'secret' => '«abc»'"#,
+        "password: |\n  «hunter2»\nuser: ann",
+        r#"{"file": "api_key: >-\n  «abc123»\nuser: ann"}"#,
+        "cli --token «abc12345» --password VALUE --secret --verbose2",
+        "x-auth=Bearer%20«TAIL»",
+        "https://hooks.slack.com/services/«T01/B02/TAIL»",
+    ] {
+        check(&masker, example);
+    }
+}
+
+#[test]
+fn an_option_names_the_next_item_of_a_command_line() {
+    use crate::otlp::{AnyValue, KeyValue, Resource, any_value::Value};
+    let list = |items: &[&str]| {
+        let values =
+            items.iter().map(|item| AnyValue { value: Some(Value::StringValue(item.to_string())) }).collect();
+        let value = Some(Value::ArrayValue(opentelemetry_proto::tonic::common::v1::ArrayValue { values }));
+        let attribute =
+            KeyValue { key: "args".into(), value: Some(AnyValue { value }), ..KeyValue::default() };
+        Resource { attributes: vec![attribute], ..Resource::default() }
+    };
+    let mut resource = list(&["agent.py", "--api-key", "abc", "--no-secret", "--model", "small"]);
+    super::Masker::new(&Privacy::default(), DigestKey([7; 16])).unwrap().pass().resource(&mut resource);
+    let marker = masker(&[]).marker(b"abc");
+    assert_eq!(resource, list(&["agent.py", "--api-key", &marker, "--no-secret", "--model", "small"]));
+}
+
+#[test]
 fn ordinary_text_is_left_alone() {
     let masker = masker(&[]);
     for example in [
@@ -150,6 +185,11 @@ fn tricky_text() -> impl Strategy<Value = String> {
         "-----BEGIN PRIVATE KEY",
         "-----END ",
         "%",
+        "b",
+        "|",
+        "** ",
+        "`",
+        ">",
     ];
     prop::collection::vec(prop::sample::select(pieces), 0..10).prop_map(|pieces| pieces.concat())
 }

@@ -41,7 +41,18 @@ const KEY_PREFIXES: [&str; 29] = [
 /// Tokens of several parts, with dots between them: JWTs, Google's OAuth, SendGrid.
 const DOTTED_PREFIXES: [&str; 3] = ["eyJ", "ya29.", "SG."];
 const AWS_PREFIXES: [&str; 2] = ["AKIA", "ASIA"];
-const SCHEMES: [&str; 3] = ["Bearer ", "bearer ", "Basic "];
+/// These stay, and what follows them goes.
+const SCHEMES: [&str; 9] = [
+    "Bearer ",
+    "bearer ",
+    "Bearer%20",
+    "Basic ",
+    "slack.com/services/",
+    "--token ",
+    "--api-key ",
+    "--secret ",
+    "--password ",
+];
 const PEM_BEGIN: &str = "-----BEGIN ";
 
 /// No token is shorter, prefix included.
@@ -103,8 +114,13 @@ fn measure(prefix: &[u8], rest: &[u8]) -> (usize, bool) {
         )
     } else if is_among(&SCHEMES, prefix) {
         let token = run(b"-_.~+/=");
-        let is_secret = if prefix == b"Basic " { is_user_and_password(token) } else { looks_random(token) };
-        (token.len(), token.len() >= 8 && is_secret)
+        let is_secret = match prefix {
+            b"Basic " => token.len() >= 8 && is_user_and_password(token),
+            // Help texts have a word or a name in capitals there.
+            [b'-', b'-', ..] => token.len() >= 6 && token[0] != b'-' && token.iter().any(u8::is_ascii_digit),
+            _ => token.len() >= 8 && looks_random(token),
+        };
+        (token.len(), is_secret)
     } else {
         let key = run(b"-_");
         (key.len(), key.len() >= 12 && looks_random(key))

@@ -123,6 +123,16 @@ fn content_none_leaves_no_content() {
 }
 
 #[test]
+fn content_none_keeps_no_query_that_names_a_span() {
+    let project = Project::new();
+    let serving = project.serve(&["--content", "none"]);
+    let retrieval = vec![traces::attribute("gen_ai.operation.name", "retrieval")];
+    serving.send(&Trace::new(1, "v1").step("retrieval is the canary unwell", retrieval).spans());
+    assert!(!on_disk(&project).contains("canary"));
+    assert_eq!(project.runs()[0]["tool_calls"], 1);
+}
+
+#[test]
 fn detectors_find_the_same_without_content() {
     let empty = Trace::new(0, "v1").turn("search", "1", "[]").turn("search", "2", "No results found.").chat();
     let looping =
