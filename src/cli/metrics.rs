@@ -24,7 +24,7 @@ const MAX_ANSWER_BYTES: u64 = 64 << 10;
 /// Print figures by agent and version for Prometheus, or push them over OTLP
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  tracemend metrics > tracemend.prom\n  \
-    tracemend metrics --otlp http://localhost:4318")]
+    tracemend metrics --otlp http://otel-collector:4318")]
 pub struct Args {
     /// Push to this OTLP/HTTP endpoint; /v1/metrics is added unless the URL ends with it
     #[arg(long, value_name = "URL", value_parser = endpoint)]

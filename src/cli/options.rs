@@ -1,8 +1,9 @@
 //! The options that commands share.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use chrono::{DateTime, Utc};
 
 use crate::analysis::Summary;
@@ -51,6 +52,14 @@ pub struct Selection {
 
 pub fn time(text: &str) -> Result<DateTime<Utc>> {
     parse_time(text, Utc::now())
+}
+
+/// What it leaves out is deleted, so a unit that could be misread is refused.
+pub fn retention(text: &str) -> Result<Duration> {
+    let unit = text.trim().trim_start_matches(|c: char| c.is_ascii_digit() || c == ' ');
+    ensure!(!unit.eq_ignore_ascii_case("m"), "m could mean minutes or months; write 30d, 3months or 30min");
+    let age = humantime::parse_duration(text).ok().filter(|age| !age.is_zero());
+    age.context("give an age with its unit, such as 30d or 12h")
 }
 
 impl Selection {

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use chrono::{DateTime, SecondsFormat, TimeDelta, Utc};
 
-use super::options::{Format, Place, time};
+use super::options::{Format, Place, retention, time};
 use super::{Answer, output};
 use crate::render::terminal::counted;
 
@@ -28,7 +28,7 @@ pub struct Args {
 #[group(required = true, multiple = false)]
 struct Cutoff {
     /// Keep the runs that started within this age, such as 30d
-    #[arg(long, value_name = "AGE", value_parser = humantime::parse_duration)]
+    #[arg(long, value_name = "AGE", value_parser = retention)]
     retain: Option<Duration>,
     /// Delete the runs that started before a date (UTC) or an RFC 3339 time
     #[arg(long, value_name = "TIME", value_parser = time)]
@@ -47,7 +47,7 @@ pub fn run(args: Args) -> Result<Answer> {
         );
     }
     match args.format {
-        Format::Json => output::print_json(pruned)?,
+        Format::Json => output::print_json(&pruned)?,
         Format::Text => output::print(&format!(
             "{} {} that started before {} ({} in all). Daily figures stay.\n",
             if args.dry_run { "Would delete" } else { "Deleted" },
@@ -56,5 +56,10 @@ pub fn run(args: Args) -> Result<Answer> {
             counted(pruned.records, "record"),
         ))?,
     }
+    ensure!(
+        pruned.damaged.is_empty(),
+        "old spans may remain in damaged files; restore or delete those, and prune again:\n{}",
+        Vec::from_iter(pruned.damaged).join("\n")
+    );
     Ok(Answer::Fine)
 }

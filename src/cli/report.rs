@@ -12,7 +12,6 @@ use super::options::{Place, Selection};
 use super::{Answer, output};
 use crate::analysis::findings::MIN_RUNS;
 use crate::analysis::report::{Period, Report};
-use crate::render::terminal::clip;
 use crate::render::{document, report};
 
 const WEBHOOK_TIMEOUT: Duration = Duration::from_secs(15);
@@ -111,10 +110,14 @@ fn post(url: Url, report: &Report) -> Result<()> {
     let response =
         client.build()?.post(url).json(&report::slack(report)).send().map_err(reqwest::Error::without_url)?;
     let status = response.status();
+    // Slack's reasons are such as `no_service`. Other servers repeat the path, which is the secret.
+    let is_reason =
+        |text: &String| text.len() < 60 && text.bytes().all(|c| c.is_ascii_lowercase() || c == b'_');
+    let reason = response.text().ok().filter(is_reason).unwrap_or_default();
     ensure!(
         status.is_success(),
-        "it answered {status} {:?}; check the webhook's URL",
-        clip(response.text().unwrap_or_default().trim(), 200)
+        "it answered {}; check the webhook's URL",
+        format!("{status} {reason}").trim()
     );
     Ok(())
 }

@@ -12,7 +12,7 @@ use chrono::{DateTime, SubsecRound, TimeDelta, Utc};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tracing::{info, warn};
 
-use super::options::Place;
+use super::options::{Place, retention};
 use super::{Answer, output};
 use crate::config::Content;
 use crate::ingest::Ingest;
@@ -40,7 +40,7 @@ pub struct Args {
     #[arg(long, env = "TRACEMEND_CONTENT", value_name = "WHAT")]
     content: Option<Content>,
     /// Delete runs older than this, such as 30d [default: keep everything]
-    #[arg(long, value_name = "AGE", value_parser = age)]
+    #[arg(long, value_name = "AGE", value_parser = retention)]
     retain: Option<Duration>,
     /// How far the log may grow while segments cannot be written
     #[arg(long, default_value = "10GiB", value_name = "SIZE")]
@@ -112,9 +112,16 @@ fn retain(query: &Query, age: Duration) {
     loop {
         let before = Utc::now().checked_sub_signed(age).unwrap_or_default().max(DateTime::UNIX_EPOCH);
         match query.prune(before) {
-            Ok(pruned) if pruned.records == 0 => {}
             Ok(pruned) => {
-                info!(pruned.runs, pruned.records, "deleted what started before {}", before.trunc_subsecs(0))
+                pruned.damaged.iter().for_each(|damage| warn!("old spans may remain: {damage}"));
+                if pruned.records > 0 {
+                    info!(
+                        pruned.runs,
+                        pruned.records,
+                        "deleted what started before {}",
+                        before.trunc_subsecs(0)
+                    );
+                }
             }
             Err(error) => warn!("cannot delete old spans, and will try again in an hour: {error:#}"),
         }
@@ -202,11 +209,6 @@ fn address(text: &str) -> Result<SocketAddr> {
     }
     let found = text.to_socket_addrs().ok().and_then(|addresses| addresses.min_by_key(SocketAddr::is_ipv6));
     found.context("give HOST:PORT or a port, such as 127.0.0.1:4318")
-}
-
-fn age(text: &str) -> Result<Duration> {
-    let age = humantime::parse_duration(text).ok().filter(|age| !age.is_zero());
-    age.context("give an age with its unit, such as 30d or 12h")
 }
 
 fn host_name(text: &str) -> Result<String> {

@@ -47,6 +47,10 @@ impl KindSet {
         self.0 |= 1 << kind.0;
     }
 
+    pub fn remove(&mut self, kind: Kind) {
+        self.0 &= !(1 << kind.0);
+    }
+
     pub fn contains(self, kind: Kind) -> bool {
         self.0 >> kind.0 & 1 == 1
     }

@@ -21,6 +21,10 @@ use crate::text::Name;
 /// A [`KindSet`] has one bit for each kind.
 const MAX_KINDS: usize = u64::BITS as usize;
 
+/// Where an agent's errors come as text, a run that hides its results cannot be called free of these.
+const FAILED_CALL_KINDS: [&str; 4] =
+    ["tool-error", "tool-timeout", "unrecovered-error", "access-denied-retry"];
+
 /// The built-in detectors with the user's thresholds, and the user's own rules.
 #[derive(Clone)]
 pub struct Detectors {
@@ -113,6 +117,13 @@ impl Detectors {
         for (at, detector) in BUILT_IN.iter().enumerate() {
             if let Check::AgainstNorms(check) = detector.check {
                 inspection.add(at, check(totals, norms, &self.thresholds));
+            }
+        }
+        if norms.has_text_errors && totals.telemetry.shows_content == Some(false) {
+            for kind in FAILED_CALL_KINDS.iter().filter_map(|name| self.kind_named(name)) {
+                if !inspection.hits.iter().any(|hit| hit.kind == kind) {
+                    inspection.eligible.remove(kind);
+                }
             }
         }
     }

@@ -7,6 +7,8 @@ use crate::run::Totals;
 
 /// Fewer runs than this show no habit.
 const MIN_RUNS: usize = 5;
+/// A handful of early runs must not set the bar for all that follow.
+const MIN_EARLIER_RUNS: usize = 20;
 
 /// Kept coarse, so that one more run seldom changes it: a change rebuilds the daily summaries.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -15,6 +17,8 @@ pub struct Norms {
     pub(super) tool_share: Option<f64>,
     /// The largest model input that three runs in four stay within, rounded up by less than a quarter.
     pub(super) peak_input_tokens: Option<u64>,
+    /// Some tools' failures show only in their results.
+    pub(super) has_text_errors: bool,
 }
 
 /// The little that norms need from one run.
@@ -22,6 +26,7 @@ pub struct Norms {
 pub struct Habits {
     pub(super) used_tools: Option<bool>,
     peak_input_tokens: Option<u64>,
+    has_text_error: bool,
 }
 
 impl Habits {
@@ -32,6 +37,7 @@ impl Habits {
         has_ended(totals).then(|| Self {
             used_tools: totals.tool_calls.filter(shows_steps).map(|calls| calls > 0),
             peak_input_tokens: totals.peak_input_tokens,
+            has_text_error: totals.telemetry.has_text_error,
         })
     }
 }
@@ -46,6 +52,18 @@ impl Norms {
         Self {
             tool_share: (known >= MIN_RUNS).then(|| (with_tools * 20 / known) as f64 / 20.0),
             peak_input_tokens: (peaks.len() >= MIN_RUNS).then(|| coarse(peaks[(peaks.len() - 1) * 3 / 4])),
+            has_text_errors: sample.iter().any(|run| run.has_text_error),
+        }
+    }
+
+    /// For a version that follows the runs in `earlier`. Held against all runs alone, a version that
+    /// broke a habit would make its fault the norm, and the sooner the worse it is.
+    pub fn after(&self, earlier: &[Habits]) -> Self {
+        let before = if earlier.len() >= MIN_EARLIER_RUNS { Self::of(earlier) } else { Self::default() };
+        Self {
+            tool_share: self.tool_share.into_iter().chain(before.tool_share).reduce(f64::max),
+            peak_input_tokens: self.peak_input_tokens.into_iter().chain(before.peak_input_tokens).min(),
+            ..self.clone()
         }
     }
 }

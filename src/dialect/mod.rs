@@ -33,7 +33,7 @@ use crate::text::Name;
 
 /// Raise this whenever a span could read, or a run be assembled, differently: stored spans are then
 /// derived again.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 #[derive(Clone)]
 pub struct Normaliser {

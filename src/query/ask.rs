@@ -137,7 +137,10 @@ impl Query {
             false => "no stored run started in the selected time",
         };
         let [oldest, newest] = [oldest, newest].map(|time| time.format("%Y-%m-%d %H:%M UTC"));
-        Ok(format!("{why}; the newest run started at {newest}, and the oldest at {oldest}"))
+        let whose: Vec<&str> =
+            filter.agent.iter().chain(&filter.harness_version).map(String::as_str).collect();
+        let whose = if whose.is_empty() { String::new() } else { format!("for {}, ", whose.join(" ")) };
+        Ok(format!("{whose}{why}; the newest run started at {newest}, and the oldest at {oldest}"))
     }
 
     /// The mutes that hold today.

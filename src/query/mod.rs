@@ -108,6 +108,11 @@ impl Query {
         }
     }
 
+    /// The damage that the latest answer met. It reads nothing.
+    pub fn known_damage(&self) -> Vec<String> {
+        self.stored().map(Stored::known_damage).unwrap_or_default()
+    }
+
     /// Reads every stored file through, and says what is damaged.
     pub fn damage(&self) -> Result<Vec<String>> {
         match &self.data {

@@ -5,6 +5,9 @@ use crate::analysis::Summary;
 use crate::analysis::findings::finding_id;
 use crate::detect::{Class, Detectors, Hit, Kind};
 
+/// A shorter start of an id would match by chance.
+const SHORTEST_ID: usize = 4;
+
 #[derive(Default)]
 pub struct Pick<'a> {
     pub finding: Option<Sought>,
@@ -16,6 +19,7 @@ pub struct Pick<'a> {
 /// The hits of one kind, or of one finding.
 pub enum Sought {
     Kind(Kind),
+    /// An id, or its start.
     Id(String),
 }
 
@@ -35,12 +39,14 @@ impl Sought {
         if let Some(kind) = detectors.kind_named(name).or_else(|| detectors.kind_named(&usual)) {
             return Ok(Self::Kind(kind));
         }
-        if usual.len() == finding_id("", "", None).len() && usual.bytes().all(|c| c.is_ascii_hexdigit()) {
+        if (SHORTEST_ID..=finding_id("", "", None).len()).contains(&usual.len())
+            && usual.bytes().all(|c| c.is_ascii_hexdigit())
+        {
             return Ok(Self::Id(usual));
         }
         let kinds: Vec<&str> = detectors.kinds().iter().map(|about| about.name.as_str()).collect();
         Err(Unanswerable::NotFound(format!(
-            "{name:?} is not a kind of finding, nor a finding's whole id; the kinds are {}",
+            "{name:?} is not a kind of finding, nor a finding's id; the kinds are {}",
             kinds.join(", ")
         )))
     }
@@ -49,7 +55,9 @@ impl Sought {
     pub fn is(&self, hit: &Hit, agent: &str, detectors: &Detectors) -> bool {
         match self {
             Self::Kind(kind) => hit.kind == *kind,
-            Self::Id(id) => finding_id(&detectors.about(hit.kind).name, agent, hit.subject.as_deref()) == id,
+            Self::Id(id) => {
+                finding_id(&detectors.about(hit.kind).name, agent, hit.subject.as_deref()).starts_with(id)
+            }
         }
     }
 }

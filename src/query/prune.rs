@@ -13,6 +13,7 @@ use super::stored::Stored;
 use super::{Filter, Query};
 use crate::analysis::Summary;
 use crate::analysis::day::Day;
+use crate::run::arrival_if_misdated;
 use crate::store::{Snapshot, TraceKey, Width};
 
 /// A running collector flushes its log within this time.
@@ -34,6 +35,8 @@ pub struct Pruned {
     pub records: u64,
     /// Old traces that were left, because a running collector has not flushed them.
     pub waiting: u64,
+    /// The damaged files that may still hold old spans, each with what is wrong.
+    pub damaged: BTreeSet<String>,
 }
 
 /// The old traces of a snapshot.
@@ -54,7 +57,7 @@ impl Query {
         let stored = self.stored()?;
         stored.store.flush_abandoned_logs(&stored.reading)?;
         let started = Instant::now();
-        let Old { keys, counts } = loop {
+        let Old { keys, mut counts } = loop {
             let old = stored.with_snapshot(|snapshot| old(snapshot, before, true))?;
             if old.counts.waiting == 0 || started.elapsed() > FLUSH_WAIT {
                 break old;
@@ -64,7 +67,17 @@ impl Query {
         if !keys.is_empty() {
             stored.remember(before, &keys)?;
         }
-        stored.with_snapshot(|snapshot| stored.store.delete_traces(&stored.reading, snapshot, &keys))?;
+        let delete = |snapshot: &Snapshot| stored.store.delete_traces(&stored.reading, snapshot, &keys);
+        counts.damaged.extend(stored.with_snapshot(delete)?);
+        for copy in stored.store.damaged_logs()? {
+            if DateTime::<Utc>::from(copy.metadata()?.modified()?) < before {
+                std::fs::remove_file(&copy)?;
+            } else if !keys.is_empty() {
+                counts
+                    .damaged
+                    .insert(format!("{} is the copy of a damaged log; you may delete it", copy.display()));
+            }
+        }
         if !keys.is_empty() {
             // The caches hold ids and error messages of the runs. One that a reader is writing notices the new epoch.
             let _ = std::fs::remove_dir_all(stored.store.cache_folder());
@@ -79,10 +92,12 @@ fn old(snapshot: &Snapshot, before: DateTime<Utc>, spare_logs: bool) -> Result<O
         None if before > DateTime::UNIX_EPOCH => u64::MAX,
         None => 0,
     };
+    let now_ns = Utc::now().timestamp().unsigned_abs() * 1_000_000_000;
     let resolver = Resolver::new(snapshot)?;
     let (mut suspects, mut in_logs) = (HashSet::default(), HashSet::default());
     for (source, index) in resolver.sources() {
-        if source.outline()?.first_start_ns < before_ns {
+        let outline = source.outline()?;
+        if outline.first_start_ns < before_ns || outline.last_start_ns > now_ns {
             suspects.extend(index.keys.iter().map(|key| resolver.group_of(*key)));
         }
         if spare_logs && source.is_log() {
@@ -95,6 +110,7 @@ fn old(snapshot: &Snapshot, before: DateTime<Utc>, spare_logs: bool) -> Result<O
         |run, records| {
             let earliest = || records.iter().map(|record| record.start_ns).min();
             let start_ns = run.as_ref().map(|run| run.totals.start_ns).or_else(earliest)?;
+            let start_ns = arrival_if_misdated(start_ns, records).unwrap_or(start_ns);
             let mut keys: Vec<_> = records.iter().map(|record| record.trace_id.key()).collect();
             keys.dedup();
             let distinct =
@@ -103,6 +119,7 @@ fn old(snapshot: &Snapshot, before: DateTime<Utc>, spare_logs: bool) -> Result<O
         },
     )?;
     let mut old = Old::default();
+    old.counts.damaged.extend(snapshot.damage().into_keys());
     for (is_run, records, keys) in found {
         if keys.iter().any(|key| in_logs.contains(key)) {
             old.counts.waiting += 1;

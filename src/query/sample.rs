@@ -19,10 +19,25 @@ use crate::text::Name;
 const SAMPLE_RUNS: usize = 1_000;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Sample(BTreeMap<Name, BTreeMap<TraceKey, Habits>>);
+pub struct Sample(BTreeMap<Name, BTreeMap<TraceKey, Sampled>>);
 
+#[derive(Debug, Serialize, Deserialize)]
+struct Sampled {
+    version: Name,
+    start_ns: u64,
+    habits: Habits,
+}
+
+/// Each agent's norms, and those of its versions that earlier ones hold to more.
 #[derive(Debug, Default, Serialize)]
-pub struct AgentNorms(BTreeMap<Name, Norms>);
+pub struct AgentNorms(BTreeMap<Name, (Norms, BTreeMap<Name, Norms>)>);
+
+impl Sampled {
+    fn of(totals: &Totals) -> Option<Self> {
+        let (version, start_ns) = (totals.harness_version.clone(), totals.start_ns);
+        Habits::of(totals).map(|habits| Self { version, start_ns, habits })
+    }
+}
 
 impl Sample {
     /// Reads ever wider slices of the row groups that name an agent, until it has its full sample or all is read.
@@ -57,24 +72,24 @@ impl Sample {
             Width::Narrow,
             |run, _| {
                 let totals = run?.totals;
-                let (key, habits) = (run_key(&totals), Habits::of(&totals)?);
-                (slice_of(key, *agents.get(&totals.agent)?) == 0).then_some((totals.agent, key, habits))
+                let (key, run) = (run_key(&totals), Sampled::of(&totals)?);
+                (slice_of(key, *agents.get(&totals.agent)?) == 0).then_some((totals.agent, key, run))
             },
         )?;
-        runs.into_iter().for_each(|(agent, key, habits)| self.insert(&agent, key, habits));
+        runs.into_iter().for_each(|(agent, key, run)| self.insert(&agent, key, run));
         Ok(())
     }
 
     pub fn add(&mut self, totals: &Totals) {
-        if let Some(habits) = Habits::of(totals) {
-            self.insert(&totals.agent, run_key(totals), habits);
+        if let Some(run) = Sampled::of(totals) {
+            self.insert(&totals.agent, run_key(totals), run);
         }
     }
 
-    fn insert(&mut self, agent: &Name, key: TraceKey, habits: Habits) {
+    fn insert(&mut self, agent: &Name, key: TraceKey, run: Sampled) {
         let runs = self.0.entry(agent.clone()).or_default();
         if runs.len() < SAMPLE_RUNS || runs.last_key_value().is_some_and(|(last, _)| key < *last) {
-            runs.insert(key, habits);
+            runs.insert(key, run);
         }
         if runs.len() > SAMPLE_RUNS {
             runs.pop_last();
@@ -83,7 +98,7 @@ impl Sample {
 
     pub fn absorb(&mut self, other: Self) {
         for (agent, runs) in other.0 {
-            runs.into_iter().for_each(|(key, habits)| self.insert(&agent, key, habits));
+            runs.into_iter().for_each(|(key, run)| self.insert(&agent, key, run));
         }
     }
 
@@ -99,20 +114,36 @@ impl Sample {
     }
 
     pub fn norms(&self) -> AgentNorms {
-        let norms = |runs: &BTreeMap<_, Habits>| Norms::of(&runs.values().copied().collect::<Vec<_>>());
-        AgentNorms(self.0.iter().map(|(agent, runs)| (agent.clone(), norms(runs))).collect())
+        AgentNorms(
+            self.0.iter().map(|(agent, runs)| (agent.clone(), norms_of(runs.values().collect()))).collect(),
+        )
     }
+}
+
+fn norms_of(mut runs: Vec<&Sampled>) -> (Norms, BTreeMap<Name, Norms>) {
+    runs.sort_by_key(|run| (&run.version, run.start_ns));
+    let mut versions: Vec<&[&Sampled]> = runs.chunk_by(|a, b| a.version == b.version).collect();
+    versions.sort_by_key(|runs| runs[0].start_ns);
+    let habits: Vec<Habits> = versions.iter().copied().flatten().map(|run| run.habits).collect();
+    let (usual, mut stricter, mut earlier) = (Norms::of(&habits), BTreeMap::new(), 0);
+    for runs in versions {
+        let norms = usual.after(&habits[..earlier]);
+        if norms != usual {
+            stricter.insert(runs[0].version.clone(), norms);
+        }
+        earlier += runs.len();
+    }
+    (usual, stricter)
 }
 
 impl AgentNorms {
     /// Adds the hits that depend on the run's agent's norms.
     pub fn judge(&self, run: &mut Summary, detectors: &Detectors) {
         let mut inspection = Inspection { hits: std::mem::take(&mut run.hits), eligible: run.eligible };
-        detectors.hold_against(
-            self.0.get(&run.totals.agent).unwrap_or(&Norms::default()),
-            &run.totals,
-            &mut inspection,
-        );
+        let of_agent = self.0.get(&run.totals.agent);
+        let norms =
+            of_agent.map(|(usual, stricter)| stricter.get(&run.totals.harness_version).unwrap_or(usual));
+        detectors.hold_against(norms.unwrap_or(&Norms::default()), &run.totals, &mut inspection);
         (run.hits, run.eligible) = (inspection.hits, inspection.eligible);
     }
 }

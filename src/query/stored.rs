@@ -33,6 +33,8 @@ pub struct Stored {
     pub cache: Option<PathBuf>,
     /// The damage that this process has told of.
     told: Arc<Mutex<BTreeSet<String>>>,
+    /// What the latest answer had to leave out.
+    damage: Arc<Mutex<Vec<String>>>,
 }
 
 impl Stored {
@@ -46,7 +48,18 @@ impl Stored {
             (env!("CARGO_PKG_VERSION"), build, &config.attributes, &config.detectors, &config.rules);
         let name = hex::encode(&Sha256::digest(serde_json::to_vec(&settings)?)[..8]);
         let (reading, cache) = (Reading::new(&store, config), Some(store.cache_folder().join(name)));
-        Ok(Self { store, reading, detectors: detectors.clone(), cache, told: Arc::default() })
+        Ok(Self {
+            store,
+            reading,
+            detectors: detectors.clone(),
+            cache,
+            told: Arc::default(),
+            damage: Arc::default(),
+        })
+    }
+
+    pub fn known_damage(&self) -> Vec<String> {
+        self.damage.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
     pub fn with_snapshot<T>(&self, mut read: impl FnMut(&Snapshot) -> Result<T>) -> Result<T> {
@@ -83,6 +96,8 @@ impl Stored {
         };
         cache.save();
         self.tell_of(cache.contents.damage.keys());
+        *self.damage.lock().unwrap_or_else(PoisonError::into_inner) =
+            cache.contents.damage.into_keys().collect();
         Ok(result)
     }
 

@@ -7,6 +7,7 @@ use super::{chart, findings};
 use crate::analysis::compare::{
     Comparison, Design, FindingChange, Metric, Scale, Side, ToolFigures, Verdict,
 };
+use crate::analysis::findings::OUTCOME_KIND;
 use crate::text::Name;
 
 /// Longer lists are cut to this; JSON has them whole.
@@ -64,7 +65,7 @@ fn design(comparison: &Comparison) -> Line {
 
 fn headline(comparison: &Comparison) -> Line {
     let names = |verdict: Verdict| {
-        let labels = comparison.with_verdict(verdict).map(|metric| label(&metric.name));
+        let labels = comparison.with_verdict(verdict).filter(is_news).map(|metric| label(&metric.name));
         let (kinds, figures): (Vec<&str>, Vec<&str>) =
             labels.partition(|label| label.starts_with("finding:"));
         let many = format!("{} kinds of finding", kinds.len());
@@ -84,9 +85,15 @@ fn headline(comparison: &Comparison) -> Line {
     }
 }
 
+/// The failed outcome only mirrors the pass rate.
+fn is_news(metric: &&Metric) -> bool {
+    metric.name.strip_prefix("finding:") != Some(OUTCOME_KIND)
+}
+
 /// The before and after table. A metric that neither version shows is left out.
 pub fn metrics(comparison: &Comparison) -> Table {
-    let shown = comparison.metrics.iter().filter(|metric| metric.baseline.or(metric.candidate).is_some());
+    let shown = comparison.metrics.iter().filter(is_news);
+    let shown = shown.filter(|metric| metric.baseline.or(metric.candidate).is_some());
     let row = |metric: &Metric| {
         let value = |value: Option<f64>| Line::from(known(value.map(|value| figure(metric.scale, value))));
         let ends = metric.ci_low.zip(metric.ci_high);

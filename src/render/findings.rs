@@ -27,9 +27,7 @@ pub fn list(found: &Findings) -> Vec<Block> {
             Block::List(muted.into_iter().map(muted_line).collect()),
         ]);
     }
-    // Live traffic seldom has outcomes, and saying so every time would bury the gaps that can be mended.
-    let mendable = found.blind_spots.iter().filter(|spot| spot.kinds.iter().any(|kind| kind != OUTCOME_KIND));
-    let mut notes: Vec<Line> = mendable.filter_map(blind_kinds).collect();
+    let mut notes: Vec<Line> = found.blind_spots.iter().filter_map(blind_kinds).collect();
     if !notes.is_empty() || problems.is_empty() && (1..FEW_RUNS).contains(&found.runs) {
         notes.push(ask_doctor());
     }
@@ -246,9 +244,10 @@ pub fn muted_line(finding: &Finding) -> Line {
         .plain(format!("), in {}: {reason}", share(finding.share)))
 }
 
+/// Live traffic seldom has outcomes, and saying so every time would bury the gaps that can be mended.
 pub fn blind_kinds(spot: &BlindSpot) -> Option<Line> {
     let agent = Line::from("Most runs of ").with(spot.agent.as_str(), Look::Name);
-    (!spot.kinds.is_empty())
+    (spot.kinds.iter().any(|kind| kind != OUTCOME_KIND))
         .then(|| agent.plain(format!(" could not be checked for {}.", listed(&spot.kinds))))
 }
 

@@ -57,10 +57,19 @@ pub fn assemble(records: &[Record], context: &Context) -> Option<Run> {
     let mut totals = frame.identify(&calls, context.now_s);
     totals::count(&mut totals, &frame, &calls, all_calls_seen);
     totals.telemetry.doubled = doubled;
+    totals.telemetry.is_misdated = arrival_if_misdated(totals.start_ns, records).is_some();
     Some(Run {
         outcome: frame.outcome(&calls, totals.state),
         totals,
         agents: handoffs::holders(&tree, &calls),
         steps: calls.into_iter().map(|call| call.step).collect(),
     })
+}
+
+/// When `serve` got the last of the records, if a start cannot be true: before 2001, or over a day after that.
+pub fn arrival_if_misdated(start_ns: u64, records: &[Record]) -> Option<u64> {
+    const SECOND_NS: u64 = 1_000_000_000;
+    let arrival_s = u64::from(records.iter().filter_map(|record| record.received_s).max()?);
+    let is_plausible = (1_000_000_000..=arrival_s + 86_400).contains(&(start_ns / SECOND_NS));
+    (!is_plausible).then_some(arrival_s * SECOND_NS)
 }

@@ -115,9 +115,13 @@ pub struct Telemetry {
     pub version_source: VersionSource,
     /// Whether results, or without tools replies, can be seen; `None` when no call would have any.
     pub shows_content: Option<bool>,
+    /// A tool's failure shows only in the text of its result.
+    pub has_text_error: bool,
     /// A model replied, and its span does not say how many tokens that took.
     pub lacks_tokens: bool,
     pub lacks_root: bool,
+    /// Its start cannot be true.
+    pub is_misdated: bool,
     /// Some spans share their ids and differ.
     pub has_clash: bool,
     /// A second instrumentation that recorded the same calls.

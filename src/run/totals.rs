@@ -35,6 +35,9 @@ pub fn count(totals: &mut Totals, frame: &Frame, calls: &[Call], all_calls_seen:
         [] => shown(&models, |call| call.model.requests.is_some()),
         tools => shown(tools, |call| call.step.result.is_some()),
     };
+    // A failure that its span tells of gets no shape.
+    telemetry.has_text_error =
+        tools.iter().any(|call| call.has_failed() && call.step.outcome.shape.is_some());
     telemetry.lacks_tokens = models.iter().any(|call| !call.has_failed() && call.step.input_tokens.is_none());
 
     models.sort_by(|a, b| a.step.name.cmp(&b.step.name));

@@ -54,7 +54,13 @@ impl Sources {
             "1 if this scrape could read the store.",
             flag(days.is_ok()),
         );
-        let families: Vec<_> = self.traffic().into_iter().chain(self.store()).chain([readable]).collect();
+        let damaged = gauge(
+            "tracemend_collector_store_damage",
+            "Damaged or missing parts of the store that the figures leave out.",
+            days.is_ok().then(|| self.query.known_damage().len() as f64),
+        );
+        let families: Vec<_> =
+            self.traffic().into_iter().chain(self.store()).chain([readable, damaged]).collect();
         prometheus::text(&families) + &days.map(|days| prometheus::stored(&days)).unwrap_or_default()
     }
 

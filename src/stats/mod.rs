@@ -20,7 +20,7 @@ const Z: f64 = 1.959_963_984_540_054;
 /// The normal quantile of 80% power.
 const Z_POWER: f64 = 0.841_621_233_572_914;
 /// With fewer units than this, no distribution-free 95% interval exists: 2 / 2^5 is above 0.05.
-const FEWEST_UNITS: usize = 6;
+pub const FEWEST_UNITS: usize = 6;
 
 /// Candidate minus baseline, and how sure that is.
 #[derive(Debug, Clone, Copy, PartialEq)]

@@ -38,18 +38,28 @@ impl Ranked {
 }
 
 /// The difference of two quantiles. The p-value is read off the interval, so the two agree.
-pub fn quantile_difference(before: &Ranked, after: &Ranked, level: f64, step: f64) -> Difference {
+pub fn quantile_difference(
+    [before, after]: [&Ranked; 2],
+    level: f64,
+    step: f64,
+    is_paired: bool,
+) -> Difference {
     let estimate = after.quantile(level) - before.quantile(level);
     let units = before.units.min(after.units);
+    // Units that all moved alike do not show that every unit would.
+    let unseen = Interval::around(estimate, unseen_share(units) * estimate.abs().max(step));
     let bounded = |side: &Ranked| Some((side.quantile(level), side.interval(level)?));
-    let interval = bounded(before).zip(bounded(after)).map(|(before, after)| {
-        Interval::of_difference(before, after).hull(Interval::around(estimate, unseen_share(units) * step))
-    });
+    let interval = bounded(before)
+        .zip(bounded(after))
+        .map(|(before, after)| Interval::of_difference(before, after).hull(unseen));
     let toward_zero =
         |ends: Interval| if estimate > 0.0 { estimate - ends.low } else { ends.high - estimate };
     let standard_error = interval.map_or(0.0, |ends| toward_zero(ends) / Z);
     let p_value =
         if standard_error > 0.0 { 2.0 * Normal::standard().sf(estimate.abs() / standard_error) } else { 1.0 };
-    let p_value = p_value.max(least_p_value(before.units, after.units));
+    // Of n pairs, all move the same way by chance twice in 2^n.
+    let least =
+        if is_paired { (1.0 - units).exp2().min(1.0) } else { least_p_value(before.units, after.units) };
+    let p_value = p_value.max(least);
     Difference { estimate, interval, p_value, units, standard_error, unseen_change: step }
 }

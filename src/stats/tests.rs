@@ -213,7 +213,7 @@ fn equal_versions_seldom_differ_when_unpaired() {
         check_false_alarms(&format!("500 and 40 runs, quantile {level}"), 1000, |random| {
             let [before, after] =
                 sides(random, skewed).map(|side| Ranked::new(side.clone(), side.len() as f64).unwrap());
-            quantile_difference(&before, &after, level, 0.001)
+            quantile_difference([&before, &after], level, 0.001, false)
         });
     }
     check_false_alarms("40 conversations of 1 to 20 like runs", 1000, |random| {

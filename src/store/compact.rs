@@ -127,12 +127,14 @@ impl Store {
     }
 
     /// Removes traces from the snapshot's segments, in every writer's prefix, and deletes the old files at once.
+    /// Gives the damage that kept it from some.
     pub fn delete_traces(
         &self,
         reading: &Reading,
         snapshot: &Snapshot,
         doomed: &HashSet<TraceKey>,
-    ) -> Result<()> {
+    ) -> Result<Vec<String>> {
+        let mut spared = Vec::new();
         for source in &snapshot.sources {
             let SourceFile::Segment(old) = &source.file else { continue };
             if !source.index()?.keys.iter().any(|key| doomed.contains(key)) {
@@ -140,8 +142,9 @@ impl Store {
             }
             let alone = self.snapshot_of(reading, &source.writer, &[old]);
             let rest = merge(&alone.sources, |key| !doomed.contains(&key))?;
-            if let Some(damage) = alone.damage().keys().next() {
-                warn!("{damage}; the file is not pruned, because that would lose its newer spans for good");
+            // Rewriting it would lose its newer spans for good.
+            if let Some(damage) = alone.damage().into_keys().next() {
+                spared.push(damage);
                 continue;
             }
             let new =
@@ -162,6 +165,6 @@ impl Store {
         for writer in snapshot.writers.keys() {
             self.delete_retired(writer, self.manifest(writer)?.0, 0)?;
         }
-        Ok(())
+        Ok(spared)
     }
 }

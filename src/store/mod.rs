@@ -99,6 +99,11 @@ impl Store {
 
     pub fn open_or_create(location: &str) -> Result<Self> {
         if !objects::is_url(location) {
+            let has = |name| Path::new(location).join(name).exists();
+            ensure!(
+                has(IDENTITY_FILE) || !["runs", "steps", "hits"].into_iter().all(has),
+                "{location} holds exported tables, which take no spans; give --store another folder"
+            );
             local::create_store_folder(Path::new(location))
                 .with_context(|| format!("cannot use {location} as the store's folder"))?;
         }

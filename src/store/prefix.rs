@@ -1,7 +1,7 @@
 //! One writer's prefix and log, held by one process at a time: turning its log files into segments.
 
 use std::fs::{self, File};
-use std::io::Read;
+use std::io::{ErrorKind, Read};
 
 use anyhow::{Context, Result};
 use bytes::Bytes;
@@ -76,6 +76,10 @@ impl Prefix {
             content.reserve_exact((file.metadata()?.len() as usize).next_multiple_of(BUFFER_STEP_BYTES));
             file.read_to_end(&mut content)
         });
+        if read.as_ref().is_err_and(|error| error.kind() == ErrorKind::NotFound) {
+            warn!("{} was deleted before it was flushed; the spans in it are lost", path.display());
+            return Ok(self.store.manifest(&self.name)?.0);
+        }
         read.with_context(|| format!("cannot read {}", path.display()))?;
         *buffer = content.into();
         let contents = self.logs.decode(number, buffer.clone(), &self.reading)?;

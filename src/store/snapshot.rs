@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::ErrorKind;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
@@ -42,8 +43,19 @@ impl Store {
         Ok(snapshot)
     }
 
-    pub(super) fn logs_folder(&self) -> std::path::PathBuf {
+    pub(super) fn logs_folder(&self) -> PathBuf {
         self.local.join("logs")
+    }
+
+    /// The copies of damaged log files, which are kept for salvage.
+    pub fn damaged_logs(&self) -> Result<Vec<PathBuf>> {
+        let mut copies = Vec::new();
+        for writer in local::names_in(&self.logs_folder())? {
+            let folder = self.logs_folder().join(writer);
+            let names = local::names_in(&folder)?.into_iter().filter(|name| name.ends_with(".damaged"));
+            copies.extend(names.map(|name| folder.join(name)));
+        }
+        Ok(copies)
     }
 
     fn open_logs(&self) -> Result<Vec<(String, u64, File)>> {
@@ -119,19 +131,9 @@ impl Snapshot {
     /// Reads every byte, and gives all the damage.
     pub fn check(&self) -> Result<Vec<String>> {
         self.sources.iter().try_for_each(Source::check)?;
-        let logs = self.shared.store.logs_folder();
-        for writer in local::names_in(&logs)? {
-            let folder = logs.join(writer);
-            for name in local::names_in(&folder)?.iter().filter(|name| name.ends_with(".damaged")) {
-                let path = folder.join(name);
-                self.shared.note(
-                    format!(
-                        "{} is a damaged log; its sound parts were kept, so you may delete it",
-                        path.display()
-                    ),
-                    None,
-                );
-            }
+        for path in self.shared.store.damaged_logs()? {
+            let advice = "is a damaged log; its sound parts were kept, so you may delete it";
+            self.shared.note(format!("{} {advice}", path.display()), None);
         }
         Ok(self.damage().into_keys().collect())
     }

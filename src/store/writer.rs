@@ -212,6 +212,9 @@ impl Shared {
                 "the log has reached --spool-limit ({limit}) and waits to be flushed"
             );
         }
+        if logs.open.as_ref().is_some_and(|log| log.is_gone()) {
+            logs.seal();
+        }
         let log = match &logs.open {
             Some(log) => log.clone(),
             None => {

@@ -62,7 +62,7 @@ pub struct FindingChange {
     pub subject: Option<Name>,
     pub baseline: Share,
     pub candidate: Share,
-    /// The other version has enough runs that this rate would have shown.
+    /// Fisher's exact test tells the two rates apart.
     pub clear: bool,
 }
 
@@ -186,14 +186,14 @@ impl FindingChange {
             let eligible = figures[at].iter().map(|version| version.kind(&seen.kind).eligible_runs).sum();
             Share::of((at == side).then_some(seen), eligible)
         });
-        let (rate, clean_runs) = (shares[side].rate.rate?, shares[1 - side].eligible_runs);
-        (clean_runs > 0).then(|| Self {
+        let [before, after] = shares.map(|share| (share.runs, share.eligible_runs));
+        (shares[1 - side].eligible_runs > 0).then(|| Self {
             id: id.clone(),
             kind: seen.kind.clone(),
             subject: seen.subject.clone(),
             baseline: shares[0],
             candidate: shares[1],
-            clear: clean_runs >= stats::runs_to_show_absence(rate),
+            clear: stats::fisher(before, after) < stats::ALPHA,
         })
     }
 }

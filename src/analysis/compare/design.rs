@@ -4,7 +4,11 @@ use super::Design;
 use crate::analysis::Summary;
 use crate::analysis::frame::Codes;
 use crate::run::State;
+use crate::stats::FEWEST_UNITS;
 use crate::text::Name;
+
+/// Too few common tasks to decide anything are passed over when they hold under one run in so many.
+const SLIVER: usize = 10;
 
 /// The runs to compare, each with its unit: its task if paired, else its task, its conversation or itself.
 pub struct Units<'a> {
@@ -35,13 +39,31 @@ impl<'a> Units<'a> {
         // In order of their ids, so that the seeded test does not depend on which ran first.
         let mut common: Vec<usize> = (0..trials.len()).filter(|&task| !trials[task].contains(&0)).collect();
         common.sort_unstable_by_key(|&task| tasks.keys[task]);
-        if common.is_empty() {
-            let why =
-                if trials.is_empty() { "The runs have no task ids" } else { "The versions share no task" };
+        let is_sliver = |side: usize| {
+            common.iter().map(|&task| trials[task][side] as usize).sum::<usize>() * SLIVER < ended[side].len()
+        };
+        if common.is_empty() || (common.len() < FEWEST_UNITS && is_sliver(0) && is_sliver(1)) {
+            let why = match (trials.len(), common.len()) {
+                (0, _) => "The runs have no task ids",
+                (_, 0) => "The versions share no task",
+                _ => "Hardly any runs are of a task that both versions ran",
+            };
             warnings.push(format!(
                 "{why}, so the design is unpaired: their traffic may differ as well as their harness."
             ));
-            return Self { design: Design::Unpaired, sides: ended.map(Grouped::by_cluster), raw: None };
+            let sides = ended.map(Grouped::by_cluster);
+            if sides.iter().any(|side| side.unit_of.is_some()) {
+                warnings.push(format!(
+                    "The runs of one task or conversation count as one unit: the baseline has {} and the candidate {}.",
+                    sides[0].units, sides[1].units
+                ));
+            }
+            return Self { design: Design::Unpaired, sides, raw: None };
+        }
+        if common.len() < FEWEST_UNITS {
+            warnings.push(format!(
+                "With fewer than {FEWEST_UNITS} tasks no difference can be clear, however large."
+            ));
         }
 
         let mut place = vec![None; trials.len()];

@@ -90,7 +90,9 @@ impl Units<'_> {
         [("duration_p50_ms", 0.5), ("duration_p95_ms", 0.95)].map(|(name, level)| {
             let values = [&before, &after].map(|side| Some(side.as_ref()?.quantile(level)));
             let both = before.as_ref().zip(after.as_ref());
-            let test = both.map(|(before, after)| stats::quantile_difference(before, after, level, 1.0));
+            let is_paired = self.design == Design::Paired;
+            let test = both
+                .map(|(before, after)| stats::quantile_difference([before, after], level, 1.0, is_paired));
             Metric::new(name, Scale::Milliseconds, values, test, margins)
         })
     }
@@ -115,8 +117,11 @@ impl Units<'_> {
     fn raw_totals_disagree(&self, measure: &Measure, metric: &Metric) -> bool {
         let Some((raw, paired)) = self.raw.as_ref().zip(metric.difference) else { return false };
         let [before, after] = raw.each_ref().map(|runs| mean(runs.iter().map(|run| (measure.read)(run))));
+        let Some((before, after)) = before.zip(after) else { return false };
+        let moved_alone =
+            paired == 0.0 && metric.margin.is_some_and(|margin| (after - before).abs() > margin);
         // Rounding alone points no way.
-        before.zip(after).is_some_and(|(before, after)| (after - before) * paired < -1e-12 * before * before)
+        moved_alone || (after - before) * paired < -1e-12 * before * before
     }
 }
 

@@ -29,11 +29,17 @@ impl<'a> Measure<'a> {
 
 /// The fixed measures, cost where there are prices, and each kind that fired on either side.
 pub fn all<'a>(figures: &'a [Vec<Figures>; 2], settings: Settings<'a>) -> Vec<Measure<'a>> {
+    // Where errors come as text, a run that hides its results is not eligible, and not known to be free of them.
+    let error_kind = settings.detectors.kind_named("tool-error");
+    let tool_errors = move |run: &Summary| {
+        let shows_errors = error_kind.is_some_and(|kind| run.eligible.contains(kind));
+        run.totals.tool_errors.filter(|errors| shows_errors || *errors > 0).map(f64::from)
+    };
     let mut measures = vec![
         Measure::new(PASS_RATE, Scale::Rate, |run| run.totals.passed.map(f64::from)),
         Measure::new("llm_calls", Scale::Count, |run| run.totals.llm_calls.map(f64::from)),
         Measure::new("tool_calls", Scale::Count, |run| run.totals.tool_calls.map(f64::from)),
-        Measure::new("tool_errors", Scale::Count, |run| run.totals.tool_errors.map(f64::from)),
+        Measure::new("tool_errors", Scale::Count, tool_errors),
         Measure::new("input_tokens", Scale::Count, |run| run.totals.input_tokens.map(|n| n as f64)),
         Measure::new("output_tokens", Scale::Count, |run| run.totals.output_tokens.map(|n| n as f64)),
         Measure::new(DURATION, Scale::Milliseconds, |run| run.totals.duration_ms),

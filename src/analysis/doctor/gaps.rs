@@ -38,6 +38,13 @@ pub const GAPS: &[Gap] = &[
         },
     },
     Gap {
+        name: "wrong-clock",
+        shows_in: |run| run.telemetry.is_misdated,
+        says: "These runs start before 2001, or over a day after they arrived, so reports file them under the \
+               wrong week.",
+        fix: |_| "Set the sender's clock, and give span times in nanoseconds since 1970.",
+    },
+    Gap {
         name: "no-content",
         shows_in: |run| run.telemetry.shows_content == Some(false),
         says: "No content: without arguments, results and replies, loops and empty searches cannot be seen.",

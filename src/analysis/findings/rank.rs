@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Finding, Wasted, sightings};
+use super::{Finding, MIN_RUNS, Wasted, sightings};
 use crate::analysis::day::{Figures, Total};
 use crate::text::Name;
 
@@ -31,7 +31,8 @@ pub fn rank(findings: &mut [Finding], versions: &[Figures]) {
     tie_together(findings, versions);
 }
 
-/// Two findings are one problem when they share a step in at least half the runs of the cheaper one.
+/// Two findings are one problem when they share a step in at least half the runs of the cheaper one, unless
+/// that one lives on in a version from which the other is gone.
 fn tie_together(findings: &mut [Finding], versions: &[Figures]) {
     let all = sightings(versions);
     // Each finding so far, and the first of its problem.
@@ -39,7 +40,11 @@ fn tie_together(findings: &mut [Finding], versions: &[Figures]) {
     for finding in findings.iter_mut().filter(|finding| finding.muted.is_none()) {
         let Some(sighting) = all.get(&finding.id) else { continue };
         let close = sighting.shared_steps.iter().filter(|(_, shared)| **shared * 2 >= sighting.runs);
+        let recurs_in =
+            |it: &&Figures| it.findings.get(&finding.id).is_some_and(|seen| seen.runs >= MIN_RUNS);
+        let newest = versions.iter().filter(recurs_in).max_by_key(|figures| figures.first_start_ns);
         let leaders = close.filter_map(|(id, shared)| Some((shared, leader_of.get(id)?)));
+        let leaders = leaders.filter(|(_, leader)| newest.is_none_or(|it| it.findings.contains_key(*leader)));
         finding.shown_with = leaders.max().map(|(_, leader)| leader.clone());
         leader_of
             .insert(finding.id.clone(), finding.shown_with.clone().unwrap_or_else(|| finding.id.clone()));

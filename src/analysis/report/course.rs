@@ -7,11 +7,18 @@ use crate::analysis::day::{Figures, Sighting};
 use crate::stats::{self, ALPHA, Sample};
 use crate::text::Name;
 
+/// Clean versions must have one run in so many of a period to mend a finding that still fires in it, and to keep
+/// it mended. Less is a trial, or a rollback.
+const ONE_IN_TO_FIX: u64 = 4;
+const ONE_IN_TO_STAY_FIXED: u64 = 10;
+
 #[derive(Default)]
 pub struct Course {
     pub status: Status,
     pub came_back: bool,
     pub fixed_in: Option<Name>,
+    /// A version that shows it ran on after the first newer one had begun.
+    pub lingers: bool,
     /// Not the same as the status: a new finding may be fixed within its first period.
     fixed: bool,
     /// The last period in which it fired, or stopped being too early to tell.
@@ -33,6 +40,7 @@ pub struct Course {
 struct Part<'a> {
     version: &'a Name,
     began_ns: u64,
+    last_start_ns: u64,
     counts: Counts,
 }
 
@@ -79,7 +87,7 @@ impl Course {
                 part.counts.eligible_runs;
         }
         let counts = Counts::sum(parts);
-        self.came_back = false;
+        (self.came_back, self.lingers) = (false, false);
         if counts.runs > 0 {
             self.fired(parts, counts, first_seen_ns);
             self.last_hit = Some(number);
@@ -106,14 +114,17 @@ impl Course {
             Counts::sum(parts.iter().filter(|part| (from..=newest).contains(&part.began_ns))).rate()
         };
         let telling_runs = stats::runs_to_show_absence(rate(oldest).min(rate(newest)));
+        let was_fixed = self.fixed || (!is_new && self.was_fixed_in_passing(parts, counts));
         if is_new || newest > self.newest_affected_ns {
             (self.newest_affected_ns, self.telling_runs) = (newest, telling_runs);
         }
-        // With no newer version running, hits from an old one are a rollback and not stragglers.
-        let superseded =
-            parts.iter().any(|part| part.began_ns > self.newest_affected_ns && part.counts.eligible_runs > 0);
+        let superseded = self.weigh_newer_versions(parts, counts);
+        if self.fixed && !superseded {
+            // After a rollback, the newer versions must prove themselves again.
+            self.runs_by_version.clear();
+        }
         self.fixed_in = self.fixing_version(first_seen_ns).filter(|_| superseded);
-        self.came_back = self.fixed && self.fixed_in.is_none();
+        self.came_back = was_fixed && self.fixed_in.is_none();
         self.fixed = self.fixed_in.is_some();
         self.status = match (is_new, self.fixed, self.came_back) {
             (true, ..) => Status::New,
@@ -125,6 +136,25 @@ impl Course {
             self.telling_runs = telling_runs;
         }
         (self.reference, self.quiet_runs) = (counts, 0);
+    }
+
+    /// Whether the versions after all that showed it have taken over, so that its hits are stragglers.
+    fn weigh_newer_versions(&mut self, parts: &[Part], all: Counts) -> bool {
+        let newer = parts.iter().filter(|part| part.began_ns > self.newest_affected_ns);
+        let running = newer.clone().filter(|part| part.counts.eligible_runs > 0);
+        let Some(handover_ns) = running.map(|part| part.began_ns).min() else { return false };
+        self.lingers = parts.iter().any(|part| part.counts.runs > 0 && part.last_start_ns > handover_ns);
+        let one_in = if self.fixed { ONE_IN_TO_STAY_FIXED } else { ONE_IN_TO_FIX };
+        !self.lingers || Counts::sum(newer).eligible_runs * one_in >= all.eligible_runs
+    }
+
+    /// Whether, within one period, clean versions came between those that showed it before and one that does now.
+    fn was_fixed_in_passing(&self, parts: &[Part], all: Counts) -> bool {
+        let later = || parts.iter().filter(|part| part.began_ns > self.newest_affected_ns);
+        later().filter(|part| part.counts.runs > 0).map(|part| part.began_ns).min().is_some_and(|back_ns| {
+            let clean_runs = Counts::sum(later().filter(|part| part.began_ns < back_ns)).eligible_runs;
+            clean_runs >= self.telling_runs && clean_runs * ONE_IN_TO_FIX >= all.eligible_runs
+        })
     }
 
     /// The first version after all that showed it, once such versions have enough runs without it. One that
@@ -148,7 +178,7 @@ impl<'a> Part<'a> {
             .get(id)
             .map_or((0, 0, 0.0), |seen| (seen.runs, seen.occurrences, seen.occurrence_squares));
         let counts = Counts { eligible_runs: figures.kind(kind).eligible_runs, runs, occurrences, squares };
-        Self { version, began_ns, counts }
+        Self { version, began_ns, last_start_ns: figures.last_start_ns, counts }
     }
 }
 

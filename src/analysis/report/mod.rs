@@ -46,6 +46,9 @@ pub struct Entry {
     pub came_back: bool,
     /// The newer version that no longer shows it.
     pub fixed_in: Option<Name>,
+    /// A version that shows it ran on beside a newer one.
+    #[serde(skip)]
+    pub lingers: bool,
     /// When too early: how many more eligible runs without it would show it to be fixed.
     pub runs_needed: Option<u64>,
     /// Its rate on each of the report's days.
@@ -105,6 +108,7 @@ pub fn report(
             previous: share(&finding, previous),
             came_back: course.came_back,
             fixed_in: course.fixed_in.clone(),
+            lingers: course.lingers,
             runs_needed: course.runs_needed(),
             daily_rates: calendar.days().map(|versions| share(&finding, versions).rate.rate).collect(),
             finding,

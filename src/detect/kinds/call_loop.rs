@@ -14,8 +14,8 @@ pub const DETECTOR: Detector = Detector {
     finds: "The same tool, arguments and result come in several turns, with nothing new learned in \
         between.",
     matters: "The agent is stuck, and usually goes on until a limit stops it.",
-    wrong_when: "The agent polls a job whose status reads the same for a while. Polling whose result changes \
-        is not counted.",
+    wrong_when: "The agent polls a job whose status stays the same to the run's end. Polling whose result \
+        changes is not counted.",
     needs: "Tool arguments and results.",
     advice: "Have the harness answer a repeated call with a note that the result will not change, and \
         stop after a few repeats. For polling, give the tool a way to wait.",
@@ -49,11 +49,20 @@ fn loops(scan: &Scan, min_turns: usize) -> Vec<Sighting> {
 /// Groups equal calls, and starts afresh in each turn that may have taught the agent something.
 fn streaks<'a>(calls: &'a [Call<'a>]) -> Vec<(Signature<'a>, Vec<Call<'a>>)> {
     let (mut seen, mut open, mut ended) =
-        (HashSet::default(), HashMap::<_, Vec<Call>>::default(), Vec::new());
+        (HashSet::default(), HashMap::<Signature, Vec<Call>>::default(), Vec::new());
     for turn in calls.chunk_by(|a, b| a.turn == b.turn) {
         let is_news =
             |call: &&'a Call| !call.gave_nothing() && signature(call).is_none_or(|it| seen.insert(it));
-        if turn.iter().filter(is_news).count() > 0 {
+        let news: Vec<&Call> = turn.iter().filter(is_news).collect();
+        if !news.is_empty() {
+            // Asking again until the answer changed was polling.
+            let answered: HashSet<_> = news
+                .iter()
+                .map(|call| (call.label(), call.arguments.filter(|_| call.result.is_some())))
+                .collect();
+            open.retain(|(tool, arguments, result), _| {
+                result.is_err() || !answered.contains(&(tool, Some(*arguments)))
+            });
             ended.extend(std::mem::take(&mut open));
         }
         for (signature, call) in turn.iter().filter_map(|call| Some((signature(call)?, *call))) {
@@ -86,6 +95,8 @@ mod tests {
             "get(1) Error: down; get(1) Error: down; find(x) []; get(1) Error: down",
             "get [1, 3, 7]",
         );
+        check(KIND, "get(1) open; get(1) open; get(1) open; get(2) done", "get [1, 3, 5]");
+        check(KIND, "get(1) Error: down; get(1) Error: down; get(1) Error: down; get(1) up", "get [1, 3, 5]");
         check(KIND, "a(1) x; b(1) y; a(1) x; b(1) y; a(1) x; b(1) y", "b [3, 7, 11]");
     }
 
@@ -93,6 +104,7 @@ mod tests {
     fn progress_and_parallel_calls_are_no_loop() {
         check(KIND, "get(1) open; get(1) open", "quiet");
         check(KIND, "get(1) queued; get(1) running; get(1) done", "quiet");
+        check(KIND, "get(1) queued; get(1) queued; get(1) queued; get(1) done", "quiet");
         check(KIND, "get(1) open; get(2) open; get(3) open", "quiet");
         check(KIND, "get(1) open & get(1) open & get(1) open", "quiet");
         check(KIND, "test() red; edit(a) ok; test() red; edit(b) ok; test() red", "quiet");

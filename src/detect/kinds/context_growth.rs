@@ -7,10 +7,10 @@ use crate::run::Totals;
 pub const DETECTOR: Detector = Detector {
     name: "context-growth",
     class: Class::Waste,
-    finds: "A model call's input grows far past what the agent's runs usually reach.",
+    finds: "A model call's input grows far past what the runs of its agent, or of its earlier versions, usually reach.",
     matters: "Every later call pays for the same tokens again, and models follow instructions less well in \
         a long context.",
-    wrong_when: "The agent serves both small and large jobs, and this was a large one.",
+    wrong_when: "The agent serves both small and large jobs, and this was a large one; or a new version sends more on purpose.",
     needs: "Input token counts, in this run and in at least five ended runs of the agent.",
     advice: "Shorten or page the largest tool results, and drop or summarise old turns.",
     check: Check::AgainstNorms(check),

@@ -8,7 +8,7 @@ use crate::run::Totals;
 pub const DETECTOR: Detector = Detector {
     name: "no-tool-use",
     class: Class::Failure,
-    finds: "A run makes no tool call, though most runs of its agent do.",
+    finds: "A run makes no tool call, though most runs of its agent, or of its earlier versions, do.",
     matters: "The agent answered from memory, refused, or wrote a call that the harness did not recognise.",
     wrong_when: "The request needed no tool, such as a greeting or a follow-up question in a chat.",
     needs: "Model calls, a run that has ended, and at least five such runs of the agent.",

@@ -72,7 +72,7 @@ fn cause(error_type: &str, message: &str, template: &str) -> Cause {
         LazyLock::new(|| pattern(r"timed?[\s_-]?out | deadline[\s_]?(?:has\s)?(?:exceeded|elapsed)"));
     static TIMEOUT_SETTING: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
-            r"(?:invalid|unknown|missing|argument|parameter|option|field):?\stimeout\b
+            r"(?:invalid|unknown|missing|argument|parameter|option|field|flag):?\s-*timeout\b
             | \btimeout\s(?:must|should|is\s(?:not|required)|value|argument|parameter)",
         )
     });
@@ -124,7 +124,7 @@ mod tests {
             (
                 "",
                 "Error code: 400 - {'error': {'message': \"It's too long\"}}",
-                "Error code: <*>: It's too long",
+                "Error code: 400: It's too long",
             ),
             ("", traceback, "OSError: disk <*> is full"),
         ] {
@@ -144,6 +144,7 @@ mod tests {
             ("", "HTTP 403", Cause::Denied),
             ("", "You do not have permission to read this", Cause::Denied),
             ("TypeError", "unexpected keyword argument 'timeout'", Cause::Error),
+            ("", "Unknown option --timeout", Cause::Error),
             ("ValueError", "timeout must be positive", Cause::Error),
             ("", "ticket T-504 is closed", Cause::Error),
             ("", "no order 403", Cause::Error),

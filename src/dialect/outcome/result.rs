@@ -61,14 +61,22 @@ fn starts_like_error(text: &str) -> bool {
             )",
         )
     });
-    // Titles of documents, such as "Error handling: a guide".
-    static TOPIC: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"^error\s(?:handling|reporting|logging|tracking|monitoring)\b"));
+    // Titles of documents, counts of nothing, and prose about what has timed out.
+    static HARMLESS: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r#"^(?:
+              error\s(?:handling|reporting|logging|tracking|monitoring)\b
+            | (?:error|failed):\s* (?: 0 \s* (?:[,;\n]|$) | (?:none|null) \s*$ )
+            | \{\s*['"] error(?:_?message)? ['"]\s*:\s* ['"] (?:none|null|false|0|ok|no\serrors?) ['"]
+            | timed\sout\s\w+s\s(?:are|were|get|will|must|can)\b
+            )"#,
+        )
+    });
     let start = head(text, SHORT_BYTES).as_bytes();
     let is_short_prose = text.len() <= SHORT_BYTES && !text.starts_with(['[', '{']);
     (ANY_LENGTH.is_match(start)
         || (is_short_prose && WHEN_SHORT.is_match(start) && !says_nothing_found(text)))
-        && !TOPIC.is_match(start)
+        && !HARMLESS.is_match(start)
 }
 
 fn is_empty(text: &str) -> bool {
@@ -83,7 +91,7 @@ fn says_nothing_found(text: &str) -> bool {
     static NOTHING: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
             r"^[(<]? (?:sorry,?\s)? (?:there\s(?:are|were|is|was)\s)? (?:
-              (?:no|0|zero)\s(?:[\w'-]+\s){0,4} (?:found|matched|match|matches|matching)\b
+              (?:no|0|zero)\s(?:[\w'-]+\s){0,6} (?:found|matched|match|matches|matching)\b
             | (?:no|0|zero)\s(?:\w+\s)?(?:results?|hits|documents?|records?|rows|entries|items|data|information)
                 (?: \s*[.!)>]?$ | \s(?:for|available|returned)\b )
             | nothing\s(?:\w+\s)?(?:found|matched|matches)\b | empty\s(?:set|result)
@@ -109,13 +117,33 @@ fn wraps_nothing(text: &str) -> bool {
     text.contains("[]")
         && serde_json::from_str(text)
             .or_else(|_| serde_json::from_str(&python()))
-            .is_ok_and(|value| is_hollow(&value))
+            .is_ok_and(|value| is_hollow(&value) || has_no_matches(&value))
+}
+
+/// A search engine's reply, whose other fields only describe the search. A text of several words may be an answer.
+fn has_no_matches(reply: &Value) -> bool {
+    fn matches(value: &Value) -> Option<&Vec<Value>> {
+        let field = ["hits", "results", "matches", "documents", "docs", "response"]
+            .iter()
+            .find_map(|key| value.get(key))?;
+        field.as_array().or_else(|| matches(field))
+    }
+    fn holds_content(value: &Value) -> bool {
+        match value {
+            Value::String(text) => text.contains(' '),
+            Value::Array(items) => !items.is_empty(),
+            Value::Object(fields) => fields.iter().any(|(key, value)| key != "query" && holds_content(value)),
+            _ => false,
+        }
+    }
+    let is_record = ["id", "name", "title"].iter().any(|key| reply.get(key).is_some());
+    matches(reply).is_some() && !holds_content(reply) && !is_record
 }
 
 fn is_hollow(value: &Value) -> bool {
     static BOOKKEEPING: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
-            r"^(?:q|query|search_?\w*|ok|success|message|note|page\w*|per_page|limit|offset|took|\w*(?:time|_ms)|request_?id|object)$",
+            r"^(?:q|query|search_?\w*|ok|success|message|note|page\w*|per_page|limit|offset|took|\w*(?:time|_ms)|request_?id|object|url)$",
         )
     });
     match value {
@@ -192,6 +220,27 @@ mod tests {
             false,
             &["Your search returned no hits", "Unable to find anything", "Nothing was found."],
         );
+    }
+
+    #[test]
+    fn a_search_services_reply_without_matches_is_empty() {
+        let replies = [
+            r#"{"took":3,"timed_out":false,"_shards":{"total":1},"hits":{"total":{"value":0,"relation":"eq"},"hits":[]}}"#,
+            r#"{"object":"list","data":[],"has_more":false,"url":"/v1/charges"}"#,
+            r#"{"matches":[],"namespace":"faq","usage":{"readUnits":5}}"#,
+            "No good Wikipedia Search Result was found",
+        ];
+        check(Shape::Empty, false, &replies);
+        let others = [r#"{"answer":"Ten days a year","results":[]}"#, r#"{"id":7,"documents":[]}"#];
+        check(Shape::Value, false, &others);
+    }
+
+    #[test]
+    fn the_absence_of_an_error_is_no_failure() {
+        let results =
+            ["Failed: 0, Passed: 12", r#"{"error":"none"}"#, "Timed out sessions are purged nightly."];
+        check(Shape::Value, false, &results);
+        check(Shape::Value, true, &["Failed: 2, Passed: 10", "Error: 0 rows updated", "Timed out after 30s"]);
     }
 
     #[test]

@@ -36,7 +36,9 @@ pub fn template(message: &str) -> String {
     for (at, word) in words.iter().enumerate() {
         let core = core(word);
         let (before, after) = word.split_once(core).unwrap_or_default();
-        if is_value(core, at) || is_name(&words, at) {
+        if let Some(status) = http_status(&words, at) {
+            template.extend([before, status]);
+        } else if is_value(core, at) || is_name(&words, at) {
             push_hole(&mut template, before);
             last_hole = Some(at);
         } else {
@@ -62,6 +64,18 @@ fn first_line(text: &str) -> Vec<&str> {
         }
     }
     words
+}
+
+/// A 404 and a 429 are different faults, where a server's 500 and 503 are mostly one.
+fn http_status<'a>(words: &[&'a str], at: usize) -> Option<&'a str> {
+    let (label, word) = (core(words[at.checked_sub(1)?]), core(words[at]));
+    let is_status =
+        ["http", "status", "status_code", "code"].iter().any(|known| label.eq_ignore_ascii_case(known));
+    match word.parse::<u16>().ok().filter(|_| is_status && word.len() == 3)? {
+        400..=451 => Some(word),
+        500..=599 => Some("5xx"),
+        _ => None,
+    }
 }
 
 fn ends_clause(words: &[&str]) -> bool {
@@ -167,6 +181,7 @@ mod tests {
     #[test]
     fn values_do_not_split_a_fault() {
         for (expected, messages) in [
+            ("HTTP 5xx from <*>", ["HTTP 500 from /a", "HTTP 502 from /b", "HTTP 503 from /c"]),
             ("no order <*>", ["no order 12", "no order 7f3a-bb01", "no order deadbeef"]),
             (
                 "cannot open <*>: gone",
@@ -214,6 +229,8 @@ mod tests {
         for message in [
             "Internal Server Error",
             "Connection Refused",
+            "HTTP 404",
+            "request failed with status code 429",
             "Client Error: Too Many Requests for url",
             "rate_limit_exceeded",
             "requests.ConnectionError: connect ECONNREFUSED",

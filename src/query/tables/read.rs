@@ -18,6 +18,7 @@ use super::{Shard, rows};
 use crate::analysis::Summary;
 use crate::analysis::day::Day;
 use crate::detect::{Detectors, Kind};
+use crate::dialect::DigestKey;
 use crate::query::{Filter, sort_runs};
 use crate::store::table::Cells;
 
@@ -33,10 +34,13 @@ pub struct About {
     /// The export's filters, as options. Shards that differ in them do not add up to any one selection.
     #[serde(default)]
     selection: String,
+    /// Tells stores apart, wherever they are mounted.
+    #[serde(default)]
+    store: u32,
 }
 
 impl About {
-    pub fn of(detectors: &Detectors, filter: &Filter) -> Self {
+    pub fn of(detectors: &Detectors, filter: &Filter, key: DigestKey) -> Self {
         let time = |time: DateTime<Utc>| time.to_rfc3339_opts(SecondsFormat::AutoSi, true);
         let options = [
             ("--agent", filter.agent.clone()),
@@ -48,6 +52,7 @@ impl About {
             options.into_iter().filter_map(|(name, value)| Some(format!("{name} {}", value?))).collect();
         Self {
             format: FORMAT,
+            store: key.digest(FOOTER_KEY.as_bytes()).0,
             kinds: detectors.kinds().iter().map(|about| about.name.clone()).collect(),
             selection: if options.is_empty() { "no filter".into() } else { options.join(" ") },
         }
@@ -194,6 +199,9 @@ fn warn_of_differences(shards: &[About], detectors: &Detectors) {
              export all shards with the same filters, and with dates in place of ages",
             shards[0].selection, other.selection
         );
+    }
+    if let Some(index) = shards.iter().position(|about| about.store != shards[0].store) {
+        warn!("shards 0 and {index} are from different stores, so the figures are those of neither");
     }
     let kinds: BTreeSet<_> = shards.iter().flat_map(|about| &about.kinds).collect();
     for name in kinds.into_iter().filter(|name| detectors.kind_named(name).is_none()) {

@@ -83,7 +83,7 @@ impl Sink for Collector<'_> {
 
 impl Stored {
     fn export(&self, snapshot: &Snapshot, out: &Path, shard: Shard, filter: &Filter) -> Result<Exported> {
-        let about = About::of(&self.detectors, filter);
+        let about = About::of(&self.detectors, filter, self.store.key());
         let table = |name, columns| TableFile::create(out, name, columns, shard, &about);
         let (mut runs, mut hits) = (table("runs", rows::RUNS)?, table("hits", rows::HITS)?);
         let shared = Mutex::new((table("steps", rows::STEPS)?, Waiting::default()));
@@ -124,7 +124,12 @@ impl Stored {
                 day.iter().flat_map(|run| run.hits.iter().map(|hit| (&run.totals, hit))).collect();
             hits.write(&found, |sink| rows::put_hits(sink, &self.detectors))?;
         }
-        self.tell_of(snapshot.damage().keys());
+        // A scheduler takes exit 0 for a whole shard, and no reader of the tables could tell otherwise.
+        if let Some(damage) = snapshot.damage().keys().next() {
+            bail!(
+                "the shard would be incomplete: {damage}. Restore the file or give it up; `tracemend doctor` lists all"
+            );
+        }
         // `runs` comes last, so that a shard that has it is complete.
         let (steps, hits) = (steps.publish()?, hits.publish()?);
         Ok(Exported { runs: runs.publish()?, steps, hits })

@@ -35,7 +35,7 @@ pub fn hidden(address: &Address) -> Markup {
     html! { @for (name, value) in &address.parameters { input type="hidden" name=(name) value=(value); } }
 }
 
-fn field(&Frame { here, versions, kinds }: &Frame, name: &str) -> Markup {
+fn field(&Frame { here, versions, kinds, .. }: &Frame, name: &str) -> Markup {
     let value = here.get(name);
     let newest = || versions.iter().rev();
     let versions = || {

@@ -30,6 +30,8 @@ use crate::detect::About;
 pub const STYLESHEET: &str = include_str!("page.css");
 pub const ICON: &str = include_str!("icon.svg");
 
+const MOST_WARNINGS: usize = 5;
+
 /// Each section's name and its views' paths, the main one first.
 const SECTIONS: [(&str, &[&str]); 5] = [
     ("Findings", &["/", "/finding"]),
@@ -49,6 +51,8 @@ pub struct Frame<'a> {
     pub here: &'a Address,
     pub versions: &'a [Version],
     pub kinds: &'a [About],
+    /// What every view has to leave out.
+    pub damage: &'a [String],
 }
 
 impl Frame<'_> {
@@ -71,6 +75,7 @@ impl Frame<'_> {
                 }
             }
             main {
+                @for damage in self.damage.iter().take(MOST_WARNINGS) { p.warning { (plain(damage)) } }
                 (filters::form(self))
                 div #view { (view.body) }
             }

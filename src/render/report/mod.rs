@@ -11,7 +11,7 @@ use super::findings::{self, share};
 use super::layout::{self, Block, Line, Look, Tone};
 use super::number::{amount, listed, moment, percent};
 use super::terminal::{count, counted};
-use crate::analysis::findings::{Finding, Share};
+use crate::analysis::findings::Finding;
 use crate::analysis::report::{Entry, Period, Report, Status};
 
 /// The opening sections name this many problems each; the last table has them all.
@@ -164,6 +164,9 @@ fn story(entry: &Entry) -> String {
                 counted(finding.share.runs, "run")
             )
         }
+        (Status::Fixed, Some(version)) if finding.share.eligible_runs == 0 => {
+            format!("Gone since {version}. Last seen {}.", finding.last_seen.date_naive())
+        }
         (Status::Fixed, version) => format!(
             "Gone{}: in none of {}{}. Last seen {}.",
             version.as_ref().map(|version| format!(" since {version}")).unwrap_or_default(),
@@ -191,8 +194,8 @@ fn priorities(report: &Report) -> Vec<Block> {
 }
 
 fn next_steps(report: &Report) -> Vec<Line> {
-    let mut open: Vec<&Entry> =
-        problems(report, |entry| entry.finding.share.runs > 0).into_iter().map(|(entry, _)| entry).collect();
+    let is_open = |entry: &Entry| entry.finding.share.runs > 0 && (entry.fixed_in.is_none() || entry.lingers);
+    let mut open: Vec<&Entry> = problems(report, is_open).into_iter().map(|(entry, _)| entry).collect();
     // What came back has a recent cause; a failed outcome names none; a fix that exists needs only shipping.
     open.sort_by_key(|entry| {
         (entry.finding.is_outcome(), entry.fixed_in.is_some(), entry.status != Status::Regressed)
@@ -259,12 +262,15 @@ fn closing(report: &Report) -> Vec<Block> {
 
 /// What is left to say of an entry in the table of all findings.
 fn note(entry: &Entry) -> String {
-    let per_run = |share: Share| amount(share.occurrences as f64 / share.eligible_runs.max(1) as f64);
+    let [before, now] = [entry.previous, entry.finding.share]
+        .map(|it| it.occurrences as f64 / it.eligible_runs.max(1) as f64);
     match (entry.status, entry.runs_needed, &entry.fixed_in) {
         (Status::TooEarly, Some(runs), _) => format!("needs {}", counted(runs, "more run")),
         (.., Some(version)) => format!("gone since {version}"),
-        (Status::Improved, ..) if entry.previous.runs > 0 => {
-            format!("{} → {} a run", per_run(entry.previous), per_run(entry.finding.share))
+        (status @ (Status::Improved | Status::Ongoing), ..)
+            if before > 0.0 && (status == Status::Improved || now >= 2.0 * before) =>
+        {
+            format!("{} → {} a run", amount(before), amount(now))
         }
         (Status::New, ..) if entry.finding.muted.is_some() => "muted".into(),
         _ => String::new(),

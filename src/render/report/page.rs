@@ -87,7 +87,7 @@ pub fn trends(report: &Report) -> Markup {
             (trend("Runs", |usage| Some(usage.runs as f64), |runs| compact(runs.round() as u64)).bars())
             @for curve in curves.iter().filter(|curve| curve.values.iter().any(Option::is_some)).take(3) { (curve.curve()) }
         }
-        p.dim { "A dashed line marks a version's first run, and the shade is this period." }
+        p.dim { "A dashed line marks a version's first run. Where the days reach back before the period, it is shaded." }
     }
 }
 

@@ -45,14 +45,16 @@ pub fn routes() -> Router<Arc<Query>> {
 
 pub fn not_found() -> Response {
     let fault = Fault { status: StatusCode::NOT_FOUND, message: "there is no page at this address".into() };
-    failure(&Frame { here: &Address::of(""), versions: &[], kinds: &[] }, fault)
+    failure(&Frame { here: &Address::of(""), versions: &[], kinds: &[], damage: &[] }, fault)
 }
 
 async fn visit(query: Arc<Query>, request: Request, path: &'static str, show: Show) -> Response {
     let (here, origin) = (Address::parse(path, request.uri().query()), origin(&request));
     let answer = blocking(move || {
         let versions = versions(&query.days()?);
-        let frame = Frame { here: &here, versions: &versions, kinds: query.detectors.kinds() };
+        let damage = query.known_damage();
+        let frame =
+            Frame { here: &here, versions: &versions, kinds: query.detectors.kinds(), damage: &damage };
         let reply = match versions.is_empty() && here.get("id").is_none() {
             true => Ok(Reply::View(page::welcome(&origin))),
             false => show(&Visit { query: &query, here: &here, versions: &versions }),
@@ -64,7 +66,7 @@ async fn visit(query: Arc<Query>, request: Request, path: &'static str, show: Sh
             Err(error) => failure(&frame, error.into()),
         })
     });
-    let bare = Frame { here: &Address::of(""), versions: &[], kinds: &[] };
+    let bare = Frame { here: &Address::of(""), versions: &[], kinds: &[], damage: &[] };
     answer.await.unwrap_or_else(|fault| failure(&bare, fault))
 }
 

@@ -52,6 +52,29 @@ fn tasks_are_paired_and_a_worse_version_fails_the_gate() {
 }
 
 #[test]
+fn one_shared_task_does_not_hide_a_fall_in_all_the_other_runs() {
+    let build = |passes: u64| {
+        move |run: Trace, at: u64| match at {
+            0 => run.task("smoke", true).chat(),
+            _ => run.root("harness.task.passed", at < passes).chat(),
+        }
+    };
+    let comparison =
+        Traffic::default().add("v1", 0, 40, build(40)).add("v2", 1, 40, build(8)).project().json(&COMPARE);
+    assert_eq!([&comparison["design"], &metric(&comparison, "pass_rate")["verdict"]], ["unpaired", "worse"]);
+}
+
+#[test]
+fn a_paired_quantile_claims_no_more_than_its_tasks_can_show() {
+    let traffic = Traffic::default().add("v1", 0, 8, |run, at| healthy(task(run, at, true)));
+    let comparison =
+        traffic.add("v2", 1, 8, |run, at| searching(task(run, at, true), 1)).project().json(&COMPARE);
+    let median = metric(&comparison, "duration_p50_ms");
+    assert_near(&median["p_value"], 2.0 / 256.0, 1e-12);
+    assert!(median["ci_high"].as_f64().unwrap() - median["ci_low"].as_f64().unwrap() > 100.0, "{median}");
+}
+
+#[test]
 fn equal_versions_are_the_same_only_over_enough_tasks() {
     let pass_rate = |tasks: u64| {
         let build = |run, at| task(run, at, true).chat();

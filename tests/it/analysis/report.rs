@@ -5,6 +5,7 @@ use std::thread::JoinHandle;
 use serde_json::Value;
 
 use super::{SEARCHING, Traffic, healthy, pick, searching};
+use crate::support::traces::{Trace, attribute};
 use crate::support::{Project, assert_has};
 
 const WEEK: [&str; 3] = ["report", "--week", "2026-W52"];
@@ -82,6 +83,79 @@ fn an_old_version_that_still_runs_does_not_reopen_a_finding() {
         &[("a", -3, 0, 1), ("b", -3, 0, 20), ("a", -1, 10, 20), ("a", 0, 10, 20), ("b", 0, 0, 1)],
         Some("ongoing"),
     );
+}
+
+#[test]
+fn a_trial_beside_the_main_version_fixes_nothing() {
+    let steady = [("v1", -2, 20, 40), ("trial", -1, 0, 8), ("v1", -1, 20, 40), ("v1", 0, 20, 40)];
+    assert_eq!(check(&steady, Some("ongoing"))["came_back"], false);
+    check(&[("v1", -1, 20, 40), ("trial", 0, 0, 9), ("v1", 0, 50, 60)], Some("regressed"));
+    // A release late in the week has few runs too, but it took over.
+    check(&[("v1", -1, 20, 40), ("v1", 0, 30, 60), ("v2", 0, 0, 9)], Some("fixed"));
+}
+
+#[test]
+fn after_a_rollback_the_fix_must_run_again() {
+    let rollback = [("v1", -3, 10, 20), ("v2", -2, 0, 20), ("v1", -1, 10, 20)];
+    check(&rollback, Some("too-early"));
+    check(&[&rollback[..], &[("v2", 0, 0, 20)]].concat(), Some("fixed"));
+}
+
+#[test]
+fn a_finding_that_went_and_came_within_the_period_came_back() {
+    let parts = [("v1", -1, 20, 40), ("v2", 0, 0, 30), ("v3", 0, 5, 10)];
+    assert_eq!(check(&parts, Some("regressed"))["came_back"], true);
+}
+
+#[test]
+fn only_an_old_version_that_ran_on_must_be_retired() {
+    let replaced = || Traffic::default().faults("v1", 0, 10, 20).faults("v2", 1, 0, 20);
+    assert!(!replaced().project().ok(&WEEK).contains("remaining traffic"));
+    assert_has(&replaced().faults("v1", 2, 2, 2).project().ok(&WEEK), "remaining traffic to v2");
+}
+
+#[test]
+fn a_finding_that_lives_on_is_not_shown_under_one_that_is_gone() {
+    let empty = |run: Trace, times| {
+        (0..times).fold(run, |run, at| run.turn("search", &format!("try {at}"), "[]")).chat()
+    };
+    let project =
+        Traffic::default().add("v1", 0, 12, |run, _| empty(run, 4)).add("v2", 1, 8, |run, _| empty(run, 1));
+    let report = project.project().json(&WEEK);
+    assert_eq!(pick(&report["findings"], "kind", "dead-end")["shown_with"], Value::Null);
+}
+
+#[test]
+fn hiding_the_results_that_showed_an_error_is_no_fix() {
+    let blind = |run: Trace| {
+        let call =
+            vec![attribute("gen_ai.operation.name", "execute_tool"), attribute("gen_ai.tool.name", "read")];
+        run.chat().step("execute_tool read", call).chat()
+    };
+    let project = Traffic::default()
+        .add("v1", -7, 20, |run, _| healthy(run.turn("read", "{}", "Error: no database")))
+        .add("v2", 0, 20, |run, _| blind(run))
+        .project();
+    assert_eq!(pick(&project.json(&WEEK)["findings"], "kind", "tool-error")["status"], "too-early");
+    let comparison = project.json(&["compare", "v1", "v2"]);
+    for name in ["tool_errors", "finding:tool-error"] {
+        assert_eq!(pick(&comparison["metrics"], "name", name)["candidate"], Value::Null, "{name}");
+    }
+}
+
+#[test]
+fn a_version_that_breaks_a_habit_does_not_become_the_norm() {
+    let big = |run: Trace| {
+        let call =
+            vec![attribute("gen_ai.operation.name", "chat"), attribute("gen_ai.usage.input_tokens", 9000)];
+        run.step("chat", call).chat()
+    };
+    let traffic =
+        Traffic::default().add("v1", -7, 20, |run, _| healthy(run)).add("v2", 0, 60, |run, _| big(run));
+    assert_eq!(pick(&traffic.project().json(&WEEK)["findings"], "kind", "context-growth")["runs"], 60);
+    let traffic =
+        Traffic::default().add("v1", -7, 20, |run, _| healthy(run)).add("v2", 0, 60, |run, _| run.chat());
+    assert_eq!(pick(&traffic.project().json(&WEEK)["findings"], "kind", "no-tool-use")["runs"], 60);
 }
 
 #[test]

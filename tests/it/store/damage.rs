@@ -36,6 +36,30 @@ fn a_damaged_or_missing_segment_is_named_every_time_and_costs_only_its_runs() {
 }
 
 #[test]
+fn what_must_be_whole_refuses_a_damaged_store_and_the_server_shows_it() {
+    let (project, file) = two_segments();
+    change_file(&file, |content| content[40] ^= 1);
+    assert_has(&project.error(&["export", "--out", "tables"]), name(&file));
+    assert_eq!(std::fs::read_dir(project.path("tables/runs")).unwrap().count(), 0);
+    let serving = project.serve(&[]);
+    assert_has(&serving.get("/", &[]).text(), name(&file));
+    assert_has(&serving.get("/metrics", &[]).text(), "tracemend_collector_store_damage 1\n");
+    serving.stop();
+    assert_has(&project.run(&["prune", "--before", "2030-01-01"]).exits(2).stderr, name(&file));
+}
+
+#[test]
+fn a_deleted_log_costs_only_what_it_held() {
+    let project = Project::new();
+    let serving = project.serve(&[]);
+    serving.send(&healthy(0).spans());
+    std::fs::remove_file(files(&project, "log").remove(0)).unwrap();
+    serving.send(&healthy(1).spans());
+    assert_has(&serving.stop().stderr, "was deleted before it was flushed");
+    assert_eq!(stored(&project), whole(1..2));
+}
+
+#[test]
 fn a_restored_segment_counts_again_and_the_warning_stops() {
     let (project, file) = two_segments();
     change_file(&file, |content| content[40] ^= 1);

@@ -143,3 +143,14 @@ fn a_shard_finds_the_habits_of_an_agent_that_is_rare_in_the_store() {
     agents.sort();
     assert_eq!(agents, ["by-resource", "by-service", "by-span"].map(Some));
 }
+
+#[test]
+fn tables_take_no_spans_and_tell_of_shards_from_two_stores() {
+    let (project, other) = (Project::with(&healthy(0).spans()), Project::with(&healthy(1).spans()));
+    let tables = project.path("tables").display().to_string();
+    project.run(&["export", "--out", &tables, "--shard", "0/2"]).exits(0);
+    other.run(&["export", "--out", &tables, "--shard", "1/2"]).exits(0);
+    assert!(project.run(&["runs", "--store", &tables]).stderr.contains("different stores"));
+    project.write("more.pb", crate::support::traces::protobuf(&healthy(2).spans()));
+    assert!(project.error(&["import", "more.pb", "--store", &tables]).contains("exported tables"));
+}

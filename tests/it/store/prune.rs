@@ -105,3 +105,22 @@ fn a_collector_deletes_only_under_retain() {
 fn prune_needs_to_be_told_how_much() {
     assert_has(&Project::with(&old_and_new()).error(&["prune"]), "--retain");
 }
+
+#[test]
+fn a_run_with_an_impossible_start_is_as_old_as_its_arrival() {
+    let project = Project::new();
+    let serving = project.serve(&[]);
+    for (number, start_ns) in [(0, 1), (1, 9_000_000_000_000_000_000)] {
+        serving.send(&Trace::new(number, "v1").starting(start_ns).chat().spans());
+    }
+    serving.stop();
+    assert!(project.run(&["doctor", "--format", "json"]).stdout.contains("wrong-clock"));
+    assert_eq!(project.json(&["prune", "--retain", "30d"])["runs"], 0);
+    assert_eq!(project.json(&["prune", "--before", "2200-01-01"])["runs"], 2);
+}
+
+#[test]
+fn an_age_that_could_be_minutes_or_months_is_refused() {
+    let project = Project::with(&healthy(0).spans());
+    assert!(project.error(&["prune", "--retain", "1m"]).contains("minutes or months"));
+}
