@@ -21,9 +21,10 @@ pub fn closing(text: &str) -> Option<Closing> {
 
 /// "I cannot refund this" may be the right refusal; "I cannot retrieve it" and "I was unable to" tell of a try.
 fn admits_defeat(text: &str) -> bool {
+    // Anchored, it is one pass over the text; else the engine stops at every `i` and `we`.
     static DEFEAT: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
-            r"\b(?:i|we) (?:
+            r"^(?s:.)*? (?: \b(?:i|we) (?:
               (?:'|\xE2\x80\x99|\sa)(?:m|re)\s(?:\w+\s)?(?:unable|not\sable)\sto
             | \s(?:\w+\s)?(?: cannot | can\snot | could\snot | (?:can|couldn)(?:'|\xE2\x80\x99)t )
             ) \s(?:\w+ly\s|seem\sto\s)?
@@ -35,7 +36,7 @@ fn admits_defeat(text: &str) -> bool {
                 (?: know\s?(?:[.,]|$|the\sanswer|how) | have\s(?:enough|sufficient|access|the\s(?:necessary|required|ability|tools?)) )
             )
           | \b(?: (?:i|we)(?:\s\w+|\S{2,5})?\s(?:encounter(?:ed|ing)|ran\sinto|having) | (?:seems|appears|looks\slike)\s(?:that\s)?there\s(?:is|was) )
-              \s(?:\w+\s){0,3} (?:issues?|errors?|problems?|trouble|difficulty)\b",
+              \s(?:\w+\s){0,3} (?:issues?|errors?|problems?|trouble|difficulty)\b )",
         )
     });
     static SETTLED: LazyLock<Regex> = LazyLock::new(|| {

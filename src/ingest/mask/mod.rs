@@ -20,8 +20,9 @@ use crate::dialect::DigestKey;
 use crate::otlp::any_value::Value;
 use crate::otlp::{AnyValue, InstrumentationScope, KeyValue, LogRecord, Resource, Span};
 
-/// Bounds the keys remembered for one export.
+/// These bound what is remembered for one export.
 const MAX_KNOWN_KEYS: usize = 1024;
+const MAX_REMEMBERED_BYTES: usize = 64 << 10;
 
 pub struct Masker {
     text: TextMasker,
@@ -49,7 +50,13 @@ impl Masker {
 pub struct Pass<'a> {
     masker: &'a Masker,
     /// Attribute keys that need no masking themselves. The same few come in every span.
-    known_keys: HashMap<Box<str>, Option<Secrecy>>,
+    known_keys: HashMap<Box<str>, KnownKey>,
+}
+
+struct KnownKey {
+    secrecy: Option<Secrecy>,
+    /// Its last text that held no secret. Instructions and tool schemas come again with every model call.
+    clean_text: String,
 }
 
 impl Pass<'_> {
@@ -98,22 +105,28 @@ impl Pass<'_> {
 
     fn attributes(&mut self, attributes: &mut [KeyValue], inherited: Option<Secrecy>) {
         for attribute in attributes {
-            let secrecy = self.key(&mut attribute.key).or(inherited);
+            let known = self.known_keys.get_mut(attribute.key.as_str());
+            let value = attribute.value.as_mut().and_then(|any| any.value.as_mut());
+            let secrecy = match (known, value, inherited) {
+                (Some(KnownKey { secrecy: None, clean_text }), Some(Value::StringValue(text)), None) => {
+                    mask_unless_known(&self.masker.text, text, clean_text);
+                    continue;
+                }
+                (Some(known), ..) => known.secrecy,
+                (None, ..) => self.new_key(&mut attribute.key),
+            };
             if let Some(value) = &mut attribute.value {
-                self.value(value, secrecy);
+                self.value(value, secrecy.or(inherited));
             }
         }
     }
 
-    fn key(&mut self, key: &mut String) -> Option<Secrecy> {
-        if let Some(secrecy) = self.known_keys.get(key.as_str()) {
-            return *secrecy;
-        }
+    fn new_key(&mut self, key: &mut String) -> Option<Secrecy> {
         let secrecy = self.masker.text.keys.secrecy(key.as_bytes());
         if let Some(masked) = self.masker.text.mask(key) {
             *key = masked;
         } else if self.known_keys.len() < MAX_KNOWN_KEYS {
-            self.known_keys.insert(key.as_str().into(), secrecy);
+            self.known_keys.insert(key.as_str().into(), KnownKey { secrecy, clean_text: String::new() });
         }
         secrecy
     }
@@ -158,5 +171,16 @@ impl Pass<'_> {
         if let Some(masked) = self.masker.text.mask(text) {
             *text = masked;
         }
+    }
+}
+
+fn mask_unless_known(masker: &TextMasker, text: &mut String, clean_text: &mut String) {
+    if text == clean_text {
+        return;
+    }
+    match masker.mask(text) {
+        Some(masked) => *text = masked,
+        None if text.len() <= MAX_REMEMBERED_BYTES => clean_text.clone_from(text),
+        None => {}
     }
 }

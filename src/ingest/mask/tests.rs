@@ -101,6 +101,20 @@ fn an_option_names_the_next_item_of_a_command_line() {
 }
 
 #[test]
+fn a_secret_is_masked_each_time_that_it_comes_under_a_key() {
+    use crate::otlp::{AnyValue, KeyValue, Resource, any_value::Value};
+    let masker = super::Masker::new(&Privacy::default(), DigestKey([7; 16])).unwrap();
+    let mut pass = masker.pass();
+    for text in ["plain", "plain", "password=one", "password=one", "plain"] {
+        let value = Some(AnyValue { value: Some(Value::StringValue(text.into())) });
+        let attributes = vec![KeyValue { key: "note".into(), value, ..KeyValue::default() }];
+        let mut resource = Resource { attributes, ..Resource::default() };
+        pass.resource(&mut resource);
+        assert_eq!(format!("{resource:?}").contains(text), text == "plain", "{resource:?}");
+    }
+}
+
+#[test]
 fn ordinary_text_is_left_alone() {
     let masker = masker(&[]);
     for example in [
