@@ -48,8 +48,15 @@ pub fn finding(visit @ &Visit { query, here, .. }: &Visit) -> Result<Reply> {
     let sought = Sought::Id(finding.id.to_string());
     let shows =
         |run: &Summary| run.hits.iter().any(|hit| sought.is(hit, &run.totals.agent, &query.detectors));
-    let examples: Vec<Summary> =
-        query.runs(&of_agent)?.into_iter().rev().filter(shows).take(finding.examples.len()).collect();
+    let newest = |filter: &Filter| -> Result<Vec<Summary>> {
+        Ok(query.runs(filter)?.into_iter().rev().filter(shows).take(finding.examples.len()).collect())
+    };
+    // A common finding has them all on its last day, which saves reading the others.
+    let last_day = finding.last_seen.checked_sub_signed(chrono::TimeDelta::days(1));
+    let mut examples = newest(&Filter { since: last_day.max(of_agent.since), ..of_agent.clone() })?;
+    if examples.len() < finding.examples.len() {
+        examples = newest(&of_agent)?;
+    }
     Ok(Reply::View(page::finding(here, &problem, &examples, &visit.daily(&of_agent)?, &query.detectors)))
 }
 
