@@ -22,7 +22,7 @@ from typing import Any
 import peers
 
 HERE = Path(__file__).parent
-INGEST_ROUNDS, QUERY_ROUNDS = 3, 5
+INGEST_ROUNDS, QUERY_ROUNDS = 7, 5
 WEEK = "2026-W52"
 PAGES = ["/", "/finding?id=repeated-empty-retrieval", "/runs", "/compare?baseline=h1&candidate=h2", "/report"]
 PAGES += ["/doctor", "/metrics"]

@@ -5,15 +5,17 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use bytes::Bytes;
 use foldhash::HashMap;
 use prost::Message;
 use prost::encoding::{WireType, encode_key, encode_varint};
 
+use super::block::{self, Block};
 use super::log::FRAME_HEADER_BYTES;
-use super::proto::{Batch, Entry};
+use super::proto::{Batch, Entry, Packed};
 use super::reading::Stamp;
+use super::record::Content;
 use super::{Record, SpanId, TraceId, Whole};
 use crate::dialect::{Digest, Facts, Labels};
 use crate::otlp::wire::fields;
@@ -24,13 +26,23 @@ const LABELS: u32 = 2;
 const ENTRIES: u32 = 3;
 const EXCHANGES: u32 = 6;
 const BODIES: u32 = 7;
+const PACKED_BODIES: u32 = 8;
+
+/// Bodies are packed in blocks of about the first size. Under the second they compress better in
+/// the segment's column, beside those of other requests.
+const BLOCK_BYTES: usize = 1 << 20;
+const MIN_BLOCK_BYTES: usize = 256 << 10;
 
 /// Comparing with this many recent label objects is quicker than hashing one. Past them, one is written again.
 const RECENT_LABELS: usize = 24;
 
 /// One request's records, encoded after room for the frame's header.
 pub struct Frame {
-    pub(super) bytes: Vec<u8>,
+    bytes: Vec<u8>,
+    /// The bodies that are not in `bytes` yet, and their number.
+    bodies: (Vec<u8>, u32),
+    /// The size of the packed bodies when unpacked.
+    packed_bytes: u64,
     /// The origin of the records that come next, until the first of them.
     unwritten_origin: Option<Bytes>,
     labels: Vec<Arc<Labels>>,
@@ -38,10 +50,11 @@ pub struct Frame {
 
 impl Frame {
     pub(super) fn new(stamp: Stamp, received_s: Option<u32>, request_bytes: usize) -> Self {
-        let mut bytes = Vec::with_capacity(FRAME_HEADER_BYTES + request_bytes + request_bytes / 8);
+        let mut bytes = Vec::with_capacity(FRAME_HEADER_BYTES + request_bytes / 3);
+        let bodies = (Vec::with_capacity(request_bytes.min(2 * BLOCK_BYTES)), 0);
         bytes.resize(FRAME_HEADER_BYTES, 0);
         Batch { received_s, normaliser: stamp.0, ..Default::default() }.encode_raw(&mut bytes);
-        Self { bytes, unwritten_origin: None, labels: Vec::new() }
+        Self { bytes, bodies, packed_bytes: 0, unwritten_origin: None, labels: Vec::new() }
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -90,44 +103,79 @@ impl Frame {
         };
         prost::encoding::message::encode(ENTRIES, &entry, &mut self.bytes);
         self.put(EXCHANGES, &facts.exchange);
-        self.put(BODIES, body);
+        put(BODIES, body, &mut self.bodies.0);
+        self.bodies.1 += 1;
+        if self.bodies.0.len() >= BLOCK_BYTES {
+            self.move_bodies();
+        }
+    }
+
+    /// The encoded frame, and the size of its packed bodies when unpacked.
+    pub(super) fn finish(mut self) -> (Vec<u8>, u64) {
+        self.move_bodies();
+        (self.bytes, self.packed_bytes)
+    }
+
+    fn move_bodies(&mut self) {
+        let (bodies, count) = &mut self.bodies;
+        match (bodies.len() >= MIN_BLOCK_BYTES).then(|| block::pack(bodies, *count)) {
+            Some(Ok(packed)) => {
+                self.packed_bytes += packed.bytes;
+                prost::encoding::message::encode(PACKED_BODIES, &packed, &mut self.bytes);
+            }
+            _ => self.bytes.extend_from_slice(bodies),
+        }
+        bodies.clear();
+        *count = 0;
     }
 
     fn put(&mut self, field: u32, content: &[u8]) {
-        encode_key(field, WireType::LengthDelimited, &mut self.bytes);
-        encode_varint(content.len() as u64, &mut self.bytes);
-        self.bytes.extend_from_slice(content);
+        put(field, content, &mut self.bytes);
     }
+}
+
+fn put(field: u32, content: &[u8], out: &mut Vec<u8>) {
+    encode_key(field, WireType::LengthDelimited, out);
+    encode_varint(content.len() as u64, out);
+    out.extend_from_slice(content);
 }
 
 /// Adds a payload's records to `records`. They share its memory.
 pub fn decode(payload: &Bytes, known: &mut KnownLabels, records: &mut Vec<Record>) -> Result<Stamp> {
     let (mut head, mut labels, mut origin) = (Batch::default(), Vec::new(), Bytes::new());
-    let mut fields = fields(payload);
+    let (mut fields, mut entries, mut bodies) = (fields(payload), Vec::new(), Vec::new());
     while let Some(field) = fields.next() {
         match field.number {
             ORIGINS => origin = payload.slice_ref(field.content),
             LABELS => labels.push(known.get(field.content)?),
             ENTRIES => {
-                let entry = Entry::decode(field.content)?;
-                let mut next = |number| {
-                    fields
-                        .next()
-                        .filter(|field| field.number == number)
-                        .map(|field| payload.slice_ref(field.content))
-                };
-                let parts = labels.get(entry.labels as usize).cloned().zip(next(EXCHANGES)).zip(next(BODIES));
-                let ((labels, exchange), body) = parts.context("an entry is malformed")?;
-                records.push(record(
-                    entry,
-                    head.received_s,
-                    labels,
-                    exchange,
-                    Whole { origin: origin.clone(), body },
+                let exchange = fields.next().filter(|next| next.number == EXCHANGES);
+                entries.push((
+                    field.content,
+                    exchange.context("an entry is malformed")?.content,
+                    origin.clone(),
                 ));
+            }
+            BODIES => bodies.push(Content::Plain(payload.slice_ref(field.content))),
+            PACKED_BODIES => {
+                let block = Arc::new(Block::new(Packed::decode(payload.slice_ref(field.content))?));
+                ensure!(bodies.len() + block.packed.count as usize <= entries.len(), "a block is malformed");
+                bodies.extend((0..block.packed.count).map(|item| Content::Packed(block.clone(), item)));
             }
             _ => head.merge(field.encoded)?,
         }
+    }
+    ensure!(bodies.len() == entries.len(), "an entry lacks its body");
+    for ((entry, exchange, origin), body) in entries.into_iter().zip(bodies) {
+        let entry = Entry::decode(entry)?;
+        let labels = labels.get(entry.labels as usize).context("an entry is malformed")?.clone();
+        records.push(record(
+            entry,
+            head.received_s,
+            labels,
+            payload.slice_ref(exchange),
+            Whole { origin, body },
+        ));
     }
     Ok(Stamp(head.normaliser))
 }

@@ -10,6 +10,7 @@ use parquet::data_type::ByteArray;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 
 use super::batch::KnownLabels;
+use super::record::Content;
 use super::table::{Cell, Cells, ColumnSink, into_bytes};
 use super::{Record, SpanId, TraceId, Whole, Width};
 use crate::dialect::{Digest, Facts, Labels};
@@ -105,7 +106,7 @@ pub fn write(mut sink: ColumnSink<'_, '_, Vec<u8>, Record>) -> Result<()> {
         Some(&record.facts.exchange).filter(|json| !json.is_empty()).cloned().map(ByteArray::from)
     })?;
     sink.put(|record| Some(ByteArray::from(record.whole.as_ref()?.origin.clone())))?;
-    sink.put(|record| Some(ByteArray::from(record.whole.as_ref()?.body.clone())))
+    sink.put(|record| Some(ByteArray::from(record.whole.as_ref()?.body.bytes()?.clone())))
 }
 
 /// Hands out a row group's columns in the schema's order.
@@ -189,7 +190,9 @@ pub fn read(
                 exchange: bytes(&mut exchange).unwrap_or_default(),
             },
             whole: match &mut wide {
-                Some([origin, body]) => Some(Box::new(Whole { origin: bytes(origin)?, body: bytes(body)? })),
+                Some([origin, body]) => {
+                    Some(Box::new(Whole { origin: bytes(origin)?, body: Content::Plain(bytes(body)?) }))
+                }
                 None => None,
             },
         })

@@ -20,6 +20,7 @@ const SMALLEST_TIER_BYTES: u64 = 64 << 10;
 const FULL_BYTES: u64 = 8 << 20;
 /// Bounds a merge's memory: it holds about this many rows at a time.
 const SLICE_ROWS: u64 = 12_000;
+const USUAL_BODY_BYTES: u64 = 1_400;
 
 impl Prefix {
     /// Does one rewrite, if any is due. `damaged` collects the segments that must be left as they are.
@@ -91,7 +92,10 @@ fn merge(sources: &[Source], keep: impl Fn(TraceKey) -> bool) -> Result<SegmentW
     for source in sources {
         if let SourceFile::Segment(info) = &source.file {
             // A row group is cut short when its spans are large, so many groups also mean much memory.
-            cost += info.outline.rows.max(source.index()?.groups.len().saturating_sub(1) as u64 * 3_000);
+            let index = source.index()?;
+            let packed_rows = index.blocks.iter().map(|block| block.bytes / USUAL_BODY_BYTES).sum();
+            cost +=
+                info.outline.rows.max(index.groups.len().saturating_sub(1) as u64 * 3_000).max(packed_rows);
         }
     }
     let slices = cost / SLICE_ROWS + 1;

@@ -23,7 +23,7 @@ const MAGIC: &[u8; 7] = b"TMWALOG";
 const HEADER_BYTES: usize = MAGIC.len() + 1;
 const MARKER: &[u8; 4] = b"\xf7TM\xf7";
 pub const FRAME_HEADER_BYTES: usize = 12;
-const USUAL_RECORD_BYTES: usize = 1_000;
+const USUAL_RECORD_BYTES: usize = 250;
 
 /// The folder of one writer's log files.
 #[derive(Clone)]

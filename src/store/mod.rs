@@ -16,6 +16,7 @@
 //! ```
 
 mod batch;
+mod block;
 mod bucket;
 mod columns;
 mod compact;

@@ -2,12 +2,14 @@
 
 use std::cmp::Reverse;
 use std::fmt;
+use std::sync::Arc;
 
 use bytes::Bytes;
 use prost::Message;
 use serde::{Deserialize, Serialize};
 use siphasher::sip::SipHasher13;
 
+use super::block::Block;
 use crate::dialect::Facts;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -35,7 +37,23 @@ pub struct Record {
 #[derive(Debug, Clone, PartialEq)]
 pub struct Whole {
     pub(super) origin: Bytes,
-    pub(super) body: Bytes,
+    pub(super) body: Content,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(super) enum Content {
+    Plain(Bytes),
+    /// As a log holds it: a block, and its position there.
+    Packed(Arc<Block>, u32),
+}
+
+impl Content {
+    pub fn bytes(&self) -> Option<&Bytes> {
+        match self {
+            Self::Plain(bytes) => Some(bytes),
+            Self::Packed(block, item) => block.body(*item).ok(),
+        }
+    }
 }
 
 /// A [`Whole`], decoded.
@@ -83,8 +101,9 @@ impl Record {
     pub fn sent(&self) -> Option<Sent> {
         let whole = self.whole.as_ref()?;
         let origin = super::proto::Origin::decode(whole.origin.clone()).ok()?;
+        let encoded = &whole.body.bytes()?[..];
         let body = if self.is_log {
-            Body::Log(Box::new(Message::decode(&whole.body[..]).ok()?))
+            Body::Log(Box::new(Message::decode(encoded).ok()?))
         } else {
             Body::Span(Box::new(crate::otlp::Span {
                 trace_id: self.trace_id.0.to_vec(),
@@ -92,7 +111,7 @@ impl Record {
                 parent_span_id: self.parent_id.map(|id| id.0.to_be_bytes().to_vec()).unwrap_or_default(),
                 start_time_unix_nano: self.start_ns,
                 end_time_unix_nano: self.end_ns,
-                ..Message::decode(&whole.body[..]).ok()?
+                ..Message::decode(encoded).ok()?
             }))
         };
         let (resource, scope) = (Message::decode(origin.resource).ok()?, Message::decode(origin.scope).ok()?);

@@ -1,13 +1,15 @@
 //! A segment: one Parquet file of records sorted by trace key, with an index before its footer.
 //!
-//! No trace crosses a row group. The index has a checksum for each group's narrow and wide part, and
-//! the manifest has one for the tail (index and footer), so no damaged byte is ever decoded.
+//! No trace crosses a row group. The index has a checksum for each group's narrow and wide part and
+//! for each block of content that follows the groups; the manifest has one for the tail (index and
+//! footer). So no damaged byte is ever decoded.
 
 use std::ops::Range;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use bytes::{Buf, Bytes};
+use foldhash::HashMap;
 use parquet::column::reader::get_column_reader;
 use parquet::errors::ParquetError;
 use parquet::file::metadata::{KeyValue, ParquetMetaData, ParquetMetaDataReader};
@@ -19,16 +21,18 @@ use prost::Message;
 use serde::{Deserialize, Serialize};
 
 use super::batch::KnownLabels;
+use super::block::{Block, Pointer};
 use super::index::{IndexBuilder, Outline, agent_hashes};
-use super::proto::RowGroup;
+use super::proto::{BlockPlace, Packed, RowGroup};
 use super::reading::Stamp;
+use super::record::Content;
 use super::table::ColumnSink;
 use super::{Index, Record, Width, columns};
 
 /// Small groups make one run or one shard cheap to read; large ones compress better.
 const GROUP_ROWS: usize = 4096;
 const GROUP_BYTES: usize = 4 << 20;
-const USUAL_FILE_BYTES: usize = 3 << 20;
+const USUAL_FILE_BYTES: usize = 6 << 20;
 const FOOTER_KEY: &str = "tracemend.segment";
 
 /// A manifest's entry for a segment. The footer repeats it, so that a lost manifest can be rebuilt.
@@ -64,6 +68,9 @@ pub struct SegmentWriter {
     group: Vec<Record>,
     group_bytes: usize,
     group_traces: u32,
+    blocks: Vec<Arc<Block>>,
+    /// By address.
+    block_numbers: HashMap<usize, usize>,
 }
 
 impl SegmentWriter {
@@ -80,6 +87,8 @@ impl SegmentWriter {
             group: Vec::with_capacity(GROUP_ROWS),
             group_bytes: 0,
             group_traces: 0,
+            blocks: Vec::new(),
+            block_numbers: HashMap::default(),
         })
     }
 
@@ -87,10 +96,20 @@ impl SegmentWriter {
     pub fn add(&mut self, trace: impl IntoIterator<Item = Record>) -> Result<()> {
         let before = self.group.len();
         self.group.extend(trace);
+        for whole in self.group[before..].iter_mut().flat_map(|record| &mut record.whole) {
+            match &whole.body {
+                Content::Plain(body) => self.group_bytes += body.len(),
+                Content::Packed(block, item) => {
+                    let number = *self.block_numbers.entry(Arc::as_ptr(block).addr()).or_insert_with(|| {
+                        self.blocks.push(block.clone());
+                        self.blocks.len() - 1
+                    });
+                    whole.body = Content::Plain(Pointer { block: number, item: *item }.encode());
+                }
+            }
+        }
         let trace = &self.group[before..];
         self.builder.add(trace);
-        self.group_bytes +=
-            trace.iter().flat_map(|record| &record.whole).map(|whole| whole.body.len()).sum::<usize>();
         self.group_traces += u32::from(!trace.is_empty());
         if self.group.len() >= GROUP_ROWS || self.group_bytes >= GROUP_BYTES {
             self.close_group()?;
@@ -126,6 +145,12 @@ impl SegmentWriter {
         }
         if self.builder.outline.rows == 0 {
             return Ok(None);
+        }
+        for block in &self.blocks {
+            let (Packed { count, bytes, zstd }, start) = (&block.packed, self.file.bytes_written() as u64);
+            let (end, crc) = (start + zstd.len() as u64, crc32fast::hash(zstd));
+            self.file.write_all(zstd)?;
+            self.builder.index.blocks.push(BlockPlace { start, end, crc, count: *count, bytes: *bytes });
         }
         let index = self.builder.index.encode_to_vec();
         let (tail_start, index_bytes) = (self.file.bytes_written() as u64, index.len() as u64);
@@ -177,6 +202,14 @@ impl RowGroup {
             && (wide.is_empty() || crc32fast::hash(wide) == self.wide_crc);
         ensure!(sound, "the row group at byte {} fails its checksum", self.start);
         Ok(())
+    }
+}
+
+impl BlockPlace {
+    /// `zstd` is the bytes from `start` to `end`.
+    pub fn open(&self, zstd: Bytes) -> Result<Block> {
+        ensure!(crc32fast::hash(&zstd) == self.crc, "the content at byte {} fails its checksum", self.start);
+        Ok(Block::new(Packed { count: self.count, bytes: self.bytes, zstd }))
     }
 }
 

@@ -1,6 +1,7 @@
 //! Reads one segment or log file of a snapshot.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 use std::fs::File;
 use std::os::unix::fs::FileExt;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
@@ -8,9 +9,12 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use anyhow::{Context, Result};
 use bytes::Bytes;
 
+use super::block::{Block, Pointer};
 use super::index::{IndexBuilder, Outline};
 use super::log::LogFolder;
 use super::manifest::path_of;
+use super::proto::BlockPlace;
+use super::record::Content;
 use super::segment::{SegmentInfo, Tail};
 use super::{Index, Reading, Record, Store, TraceKey};
 
@@ -98,6 +102,9 @@ impl Source {
             let content = self.fetch(&[group.range(Width::Whole)])?.concat();
             self.or_note(group.check(&content));
         }
+        for place in self.opened()?.tail.iter().flat_map(|tail| &tail.index.blocks) {
+            self.block(place)?;
+        }
         Ok(())
     }
 
@@ -128,20 +135,15 @@ impl Source {
         mut each: impl FnMut(TraceKey, &[Record]),
     ) -> Result<()> {
         let opened = self.opened()?;
-        let mut hand_out = |keys: &[TraceKey], rows: &[u32], mut records: &[Record]| {
-            for (key, rows) in keys.iter().zip(rows) {
-                let Some(trace) = records.split_off(..*rows as usize) else { return };
-                if wanted(*key) {
-                    each(*key, trace);
-                }
+        if let Some(tail) = &opened.tail {
+            return self.scan_groups(tail, wanted, width, each);
+        }
+        let (index, mut records) = (self.index()?, &opened.records[..]);
+        for (key, rows) in index.keys.iter().zip(&index.rows) {
+            let Some(trace) = records.split_off(..*rows as usize) else { break };
+            if wanted(*key) {
+                each(*key, trace);
             }
-        };
-        match (&opened.tail, &opened.built) {
-            (Some(tail), _) => {
-                self.scan_groups(tail, |keys| keys.iter().any(|key| wanted(*key)), width, &mut hand_out)?
-            }
-            (None, Some(built)) => hand_out(&built.index.keys, &built.index.rows, &opened.records),
-            (None, None) => {}
         }
         Ok(())
     }
@@ -149,34 +151,73 @@ impl Source {
     fn scan_groups(
         &self,
         tail: &Tail,
-        wanted: impl Fn(&[TraceKey]) -> bool,
+        wanted: impl Fn(TraceKey) -> bool,
         width: Width,
-        mut each: impl FnMut(&[TraceKey], &[u32], &[Record]),
+        mut each: impl FnMut(TraceKey, &[Record]),
     ) -> Result<()> {
         let index = &tail.index;
         let groups = index.groups.iter().enumerate().scan(0, |start, (number, group)| {
             *start += group.traces as usize;
             Some((number, group, *start - group.traces as usize..*start))
         });
-        let groups: Vec<_> =
-            groups.filter(|(_, _, traces)| index.keys.get(traces.clone()).is_some_and(&wanted)).collect();
+        let holds_wanted = |keys: &[TraceKey]| keys.iter().any(|key| wanted(*key));
+        let groups: Vec<_> = groups
+            .filter(|(_, _, traces)| index.keys.get(traces.clone()).is_some_and(holds_wanted))
+            .collect();
         let Some(mut decoder) = (!groups.is_empty()).then(|| self.or_note(tail.decoder())).flatten() else {
             return Ok(());
         };
         let width = if self.is_outdated() { Width::Whole } else { width };
+        let mut blocks = BTreeMap::new();
         for groups in groups.chunks(FETCH_GROUPS) {
             let ranges: Vec<_> = groups.iter().map(|(_, group, _)| group.range(width)).collect();
             for ((number, group, traces), content) in groups.iter().zip(self.fetch(&ranges)?) {
-                let Some(mut records) = self.or_note(decoder.decode(*number, group, content, width)) else {
-                    continue;
-                };
-                if self.is_outdated() {
-                    records.iter_mut().for_each(|record| self.shared.reading.derive_again(record));
+                let mut records =
+                    self.or_note(decoder.decode(*number, group, content, width)).unwrap_or_default();
+                let mut rest = &mut records[..];
+                for (key, rows) in index.keys[traces.clone()].iter().zip(&index.rows[traces.clone()]) {
+                    let Some(trace) = rest.split_off_mut(..*rows as usize) else { break };
+                    if wanted(*key) && (width == Width::Narrow || self.fill_in(trace, index, &mut blocks)?) {
+                        each(*key, trace);
+                    }
                 }
-                each(&index.keys[traces.clone()], &index.rows[traces.clone()], &records);
             }
         }
         Ok(())
+    }
+
+    /// Follows the records' pointers, and derives outdated facts again. False when a block is damaged.
+    fn fill_in(
+        &self,
+        trace: &mut [Record],
+        index: &Index,
+        blocks: &mut BTreeMap<usize, Option<Block>>,
+    ) -> Result<bool> {
+        for whole in trace.iter_mut().flat_map(|record| &mut record.whole) {
+            let Some(pointer) = whole.body.bytes().and_then(|cell| Pointer::decode(cell)) else { continue };
+            let block = match blocks.entry(pointer.block) {
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(slot) => {
+                    let place =
+                        self.or_note(index.blocks.get(pointer.block).context("it lacks a block of content"));
+                    slot.insert(place.map(|place| self.block(place)).transpose()?.flatten())
+                }
+            };
+            let Some(body) = block.as_ref().and_then(|block| self.or_note(block.body(pointer.item))) else {
+                return Ok(false);
+            };
+            // A copy, so that a record which is kept does not keep its block.
+            whole.body = Content::Plain(Bytes::copy_from_slice(body));
+        }
+        if self.is_outdated() {
+            trace.iter_mut().for_each(|record| self.shared.reading.derive_again(record));
+        }
+        Ok(true)
+    }
+
+    fn block(&self, place: &BlockPlace) -> Result<Option<Block>> {
+        let content = self.fetch(std::slice::from_ref(&(place.start..place.end)))?.pop().unwrap_or_default();
+        Ok(self.or_note(place.open(content)))
     }
 
     pub(super) fn is_outdated(&self) -> bool {
@@ -214,10 +255,7 @@ impl Source {
         // The stored links and outline are the old normaliser's too.
         let mut built = self.is_outdated().then(IndexBuilder::default);
         if let Some(built) = &mut built {
-            let add = |_: &[_], _: &[_], records: &[Record]| {
-                Record::traces(records).for_each(|trace| built.add(trace))
-            };
-            self.scan_groups(&tail, |_| true, Width::Whole, add)?;
+            self.scan_groups(&tail, |_| true, Width::Whole, |_, trace| built.add(trace))?;
         }
         Ok(Opened { tail: Some(tail), records: Vec::new(), built })
     }

@@ -16,8 +16,10 @@ use super::manifest::Manifest;
 use super::prefix::Prefix;
 use super::{Reading, Store};
 
-/// A log file is flushed at this size, which bounds the flusher's memory, or at this age.
-const LOG_BYTES: u64 = 16 << 20;
+/// A log file is flushed at this size, which bounds the flusher's memory; when its packed bodies
+/// would unpack to the next, which bounds a reader's; or at this age.
+const LOG_BYTES: u64 = 12 << 20;
+const LOG_PACKED_BYTES: u64 = 32 << 20;
 const LOG_AGE: Duration = Duration::from_secs(10);
 const TICK: Duration = Duration::from_secs(1);
 const TIDY_EVERY: Duration = Duration::from_secs(60);
@@ -52,9 +54,16 @@ pub struct Writer {
     flusher: Mutex<Option<JoinHandle<()>>>,
 }
 
-/// A frame's log file and its end there; nothing for an empty frame.
+/// Nothing for an empty frame.
 #[must_use]
-pub struct Written(Option<(Arc<OpenLog>, u64)>);
+pub struct Written(Option<Place>);
+
+/// A frame's log file, and its end there.
+struct Place {
+    log: Arc<OpenLog>,
+    end: u64,
+    filled_it: bool,
+}
 
 struct Shared {
     prefix: Prefix,
@@ -68,6 +77,8 @@ struct Shared {
 #[derive(Default)]
 struct Logs {
     open: Option<Arc<OpenLog>>,
+    open_packed_bytes: u64,
+    last_filled: Option<Instant>,
     /// The numbers and sizes of the files that wait for the flusher.
     sealed: VecDeque<(u64, u64)>,
     last_number: u64,
@@ -120,12 +131,11 @@ impl Writer {
 
     /// Does what the writer's [`Pace`] promises for the frame.
     pub fn settle(&self, written: Written) -> Result<()> {
-        let (shared, Some((log, end))) = (&self.shared, written.0) else { return Ok(()) };
-        shared.settle(&log, end)?;
-        let filled_a_file = end >= LOG_BYTES;
+        let (shared, Some(place)) = (&self.shared, written.0) else { return Ok(()) };
+        shared.settle(&place)?;
         match shared.pace {
-            Pace::Live { .. } if filled_a_file => shared.wake.notify_one(),
-            Pace::Bulk if filled_a_file => shared.flush_sealed(&mut hold(&shared.segments))?,
+            Pace::Live { .. } if place.filled_it => shared.wake.notify_one(),
+            Pace::Bulk if place.filled_it => shared.flush_sealed(&mut hold(&shared.segments))?,
             _ => {}
         }
         Ok(())
@@ -174,6 +184,7 @@ impl Drop for Writer {
 
 impl Logs {
     fn seal(&mut self) {
+        self.open_packed_bytes = 0;
         self.sealed.extend(self.open.take().map(|log| (log.number, log.length())));
     }
 
@@ -189,18 +200,19 @@ impl Logs {
 }
 
 impl Shared {
-    fn write(&self, frame: Frame) -> Result<(Arc<OpenLog>, u64)> {
-        let frame = self.prefix.logs.seal(frame.bytes)?;
-        self.append(&frame).inspect_err(|_| hold(&self.logs).health.writable = false)
+    fn write(&self, frame: Frame) -> Result<Place> {
+        let (frame, packed_bytes) = frame.finish();
+        self.append(&self.prefix.logs.seal(frame)?, packed_bytes)
+            .inspect_err(|_| hold(&self.logs).health.writable = false)
     }
 
-    fn settle(&self, log: &OpenLog, end: u64) -> Result<()> {
-        let settled = if matches!(self.pace, Pace::Live { .. }) { self.sync(log, end) } else { Ok(()) };
+    fn settle(&self, Place { log, end, .. }: &Place) -> Result<()> {
+        let settled = if matches!(self.pace, Pace::Live { .. }) { self.sync(log, *end) } else { Ok(()) };
         hold(&self.logs).health.writable = settled.is_ok();
         settled
     }
 
-    fn append(&self, frame: &[u8]) -> Result<(Arc<OpenLog>, u64)> {
+    fn append(&self, frame: &[u8], packed_bytes: u64) -> Result<Place> {
         let folder = &self.prefix.logs;
         let failed = || format!("cannot write the log in {}", folder.path.display());
         let mut logs = hold(&self.logs);
@@ -224,10 +236,13 @@ impl Shared {
             }
         };
         let end = log.append(frame).with_context(failed)?;
-        if end >= LOG_BYTES {
+        logs.open_packed_bytes += packed_bytes;
+        let filled_it = end >= LOG_BYTES || logs.open_packed_bytes >= LOG_PACKED_BYTES;
+        if filled_it {
             logs.seal();
+            logs.last_filled = Some(Instant::now());
         }
-        Ok((log, end))
+        Ok(Place { log, end, filled_it })
     }
 
     fn sync(&self, log: &OpenLog, end: u64) -> Result<()> {
@@ -287,7 +302,7 @@ impl Shared {
     }
 
     fn keep_flushing(&self) {
-        let (mut tidied, mut busy, mut failing) = (None::<Instant>, None::<Instant>, false);
+        let (mut tidied, mut failing) = (None::<Instant>, false);
         let mut more_to_do = true;
         loop {
             let logs = hold(&self.logs);
@@ -297,18 +312,15 @@ impl Shared {
             if logs.closed {
                 return;
             }
-            if logs.sealed.iter().any(|(_, bytes)| *bytes >= LOG_BYTES) {
-                busy = Some(Instant::now());
-            }
             // While flushing fails, the open file grows on, so that an outage does not leave thousands.
             let due = |log: &Arc<OpenLog>| log.opened.elapsed() >= LOG_AGE || !logs.health.writable;
             if logs.sealed.is_empty() && logs.open.as_ref().is_some_and(due) {
                 logs.seal();
             }
             let writable = logs.health.writable;
+            let quiet = logs.last_filled.is_none_or(|filled| filled.elapsed() >= LOG_AGE);
             drop(logs);
 
-            let quiet = busy.is_none_or(|busy| busy.elapsed() >= LOG_AGE);
             let worked = self.work(&mut tidied, quiet);
             more_to_do = *worked.as_ref().unwrap_or(&false);
             match &worked {
@@ -321,7 +333,7 @@ impl Shared {
             // A load balancer sends nothing to an unhealthy collector, so it must notice recovery by itself.
             if !writable {
                 let probe = self.write(Frame::new(self.prefix.reading.stamp, None, 0));
-                let _ = probe.and_then(|(log, end)| self.settle(&log, end));
+                let _ = probe.and_then(|place| self.settle(&place));
             }
         }
     }

@@ -25,15 +25,21 @@ fn a_store_of_format_1_opens_whole_and_takes_more() {
         }
         assert_has(&project.ok(&["show", &Trace::id(1)]), "{\"q\":2}");
         assert_has(&project.ok(&["show", &Trace::id(3)]), "{\"q\":2}");
+        for number in [10, 14] {
+            assert_has(
+                &project.ok(&["show", &Trace::id(number), "--full"]),
+                &format!("the end of {number}."),
+            );
+        }
         assert_has(
             &project.ok(&["metrics"]),
-            "tracemend_runs{agent=\"helpdesk\",harness_version=\"v1\"} 4\n",
+            "tracemend_runs{agent=\"helpdesk\",harness_version=\"v1\"} 12\n",
         );
     };
     check();
     project.import(&healthy(9).resource("harness.version", "v2").spans());
     check();
-    assert_eq!(stored(&project).len(), 4);
+    assert_eq!(stored(&project).len(), 12);
 }
 
 /// Writes the fixture for a new format: `NEW_FIXTURE=tests/fixtures/NAME cargo test a_fixture`.
@@ -43,11 +49,13 @@ fn a_fixture_has_a_history_segments_and_a_log() {
     project.ok(&["prune", "--before", "2026-12-21T00:00:01Z"]);
     project.write("bare.pb", crate::support::traces::protobuf(&fruitless(2).spans()));
     project.ok(&["import", "bare.pb", "--content", "none"]);
+    project.import(&spans((10..14).map(wordy)));
     let serving = project.serve(&[]);
     serving.send(&fruitless(3).spans());
+    serving.send(&spans((14..18).map(wordy)));
     serving.kill();
     serving.wait();
-    assert_eq!(["json", "parquet", "log"].map(|extension| files(&project, extension).len()), [3, 2, 1]);
+    assert_eq!(["json", "parquet", "log"].map(|extension| files(&project, extension).len()), [3, 3, 1]);
     if let Ok(fixture) = std::env::var("NEW_FIXTURE") {
         for path in ["json", "parquet", "log"].iter().flat_map(|extension| files(&project, extension)) {
             let copy =

@@ -1,5 +1,6 @@
 //! The store's promises, the cache, pruning and exported tables.
 
+mod blocks;
 mod bucket;
 mod cache;
 mod damage;
@@ -25,6 +26,13 @@ fn healthy(number: u64) -> Trace {
 /// A run of six spans that searches twice in vain.
 fn fruitless(number: u64) -> Trace {
     Trace::new(number, "v1").turn("search", "{\"q\":1}", "[]").turn("search", "{\"q\":2}", "[]").chat()
+}
+
+/// A run of four spans whose result ends in its number. Four of them make a request large.
+fn wordy(number: u64) -> Trace {
+    Trace::new(number, "v1")
+        .turn("read", "{}", &format!("{} the end of {number}.", "word ".repeat(16_000)))
+        .chat()
 }
 
 fn spans(traces: impl IntoIterator<Item = Trace>) -> Vec<Span> {

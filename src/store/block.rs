@@ -1,0 +1,72 @@
+//! The bodies of a large request, compressed once, while they are still in the processor's cache.
+//!
+//! The log and then the segment carry a block as it is, so a flush moves a sixth of the bytes. A
+//! segment's `body` column then holds only a pointer. Rewriting a segment puts the bodies back.
+
+use std::cell::RefCell;
+use std::sync::OnceLock;
+
+use anyhow::{Context, Result};
+use bytes::Bytes;
+use prost::encoding::{decode_varint, encode_varint};
+use zstd::bulk::Compressor;
+
+use super::proto::Packed;
+use crate::otlp::wire::fields;
+
+/// No protobuf message starts with this byte, so no body does.
+const POINTER_MARK: u8 = 0;
+
+#[derive(Debug, PartialEq)]
+pub struct Block {
+    pub packed: Packed,
+    bodies: OnceLock<Option<Vec<Bytes>>>,
+}
+
+/// `bodies` are `count` length-delimited protobuf fields.
+pub fn pack(bodies: &[u8], count: u32) -> Result<Packed> {
+    thread_local!(static COMPRESSOR: RefCell<Option<Compressor<'static>>> = const { RefCell::new(None) });
+    let zstd = COMPRESSOR.with_borrow_mut(|compressor| match compressor {
+        Some(compressor) => compressor.compress(bodies),
+        None => compressor.insert(Compressor::new(1)?).compress(bodies),
+    })?;
+    Ok(Packed { count, bytes: bodies.len() as u64, zstd: zstd.into() })
+}
+
+impl Block {
+    pub fn new(packed: Packed) -> Self {
+        Self { packed, bodies: OnceLock::new() }
+    }
+
+    pub fn body(&self, item: u32) -> Result<&Bytes> {
+        let unpack = || {
+            let plain =
+                Bytes::from(zstd::bulk::decompress(&self.packed.zstd, self.packed.bytes as usize).ok()?);
+            Some(fields(&plain).map(|field| plain.slice_ref(field.content)).collect())
+        };
+        let bodies = self.bodies.get_or_init(unpack).as_ref();
+        bodies.and_then(|bodies| bodies.get(item as usize)).context("a block of content cannot be unpacked")
+    }
+}
+
+/// Where a body lies among its segment's blocks.
+pub struct Pointer {
+    pub block: usize,
+    pub item: u32,
+}
+
+impl Pointer {
+    pub fn encode(&self) -> Bytes {
+        let mut bytes = vec![POINTER_MARK];
+        encode_varint(self.block as u64, &mut bytes);
+        encode_varint(self.item.into(), &mut bytes);
+        bytes.into()
+    }
+
+    /// `None` for a body itself.
+    pub fn decode(cell: &[u8]) -> Option<Self> {
+        let mut rest = cell.strip_prefix(&[POINTER_MARK])?;
+        let mut number = || decode_varint(&mut rest).ok();
+        Some(Self { block: number()? as usize, item: number()? as u32 })
+    }
+}
