@@ -1,5 +1,7 @@
 //! Takes an export's spans and log records one at a time: checks ids, masks, derives facts, and adds them to a frame.
 
+use std::sync::Arc;
+
 use anyhow::Result;
 use prost::Message;
 
@@ -119,7 +121,11 @@ impl<'a> Intake<'a> {
         self.pass.span(span);
         let mut facts = group.sender.span(span);
         if self.ingest.masker.drops_content() {
-            mask::drop_span_content(span, &mut facts, self.ingest.key);
+            if let Some(tool) = facts.labels.tool.as_ref().filter(|tool| mask::is_wording_of(span, tool)) {
+                Arc::make_mut(&mut facts.labels).tool = Some(self.ingest.key.stand_in(tool));
+            }
+            mask::drop_span_content(span);
+            facts.forget_text(self.ingest.key);
         }
         // These have columns of their own.
         let times =

@@ -1,8 +1,5 @@
 //! `--content none`. What stays is listed, so an attribute that nobody foresaw is dropped.
 
-use std::sync::Arc;
-
-use crate::dialect::{DigestKey, Facts};
 use crate::otlp::any_value::Value;
 use crate::otlp::{KeyValue, LogRecord, Resource, Span};
 
@@ -56,12 +53,8 @@ const NUMBER_PREFIXES: [&str; 5] =
 const MAX_NAME_BYTES: usize = 128;
 const DROPPED: &str = "[dropped]";
 
-/// Leaves only what cannot be content, in the span and in the facts that were derived from it.
-pub fn drop_span_content(span: &mut Span, facts: &mut Facts, key: DigestKey) {
-    facts.forget_text(key);
-    if let Some(tool) = facts.labels.tool.as_ref().filter(|tool| is_wording_of(span, tool)) {
-        Arc::make_mut(&mut facts.labels).tool = Some(key.stand_in(tool));
-    }
+/// Leaves only what cannot be content. Called after the facts were derived.
+pub fn drop_span_content(span: &mut Span) {
     keep_listed(&mut span.attributes);
     drop_wording(&mut span.name, &span.attributes);
     span.trace_state.clear();
@@ -93,7 +86,7 @@ pub fn drop_command_line(resource: &mut Resource) {
 }
 
 /// Where no attribute names the tool, the span's name stands in for it, and may be the query itself.
-fn is_wording_of(span: &Span, tool: &str) -> bool {
+pub fn is_wording_of(span: &Span, tool: &str) -> bool {
     let is_named = |attribute| matches!(value(attribute), Some(Value::StringValue(text)) if text == tool);
     let mut names = span.attributes.iter().filter(|attribute| attribute.key.ends_with("name"));
     span.name.ends_with(tool) && tool.contains(char::is_whitespace) && !names.any(is_named)

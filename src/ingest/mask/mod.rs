@@ -12,7 +12,7 @@ mod tokens;
 use anyhow::Result;
 use foldhash::HashMap;
 
-pub use self::content::{drop_log_content, drop_span_content};
+pub use self::content::{drop_log_content, drop_span_content, is_wording_of};
 use self::keys::Secrecy;
 pub use self::text::TextMasker;
 use crate::config::{Content, Privacy};
