@@ -125,8 +125,8 @@ impl Task {
     pub fn accepts(&self, output: &str) -> bool {
         let output = tidy(output);
         let equal = |expected: &Expected| {
-            expected.text == output
-                || expected.json.is_some() && expected.json == serde_json::from_str(&output).ok()
+            let is_same = |json| serde_json::from_str(&output).is_ok_and(|given| same_json(json, &given));
+            expected.text == output || expected.json.as_ref().is_some_and(is_same)
         };
         self.expect.as_ref().is_none_or(equal)
             && self.contains.iter().all(|part| output.contains(part))
@@ -166,6 +166,20 @@ fn list(raw: Option<&RawValue>) -> Vec<String> {
     items.into_iter().flatten().map(|item| text(item).replace("\r\n", "\n")).collect()
 }
 
+/// JSON has one kind of number, so 5 is 5.0. Two whole numbers are compared exactly.
+fn same_json(a: &Value, b: &Value) -> bool {
+    match (a, b) {
+        (Value::Number(a), Value::Number(b)) if a.is_f64() || b.is_f64() => a.as_f64() == b.as_f64(),
+        (Value::Array(a), Value::Array(b)) => {
+            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same_json(a, b))
+        }
+        (Value::Object(a), Value::Object(b)) => {
+            a.len() == b.len() && a.iter().all(|(key, a)| b.get(key).is_some_and(|b| same_json(a, b)))
+        }
+        _ => a == b,
+    }
+}
+
 fn tidy(output: &str) -> String {
     output.trim().replace("\r\n", "\n")
 }
@@ -186,6 +200,8 @@ mod tests {
             (r#""expect": "a\nb""#, "a\r\nb", true),
             (r#""expect": 20.50"#, "20.50", true),
             (r#""expect": {"a": 1, "b": 2}"#, r#"{"b":2,"a":1}"#, true),
+            (r#""expect": {"a": [5.0]}"#, r#"{"a":[5]}"#, true),
+            (r#""expect": 9007199254740993"#, "9007199254740992", false),
             (r#""expect": {"a": 1}"#, "not JSON", false),
             (r#""contains": ["a", 5]"#, "a 5", true),
             (r#""contains": ["a", "b"]"#, "a", false),

@@ -86,8 +86,8 @@ impl Seeds {
         }
         ensure!(
             seeded > 0,
-            "no selected run has an input that is not a task already; `tracemend doctor` says whether the traces \
-             carry content"
+            "the selected runs show no input, or only those that are tasks already; `tracemend doctor` says whether \
+             the traces carry content"
         );
         Ok(Self { files })
     }

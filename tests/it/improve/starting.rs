@@ -55,7 +55,7 @@ fn init_seeds_distinct_tasks_from_stored_runs_and_warns() {
         bench.read("tasks.jsonl").lines().count() + bench.read("gate/holdout.jsonl").lines().count(),
         8
     );
-    assert_has(&bench.error(&["init", "--seed"]), "not a task already");
+    assert_has(&bench.error(&["init", "--seed"]), "tasks already");
 }
 
 #[test]
