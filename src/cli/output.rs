@@ -11,7 +11,7 @@ use tracing_subscriber::fmt::format::{FormatEvent, FormatFields, Writer};
 use tracing_subscriber::registry::LookupSpan;
 
 use crate::render::document;
-use crate::render::terminal::{BAD, DOUBT, plain};
+use crate::render::terminal::{BAD, DOUBT, plain, plain_json};
 
 /// Prints text, without its styles unless stdout is a terminal that wants them.
 pub fn print(text: &str) -> Result<()> {
@@ -30,6 +30,9 @@ pub fn print_verbatim(text: &str) -> Result<()> {
 
 /// Prints `body` as one JSON document.
 pub fn print_json(body: impl Serialize) -> Result<()> {
+    if std::io::stdout().is_terminal() {
+        return print(&(plain_json(&serde_json::to_string_pretty(&document(body))?) + "\n"));
+    }
     let mut out = BufWriter::with_capacity(1 << 16, std::io::stdout().lock());
     let json = serde_json::to_writer_pretty(&mut out, &document(body)).map_err(Into::into);
     written(json.and_then(|()| writeln!(out)).and_then(|()| out.flush()))

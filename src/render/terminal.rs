@@ -17,11 +17,20 @@ pub const UNKNOWN: &str = "-";
 
 /// Makes text from a trace safe to print on one line: control and direction codes are spelled out.
 pub fn plain(text: &str) -> Cow<'_, str> {
-    let steers = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     if !text.contains(steers) {
         return text.into();
     }
     text.chars().map(|c| if steers(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
+}
+
+/// As [`plain`], in JSON's own escapes. A JSON writer has already escaped the ASCII ones.
+pub fn plain_json(json: &str) -> String {
+    let escaped = |c: char| (steers(c) && c != '\n').then(|| format!("\\u{:04x}", u32::from(c)));
+    json.chars().map(|c| escaped(c).unwrap_or_else(|| c.into())).collect()
+}
+
+fn steers(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 /// Cuts text to `width` characters, the last of them an ellipsis.
@@ -75,5 +84,14 @@ pub fn duration(ms: f64) -> String {
         0.0..120_000.0 => format!("{:.1} s", ms / 1e3),
         0.0..7_200_000.0 => format!("{:.1} min", ms / 6e4),
         _ => format!("{:.1} h", ms / 3.6e6),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn json_for_a_terminal_keeps_its_value_and_loses_its_control_codes() {
+        let json = serde_json::to_string_pretty(&["a\u{9b}\u{202e}\u{1b}\né"]).unwrap();
+        assert_eq!(super::plain_json(&json), "[\n  \"a\\u009b\\u202e\\u001b\\né\"\n]");
     }
 }
