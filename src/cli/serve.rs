@@ -89,6 +89,9 @@ pub fn run(args: Args) -> Result<Answer> {
     let bound = [listeners[0].local_addr()?, listeners[listeners.len() - 1].local_addr()?];
     let greeting = greeting(&args, bound, &access, config.privacy.content);
     use_all_file_descriptors();
+    // Huge pages speed up a short command, but add half to a collector's memory and save it no time.
+    #[cfg(target_os = "linux")]
+    let _ = rustix::thread::disable_transparent_huge_pages(true);
 
     let store = Store::open_or_create(&args.place.store)?;
     let query = Query::new(store.clone(), config.clone())?;
