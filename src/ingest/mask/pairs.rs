@@ -3,6 +3,8 @@
 //! JSON may be nested in JSON strings to any depth, so a quote comes with its count of backslashes:
 //! 0, 1, 3, 7 and so on. A secret never takes in a quote of its own depth or an outer one.
 
+use std::ops::Range;
+
 use super::keys::{Secrecy, SecretKeys};
 use super::text::{Secret, is_marker, run_length, run_length_back};
 
@@ -46,27 +48,35 @@ fn past_spaces(text: &[u8], at: usize) -> usize {
     at + run_length(&text[at..], |byte| byte == b' ' || byte == b'\t')
 }
 
-/// The length of the `**` in `**Key:** value`.
-fn closing_bold(text: &[u8]) -> usize {
-    if text.starts_with(b"** ") { 2 } else { 0 }
+/// How far past `at` a string literal starts, after `=>`, a type hint such as `: str =`, or a prefix such as
+/// `b`. It is 0 when none does. `text` starts at the separator.
+fn code_before_a_string(text: &[u8], at: usize) -> usize {
+    let hint = run_length(&text[at..], |byte| byte.is_ascii_alphabetic() || b"[]".contains(&byte));
+    let start = match text {
+        [b'=', b'>', ..] => past_spaces(text, 2),
+        [b':', ..] if hint > 0 && text[at + hint..].starts_with(b" = ") => at + hint + 3,
+        _ => at,
+    };
+    let start = start + usize::from(text.get(start).is_some_and(|letter| b"bfru".contains(letter)));
+    let first = Quote::starting(&text[start..]).and_then(|quote| text.get(start + quote.length()));
+    // Else the quote closes a string, as in `'?secret=b', `.
+    if first.is_some_and(|first| !b" ,:)]}".contains(first)) { start - at } else { 0 }
 }
 
-/// The length of the `str =` in `key: str = "value"`.
-fn type_hint(text: &[u8]) -> Option<usize> {
-    let length = run_length(text, |byte| byte.is_ascii_alphabetic() || b"[]".contains(&byte));
-    (length > 0 && text[length..].starts_with(b" = ")).then_some(length + 2)
-}
-
-/// The length of YAML's `|` or `>-` with its line break, which JSON may have escaped.
-fn block_opening(text: &[u8]) -> Option<usize> {
-    let length = match text {
-        [b'|' | b'>', b'-' | b'+', ..] => 2,
-        [b'|' | b'>', ..] => 1,
+/// The indented line after YAML's `|` or `>-` at `at`. JSON may have escaped the line break.
+fn first_line_of_block(text: &[u8], at: usize) -> Option<Range<usize>> {
+    let at = match text[at..] {
+        [b'|' | b'>', b'-' | b'+', ..] => at + 2,
+        [b'|' | b'>', ..] => at + 1,
         _ => return None,
     };
-    let escapes = run_length(&text[length..], |byte| byte == b'\\');
-    let line_break = if escapes == 0 { b'\n' } else { b'n' };
-    (text.get(length + escapes) == Some(&line_break)).then_some(length + escapes + 1)
+    let escapes = run_length(&text[at..], |byte| byte == b'\\');
+    let line = at + escapes + 1;
+    text.get(line - 1).filter(|line_break| **line_break == if escapes == 0 { b'\n' } else { b'n' })?;
+    let start = past_spaces(text, line);
+    let length =
+        if start > line { run_length(&text[start..], |byte| !b"\r\n\"\\".contains(&byte)) } else { 0 };
+    Some(start..start + length)
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -108,13 +118,19 @@ struct Name {
     secrecy: Secrecy,
     quote: Option<Quote>,
     is_cookie: bool,
+    /// In Markdown's bold or code.
+    is_marked_up: bool,
 }
 
 impl Name {
     fn before(text: &[u8], separator: usize, keys: &SecretKeys) -> Option<Self> {
         let before = text[..separator].trim_ascii_end();
-        // As in `environ["KEY"] =` and Markdown's `**Key**:`.
-        let before = &before[..before.len() - run_length_back(before, |byte| b"]*`".contains(&byte))];
+        let is_marked_up = before.last().is_some_and(|last| b"*`".contains(last));
+        let before = match before {
+            // As in `environ["KEY"] =`.
+            [name @ .., b']'] if Quote::ending(name).is_some() => name,
+            _ => &before[..before.len() - run_length_back(before, |byte| b"*`".contains(&byte))],
+        };
         let quote = Quote::ending(before);
         let before = &before[..before.len() - quote.map_or(0, Quote::length)];
         if !keys.may_end(before) {
@@ -125,11 +141,12 @@ impl Name {
             |byte: u8| byte.is_ascii_alphanumeric() || !byte.is_ascii() || b"_-. ".contains(&byte);
         let name = &tail[tail.len() - run_length_back(tail, is_in_name)..];
         let is_cookie = name.last_chunk::<6>().is_some_and(|end| end.eq_ignore_ascii_case(b"cookie"));
-        Some(Self { secrecy: keys.secrecy(name)?, quote, is_cookie })
+        Some(Self { secrecy: keys.secrecy(name)?, quote, is_cookie, is_marked_up })
     }
 
     fn values(&self, text: &[u8], separator: usize, secrets: &mut Vec<Secret>) {
-        let mut at = self.value_start(text, separator);
+        let mut at = past_spaces(text, separator + 1);
+        at += code_before_a_string(&text[separator..], at - separator);
         if self.quote.is_some() && text.get(at) == Some(&b'[') {
             while let Some(end) = self.quoted(text, past_spaces(text, at + 1), secrets)
                 && text.get(end) == Some(&b',')
@@ -145,27 +162,21 @@ impl Name {
                 let quote_escapes = (quote.mark == b'"').then_some(quote.escapes);
                 secrets.push(Secret { range: at..at + digits, quote_escapes });
             }
+        } else if let Some(line) = first_line_of_block(text, at).filter(|_| text[separator] == b':') {
+            secrets.extend(self.secrecy.covers(&text[line.clone()]).then(|| line.into()));
         } else {
-            secrets.extend(self.bare(text, at, text[separator]));
+            secrets.extend(self.unquoted(text, at, text[separator]));
         }
     }
 
-    /// Steps over what code, YAML and Markdown put between a separator and its value.
-    fn value_start(&self, text: &[u8], separator: usize) -> usize {
-        let mut at = separator + 1;
-        at = past_spaces(
-            text,
-            at + if text[separator..].starts_with(b"=>") { 1 } else { closing_bold(&text[at..]) },
-        );
-        if self.quote.is_none() && text[separator] == b':' {
-            at = past_spaces(
-                text,
-                at + type_hint(&text[at..]).or_else(|| block_opening(&text[at..])).unwrap_or(0),
-            );
-        }
-        let is_bytes_or_format = text.get(at).is_some_and(|letter| b"bfru".contains(letter))
-            && Quote::starting(&text[at + 1..]).is_some();
-        at + usize::from(is_bytes_or_format || text.get(at) == Some(&b'`'))
+    /// Beside a name in Markdown, a plain word is a description: `**Password:** Required`.
+    fn unquoted(&self, text: &[u8], at: usize, separator: u8) -> Option<Secret> {
+        let closes_bold = text[at..].starts_with(b"** ");
+        let at = if closes_bold { past_spaces(text, at + 2) } else { at };
+        let is_code = text.get(at) == Some(&b'`');
+        let secret = self.bare(text, at + usize::from(is_code), separator)?;
+        let is_word = text[secret.range.clone()].iter().all(u8::is_ascii_alphabetic);
+        (!(is_word && (closes_bold || is_code || self.is_marked_up))).then_some(secret)
     }
 
     /// Takes the string that opens at `at`, and gives the place after it.

@@ -60,6 +60,7 @@ fn values_are_found_by_their_name() {
         r#"{"x-api-key": ["«one»", "«two»"], "token": "«9f8e7d6c5b4a»"}"#,
         r#"{"customer_ssn": "«078-05-1120»"}"#,
         r#"{"password": "«cut sho»"#,
+        "{'url': 'https://x.io/?secret=«b»', 'n': 1}",
     ] {
         check(&masker, example);
     }
@@ -73,7 +74,7 @@ fn code_markdown_and_yaml_do_not_hide_a_value_from_its_name() {
         "password=b'«hunter2»'; {b'authorization': b'«Token 1»'}; secret = f\"«a{b}»\"",
         r#"os.environ["OPENAI_API_KEY"] = "«abc»""#,
         r#"password: str = "«hunter2»"; 'secret' => '«abc»'"#,
-        "password: |\n  «hunter2»\nuser: ann",
+        "password: |\n  «correct horse»\nuser: ann",
         r#"{"file": "api_key: >-\n  «abc123»\nuser: ann"}"#,
         "cli --token «abc12345» --password VALUE --secret --verbose2",
         "x-auth=Bearer%20«TAIL»",
@@ -125,6 +126,12 @@ fn ordinary_text_is_left_alone() {
         r#"{"prompt": "Enter your password: ", "tries": 3}"#,
         "Error: invalid password: too short. Invalid token: expired",
         "Bearer authentication and Basic information, in ASIA and at https://example.com:8080/a@b",
+        "tokens.map(token => token.trim()); Kind::Password => handle_password(x)",
+        "counts[token] = counts.get(token, 0) + 1",
+        "def login(user: str, password: str = None): pass",
+        "[Forgot password]: https://example.com/reset",
+        "- `password`: Required. **Authorization:** Required",
+        "password: |\nuser: ann",
         "if password == expected: -----BEGIN CERTIFICATE-----",
     ] {
         check(&masker, example);
