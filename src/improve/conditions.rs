@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use super::evidence::{Execution, Record};
+use super::evidence::{Execution, Record, Target};
 use super::harness::Rule;
 use super::measure::{Gauge, ROUNDING};
 use crate::analysis::Summary;
@@ -74,14 +74,8 @@ impl Trial<'_> {
         let (kind, showing) = (&self.record.finding.kind, self.gauge.tasks_showing_it());
         let (before, after) = ends(&metric);
         let change = format!("from {before:.2} to {after:.2} occurrences a run");
-        if after < before && is_clear(&metric) && REPEATS.contains(&kind.as_str()) && self.gained_nothing() {
-            let text = format!(
-                "{kind} went {change}, but no call was saved and no task gained. The same calls may only look \
-                 different in the traces; read the patch."
-            );
-            (Standing::Unclear, text)
-        } else if after < before && is_clear(&metric) {
-            (Standing::Met, format!("{kind} clearly fell, {change}."))
+        if after < before && is_clear(&metric) {
+            self.real_fall(&change)
         } else if showing < FEWEST_CHANGES && !is_clear(&metric) {
             let text = format!(
                 "The baseline shows {kind} on {showing} of the held-out tasks, too few to tell: it takes at least \
@@ -96,9 +90,24 @@ impl Trial<'_> {
         }
     }
 
-    fn gained_nothing(&self) -> bool {
-        let change = |name| self.comparison.metric(name).and_then(|metric| metric.difference).unwrap_or(0.0);
-        change("tool_calls") > -ROUNDING && change(PASS_RATE) < ROUNDING
+    /// Rewording an empty result makes a repeat vanish from the traces too.
+    fn real_fall(&self, change: &str) -> Judgement {
+        let Target { kind, subject, .. } = &self.record.finding;
+        let moved = |name| self.comparison.metric(name).and_then(|metric| metric.difference).unwrap_or(0.0);
+        if !REPEATS.contains(&kind.as_str()) || moved("tool_calls") < -ROUNDING || moved(PASS_RATE) > ROUNDING
+        {
+            return (Standing::Met, format!("{kind} clearly fell, {change}."));
+        }
+        let doubt = "but no call was saved and no task gained";
+        let its_tool = self.comparison.tools.iter().find(|used| Some(&used.tool) == subject.as_ref());
+        if its_tool.is_some_and(|used| used.candidate.calls < used.baseline.calls) {
+            (Standing::Met, format!("{kind} clearly fell, {change}, {doubt}: other tools took its place."))
+        } else {
+            (
+                Standing::Unclear,
+                format!("{kind} went {change}, {doubt}. The same calls may only look different."),
+            )
+        }
     }
 
     fn pass_rate_held(&self) -> Judgement {

@@ -92,6 +92,11 @@ fn searcher() -> Bench {
 #[ignore = "needs curl"]
 fn changing_how_the_same_calls_look_is_no_fix() {
     searcher().judges("echo tries=1 >> answer.sh", "accepted", "clearly fell");
+    let bench = searcher();
+    bench.replace("agent/answer.sh", "tries=3", "tries=2");
+    let editor = "echo then_call=escalate >> answer.sh";
+    let output = bench.improve(&["--k", "1", "--finding", "repeated-empty-retrieval", "--editor", editor]);
+    bench.decided(output, "accepted", "other tools took its place");
     for result in ["<content omitted>", "Error: nothing", "Try other words"] {
         let editor = format!("echo \"result='{result}'\" >> answer.sh");
         searcher().judges(&editor, "inconclusive", "no call was saved");
