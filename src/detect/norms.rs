@@ -9,6 +9,9 @@ use crate::run::Totals;
 const MIN_RUNS: usize = 5;
 /// A handful of early runs must not set the bar for all that follow.
 const MIN_EARLIER_RUNS: usize = 20;
+/// What counts as breaking a habit: in the share of runs that call a tool, and as a factor of the usual input.
+const STARK_FALL: f64 = 0.33;
+const STARK_GROWTH: u64 = 3;
 
 /// Kept coarse, so that one more run seldom changes it: a change rebuilds the daily summaries.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -48,23 +51,30 @@ impl Norms {
         let known = sample.iter().filter(|run| run.used_tools.is_some()).count();
         let with_tools = sample.iter().filter(|run| run.used_tools == Some(true)).count();
         let mut peaks: Vec<u64> = sample.iter().filter_map(|run| run.peak_input_tokens).collect();
-        peaks.sort_unstable();
+        let usual = peaks.len().saturating_sub(1) * 3 / 4;
         Self {
             tool_share: (known >= MIN_RUNS).then(|| (with_tools * 20 / known) as f64 / 20.0),
-            peak_input_tokens: (peaks.len() >= MIN_RUNS).then(|| coarse(peaks[(peaks.len() - 1) * 3 / 4])),
+            peak_input_tokens: (peaks.len() >= MIN_RUNS).then(|| coarse(*peaks.select_nth_unstable(usual).1)),
             has_text_errors: sample.iter().any(|run| run.has_text_error),
         }
     }
 
-    /// For a version that follows the runs in `earlier`. Held against all runs alone, a version that
-    /// broke a habit would make its fault the norm, and the sooner the worse it is.
-    pub fn after(&self, earlier: &[Habits]) -> Self {
-        let before = if earlier.len() >= MIN_EARLIER_RUNS { Self::of(earlier) } else { Self::default() };
-        Self {
-            tool_share: self.tool_share.into_iter().chain(before.tool_share).reduce(f64::max),
-            peak_input_tokens: self.peak_input_tokens.into_iter().chain(before.peak_input_tokens).min(),
-            ..self.clone()
+    /// `sample` is in order of version, and `cuts` are where each later version begins. Where a version
+    /// broke with those before it, theirs stays the norm: else it would make its fault usual, and the
+    /// sooner the worse it is. All versions get one norm, so that equal runs are judged equally.
+    pub fn across_versions(sample: &[Habits], cuts: impl Iterator<Item = usize>) -> Self {
+        let mut norms = Self::of(sample);
+        for cut in cuts.filter(|cut| *cut >= MIN_EARLIER_RUNS) {
+            let (before, after) = (Self::of(&sample[..cut]), Self::of(&sample[cut..]));
+            if before.tool_share.zip(after.tool_share).is_some_and(|(was, is)| was - is > STARK_FALL) {
+                norms.tool_share = norms.tool_share.into_iter().chain(before.tool_share).reduce(f64::max);
+            }
+            let peaks = before.peak_input_tokens.zip(after.peak_input_tokens);
+            if peaks.is_some_and(|(was, is)| is / STARK_GROWTH > was) {
+                norms.peak_input_tokens = norms.peak_input_tokens.min(before.peak_input_tokens);
+            }
         }
+        norms
     }
 }
 

@@ -1,6 +1,6 @@
 //! One run in full, found through the segments' indexes.
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use foldhash::HashSet;
 
 use super::cache::{Cache, summary};
@@ -25,7 +25,7 @@ impl Query {
         let ids = self.runs(&Filter::default())?.into_iter().map(|run| run.totals.run_id());
         match ids.filter(|whole| whole.starts_with(id)).collect::<Vec<_>>().as_slice() {
             [] => Ok(None),
-            [only] => find(only),
+            [only] => find(only)?.with_context(|| format!("the content of run {only} is damaged")).map(Some),
             all @ [a, b, ..] => {
                 bail!(super::Unanswerable::Ambiguous(format!(
                     "{} runs start with {id}, such as {a} and {b}; give more of the id",

@@ -68,7 +68,13 @@ impl Query {
             stored.remember(before, &keys)?;
         }
         let delete = |snapshot: &Snapshot| stored.store.delete_traces(&stored.reading, snapshot, &keys);
-        counts.damaged.extend(stored.with_snapshot(delete)?);
+        let spared = stored.with_snapshot(delete)?;
+        if !spared.is_empty() {
+            let left = stored.with_snapshot(|snapshot| old(snapshot, before, true))?.counts;
+            counts.runs = counts.runs.saturating_sub(left.runs);
+            counts.records = counts.records.saturating_sub(left.records);
+        }
+        counts.damaged.extend(spared);
         for copy in stored.store.damaged_logs()? {
             if DateTime::<Utc>::from(copy.metadata()?.modified()?) < before {
                 std::fs::remove_file(&copy)?;

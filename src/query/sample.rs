@@ -28,9 +28,8 @@ struct Sampled {
     habits: Habits,
 }
 
-/// Each agent's norms, and those of its versions that earlier ones hold to more.
 #[derive(Debug, Default, Serialize)]
-pub struct AgentNorms(BTreeMap<Name, (Norms, BTreeMap<Name, Norms>)>);
+pub struct AgentNorms(BTreeMap<Name, Norms>);
 
 impl Sampled {
     fn of(totals: &Totals) -> Option<Self> {
@@ -120,29 +119,23 @@ impl Sample {
     }
 }
 
-fn norms_of(mut runs: Vec<&Sampled>) -> (Norms, BTreeMap<Name, Norms>) {
+fn norms_of(mut runs: Vec<&Sampled>) -> Norms {
     runs.sort_by_key(|run| (&run.version, run.start_ns));
     let mut versions: Vec<&[&Sampled]> = runs.chunk_by(|a, b| a.version == b.version).collect();
     versions.sort_by_key(|runs| runs[0].start_ns);
     let habits: Vec<Habits> = versions.iter().copied().flatten().map(|run| run.habits).collect();
-    let (usual, mut stricter, mut earlier) = (Norms::of(&habits), BTreeMap::new(), 0);
-    for runs in versions {
-        let norms = usual.after(&habits[..earlier]);
-        if norms != usual {
-            stricter.insert(runs[0].version.clone(), norms);
-        }
-        earlier += runs.len();
-    }
-    (usual, stricter)
+    let ends = versions.iter().scan(0, |end, runs| {
+        *end += runs.len();
+        Some(*end)
+    });
+    Norms::across_versions(&habits, ends)
 }
 
 impl AgentNorms {
     /// Adds the hits that depend on the run's agent's norms.
     pub fn judge(&self, run: &mut Summary, detectors: &Detectors) {
         let mut inspection = Inspection { hits: std::mem::take(&mut run.hits), eligible: run.eligible };
-        let of_agent = self.0.get(&run.totals.agent);
-        let norms =
-            of_agent.map(|(usual, stricter)| stricter.get(&run.totals.harness_version).unwrap_or(usual));
+        let norms = self.0.get(&run.totals.agent);
         detectors.hold_against(norms.unwrap_or(&Norms::default()), &run.totals, &mut inspection);
         (run.hits, run.eligible) = (inspection.hits, inspection.eligible);
     }

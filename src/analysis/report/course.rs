@@ -11,6 +11,9 @@ use crate::text::Name;
 /// it mended. Less is a trial, or a rollback.
 const ONE_IN_TO_FIX: u64 = 4;
 const ONE_IN_TO_STAY_FIXED: u64 = 10;
+/// When the affected ones ran on for a day after their last run, they may have been withdrawn.
+const ONE_IN_ONCE_STOPPED: u64 = 3;
+const DAY_NS: u64 = 86_400_000_000_000;
 
 #[derive(Default)]
 pub struct Course {
@@ -141,10 +144,17 @@ impl Course {
     /// Whether the versions after all that showed it have taken over, so that its hits are stragglers.
     fn weigh_newer_versions(&mut self, parts: &[Part], all: Counts) -> bool {
         let newer = parts.iter().filter(|part| part.began_ns > self.newest_affected_ns);
-        let running = newer.clone().filter(|part| part.counts.eligible_runs > 0);
-        let Some(handover_ns) = running.map(|part| part.began_ns).min() else { return false };
-        self.lingers = parts.iter().any(|part| part.counts.runs > 0 && part.last_start_ns > handover_ns);
-        let one_in = if self.fixed { ONE_IN_TO_STAY_FIXED } else { ONE_IN_TO_FIX };
+        let mut running = newer.clone().filter(|part| part.counts.eligible_runs > 0);
+        let Some(handover_ns) = running.clone().map(|part| part.began_ns).min() else { return false };
+        let affected = parts.iter().filter(|part| part.counts.runs > 0);
+        let affected_until_ns = affected.map(|part| part.last_start_ns).max().unwrap_or(0);
+        self.lingers = affected_until_ns > handover_ns;
+        let has_stopped = running.all(|part| part.last_start_ns.saturating_add(DAY_NS) < affected_until_ns);
+        let one_in = match (has_stopped, self.fixed) {
+            (true, _) => ONE_IN_ONCE_STOPPED,
+            (_, true) => ONE_IN_TO_STAY_FIXED,
+            _ => ONE_IN_TO_FIX,
+        };
         !self.lingers || Counts::sum(newer).eligible_runs * one_in >= all.eligible_runs
     }
 
@@ -153,7 +163,8 @@ impl Course {
         let later = || parts.iter().filter(|part| part.began_ns > self.newest_affected_ns);
         later().filter(|part| part.counts.runs > 0).map(|part| part.began_ns).min().is_some_and(|back_ns| {
             let clean_runs = Counts::sum(later().filter(|part| part.began_ns < back_ns)).eligible_runs;
-            clean_runs >= self.telling_runs && clean_runs * ONE_IN_TO_FIX >= all.eligible_runs
+            // Any of a period's versions may be lucky, so it takes twice the usual evidence.
+            clean_runs >= 2 * self.telling_runs && clean_runs * ONE_IN_TO_FIX >= all.eligible_runs
         })
     }
 

@@ -117,33 +117,14 @@ fn wraps_nothing(text: &str) -> bool {
     text.contains("[]")
         && serde_json::from_str(text)
             .or_else(|_| serde_json::from_str(&python()))
-            .is_ok_and(|value| is_hollow(&value) || has_no_matches(&value))
-}
-
-/// A search engine's reply, whose other fields only describe the search. A text of several words may be an answer.
-fn has_no_matches(reply: &Value) -> bool {
-    fn matches(value: &Value) -> Option<&Vec<Value>> {
-        let field = ["hits", "results", "matches", "documents", "docs", "response"]
-            .iter()
-            .find_map(|key| value.get(key))?;
-        field.as_array().or_else(|| matches(field))
-    }
-    fn holds_content(value: &Value) -> bool {
-        match value {
-            Value::String(text) => text.contains(' '),
-            Value::Array(items) => !items.is_empty(),
-            Value::Object(fields) => fields.iter().any(|(key, value)| key != "query" && holds_content(value)),
-            _ => false,
-        }
-    }
-    let is_record = ["id", "name", "title"].iter().any(|key| reply.get(key).is_some());
-    matches(reply).is_some() && !holds_content(reply) && !is_record
+            .is_ok_and(|value| is_hollow(&value))
 }
 
 fn is_hollow(value: &Value) -> bool {
     static BOOKKEEPING: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
-            r"^(?:q|query|search_?\w*|ok|success|message|note|page\w*|per_page|limit|offset|took|\w*(?:time|_ms)|request_?id|object|url)$",
+            r"^(?:q|query|search_?\w*|ok|success|message|note|page\w*|per_page|limit|offset|took|\w*(?:time|_ms)
+            | request_?id|object|url|_shards|relation|namespace|usage|response_?header)$",
         )
     });
     match value {
@@ -231,7 +212,11 @@ mod tests {
             "No good Wikipedia Search Result was found",
         ];
         check(Shape::Empty, false, &replies);
-        let others = [r#"{"answer":"Ten days a year","results":[]}"#, r#"{"id":7,"documents":[]}"#];
+        let others = [
+            r#"{"answer":"Paris","results":[]}"#,
+            r#"{"order_id":"A0","total":59.9,"documents":[]}"#,
+            r#"{"status":"clean","files_scanned":120,"matches":[]}"#,
+        ];
         check(Shape::Value, false, &others);
     }
 

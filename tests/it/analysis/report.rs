@@ -98,6 +98,9 @@ fn a_trial_beside_the_main_version_fixes_nothing() {
 fn after_a_rollback_the_fix_must_run_again() {
     let rollback = [("v1", -3, 10, 20), ("v2", -2, 0, 20), ("v1", -1, 10, 20)];
     check(&rollback, Some("too-early"));
+    let withdrawn =
+        Traffic::default().faults("v1", -14, 10, 20).faults("v2", -7, 0, 20).faults("v2", 0, 0, 15);
+    assert_eq!(entry(&withdrawn.faults("v1", 4, 25, 50).project())["status"], "regressed");
     check(&[&rollback[..], &[("v2", 0, 0, 20)]].concat(), Some("fixed"));
 }
 
@@ -156,6 +159,11 @@ fn a_version_that_breaks_a_habit_does_not_become_the_norm() {
     let traffic =
         Traffic::default().add("v1", -7, 20, |run, _| healthy(run)).add("v2", 0, 60, |run, _| run.chat());
     assert_eq!(pick(&traffic.project().json(&WEEK)["findings"], "kind", "no-tool-use")["runs"], 60);
+
+    let silent = |run: Trace, _| run.chat();
+    let traffic = Traffic::default().add("v1", -14, 20, |run, _| healthy(run)).add("v2", -7, 40, silent);
+    let report = traffic.add("v3", 0, 40, silent).project().json(&WEEK);
+    assert_eq!(pick(&report["findings"], "kind", "no-tool-use")["status"], "ongoing");
 }
 
 #[test]

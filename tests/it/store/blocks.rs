@@ -66,6 +66,11 @@ fn damage_to_it_is_named_and_leaves_the_counts() {
     change_file(&file, |content| content[end_of_block - 5] ^= 1);
     assert_eq!(stored(&project), whole(0..5));
     assert_has(&project.error(&["show", &Trace::id(0)]), "the content at byte");
+    assert_has(&project.error(&["show", &Trace::id(0)]), "the content of run");
+    assert_has(
+        &project.run(&["prune", "--before", "2026-12-21T00:00:02Z"]).exits(2).stdout,
+        "Deleted 0 runs",
+    );
     let doctor = project.run(&["doctor"]).exits(1);
     assert_has(&(doctor.stdout + &doctor.stderr), "the content at byte");
 }
