@@ -38,12 +38,18 @@ pub const VERSION: u32 = 2;
 #[derive(Clone)]
 pub struct Normaliser {
     mapped: config::Attributes,
+    has_mapping: bool,
     key: DigestKey,
 }
 
 impl Normaliser {
     pub fn new(config: &Config, key: DigestKey) -> Self {
-        Self { mapped: config.attributes.clone(), key }
+        let has_mapping = config.attributes != config::Attributes::default();
+        Self { mapped: config.attributes.clone(), has_mapping, key }
+    }
+
+    fn mapping(&self) -> Option<&config::Attributes> {
+        self.has_mapping.then_some(&self.mapped)
     }
 
     /// Prepares for the spans and log records that share a resource and a scope.
@@ -74,7 +80,7 @@ pub struct Sender<'a> {
 impl Sender<'_> {
     pub fn span(&self, span: &Span) -> Facts {
         let view = self.view(span);
-        let reading = conventions::read(&view, &self.normaliser.mapped);
+        let reading = conventions::read(&view, self.normaliser.mapping());
         let mut draft = self.draft(&view.attributes);
         draft.add(&reading, &Ending::of(&view, &reading));
         if reading.role == Role::Model && span.parent_span_id.iter().all(|byte| *byte == 0) {
@@ -104,7 +110,7 @@ impl Sender<'_> {
 
     pub fn span_wording(&self, span: &Span) -> Wording {
         let view = self.view(span);
-        let reading = conventions::read(&view, &self.normaliser.mapped);
+        let reading = conventions::read(&view, self.normaliser.mapping());
         Wording::of(&reading, &Ending::of(&view, &reading), self.normaliser.key)
     }
 

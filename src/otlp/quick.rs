@@ -18,6 +18,8 @@ const SECOND_FIELD: u8 = 2 << 3 | WireType::LengthDelimited as u8;
 pub struct Decoder {
     pub span: Span,
     spare_texts: Vec<String>,
+    /// The attributes of the span before the last.
+    earlier: Vec<KeyValue>,
     /// The encoded fields that are not attributes.
     others: Vec<u8>,
 }
@@ -25,7 +27,8 @@ pub struct Decoder {
 impl Decoder {
     /// `None` when the bytes need repair or an explanation.
     pub fn decode(&mut self, bytes: &[u8]) -> Option<()> {
-        let mut attributes = std::mem::take(&mut self.span.attributes);
+        // Model calls and tool calls take turns, so the span before the last is the likeliest to be like this one.
+        let mut attributes = std::mem::replace(&mut self.earlier, std::mem::take(&mut self.span.attributes));
         // Last first, so that each string goes back to the place whose size it already has.
         while let Some(attribute) = attributes.pop() {
             if let Some(AnyValue { value: Some(Value::StringValue(text)) }) = attribute.value {
@@ -60,8 +63,10 @@ impl Decoder {
 
     fn text(&mut self, bytes: &[u8]) -> Option<String> {
         let mut text = self.spare_texts.pop().unwrap_or_default();
-        text.clear();
-        text.push_str(simdutf8::basic::from_utf8(bytes).ok()?);
+        if text.as_bytes() != bytes {
+            text.clear();
+            text.push_str(simdutf8::basic::from_utf8(bytes).ok()?);
+        }
         Some(text)
     }
 }
@@ -138,7 +143,7 @@ mod tests {
         #![proptest_config(ProptestConfig { cases: 128, rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
 
         #[test]
-        fn spans_read_and_written_here_are_what_prost_makes_of_them(spans in prop::collection::vec(span(), 1..4)) {
+        fn spans_read_and_written_here_are_what_prost_makes_of_them(spans in prop::collection::vec(span(), 1..6)) {
             let mut decoder = Decoder::default();
             for span in spans {
                 decoder.decode(&span.encode_to_vec()).unwrap();

@@ -29,13 +29,15 @@ const READERS: &[for<'a> fn(&View<'a>) -> Option<Reading<'a>>] = &[
     genai::read,
 ];
 
-pub fn read<'a>(view: &View<'a>, mapping: &config::Attributes) -> Reading<'a> {
+pub fn read<'a>(view: &View<'a>, mapping: Option<&config::Attributes>) -> Reading<'a> {
     if view.attributes.is_true("harness.runner") {
         let agent = view.attributes.name(&["gen_ai.agent.name"]);
         return Reading { agent, ..Reading::new(Convention::None, Role::Runner) };
     }
     let mut reading = READERS.iter().find_map(|read| read(view)).unwrap_or_default();
-    mapped::apply(view, mapping, &mut reading);
+    if let Some(mapping) = mapping {
+        mapped::apply(view, mapping, &mut reading);
+    }
     genai::complete(view, &mut reading);
     reading
 }

@@ -1,7 +1,8 @@
 //! Secrets that show by their own first letters: API keys, JWTs, bearer tokens, private keys.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use regex::bytes::Regex;
+use regex_automata::MatchKind;
+use regex_automata::util::prefilter::Prefilter;
 
 use super::text::{Secret, run_length, run_length_back};
 
@@ -60,35 +61,34 @@ const MIN_BYTES: usize = 15;
 
 /// Finds the prefixes in one vectorised pass; the rest of a token is then read by hand, so no
 /// input can make the search slow.
-pub struct Tokens(Regex);
+pub struct Tokens(Prefilter);
 
 impl Tokens {
     pub fn new() -> Self {
         let prefixes = [&KEY_PREFIXES[..], &DOTTED_PREFIXES, &AWS_PREFIXES, &SCHEMES, &[PEM_BEGIN]].concat();
-        let prefixes: Vec<_> = prefixes.into_iter().map(regex::escape).collect();
-        Self(Regex::new(&prefixes.join("|")).expect("escaped text is a valid pattern"))
+        Self(Prefilter::new(MatchKind::LeftmostFirst, &prefixes).expect("no prefix is empty"))
     }
 
     pub fn find(&self, text: &[u8], secrets: &mut Vec<Secret>) {
         // A stretch that was measured and turned down is not measured again for the same prefix.
         let (mut from, mut turned_down) = (0, Vec::<(&[u8], usize)>::new());
         while text.len() - from >= MIN_BYTES
-            && let Some(prefix) = self.0.find_at(text, from)
+            && let Some(found) = self.0.find(text, (from..text.len()).into())
         {
-            from = prefix.end();
-            turned_down.retain(|(_, end)| *end > prefix.start());
-            let is_glued =
-                !starts_word(&text[..=prefix.start()]) && prefix.as_bytes() != PEM_BEGIN.as_bytes();
-            if is_glued || turned_down.iter().any(|(known, _)| *known == prefix.as_bytes()) {
+            let prefix = &text[found.range()];
+            from = found.end;
+            turned_down.retain(|(_, end)| *end > found.start);
+            let is_glued = !starts_word(&text[..=found.start]) && prefix != PEM_BEGIN.as_bytes();
+            if is_glued || turned_down.iter().any(|(known, _)| *known == prefix) {
                 continue;
             }
-            let (length, is_secret) = measure(prefix.as_bytes(), &text[from..]);
+            let (length, is_secret) = measure(prefix, &text[from..]);
             if is_secret {
-                let start = if is_among(&SCHEMES, prefix.as_bytes()) { from } else { prefix.start() };
+                let start = if is_among(&SCHEMES, prefix) { from } else { found.start };
                 from += length;
                 secrets.push((start..from).into());
             } else {
-                turned_down.push((prefix.as_bytes(), from + length));
+                turned_down.push((prefix, from + length));
             }
         }
     }
