@@ -48,7 +48,8 @@ impl Normaliser {
         Self { mapped: config.attributes.clone(), has_mapping, key }
     }
 
-    fn mapping(&self) -> Option<&config::Attributes> {
+    /// `None` when the settings map no attribute.
+    pub fn mapping(&self) -> Option<&config::Attributes> {
         self.has_mapping.then_some(&self.mapped)
     }
 

@@ -10,10 +10,8 @@ use super::measure::{Gauge, ROUNDING};
 use crate::analysis::Summary;
 use crate::analysis::compare::{Comparison, Metric, PASS_RATE, Scale, compare_figure};
 use crate::detect::Detectors;
-use crate::stats::{self, ALPHA};
+use crate::stats::{self, ALPHA, FEWEST_UNITS};
 
-/// With fewer changed tasks than this, no paired test can reach 0.05.
-pub const FEWEST_CHANGES: usize = 6;
 /// A process takes about this much longer to start for one more import or a busier machine.
 const DURATION_SLACK_MS: f64 = 25.0;
 /// A rise of this share past the margin is not waved through, however wide its interval. Durations vary more.
@@ -76,10 +74,10 @@ impl Trial<'_> {
         let change = format!("from {before:.2} to {after:.2} occurrences a run");
         if after < before && is_clear(&metric) {
             self.real_fall(&change)
-        } else if showing < FEWEST_CHANGES && !is_clear(&metric) {
+        } else if showing < FEWEST_UNITS && !is_clear(&metric) {
             let text = format!(
                 "The baseline shows {kind} on {showing} of the held-out tasks, too few to tell: it takes at least \
-                 {FEWEST_CHANGES}. Add tasks that provoke it."
+                 {FEWEST_UNITS}. Add tasks that provoke it."
             );
             (Standing::Unclear, text)
         } else if after < before {

@@ -7,12 +7,11 @@ use anyhow::Result;
 use chrono::Utc;
 use tracing::info;
 
-use super::conditions::FEWEST_CHANGES;
 use super::evidence::{GateUsed, Setup, Target, TasksUsed, analysis_settings};
 use super::harness::{Exam, Harness, QUOTES_BEYOND_CHANCE, Task, TaskSet};
 use super::history::History;
 use super::{Request, git};
-use crate::stats;
+use crate::stats::{self, FEWEST_UNITS};
 
 /// Each decision tells a little about the held-out tasks, and is one more chance of a lucky edit.
 const WORN_AFTER_USES: usize = 2;
@@ -88,7 +87,7 @@ pub fn warnings(setup: &Setup, harness: &Harness, exam: &Exam) -> Vec<String> {
     let mut warnings = Vec::new();
     let margin = rule.max_pass_rate_drop;
     let enough = stats::tasks_to_rule_out_drop(0, 0, 0, margin);
-    if held_out.len() < FEWEST_CHANGES {
+    if held_out.len() < FEWEST_UNITS {
         let count = held_out.len();
         warnings.push(format!(
             "{count} held-out tasks are too few to decide: no edit can be accepted. Add more."
@@ -153,9 +152,9 @@ fn quoting_files(harness: &Harness, exam: &Exam) -> Vec<String> {
 pub fn rarity_warning(setup: &Setup, finding: &Target) -> Option<String> {
     let held_out = setup.holdout_tasks.count;
     let expected = (finding.runs as usize * held_out / setup.visible_tasks.count).min(held_out);
-    (expected < FEWEST_CHANGES && held_out >= FEWEST_CHANGES).then(|| {
+    (expected < FEWEST_UNITS && held_out >= FEWEST_UNITS).then(|| {
         format!(
-            "At this rate about {expected} held-out tasks will show {}, too few to decide: it takes {FEWEST_CHANGES}.",
+            "At this rate about {expected} held-out tasks will show {}, too few to decide: it takes {FEWEST_UNITS}.",
             finding.kind
         )
     })

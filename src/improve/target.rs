@@ -9,7 +9,7 @@ use crate::analysis::Summary;
 use crate::analysis::findings::{Finding, MIN_RUNS, find};
 use crate::config::Config;
 use crate::detect::Detectors;
-use crate::query::{Filter, Query};
+use crate::query::{Filter, Query, SHORTEST_ID};
 
 /// What `--finding` asks for.
 pub enum Wanted {
@@ -32,7 +32,7 @@ impl Wanted {
         };
         let mut matches = stored_findings(store.with_context(unknown)?, config, &Filter::default())
             .with_context(unknown)?;
-        matches.retain(|finding| text.len() >= 4 && finding.id.starts_with(&text));
+        matches.retain(|finding| text.len() >= SHORTEST_ID && finding.id.starts_with(&text));
         match matches.len() {
             0 => bail!(unknown()),
             1 => Ok(Self::Stored(matches.remove(0).into())),

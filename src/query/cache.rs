@@ -19,6 +19,7 @@ use super::frames::{Packed, Packer};
 use super::resolve::{ListTools, Resolver, Sink, list_tools, run_key};
 use super::sample::Sample;
 use crate::analysis::Summary;
+use crate::analysis::day::DAY_NS;
 use crate::detect::Detectors;
 use crate::run::{Run, State};
 use crate::store::{self, Damage, Record, Snapshot, TraceKey, Width};
@@ -232,7 +233,6 @@ struct Filer<'a> {
 
 impl Sink for Filer<'_> {
     fn take(&mut self, run: Option<Run>, records: &[Record]) {
-        const DAY_NS: u64 = 86_400_000_000_000;
         let mut last_day = None;
         for time_ns in records.iter().flat_map(|record| [record.start_ns, record.end_ns]) {
             if last_day.replace(time_ns / DAY_NS) != Some(time_ns / DAY_NS) {

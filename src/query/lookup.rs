@@ -7,11 +7,8 @@ use super::cache::{Cache, summary};
 use super::resolve::Resolver;
 use super::sample::Sample;
 use super::stored::Stored;
-use super::{Detail, Filter, Query};
+use super::{Detail, Filter, Query, SHORTEST_ID};
 use crate::store::{Snapshot, TraceId, Width, run_id_hash};
-
-/// A shorter start of an id would match by chance.
-const SHORTEST_START: usize = 4;
 
 impl Query {
     /// By run id, by one of its trace ids, or by an unambiguous start of its id.
@@ -19,7 +16,7 @@ impl Query {
         let stored = self.stored()?;
         let find = |id: &str| stored.with_snapshot(|snapshot| stored.find(snapshot, id));
         let found = find(id)?;
-        if found.is_some() || id.len() < SHORTEST_START {
+        if found.is_some() || id.len() < SHORTEST_ID {
             return Ok(found);
         }
         let ids = self.runs(&Filter::default())?.into_iter().map(|run| run.totals.run_id());

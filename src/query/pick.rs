@@ -6,7 +6,7 @@ use crate::analysis::findings::finding_id;
 use crate::detect::{Class, Detectors, Hit, Kind};
 
 /// A shorter start of an id would match by chance.
-const SHORTEST_ID: usize = 4;
+pub const SHORTEST_ID: usize = 4;
 
 #[derive(Default)]
 pub struct Pick<'a> {

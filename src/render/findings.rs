@@ -180,10 +180,15 @@ pub fn example(finding: &Finding, run_id: &str) -> Line {
 }
 
 fn class(class: Class) -> Line {
+    let (name, tone) = class_look(class);
+    Line::of(name, Look::Badge(tone))
+}
+
+pub fn class_look(class: Class) -> (&'static str, Tone) {
     match class {
-        Class::Failure => Line::of("failure", Look::Badge(Tone::Bad)),
-        Class::Waste => Line::of("waste", Look::Badge(Tone::Doubt)),
-        Class::Risk => Line::of("risk", Look::Badge(Tone::Neutral)),
+        Class::Failure => ("failure", Tone::Bad),
+        Class::Waste => ("waste", Tone::Doubt),
+        Class::Risk => ("risk", Tone::Neutral),
     }
 }
 

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Body, Record, Store};
-use crate::config::{Attributes, Config};
+use crate::config::Config;
 use crate::dialect::{self, Normaliser};
 
 /// This process's way of reading spans.
@@ -22,16 +22,11 @@ const MAPPING_MASK: u32 = (1 << MAPPING_BITS) - 1;
 
 impl Reading {
     pub fn new(store: &Store, config: &Config) -> Self {
-        let json = |attributes: &Attributes| serde_json::to_vec(attributes).unwrap_or_default();
-        let mapping = json(&config.attributes);
-        let mapping = match mapping == json(&Attributes::default()) {
-            true => 0,
-            false => 1 + crc32fast::hash(&mapping) % (MAPPING_MASK - 1),
-        };
-        Self {
-            normaliser: Normaliser::new(config, store.key),
-            stamp: Stamp(dialect::VERSION << MAPPING_BITS | mapping),
-        }
+        let normaliser = Normaliser::new(config, store.key);
+        let mapping = normaliser.mapping().map_or(0, |mapping| {
+            1 + crc32fast::hash(&serde_json::to_vec(mapping).unwrap_or_default()) % (MAPPING_MASK - 1)
+        });
+        Self { normaliser, stamp: Stamp(dialect::VERSION << MAPPING_BITS | mapping) }
     }
 
     /// A reader with no mapping trusts the writer's, so that runs do not vanish in another folder.

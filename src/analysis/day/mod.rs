@@ -15,6 +15,7 @@ use super::Summary;
 use crate::detect::Detectors;
 use crate::text::Name;
 
+pub const DAY_NS: u64 = 86_400_000_000_000;
 /// The upper bounds of the duration histogram's buckets; one more bucket holds the rest.
 pub const DURATION_BOUNDS_MS: [f64; 13] =
     [100.0, 250.0, 500.0, 1e3, 2.5e3, 5e3, 10e3, 30e3, 60e3, 120e3, 300e3, 900e3, 3600e3];

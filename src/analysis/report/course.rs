@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{Status, of_agent};
-use crate::analysis::day::{Figures, Sighting};
+use crate::analysis::day::{DAY_NS, Figures, Sighting};
 use crate::stats::{self, ALPHA, Sample};
 use crate::text::Name;
 
@@ -13,7 +13,6 @@ const ONE_IN_TO_FIX: u64 = 4;
 const ONE_IN_TO_STAY_FIXED: u64 = 10;
 /// When the affected ones ran on for a day after their last run, they may have been withdrawn.
 const ONE_IN_ONCE_STOPPED: u64 = 3;
-const DAY_NS: u64 = 86_400_000_000_000;
 
 #[derive(Default)]
 pub struct Course {

@@ -57,11 +57,12 @@ fn streaks<'a>(calls: &'a [Call<'a>]) -> Vec<(Signature<'a>, Vec<Call<'a>>)> {
         if !news.is_empty() {
             // Asking again until the answer changed was polling.
             let answered: HashSet<_> = news
-                .iter()
-                .map(|call| (call.label(), call.arguments.filter(|_| call.result.is_some())))
+                .into_iter()
+                .filter_map(signature)
+                .map(|(tool, arguments, _)| (tool, arguments))
                 .collect();
             open.retain(|(tool, arguments, result), _| {
-                result.is_err() || !answered.contains(&(tool, Some(*arguments)))
+                result.is_err() || !answered.contains(&(tool, *arguments))
             });
             ended.extend(std::mem::take(&mut open));
         }

@@ -87,9 +87,8 @@ pub fn drop_command_line(resource: &mut Resource) {
 
 /// Where no attribute names the tool, the span's name stands in for it, and may be the query itself.
 pub fn is_wording_of(span: &Span, tool: &str) -> bool {
-    let is_named = |attribute| matches!(value(attribute), Some(Value::StringValue(text)) if text == tool);
     let mut names = span.attributes.iter().filter(|attribute| attribute.key.ends_with("name"));
-    span.name.ends_with(tool) && tool.contains(char::is_whitespace) && !names.any(is_named)
+    span.name.ends_with(tool) && tool.contains(char::is_whitespace) && !names.any(|name| holds(name, tool))
 }
 
 fn keep_listed(attributes: &mut Vec<KeyValue>) {
@@ -104,6 +103,10 @@ fn keep_listed(attributes: &mut Vec<KeyValue>) {
 
 fn value(attribute: &KeyValue) -> Option<&Value> {
     attribute.value.as_ref()?.value.as_ref()
+}
+
+fn holds(attribute: &KeyValue, wanted: &str) -> bool {
+    matches!(value(attribute), Some(Value::StringValue(text)) if text == wanted)
 }
 
 /// Senders put whole messages even in `error.type`.
@@ -124,10 +127,7 @@ fn is_one_word(text: &str) -> bool {
 /// Some frameworks name a span after its task. A name stays if it is one word, followed by nothing
 /// but values that stay anyway, as in `execute_tool search`.
 fn drop_wording(name: &mut String, kept: &[KeyValue]) {
-    let is_kept = |word| {
-        kept.iter()
-            .any(|attribute| matches!(value(attribute), Some(Value::StringValue(text)) if text == word))
-    };
+    let is_kept = |word| kept.iter().any(|attribute| holds(attribute, word));
     let mut words = name.split(' ');
     if !(words.next().is_some_and(is_one_word) && words.all(is_kept)) {
         *name = DROPPED.into();

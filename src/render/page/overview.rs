@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 
-use super::parts::{Pager, class_badge, class_tone, short};
+use super::parts::{Pager, class_badge, short};
 use super::{Address, View};
 use crate::analysis::findings::{Finding, Findings};
 use crate::analysis::report::Report;
@@ -116,7 +116,7 @@ fn spark(finding: &Finding, daily: &Report) -> Markup {
     let axis = Axis::of(daily, Some(&finding.agent));
     html! {
         @if let Some(entry) = daily.findings.iter().find(|entry| entry.finding.id == finding.id) {
-            (axis.trend("Rate by day", entry.daily_rates.clone(), percent).spark(class_tone(finding.class)))
+            (axis.trend("Rate by day", entry.daily_rates.clone(), percent).spark(findings::class_look(finding.class).1))
         }
     }
 }

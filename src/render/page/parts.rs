@@ -6,6 +6,7 @@ use maud::{Markup, html};
 
 use super::Address;
 use crate::detect::Class;
+use crate::render::findings::class_look;
 use crate::render::html::badge;
 use crate::render::layout::Tone;
 use crate::render::terminal::{UNKNOWN, clip, count, plain};
@@ -15,21 +16,9 @@ pub fn short(name: &str) -> String {
     plain(&clip(name, 64)).into_owned()
 }
 
-pub fn class_tone(class: Class) -> Tone {
-    match class {
-        Class::Failure => Tone::Bad,
-        Class::Waste => Tone::Doubt,
-        Class::Risk => Tone::Neutral,
-    }
-}
-
 pub fn class_badge(class: Class) -> Markup {
-    let name = match class {
-        Class::Failure => "failure",
-        Class::Waste => "waste",
-        Class::Risk => "risk",
-    };
-    badge(name, class_tone(class))
+    let (name, tone) = class_look(class);
+    badge(name, tone)
 }
 
 /// `outcome` is a [`crate::render::runs::RunRow::outcome`].

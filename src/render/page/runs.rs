@@ -5,6 +5,7 @@ use maud::{Markup, html};
 use super::parts::{Pager, outcome_badge, short};
 use super::{Address, View};
 use crate::analysis::Summary;
+use crate::analysis::findings::OUTCOME_KIND;
 use crate::detect::Detectors;
 use crate::render::number::compact;
 use crate::render::runs::RunRow;
@@ -62,7 +63,7 @@ pub fn table<'a>(
                 td.number.wide { (known(row.duration_ms.map(duration))) }
                 td {
                     (outcome_badge(row.outcome()))
-                    @for kind in row.findings.iter().filter(|kind| **kind != "task-failed") {
+                    @for kind in row.findings.iter().filter(|kind| **kind != OUTCOME_KIND) {
                         " " a.chip href=(address(row, Some(kind))) { (plain(kind)) }
                     }
                 }
