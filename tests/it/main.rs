@@ -7,5 +7,6 @@ mod dialects;
 mod files;
 mod improve;
 mod page;
+mod released;
 mod store;
 mod support;

@@ -110,3 +110,11 @@ fn evidence_still_holds_when_it_was_read_moved_and_its_harness_is_gone() {
     bench.shell("rm -r agent .tracemend; mv out moved");
     assert_eq!(bench.json(&["verify", "moved"])["decision"], "accepted");
 }
+
+#[test]
+fn the_notes_of_release_0_1_still_count() {
+    let bench = Bench::doubler();
+    bench.copy_in("tests/fixtures/release-0.1/store", ".tracemend");
+    bench.edit(FIX).exits(0);
+    assert_eq!(bench.decision()["holdout_earlier_uses"], 1);
+}

@@ -3,18 +3,10 @@
 use super::*;
 use crate::support::{assert_has, repository};
 
-/// `tests/fixtures/README.md` says what the store holds.
-fn copy_of(fixture: &str) -> Project {
-    let (project, folder) = (Project::new(), PathBuf::from(repository(&format!("tests/fixtures/{fixture}"))));
-    for (path, content) in contents(&folder) {
-        project.write(&format!(".tracemend/{}", path.strip_prefix(&folder).unwrap().display()), content);
-    }
-    project
-}
-
 #[test]
 fn a_store_of_format_1_opens_whole_and_takes_more() {
-    let project = copy_of("store-format-1");
+    let project = Project::new();
+    project.copy_in("tests/fixtures/store-format-1", ".tracemend");
     let check = || {
         let runs = project.run(&["runs", "--format", "json"]).exits(0);
         assert_eq!(runs.stderr, "");

@@ -46,6 +46,18 @@ impl Project {
         path
     }
 
+    /// Copies a folder of this repository.
+    pub fn copy_in(&self, source: &str, relative: &str) {
+        for entry in std::fs::read_dir(repository(source)).unwrap().map(Result::unwrap) {
+            let name = entry.file_name().into_string().unwrap();
+            if entry.path().is_dir() {
+                self.copy_in(&format!("{source}/{name}"), &format!("{relative}/{name}"));
+            } else {
+                self.write(&format!("{relative}/{name}"), std::fs::read(entry.path()).unwrap());
+            }
+        }
+    }
+
     pub fn read(&self, relative: &str) -> String {
         std::fs::read_to_string(self.path(relative)).unwrap()
     }

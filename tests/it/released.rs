@@ -1,0 +1,107 @@
+//! What release 0.1 stored still opens, and its JSON keeps every field. `tests/fixtures/README.md` lists the files.
+
+use serde_json::Value;
+
+use crate::support::{Project, repository};
+
+/// These fields need only be there. All others must keep their value.
+const MAY_DIFFER: &[&str] = &[
+    // It holds digests under the store's own random key.
+    "changes",
+];
+
+fn released(folder: &str) -> Project {
+    let project = Project::new();
+    project.copy_in(&format!("tests/fixtures/release-0.1/{folder}"), folder);
+    project
+}
+
+/// Asserts that the command's JSON has all that 0.1 answered. It may have more.
+#[track_caller]
+fn assert_answers(project: &Project, command: &str, answer: &str) {
+    let path = repository(&format!("tests/fixtures/release-0.1/answers/{answer}.json"));
+    let old: Value = serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
+    let new = project.json(&command.split(' ').collect::<Vec<_>>());
+    let mut differences = Vec::new();
+    find_differences(&old, &new, "", &mut differences);
+    assert!(differences.is_empty(), "tracemend {command}\n{}", differences.join("\n"));
+}
+
+fn find_differences(old: &Value, new: &Value, path: &str, found: &mut Vec<String>) {
+    match (old, new) {
+        (Value::Object(old), Value::Object(new)) => {
+            for (key, old) in old {
+                match new.get(key) {
+                    None => found.push(format!("{path}/{key} is gone")),
+                    Some(_) if MAY_DIFFER.contains(&key.as_str()) => {}
+                    Some(new) => find_differences(old, new, &format!("{path}/{key}"), found),
+                }
+            }
+        }
+        (Value::Array(old), Value::Array(new)) if old.len() == new.len() => {
+            for (at, (old, new)) in old.iter().zip(new).enumerate() {
+                find_differences(old, new, &format!("{path}/{at}"), found);
+            }
+        }
+        // The order of a sum may change its last digit.
+        (Value::Number(old), Value::Number(new)) if is_near(old.as_f64().unwrap(), new.as_f64().unwrap()) => {
+        }
+        _ if old == new => {}
+        _ => found.push(format!("{path} was {old}, and is {new}")),
+    }
+}
+
+fn is_near(old: f64, new: f64) -> bool {
+    (old - new).abs() <= 1e-12 * old.abs()
+}
+
+#[test]
+fn every_command_still_answers_on_the_sample() {
+    let project = Project::new();
+    project.ok(&["import", &repository("sample-traces")]);
+    project.copy_in("src/demo/harness", "harness");
+    for (command, answer) in [
+        ("runs", "runs"),
+        ("findings", "findings"),
+        ("findings call-loop", "finding"),
+        ("show 34b93ecf2027", "show"),
+        ("explain", "explain"),
+        ("compare v1 v2", "compare"),
+        ("report --week 2026-W52", "report"),
+        ("metrics", "metrics"),
+        ("doctor", "doctor"),
+        ("prune --before 2026-12-22 --dry-run", "prune"),
+        ("export --out tables", "export"),
+        ("propose harness --finding repeated-empty-retrieval", "propose"),
+    ] {
+        assert_answers(&project, command, &format!("sample/{answer}"));
+    }
+}
+
+#[test]
+fn a_store_keeps_its_history_and_its_log() {
+    let project = released("store");
+    let check = || {
+        assert_answers(&project, "runs --store store", "store/runs");
+        assert_answers(&project, "findings --store store", "store/findings");
+        assert_answers(&project, "report --week 2026-W52 --store store", "store/report");
+        assert_answers(&project, "metrics --store store", "store/metrics");
+    };
+    check();
+    // A writer takes the log over, and writes it in today's format.
+    project.ok(&["import", &repository("sample-traces/v2.jsonl"), "--store", "store"]);
+    check();
+}
+
+#[test]
+fn an_export_still_gives_the_same_answers() {
+    let project = released("export");
+    assert_answers(&project, "runs --store export", "sample/runs");
+    assert_answers(&project, "findings --store export", "sample/findings");
+    assert_answers(&project, "report --week 2026-W52 --store export", "sample/report");
+}
+
+#[test]
+fn evidence_still_verifies() {
+    assert_answers(&released("evidence"), "verify evidence", "evidence/verify");
+}
