@@ -25,6 +25,8 @@ pub struct Attributes {
     pub input_tokens: Option<String>,
     pub output_tokens: Option<String>,
     pub cached_tokens: Option<String>,
+    pub cache_write_tokens: Option<String>,
+    pub reasoning_tokens: Option<String>,
 
     pub tool: Option<String>,
     pub call_id: Option<String>,

@@ -15,8 +15,9 @@ pub struct Prices(BTreeMap<String, Price>);
 #[serde(deny_unknown_fields)]
 pub struct Price {
     pub input: Amount,
-    /// The price of `input` when it is not given.
+    /// For reading the cache, and for writing to it. Each is the price of `input` when it is not given.
     pub cached_input: Option<Amount>,
+    pub cache_write: Option<Amount>,
     pub output: Amount,
 }
 

@@ -52,6 +52,12 @@ impl Config {
         };
         Ok(Self { path: Some(path.clone()), ..read_toml(&path)? })
     }
+
+    /// `improve` finds an execution's traces by the `harness.run.id` that it sets, so no other key may outrank that.
+    pub fn for_executions(mut self) -> Self {
+        self.attributes.run_id = None;
+        self
+    }
 }
 
 /// Reads a TOML file; an error names the key and its line.

@@ -97,3 +97,8 @@ fn nest<'a>(leaves: &[Leaf<'a>], depth: usize) -> Json<'a> {
         Json::Map(groups.map(|group| (group[0].0[depth].1.into(), nest(group, depth + 1))).collect())
     }
 }
+
+/// A word in lower case and without its separators: `Text Completion` and `text_completion` are one.
+pub fn letters_of(word: &str) -> Name {
+    word.chars().filter(char::is_ascii_alphanumeric).map(|letter| letter.to_ascii_lowercase()).collect()
+}

@@ -42,14 +42,8 @@ impl Control {
         }
     }
 
-    /// Some instrumentation gives no type, or `Exception`, and the real one starts the message.
     pub(super) fn of_exception(kind: &str, message: &str) -> Option<Self> {
-        let raised = |class: &&str| {
-            kind.rsplit('.').next() == Some(class)
-                || message
-                    .strip_prefix(class)
-                    .is_some_and(|rest| rest.is_empty() || rest.starts_with(['(', ':']))
-        };
+        let raised = |class: &&str| is_exception(class, kind, message);
         if PAUSES.iter().any(raised)
             || message.starts_with("(Interrupt(")
             || message.starts_with("[Interrupt(")
@@ -59,4 +53,15 @@ impl Control {
             (raised(&"ParentCommand") || message.starts_with("Command(graph=")).then_some(Self::Transfer)
         }
     }
+}
+
+/// Python throws this into a generator when its reader stops reading, as after the last chunk of a stream.
+pub(super) fn closes_a_generator(kind: &str, message: &str) -> bool {
+    is_exception("GeneratorExit", kind, message)
+}
+
+/// Some instrumentation gives no type, or `Exception`, and the real one starts the message.
+fn is_exception(class: &str, kind: &str, message: &str) -> bool {
+    kind.rsplit('.').next() == Some(class)
+        || message.strip_prefix(class).is_some_and(|rest| rest.is_empty() || rest.starts_with(['(', ':']))
 }

@@ -39,6 +39,8 @@ impl Draft {
         self.labels.agent = reading.agent.clone();
         self.labels.control = reading.control;
         self.facts.conversation_id = reading.conversation_id.clone();
+        self.labels.mapped.agent = reading.mapped.agent;
+        self.labels.mapped.conversation_id = reading.mapped.conversation_id;
         match reading.role {
             Role::Model => self.add_model_call(reading, ending),
             Role::Tool | Role::Retrieval => self.add_tool_call(reading, ending),
@@ -54,23 +56,17 @@ impl Draft {
         }
     }
 
-    fn add_usage(&mut self, reading: &Reading) {
-        self.facts.input_tokens = reading.usage.input;
-        self.facts.output_tokens = reading.usage.output;
-        self.facts.cached_tokens = reading.usage.cached;
-    }
-
     fn add_agent(&mut self, reading: &Reading) {
-        self.add_usage(reading);
+        self.facts.tokens = reading.usage.settle(reading.model.as_deref());
         let output = decoded(&reading.output);
-        if let Some(words) = messages::last_words(&parts(&output, Speaker::Model), Speaker::Model) {
+        if let Some(words) = messages::final_reply(&parts(&output, Speaker::Model)) {
             self.labels.outcome = Outcome::of_reply(words);
         }
     }
 
     fn add_model_call(&mut self, reading: &Reading, ending: &Ending) {
         let key = self.key;
-        self.add_usage(reading);
+        self.facts.tokens = reading.usage.settle(reading.model.as_deref());
         self.labels.model = reading.model.clone();
 
         let (input, output) = (decoded(&reading.input), decoded(&reading.output));
@@ -85,7 +81,7 @@ impl Draft {
         self.facts.exchange = exchange.encode();
         self.labels.shows_input = !given.is_empty();
         self.labels.requests = (!reply.is_empty()).then_some(exchange.requests.len() as u32);
-        self.labels.finish = reading.finish.or_else(|| Finish::inside(output.as_ref()?));
+        self.labels.finish = Finish::worse_of(reading.finish, output.as_ref().and_then(Finish::inside));
         if let Some(words) =
             messages::last_words(&reply, Speaker::Model).filter(|_| exchange.requests.is_empty())
         {
@@ -115,7 +111,7 @@ impl Draft {
             (Ending::Failed { .. }, Some(Mention { call_id: Some(id), .. }), _) => format!("after {}", id.0),
             (Ending::Failed { .. }, _, Some(question)) => format!("asked {question}"),
             (Ending::Failed { message, .. }, ..) => format!("failed {message}"),
-            _ => format!("used {} {}", self.facts.input_tokens?, self.facts.output_tokens?),
+            _ => format!("used {} {}", self.facts.tokens.input?, self.facts.tokens.output?),
         };
         Some(self.key.hash(mark.as_bytes()))
     }
@@ -127,6 +123,8 @@ impl Draft {
     fn add_tool_call(&mut self, reading: &Reading, ending: &Ending) {
         let key = self.key;
         self.labels.tool = reading.tool.clone();
+        self.labels.nesting = reading.nesting;
+        self.labels.carries_usage_over = reading.carries_usage_over;
         self.facts.call_id = reading.call_id.as_ref().map(|id| key.digest(id.as_bytes()));
         self.facts.arguments = reading.arguments().map(|arguments| arguments.digest(key));
 
@@ -137,7 +135,11 @@ impl Draft {
             .or_else(|| result.as_ref()?.redirects.then_some(Control::Transfer))
             .or_else(|| Control::of_tool(reading.tool.as_ref()?));
 
-        let mut outcome = text.as_deref().map(Outcome::of_result).unwrap_or_default();
+        let mut outcome = result
+            .as_ref()
+            .zip(text.as_deref())
+            .map(|(result, text)| result.outcome(text))
+            .unwrap_or_default();
         let flagged = match ending {
             Ending::Steered(_) => return,
             Ending::Failed { kind, message } => Some((*kind, *message)),
@@ -153,7 +155,7 @@ impl Draft {
             self.labels.outcome.failure = Some(sharper.unwrap_or(own));
             return;
         }
-        if let Some(found) = reading.found {
+        if let Some(found) = reading.found.filter(|_| outcome.failure.is_none()) {
             outcome = if found { Shape::List } else { Shape::Empty }.into();
         }
         self.labels.outcome = outcome;

@@ -1,5 +1,6 @@
 //! How a span ended, from its status, its exception and its convention's own marks.
 
+use super::control::closes_a_generator;
 use super::reading::{Reading, View};
 use super::{Control, Role};
 
@@ -42,7 +43,7 @@ impl<'a> Ending<'a> {
             && let Some(control) = Control::of_exception(kind, message)
         {
             Self::Steered(control)
-        } else if failed && !had_replied {
+        } else if failed && !had_replied && !closes_a_generator(kind, message) {
             Self::Failed { kind, message }
         } else {
             Self::Normal

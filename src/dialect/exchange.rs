@@ -54,7 +54,11 @@ impl Mention {
     pub(super) fn answer(call: Call, key: DigestKey) -> Self {
         let result = call.result();
         let text = result.as_ref().map(Payload::text);
-        let mut outcome = text.as_deref().map(Outcome::of_result).unwrap_or_default();
+        let mut outcome = result
+            .as_ref()
+            .zip(text.as_deref())
+            .map(|(result, text)| result.outcome(text))
+            .unwrap_or_default();
         if (call.failed || result.as_ref().is_some_and(|result| result.failed)) && outcome.failure.is_none() {
             let failure = Failure::new("", text.as_deref().unwrap_or_default());
             outcome = Outcome { failure: Some(failure), ..Outcome::default() };

@@ -6,18 +6,14 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use siphasher::sip::SipHasher13;
 
-use super::{Control, Exchange, Origin, Outcome};
+use super::{Control, Evaluation, Exchange, Finish, Grade, Origin, Outcome, Tokens};
 use crate::text::Name;
 
 /// Each field is one narrow column of the store.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Facts {
     pub labels: Arc<Labels>,
-    /// Includes cached tokens.
-    pub input_tokens: Option<u64>,
-    pub output_tokens: Option<u64>,
-    pub cached_tokens: Option<u64>,
-    /// Of an evaluation, its name.
+    pub tokens: Tokens,
     pub call_id: Option<Digest>,
     /// Of a model call, its instructions: as a label they could differ in every span.
     pub arguments: Option<Digest>,
@@ -33,6 +29,24 @@ pub struct Facts {
 }
 
 impl Facts {
+    pub fn evaluations(&self) -> impl Iterator<Item = Evaluation> {
+        let of_format_1 = match self.labels.verdict {
+            Some(Verdict::Evaluated(passed)) => Some(Evaluation {
+                name: self.call_id.unwrap_or(Digest(0)),
+                grade: Grade::Labelled(passed),
+                response_id: self.response_id.filter(|_| self.labels.seeks == Some(Seeks::Judged)),
+            }),
+            _ => None,
+        };
+        self.labels.evaluations.iter().copied().chain(of_format_1)
+    }
+
+    pub fn set_evaluations(&mut self, evaluations: Vec<Evaluation>) {
+        let labels = Arc::make_mut(&mut self.labels);
+        labels.verdict.take_if(|verdict| matches!(verdict, Verdict::Evaluated(_)));
+        labels.evaluations = evaluations;
+    }
+
     /// Replaces the words that came from content with keyed digests, for `--content none`.
     pub fn forget_text(&mut self, key: DigestKey) {
         Arc::make_mut(&mut self.labels).outcome.forget_text(key);
@@ -90,6 +104,19 @@ pub struct Labels {
     pub requests: Option<u32>,
     #[serde(skip_serializing_if = "is_default")]
     pub verdict: Option<Verdict>,
+    /// Read them with [`Facts::evaluations`].
+    #[serde(skip_serializing_if = "is_default")]
+    pub evaluations: Vec<Evaluation>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub mapped: Mapped,
+    #[serde(skip_serializing_if = "is_default")]
+    pub nesting: Option<Nesting>,
+    /// The model call after this tool call reports the tokens of the calls before it too.
+    #[serde(skip_serializing_if = "is_default")]
+    pub carries_usage_over: bool,
+    /// The SDK's limit on attributes cut some of this span's.
+    #[serde(skip_serializing_if = "is_default")]
+    pub lost_attributes: bool,
     /// How this record may belong to the trace of another span with the same `response_id`.
     #[serde(skip_serializing_if = "is_default")]
     pub seeks: Option<Seeks>,
@@ -118,27 +145,42 @@ impl Role {
     }
 }
 
-/// Which attribute gave the harness version.
+/// Which facts came from keys in `[attributes]`. They outrank built-in keys anywhere else in the run.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Mapped {
+    pub agent: bool,
+    pub run_id: bool,
+    pub conversation_id: bool,
+    pub task_id: bool,
+    pub passed: bool,
+}
+
+/// Why a call inside a tool call may be that same call, although it has another name.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Nesting {
+    /// An MCP client's or server's span.
+    Mcp,
+    /// A change to the agent's memory.
+    Memory,
+}
+
+/// Which attribute gave the harness version, the best first.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum VersionSource {
     #[default]
     Missing,
+    Mapped,
     Harness,
     Agent,
     Service,
+    /// `langfuse.release`
+    Release,
     /// `service.version`, but the framework has put its own version there.
     Framework,
     Revision,
-}
-
-/// Why a model stopped.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Finish {
-    Done,
-    ToolCalls,
-    TokenLimit,
 }
 
 /// Whether the run did its task.
@@ -146,7 +188,7 @@ pub enum Finish {
 #[serde(rename_all = "snake_case")]
 pub enum Verdict {
     Stated(bool),
-    /// By one evaluation, of which a run may have several.
+    /// How store format 1 kept an evaluation. Records without content cannot be derived again.
     Evaluated(bool),
 }
 
@@ -155,7 +197,7 @@ pub enum Verdict {
 pub enum Seeks {
     /// A model span with no parent: a copy, if another trace's model span holds it in time.
     Original,
-    /// An evaluation that names a reply and no trace.
+    /// In store format 1, an evaluation that names a reply.
     Judged,
 }
 

@@ -2,11 +2,9 @@
 
 use super::attributes::Attributes;
 use super::json::Json;
-use super::{Framework, Verdict, VersionSource};
+use super::{Framework, Mapped, VersionSource};
 use crate::config;
 use crate::text::Name;
-
-pub const EVALUATION_EVENT: &str = "gen_ai.evaluation.result";
 
 /// What a resource or a span says about its run.
 #[derive(Clone, Default)]
@@ -16,38 +14,47 @@ pub struct Harness {
     pub run_id: Option<Name>,
     pub task_id: Option<Name>,
     pub passed: Option<bool>,
+    pub mapped: Mapped,
 }
 
 impl Harness {
-    pub fn read(attributes: &Attributes, mapped: &config::Attributes) -> Self {
+    pub fn read(attributes: &Attributes, mapping: &config::Attributes) -> Self {
         let own = |key: &Option<String>| attributes.name(&[key.as_deref()?]);
         let version = |source, key| Some((source, attributes.name(&[key])?));
         let passed = |key| truth(&attributes.json(&[key])?);
+        let (own_run_id, own_task_id) = (own(&mapping.run_id), own(&mapping.task_id));
+        let own_passed = mapping.passed.as_deref().and_then(passed);
         Self {
-            version: (own(&mapped.version).map(|name| (VersionSource::Harness, name)))
+            mapped: Mapped {
+                run_id: own_run_id.is_some(),
+                task_id: own_task_id.is_some(),
+                passed: own_passed.is_some(),
+                ..Mapped::default()
+            },
+            version: (own(&mapping.version).map(|name| (VersionSource::Mapped, name)))
                 .or_else(|| version(VersionSource::Harness, "harness.version"))
                 .or_else(|| version(VersionSource::Agent, "gen_ai.agent.version"))
                 .or_else(|| version(VersionSource::Service, "service.version"))
+                .or_else(|| version(VersionSource::Release, "langfuse.release"))
                 .or_else(|| version(VersionSource::Revision, "vcs.ref.head.revision")),
             revision: attributes.name(&["vcs.ref.head.revision"]),
-            run_id: attributes.name(&["harness.run.id"]).or_else(|| own(&mapped.run_id)),
-            task_id: own(&mapped.task_id).or_else(|| attributes.name(&["harness.task.id", "test.case.name"])),
-            passed: (mapped.passed.as_deref().and_then(passed))
+            run_id: own_run_id.or_else(|| attributes.name(&["harness.run.id"])),
+            task_id: own_task_id.or_else(|| attributes.name(&["harness.task.id", "test.case.name"])),
+            passed: own_passed
                 .or_else(|| passed("harness.task.passed"))
                 .or_else(|| passed("test.case.result.status")),
         }
     }
 
     /// A span's word goes before its resource's, but a better attribute before a worse one.
-    pub fn over(self, resource: &Self) -> Self {
+    pub fn over(mut self, resource: &Self) -> Self {
         let versions = [self.version, resource.version.clone()];
-        Self {
-            version: versions.into_iter().flatten().min_by_key(|(source, _)| *source),
-            revision: self.revision.or_else(|| resource.revision.clone()),
-            run_id: self.run_id.or_else(|| resource.run_id.clone()),
-            task_id: self.task_id.or_else(|| resource.task_id.clone()),
-            passed: self.passed.or(resource.passed),
-        }
+        self.version = versions.into_iter().flatten().min_by_key(|(source, _)| *source);
+        self.revision = self.revision.or_else(|| resource.revision.clone());
+        inherit(&mut self.run_id, &mut self.mapped.run_id, &resource.run_id, resource.mapped.run_id);
+        inherit(&mut self.task_id, &mut self.mapped.task_id, &resource.task_id, resource.mapped.task_id);
+        inherit(&mut self.passed, &mut self.mapped.passed, &resource.passed, resource.mapped.passed);
+        self
     }
 
     /// Notices a `service.version` that the framework wrote. Strands gives its scope no version to
@@ -64,28 +71,20 @@ impl Harness {
     }
 }
 
-/// An evaluation's name and verdict. Many measure something else, such as tone or toxicity: a bare 0
-/// or 1 counts only from the evaluation that the settings name, or one whose name speaks of success.
-pub fn evaluation(event: &Attributes, mapped: &config::Attributes) -> Option<(Name, Verdict)> {
-    let name = event.name(&["gen_ai.evaluation.name"]).unwrap_or_default();
-    let judges_the_task = match &mapped.evaluation {
-        Some(chosen) if *chosen != name.as_str() => return None,
-        Some(_) => true,
-        None => {
-            let name = name.to_lowercase();
-            ["pass", "success", "correct", "accura", "solved", "complet", "outcome", "match"]
-                .iter()
-                .any(|word| name.contains(word))
-        }
-    };
-    let label = event.json(&["gen_ai.evaluation.score.label"]);
-    let scores = [label.clone(), event.json(&["gen_ai.evaluation.score.value"])];
-    let passed = (label.as_ref().and_then(|label| pass_or_fail(label.as_str()?)))
-        .or_else(|| scores.iter().flatten().find_map(truth).filter(|_| judges_the_task))?;
-    Some((name, Verdict::Evaluated(passed)))
+/// Takes the resource's value where the span has none, or where only the resource's key is a mapped one.
+pub fn inherit<T: Clone>(
+    own: &mut Option<T>,
+    is_mapped: &mut bool,
+    resources: &Option<T>,
+    resource_is_mapped: bool,
+) {
+    if own.is_none() || (resource_is_mapped && !*is_mapped) {
+        own.clone_from(resources);
+        *is_mapped = resource_is_mapped;
+    }
 }
 
-fn truth(value: &Json) -> Option<bool> {
+pub fn truth(value: &Json) -> Option<bool> {
     let word = value.as_str().unwrap_or_default();
     match (value, value.as_number()) {
         (Json::Bool(flag), _) => Some(*flag),
@@ -96,7 +95,7 @@ fn truth(value: &Json) -> Option<bool> {
     }
 }
 
-fn pass_or_fail(word: &str) -> Option<bool> {
+pub fn pass_or_fail(word: &str) -> Option<bool> {
     either(word, &["pass", "passed", "success", "correct"], &["fail", "failed", "failure", "incorrect"])
 }
 

@@ -2,7 +2,9 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::sync::LazyLock;
 
+use regex::{Captures, Regex};
 use serde::de::{MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Number;
@@ -157,6 +159,24 @@ impl<'a> Json<'a> {
     pub fn to_text(&self) -> Cow<'_, str> {
         self.as_str().map_or_else(|| serde_json::to_string(self).unwrap_or_default().into(), Cow::Borrowed)
     }
+}
+
+/// JSON text with `\u6771` written as `東`. All else stays as it was sent, such as the digits of a long number.
+pub fn unescaped(json: &str) -> Cow<'_, str> {
+    // An escaped backslash is matched too, so that the `u` after it starts no escape.
+    static ESCAPES: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\\\\|(?:\\u[[:xdigit:]]{4})+").expect("the pattern is a constant"));
+    if !json.contains(r"\u") {
+        return json.into();
+    }
+    ESCAPES.replace_all(json, |escapes: &Captures| {
+        // Writing the letters out again keeps the escapes that JSON needs, for quotes and control codes.
+        let letters = serde_json::from_str::<String>(&format!("\"{}\"", &escapes[0]));
+        match letters.and_then(|letters| serde_json::to_string(&letters)) {
+            Ok(quoted) => quoted[1..quoted.len() - 1].to_owned(),
+            Err(_) => escapes[0].to_owned(),
+        }
+    })
 }
 
 impl<'a> From<&'a str> for Json<'a> {

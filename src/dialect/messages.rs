@@ -2,6 +2,8 @@
 //!
 //! Instrumentation passes on whatever its library holds, so a layout belongs to no one convention.
 
+use std::borrow::Cow;
+
 use super::json::Json;
 use super::payload::is_placeholder;
 
@@ -13,9 +15,10 @@ pub enum Speaker {
     Tool,
 }
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone)]
 pub enum Part<'a> {
-    Words(Speaker, &'a str),
+    /// All the text of one message.
+    Words(Speaker, Cow<'a, str>),
     /// A model asks for a tool call; the content is its arguments.
     Request(Call<'a>),
     /// The content is what the call gave.
@@ -44,44 +47,67 @@ pub fn latest_answers<'a>(parts: &[Part<'a>]) -> impl Iterator<Item = Call<'a>> 
     latest.iter().filter_map(|part| if let Part::Answer(call) = part { Some(*call) } else { None })
 }
 
-pub fn last_words<'a>(parts: &[Part<'a>], of: Speaker) -> Option<&'a str> {
+pub fn last_words<'a>(parts: &'a [Part], of: Speaker) -> Option<&'a str> {
     parts.iter().rev().find_map(|part| match part {
-        Part::Words(speaker, words) if *speaker == of => Some(*words),
+        Part::Words(speaker, words) if *speaker == of => Some(words.as_ref()),
         _ => None,
     })
+}
+
+/// The model's last words since the user spoke. An agent's output may be its whole state, in which earlier
+/// replies are history.
+pub fn final_reply<'a>(parts: &'a [Part]) -> Option<&'a str> {
+    let asked_at = parts.iter().rposition(|part| matches!(part, Part::Words(Speaker::User, _)));
+    last_words(&parts[asked_at.unwrap_or(0)..], Speaker::Model)
 }
 
 const ID: &[&str] = &["call_id", "tool_call_id", "toolCallId", "tool_use_id", "toolUseId", "id"];
 const TOOL: &[&str] = &["name", "toolName", "tool_name"];
 /// Fields under which a request, a response or a framework's object keeps its messages.
-const HOLDERS: &[&str] = &[
-    "messages",
-    "message",
-    "replies",
-    "generations",
-    "message_content",
-    "kwargs",
-    "data",
-    "inputs",
-    "input",
-    "outputs",
-    "output",
-    "prompt",
-];
+const HOLDERS: &[&str] =
+    &["messages", "message", "replies", "generations", "message_content", "kwargs", "data"];
+/// A chain's output often repeats its input, so each side has its own fields.
+const INPUT_HOLDERS: &[&str] = &["inputs", "input", "prompt", "outputs", "output"];
+const OUTPUT_HOLDERS: &[&str] = &["outputs", "output", "answer"];
 
 fn read<'a>(json: &'a Json<'a>, speaker: Speaker, parts: &mut Vec<Part<'a>>) {
     match json {
         Json::Text(text) if !text.is_empty() && !is_placeholder(text) => {
-            parts.push(Part::Words(speaker, text))
+            parts.push(Part::Words(speaker, text.as_ref().into()))
         }
         Json::List(items) => match items.as_slice() {
             [Json::Text(role), content] if let Some(speaker) = speaker_named(role) => {
                 read(content, speaker, parts)
             }
-            _ => items.iter().for_each(|item| read(item, speaker, parts)),
+            _ => read_list(items, speaker, parts),
         },
         Json::Map(_) => read_object(json, speaker, parts),
         _ => {}
+    }
+}
+
+/// A list holds messages, or the blocks of one message. The text of those is joined.
+fn read_list<'a>(items: &'a [Json<'a>], speaker: Speaker, parts: &mut Vec<Part<'a>>) {
+    let mut first_text = None;
+    for item in items {
+        let at = parts.len();
+        read(item, speaker, parts);
+        if !matches!(parts[at..], [Part::Words(..)]) || !is_text_block(item) {
+            continue;
+        }
+        let first = *first_text.get_or_insert(at);
+        if first < at
+            && let (Some(Part::Words(_, more)), Part::Words(_, words)) = (parts.pop(), &mut parts[first])
+        {
+            words.to_mut().extend(["\n", &more]);
+        }
+    }
+}
+
+fn is_text_block(item: &Json) -> bool {
+    match item.str("type") {
+        Some(kind) => matches!(kind, "text" | "input_text" | "output_text"),
+        None => item.get("role").is_none() && item.any(&["text", "message_content"]).is_some(),
     }
 }
 
@@ -108,6 +134,11 @@ fn read_object<'a>(json: &'a Json<'a>, speaker: Speaker, parts: &mut Vec<Part<'a
         _ if json.get("tool_call_id").is_some() => return parts.push(answer(json)),
         _ => {}
     }
+    // Gemini marks its thoughts with a flag.
+    if json.get("thought").is_some_and(Json::is_true) {
+        return;
+    }
+    let own_holders = if speaker == Speaker::Model { OUTPUT_HOLDERS } else { INPUT_HOLDERS };
     if let Some(call) = json.any(&["tool_call", "toolUse", "function_call", "functionCall"]) {
         parts.push(request(call));
     } else if let Some(call) =
@@ -116,7 +147,7 @@ fn read_object<'a>(json: &'a Json<'a>, speaker: Speaker, parts: &mut Vec<Part<'a
         parts.push(answer(call));
     } else if let Some(choices) = json.any(&["choices", "candidates"]) {
         choices.items().iter().take(1).for_each(|choice| read(choice, speaker, parts));
-    } else if let Some(inner) = json.any(HOLDERS) {
+    } else if let Some(inner) = json.any(HOLDERS).or_else(|| json.any(own_holders)) {
         read(inner, speaker, parts);
     } else {
         read_message(json, speaker, parts);

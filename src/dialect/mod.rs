@@ -8,8 +8,10 @@ mod control;
 mod conventions;
 mod derive;
 mod ending;
+mod evaluation;
 mod exchange;
 mod facts;
+mod finish;
 mod harness;
 mod json;
 mod messages;
@@ -18,14 +20,18 @@ mod outcome;
 mod payload;
 mod python;
 mod reading;
+mod usage;
 mod wording;
 
 use self::attributes::Attributes;
 use self::conventions::events;
 use self::derive::Draft;
 use self::ending::Ending;
-use self::harness::{EVALUATION_EVENT, Harness};
+pub use self::evaluation::{Evaluation, Grade};
+pub use self::finish::Finish;
+use self::harness::{Harness, inherit};
 use self::reading::View;
+pub use self::usage::Tokens;
 pub use self::{control::*, exchange::*, facts::*, origin::*, outcome::*, wording::Wording};
 use crate::config::{self, Config};
 use crate::otlp::{InstrumentationScope, LogRecord, Resource, Span};
@@ -33,7 +39,7 @@ use crate::text::Name;
 
 /// Raise this whenever a span could read, or a run be assembled, differently: stored spans are then
 /// derived again.
-pub const VERSION: u32 = 2;
+pub const VERSION: u32 = 3;
 
 #[derive(Clone)]
 pub struct Normaliser {
@@ -59,23 +65,30 @@ impl Normaliser {
         let framework = Framework::of_scope(&scope.name);
         let mut harness = Harness::read(&attributes, &self.mapped);
         harness.doubt_version(framework, &scope.version);
-        let agent_keys = [self.mapped.agent.as_deref().unwrap_or("gen_ai.agent.name"), "gen_ai.agent.name"];
+        let mapped = |key: &Option<String>| attributes.name(&[key.as_deref()?]);
+        let (agent, conversation_id) = (mapped(&self.mapped.agent), mapped(&self.mapped.conversation_id));
+        harness.mapped.agent = agent.is_some();
+        harness.mapped.conversation_id = conversation_id.is_some();
         Sender {
             normaliser: self,
+            scope: &scope.name,
             framework,
             harness,
             service: attributes.name(&["service.name"]),
-            agent: attributes.name(&agent_keys),
+            agent: agent.or_else(|| attributes.name(&["gen_ai.agent.name"])),
+            conversation_id: conversation_id.or_else(|| attributes.name(&["gen_ai.conversation.id"])),
         }
     }
 }
 
 pub struct Sender<'a> {
     normaliser: &'a Normaliser,
+    scope: &'a str,
     framework: Framework,
     harness: Harness,
     service: Option<Name>,
     agent: Option<Name>,
+    conversation_id: Option<Name>,
 }
 
 impl Sender<'_> {
@@ -84,22 +97,22 @@ impl Sender<'_> {
         let reading = conventions::read(&view, self.normaliser.mapping());
         let mut draft = self.draft(&view.attributes);
         draft.add(&reading, &Ending::of(&view, &reading));
+        self.inherit_names(&mut draft);
         if reading.role == Role::Model && span.parent_span_id.iter().all(|byte| *byte == 0) {
             draft.labels.seeks = draft.facts.response_id.map(|_| Seeks::Original);
         }
-        let evaluations = span.events.iter().filter(|event| event.name == EVALUATION_EVENT);
-        let verdicts = evaluations.filter_map(|event| self.evaluation(&Attributes::new(&event.attributes)));
-        let worst =
-            verdicts.map(|(_, verdict)| verdict).min_by_key(|verdict| *verdict == Verdict::Evaluated(true));
-        draft.labels.verdict = draft.labels.verdict.or(worst);
+        draft.labels.lost_attributes = span.dropped_attributes_count > 0;
+        for event in span.events.iter().filter(|event| event.name == evaluation::EVENT) {
+            draft.labels.evaluations.extend(self.evaluation(&Attributes::new(&event.attributes)));
+        }
         draft.finish()
     }
 
     pub fn log(&self, log: &LogRecord) -> Facts {
         let attributes = Attributes::new(&log.attributes);
         let mut draft = self.draft(&attributes);
-        if events::name_of(log, &attributes) == EVALUATION_EVENT {
-            self.add_evaluation(&mut draft, log, &attributes);
+        if events::name_of(log, &attributes) == evaluation::EVENT {
+            draft.labels.evaluations.extend(self.evaluation(&attributes));
         } else if let Some(reading) = events::read_log(log, &attributes) {
             draft.add(&reading, &Ending::Normal);
             // It adds to the call whose span it was written in, and is no call itself.
@@ -120,8 +133,13 @@ impl Sender<'_> {
         Wording::of(&reading.unwrap_or_default(), &Ending::Normal, self.normaliser.key)
     }
 
-    fn view<'s>(&self, span: &'s Span) -> View<'s> {
-        View { span, attributes: Attributes::new(&span.attributes), framework: self.framework }
+    fn view<'s>(&'s self, span: &'s Span) -> View<'s> {
+        View {
+            span,
+            attributes: Attributes::new(&span.attributes),
+            framework: self.framework,
+            scope: self.scope,
+        }
     }
 
     fn draft(&self, attributes: &Attributes) -> Draft {
@@ -135,24 +153,24 @@ impl Sender<'_> {
             version_source: version_source.unwrap_or_default(),
             revision: harness.revision,
             verdict: harness.passed.map(Verdict::Stated),
+            mapped: harness.mapped,
             ..Labels::default()
         };
         Draft::new(labels, harness.run_id, harness.task_id, self.normaliser.key)
     }
 
-    fn evaluation(&self, event: &Attributes) -> Option<(Name, Verdict)> {
-        harness::evaluation(event, &self.normaliser.mapped)
+    /// Settles the agent and the conversation between a span and its resource.
+    fn inherit_names(&self, draft: &mut Draft) {
+        let (own, resources) = (&mut draft.labels.mapped, self.harness.mapped);
+        let conversation_id = &mut draft.facts.conversation_id;
+        inherit(conversation_id, &mut own.conversation_id, &self.conversation_id, resources.conversation_id);
+        if own.agent && !resources.agent {
+            draft.labels.resource_agent = None;
+        }
+        own.agent |= resources.agent;
     }
 
-    fn add_evaluation(&self, draft: &mut Draft, log: &LogRecord, attributes: &Attributes) {
-        let Some((name, verdict)) = self.evaluation(attributes) else { return };
-        let key = self.normaliser.key;
-        draft.labels.verdict = Some(verdict);
-        draft.facts.call_id = Some(key.digest(name.as_bytes()));
-        if log.trace_id.iter().all(|byte| *byte == 0) {
-            draft.facts.response_id =
-                attributes.name(&["gen_ai.response.id"]).map(|id| key.hash(id.as_bytes()));
-            draft.labels.seeks = draft.facts.response_id.map(|_| Seeks::Judged);
-        }
+    fn evaluation(&self, event: &Attributes) -> Option<Evaluation> {
+        Evaluation::read(event, &self.normaliser.mapped, self.normaliser.key)
     }
 }

@@ -19,6 +19,8 @@ pub enum Convention {
     Vercel,
     Adk,
     Haystack,
+    Mastra,
+    SpringAi,
     /// The team's own attributes, mapped in the settings.
     Mapped,
 }
@@ -36,6 +38,8 @@ impl Convention {
             Self::Vercel => "Vercel AI",
             Self::Adk => "Google ADK",
             Self::Haystack => "Haystack",
+            Self::Mastra => "Mastra",
+            Self::SpringAi => "Spring AI",
             Self::Mapped => "mapped attributes",
         })
     }
@@ -52,10 +56,12 @@ pub enum Framework {
     Haystack,
     LangChain,
     LlamaIndex,
+    Mastra,
     Microsoft,
     OpenAiAgents,
     PydanticAi,
     Smolagents,
+    Spring,
     Strands,
     Vercel,
     /// The instrumentation of a provider's client library, which sees model calls only.
@@ -73,6 +79,8 @@ const SCOPES: &[(&str, Framework)] = &[
     ("langsmith", Framework::LangChain),
     ("llama_index", Framework::LlamaIndex),
     ("llamaindex", Framework::LlamaIndex),
+    ("@mastra/", Framework::Mastra),
+    ("org.springframework", Framework::Spring),
     ("agent_framework", Framework::Microsoft),
     ("Microsoft.Agents", Framework::Microsoft),
     ("openai_agents", Framework::OpenAiAgents),
@@ -103,10 +111,12 @@ impl Framework {
             Self::Haystack => "Haystack",
             Self::LangChain => "LangChain",
             Self::LlamaIndex => "LlamaIndex",
+            Self::Mastra => "Mastra",
             Self::Microsoft => "Microsoft Agent Framework",
             Self::OpenAiAgents => "OpenAI Agents SDK",
             Self::PydanticAi => "Pydantic AI",
             Self::Smolagents => "smolagents",
+            Self::Spring => "Spring",
             Self::Strands => "Strands Agents",
             Self::Vercel => "Vercel AI SDK",
             Self::Client => "a model client",

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::json::Json;
-use super::{Digest, DigestKey, python};
+use super::{Digest, DigestKey, Outcome, python};
 
 /// What a tool returned, and what its envelope said about it.
 pub struct Payload<'a> {
@@ -71,6 +71,12 @@ impl<'a> Payload<'a> {
         self.source.map_or_else(|| self.value.to_text(), Cow::Borrowed)
     }
 
+    /// `text` is [`Payload::text`], which callers need anyway.
+    pub fn outcome(&self, text: &str) -> Outcome {
+        let printed_dict = self.value.as_str().filter(|text| text.starts_with("{'")).and_then(python::parse);
+        Outcome::of_structured_result(text, printed_dict.as_ref().unwrap_or(&self.value))
+    }
+
     pub fn digest(&self, key: DigestKey) -> Digest {
         digest(&self.value, key)
     }
@@ -89,7 +95,11 @@ impl<'a> Payload<'a> {
         } else {
             self.source = source;
         }
-        if let Some(message) = self.value.as_str().and_then(printed_tool_message) {
+        if let Some(message) = self
+            .value
+            .as_str()
+            .and_then(|text| printed_tool_message(text).or_else(|| printed_mcp_result(text)))
+        {
             self.value = message;
         }
     }
@@ -114,8 +124,15 @@ impl<'a> Payload<'a> {
             (&["content"], value.str("status") == Some("error"))
         } else if has("raw_output") && has("is_error") {
             (&["raw_output"], is_set(&["is_error"]))
-        } else if holds("content", MCP_RESULT) && matches!(value.get("content"), Some(Json::List(_))) {
-            (&["content"], is_set(&["isError", "is_error"]))
+        } else if is_mcp_result(value) {
+            let blocks = value.get("content").map(Json::items).unwrap_or_default();
+            let failed = is_set(&["isError", "is_error"]);
+            match blocks {
+                [first, _, ..] if failed && is_text_block(first) => (&["content", FIRST], failed),
+                [] if value.get("structuredContent").is_some() => (&["structuredContent"], failed),
+                [] if value.get("structured_content").is_some() => (&["structured_content"], failed),
+                _ => (&["content"], failed),
+            }
         } else if VERCEL_OUTPUTS.contains(&kind) && holds("value", &["type", "value", "providerOptions"]) {
             (&["value"], kind.starts_with("error-"))
         } else if is_text_block(value) {
@@ -138,17 +155,40 @@ impl<'a> Payload<'a> {
     }
 }
 
-/// In a path, the last item of a list.
-const LAST: &str = "";
-const MCP_RESULT: &[&str] =
-    &["content", "isError", "is_error", "structuredContent", "structured_content", "meta", "_meta"];
+/// In a path, the first and the last item of a list.
+const FIRST: &str = "[first]";
+const LAST: &str = "[last]";
 const VERCEL_OUTPUTS: &[&str] = &["json", "text", "content", "error-text", "error-json"];
 
 fn enter<'a>(value: Json<'a>, key: &&str) -> Option<Json<'a>> {
     match value {
+        Json::List(items) if *key == FIRST => items.into_iter().next(),
         Json::List(mut items) => items.pop(),
         other => other.take(key),
     }
+}
+
+/// By its shape alone, since each revision of the protocol may add keys.
+fn is_mcp_result(value: &Json) -> bool {
+    let Some(Json::List(blocks)) = value.get("content") else { return false };
+    let is_block = |block: &Json| {
+        matches!(block.str("type"), Some("text" | "image" | "audio" | "resource" | "resource_link"))
+    };
+    let marks =
+        ["isError", "is_error", "structuredContent", "structured_content", "resultType", "result_type"];
+    marks.iter().any(|key| value.field(key).is_some())
+        || value.has_only(&["content", "meta", "_meta"])
+        || (!blocks.is_empty() && blocks.iter().all(is_block))
+}
+
+/// Python's `CallToolResult` as `str()` or `repr()` prints it.
+fn printed_mcp_result(text: &str) -> Option<Json<'static>> {
+    let printed = if text.starts_with("meta=") {
+        python::parse(&format!("CallToolResult({text})"))
+    } else {
+        text.starts_with("CallToolResult(").then(|| python::parse(text))?
+    };
+    printed.filter(is_mcp_result)
 }
 
 fn is_text_block(value: &Json) -> bool {

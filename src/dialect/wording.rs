@@ -2,6 +2,7 @@
 
 use super::derive::{decoded, parts};
 use super::ending::Ending;
+use super::json::{Json, unescaped};
 use super::messages::{self, Part, Speaker};
 use super::reading::Reading;
 use super::{Digest, DigestKey, Role};
@@ -27,14 +28,15 @@ impl Wording {
     pub(super) fn of(reading: &Reading, ending: &Ending, key: DigestKey) -> Self {
         let mut wording = match reading.role {
             Role::Tool | Role::Retrieval => Self {
-                input: reading.arguments().map(|arguments| arguments.text().into_owned()),
-                output: reading.result().map(|result| result.text().into_owned()),
+                input: reading.arguments().map(|arguments| readable(&arguments.text())),
+                output: reading.result().map(|result| readable(&result.text())),
                 ..Self::default()
             },
             _ => Self::of_messages(reading, key),
         };
         if let Ending::Failed { kind, message } = ending {
-            wording.error = match (*kind, *message) {
+            let message = unescaped(message);
+            wording.error = match (*kind, message.as_ref()) {
                 ("", "") => None,
                 (text, "") | ("" | "Exception", text) => Some(text.into()),
                 _ if message.starts_with(kind) => Some(message.to_string()),
@@ -59,23 +61,29 @@ impl Wording {
             input: lines(fresh),
             output: lines(&reply),
             error: None,
-            tool_schemas: reading.tool_schemas.as_ref().map(|schemas| schemas.to_text().into_owned()),
-            question: messages::last_words(&given, Speaker::User).map(Into::into),
-            answer: messages::last_words(&reply, Speaker::Model).map(Into::into),
-            mentions: contents.map(|content| (content.digest(key), content.text().into_owned())).collect(),
+            tool_schemas: reading.tool_schemas.as_ref().map(|schemas| readable(&schemas.to_text())),
+            question: messages::last_words(&given, Speaker::User).map(readable),
+            answer: messages::final_reply(&reply).map(readable),
+            mentions: contents.map(|content| (content.digest(key), readable(&content.text()))).collect(),
         }
     }
 }
 
 fn lines(parts: &[Part]) -> Option<String> {
     let line = |part: &Part| match part {
-        Part::Words(_, words) => Some(words.to_string()),
-        Part::Answer(call) => Some(call.result()?.text().into_owned()),
+        Part::Words(_, words) => Some(readable(words)),
+        Part::Answer(call) => Some(readable(&call.result()?.text())),
         Part::Request(call) => {
-            let arguments = call.arguments().map(|arguments| arguments.text().into_owned());
+            let arguments = call.arguments().map(|arguments| readable(&arguments.text()));
             Some(format!("{}({})", call.tool?, arguments.unwrap_or_default()))
         }
     };
     let lines: Vec<_> = parts.iter().filter_map(line).collect();
     (!lines.is_empty()).then(|| lines.join("\n"))
+}
+
+/// Only JSON is unescaped: in other text, such as source code, `\u00e9` may be meant as it stands.
+fn readable(text: &str) -> String {
+    let is_escaped_json = text.contains(r"\u") && Json::parse(text).is_some();
+    if is_escaped_json { unescaped(text).into_owned() } else { text.to_owned() }
 }

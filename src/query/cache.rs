@@ -16,12 +16,12 @@ use serde::{Deserialize, Serialize};
 use tracing::debug;
 
 use super::frames::{Packed, Packer};
-use super::resolve::{ListTools, Resolver, Sink, list_tools, run_key};
+use super::resolve::{Resolver, Sink, run_key, scales};
 use super::sample::Sample;
 use crate::analysis::Summary;
 use crate::analysis::day::DAY_NS;
 use crate::detect::Detectors;
-use crate::run::{Run, State};
+use crate::run::{Run, Scales, State};
 use crate::store::{self, Damage, Record, Snapshot, TraceKey, Width};
 
 const STATE_FILE: &str = "state";
@@ -48,7 +48,7 @@ pub struct Contents {
     writers: BTreeMap<String, (u64, u64)>,
     /// The ids of the sources that are accounted for.
     covered: BTreeSet<String>,
-    list_tools: ListTools,
+    scales: Scales,
     pub damage: Damage,
     /// The runs that are open, and until when.
     open: Vec<(TraceKey, u64)>,
@@ -101,11 +101,11 @@ impl Cache {
     }
 
     pub fn refresh(&mut self, snapshot: &Snapshot, detectors: &Detectors) -> Result<()> {
-        let list_tools = list_tools(snapshot)?;
+        let scales = scales(snapshot)?;
         let only_grew = |(writer, (epoch, generation)): (&String, &(u64, u64))| {
             snapshot.writers.get(writer).is_some_and(|now| now.0 == *epoch && now.1 >= *generation)
         };
-        if !self.contents.writers.iter().all(only_grew) || self.contents.list_tools != list_tools {
+        if !self.contents.writers.iter().all(only_grew) || self.contents.scales != scales {
             self.clear();
         }
         let started_empty = self.contents.covered.is_empty();
@@ -126,7 +126,7 @@ impl Cache {
         self.changed |= (&covered, &damage, &snapshot.writers)
             != (&contents.covered, &contents.damage, &contents.writers);
         (contents.covered, contents.damage, contents.writers) = (covered, damage, snapshot.writers.clone());
-        contents.list_tools = list_tools;
+        contents.scales = scales;
         Ok(())
     }
 

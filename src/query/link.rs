@@ -1,4 +1,5 @@
-//! Which traces belong together: those that share a run id, and a lone copy or an evaluation with the trace it is about.
+//! Which traces belong together: those that share a run id, and a lone copy of a model call with its original.
+//! An evaluation goes to the run whose reply it names, and leaves the rest of its own trace where it is.
 //!
 //! The segments' indexes give groups that may be too large, from short hashes and no times. The
 //! records of a group then settle it.
@@ -8,8 +9,9 @@ use std::hash::Hash;
 
 use foldhash::{HashMap, HashSet};
 
-use crate::dialect::{Role, Seeks};
+use crate::dialect::{Evaluation, Role, Seeks};
 use crate::store::{Index, Record, TraceId, TraceKey};
+use crate::text::Name;
 
 /// How far two instrumentations' times for one call may differ.
 const CLOCK_SLACK_NS: u64 = 1_000_000_000;
@@ -74,23 +76,81 @@ fn sharing<M: Ord, T: Copy + Ord>(mut marked: Vec<(M, T)>) -> impl Iterator<Item
     positions.filter_map(pair)
 }
 
-/// Calls `each` with the records of each would-be run in a group.
-pub fn split(group: &[Record], mut each: impl FnMut(&[Record])) {
+/// Calls `each` with the records of each would-be run in a group, and with those of other traces that judge it.
+pub fn split(group: &[Record], mut each: impl FnMut(&[Record], &[Record])) {
     if group.iter().all(|record| record.trace_id == group[0].trace_id) {
-        return each(group);
+        return each(group, &[]);
     }
-    let named =
-        group.iter().filter_map(|record| Some((record.facts.run_id.as_ref()?, record.trace_id))).collect();
-    let sets = Sets::of(sharing(named).chain(attachments(group)));
+    let replies = Replies::of(group);
+    let sets = Sets::of(sharing(run_ids(group)).chain(copies(group, &replies)));
+    let own_replies: HashSet<_> =
+        replies.0.iter().map(|reply| (sets.name(reply.trace_id), reply.facts.response_id)).collect();
+
     let mut runs = BTreeMap::<TraceId, Vec<Record>>::new();
+    let mut evaluators = BTreeMap::<TraceId, Vec<Record>>::new();
     for record in group {
-        runs.entry(sets.name(record.trace_id)).or_default().push(record.clone());
+        let run = sets.name(record.trace_id);
+        let judged_run = |evaluation: &Evaluation| {
+            let id = evaluation.response_id.filter(|id| !own_replies.contains(&(run, Some(*id))))?;
+            let nearest = replies.near(id, record.start_ns).min_by_key(|reply| distance(reply, record))?;
+            Some(sets.name(nearest.trace_id))
+        };
+        let mut by_judged_run = BTreeMap::<Option<TraceId>, Vec<Evaluation>>::new();
+        for evaluation in record.facts.evaluations() {
+            by_judged_run.entry(judged_run(&evaluation)).or_default().push(evaluation);
+        }
+        let mut record = record.clone();
+        if !by_judged_run.is_empty() {
+            record.facts.set_evaluations(by_judged_run.remove(&None).unwrap_or_default());
+        }
+        for (judged, evaluations) in by_judged_run {
+            let mut evaluator = record.clone();
+            evaluator.facts.set_evaluations(evaluations);
+            evaluators.entry(judged.unwrap_or(run)).or_default().push(evaluator);
+        }
+        runs.entry(run).or_default().push(record);
     }
-    runs.values().for_each(|records| each(records));
+    for (run, records) in &runs {
+        each(records, evaluators.get(run).map_or(&[], Vec::as_slice));
+    }
 }
 
-/// Pairs each trace that only tells of another's model call with that other trace.
-fn attachments(group: &[Record]) -> impl Iterator<Item = (TraceId, TraceId)> {
+/// Each trace's run ids. One from a key in `[attributes]` sets the built-in ones of its trace aside.
+fn run_ids(group: &[Record]) -> Vec<(&Name, TraceId)> {
+    let is_mapped = |record: &Record| record.facts.labels.mapped.run_id;
+    let with_mapped: HashSet<TraceId> =
+        group.iter().filter(|record| is_mapped(record)).map(|record| record.trace_id).collect();
+    let counting = group.iter().filter(|record| is_mapped(record) || !with_mapped.contains(&record.trace_id));
+    counting.filter_map(|record| Some((record.facts.run_id.as_ref()?, record.trace_id))).collect()
+}
+
+/// A group's model spans, by response id and then by time.
+struct Replies<'a>(Vec<&'a Record>);
+
+impl<'a> Replies<'a> {
+    fn of(group: &'a [Record]) -> Self {
+        let mut replies: Vec<_> =
+            group.iter().filter(|record| record.facts.labels.role == Role::Model).collect();
+        replies.sort_unstable_by_key(|reply| (reply.facts.response_id, reply.start_ns, reply.trace_id));
+        Self(replies)
+    }
+
+    /// Those with this id that started around this time.
+    fn near(&self, id: u64, time_ns: u64) -> impl Iterator<Item = &'a Record> {
+        let at =
+            self.0.partition_point(|reply| (reply.facts.response_id, reply.start_ns) < (Some(id), time_ns));
+        let around = &self.0[at.saturating_sub(NEIGHBOURS)..self.0.len().min(at + NEIGHBOURS)];
+        around.iter().copied().filter(move |reply| reply.facts.response_id == Some(id))
+    }
+}
+
+/// The trace id breaks ties, so that the order of arrival does not.
+fn distance(reply: &Record, from: &Record) -> (u64, TraceId) {
+    (reply.start_ns.abs_diff(from.start_ns), reply.trace_id)
+}
+
+/// Pairs each trace that only copies another's model call with that other trace.
+fn copies(group: &[Record], replies: &Replies) -> impl Iterator<Item = (TraceId, TraceId)> {
     let stands_alone = |record: &&Record| {
         let labels = &record.facts.labels;
         record.facts.run_id.is_some()
@@ -98,34 +158,25 @@ fn attachments(group: &[Record]) -> impl Iterator<Item = (TraceId, TraceId)> {
     };
     let standing: HashSet<TraceId> =
         group.iter().filter(stands_alone).map(|record| record.trace_id).collect();
-    let order = |record: &Record| (record.facts.response_id, record.start_ns, record.trace_id);
-    let mut replies: Vec<_> = group.iter().filter(|record| record.facts.labels.role == Role::Model).collect();
-    replies.sort_unstable_by_key(|reply| order(reply));
 
-    let mut attached = BTreeMap::<TraceId, (u64, TraceId)>::new();
-    for seeker in group
-        .iter()
-        .filter(|record| record.facts.response_id.is_some() && !standing.contains(&record.trace_id))
-    {
-        let Some(seeks) = seeker.facts.labels.seeks else { continue };
-        let at = replies.partition_point(|reply| order(reply) < order(seeker));
-        let fits = |reply: &&&Record| {
-            let holds_it = reply.start_ns <= seeker.start_ns.saturating_add(CLOCK_SLACK_NS)
-                && seeker.end_ns <= reply.end_ns.saturating_add(CLOCK_SLACK_NS);
-            reply.facts.response_id == seeker.facts.response_id
-                && reply.trace_id != seeker.trace_id
-                && (seeks == Seeks::Judged || (holds_it && standing.contains(&reply.trace_id)))
+    let mut originals = BTreeMap::<TraceId, (u64, TraceId)>::new();
+    for copy in group.iter().filter(|record| record.facts.labels.seeks == Some(Seeks::Original)) {
+        let Some(id) = copy.facts.response_id.filter(|_| !standing.contains(&copy.trace_id)) else {
+            continue;
         };
-        let near =
-            replies[at.saturating_sub(NEIGHBOURS)..replies.len().min(at + NEIGHBOURS)].iter().filter(fits);
+        let holds_it = |reply: &&Record| {
+            standing.contains(&reply.trace_id)
+                && reply.start_ns <= copy.start_ns.saturating_add(CLOCK_SLACK_NS)
+                && copy.end_ns <= reply.end_ns.saturating_add(CLOCK_SLACK_NS)
+        };
         // One home for each trace, so that a stray record never welds two runs together.
         if let Some(nearest) =
-            near.map(|reply| (reply.start_ns.abs_diff(seeker.start_ns), reply.trace_id)).min()
+            replies.near(id, copy.start_ns).filter(holds_it).map(|reply| distance(reply, copy)).min()
         {
-            attached.entry(seeker.trace_id).and_modify(|best| *best = nearest.min(*best)).or_insert(nearest);
+            originals.entry(copy.trace_id).and_modify(|best| *best = nearest.min(*best)).or_insert(nearest);
         }
     }
-    attached.into_iter().map(|(seeker, (_, home))| (seeker, home))
+    originals.into_iter().map(|(copy, (_, original))| (copy, original))
 }
 
 #[cfg(test)]

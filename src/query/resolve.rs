@@ -11,14 +11,11 @@ use foldhash::HashMap;
 use rayon::prelude::*;
 
 use super::link::{self, Sets};
-use crate::run::{self, Context, Run, Totals};
-use crate::store::{Index, Record, Snapshot, Source, TraceKey, Width};
-use crate::text::Name;
+use crate::run::{self, Context, Run, Scales, Totals};
+use crate::store::{Index, Outline, Record, Snapshot, Source, TraceKey, Width};
 
 /// More waiting records than this are taken in several passes.
 const WAITING_ROWS: u64 = 1_000_000;
-
-pub type ListTools = BTreeSet<(Option<Name>, Name)>;
 
 pub struct Resolver<'a> {
     /// Oldest first, so that the parts of a run are read at about the same time.
@@ -38,15 +35,27 @@ pub fn run_key(totals: &Totals) -> TraceKey {
     totals.trace_ids.iter().map(|id| id.key()).min().unwrap_or_default()
 }
 
-pub fn list_tools(snapshot: &Snapshot) -> Result<ListTools> {
+pub fn scales(snapshot: &Snapshot) -> Result<Scales> {
     let outlines: Vec<_> = snapshot.sources.par_iter().map(Source::outline).collect::<Result<_>>()?;
-    let lists: BTreeSet<_> = outlines.iter().flat_map(|outline| &outline.list_tools).collect();
-    Ok(outlines
+    Ok(Scales {
+        list_tools: in_both(&outlines, |it| &it.list_tools, |it| &it.blank_tools),
+        graded_evaluations: in_both(&outlines, |it| &it.binary_evaluations, |it| &it.scored_evaluations),
+    })
+}
+
+/// What some outline has in its `first` set, and the same or another one in its `second`.
+fn in_both<T: Ord + Clone>(
+    outlines: &[&Outline],
+    first: fn(&Outline) -> &BTreeSet<T>,
+    second: fn(&Outline) -> &BTreeSet<T>,
+) -> BTreeSet<T> {
+    let firsts: BTreeSet<&T> = outlines.iter().flat_map(|outline| first(outline)).collect();
+    outlines
         .iter()
-        .flat_map(|outline| &outline.blank_tools)
-        .filter(|tool| lists.contains(tool))
+        .flat_map(|outline| second(outline))
+        .filter(|item| firsts.contains(item))
         .cloned()
-        .collect())
+        .collect()
 }
 
 impl<'a> Resolver<'a> {
@@ -61,10 +70,7 @@ impl<'a> Resolver<'a> {
         Ok(Self {
             sources: opened.into_iter().map(|(_, source, index)| (source, index)).collect(),
             groups: link::groups(&indexes),
-            context: Context {
-                now_s: chrono::Utc::now().timestamp() as u64,
-                list_tools: list_tools(snapshot)?,
-            },
+            context: Context { now_s: chrono::Utc::now().timestamp() as u64, scales: scales(snapshot)? },
         })
     }
 
@@ -149,7 +155,9 @@ impl<'a> Resolver<'a> {
     }
 
     fn assemble(&self, group: &[Record], sink: &mut impl Sink) {
-        link::split(group, |records| sink.take(run::assemble(records, &self.context), records));
+        link::split(group, |records, evaluators| {
+            sink.take(run::assemble(records, evaluators, &self.context), records)
+        });
     }
 }
 

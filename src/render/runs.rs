@@ -37,6 +37,10 @@ pub struct RunRow<'a> {
     pub tool_errors: Option<u32>,
     pub input_tokens: Option<u64>,
     pub output_tokens: Option<u64>,
+    /// These two are part of `input_tokens`, and the third of `output_tokens`.
+    pub cached_input_tokens: Option<u64>,
+    pub cache_write_tokens: Option<u64>,
+    pub reasoning_tokens: Option<u64>,
     pub duration_ms: Option<f64>,
     /// The kind of every hit, once each.
     pub findings: Vec<&'a str>,
@@ -78,8 +82,19 @@ impl<'a> RunRow<'a> {
             tool_errors: totals.tool_errors,
             input_tokens: totals.input_tokens,
             output_tokens: totals.output_tokens,
+            cached_input_tokens: totals.tokens_of(|used| used.cached_tokens),
+            cache_write_tokens: totals.tokens_of(|used| used.cache_write_tokens),
+            reasoning_tokens: totals.tokens_of(|used| used.reasoning_tokens),
             duration_ms: totals.duration_ms,
             findings: kinds.into_iter().map(|kind| detectors.about(kind).name.as_str()).collect(),
+        }
+    }
+
+    fn all_tokens(&self) -> String {
+        match (self.input_tokens, self.output_tokens) {
+            (Some(input), Some(output)) => count(input.saturating_add(output)),
+            (Some(part), None) | (None, Some(part)) => format!("at least {}", count(part)),
+            (None, None) => UNKNOWN.into(),
         }
     }
 
@@ -112,7 +127,7 @@ pub fn text(shown: &[Summary], all: &[Summary], detectors: &Detectors) -> String
             row.outcome().into(),
             known(row.llm_calls),
             known(row.tool_calls),
-            known(row.input_tokens.map(|input| count(input.saturating_add(row.output_tokens.unwrap_or(0))))),
+            row.all_tokens(),
             known(row.duration_ms.map(duration)),
             row.findings.join(", "),
         ]

@@ -2,7 +2,7 @@
 
 use super::tree::Tree;
 use super::{Context, Step, StepKind};
-use crate::dialect::{Cause, Control, Digest, Facts, Finish, Origin, Role, Shape};
+use crate::dialect::{Cause, Control, Digest, Facts, Failure, Finish, Origin, Role, Shape, Tokens};
 use crate::store::Record;
 use crate::text::Name;
 
@@ -12,6 +12,8 @@ pub struct Call {
     pub node: usize,
     /// The other spans that recorded it.
     pub copies: Vec<usize>,
+    /// The outermost model span around this model call and others.
+    pub wrapper: Option<usize>,
     pub role: Role,
     pub origin: Origin,
     pub end_ns: u64,
@@ -27,7 +29,9 @@ pub struct Call {
 #[derive(Default)]
 pub struct ModelCall {
     pub response_id: Option<u64>,
-    pub cached_tokens: Option<u64>,
+    pub cache_read_tokens: Option<u64>,
+    pub cache_write_tokens: Option<u64>,
+    pub reasoning_tokens: Option<u64>,
     pub finish: Option<Finish>,
     pub shows_input: bool,
     pub requests: Option<u32>,
@@ -63,11 +67,15 @@ impl Call {
         let step = &mut call.step;
         if role == Role::Model {
             step.name = labels.model.clone();
-            (step.input_tokens, step.output_tokens) = (facts.input_tokens, facts.output_tokens);
-            step.truncated = labels.finish.map(|finish| finish == Finish::TokenLimit);
+            // No prompt and no reply is empty. Instrumentation that missed the usage of a stream reports 0.
+            step.input_tokens = facts.tokens.input.filter(|input| *input > 0);
+            let may_be_silent = step.input_tokens.is_some() && labels.requests.is_none();
+            step.output_tokens = facts.tokens.output.filter(|output| *output > 0 || may_be_silent);
             call.model = ModelCall {
                 response_id: facts.response_id,
-                cached_tokens: facts.cached_tokens,
+                cache_read_tokens: facts.tokens.cache_read,
+                cache_write_tokens: facts.tokens.cache_write,
+                reasoning_tokens: facts.tokens.reasoning,
                 finish: labels.finish,
                 shows_input: labels.shows_input,
                 requests: labels.requests,
@@ -88,6 +96,7 @@ impl Call {
         Self {
             node,
             copies: Vec::new(),
+            wrapper: None,
             role: Role::Tool,
             origin,
             end_ns: step.start_ns,
@@ -106,6 +115,23 @@ impl Call {
 
     pub fn has_failed(&self) -> bool {
         self.step.outcome.failure.is_some()
+    }
+
+    /// Whether a model replied, and so used tokens. A reply that was filtered or refused is one too.
+    pub fn was_answered(&self) -> bool {
+        !self.has_failed()
+            || self.step.input_tokens.is_some()
+            || matches!(self.model.finish, Some(Finish::Filtered | Finish::Refused))
+    }
+
+    pub fn tokens(&self) -> Tokens {
+        Tokens {
+            input: self.step.input_tokens,
+            output: self.step.output_tokens,
+            cache_read: self.model.cache_read_tokens,
+            cache_write: self.model.cache_write_tokens,
+            reasoning: self.model.reasoning_tokens,
+        }
     }
 
     /// Nothing shows how it went.
@@ -140,7 +166,6 @@ impl Call {
         self.call_id = self.call_id.or(other.call_id);
         self.control = self.control.or(other.control);
 
-        // Instrumentation that missed the usage of a stream reports 0.
         let counted = |own: Option<u64>, other| own.filter(|tokens| *tokens > 0).or(other).or(own);
         let (step, model) = (&mut self.step, &mut self.model);
         step.name = step.name.take().or(other.step.name);
@@ -149,16 +174,29 @@ impl Call {
         step.result = step.result.or(other.step.result);
         step.input_tokens = counted(step.input_tokens, other.step.input_tokens);
         step.output_tokens = counted(step.output_tokens, other.step.output_tokens);
-        step.truncated = step.truncated.max(other.step.truncated);
         *model = ModelCall {
             response_id: model.response_id.or(other.model.response_id),
-            cached_tokens: counted(model.cached_tokens, other.model.cached_tokens),
-            finish: model.finish.or(other.model.finish),
+            cache_read_tokens: counted(model.cache_read_tokens, other.model.cache_read_tokens),
+            cache_write_tokens: counted(model.cache_write_tokens, other.model.cache_write_tokens),
+            reasoning_tokens: counted(model.reasoning_tokens, other.model.reasoning_tokens),
+            finish: Finish::worse_of(model.finish, other.model.finish),
             shows_input: model.shows_input || other.model.shows_input,
             requests: model.requests.max(other.model.requests),
             instructions: model.instructions.or(other.model.instructions),
             tool_schemas: model.tool_schemas.or(other.model.tool_schemas),
         };
+    }
+
+    /// Judges a reply by why the model stopped, once all its recordings have had their say.
+    pub fn settle_finish(&mut self) {
+        let Some(finish) = self.model.finish else { return };
+        self.step.truncated = Some(finish.is_cut_short());
+        if let Some(message) = finish.failure() {
+            self.step
+                .outcome
+                .failure
+                .get_or_insert(Failure { cause: Cause::Error, template: message.into() });
+        }
     }
 
     /// Decides whether a result that says little means "nothing found".
@@ -168,7 +206,7 @@ impl Call {
         }
         let labels = tree.nodes[self.node].labels();
         let returns_lists =
-            |tool: &Name| context.list_tools.contains(&(labels.service.clone(), tool.clone()));
+            |tool: &Name| context.scales.list_tools.contains(&(labels.service.clone(), tool.clone()));
         let shape = &mut self.step.outcome.shape;
         *shape = match *shape {
             None => self.retrieved,

@@ -1,8 +1,8 @@
 //! Finds one call for each piece of work, however many spans recorded it.
 
 use super::call::Call;
-use super::tree::Tree;
-use crate::dialect::{Framework, Origin, Role, Shape};
+use super::tree::{Node, Tree};
+use crate::dialect::{Framework, Nesting, Origin, Role, Shape};
 
 /// How many calls back a second recording is looked for. The bound keeps a huge run linear.
 const WINDOW: usize = 64;
@@ -22,6 +22,10 @@ pub fn find(tree: &Tree) -> (Vec<Call>, Option<Origin>) {
     }
     finder.sort();
     finder.merge_neighbours();
+    if !is_flat {
+        learn_from_wrappers(tree, &mut finder.calls);
+    }
+    finder.calls.iter_mut().for_each(Call::settle_finish);
     name_failed_models(&mut finder.calls);
     (finder.calls, finder.doubled)
 }
@@ -54,10 +58,7 @@ impl Finder<'_> {
                 (Inner::Several, _) => call = None,
                 _ => {}
             }
-            let holds = |above: &usize| {
-                nodes[*above].role() == Role::Model && node.record.start_ns < nodes[*above].record.end_ns
-            };
-            match node.within.filter(holds) {
+            match model_span_around(self.tree, node) {
                 Some(above) => inner[above] = self.join(std::mem::take(&mut inner[above]), call),
                 None => self.calls.extend(call),
             }
@@ -84,6 +85,11 @@ impl Finder<'_> {
     fn add_tool_calls(&mut self) {
         let tree = self.tree;
         let mut call_at: Vec<Option<usize>> = vec![None; tree.nodes.len()];
+        let mut tools_inside = vec![0_u32; tree.nodes.len()];
+        for above in tree.nodes.iter().filter(|node| node.role() == Role::Tool).filter_map(|node| node.within)
+        {
+            tools_inside[above] += 1;
+        }
         for (at, node) in tree.nodes.iter().enumerate() {
             if !matches!(node.role(), Role::Tool | Role::Retrieval) {
                 continue;
@@ -91,6 +97,8 @@ impl Finder<'_> {
             let call = Call::new(tree, at);
             let outer = node.within.and_then(|above| call_at[above]);
             call_at[at] = outer;
+            let is_relayed =
+                node.within.is_some_and(|above| is_relayed(&tree.nodes[above], node, tools_inside[above]));
             match outer.map(|outer| &mut self.calls[outer]) {
                 Some(outer) if call.role == Role::Retrieval => {
                     let is_direct = node
@@ -98,6 +106,7 @@ impl Finder<'_> {
                         .is_some_and(|above| above == outer.node || tree.nodes[above].role() == Role::Tool);
                     add_retrieval(outer, &call, is_direct);
                 }
+                Some(outer) if is_relayed => outer.absorb(call),
                 Some(outer) if is_inner_copy(outer, &call) => {
                     self.doubled = self.doubled.or(second_origin(outer, &call));
                     outer.absorb(call);
@@ -154,6 +163,33 @@ impl Finder<'_> {
     }
 }
 
+fn model_span_around(tree: &Tree, node: &Node) -> Option<usize> {
+    node.within.filter(|&above| {
+        let above = &tree.nodes[above];
+        above.role() == Role::Model && node.record.start_ns < above.record.end_ns
+    })
+}
+
+/// A wrapper may be the only span that names the model, and that shows how the last of its calls ended.
+fn learn_from_wrappers(tree: &Tree, calls: &mut [Call]) {
+    let mut outermost: Vec<Option<usize>> = Vec::with_capacity(tree.nodes.len());
+    for node in &tree.nodes {
+        outermost.push(model_span_around(tree, node).map(|above| outermost[above].unwrap_or(above)));
+    }
+    let mut has_later_call = vec![false; tree.nodes.len()];
+    for call in calls.iter_mut().rev().filter(|call| call.is_model()) {
+        let Some(wrapper) = outermost[call.node] else { continue };
+        let labels = tree.nodes[wrapper].labels();
+        call.wrapper = Some(wrapper);
+        call.step.name = call.step.name.take().or_else(|| labels.model.clone());
+        if !has_later_call[wrapper] && call.is_blind() {
+            call.step.outcome = labels.outcome.clone();
+            call.model.finish = call.model.finish.or(labels.finish);
+        }
+        has_later_call[wrapper] = true;
+    }
+}
+
 /// Some instrumentation learns the model's name from its reply, so a failed call has none. If the
 /// run's other calls all went to one model, so did this one.
 fn name_failed_models(calls: &mut [Call]) {
@@ -190,7 +226,27 @@ fn agree<T: PartialEq>(a: Option<T>, b: Option<T>) -> bool {
     a.is_some() && a == b
 }
 
-/// Such as an MCP server's span under the agent's own.
+/// Whether a tool span only passes on the call of the span around it, under another name: the agent's
+/// `docs_find` is an MCP server's `find`, and its `remember` is a `create_memory`.
+fn is_relayed(outer: &Node, inner: &Node, tools_inside: u32) -> bool {
+    let (outer, inner) = (outer.labels(), inner.labels());
+    if outer.role != Role::Tool {
+        return false;
+    }
+    let has_prefixed_name = outer
+        .tool
+        .as_ref()
+        .zip(inner.tool.as_ref())
+        .is_some_and(|(long, short)| long.ends_with(short.as_str()));
+    match inner.nesting {
+        Some(Nesting::Memory) => true,
+        // A server's tool may call another server's, and a script may call several.
+        Some(Nesting::Mcp) => has_prefixed_name || (tools_inside == 1 && outer.nesting.is_none()),
+        None => has_prefixed_name && outer.service != inner.service,
+    }
+}
+
+/// A second library's span for the same tool, under the first one's.
 fn is_inner_copy(outer: &Call, inner: &Call) -> bool {
     let is_recursion = outer.origin == inner.origin
         && (differ(outer.call_id, inner.call_id) || differ(outer.step.arguments, inner.step.arguments));

@@ -14,6 +14,10 @@ pub struct Contents {
     /// What the run was asked.
     pub input: Option<String>,
     pub answer: Option<String>,
+    /// The type and whole message of the error that the run ended in.
+    pub error: Option<String>,
+    /// The same for each failed span, in the order of [`span_tree`].
+    pub span_errors: Vec<Option<String>>,
     /// The tools on offer, as the first model call that lists them does.
     pub tool_schemas: Option<String>,
     /// One for each of the run's steps.
@@ -66,10 +70,11 @@ pub fn contents(run: &Run, records: &[Record], normaliser: &Normaliser) -> Conte
     // Span ids may repeat across a run's traces.
     let by_id_and_start: HashMap<_, _> = ids().map(|(id, start_ns, at)| ((id, start_ns), at)).collect();
     let by_id: HashMap<_, _> = ids().map(|(id, _, at)| (id, at)).collect();
-    let span_of = |step: &Step| {
+    let node_of = |step: &Step| {
         let id = step.span_id?;
-        by_id_and_start.get(&(id, step.start_ns)).or(by_id.get(&id)).map(|&at| &spans[at])
+        by_id_and_start.get(&(id, step.start_ns)).or(by_id.get(&id)).copied()
     };
+    let span_of = |step: &Step| node_of(step).map(|at| &spans[at]);
 
     let mentioned = |digest: Option<Digest>| Some(mentions.get(&digest?)?.to_string());
     let content = |step: &Step| {
@@ -82,15 +87,29 @@ pub fn contents(run: &Run, records: &[Record], normaliser: &Normaliser) -> Conte
         }
     };
 
-    let frame = Frame::find(&tree).spans;
-    let framed = || frame.iter().map(|&at| &spans[at].1);
-    let replies = || {
-        run.steps.iter().filter(|step| step.kind == StepKind::Model).filter_map(span_of).map(|span| &span.1)
+    let frame = Frame::find(&tree);
+    let framed = || frame.spans.iter().map(|&at| &spans[at].1);
+    // A model that a tool calls speaks to that tool, not to the user.
+    let speaks_to_user = |step: &&Step| {
+        step.kind == StepKind::Model && node_of(step).is_some_and(|at| tree.nodes[at].host.is_none())
     };
+    let has_own_model = run.steps.iter().any(|step| speaks_to_user(&step));
+    let replies = || {
+        let models = run.steps.iter().filter(|step| step.kind == StepKind::Model);
+        models.filter(|step| !has_own_model || speaks_to_user(step)).filter_map(span_of).map(|span| &span.1)
+    };
+    let input = framed().take(1).chain(replies().take(1)).find_map(|wording| wording.question.clone());
     let answer = |wording: Option<&Wording>| wording?.answer.clone();
+    // An outer span may give back the state that it was given.
+    let stated_answer = answer(framed().next_back()).filter(|answer| Some(answer) != input.as_ref());
+    let ended_in = |at: &usize| {
+        run.outcome.failure.is_some() && tree.nodes[*at].labels().outcome.failure == run.outcome.failure
+    };
     Contents {
-        input: framed().take(1).chain(replies().take(1)).find_map(|wording| wording.question.clone()),
-        answer: answer(framed().next_back()).or_else(|| answer(replies().next_back())),
+        input,
+        answer: stated_answer.or_else(|| answer(replies().next_back())),
+        error: frame.spans.iter().copied().rfind(ended_in).and_then(|at| spans[at].1.error.clone()),
+        span_errors: spans.iter().map(|(_, wording)| wording.error.clone()).collect(),
         tool_schemas: replies().find_map(|wording| wording.tool_schemas.clone()),
         steps: run.steps.iter().map(content).collect(),
     }

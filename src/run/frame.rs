@@ -1,23 +1,22 @@
-//! The spans that stand for a run as a whole, and what they say: whose run it is, and how it ended.
+//! The spans that stand for a run as a whole, and what they say of its times and its end.
 
 use foldhash::HashSet;
 
-use super::call::{Call, duration_ms};
+use super::State;
+use super::call::Call;
 use super::cover::Cover;
 use super::tree::{Node, Tree};
-use super::{State, System, Telemetry, Totals, UNNAMED};
-use crate::dialect::{Control, Outcome, Role, Verdict, VersionSource};
-use crate::store::TraceId;
-use crate::text::Name;
+use crate::dialect::{Control, Outcome, Role, Verdict};
 
 /// How long after its last span a run's root may still come.
-const OPEN_SECONDS: u64 = 600;
+pub const OPEN_SECONDS: u64 = 600;
 
 pub struct Frame<'a> {
     pub tree: &'a Tree<'a>,
     /// In order of their start. There are several when agents hand over, or the run has several traces.
     pub spans: Vec<usize>,
-    runner: Option<&'a Node<'a>>,
+    /// The span that `improve` adds for an execution.
+    pub runner: Option<&'a Node<'a>>,
 }
 
 impl<'a> Frame<'a> {
@@ -38,7 +37,7 @@ impl<'a> Frame<'a> {
     }
 
     /// The span whose resource is the run's. With no frame, the first step's has to do.
-    fn lead(&self, calls: &[Call]) -> &'a Node<'a> {
+    pub fn lead(&self, calls: &[Call]) -> &'a Node<'a> {
         &self.tree.nodes[self.spans.first().or(calls.first().map(|call| &call.node)).copied().unwrap_or(0)]
     }
 
@@ -46,102 +45,7 @@ impl<'a> Frame<'a> {
         self.nodes().max_by_key(|node| node.record.end_ns)
     }
 
-    pub fn identify(&self, calls: &[Call], now_s: u64) -> Totals {
-        let (tree, lead) = (self.tree, self.lead(calls));
-        let outside_in = || self.runner.into_iter().chain([lead]).chain(&tree.nodes).map(|node| node.facts());
-        let with_logs = || outside_in().chain(tree.logs.iter().map(|log| &log.facts));
-        let versioned = self.versioned(lead).labels();
-        let state = self.state(now_s);
-        let (start_ns, end_ns) = self.times(state);
-        Totals {
-            named: with_logs().find_map(|facts| facts.run_id.clone()),
-            trace_ids: self.trace_ids(lead),
-            conversation_id: outside_in().find_map(|facts| facts.conversation_id.clone()),
-            agent: self.agent(lead, calls).cloned().unwrap_or(Name::const_new(UNNAMED)),
-            harness_version: versioned.version.clone().unwrap_or(Name::const_new("unversioned")),
-            task_id: with_logs().find_map(|facts| facts.task_id.clone()),
-            passed: self.passed(lead),
-            state,
-            paused: self.is_paused(calls),
-            start_ns,
-            duration_ms: end_ns.and_then(|end_ns| duration_ms(start_ns, end_ns)),
-            spans: tree.nodes.len() as u32,
-            system: System { revision: lead.labels().revision.clone(), ..Default::default() },
-            telemetry: Telemetry {
-                version_source: versioned.version_source,
-                lacks_root: !self.has_roots(),
-                has_clash: tree.has_clash,
-                ..Telemetry::default()
-            },
-            ..Totals::default()
-        }
-    }
-
-    fn agent(&self, lead: &'a Node<'a>, calls: &'a [Call]) -> Option<&'a Name> {
-        let labels = lead.labels();
-        // A graph's nodes are not its name. But an agent's own steps may know a name that its span lacks.
-        let own_steps = calls.iter().filter(|call| {
-            let scope = self.tree.nodes[call.node].scope;
-            !matches!(labels.role, Role::Workflow | Role::Chain)
-                && (scope.is_none() || scope == self.spans.first().copied())
-        });
-        let by_runner = self
-            .runner
-            .and_then(|runner| runner.labels().agent.as_ref().or(runner.labels().resource_agent.as_ref()));
-        by_runner
-            .or(labels.resource_agent.as_ref())
-            .or(labels.agent.as_ref())
-            .or_else(|| own_steps.filter_map(|call| call.step.agent.as_ref()).next())
-            .or(labels.service.as_ref())
-    }
-
-    /// `harness.version` counts on any span of the agent's own service.
-    fn versioned(&self, lead: &'a Node<'a>) -> &'a Node<'a> {
-        let states_it = |node: &&Node| {
-            node.labels().version_source == VersionSource::Harness
-                && node.labels().service == lead.labels().service
-        };
-        let runner = self.runner.filter(|runner| runner.labels().version.is_some());
-        runner.or_else(|| [lead].into_iter().chain(&self.tree.nodes).find(states_it)).unwrap_or(lead)
-    }
-
-    fn trace_ids(&self, lead: &Node) -> Vec<TraceId> {
-        let own = lead.record.trace_id;
-        let mut ids = vec![own];
-        ids.extend(self.tree.nodes.iter().map(|node| node.record.trace_id).filter(|id| *id != own));
-        ids[1..].sort_unstable();
-        ids.dedup();
-        ids
-    }
-
-    /// What a span states goes before evaluations. Of those, the latest of each name counts, and all must pass.
-    fn passed(&self, lead: &Node) -> Option<bool> {
-        if let Some(Verdict::Stated(passed)) = self.runner.and_then(|runner| runner.labels().verdict) {
-            return Some(passed);
-        }
-        let records = || {
-            [lead]
-                .into_iter()
-                .chain(&self.tree.nodes)
-                .map(|node| node.record)
-                .chain(self.tree.logs.iter().copied())
-        };
-        let mut evaluations = Vec::new();
-        for record in records() {
-            match record.facts.labels.verdict {
-                Some(Verdict::Stated(passed)) => return Some(passed),
-                Some(Verdict::Evaluated(passed)) => {
-                    evaluations.push((record.facts.call_id, record.start_ns, !passed))
-                }
-                None => {}
-            }
-        }
-        evaluations.sort_unstable();
-        let by_name = evaluations.chunk_by(|a, b| a.0.is_some() && a.0 == b.0);
-        by_name.filter_map(<[_]>::last).map(|(_, _, failed)| !failed).reduce(|a, b| a && b)
-    }
-
-    fn has_roots(&self) -> bool {
+    pub fn has_roots(&self) -> bool {
         let tops = || self.tree.nodes.iter().filter(|node| node.parent.is_none());
         if tops().all(Node::is_root) {
             return true;
@@ -151,7 +55,7 @@ impl<'a> Frame<'a> {
         tops().all(|node| rooted.contains(&node.record.trace_id))
     }
 
-    fn state(&self, now_s: u64) -> State {
+    pub fn state(&self, now_s: u64) -> State {
         if self.runner.is_some() || self.has_roots() {
             return State::Complete;
         }
@@ -166,7 +70,7 @@ impl<'a> Frame<'a> {
     }
 
     /// The end is unknown while the span that would show it is missing.
-    fn times(&self, state: State) -> (u64, Option<u64>) {
+    pub fn times(&self, state: State) -> (u64, Option<u64>) {
         if let Some(runner) = self.runner {
             return (runner.record.start_ns, Some(runner.record.end_ns));
         }
@@ -178,7 +82,7 @@ impl<'a> Frame<'a> {
         }
     }
 
-    fn is_paused(&self, calls: &[Call]) -> bool {
+    pub fn is_paused(&self, calls: &[Call]) -> bool {
         let pauses = self.tree.nodes.iter().filter(|node| node.labels().control == Some(Control::Pause));
         let paused_ns = pauses.map(|node| node.record.end_ns).max();
         paused_ns.is_some_and(|paused_ns| calls.last().is_none_or(|last| last.step.start_ns <= paused_ns))

@@ -2,8 +2,9 @@
 //!
 //! `tree` orders the spans, `calls` finds one call for each piece of work, `turns` groups them,
 //! `recover` adds what only messages show, and `handoffs` sets control calls apart. `frame` finds the
-//! spans that stand for the run as a whole, and `totals` counts. None of it recurses, and none of it
-//! depends on the order in which records came.
+//! spans that stand for the run as a whole, `identity` and `verdict` read whose it is and whether it
+//! passed, `totals` and `tokens` count, and `telemetry` notes what its traces lack. None of it recurses,
+//! and none of it depends on the order in which records came.
 
 mod call;
 mod calls;
@@ -11,20 +12,26 @@ mod contents;
 mod cover;
 mod frame;
 mod handoffs;
+mod identity;
 mod model;
 #[cfg(test)]
 mod properties;
 mod recover;
+mod telemetry;
+mod tokens;
 mod totals;
 mod tree;
 mod turns;
+mod verdict;
 
 use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
 
 use self::frame::Frame;
 use self::tree::Tree;
 pub use self::{contents::*, model::*};
-use crate::dialect::Role;
+use crate::dialect::{Digest, Role};
 use crate::store::Record;
 use crate::text::Name;
 
@@ -32,13 +39,21 @@ use crate::text::Name;
 #[derive(Default)]
 pub struct Context {
     pub now_s: u64,
+    pub scales: Scales,
+}
+
+/// How to read values that mean different things from different senders. Only the whole store shows that.
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Scales {
     /// The (service, tool) pairs that return lists and also blanks: from them a blank means "nothing found".
     pub list_tools: BTreeSet<(Option<Name>, Name)>,
+    /// The evaluations that score 0 or 1 and also other numbers: from them a 1 is no pass.
+    pub graded_evaluations: BTreeSet<Digest>,
 }
 
 /// `records` are all the spans and log records of the traces that belong together, in any order and
-/// with any repeats. `None` when they are not a run.
-pub fn assemble(records: &[Record], context: &Context) -> Option<Run> {
+/// with any repeats. `evaluators` are records of other traces that judge its replies. `None` when they are not a run.
+pub fn assemble(records: &[Record], evaluators: &[Record], context: &Context) -> Option<Run> {
     let makes_a_run = |record: &Record| {
         let role = record.facts.labels.role;
         !record.is_log && (role.is_step() || role == Role::Agent || record.facts.run_id.is_some())
@@ -48,16 +63,21 @@ pub fn assemble(records: &[Record], context: &Context) -> Option<Run> {
     }
     let tree = Tree::new(records);
     let (mut calls, doubled) = calls::find(&tree);
+    tokens::undo_running_sums(&tree, &mut calls);
     turns::assign(&tree, &mut calls);
     let all_calls_seen = recover::from_messages(&tree, &mut calls);
     handoffs::mark(&tree, &mut calls);
     calls.iter_mut().for_each(|call| call.settle_blank(&tree, context));
 
     let frame = Frame::find(&tree);
-    let mut totals = frame.identify(&calls, context.now_s);
+    let mut totals = identity::identify(&frame, &calls, context.now_s);
+    totals.passed = verdict::passed(&frame, evaluators, &context.scales);
     totals::count(&mut totals, &frame, &calls, all_calls_seen);
+    telemetry::note(&mut totals, &frame, &calls);
     totals.telemetry.doubled = doubled;
     totals.telemetry.is_misdated = arrival_if_misdated(totals.start_ns, records).is_some();
+    totals.telemetry.has_unread_score = totals.passed.is_none()
+        && records.iter().chain(evaluators).any(|record| !record.facts.labels.evaluations.is_empty());
     Some(Run {
         outcome: frame.outcome(&calls, totals.state),
         totals,

@@ -59,6 +59,11 @@ impl Totals {
             (None, trace) => trace.map(ToString::to_string).unwrap_or_default(),
         }
     }
+
+    /// A part of the input or the output, such as the cached tokens, over the models that report it.
+    pub fn tokens_of(&self, part: fn(&ModelUse) -> Option<u64>) -> Option<u64> {
+        self.models.iter().filter_map(part).reduce(u64::saturating_add)
+    }
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -91,13 +96,25 @@ pub struct ToolUse {
     pub duration_ms: Option<f32>,
 }
 
+/// The counts are those of [`Tokens`](crate::dialect::Tokens).
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct ModelUse {
     pub model: Option<Name>,
     pub calls: u32,
+    /// Those that failed before the model replied, and so used no tokens.
+    pub unanswered_calls: u32,
     pub input_tokens: Option<u64>,
     pub cached_tokens: Option<u64>,
+    pub cache_write_tokens: Option<u64>,
     pub output_tokens: Option<u64>,
+    pub reasoning_tokens: Option<u64>,
+}
+
+impl ModelUse {
+    pub fn never_replied(&self) -> bool {
+        self.unanswered_calls == self.calls
+    }
 }
 
 /// What the run shows of the system behind its version label.
@@ -110,6 +127,7 @@ pub struct System {
 
 /// How the run was traced, for `doctor`.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Telemetry {
     pub origin: Origin,
     pub version_source: VersionSource,
@@ -119,7 +137,16 @@ pub struct Telemetry {
     pub has_text_error: bool,
     /// A model replied, and its span does not say how many tokens that took.
     pub lacks_tokens: bool,
+    /// The SDK's limit on attributes cut some span.
+    pub lost_attributes: bool,
     pub lacks_root: bool,
+    /// Some spans are each other's ancestors.
+    pub has_cycle: bool,
+    pub ends_before_start: bool,
+    /// Its run id is on traces that look like separate requests.
+    pub joins_unrelated_traces: bool,
+    /// It has no outcome, although an evaluation gave it a number.
+    pub has_unread_score: bool,
     /// Its start cannot be true.
     pub is_misdated: bool,
     /// Some spans share their ids and differ.
@@ -148,7 +175,7 @@ pub struct Step {
     pub result: Option<Digest>,
     pub input_tokens: Option<u64>,
     pub output_tokens: Option<u64>,
-    /// A model's reply stopped at its token limit; `None` when the trace does not say why it stopped.
+    /// A model's reply stopped at its token limit or a full context; `None` when the trace does not say why it stopped.
     pub truncated: Option<bool>,
 }
 

@@ -11,6 +11,8 @@ pub struct Tree<'a> {
     pub logs: Vec<&'a Record>,
     /// Some spans share their ids and differ.
     pub has_clash: bool,
+    /// Some spans were each other's ancestors, and one of them was made a root.
+    pub has_cycle: bool,
     /// When `serve` last got one of the spans.
     pub received_s: Option<u32>,
 }
@@ -56,7 +58,8 @@ impl<'a> Tree<'a> {
         logs.sort_by_key(|log| (log.trace_id, log.parent_id, log.start_ns));
         let received_s =
             records.iter().filter(|record| !record.is_log).filter_map(|span| span.received_s).max();
-        Self { nodes: in_preorder(&spans, &parents(&spans)), logs, has_clash, received_s }
+        let (parents, has_cycle) = parents(&spans);
+        Self { nodes: in_preorder(&spans, &parents), logs, has_clash, has_cycle, received_s }
     }
 
     pub fn logs_in(&self, node: usize) -> &[&'a Record] {
@@ -92,14 +95,15 @@ fn distinct(records: &[Record], logs: bool) -> (Vec<&Record>, bool) {
     (found, has_clash)
 }
 
-/// Each span's parent by position, with every cycle cut open.
-fn parents(spans: &[&Record]) -> Vec<Option<usize>> {
+/// Each span's parent by position, with every cycle cut open, and whether there was one of several spans.
+fn parents(spans: &[&Record]) -> (Vec<Option<usize>>, bool) {
     let parent = |span: &&Record| {
         let id = (span.parent_id?, span.trace_id);
         spans.binary_search_by_key(&id, |other| (other.span_id, other.trace_id)).ok()
     };
     let mut parents: Vec<_> = spans.iter().map(parent).collect();
     let mut reached_from = vec![usize::MAX; spans.len()];
+    let mut has_cycle = false;
     for first in 0..spans.len() {
         let mut at = first;
         while reached_from[at] == usize::MAX {
@@ -107,11 +111,12 @@ fn parents(spans: &[&Record]) -> Vec<Option<usize>> {
             let Some(above) = parents[at] else { break };
             if reached_from[above] == first {
                 parents[above] = None;
+                has_cycle |= above != at;
             }
             at = above;
         }
     }
-    parents
+    (parents, has_cycle)
 }
 
 fn in_preorder<'a>(spans: &[&'a Record], parents: &[Option<usize>]) -> Vec<Node<'a>> {

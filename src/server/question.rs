@@ -91,7 +91,8 @@ impl Question for GetRunRequest {
         if let Some(most) = self.max_chars {
             let steps =
                 contents.steps.iter_mut().flat_map(|it| [&mut it.arguments, &mut it.result, &mut it.error]);
-            for text in steps.chain([&mut contents.input, &mut contents.answer]).flatten() {
+            let of_run = [&mut contents.input, &mut contents.answer, &mut contents.error];
+            for text in steps.chain(of_run).chain(&mut contents.span_errors).flatten() {
                 *text = clip(text, most as usize).into_owned();
             }
         }

@@ -17,7 +17,7 @@ use super::proto::{Batch, Entry, Packed};
 use super::reading::Stamp;
 use super::record::Content;
 use super::{Record, SpanId, TraceId, Whole};
-use crate::dialect::{Digest, Facts, Labels};
+use crate::dialect::{Digest, Facts, Labels, Tokens};
 use crate::otlp::wire::fields;
 
 /// The fields of `Batch`.
@@ -90,9 +90,11 @@ impl Frame {
             is_log: record.is_log,
             content_dropped: record.content_dropped,
             labels: labels as u32,
-            input_tokens: facts.input_tokens,
-            output_tokens: facts.output_tokens,
-            cached_tokens: facts.cached_tokens,
+            input_tokens: facts.tokens.input,
+            output_tokens: facts.tokens.output,
+            cached_tokens: facts.tokens.cache_read,
+            cache_write_tokens: facts.tokens.cache_write,
+            reasoning_tokens: facts.tokens.reasoning,
             call_id: facts.call_id.map(|digest| digest.0),
             arguments: facts.arguments.map(|digest| digest.0),
             result: facts.result.map(|digest| digest.0),
@@ -201,9 +203,13 @@ fn record(
         content_dropped: entry.content_dropped,
         facts: Facts {
             labels,
-            input_tokens: entry.input_tokens,
-            output_tokens: entry.output_tokens,
-            cached_tokens: entry.cached_tokens,
+            tokens: Tokens {
+                input: entry.input_tokens,
+                output: entry.output_tokens,
+                cache_read: entry.cached_tokens,
+                cache_write: entry.cache_write_tokens,
+                reasoning: entry.reasoning_tokens,
+            },
             call_id: entry.call_id.map(Digest),
             arguments: entry.arguments.map(Digest),
             result: entry.result.map(Digest),

@@ -13,7 +13,7 @@ use super::batch::KnownLabels;
 use super::record::Content;
 use super::table::{Cell, Cells, ColumnSink, into_bytes};
 use super::{Record, SpanId, TraceId, Whole, Width};
-use crate::dialect::{Digest, Facts, Labels};
+use crate::dialect::{Digest, Facts, Labels, Tokens};
 use crate::text::Name;
 
 pub const SCHEMA: &str = "message segment {
@@ -30,6 +30,8 @@ pub const SCHEMA: &str = "message segment {
     optional int64 input_tokens;
     optional int64 output_tokens;
     optional int64 cached_tokens;
+    optional int64 cache_write_tokens;
+    optional int64 reasoning_tokens;
     optional int32 call_id;
     optional int32 arguments;
     optional int32 result;
@@ -41,7 +43,7 @@ pub const SCHEMA: &str = "message segment {
     required binary origin;
     required binary body;
 }";
-pub const FIRST_WIDE_COLUMN: usize = 21;
+pub const FIRST_WIDE_COLUMN: usize = 23;
 
 pub fn properties() -> Result<WriterProperties> {
     let zstd = |level| ZstdLevel::try_new(level).map(Compression::ZSTD);
@@ -56,7 +58,8 @@ pub fn properties() -> Result<WriterProperties> {
     for column in ["trace_id", "parent_id", "received_s", "labels", "origin"] {
         properties = properties.set_column_dictionary_enabled(column.into(), true);
     }
-    for column in ["start_ns", "duration_ns", "input_tokens", "output_tokens", "cached_tokens"] {
+    let tokens = ["input_tokens", "output_tokens", "cached_tokens", "cache_write_tokens", "reasoning_tokens"];
+    for column in ["start_ns", "duration_ns"].into_iter().chain(tokens) {
         properties = properties.set_column_encoding(column.into(), Encoding::DELTA_BINARY_PACKED);
     }
     // Ids and hashes do not compress, so only text pays for zstd.
@@ -92,9 +95,11 @@ pub fn write(mut sink: ColumnSink<'_, '_, Vec<u8>, Record>) -> Result<()> {
             .or_insert_with(|| Some(serde_json::to_vec(labels).ok()?.into()))
             .clone()
     })?;
-    sink.put(|record| number(record.facts.input_tokens))?;
-    sink.put(|record| number(record.facts.output_tokens))?;
-    sink.put(|record| number(record.facts.cached_tokens))?;
+    sink.put(|record| number(record.facts.tokens.input))?;
+    sink.put(|record| number(record.facts.tokens.output))?;
+    sink.put(|record| number(record.facts.tokens.cache_read))?;
+    sink.put(|record| number(record.facts.tokens.cache_write))?;
+    sink.put(|record| number(record.facts.tokens.reasoning))?;
     sink.put(|record| digest(record.facts.call_id))?;
     sink.put(|record| digest(record.facts.arguments))?;
     sink.put(|record| digest(record.facts.result))?;
@@ -109,43 +114,55 @@ pub fn write(mut sink: ColumnSink<'_, '_, Vec<u8>, Record>) -> Result<()> {
     sink.put(|record| Some(ByteArray::from(record.whole.as_ref()?.body.bytes()?.clone())))
 }
 
-/// Hands out a row group's columns in the schema's order.
+/// Finds a row group's columns by name.
 struct ColumnSource<F> {
     open: F,
-    next: usize,
     rows: usize,
 }
 
-impl<F: Fn(usize) -> Result<ColumnReader>> ColumnSource<F> {
-    fn get<C: Cell>(&mut self) -> Result<Cells<C>> {
-        self.next += 1;
-        Cells::read((self.open)(self.next - 1)?, self.rows)
+impl<F: Fn(&str) -> Result<Option<ColumnReader>>> ColumnSource<F> {
+    /// A column that the segment's format did not have yet is all nulls.
+    fn get<C: Cell>(&self, name: &str) -> Result<Cells<C>> {
+        match (self.open)(name)? {
+            Some(column) => Cells::read(column, self.rows),
+            None => Ok(Cells::nulls()),
+        }
     }
 }
 
 pub fn read(
-    open: impl Fn(usize) -> Result<ColumnReader>,
+    open: impl Fn(&str) -> Result<Option<ColumnReader>>,
     rows: usize,
     width: Width,
     known: &mut KnownLabels,
 ) -> Result<Vec<Record>> {
-    let mut source = ColumnSource { open, next: 0, rows };
-    let mut trace_id = source.get::<ByteArray>()?;
-    let [mut span_id, mut parent_id] = [source.get::<i64>()?, source.get()?];
-    let [mut start_ns, mut duration_ns] = [source.get::<i64>()?, source.get()?];
-    let [mut received_s, mut digest] = [source.get::<i32>()?, source.get()?];
-    let [mut is_log, mut content_dropped] = [source.get::<bool>()?, source.get()?];
-    let mut labels = source.get::<ByteArray>()?;
-    let [mut input_tokens, mut output_tokens, mut cached_tokens] =
-        [source.get::<i64>()?, source.get()?, source.get()?];
-    let [mut call_id, mut arguments, mut result] = [source.get::<i32>()?, source.get()?, source.get()?];
-    let mut response_id = source.get::<i64>()?;
-    let [mut run_id, mut task_id, mut conversation_id] =
-        [source.get::<ByteArray>()?, source.get()?, source.get()?];
-    let mut exchange = source.get::<ByteArray>()?;
+    let source = ColumnSource { open, rows };
+    let mut trace_id = source.get::<ByteArray>("trace_id")?;
+    let mut span_id = source.get::<i64>("span_id")?;
+    let mut parent_id = source.get::<i64>("parent_id")?;
+    let mut start_ns = source.get::<i64>("start_ns")?;
+    let mut duration_ns = source.get::<i64>("duration_ns")?;
+    let mut received_s = source.get::<i32>("received_s")?;
+    let mut digest = source.get::<i32>("digest")?;
+    let mut is_log = source.get::<bool>("is_log")?;
+    let mut content_dropped = source.get::<bool>("content_dropped")?;
+    let mut labels = source.get::<ByteArray>("labels")?;
+    let mut input_tokens = source.get::<i64>("input_tokens")?;
+    let mut output_tokens = source.get::<i64>("output_tokens")?;
+    let mut cached_tokens = source.get::<i64>("cached_tokens")?;
+    let mut cache_write_tokens = source.get::<i64>("cache_write_tokens")?;
+    let mut reasoning_tokens = source.get::<i64>("reasoning_tokens")?;
+    let mut call_id = source.get::<i32>("call_id")?;
+    let mut arguments = source.get::<i32>("arguments")?;
+    let mut result = source.get::<i32>("result")?;
+    let mut response_id = source.get::<i64>("response_id")?;
+    let mut run_id = source.get::<ByteArray>("run_id")?;
+    let mut task_id = source.get::<ByteArray>("task_id")?;
+    let mut conversation_id = source.get::<ByteArray>("conversation_id")?;
+    let mut exchange = source.get::<ByteArray>("exchange")?;
     let mut wide = match width {
         Width::Narrow => None,
-        Width::Whole => Some([source.get::<ByteArray>()?, source.get()?]),
+        Width::Whole => Some([source.get::<ByteArray>("origin")?, source.get("body")?]),
     };
 
     let number = |cells: &mut Cells<i64>| cells.take().map(|number| number as u64);
@@ -177,9 +194,13 @@ pub fn read(
             content_dropped: content_dropped.take()?,
             facts: Facts {
                 labels,
-                input_tokens: number(&mut input_tokens),
-                output_tokens: number(&mut output_tokens),
-                cached_tokens: number(&mut cached_tokens),
+                tokens: Tokens {
+                    input: number(&mut input_tokens),
+                    output: number(&mut output_tokens),
+                    cache_read: number(&mut cached_tokens),
+                    cache_write: number(&mut cache_write_tokens),
+                    reasoning: number(&mut reasoning_tokens),
+                },
                 call_id: hash(&mut call_id),
                 arguments: hash(&mut arguments),
                 result: hash(&mut result),

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 pub use super::proto::Index;
 use super::proto::Links;
 use super::{Record, TraceKey};
-use crate::dialect::{Labels, Role, Shape};
+use crate::dialect::{Digest, Grade, Labels, Role, Seeks, Shape};
 use crate::text::Name;
 
 /// Links only narrow the search; whoever follows one checks it on the records.
@@ -72,6 +72,11 @@ pub struct Outline {
     /// The (service, tool) pairs that returned a list, and those that returned a blank.
     pub list_tools: BTreeSet<(Option<Name>, Name)>,
     pub blank_tools: BTreeSet<(Option<Name>, Name)>,
+    /// The names of the evaluations that scored 0 or 1, and of those that gave another number.
+    #[serde(default)]
+    pub binary_evaluations: BTreeSet<Digest>,
+    #[serde(default)]
+    pub scored_evaluations: BTreeSet<Digest>,
 }
 
 #[derive(Default)]
@@ -98,21 +103,30 @@ impl IndexBuilder {
         for record in trace {
             self.outline.add(record);
             let facts = &record.facts;
-            let response = facts.response_id.map(|id| id as u32);
-            let links = [
-                (&mut self.index.run_ids, facts.run_id.as_deref().map(run_id_hash)),
-                (&mut self.index.offered, response.filter(|_| facts.labels.role == Role::Model)),
-                (&mut self.index.sought, response.filter(|_| facts.labels.seeks.is_some())),
-            ];
-            for ((links, hash), last) in links.into_iter().zip(&mut self.last_linked) {
-                let Some(hash) = hash else { continue };
-                let links = links.get_or_insert_default();
-                if *last != position || links.hashes.last() != Some(&hash) {
-                    links.steps.push((position - std::mem::replace(last, position)) as u32);
-                    links.hashes.push(hash);
-                }
+            let reply = facts.response_id.filter(|_| facts.labels.role == Role::Model);
+            let original = facts.response_id.filter(|_| facts.labels.seeks == Some(Seeks::Original));
+            let judged = facts.evaluations().filter_map(|evaluation| evaluation.response_id);
+            let [last_run_id, last_offered, last_sought] = &mut self.last_linked;
+            if let Some(run_id) = &facts.run_id {
+                link(&mut self.index.run_ids, last_run_id, position, run_id_hash(run_id));
+            }
+            if let Some(id) = reply {
+                link(&mut self.index.offered, last_offered, position, id as u32);
+            }
+            for id in original.into_iter().chain(judged) {
+                link(&mut self.index.sought, last_sought, position, id as u32);
             }
         }
+    }
+}
+
+/// Adds a link from the trace at `position`, unless it repeats the one before.
+fn link(links: &mut Option<Links>, last_position: &mut usize, position: usize, hash: u32) {
+    let links = links.get_or_insert_default();
+    if *last_position != position || links.hashes.last() != Some(&hash) {
+        links.steps.push((position - *last_position) as u32);
+        links.hashes.push(hash);
+        *last_position = position;
     }
 }
 
@@ -123,6 +137,13 @@ impl Outline {
         self.last_start_ns = self.last_start_ns.max(record.start_ns);
         self.rows += 1;
         let labels = &record.facts.labels;
+        for evaluation in &labels.evaluations {
+            match evaluation.grade {
+                Grade::Binary(_) => _ = self.binary_evaluations.insert(evaluation.name),
+                Grade::Scored => _ = self.scored_evaluations.insert(evaluation.name),
+                Grade::Labelled(_) => {}
+            }
+        }
         let tools = match labels.outcome.shape {
             Some(Shape::List) => &mut self.list_tools,
             Some(Shape::Blank) => &mut self.blank_tools,

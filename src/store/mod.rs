@@ -58,8 +58,9 @@ mod proto {
     include!(concat!(env!("OUT_DIR"), "/tracemend.store.v1.rs"));
 }
 
-/// The newest format that this release reads, and the one that it writes.
-const FORMAT: u32 = 1;
+/// The newest format that this release reads, and the one that it writes. Logs and manifests carry it too, so
+/// an older release refuses a store once this one has written spans to it.
+const FORMAT: u32 = 2;
 pub const IDENTITY_FILE: &str = "tracemend-store.json";
 
 /// A folder, or `s3://bucket/prefix`. Cheap to clone. Every method blocks.

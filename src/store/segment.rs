@@ -229,10 +229,13 @@ impl GroupDecoder {
         group.check(&content)?;
         let layout = self.metadata.row_groups().get(number).context("its footer lacks a row group")?;
         let (window, rows) = (Arc::new(Window { start: group.start, content }), layout.num_rows() as usize);
-        let open = |column: usize| {
-            let column = layout.columns().get(column).context("it lacks a column")?;
+        let open = |name: &str| {
+            let Some(column) = layout.columns().iter().find(|column| column.column_descr().name() == name)
+            else {
+                return Ok(None);
+            };
             let pages = SerializedPageReader::new(window.clone(), column, rows, None)?;
-            Ok(get_column_reader(column.column_descr_ptr(), Box::new(pages)))
+            Ok(Some(get_column_reader(column.column_descr_ptr(), Box::new(pages))))
         };
         columns::read(open, rows, width, &mut self.labels)
     }

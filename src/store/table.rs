@@ -95,6 +95,10 @@ impl<C: Cell> Cells<C> {
         Ok(Self { values: values.into_iter(), levels: levels.into_iter() })
     }
 
+    pub fn nulls() -> Self {
+        Self { values: Vec::new().into_iter(), levels: Vec::new().into_iter() }
+    }
+
     pub fn take(&mut self) -> Option<C> {
         if self.levels.next() == Some(0) { None } else { self.values.next() }
     }

@@ -8,6 +8,12 @@ use crate::support::{Project, repository};
 const MAY_DIFFER: &[&str] = &[
     // It holds digests under the store's own random key.
     "changes",
+    // Explanations.
+    "advice",
+    "description",
+    "finds",
+    "help",
+    "suggested_edit",
 ];
 
 fn released(folder: &str) -> Project {

@@ -76,14 +76,19 @@ fn occurrences<'a>(kind: Kind, figures: &'a [Vec<Figures>; 2], settings: Setting
     fired.then(|| Measure::new(&format!("finding:{name}"), Scale::Count, read))
 }
 
-/// Unknown unless every model that the run called has a price and its tokens.
+/// Unknown unless every model that replied has a price and its tokens.
 fn cost(run: &Summary, prices: &Prices) -> Option<f64> {
     let of_model = |used: &ModelUse| {
+        if used.never_replied() {
+            return Some(0.0);
+        }
         let price = prices.of(used.model.as_deref().unwrap_or_default())?;
         let (input, output) = (used.input_tokens?, used.output_tokens?);
-        let cached = used.cached_tokens.unwrap_or(0).min(input);
-        let millionths = (input - cached) as f64 * price.input.0
-            + cached as f64 * price.cached_input.unwrap_or(price.input).0
+        let read = used.cached_tokens.unwrap_or(0).min(input);
+        let written = used.cache_write_tokens.unwrap_or(0).min(input - read);
+        let millionths = (input - read - written) as f64 * price.input.0
+            + read as f64 * price.cached_input.unwrap_or(price.input).0
+            + written as f64 * price.cache_write.unwrap_or(price.input).0
             + output as f64 * price.output.0;
         Some(millionths / 1e6)
     };
@@ -96,7 +101,8 @@ pub fn unpriced(runs: [&[&Summary]; 2], prices: &Prices) -> Option<String> {
     if prices.is_empty() {
         return None;
     }
-    let used = runs.into_iter().flatten().flat_map(|run| &run.totals.models);
+    let used =
+        runs.into_iter().flatten().flat_map(|run| &run.totals.models).filter(|used| !used.never_replied());
     let models: BTreeSet<&str> = used.map(|used| used.model.as_deref().unwrap_or_default()).collect();
     let unpriced = models.into_iter().filter(|model| prices.of(model).is_none());
     let names: Vec<&str> =

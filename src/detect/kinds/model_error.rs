@@ -7,13 +7,13 @@ use crate::run::StepKind;
 pub const DETECTOR: Detector = Detector {
     name: "model-error",
     class: Class::Risk,
-    finds: "A model call fails.",
+    finds: "A model call fails, or its reply is filtered, refused or malformed.",
     matters: "Rate limits, overlong inputs and outages add delay, and end the run when the retries run \
         out.",
     wrong_when: "The call was cancelled on purpose, or a quick retry hid the failure from the user.",
     needs: "Model calls.",
     advice: "Retry rate limits and outages with backoff, or fall back to another model. Do not retry an \
-        input that is too long: shorten it.",
+        input that is too long: shorten it. For a filter or a refusal, find what in the prompt sets it off.",
     check: Check::Run(check),
 };
 

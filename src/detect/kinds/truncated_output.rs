@@ -1,4 +1,4 @@
-//! Replies that the token limit cut short.
+//! Replies that a token limit cut short.
 
 use crate::detect::scan::Scan;
 use crate::detect::{Check, Class, Detector, Sighting};
@@ -7,12 +7,13 @@ use crate::run::StepKind;
 pub const DETECTOR: Detector = Detector {
     name: "truncated-output",
     class: Class::Risk,
-    finds: "A model's reply stops at its token limit.",
+    finds: "A model's reply stops at its token limit, or because the context window is full.",
     matters: "The user gets half an answer, or a tool gets half its arguments.",
     wrong_when: "The limit is tight on purpose, as for a one-word label, or the harness asks the model to \
         continue.",
     needs: "The finish reason of model calls.",
-    advice: "Raise the output token limit, or ask for shorter replies.",
+    advice: "Raise the output token limit, or ask for shorter replies. If the context is full, shorten \
+        the history.",
     check: Check::Run(check),
 };
 

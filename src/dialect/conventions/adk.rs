@@ -2,7 +2,8 @@
 
 use super::genai;
 use crate::dialect::json::Json;
-use crate::dialect::reading::{Reading, Usage, View};
+use crate::dialect::reading::{Reading, View};
+use crate::dialect::usage::Usage;
 use crate::dialect::{Control, Convention, Framework, Role};
 
 const REQUEST: &str = "gcp.vertex.agent.llm_request";
@@ -46,10 +47,9 @@ fn read_model_call<'a>(view: &View<'a>, reading: &mut Reading<'a>) {
     reading.output = shown(view, "gcp.vertex.agent.llm_response").map(Json::decoded);
     let setting = |key| Some(reading.input.as_ref()?.at(&["config", key])?.clone());
     (reading.instructions, reading.tool_schemas) = (setting("system_instruction"), setting("tools"));
-    if !view.attributes.has("gen_ai.usage.input_tokens") {
-        let usage = reading.output.as_ref().and_then(|response| response.get("usage_metadata"));
-        reading.usage = usage.map(Usage::of_provider).unwrap_or_default();
-    }
+    // Older releases leave Gemini's thoughts out of their own attributes.
+    let usage = reading.output.as_ref().and_then(|response| response.get("usage_metadata"));
+    reading.usage = usage.map(Usage::of_provider).unwrap_or_default();
 }
 
 fn read_tool_call<'a>(view: &View<'a>, reading: &mut Reading<'a>) {

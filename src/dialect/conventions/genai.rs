@@ -1,9 +1,10 @@
 //! OpenTelemetry's GenAI conventions. Other conventions borrow from them, so they also fill any gaps.
 
 use super::events;
-use crate::dialect::attributes::Attributes;
-use crate::dialect::reading::{Reading, Usage, View};
-use crate::dialect::{Control, Convention, Finish, Framework, Role};
+use crate::dialect::attributes::{Attributes, letters_of};
+use crate::dialect::reading::{Reading, View};
+use crate::dialect::usage::Usage;
+use crate::dialect::{Control, Convention, Finish, Framework, Nesting, Role};
 
 pub fn read<'a>(view: &View<'a>) -> Option<Reading<'a>> {
     let attributes = &view.attributes;
@@ -12,34 +13,60 @@ pub fn read<'a>(view: &View<'a>) -> Option<Reading<'a>> {
 }
 
 pub fn role(view: &View) -> Option<Role> {
-    let Some(operation) = view.attributes.text("gen_ai.operation.name") else {
+    // LiteLLM sends the standard key only when it captures content.
+    let operation =
+        view.attributes.text("gen_ai.operation.name").or_else(|| view.attributes.text("llm.request.type"));
+    let Some(operation) = operation else {
         return role_without_operation(view);
     };
-    Some(match operation.split('.').next()? {
-        "chat" | "generate_content" | "text_completion" | "completion" | "responses" | "response" => {
-            Role::Model
-        }
-        "execute_tool" => Role::Tool,
-        "invoke_agent" => Role::Agent,
-        "invoke_workflow" => Role::Workflow,
-        "retrieval" | "vector_db_retrieve" => Role::Retrieval,
-        "embeddings" | "create_agent" => Role::Other,
+    let operation = letters_of(operation.split('.').next()?);
+    // LiteLLM's asynchronous calls start with an `a`, as in `acompletion`.
+    let is_model_call = MODEL_OPERATIONS.contains(&operation.as_str())
+        || operation.strip_prefix('a').is_some_and(|rest| MODEL_OPERATIONS.contains(&rest));
+    Some(match operation.as_str() {
+        _ if is_model_call => Role::Model,
+        "executetool" => Role::Tool,
+        "invokeagent" => Role::Agent,
+        "invokeworkflow" => Role::Workflow,
+        "retrieval" | "vectordbretrieve" => Role::Retrieval,
+        "createagent" => Role::Other,
+        _ if operation.contains("embed") || operation.contains("rerank") => Role::Other,
+        _ if view.attributes.name(MODEL).is_some() && usage(&view.attributes).output.is_some() => Role::Model,
         _ => Role::Chain,
     })
 }
 
+const MODEL: &[&str] = &["gen_ai.request.model", "gen_ai.response.model"];
+/// A call that failed has no usage, and is known by these alone.
+const MODEL_OPERATIONS: &[&str] = &[
+    "anthropicmessages",
+    "chat",
+    "chatcompletion",
+    "chatcompletions",
+    "completion",
+    "generatecontent",
+    "generatecontentstream",
+    "response",
+    "responses",
+    "textcompletion",
+];
+
 /// Instrumentation from before `gen_ai.operation.name` was required.
 fn role_without_operation(view: &View) -> Option<Role> {
     let has = |key| view.attributes.has(key);
-    if has("gen_ai.tool.name") {
+    if has("gen_ai.tool.name") || is_mcp_call(view) {
         Some(Role::Tool)
     } else if view.framework == Framework::PydanticAi && has("agent_name") {
         Some(Role::Agent)
     } else {
-        let is_a_call = usage(&view.attributes).output.is_some() || has("gen_ai.system");
-        (has("gen_ai.request.model") && is_a_call && !view.span.name.to_lowercase().contains("embed"))
-            .then_some(Role::Model)
+        let is_a_call = MODEL.iter().any(|key| has(key))
+            && (usage(&view.attributes).output.is_some() || has("gen_ai.system"));
+        is_a_call.then_some(Role::Model)
     }
+}
+
+fn is_mcp_call(view: &View) -> bool {
+    view.attributes.text("mcp.method.name") == Some("tools/call")
 }
 
 /// Fills what the span's own convention left open.
@@ -58,6 +85,7 @@ pub fn complete<'a>(view: &View<'a>, reading: &mut Reading<'a>) {
         Role::Model | Role::Agent | Role::Workflow => {
             complete_messages(attributes, reading);
             events::complete_messages(view, reading);
+            note_what_counts_lack(view, &mut reading.usage);
         }
         Role::Chain | Role::Runner | Role::Other => {}
     }
@@ -76,7 +104,10 @@ const RESULT: &str = "gen_ai.tool.call.result";
 fn complete_tool_call<'a>(view: &View<'a>, reading: &mut Reading<'a>) {
     let attributes = &view.attributes;
     fill(&mut reading.tool, || attributes.name(&["gen_ai.tool.name"]));
-    fill(&mut reading.tool, || Some(view.span_name()?.trim_start_matches("execute_tool ").into()));
+    fill(&mut reading.tool, || {
+        Some(view.span_name()?.trim_start_matches("execute_tool ").trim_start_matches("tools/call ").into())
+    });
+    fill(&mut reading.nesting, || is_mcp_call(view).then_some(Nesting::Mcp));
     fill(&mut reading.call_id, || attributes.name(&["gen_ai.tool.call.id"]));
     // The second names are those of Pydantic AI's older formats.
     fill(&mut reading.input, || attributes.json(&[ARGUMENTS, "tool_arguments"]));
@@ -95,7 +126,7 @@ fn complete_tool_call<'a>(view: &View<'a>, reading: &mut Reading<'a>) {
 
 /// These attributes are the same on a span and on the event that holds a call's details.
 pub fn complete_messages<'a>(attributes: &Attributes<'a>, reading: &mut Reading<'a>) {
-    fill(&mut reading.model, || attributes.name(&["gen_ai.request.model", "gen_ai.response.model"]));
+    fill(&mut reading.model, || attributes.name(MODEL));
     fill(&mut reading.response_id, || attributes.name(&["gen_ai.response.id"]));
     fill(&mut reading.finish, || Finish::of(&attributes.json(&["gen_ai.response.finish_reasons"])?));
     fill(&mut reading.input, || attributes.json(&["gen_ai.input.messages", "gen_ai.prompt"]));
@@ -106,17 +137,47 @@ pub fn complete_messages<'a>(attributes: &Attributes<'a>, reading: &mut Reading<
 }
 
 fn usage(attributes: &Attributes) -> Usage {
-    Usage::new(
-        attributes.count(&["gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens"]),
-        attributes.count(&["gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens"]),
-        attributes.count(&["gen_ai.usage.cache_read.input_tokens", "gen_ai.usage.cache_read_input_tokens"]),
-        attributes.count(&[
+    Usage {
+        input: attributes.count(&["gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens"]),
+        output: attributes.count(&["gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens"]),
+        total: attributes.count(&["gen_ai.usage.total_tokens", "llm.usage.total_tokens"]),
+        cache_read: attributes.count(&[
+            "gen_ai.usage.cache_read.input_tokens",
+            "gen_ai.usage.cache_read_input_tokens",
+            "gen_ai.usage.cache_read_tokens",
+            "gen_ai.usage.cached_input_tokens",
+            "gen_ai.usage.cached_tokens",
+            "gen_ai.usage.input_tokens.cached",
+            "gen_ai.usage.details.cache_read_tokens",
+        ]),
+        cache_write: attributes.count(&[
             "gen_ai.usage.cache_write.input_tokens",
             "gen_ai.usage.cache_creation.input_tokens",
             "gen_ai.usage.cache_write_input_tokens",
             "gen_ai.usage.cache_creation_input_tokens",
+            "gen_ai.usage.cache_write_tokens",
+            "gen_ai.usage.cache_creation_tokens",
+            "gen_ai.usage.details.cache_write_tokens",
         ]),
-    )
+        reasoning: attributes.count(&[
+            "gen_ai.usage.reasoning.output_tokens",
+            "gen_ai.usage.reasoning_tokens",
+            "gen_ai.usage.output_tokens.reasoning",
+            "gen_ai.usage.details.reasoning_tokens",
+            "gen_ai.usage.details.thoughts_tokens",
+            "llm.usage.reasoning_tokens",
+        ]),
+        ..Usage::default()
+    }
+}
+
+/// The senders that pass a provider's counts on unchanged, with no total that would show it.
+fn note_what_counts_lack(view: &View, usage: &mut Usage) {
+    let provider = view.attributes.name(&["gen_ai.provider.name", "gen_ai.system"]).unwrap_or_default();
+    usage.input_lacks_cache |= view.scope == "opentelemetry.instrumentation.bedrock"
+        || view.scope.starts_with("opentelemetry.instrumentation.botocore")
+        || (view.framework == Framework::Spring && provider == "anthropic");
+    usage.output_lacks_reasoning |= view.framework == Framework::Microsoft && provider == "gcp.gemini";
 }
 
 pub fn fill<T>(gap: &mut Option<T>, with: impl FnOnce() -> Option<T>) {

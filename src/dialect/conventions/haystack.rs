@@ -3,7 +3,8 @@
 use compact_str::format_compact;
 
 use crate::dialect::json::Json;
-use crate::dialect::reading::{Reading, Usage, View};
+use crate::dialect::reading::{Reading, View};
+use crate::dialect::usage::Usage;
 use crate::dialect::{Convention, Role, python};
 
 pub fn read<'a>(view: &View<'a>) -> Option<Reading<'a>> {

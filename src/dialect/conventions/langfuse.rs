@@ -4,7 +4,8 @@ use compact_str::format_compact;
 
 use super::{genai, langchain};
 use crate::dialect::json::Json;
-use crate::dialect::reading::{Reading, Usage, View};
+use crate::dialect::reading::{Reading, View};
+use crate::dialect::usage::Usage;
 use crate::dialect::{Control, Convention, Role};
 
 pub fn read<'a>(view: &View<'a>) -> Option<Reading<'a>> {
@@ -42,15 +43,33 @@ pub fn read<'a>(view: &View<'a>) -> Option<Reading<'a>> {
     Some(reading)
 }
 
-/// Langfuse's counts never overlap: `input` leaves out `input_cache_read`, and `output` leaves out
+/// Langfuse takes each detail out of its count: `input` leaves out `input_cache_read`, and `output` leaves out
 /// `output_reasoning`. It also takes a provider's usage object as it is.
 fn usage(details: &Json) -> Usage {
     if details.fields().iter().any(|(key, value)| key == "prompt_tokens" || !value.fields().is_empty()) {
         return Usage::of_provider(details);
     }
-    let sum = |words: &[&str]| {
-        let named = details.fields().iter().filter(|(key, _)| words.iter().any(|word| key.contains(word)));
+    let sum = |wanted: &dyn Fn(&str) -> bool| {
+        let named = details.fields().iter().filter(|(key, _)| wanted(key));
         named.filter_map(|(_, count)| count.as_count()).reduce(u64::saturating_add)
     };
-    Usage { input: sum(&["input"]), output: sum(&["output"]), cached: sum(&["cache_read", "cached"]) }
+    // Writes may come whole, split by lifetime, or both.
+    let is_lifetime = |key: &str| key.contains("ephemeral");
+    let is_write = |key: &str| key.contains("cache_creation") || key.contains("cache_write");
+    let cache_write = sum(&|key| is_write(key) && !is_lifetime(key)).max(sum(&is_lifetime));
+    // The priority tier's counts stay inside `input` and `output`.
+    let adds_to = |side: &str, key: &str| {
+        key.contains(side) && !key.contains("priority") && !is_write(key) && !is_lifetime(key)
+    };
+    Usage {
+        input: sum(&|key| adds_to("input", key)).map(|input| input + cache_write.unwrap_or(0)),
+        output: sum(&|key| adds_to("output", key)),
+        total: details.any(&["total", "total_tokens"]).and_then(Json::as_count),
+        cache_read: sum(&|key| {
+            key.contains("cache_read") || (key.contains("cached") && !key.contains("modality"))
+        }),
+        cache_write,
+        reasoning: sum(&|key| key.contains("reasoning") || key.contains("thoughts")),
+        ..Usage::default()
+    }
 }

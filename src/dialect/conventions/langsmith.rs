@@ -4,8 +4,9 @@ use compact_str::format_compact;
 
 use super::langchain;
 use crate::dialect::json::Json;
-use crate::dialect::reading::{Reading, Usage, View};
-use crate::dialect::{Convention, Role};
+use crate::dialect::reading::{Reading, View};
+use crate::dialect::usage::Usage;
+use crate::dialect::{Convention, Role, python};
 
 pub fn read<'a>(view: &View<'a>) -> Option<Reading<'a>> {
     let attributes = &view.attributes;
@@ -29,7 +30,14 @@ pub fn read<'a>(view: &View<'a>) -> Option<Reading<'a>> {
         reading.output = reading.output.map(Json::decoded);
         reading.response_id = reading.output.as_ref().and_then(langchain::response_id);
         let usage = attributes.json(&["langsmith.metadata.usage_metadata"]).map(Json::decoded);
-        reading.usage = usage.as_ref().map(Usage::of_provider).unwrap_or_default();
+        let printed = |key| python::parse(attributes.text(key)?);
+        let details = || {
+            Json::object([
+                ("input_token_details", printed("gen_ai.usage.input_token_details")),
+                ("output_token_details", printed("gen_ai.usage.output_token_details")),
+            ])
+        };
+        reading.usage = Usage::of_provider(&usage.unwrap_or_else(details));
     }
     // The status of a failed span may be OK.
     reading.error = view.event("exception").map(|_| "".into());

@@ -2,7 +2,8 @@
 
 use crate::config::Attributes as Mapping;
 use crate::dialect::json::Json;
-use crate::dialect::reading::{Reading, Usage, View};
+use crate::dialect::reading::{Reading, View};
+use crate::dialect::usage::Usage;
 use crate::dialect::{Convention, Role};
 
 pub fn apply<'a>(view: &View<'a>, mapping: &Mapping, reading: &mut Reading<'a>) {
@@ -26,8 +27,11 @@ pub fn apply<'a>(view: &View<'a>, mapping: &Mapping, reading: &mut Reading<'a>) 
         if is_tool { (&mapping.arguments, &mapping.result) } else { (&mapping.input, &mapping.output) };
     prefer(&mut reading.input, json(input));
     prefer(&mut reading.output, json(output));
-    prefer(&mut reading.agent, name(&mapping.agent));
-    prefer(&mut reading.conversation_id, name(&mapping.conversation_id));
+    let (agent, conversation_id) = (name(&mapping.agent), name(&mapping.conversation_id));
+    reading.mapped.agent = agent.is_some();
+    reading.mapped.conversation_id = conversation_id.is_some();
+    prefer(&mut reading.agent, agent);
+    prefer(&mut reading.conversation_id, conversation_id);
     prefer(&mut reading.model, name(&mapping.model));
     prefer(&mut reading.tool, name(&mapping.tool));
     prefer(&mut reading.call_id, name(&mapping.call_id));
@@ -35,9 +39,14 @@ pub fn apply<'a>(view: &View<'a>, mapping: &Mapping, reading: &mut Reading<'a>) 
     let usage = Usage {
         input: count(&mapping.input_tokens),
         output: count(&mapping.output_tokens),
-        cached: count(&mapping.cached_tokens),
+        cache_read: count(&mapping.cached_tokens),
+        cache_write: count(&mapping.cache_write_tokens),
+        reasoning: count(&mapping.reasoning_tokens),
+        ..Usage::default()
     };
-    reading.usage = usage.or(reading.usage);
+    // A convention's total speaks of its own counts, and must not correct the team's.
+    let total = usage.input.zip(usage.output).map(|(input, output)| input + output);
+    reading.usage = Usage { total, ..usage }.or(reading.usage);
 }
 
 fn stated_role(view: &View, mapping: &Mapping) -> Option<Role> {

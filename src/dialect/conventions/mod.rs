@@ -8,8 +8,11 @@ mod langchain;
 mod langfuse;
 mod langsmith;
 mod mapped;
+mod mastra;
+mod memory;
 mod openinference;
 mod openllmetry;
+mod spring;
 mod vercel;
 
 use super::reading::{Reading, View};
@@ -19,12 +22,15 @@ use crate::config;
 /// The first that knows a span reads it. Vendors come first, because they also send GenAI attributes,
 /// and not always truthfully: LangSmith calls its retriever `embeddings`.
 const READERS: &[for<'a> fn(&View<'a>) -> Option<Reading<'a>>] = &[
+    memory::read,
     langsmith::read,
     openinference::read,
     langfuse::read,
     vercel::read,
     haystack::read,
     adk::read,
+    mastra::read,
+    spring::read,
     openllmetry::read,
     genai::read,
 ];
@@ -39,5 +45,20 @@ pub fn read<'a>(view: &View<'a>, mapping: Option<&config::Attributes>) -> Readin
         mapped::apply(view, mapping, &mut reading);
     }
     genai::complete(view, &mut reading);
+    if reading.role == Role::Model && reading.convention != Convention::Mapped && is_embedding(view, &reading)
+    {
+        reading.role = Role::Other;
+    }
     reading
+}
+
+/// Some instrumentation calls every request to a provider `chat`. One that generated no token, from a
+/// model that only ranks or embeds, is none.
+fn is_embedding(view: &View, reading: &Reading) -> bool {
+    if reading.usage.output.is_some_and(|tokens| tokens > 0) {
+        return false;
+    }
+    let names = format!("{} {}", reading.model.as_deref().unwrap_or_default(), view.span.name).to_lowercase();
+    view.attributes.has("gen_ai.embeddings.dimension.count")
+        || ["embed", "rerank", "voyage-", "bge-", "minilm"].iter().any(|word| names.contains(word))
 }

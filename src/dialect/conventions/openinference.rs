@@ -2,24 +2,29 @@
 
 use super::{haystack, langchain};
 use crate::dialect::json::Json;
-use crate::dialect::reading::{Reading, Usage, View};
+use crate::dialect::reading::{Reading, View};
+use crate::dialect::usage::Usage;
 use crate::dialect::{Control, Convention, Finish, Framework, Role};
 use crate::text::Name;
 
 pub fn read<'a>(view: &View<'a>) -> Option<Reading<'a>> {
     let attributes = &view.attributes;
+    let role = role(view)?;
     let mut reading = Reading {
         input: attributes.json(&["input.value"]),
         output: attributes.json(&["output.value"]),
         agent: attributes.name(&["agent.name"]),
         conversation_id: attributes.name(&["session.id"]),
-        usage: Usage::new(
-            attributes.count(&["llm.token_count.prompt"]),
-            attributes.count(&["llm.token_count.completion"]),
-            attributes.count(&["llm.token_count.prompt_details.cache_read"]),
-            attributes.count(&["llm.token_count.prompt_details.cache_write"]),
-        ),
-        ..Reading::new(Convention::OpenInference, role(view)?)
+        usage: Usage {
+            input: attributes.count(&["llm.token_count.prompt"]),
+            output: attributes.count(&["llm.token_count.completion"]),
+            total: attributes.count(&["llm.token_count.total"]),
+            cache_read: attributes.count(&["llm.token_count.prompt_details.cache_read"]),
+            cache_write: attributes.count(&["llm.token_count.prompt_details.cache_write"]),
+            reasoning: attributes.count(&["llm.token_count.completion_details.reasoning"]),
+            ..Usage::default()
+        },
+        ..Reading::new(Convention::OpenInference, role)
     };
     if let Some(metadata) = attributes.json(&["metadata"]).map(Json::decoded) {
         langchain::apply(&mut reading, &view.span.name, |key| metadata.get(key)?.as_name());
@@ -44,7 +49,14 @@ pub fn read<'a>(view: &View<'a>) -> Option<Reading<'a>> {
 
 fn role(view: &View) -> Option<Role> {
     let attributes = &view.attributes;
-    let kind = attributes.text("openinference.span.kind")?.to_ascii_uppercase();
+    let Some(kind) = attributes.text("openinference.span.kind") else {
+        // The SDK's limit on attributes can drop the kind too.
+        let was_a_call =
+            view.span.dropped_attributes_count > 0 && attributes.has_under("llm.input_messages.");
+        let has_usage = attributes.has("llm.model_name") && attributes.has("llm.token_count.completion");
+        return (was_a_call || has_usage).then_some(Role::Model);
+    };
+    let kind = kind.trim().to_ascii_uppercase();
     let (class, method) = view.span.name.rsplit_once('.').unwrap_or_default();
     Some(match (kind.as_str(), view.framework) {
         // Every method of a model's class is marked, also those that only prepare the request.
@@ -105,8 +117,7 @@ fn read_model_call<'a>(view: &View<'a>, reading: &mut Reading<'a>) {
         own.or_else(|| langchain::response_id(response))
     });
     let stated = attributes.json(&["llm.finish_reason"]).as_ref().and_then(Finish::of);
-    let inside = response.as_ref().and_then(Finish::inside);
-    reading.finish = inside.filter(|finish| *finish == Finish::TokenLimit).or(stated).or(inside);
+    reading.finish = Finish::worse_of(stated, response.as_ref().and_then(Finish::inside));
     reading.tool_schemas = attributes.under("llm.tools.");
     reading.output = attributes.under("llm.output_messages.").or(response);
 

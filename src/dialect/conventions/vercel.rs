@@ -1,7 +1,9 @@
 //! The Vercel AI SDK's `ai.*` attributes, up to version 6. Later versions speak GenAI.
 
+use crate::dialect::attributes::Attributes;
 use crate::dialect::json::Json;
-use crate::dialect::reading::{Reading, Usage, View};
+use crate::dialect::reading::{Reading, View};
+use crate::dialect::usage::Usage;
 use crate::dialect::{Convention, Finish, Role};
 
 pub fn read<'a>(view: &View<'a>) -> Option<Reading<'a>> {
@@ -37,12 +39,29 @@ pub fn read<'a>(view: &View<'a>) -> Option<Reading<'a>> {
         output: (words.is_some() || calls.is_some())
             .then(|| Json::object([("content", words), ("tool_calls", calls)])),
         tool_schemas: attributes.json(&["ai.prompt.tools"]),
-        usage: Usage::new(
-            attributes.count(&["ai.usage.inputTokens", "ai.usage.promptTokens"]),
-            attributes.count(&["ai.usage.outputTokens", "ai.usage.completionTokens"]),
-            attributes.count(&["ai.usage.inputTokenDetails.cacheReadTokens", "ai.usage.cachedInputTokens"]),
-            attributes.count(&["ai.usage.inputTokenDetails.cacheWriteTokens"]),
-        ),
+        usage: usage(attributes),
         ..shared
     })
+}
+
+fn usage(attributes: &Attributes) -> Usage {
+    let usage = Usage {
+        input: attributes.count(&["ai.usage.inputTokens", "ai.usage.promptTokens"]),
+        output: attributes.count(&["ai.usage.outputTokens", "ai.usage.completionTokens"]),
+        total: attributes.count(&["ai.usage.totalTokens"]),
+        cache_read: attributes
+            .count(&["ai.usage.inputTokenDetails.cacheReadTokens", "ai.usage.cachedInputTokens"]),
+        cache_write: attributes.count(&["ai.usage.inputTokenDetails.cacheWriteTokens"]),
+        reasoning: attributes
+            .count(&["ai.usage.outputTokenDetails.reasoningTokens", "ai.usage.reasoningTokens"]),
+        ..Usage::default()
+    };
+    if attributes.has_under("ai.usage.inputTokenDetails.") {
+        return usage;
+    }
+    // Version 5 passes on each provider's own counts, and has the rest of them only in its metadata.
+    let metadata = attributes.json(&["ai.response.providerMetadata"]).map(Json::decoded).unwrap_or_default();
+    let providers = metadata.find(&["usage", "usageMetadata"]).map(Usage::of_provider).unwrap_or_default();
+    let is_bedrock = attributes.text("ai.model.provider") == Some("amazon-bedrock");
+    Usage { input_lacks_cache: is_bedrock, ..usage }.or(providers)
 }

@@ -6,6 +6,7 @@ use regex::bytes::Regex;
 
 use super::template::template;
 use super::{Cause, Failure, head, pattern};
+use crate::dialect::json::unescaped;
 
 /// How much of a message is read. Templates are far shorter, but quoted values can be long.
 const READ_BYTES: usize = 1000;
@@ -14,7 +15,7 @@ impl Failure {
     /// From the error's type and message; either may be empty.
     pub fn new(error_type: &str, message: &str) -> Self {
         let error_type = short_type(error_type);
-        let message = unwrapped(head(last_of_traceback(message.trim()), READ_BYTES));
+        let message = unwrapped(&unescaped(head(last_of_traceback(message.trim()), READ_BYTES)));
         let text = template(&message);
         let template = match (error_type, text.as_str()) {
             ("", "") => "no message".into(),

@@ -9,6 +9,7 @@ use regex::bytes::{Regex, RegexBuilder};
 use serde::{Deserialize, Serialize};
 
 use super::DigestKey;
+use super::json::Json;
 use crate::text::Name;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -67,6 +68,15 @@ impl Outcome {
     /// Judges a tool's result, already taken out of its framework's envelope.
     pub fn of_result(payload: &str) -> Self {
         result::judge(payload.trim())
+    }
+
+    /// As [`Outcome::of_result`], where the result's fields are at hand too.
+    pub(super) fn of_structured_result(payload: &str, fields: &Json) -> Self {
+        let outcome = Self::of_result(payload);
+        if outcome.failure.is_none() && result::reports_failure(fields) {
+            return Self { failure: Some(Failure::new("", payload)), ..Shape::Value.into() };
+        }
+        outcome
     }
 
     /// Judges a model's reply in words.

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::template::template;
 use super::{Failure, Outcome, Shape, head, pattern};
+use crate::dialect::json::Json;
 
 /// Past this length a result is a document, whatever its first words are.
 const SHORT_BYTES: usize = 240;
@@ -21,6 +22,30 @@ pub fn judge(payload: &str) -> Outcome {
         _ if is_empty(text) => Shape::Empty.into(),
         _ if is_list(text) => Shape::List.into(),
         _ => Outcome { sentence: is_sentence(text).then(|| template(text).into()), ..Shape::Value.into() },
+    }
+}
+
+/// Whether an object says that the call failed, in whichever field and order. `{"success": 0, "skipped": 3}`
+/// counts things, and `{"job": 7, "error": "out of memory"}` tells of something else that failed.
+pub fn reports_failure(result: &Json) -> bool {
+    let is_blank = |value: &Json| match value {
+        Json::Null => true,
+        Json::Text(text) => ["", "none", "null", "ok"].iter().any(|word| text.eq_ignore_ascii_case(word)),
+        Json::List(items) => items.is_empty(),
+        Json::Map(fields) => fields.is_empty(),
+        Json::Bool(flag) => !flag,
+        Json::Number(_) => false,
+    };
+    let is_message = |value: &Json| matches!(value, Json::Text(_) | Json::Map(_)) && !is_blank(value);
+    let is_error_key = |key: &str| matches!(key, "error" | "error_message" | "errorMessage");
+    let has_error = result.fields().iter().any(|(key, value)| is_error_key(key) && is_message(value));
+    let has_message = has_error || result.any(&["message", "msg", "reason"]).is_some_and(is_message);
+    match result.any(&["success", "ok", "succeeded", "successful", "is_success", "isSuccess"]) {
+        Some(Json::Bool(flag)) => !flag,
+        Some(Json::Text(word)) if word.eq_ignore_ascii_case("false") => true,
+        Some(number) => number.as_number() == Some(0.0) && has_message,
+        None if result.str("status") == Some("error") => has_message,
+        None => has_error && result.fields().iter().all(|(key, value)| is_error_key(key) || is_blank(value)),
     }
 }
 

@@ -151,6 +151,8 @@ pub fn analysis_settings(config: &Config) -> Result<String> {
 
 impl Setup {
     pub fn config(&self) -> Result<Config> {
-        toml::from_str(&self.analysis_settings).context("cannot use the recorded settings")
+        toml::from_str(&self.analysis_settings)
+            .map(Config::for_executions)
+            .context("cannot use the recorded settings")
     }
 }

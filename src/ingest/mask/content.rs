@@ -4,7 +4,7 @@ use crate::otlp::any_value::Value;
 use crate::otlp::{KeyValue, LogRecord, Resource, Span};
 
 /// Attributes that name a part of the system or of the run.
-const NAMES: [&str; 39] = [
+const NAMES: &[&str] = &[
     "harness.version",
     "harness.run.id",
     "harness.task.id",
@@ -13,6 +13,7 @@ const NAMES: [&str; 39] = [
     "test.case.name",
     "test.case.result.status",
     "service.version",
+    "langfuse.release",
     "vcs.ref.head.revision",
     "session.id",
     "gen_ai.operation.name",

@@ -34,7 +34,10 @@ pub const RUNS: &str = "
     optional double duration_ms;
     required group findings (LIST) { repeated group list { required binary element (STRING); } }
     required group eligible (LIST) { repeated group list { required binary element (STRING); } }
-    required binary summary (STRING);";
+    required binary summary (STRING);
+    optional int64 cached_input_tokens;
+    optional int64 cache_write_tokens;
+    optional int64 reasoning_tokens;";
 
 pub const STEPS: &str = "
     required int64 step;
@@ -123,7 +126,10 @@ pub fn put_runs(mut sink: Sink<Summary>, detectors: &Detectors) -> Result<()> {
     sink.put_list(|run| names(&|kind| run.eligible.contains(kind)))?;
     sink.put_text(|run| {
         serde_json::to_string(&Whole { totals: &run.totals, hits: &run.hits, eligible: run.eligible }).ok()
-    })
+    })?;
+    sink.put(|run| run.totals.tokens_of(|used| used.cached_tokens).map(whole))?;
+    sink.put(|run| run.totals.tokens_of(|used| used.cache_write_tokens).map(whole))?;
+    sink.put(|run| run.totals.tokens_of(|used| used.reasoning_tokens).map(whole))
 }
 
 pub fn put_steps(mut sink: Sink<(&Totals, usize, &Step)>) -> Result<()> {

@@ -123,12 +123,17 @@ fn waterfall(view: &RunView, nodes: &[Node], focus: &Focus) -> Markup {
                         (step::body(&view.run.run_id, at, it))
                     }
                 } @else {
-                    div.row {
+                    @let row = html! {
                         span.what.(depth) {
                             span.call.dim { (short(&node.name)) }
                             @if node.failed { (badge("error", Tone::Bad)) }
                         }
                         (scale.timing(node, "other"))
+                    };
+                    @if let Some(error) = &node.error {
+                        details { summary.row { (row) } (step::span_error(error)) }
+                    } @else {
+                        div.row { (row) }
                     }
                 }
             }

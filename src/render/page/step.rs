@@ -89,6 +89,16 @@ pub fn body(run_id: &str, at: usize, step: &StepView) -> Markup {
     }
 }
 
+/// The message of a failed span that is no step.
+pub fn span_error(error: &str) -> Markup {
+    html! {
+        div.words { div.texts { div {
+            span.label { "error" }
+            pre { @for line in clip(error, MOST_CHARS).lines() { (plain(line)) "\n" } }
+        } } }
+    }
+}
+
 fn tokens(step: &StepView) -> Option<String> {
     let [input, output] = [step.input_tokens, step.output_tokens].map(|tokens| known(tokens.map(count)));
     step.input_tokens.or(step.output_tokens).map(|_| format!("{input} → {output} tokens"))

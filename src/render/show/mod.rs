@@ -20,7 +20,7 @@ pub struct RunView<'a> {
     pub run: RunRow<'a>,
     pub input: Option<&'a str>,
     pub answer: Option<&'a str>,
-    /// The template of the error that the run ended in.
+    /// The error that the run ended in; its template where the message was not kept.
     pub error: Option<&'a str>,
     pub hits: Vec<HitView<'a>>,
     pub steps: Vec<StepView<'a>>,
@@ -69,6 +69,8 @@ pub struct Node {
     pub start_ms: f64,
     pub duration_ms: Option<f64>,
     pub failed: bool,
+    /// Of a failed span that is no step. A step has its own.
+    pub error: Option<String>,
     /// A position in `steps`.
     pub step: Option<usize>,
 }
@@ -86,9 +88,9 @@ impl<'a> RunView<'a> {
             run: RunRow::of(&run.totals, &detail.hits, detectors),
             input: contents.input.as_deref(),
             answer: contents.answer.as_deref(),
-            error: template(&run.outcome),
+            error: contents.error.as_deref().or(template(&run.outcome)),
             hits,
-            tree: tree(detail, &steps),
+            tree: tree(detail, contents, &steps),
             steps,
         }
     }
@@ -124,8 +126,11 @@ impl<'a> StepView<'a> {
             status: status(step),
             arguments: content.arguments.as_deref(),
             result: content.result.as_deref(),
-            error: template(&step.outcome)
-                .map(|template| content.error.as_deref().or(content.result.as_deref()).unwrap_or(template)),
+            error: template(&step.outcome).map(|template| {
+                // A tool's error may show only in its result. A model's reply is never its error.
+                let result = content.result.as_deref().filter(|_| step.kind != StepKind::Model);
+                content.error.as_deref().or(result).unwrap_or(template)
+            }),
             input_tokens: step.input_tokens,
             output_tokens: step.output_tokens,
             findings: Vec::new(),
@@ -152,7 +157,7 @@ fn ms_between(from_ns: u64, to_ns: u64) -> f64 {
     (i128::from(to_ns) - i128::from(from_ns)) as f64 / 1e6
 }
 
-fn tree(detail: &Detail, steps: &[StepView]) -> Vec<Node> {
+fn tree(detail: &Detail, contents: &Contents, steps: &[StepView]) -> Vec<Node> {
     // Span ids may repeat across a run's traces, so an id can stand for several steps.
     let (mut by_span, mut spanless) =
         (HashMap::<_, Vec<usize>>::default(), HashMap::<_, Vec<usize>>::default());
@@ -171,11 +176,12 @@ fn tree(detail: &Detail, steps: &[StepView]) -> Vec<Node> {
             start_ms: step.start_ms,
             duration_ms: None,
             failed: step.error.is_some(),
+            error: None,
             step: Some(at),
         }
     };
     let mut nodes = Vec::new();
-    for branch in span_tree(&detail.records) {
+    for (branch, error) in span_tree(&detail.records).into_iter().zip(&contents.span_errors) {
         let record = branch.record;
         let step = by_span.get_mut(&record.span_id).and_then(|candidates| {
             let same_start =
@@ -194,6 +200,9 @@ fn tree(detail: &Detail, steps: &[StepView]) -> Vec<Node> {
                 .then(|| ms_between(record.start_ns, record.end_ns)),
             failed: step
                 .map_or(record.facts.labels.outcome.failure.is_some(), |at| steps[at].error.is_some()),
+            error: template(&record.facts.labels.outcome)
+                .filter(|_| step.is_none())
+                .map(|template| error.as_deref().unwrap_or(template).to_owned()),
             step,
         });
         let asked_for = step.and_then(|at| spanless.remove(&steps[at].turn)).unwrap_or_default();

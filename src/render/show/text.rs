@@ -18,6 +18,8 @@ pub fn text(view: &RunView, full: bool) -> String {
         let step = node.step.map(|at| &view.steps[at]);
         text += &format!("{DIM}{branch}{DIM:#}{}\n", line(node, step));
         text.extend(step.map(|step| words(step, &margin, full)));
+        let own_error = node.error.as_deref().filter(|error| view.error != Some(error));
+        text.extend(own_error.map(|error| quote(&margin, "err", error, full)));
     }
     if !view.hits.is_empty() {
         text += &format!(

@@ -61,11 +61,11 @@ fn a_fixture_has_a_history_segments_and_a_log() {
 #[test]
 fn a_store_from_a_newer_release_is_refused_untouched() {
     let project = Project::with(&healthy(0).spans());
-    project.write(".tracemend/tracemend-store.json", r#"{"format": 2, "keys": ["of another shape"]}"#);
+    project.write(".tracemend/tracemend-store.json", r#"{"format": 3, "keys": ["of another shape"]}"#);
     let before = contents(&project.path(".tracemend"));
     let serve = ["serve", "--grpc", "127.0.0.1:0", "--http", "127.0.0.1:0"];
     for command in [&["runs"][..], &["import", "spans.pb"], &["prune", "--retain", "1s"], &serve] {
-        assert_has(&project.error(command), "format 2, from a newer tracemend");
+        assert_has(&project.error(command), "format 3, from a newer tracemend");
     }
     assert_eq!(contents(&project.path(".tracemend")), before);
 }

@@ -1,0 +1,32 @@
+//! Mastra: GenAI attributes on spans of its own types.
+//!
+//! ```text
+//! agent_run
+//!   model_generation       the whole loop; in older releases it has the only token counts
+//!     model_step           one turn
+//!       model_inference    in newer releases, the call itself
+//!       tool_call
+//! ```
+
+use crate::dialect::reading::{Reading, View};
+use crate::dialect::{Convention, Role};
+
+pub fn read<'a>(view: &View<'a>) -> Option<Reading<'a>> {
+    let attributes = &view.attributes;
+    let role = match attributes.text("mastra.span.type")? {
+        "agent_run" => Role::Agent,
+        "workflow_run" => Role::Workflow,
+        "model_generation" | "llm_generation" if attributes.has("gen_ai.request.model") => Role::Model,
+        "model_step" | "model_inference" => Role::Model,
+        "tool_call" | "mcp_tool_call" | "provider_tool_call" => Role::Tool,
+        "rag_embedding" | "model_chunk" => Role::Other,
+        _ => Role::Chain,
+    };
+    let mut reading = Reading::new(Convention::Mastra, role);
+    reading.conversation_id = attributes.name(&["gen_ai.conversation.id", "mastra.metadata.threadId"]);
+    if role == Role::Tool {
+        reading.input = attributes.json(&["gen_ai.tool.input"]);
+        reading.output = attributes.json(&["gen_ai.tool.output"]);
+    }
+    Some(reading)
+}

@@ -1,0 +1,157 @@
+//! A model call's token counts, from what a span reports to what was used.
+//!
+//! Providers disagree on what their two main counts hold, and instrumentation often passes them on unchanged:
+//!
+//! ```text
+//!              input holds the cache   output holds reasoning
+//! OpenAI       yes                     yes
+//! Anthropic    no                      yes
+//! Bedrock      no                      yes
+//! Gemini       yes                     no
+//! ```
+//!
+//! [`Usage`] is what was reported. [`Usage::settle`] makes it [`Tokens`], where both answers are yes.
+
+use super::json::Json;
+
+/// Token counts that mean the same for every provider. The fresh input is `input` less both cache counts.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Tokens {
+    /// Includes `cache_read` and `cache_write`.
+    pub input: Option<u64>,
+    /// Includes `reasoning`.
+    pub output: Option<u64>,
+    pub cache_read: Option<u64>,
+    pub cache_write: Option<u64>,
+    pub reasoning: Option<u64>,
+}
+
+/// Token counts as a span reports them.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub(super) struct Usage {
+    pub input: Option<u64>,
+    pub output: Option<u64>,
+    pub total: Option<u64>,
+    pub cache_read: Option<u64>,
+    pub cache_write: Option<u64>,
+    pub reasoning: Option<u64>,
+    /// The sender is known to leave the cache out of `input`. Its total cannot tell, being `input + output`.
+    pub input_lacks_cache: bool,
+    /// The same for reasoning and `output`.
+    pub output_lacks_reasoning: bool,
+}
+
+impl Usage {
+    /// From a provider's own usage object, or LangChain's.
+    pub fn of_provider(usage: &Json) -> Self {
+        let count = |keys| usage.find(keys).and_then(Json::as_count);
+        // When Anthropic splits its writes by lifetime, LangChain puts 0 in `cache_creation`.
+        let by_lifetime = [count(&["ephemeral_5m_input_tokens"]), count(&["ephemeral_1h_input_tokens"])];
+        let written_by_lifetime = by_lifetime.into_iter().flatten().reduce(u64::saturating_add);
+        let is_anthropics = usage.get("input_tokens").is_some()
+            && usage.any(&["cache_read_input_tokens", "cache_creation_input_tokens"]).is_some();
+        Self {
+            input: count(INPUT),
+            output: count(OUTPUT),
+            total: count(&["total_tokens", "total_token_count", "totalTokens", "totalTokenCount"]),
+            cache_read: count(CACHE_READ),
+            cache_write: count(CACHE_WRITE).max(written_by_lifetime),
+            reasoning: count(REASONING),
+            input_lacks_cache: is_anthropics,
+            output_lacks_reasoning: false,
+        }
+    }
+
+    /// Fills the gaps from another account of the same call.
+    pub fn or(self, other: Self) -> Self {
+        let has_same_input = self.input.is_none() || self.input == other.input;
+        let has_same_output = self.output.is_none() || self.output == other.output;
+        Self {
+            input: self.input.or(other.input),
+            output: self.output.or(other.output),
+            total: self.total.or(other.total),
+            cache_read: self.cache_read.or(other.cache_read),
+            cache_write: self.cache_write.or(other.cache_write),
+            reasoning: self.reasoning.or(other.reasoning),
+            input_lacks_cache: self.input_lacks_cache || (other.input_lacks_cache && has_same_input),
+            output_lacks_reasoning: self.output_lacks_reasoning
+                || (other.output_lacks_reasoning && has_same_output),
+        }
+    }
+
+    /// Adds to `input` and `output` whatever they leave out.
+    pub fn settle(self, model: Option<&str>) -> Tokens {
+        let Self { mut input, mut output, cache_read, cache_write, mut reasoning, .. } = self;
+        let mut cache = cache_read.unwrap_or(0) + cache_write.unwrap_or(0);
+        let mut thought = reasoning.unwrap_or(0);
+
+        // A count that is smaller than its part cannot include it. What is added here is not added again.
+        if self.input_lacks_cache || input.is_some_and(|input| input < cache) {
+            input = input.map(|input| input + cache);
+            cache = 0;
+        }
+        if self.output_lacks_reasoning || output.is_some_and(|output| output < thought) {
+            output = output.map(|output| output + thought);
+            thought = 0;
+        }
+
+        match (self.total, &mut input, &mut output) {
+            (Some(total), Some(input), Some(output)) if total > *input + *output => {
+                let uncounted = total - *input - *output;
+                let is_cache = cache > 0 && [Some(cache), cache_read, cache_write].contains(&Some(uncounted));
+                let more_output = if uncounted == thought || (thought > 0 && uncounted > thought && !is_cache)
+                {
+                    // The rest is the cache, or the prompts of Gemini's built-in tools.
+                    thought
+                } else if is_cache || reasoning.is_some() || model.is_some_and(counts_thinking_as_output) {
+                    0
+                } else {
+                    reasoning = Some(uncounted);
+                    uncounted
+                };
+                *output += more_output;
+                *input += uncounted - more_output;
+            }
+            (Some(total), None, Some(output)) => input = total.checked_sub(*output),
+            (Some(total), Some(input), None) if total > *input => output = Some(total - *input),
+            _ => {}
+        }
+        Tokens { input, output, cache_read, cache_write, reasoning }
+    }
+}
+
+/// For these models, a total above `input + output` can only be the cache.
+fn counts_thinking_as_output(model: &str) -> bool {
+    ["claude", "anthropic", "amazon."].iter().any(|maker| model.contains(maker))
+}
+
+const INPUT: &[&str] =
+    &["prompt_tokens", "input_tokens", "prompt_token_count", "inputTokens", "promptTokenCount"];
+const OUTPUT: &[&str] =
+    &["completion_tokens", "output_tokens", "candidates_token_count", "outputTokens", "candidatesTokenCount"];
+const CACHE_READ: &[&str] = &[
+    "cached_tokens",
+    "cache_read",
+    "priority_cache_read",
+    "flex_cache_read",
+    "cache_read_input_tokens",
+    "cacheReadInputTokens",
+    "cached_content_token_count",
+    "cachedContentTokenCount",
+];
+const CACHE_WRITE: &[&str] = &[
+    "cache_creation_input_tokens",
+    "cache_write_input_tokens",
+    "cacheWriteInputTokens",
+    "cache_write_tokens",
+    "cache_creation",
+];
+const REASONING: &[&str] = &[
+    "reasoning_tokens",
+    "reasoning",
+    "priority_reasoning",
+    "flex_reasoning",
+    "thinking_tokens",
+    "thoughts_token_count",
+    "thoughtsTokenCount",
+];

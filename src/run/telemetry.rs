@@ -1,0 +1,67 @@
+//! How a run was traced, and what is wrong with that, for `doctor`.
+
+use super::call::Call;
+use super::frame::{Frame, OPEN_SECONDS};
+use super::tree::Node;
+use super::{StepKind, Totals};
+use crate::dialect::Control;
+
+/// A pipeline or a resumed run has a few traces. So many are a service's whole traffic.
+const MOST_RELATED_TRACES: usize = 9;
+
+pub fn note(totals: &mut Totals, frame: &Frame, calls: &[Call]) {
+    let nodes = &frame.tree.nodes;
+    let of_kind = |kind| calls.iter().filter(move |call| call.step.kind == kind);
+    let (models, tools) = (|| of_kind(StepKind::Model), || of_kind(StepKind::Tool));
+    let telemetry = &mut totals.telemetry;
+
+    let main = tools().chain(models()).next().map(|call| call.origin);
+    telemetry.origin = main.or_else(|| Some(frame.nodes().next()?.labels().origin)).unwrap_or_default();
+    let succeeded = |call: &&Call| !call.has_failed();
+    telemetry.shows_content = if tools().next().is_some() {
+        tools().filter(succeeded).map(|call| call.step.result.is_some()).max()
+    } else {
+        models().filter(succeeded).map(|call| call.model.requests.is_some()).max()
+    };
+    // A failure that its span tells of gets no shape.
+    telemetry.has_text_error = tools().any(|call| call.has_failed() && call.step.outcome.shape.is_some());
+
+    let lost_attributes = |call: &Call| call.spans().any(|at| nodes[at].labels().lost_attributes);
+    telemetry.lacks_tokens = models()
+        .any(|call| call.was_answered() && call.step.input_tokens.is_none() && !lost_attributes(call));
+    telemetry.lost_attributes = nodes.iter().any(|node| node.labels().lost_attributes);
+
+    telemetry.has_clash = frame.tree.has_clash;
+    telemetry.has_cycle = frame.tree.has_cycle;
+    telemetry.lacks_root = !frame.has_roots();
+    telemetry.ends_before_start = nodes.iter().any(|node| node.record.end_ns < node.record.start_ns);
+    telemetry.joins_unrelated_traces = totals.named.is_some() && joins_unrelated_traces(frame);
+}
+
+/// Whether the traces under one run id look like separate requests.
+fn joins_unrelated_traces(frame: &Frame) -> bool {
+    // `improve` gives one id to whatever an execution sends.
+    if frame.runner.is_some() {
+        return false;
+    }
+    let mut firsts: Vec<&Node> = frame.nodes().collect();
+    firsts.sort_by_key(|node| node.record.trace_id);
+    firsts.dedup_by_key(|node| node.record.trace_id);
+    firsts.sort_by_key(|node| node.record.start_ns);
+
+    let waits_for_a_person =
+        frame.tree.nodes.iter().any(|node| node.labels().control == Some(Control::Pause));
+    let are_strangers = |pair: &[&Node]| {
+        let (earlier, later) = (pair[0], pair[1]);
+        let differ = |a: &Option<_>, b: &Option<_>| a.is_some() && b.is_some() && a != b;
+        let silence_s = later.record.start_ns.saturating_sub(earlier.record.end_ns) / 1_000_000_000;
+        let is_one_service = earlier.labels().service == later.labels().service;
+        differ(&earlier.facts().task_id, &later.facts().task_id)
+            || differ(&earlier.facts().conversation_id, &later.facts().conversation_id)
+            || (is_one_service && differ(&earlier.labels().version, &later.labels().version))
+            || (silence_s > OPEN_SECONDS && !waits_for_a_person)
+    };
+    // Without a span around them, each of a run's calls is a trace of its own.
+    let requests = firsts.iter().filter(|node| !node.role().is_step()).count();
+    requests > MOST_RELATED_TRACES || firsts.windows(2).any(are_strangers)
+}

@@ -1,0 +1,51 @@
+//! Whether a run did its task. What a span states goes before evaluations, of which all must pass.
+
+use std::collections::BTreeMap;
+
+use super::frame::Frame;
+use super::{Scales, identity};
+use crate::dialect::{Digest, Facts, Grade, Verdict};
+use crate::store::Record;
+
+pub fn passed(frame: &Frame, evaluators: &[Record], scales: &Scales) -> Option<bool> {
+    let stated = |facts: &Facts| match facts.labels.verdict {
+        Some(Verdict::Stated(passed)) => Some(passed),
+        _ => None,
+    };
+    identity::best(frame, frame.lead(&[]), |mapped| mapped.passed, stated)
+        .or_else(|| evaluated(frame, evaluators, scales))
+}
+
+fn evaluated(frame: &Frame, evaluators: &[Record], scales: &Scales) -> Option<bool> {
+    // Events on the run's own spans each judge their own step.
+    let mut results: Vec<bool> = frame
+        .tree
+        .nodes
+        .iter()
+        .flat_map(|node| outcomes(node.record, scales))
+        .map(|(_, passed)| passed)
+        .collect();
+
+    // Any other may come again, and then corrects the earlier one of its name. In a tie the failure stands.
+    let mut latest = BTreeMap::<Digest, (u64, bool)>::new();
+    for record in frame.tree.logs.iter().copied().chain(evaluators) {
+        for (name, passed) in outcomes(record, scales) {
+            let time_and_failure = (record.start_ns, !passed);
+            let kept = latest.entry(name).or_insert(time_and_failure);
+            *kept = time_and_failure.max(*kept);
+        }
+    }
+    results.extend(latest.into_values().map(|(_, failed)| !failed));
+    results.into_iter().reduce(|all, passed| all && passed)
+}
+
+/// The name and result of each of a record's evaluations that passes or fails.
+fn outcomes(record: &Record, scales: &Scales) -> impl Iterator<Item = (Digest, bool)> {
+    record.facts.evaluations().filter_map(|evaluation| match evaluation.grade {
+        Grade::Labelled(passed) => Some((evaluation.name, passed)),
+        Grade::Binary(passed) if !scales.graded_evaluations.contains(&evaluation.name) => {
+            Some((evaluation.name, passed))
+        }
+        Grade::Binary(_) | Grade::Scored => None,
+    })
+}
