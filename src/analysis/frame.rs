@@ -76,6 +76,10 @@ impl<K: Hash + Eq + Copy> Codes<K> {
         Self { codes: HashMap::default(), keys: Vec::new() }
     }
 
+    pub fn get(&self, key: K) -> Option<u32> {
+        self.codes.get(&key).copied()
+    }
+
     pub fn code(&mut self, key: K) -> u32 {
         *self.codes.entry(key).or_insert_with(|| {
             self.keys.push(key);

@@ -41,6 +41,12 @@ pub struct Series {
     pub buckets: Vec<(f64, u64)>,
 }
 
+impl Series {
+    pub fn is_of_other_versions(&self) -> bool {
+        self.labels.iter().all(|(_, value)| value == OTHER)
+    }
+}
+
 fn as_map<S: Serializer>(labels: &[(&str, String)], serializer: S) -> Result<S::Ok, S::Error> {
     serializer.collect_map(labels.iter().map(|(name, value)| (name, value)))
 }

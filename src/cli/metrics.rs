@@ -1,25 +1,21 @@
 //! `tracemend metrics`
 
-use std::io::Read;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use opentelemetry_proto::tonic::collector::metrics::v1::ExportMetricsServiceResponse;
 use prost::Message;
-use reqwest::header::{CONTENT_TYPE, HeaderName, HeaderValue};
+use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use serde_json::json;
 use url::Url;
 
 use super::options::{Format, Place, Selection};
+use super::post::post;
 use super::{Answer, output};
-use crate::analysis::day::{Figures, tally};
-use crate::analysis::metrics;
-use crate::query::Query;
 use crate::render::terminal::{clip, count};
 use crate::render::{otlp_metrics, prometheus};
 
 const PUSH_TIMEOUT: Duration = Duration::from_secs(10);
-const MAX_ANSWER_BYTES: u64 = 64 << 10;
 
 /// Print figures by agent and version for Prometheus, or push them over OTLP
 #[derive(clap::Args)]
@@ -41,10 +37,14 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Answer> {
-    let figures = selected(&args.selection, &args.place.query()?)?;
-    let families = metrics::families(&figures);
+    let (query, filter) = (args.place.query()?, args.selection.filter()?);
+    let metrics = query.metrics(&filter)?;
+    if metrics.since_ns.is_none() {
+        tracing::warn!("{}", query.explain_no_runs(&filter)?);
+    }
+    let families = metrics.families;
     if let Some(url) = &args.otlp {
-        let start_ns = figures.iter().map(|it| it.first_start_ns).min().unwrap_or_default();
+        let start_ns = metrics.since_ns.unwrap_or_default();
         let now_ns = std::time::UNIX_EPOCH.elapsed()?.as_nanos() as u64;
         // The whole URL may hold a password.
         let origin = url.origin().ascii_serialization();
@@ -61,22 +61,6 @@ pub fn run(args: Args) -> Result<Answer> {
     Ok(Answer::Fine)
 }
 
-/// The daily summaries are cheap and outlive pruning, but cannot be cut at a time of day.
-fn selected(selection: &Selection, query: &Query) -> Result<Vec<Figures>> {
-    let filter = selection.filter()?;
-    if filter.since.is_none() && filter.until.is_none() {
-        let mut figures: Vec<Figures> = query.days()?.into_iter().flat_map(|day| day.versions).collect();
-        figures.retain(|it| {
-            filter.agent.as_ref().is_none_or(|agent| it.agent == agent)
-                && filter.harness_version.as_ref().is_none_or(|version| it.harness_version == version)
-        });
-        if !figures.is_empty() {
-            return Ok(figures);
-        }
-    }
-    Ok(tally(&selection.runs(query)?, &query.detectors))
-}
-
 fn endpoint(text: &str) -> Result<Url> {
     let url = Url::parse(text.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
     let mut url = url.context("give an http or https URL, such as http://localhost:4318")?;
@@ -86,29 +70,23 @@ fn endpoint(text: &str) -> Result<Url> {
 }
 
 fn push(url: &Url, headers: &[String], body: Vec<u8>) -> Result<()> {
-    // A redirect would turn the POST into a GET, whose 200 stores nothing.
-    let client = reqwest::blocking::Client::builder()
-        .timeout(PUSH_TIMEOUT)
-        .redirect(reqwest::redirect::Policy::none());
-    let mut request =
-        client.build()?.post(url.clone()).header(CONTENT_TYPE, "application/x-protobuf").body(body);
-    for text in headers {
-        let (name, value) = header(text).context("a header must read NAME=VALUE, on one line")?;
-        request = request.header(name, value);
-    }
-    let response = request
-        .send()
-        .map_err(reqwest::Error::without_url)
+    let headers: Option<HeaderMap> = headers.iter().map(|text| header(text)).collect();
+    let headers = headers.context("a header must read NAME=VALUE, on one line")?;
+    let reply = post(PUSH_TIMEOUT, |client| {
+        client
+            .post(url.clone())
+            .header(CONTENT_TYPE, "application/x-protobuf")
+            .headers(headers.clone())
+            .body(body.clone())
+    });
+    let reply = reply
         .context("no answer; check that it listens for OTLP over HTTP (usually on port 4318, not 4317)")?;
-    let (status, mut answer) = (response.status(), Vec::new());
-    response.take(MAX_ANSWER_BYTES).read_to_end(&mut answer)?;
-    if !status.is_success() {
-        bail!(
-            "it answered {status}; check the URL and --header. {}",
-            clip(String::from_utf8_lossy(&answer).trim(), 200)
-        );
+    if !reply.status.is_success() {
+        let (advice, words) =
+            (reply.advice("check the URL and --header"), String::from_utf8_lossy(&reply.body));
+        bail!("it answered {}; {advice}. {}", reply.status, clip(words.trim(), 200));
     }
-    let refusal = ExportMetricsServiceResponse::decode(&answer[..])
+    let refusal = ExportMetricsServiceResponse::decode(&reply.body[..])
         .unwrap_or_default()
         .partial_success
         .unwrap_or_default();

@@ -14,6 +14,7 @@ mod mcp;
 mod metrics;
 mod options;
 mod output;
+mod post;
 mod propose;
 mod prune;
 mod report;

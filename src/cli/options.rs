@@ -42,7 +42,7 @@ pub struct Selection {
     /// Only this version's runs
     #[arg(long, value_name = "VERSION")]
     harness_version: Option<String>,
-    /// Runs that started at or after a date (UTC), an RFC 3339 time, or an age such as 7d
+    /// Runs that started at or after a date or time (UTC), an age such as 7d, today or yesterday
     #[arg(long, value_name = "TIME", value_parser = time)]
     since: Option<DateTime<Utc>>,
     /// Runs that started before this; a date means its first moment

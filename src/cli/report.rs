@@ -4,14 +4,16 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use chrono::Utc;
+use chrono::{Local, Utc};
 use clap::ValueEnum;
 use url::Url;
 
 use super::options::{Place, Selection};
+use super::post::post;
 use super::{Answer, output};
 use crate::analysis::findings::MIN_RUNS;
 use crate::analysis::report::{Period, Report};
+use crate::render::terminal::plain_json;
 use crate::render::{document, report};
 
 const WEBHOOK_TIMEOUT: Duration = Duration::from_secs(15);
@@ -31,7 +33,7 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
     /// Also post a summary here, in Slack's format
-    #[arg(long, value_name = "URL")]
+    #[arg(long, env = "TRACEMEND_WEBHOOK", hide_env_values = true, value_name = "URL")]
     webhook: Option<String>,
     /// List only findings that have been seen in this many runs or more, at any time
     #[arg(long, value_name = "N", default_value_t = MIN_RUNS)]
@@ -53,11 +55,11 @@ enum Format {
 }
 
 fn week(text: &str) -> Result<Period> {
-    Period::week(text, Utc::now())
+    Period::week(text, Local::now())
 }
 
 pub fn run(args: Args) -> Result<Answer> {
-    let webhook = args.webhook.as_deref().map(webhook_url).transpose()?;
+    let webhook = args.webhook.as_deref().filter(|url| !url.is_empty()).map(webhook_url).transpose()?;
     let filter = args.selection.filter()?;
     let period = args.week.map_or_else(|| Period::between(filter.since, filter.until, Utc::now()), Ok)?;
     let report = args.place.query()?.report(&filter, period, args.min_runs)?;
@@ -65,6 +67,9 @@ pub fn run(args: Args) -> Result<Answer> {
     let text = match args.format.or(out.as_deref().map(format_of)).unwrap_or(Format::Text) {
         Format::Html => report::page(&report),
         Format::Md => report::markdown(&report),
+        Format::Json if out.is_none() => {
+            plain_json(&serde_json::to_string_pretty(&document(&report))?) + "\n"
+        }
         Format::Json => serde_json::to_string_pretty(&document(&report))? + "\n",
         Format::Text if out.is_some() => anstream::adapter::strip_str(&report::text(&report)).to_string(),
         Format::Text => report::text(&report),
@@ -78,7 +83,7 @@ pub fn run(args: Args) -> Result<Answer> {
     }
     if let Some(url) = webhook {
         let host = url.host_str().unwrap_or_default().to_string();
-        post(url, &report)
+        post_summary(&url, &report)
             .with_context(|| format!("the report is made, but its summary did not reach {host}"))?;
         tracing::info!("Posted the summary to {host}.");
     }
@@ -102,22 +107,16 @@ fn webhook_url(text: &str) -> Result<Url> {
     url.context("--webhook needs a whole URL that starts with https:// or http://")
 }
 
-fn post(url: Url, report: &Report) -> Result<()> {
-    // A followed redirect would turn the POST into a GET, and look like a success.
-    let client = reqwest::blocking::Client::builder()
-        .timeout(WEBHOOK_TIMEOUT)
-        .redirect(reqwest::redirect::Policy::none());
-    let response =
-        client.build()?.post(url).json(&report::slack(report)).send().map_err(reqwest::Error::without_url)?;
-    let status = response.status();
+fn post_summary(url: &Url, report: &Report) -> Result<()> {
+    let reply = post(WEBHOOK_TIMEOUT, |client| client.post(url.clone()).json(&report::slack(report)))?;
     // Slack's reasons are such as `no_service`. Other servers repeat the path, which is the secret.
-    let is_reason =
-        |text: &String| text.len() < 60 && text.bytes().all(|c| c.is_ascii_lowercase() || c == b'_');
-    let reason = response.text().ok().filter(is_reason).unwrap_or_default();
+    let is_reason = reply.body.len() < 60 && reply.body.iter().all(|c| c.is_ascii_lowercase() || *c == b'_');
+    let reason = if is_reason { String::from_utf8_lossy(&reply.body) } else { "".into() };
     ensure!(
-        status.is_success(),
-        "it answered {}; check the webhook's URL",
-        format!("{status} {reason}").trim()
+        reply.status.is_success(),
+        "it answered {}; {}",
+        format!("{} {reason}", reply.status).trim(),
+        reply.advice("check the webhook's URL")
     );
     Ok(())
 }

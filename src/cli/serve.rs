@@ -200,7 +200,8 @@ fn greeting(args: &Args, [grpc, http]: [SocketAddr; 2], access: &Access, content
            gRPC  {grpc}\n  HTTP  {http}\n  Page  {page}\n\n\
          Set these for your agent, whichever protocol it uses:\n  \
            export OTEL_EXPORTER_OTLP_ENDPOINT={url}\n{token}  \
-           export OTEL_RESOURCE_ATTRIBUTES=harness.version=v1   # change it with each edit\n\n\
+           export OTEL_RESOURCE_ATTRIBUTES=harness.version=v1   # change it with each edit\n  \
+           export OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT=10000         # or long runs lose their token counts\n\n\
          Then run `tracemend findings`. Ctrl-C stops collecting.\n",
         plain(&args.place.store),
     )

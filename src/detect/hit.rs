@@ -74,6 +74,19 @@ pub struct About {
     pub wrong_when: String,
     /// What the traces must carry for a run to be eligible.
     pub needs: String,
+    pub reads: Signal,
     /// The suggested edit.
     pub advice: String,
+}
+
+/// The part of the traces that a detector is blind without, so that `doctor` can say how to send it.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Signal {
+    /// The spans of the run and its calls, with their counts.
+    Calls,
+    ToolContent,
+    Replies,
+    FinishReasons,
+    AgentNames,
+    Outcome,
 }

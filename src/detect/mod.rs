@@ -41,6 +41,7 @@ struct Detector {
     matters: &'static str,
     wrong_when: &'static str,
     needs: &'static str,
+    reads: Signal,
     advice: &'static str,
     check: Check,
 }
@@ -148,6 +149,7 @@ impl Detector {
             matters: self.matters.into(),
             wrong_when: self.wrong_when.into(),
             needs: self.needs.into(),
+            reads: self.reads,
             advice: self.advice.into(),
         }
     }

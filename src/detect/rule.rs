@@ -5,7 +5,7 @@ use globset::{Glob, GlobMatcher};
 use regex::Regex;
 
 use super::scan::{Call, Scan, if_eligible};
-use super::{About, Class, Sighting, Waste};
+use super::{About, Class, Sighting, Signal, Waste};
 use crate::config::{CallResult, Rule, RuleClass};
 use crate::dialect::Cause;
 use crate::run::Totals;
@@ -67,6 +67,7 @@ impl OwnRule {
             matters: self.rule.description.clone().unwrap_or("Your team chose to watch for it.".into()),
             wrong_when: "Its conditions also hold in healthy runs.".into(),
             needs: "The figures that its conditions name.".into(),
+            reads: Signal::Calls,
             advice: self.rule.advice.clone().unwrap_or("Read the example runs.".into()),
         }
     }

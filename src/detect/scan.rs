@@ -114,9 +114,12 @@ impl<'a> Scan<'a> {
         }
         let steps: Vec<&Step> = positions.iter().map(|&at| &self.run.steps[at as usize]).collect();
         let models = || steps.iter().filter(|step| step.kind == StepKind::Model);
-        let tokens = match models().next() {
+        // A call that failed without a reply used none.
+        let answered =
+            || models().filter(|step| step.outcome.failure.is_none() || step.input_tokens.is_some());
+        let tokens = match answered().next() {
             None => self.run.totals.input_tokens.map(|_| 0),
-            Some(_) => sum(models().flat_map(|step| [step.input_tokens, step.output_tokens])),
+            Some(_) => sum(answered().flat_map(|step| [step.input_tokens, step.output_tokens])),
         };
         let calls = steps.iter().filter(|step| step.kind != StepKind::Control).count() as u32;
         Waste { calls, tokens, duration_ms: elapsed_ms(&steps) }
@@ -143,21 +146,22 @@ pub fn if_eligible(eligible: bool, found: Vec<Sighting>) -> Option<Vec<Sighting>
     (eligible || !found.is_empty()).then_some(found)
 }
 
+/// Unknown if any part is.
 fn sum(values: impl IntoIterator<Item = Option<u64>>) -> Option<u64> {
-    values.into_iter().flatten().reduce(u64::saturating_add)
+    values.into_iter().try_fold(0, |sum: u64, value| Some(sum.saturating_add(value?)))
 }
 
-/// Time that parallel steps share counts once. `steps` are in order of their start.
+/// Time that parallel steps share counts once; it is unknown if any step's is. `steps` are in order of their start.
 fn elapsed_ms(steps: &[&Step]) -> Option<f64> {
     let origin = steps.iter().map(|step| step.start_ns).min()?;
-    let (mut total, mut reached) = (None, 0.0_f64);
+    let (mut total, mut reached) = (0.0, 0.0_f64);
     for step in steps {
-        let Some(duration) = step.duration_ms else { continue };
+        let duration = step.duration_ms?;
         let start = (step.start_ns - origin) as f64 / 1e6;
-        *total.get_or_insert(0.0) += (duration - (reached - start).max(0.0)).max(0.0);
+        total += (duration - (reached - start).max(0.0)).max(0.0);
         reached = reached.max(start + duration);
     }
-    total
+    Some(total)
 }
 
 impl Call<'_> {

@@ -107,7 +107,8 @@ fn examine(record: &Record, stored: &Stored, config: &Config) -> Result<Examinat
     let (baseline, candidate) = (&held_out(&record.baseline), &candidate);
     let detectors = &Detectors::new(config)?;
     let margins = Margins { rate_margin: record.setup.gate.rule.max_pass_rate_drop, ..config.compare };
-    let settings = Settings { detectors, margins, prices: &config.prices, mutes: &[] };
+    let aim = format!("finding:{}", record.finding.kind);
+    let settings = Settings { detectors, margins, prices: &config.prices, mutes: &[], aim: Some(&aim) };
     let comparison = compare(baseline, candidate, settings);
     let gauge = Gauge::new(&record.finding, detectors, baseline, candidate)?;
     let finding_by_task = gauge.shifts(candidate);

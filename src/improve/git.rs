@@ -39,8 +39,16 @@ pub fn check_new_branch(root: &Path, name: &str) -> Result<()> {
     let reference = format!("refs/heads/{name}");
     let is_valid = !name.starts_with('-') && output(git(root).args(["check-ref-format", &reference])).is_ok();
     ensure!(is_valid, "{name:?} is not a valid branch name; choose another");
-    let taken = line(git(root).args(["for-each-ref", &reference]))?;
-    ensure!(taken.is_empty(), "the branch {name} exists already; choose a new name");
+    // Branches are files, so `fix` and `fix/negatives` cannot both exist.
+    let branches = line(git(root).args(["for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads/"]))?;
+    for branch in branches.lines() {
+        ensure!(branch != name, "the branch {name} exists already; choose a new name");
+        let is_in_the_way = Path::new(name).starts_with(branch) || Path::new(branch).starts_with(name);
+        ensure!(
+            !is_in_the_way,
+            "git cannot have a branch {name} beside the branch {branch}; choose another name"
+        );
+    }
     Ok(())
 }
 

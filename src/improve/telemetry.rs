@@ -15,6 +15,9 @@ use crate::otlp::{AnyValue, Export, KeyValue, Resource, ResourceSpans, Span, any
 use crate::store::Store;
 
 const MAX_LOG_BYTES: u64 = 4 << 30;
+/// The SDKs' default of 128 strips the token counts from long runs, which would then look cheap.
+const ATTRIBUTE_LIMIT: &str = "OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT";
+const MIN_ATTRIBUTE_LIMIT: u64 = 10_000;
 
 pub struct Telemetry {
     ingest: Arc<Ingest>,
@@ -57,6 +60,8 @@ impl Telemetry {
         let attributes: Vec<&str> = kept.chain(ours.iter().map(String::as_str)).collect();
         command.env("OTEL_RESOURCE_ATTRIBUTES", attributes.join(","));
         command.env("OTEL_EXPORTER_OTLP_ENDPOINT", &self.collector.endpoint);
+        let limit = env::var(ATTRIBUTE_LIMIT).ok().and_then(|limit| limit.trim().parse().ok());
+        command.env(ATTRIBUTE_LIMIT, limit.unwrap_or(0).max(MIN_ATTRIBUTE_LIMIT).to_string());
         let direct = env::var("no_proxy").or_else(|_| env::var("NO_PROXY")).unwrap_or_default();
         if direct != "*" {
             let hosts = format!("{direct},127.0.0.1");

@@ -8,9 +8,10 @@ use chrono::{NaiveTime, TimeDelta, Utc};
 use super::{Filter, Query};
 use crate::analysis::Summary;
 use crate::analysis::compare::{Comparison, Settings, compare};
-use crate::analysis::day::{Day, Figures, merge, tally};
+use crate::analysis::day::{Day, Figures, merge, tally, tally_by_day};
 use crate::analysis::findings::{Finding, Findings, time};
-use crate::analysis::report::{Period, Report, report};
+use crate::analysis::report::{Period, Report, Scope, report};
+use crate::analysis::versions::all_time;
 use crate::config::Mute;
 use crate::text::Name;
 
@@ -40,13 +41,12 @@ const MOST_NAMES: usize = 40;
 impl Query {
     /// With no runs in the filter the answer is empty; [`Query::explain_no_runs`] says why.
     pub fn findings(&self, filter: &Filter, min_runs: u64) -> Result<Findings> {
-        let versions = tally(&self.runs(filter)?, &self.detectors);
-        let mut found = Findings::of(&versions, &self.detectors, &self.mutes()?, min_runs);
+        let versions = all_time(&tally_by_day(&self.runs(filter)?, &self.detectors));
         // With no filter and nothing pruned, these runs are the whole history.
         let is_everything = *filter == Filter::default() && !self.has_pruned_days()?;
-        let history = if is_everything { versions } else { self.history()? };
-        found.findings.iter_mut().for_each(|finding| finding.trace_back(&history));
-        Ok(found)
+        let history = if is_everything { None } else { Some(self.history()?) };
+        let history = history.as_ref().unwrap_or(&versions);
+        Ok(Findings::of(&versions, history, &self.detectors, &self.mutes()?, min_runs))
     }
 
     /// By its id or an unambiguous start of it; or the costliest of a kind.
@@ -97,6 +97,7 @@ impl Query {
             margins: config.compare,
             prices: &config.prices,
             mutes: &mutes,
+            aim: None,
         };
         let mut comparison = compare(&sides[0], &sides[1], settings);
         if let Some(side) =
@@ -115,11 +116,14 @@ impl Query {
     pub fn report(&self, filter: &Filter, period: Period, min_runs: u64) -> Result<Report> {
         let days = self.days()?;
         self.matching(filter, &merge(days.iter().flat_map(|day| &day.versions)))?;
+        // What is new in one version depends on the agent's others.
+        let of_agent = Filter { harness_version: None, ..filter.clone() };
         let mut timeline = Vec::new();
         for day in days {
-            timeline.extend(self.cut(day, period)?.into_iter().filter(|figures| names(filter, figures)));
+            timeline.extend(self.cut(day, period)?.into_iter().filter(|figures| of_agent.names(figures)));
         }
-        Ok(report(period, &timeline, &self.detectors, &self.mutes()?, min_runs))
+        let scope = Scope { period, version: filter.harness_version.as_deref(), min_runs, now: Utc::now() };
+        Ok(report(scope, &timeline, &self.detectors, &self.mutes()?))
     }
 
     /// Why the filter holds no runs. An empty store and an unknown agent or version are errors; a stretch
@@ -157,7 +161,7 @@ impl Query {
 
     /// Each agent and version over all time, pruned runs included.
     fn history(&self) -> Result<Vec<Figures>> {
-        Ok(merge(self.days()?.iter().flat_map(|day| &day.versions)))
+        Ok(all_time(self.days()?.iter().flat_map(|day| &day.versions)))
     }
 
     /// The versions that the filter names; it is an error if there is none.
@@ -166,7 +170,7 @@ impl Query {
         filter: &Filter,
         history: &'a [Figures],
     ) -> Result<Vec<&'a Figures>, Unanswerable> {
-        let matching: Vec<&Figures> = history.iter().filter(|figures| names(filter, figures)).collect();
+        let matching: Vec<&Figures> = history.iter().filter(|figures| filter.names(figures)).collect();
         let mut of_agent: Vec<&Figures> = history
             .iter()
             .filter(|figures| filter.agent.as_ref().is_none_or(|agent| figures.agent == agent))
@@ -237,12 +241,6 @@ impl Query {
         }
         Ok(if count(&parts) < count(&day.versions) { day.versions } else { parts })
     }
-}
-
-/// Whether the filter's agent and version fit.
-fn names(filter: &Filter, figures: &Figures) -> bool {
-    filter.agent.as_ref().is_none_or(|agent| figures.agent == agent)
-        && filter.harness_version.as_ref().is_none_or(|version| figures.harness_version == version)
 }
 
 /// Each name once, in the order given.

@@ -1,9 +1,10 @@
 //! Which runs a question is about.
 
 use anyhow::{Result, anyhow};
-use chrono::{DateTime, NaiveDate, NaiveTime, TimeDelta, Utc};
+use chrono::{DateTime, NaiveDate, NaiveDateTime, NaiveTime, TimeDelta, Utc};
 
 use crate::analysis::Summary;
+use crate::analysis::day::Figures;
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Filter {
@@ -27,21 +28,82 @@ impl Filter {
             && self.until.is_none_or(|until| run.started() < until)
     }
 
+    /// Whether its agent and version fit.
+    pub fn names(&self, figures: &Figures) -> bool {
+        self.agent.as_ref().is_none_or(|agent| figures.agent == agent)
+            && self.harness_version.as_ref().is_none_or(|version| figures.harness_version == version)
+    }
+
     pub fn touches(&self, date: NaiveDate) -> bool {
         self.since.is_none_or(|since| date >= since.date_naive())
             && self.until.is_none_or(|until| date.and_time(NaiveTime::MIN).and_utc() < until)
     }
 }
 
-/// Reads a date (its midnight in UTC), an RFC 3339 time, or an age such as `7d`.
+/// Reads a date, a date with a time, `now`, `today`, `yesterday`, or an age such as `7d`. Days begin at
+/// midnight in UTC, and a time without an offset is in UTC too.
 pub fn parse_time(text: &str, now: DateTime<Utc>) -> Result<DateTime<Utc>> {
     let text = text.trim();
-    let date = || Some(text.parse::<NaiveDate>().ok()?.and_time(NaiveTime::MIN).and_utc());
-    let time = || Some(DateTime::parse_from_rfc3339(text).ok()?.to_utc());
-    let age = || now.checked_sub_signed(TimeDelta::from_std(humantime::parse_duration(text).ok()?).ok()?);
-    date().or_else(time).or_else(age).ok_or_else(|| {
+    let midnight = |date: NaiveDate| date.and_time(NaiveTime::MIN).and_utc();
+    let parsed = match text.to_lowercase().as_str() {
+        "now" => Some(now),
+        "today" => Some(midnight(now.date_naive())),
+        "yesterday" => now.date_naive().pred_opt().map(midnight),
+        _ => (text.parse().ok().map(midnight))
+            .or_else(|| date_and_time(text))
+            .or_else(|| now.checked_sub_signed(age(text)?)),
+    };
+    parsed.ok_or_else(|| {
         anyhow!(
-            "{text:?} is not a time; give a date (2026-12-21), RFC 3339 (2026-12-21T09:00:00Z) or an age (7d)"
+            "{text:?} is not a time; give a date (2026-12-21), a date and time in UTC (2026-12-21 09:00), \
+             RFC 3339, an age (7d), now, today or yesterday"
         )
     })
+}
+
+fn date_and_time(text: &str) -> Option<DateTime<Utc>> {
+    if let Ok(time) = text.parse::<DateTime<Utc>>() {
+        return Some(time);
+    }
+    let bare = text.to_uppercase();
+    let bare = bare.trim_end_matches("UTC").trim_end_matches('Z').trim_end().replace('T', " ");
+    let layouts = ["%Y-%m-%d %H:%M", "%Y-%m-%d %H:%M:%S%.f"];
+    layouts
+        .iter()
+        .find_map(|layout| NaiveDateTime::parse_from_str(&bare, layout).ok())
+        .map(|time| time.and_utc())
+}
+
+/// `M` is months and `m` minutes, so the letters' case counts where it can.
+fn age(text: &str) -> Option<TimeDelta> {
+    let age = humantime::parse_duration(text).or_else(|_| humantime::parse_duration(&text.to_lowercase()));
+    TimeDelta::from_std(age.ok()?).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn times_are_read_as_people_type_them_and_as_they_are_printed() {
+        let now = "2026-12-29T11:30:00Z".parse().unwrap();
+        for (text, expected) in [
+            ("now", "2026-12-29 11:30:00 UTC"),
+            ("Today", "2026-12-29 00:00:00 UTC"),
+            (" yesterday ", "2026-12-28 00:00:00 UTC"),
+            ("7D", "2026-12-22 11:30:00 UTC"),
+            ("1W 2H", "2026-12-22 09:30:00 UTC"),
+            ("2026-12-21", "2026-12-21 00:00:00 UTC"),
+            ("2026-12-21 09:05", "2026-12-21 09:05:00 UTC"),
+            ("2026-12-21 09:05 UTC", "2026-12-21 09:05:00 UTC"),
+            ("2026-12-21T09:05", "2026-12-21 09:05:00 UTC"),
+            ("2026-12-21 09:05:07.250 UTC", "2026-12-21 09:05:07.250 UTC"),
+            ("2026-12-21T09:05:07+02:00", "2026-12-21 07:05:07 UTC"),
+        ] {
+            assert_eq!(parse_time(text, now).unwrap().to_string(), expected, "{text}");
+        }
+        for text in ["", "7", "21/12/2026", "2026-12-21 09:05 CET", "2026-12-21 25:00"] {
+            assert!(parse_time(text, now).is_err(), "{text}");
+        }
+    }
 }

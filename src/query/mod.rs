@@ -6,6 +6,7 @@ mod filter;
 mod frames;
 mod link;
 mod lookup;
+mod metrics;
 mod pick;
 mod prune;
 mod resolve;
@@ -80,7 +81,7 @@ impl Query {
     /// Works everything out from the spans, and neither reads nor writes the cache.
     pub fn uncached(mut self) -> Self {
         if let Data::Store(stored) = &mut self.data {
-            stored.cache = None;
+            (stored.cache, stored.counters) = (None, None);
         }
         self
     }

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::resolve::{Resolver, run_key};
 use crate::analysis::Summary;
+use crate::analysis::versions::{Stretch, began_ns};
 use crate::detect::{Detectors, Habits, Inspection, Norms};
 use crate::run::Totals;
 use crate::store::{TraceKey, Width, slice_of};
@@ -122,7 +123,8 @@ impl Sample {
 fn norms_of(mut runs: Vec<&Sampled>) -> Norms {
     runs.sort_by_key(|run| (&run.version, run.start_ns));
     let mut versions: Vec<&[&Sampled]> = runs.chunk_by(|a, b| a.version == b.version).collect();
-    versions.sort_by_key(|runs| runs[0].start_ns);
+    let stretch = |run: &&Sampled| Stretch { starts_ns: run.start_ns..=run.start_ns, runs: 1 };
+    versions.sort_by_cached_key(|runs| began_ns(runs.iter().map(stretch).collect()));
     let habits: Vec<Habits> = versions.iter().copied().flatten().map(|run| run.habits).collect();
     let ends = versions.iter().scan(0, |end, runs| {
         *end += runs.len();

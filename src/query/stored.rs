@@ -31,6 +31,8 @@ pub struct Stored {
     pub reading: Reading,
     pub detectors: Detectors,
     pub cache: Option<PathBuf>,
+    /// Where the histogram's counts are kept. Another `[attributes]` makes other runs, and so has its own.
+    pub counters: Option<PathBuf>,
     /// The damage that this process has told of.
     told: Arc<Mutex<BTreeSet<String>>>,
     /// What the latest answer had to leave out.
@@ -48,7 +50,10 @@ impl Stored {
             (env!("CARGO_PKG_VERSION"), build, &config.attributes, &config.detectors, &config.rules);
         let name = hex::encode(&Sha256::digest(serde_json::to_vec(&settings)?)[..8]);
         let (reading, cache) = (Reading::new(&store, config), Some(store.cache_folder().join(name)));
+        let mapping = crc32fast::hash(&serde_json::to_vec(&config.attributes)?);
+        let counters = Some(store.counters_folder().join(format!("{mapping:08x}")));
         Ok(Self {
+            counters,
             store,
             reading,
             detectors: detectors.clone(),

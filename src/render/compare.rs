@@ -54,13 +54,23 @@ fn design(comparison: &Comparison) -> Line {
         Design::Unpaired => "unpaired".into(),
     };
     let sizes = format!(
-        "{} of the baseline and {} of the candidate",
+        "{} of the baseline{} and {} of the candidate{}",
         runs(&comparison.baseline),
-        runs(&comparison.candidate)
+        dates(&comparison.baseline),
+        runs(&comparison.candidate),
+        dates(&comparison.candidate)
     );
     Line::from("Agent ")
         .with(comparison.candidate.agent.as_str(), Look::Name)
         .plain(format!(", {design}: {sizes}."))
+}
+
+fn dates(side: &Side) -> String {
+    match (side.since.map(|time| time.date_naive()), side.until.map(|time| time.date_naive())) {
+        (Some(first), Some(last)) if first == last => format!(" ({first})"),
+        (Some(first), Some(last)) => format!(" ({first} to {last})"),
+        _ => String::new(),
+    }
 }
 
 fn headline(comparison: &Comparison) -> Line {
@@ -74,8 +84,10 @@ fn headline(comparison: &Comparison) -> Line {
     let said = [Verdict::Worse, Verdict::Better].into_iter().filter(|&verdict| !names(verdict).is_empty());
     let said: Vec<Line> =
         said.map(|verdict| badge(verdict).plain(format!(" on {}", names(verdict)))).collect();
-    let open =
-        comparison.with_verdict(Verdict::Inconclusive).filter(|metric| metric.difference.is_some()).count();
+    let open = comparison
+        .with_verdict(Verdict::Inconclusive)
+        .filter(|metric| metric.baseline.or(metric.candidate).is_some())
+        .count();
     if !said.is_empty() {
         Line::from("The candidate is ").then(Line::joined(said, "; and ")).plain(".")
     } else if open == 0 && comparison.with_verdict(Verdict::Same).next().is_some() {
@@ -113,7 +125,11 @@ pub fn metrics(comparison: &Comparison) -> Table {
             .into(),
             drawing.unwrap_or_default(),
             known(metric.p_value.map(p_value)).into(),
-            if metric.difference.is_some() { badge(metric.verdict) } else { "not comparable".into() },
+            match (metric.difference, &metric.reason) {
+                (None, _) => "not comparable".into(),
+                (_, None) => badge(metric.verdict),
+                (_, Some(_)) => badge(metric.verdict).with(" (runs lack it)", Look::Dim),
+            },
             Line::of(metric.tasks_needed.map(count).unwrap_or_default(), Look::Dim),
         ]
     };
@@ -127,14 +143,17 @@ fn legend(comparison: &Comparison) -> String {
     let unknown = comparison.metrics.iter().filter(|metric| metric.baseline.or(metric.candidate).is_none());
     let unknown = listed(unknown.map(|metric| label(&metric.name)));
     let unknown = if unknown.is_empty() { unknown } else { format!(" The traces do not show {unknown}.") };
+    let primary = comparison.metrics.iter().filter(|metric| metric.is_primary);
+    let primary = listed(primary.map(|metric| label(&metric.name)));
     format!(
-        "Figures are per run. p is uncorrected; verdicts on all but the pass rate use Holm's correction.{unknown}"
+        "Figures are per run. p is uncorrected; verdicts on all but {primary} use Holm's correction.{unknown}"
     )
 }
 
 fn label(name: &str) -> &str {
     match name {
         "pass_rate" => "pass rate",
+        "task_coverage" => "tasks run",
         "llm_calls" => "model calls",
         "tool_calls" => "tool calls",
         "tool_errors" => "tool errors",

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::layout::{Block, Line, Look, Tone};
 use super::terminal::{count, counted};
-use crate::analysis::doctor::{Checkup, Problem};
+use crate::analysis::doctor::{Checkup, Problem, Sight};
 
 /// More versions than this are counted and not listed.
 const LISTED_VERSIONS: usize = 4;
@@ -32,6 +32,7 @@ struct Agent<'a> {
 struct Detector<'a> {
     kind: &'a str,
     eligible_runs: usize,
+    fixes: &'a [&'a str],
 }
 
 #[derive(Serialize)]
@@ -59,7 +60,11 @@ impl<'a> Diagnosis<'a> {
             frameworks: it.frameworks.iter().copied().collect(),
             harness_versions: it.versions.iter().map(|version| version.as_str()).collect(),
             detectors: (it.detectors.iter())
-                .map(|(about, runs)| Detector { kind: &about.name, eligible_runs: *runs })
+                .map(|sight| Detector {
+                    kind: &sight.about.name,
+                    eligible_runs: sight.eligible_runs,
+                    fixes: &sight.fixes,
+                })
                 .collect(),
             problems: it.problems.iter().map(gap).collect(),
         };
@@ -89,17 +94,38 @@ fn agent(it: &Checkup) -> Vec<Block> {
     facts.extend(detectors(it));
     let mut blocks =
         vec![Block::Heading(format!("{}: {}", it.agent, counted(it.runs, "run"))), Block::List(facts)];
-    if it.problems.is_empty() {
+    blocks.extend(it.problems.iter().flat_map(|found| problem(found, it.runs)));
+    let cures = cures(it);
+    if !cures.is_empty() {
+        blocks.extend([
+            Block::Heading("Detectors that a setting would let see more".into()),
+            Block::List(cures),
+        ]);
+    } else if it.problems.is_empty() {
         blocks.push(Block::Paragraph(Line::of("Nothing to mend.", Look::Badge(Tone::Good))));
     }
-    blocks.extend(it.problems.iter().flat_map(|found| problem(found, it.runs)));
     blocks
+}
+
+/// Each fix once, with the detectors that it helps, unless a problem has given it already.
+fn cures(it: &Checkup) -> Vec<Line> {
+    let mut kinds_by_fix = BTreeMap::<&str, Vec<&str>>::new();
+    for sight in &it.detectors {
+        for fix in sight.fixes.iter().filter(|fix| !it.problems.iter().any(|found| found.fixes.contains(fix)))
+        {
+            kinds_by_fix.entry(fix).or_default().push(&sight.about.name);
+        }
+    }
+    let line = |(fix, kinds): (&str, Vec<&str>)| {
+        Line::of(format!("{}: ", kinds.join(", ")), Look::Dim).then(with_commands(fix))
+    };
+    kinds_by_fix.into_iter().map(line).collect()
 }
 
 fn detectors(it: &Checkup) -> Vec<Line> {
     let (mut all, mut some, mut none) = (Vec::new(), Vec::new(), BTreeMap::<&str, Vec<&str>>::new());
-    for (about, eligible) in &it.detectors {
-        match *eligible {
+    for Sight { about, eligible_runs, .. } in &it.detectors {
+        match *eligible_runs {
             0 => none.entry(&about.needs).or_default().push(&about.name),
             runs if runs == it.runs => all.push(about.name.clone()),
             runs => some.push(format!("{} ({})", about.name, count(runs))),

@@ -198,18 +198,29 @@ pub fn share(share: Share) -> String {
     format!("{} of {}{rate}", count(share.runs), counted(share.eligible_runs, "run"))
 }
 
-/// `40 calls, 12.3k tokens and 4.5 min`; `None` when nothing is known to be wasted.
+/// `40 calls, at least 12.3k tokens (unknown in 3 runs) and 4.5 min`; `None` when nothing is known to be wasted.
 pub fn waste(waste: Wasted) -> Option<String> {
+    let explained = |total: String, runs_without: u64| match runs_without {
+        0 => total,
+        runs => format!("{} (unknown in {})", at_least(total, runs), counted(runs, "run")),
+    };
     let calls = (waste.calls > 0).then(|| counted(waste.calls, "call"));
-    let tokens =
-        waste.tokens.filter(|&tokens| tokens > 0).map(|tokens| format!("{} tokens", compact(tokens)));
-    let time = waste.duration_ms.filter(|&ms| ms > 0.0).map(duration);
+    let tokens = (waste.tokens.filter(|&tokens| tokens > 0))
+        .map(|tokens| explained(format!("{} tokens", compact(tokens)), waste.runs_without_tokens));
+    let time = (waste.duration_ms.filter(|&ms| ms > 0.0))
+        .map(|ms| explained(duration(ms), waste.runs_without_duration));
     Some(listed([calls, tokens, time].into_iter().flatten())).filter(|text| !text.is_empty())
 }
 
 pub fn waste_cells(waste: Wasted) -> [Line; 3] {
-    [compact(waste.calls), known(waste.tokens.map(compact)), known(waste.duration_ms.map(duration))]
-        .map(Line::from)
+    let tokens = waste.tokens.map(|tokens| at_least(compact(tokens), waste.runs_without_tokens));
+    let time = waste.duration_ms.map(|ms| at_least(duration(ms), waste.runs_without_duration));
+    [compact(waste.calls), known(tokens), known(time)].map(Line::from)
+}
+
+/// A total, and how many runs it leaves out.
+pub fn at_least(total: String, runs_without: u64) -> String {
+    if runs_without > 0 { format!("at least {total}") } else { total }
 }
 
 /// Says nothing of the finding that is the failed outcome itself.

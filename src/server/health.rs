@@ -13,7 +13,7 @@ use super::connections::Connections;
 use crate::analysis::metrics::Family;
 use crate::collector::{Collector, Reason};
 use crate::ingest::Ingest;
-use crate::query::Query;
+use crate::query::{Filter, Query};
 use crate::render::prometheus;
 
 #[derive(Clone)]
@@ -48,20 +48,24 @@ async fn metrics(State(sources): State<Sources>) -> Response {
 impl Sources {
     /// Health matters most when the store is in trouble, so a failed read costs only the stored figures.
     fn scrape(&self) -> String {
-        let days = self.query.days().inspect_err(|error| warn!("/metrics cannot read the store: {error:#}"));
+        let stored = self
+            .query
+            .metrics(&Filter::default())
+            .inspect_err(|error| warn!("/metrics cannot read the store: {error:#}"));
         let readable = gauge(
             "tracemend_collector_store_readable",
             "1 if this scrape could read the store.",
-            flag(days.is_ok()),
+            flag(stored.is_ok()),
         );
         let damaged = gauge(
             "tracemend_collector_store_damage",
             "Damaged or missing parts of the store that the figures leave out.",
-            days.is_ok().then(|| self.query.known_damage().len() as f64),
+            stored.is_ok().then(|| self.query.known_damage().len() as f64),
         );
         let families: Vec<_> =
             self.traffic().into_iter().chain(self.store()).chain([readable, damaged]).collect();
-        prometheus::text(&families) + &days.map(|days| prometheus::stored(&days)).unwrap_or_default()
+        prometheus::text(&families)
+            + &stored.map(|stored| prometheus::text(&stored.families)).unwrap_or_default()
     }
 
     fn traffic(&self) -> [Family; 7] {

@@ -1,7 +1,7 @@
 //! What other tools may ask. HTTP, gRPC and MCP all come through here, and get the commands' JSON.
 
 use anyhow::{Result, bail, ensure};
-use chrono::Utc;
+use chrono::{Local, Utc};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -135,7 +135,7 @@ impl GetReportRequest {
         let filter = filter([&self.agent, &self.harness_version, &self.since, &self.until].map(given))?;
         let period = match (given(&self.week), filter.since.or(filter.until)) {
             (Some(_), Some(_)) => bail!(Invalid("give either week, or since and until".into())),
-            (Some(week), None) => Period::week(week, Utc::now()),
+            (Some(week), None) => Period::week(week, Local::now()),
             (None, _) => Period::between(filter.since, filter.until, Utc::now()),
         };
         let period = period.map_err(|error| Invalid(error.to_string()))?;

@@ -1,6 +1,6 @@
 //! Shares of runs: one rate, and two independent ones.
 
-use super::{ALPHA, Difference, FEWEST_UNITS, Interval, Z};
+use super::{Difference, FEWEST_UNITS, Interval, Z};
 
 /// Wilson's score interval; `None` without trials.
 pub fn wilson(hits: f64, trials: f64) -> Option<Interval> {
@@ -53,10 +53,16 @@ pub fn fisher(first: (u64, u64), second: (u64, u64)) -> f64 {
     (up_to(observed * (1.0 + 1e-7)) / up_to(f64::INFINITY)).min(1.0)
 }
 
-/// How many runs in a row without a hit show that it no longer comes at `rate`. It is never a mere
-/// handful, since a rate near 1 may itself rest on few runs.
-pub fn runs_to_show_absence(rate: f64) -> u64 {
-    (ALPHA.ln() / (-rate.clamp(f64::MIN_POSITIVE, 1.0)).ln_1p()).ceil().max(FEWEST_UNITS as f64) as u64
+/// How many runs in a row without a hit have a chance under `alpha`, if hits still come at `rate`. It is never
+/// a mere handful, since a rate near 1 may itself rest on few runs.
+pub fn runs_to_show_absence(rate: f64, alpha: f64) -> u64 {
+    (alpha.ln() / (-rate.clamp(f64::MIN_POSITIVE, 1.0)).ln_1p()).ceil().max(FEWEST_UNITS as f64) as u64
+}
+
+/// How many further runs without a hit leave a chance under `alpha` that all `hits` fell among the first `runs`
+/// by luck. It needs no rate, and so allows for how little a few hits tell.
+pub fn runs_to_outweigh(hits: u64, runs: u64, alpha: f64) -> u64 {
+    (runs as f64 * (alpha.powf(-1.0 / hits.max(1) as f64) - 1.0)).ceil() as u64
 }
 
 /// The chance that `k` of a task's trials, drawn without replacement, all passed (Yao et al. 2024).

@@ -13,6 +13,7 @@
 //! notes/, history/                 small documents; daily figures of pruned runs
 //! logs/W/*.log                     on the local disk, also when the rest is in a bucket
 //! cache/                           likewise; disposable
+//! counters/                        likewise; what the metrics' histogram last gave out
 //! ```
 
 mod batch;
@@ -167,6 +168,11 @@ impl Store {
     /// Where readers may keep what they worked out. It can be deleted at any time.
     pub fn cache_folder(&self) -> PathBuf {
         self.local.join("cache")
+    }
+
+    /// Where readers keep the counts that must not fall. They outlive a prune and an upgrade.
+    pub fn counters_folder(&self) -> PathBuf {
+        self.local.join("counters")
     }
 
     /// A file of the store, as a user would find it.

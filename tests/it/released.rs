@@ -8,6 +8,8 @@ use crate::support::{Project, repository};
 const MAY_DIFFER: &[&str] = &[
     // It holds digests under the store's own random key.
     "changes",
+    // Release 0.1 claimed fixes on too few runs.
+    "fixed_in",
     // Explanations.
     "advice",
     "description",

@@ -16,6 +16,18 @@ pub struct Units<'a> {
     pub sides: [Grouped<'a>; 2],
     /// Every run that ended, kept when the versions ran different mixes of tasks.
     pub raw: Option<[Vec<&'a Summary>; 2]>,
+    /// The runs that belong in the comparison and are not in it: those that never ended, and one for each lost task.
+    pub absent_runs: [u64; 2],
+    /// When the candidate lacks tasks that the baseline ran.
+    pub lost: Option<LostTasks>,
+}
+
+/// A candidate that crashes or is killed may send nothing at all for a task.
+#[derive(Clone, Copy)]
+pub struct LostTasks {
+    pub common: u64,
+    pub only_baseline: u64,
+    pub only_candidate: u64,
 }
 
 pub struct Grouped<'a> {
@@ -51,6 +63,7 @@ impl<'a> Units<'a> {
             warnings.push(format!(
                 "{why}, so the design is unpaired: their traffic may differ as well as their harness."
             ));
+            let absent_runs = [0, 1].map(|side| (all[side].len() - ended[side].len()) as u64);
             let sides = ended.map(Grouped::by_cluster);
             if sides.iter().any(|side| side.unit_of.is_some()) {
                 warnings.push(format!(
@@ -58,7 +71,7 @@ impl<'a> Units<'a> {
                     sides[0].units, sides[1].units
                 ));
             }
-            return Self { design: Design::Unpaired, sides, raw: None };
+            return Self { design: Design::Unpaired, sides, raw: None, absent_runs, lost: None };
         }
         if common.len() < FEWEST_UNITS {
             warnings.push(format!(
@@ -87,11 +100,52 @@ impl<'a> Units<'a> {
             ));
         }
         let same_mix = left_out == [0, 0] && common.iter().all(|&task| trials[task][0] == trials[task][1]);
-        Self { design: Design::Paired, sides, raw: (!same_mix).then_some(ended) }
+        let lost = LostTasks::of(&trials);
+        let mut absent_runs = [0, 1].map(|side| {
+            let is_common = |task| tasks.get(task).is_some_and(|code| place[code as usize].is_some());
+            if all[side].len() == ended[side].len() {
+                return 0;
+            }
+            let of_common = all[side].iter().filter(|run| run.totals.task_id.as_ref().is_some_and(is_common));
+            (of_common.count() - sides[side].runs.len()) as u64
+        });
+        absent_runs[1] += lost.map_or(0, LostTasks::net);
+        Self { design: Design::Paired, sides, raw: (!same_mix).then_some(ended), absent_runs, lost }
+    }
+
+    /// What a side's absent runs weigh, where a task weighs 1 if paired, and else a run does.
+    pub fn absent_weight(&self, side: usize) -> f64 {
+        let grouped = &self.sides[side];
+        let lost_tasks = self.lost.filter(|_| side == 1).map_or(0, LostTasks::net);
+        let units_per_run = match self.design {
+            Design::Paired => grouped.units as f64 / grouped.runs.len() as f64,
+            Design::Unpaired => 1.0,
+        };
+        lost_tasks as f64 + (self.absent_runs[side] - lost_tasks) as f64 * units_per_run
     }
 
     pub fn runs(&self) -> [&[&'a Summary]; 2] {
         self.sides.each_ref().map(|side| &side.runs[..])
+    }
+}
+
+impl LostTasks {
+    /// `trials` are each task's runs under both versions. A candidate that mostly ran other tasks, or that ran
+    /// as many new ones as it left out, drew its own sample and lost none.
+    fn of(trials: &[[u64; 2]]) -> Option<Self> {
+        let count = |wanted: [bool; 2]| {
+            trials.iter().filter(|task| task.map(|runs| runs > 0) == wanted).count() as u64
+        };
+        let tasks = Self {
+            common: count([true, true]),
+            only_baseline: count([true, false]),
+            only_candidate: count([false, true]),
+        };
+        (tasks.only_candidate < tasks.only_baseline.min(tasks.common)).then_some(tasks)
+    }
+
+    fn net(self) -> u64 {
+        self.only_baseline - self.only_candidate
     }
 }
 

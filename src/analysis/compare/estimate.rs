@@ -2,16 +2,14 @@
 
 use rayon::prelude::*;
 
-use super::design::{Grouped, Units};
+use super::design::{Grouped, LostTasks, Units};
 use super::measure::{DURATION, Measure};
-use super::{Design, Metric, Scale};
+use super::missing::Gaps;
+use super::{Design, Metric, Scale, TASK_COVERAGE};
 use crate::analysis::day::Total;
 use crate::analysis::frame::Frame;
 use crate::config::Margins;
 use crate::stats::{self, Ranked, Sample};
-
-/// The gap between the shares of runs that show a figure, past which its two means may be of unlike runs.
-const UNEVEN_GAP: f64 = 0.25;
 
 /// One measure under one version.
 struct Column {
@@ -28,9 +26,12 @@ impl Units<'_> {
             rayon::join(|| self.sides[0].columns(measures), || self.sides[1].columns(measures));
         let of_measure = |(at, measure): (usize, &Measure)| {
             let columns = [&before[at], &after[at]];
-            let mut metrics = vec![self.metric(measure, columns, margins)];
+            let gaps = Gaps::of(self, measure, columns.map(|column| column.known_runs));
+            let mut mean = self.metric(measure, columns, margins);
+            mean.allow_for(gaps.runs, gaps.around_mean(mean.difference));
+            let mut metrics = vec![mean];
             if measure.name == DURATION {
-                metrics.extend(self.quantiles(columns, margins));
+                metrics.extend(self.quantiles(columns, &gaps, margins));
             }
             if self.design == Design::Unpaired {
                 let runs_per_unit = columns.map(Column::runs_per_unit).into_iter().fold(1.0, f64::max);
@@ -49,14 +50,6 @@ impl Units<'_> {
             warnings.push(format!(
                 "The raw totals point the other way for {names}, because the versions ran different mixes of \
                  tasks. The figures here compare like with like."
-            ));
-        }
-        let share =
-            |side: usize, column: &Column| column.known_runs as f64 / self.sides[side].runs.len() as f64;
-        if let Some(names) = names(&|at| (share(0, &before[at]) - share(1, &after[at])).abs() > UNEVEN_GAP) {
-            warnings.push(format!(
-                "One version's traces show {names} in far fewer of its runs. Runs that do not show a figure are \
-                 left out of it; `tracemend doctor` says what they lack."
             ));
         }
         metrics.concat()
@@ -84,7 +77,7 @@ impl Units<'_> {
         Metric::new(&measure.name, measure.scale, means, test, margins)
     }
 
-    fn quantiles(&self, columns: [&Column; 2], margins: Margins) -> [Metric; 2] {
+    fn quantiles(&self, columns: [&Column; 2], gaps: &Gaps, margins: Margins) -> [Metric; 2] {
         let rank = |side: usize| Ranked::new(self.durations(side, columns), columns[side].sample?.units);
         let (before, after) = rayon::join(|| rank(0), || rank(1));
         [("duration_p50_ms", 0.5), ("duration_p95_ms", 0.95)].map(|(name, level)| {
@@ -93,7 +86,10 @@ impl Units<'_> {
             let is_paired = self.design == Design::Paired;
             let test = both
                 .map(|(before, after)| stats::quantile_difference([before, after], level, 1.0, is_paired));
-            Metric::new(name, Scale::Milliseconds, values, test, margins)
+            let mut metric = Metric::new(name, Scale::Milliseconds, values, test, margins);
+            let leeway = both.map(|(before, after)| gaps.around_quantile([before, after], level));
+            metric.allow_for(gaps.runs, leeway.unwrap_or_default());
+            metric
         })
     }
 
@@ -122,6 +118,19 @@ impl Units<'_> {
             paired == 0.0 && metric.margin.is_some_and(|margin| (after - before).abs() > margin);
         // Rounding alone points no way.
         moved_alone || (after - before) * paired < -1e-12 * before * before
+    }
+}
+
+impl LostTasks {
+    /// The share of all tasks that each version ran to its end.
+    pub fn metric(self, margins: Margins) -> Metric {
+        let kinds =
+            [(self.common, (1.0, 1.0)), (self.only_baseline, (1.0, 0.0)), (self.only_candidate, (0.0, 1.0))];
+        let pairs: Vec<(f64, f64)> =
+            kinds.into_iter().flat_map(|(tasks, ran)| std::iter::repeat_n(ran, tasks as usize)).collect();
+        let shares = [self.only_baseline, self.only_candidate]
+            .map(|own| Some((self.common + own) as f64 / pairs.len() as f64));
+        Metric::new(TASK_COVERAGE, Scale::Rate, shares, stats::paired_rates(&pairs), margins)
     }
 }
 

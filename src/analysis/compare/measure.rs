@@ -19,11 +19,31 @@ pub struct Measure<'a> {
     pub scale: Scale,
     /// `None` when the run's traces do not carry the figure.
     pub read: Read<'a>,
+    /// False for a run that has no such figure by its nature, and so does not lack it.
+    applies_to: fn(&Summary) -> bool,
+    pub counts_tokens: bool,
 }
 
 impl<'a> Measure<'a> {
     pub fn new(name: &str, scale: Scale, read: impl Fn(&Summary) -> Option<f64> + Sync + 'a) -> Self {
-        Self { name: name.into(), scale, read: Box::new(read) }
+        Self { name: name.into(), scale, read: Box::new(read), applies_to: |_| true, counts_tokens: false }
+    }
+
+    /// A run in which no model ever replied has no tokens to report.
+    fn of_tokens(self) -> Self {
+        let has_tokens = |run: &Summary| {
+            run.totals.llm_calls.is_none() || !run.totals.models.iter().all(ModelUse::never_replied)
+        };
+        Self { applies_to: has_tokens, counts_tokens: true, ..self }
+    }
+
+    /// A run that paused for an approval has no end to judge.
+    fn of_ending(self) -> Self {
+        Self { applies_to: |run| !run.totals.paused, ..self }
+    }
+
+    pub fn is_missing_from(&self, run: &Summary) -> bool {
+        (self.read)(run).is_none() && (self.applies_to)(run)
     }
 }
 
@@ -36,16 +56,18 @@ pub fn all<'a>(figures: &'a [Vec<Figures>; 2], settings: Settings<'a>) -> Vec<Me
         run.totals.tool_errors.filter(|errors| shows_errors || *errors > 0).map(f64::from)
     };
     let mut measures = vec![
-        Measure::new(PASS_RATE, Scale::Rate, |run| run.totals.passed.map(f64::from)),
+        Measure::new(PASS_RATE, Scale::Rate, |run| run.totals.passed.map(f64::from)).of_ending(),
         Measure::new("llm_calls", Scale::Count, |run| run.totals.llm_calls.map(f64::from)),
         Measure::new("tool_calls", Scale::Count, |run| run.totals.tool_calls.map(f64::from)),
         Measure::new("tool_errors", Scale::Count, tool_errors),
-        Measure::new("input_tokens", Scale::Count, |run| run.totals.input_tokens.map(|n| n as f64)),
-        Measure::new("output_tokens", Scale::Count, |run| run.totals.output_tokens.map(|n| n as f64)),
+        Measure::new("input_tokens", Scale::Count, |run| run.totals.input_tokens.map(|n| n as f64))
+            .of_tokens(),
+        Measure::new("output_tokens", Scale::Count, |run| run.totals.output_tokens.map(|n| n as f64))
+            .of_tokens(),
         Measure::new(DURATION, Scale::Milliseconds, |run| run.totals.duration_ms),
     ];
     if !settings.prices.is_empty() {
-        measures.push(Measure::new("cost", Scale::Money, move |run| cost(run, settings.prices)));
+        measures.push(Measure::new("cost", Scale::Money, move |run| cost(run, settings.prices)).of_tokens());
     }
     let kinds = (0..settings.detectors.kinds().len()).map(|at| Kind(at as u8));
     measures.extend(kinds.filter_map(|kind| occurrences(kind, figures, settings)));
@@ -73,7 +95,7 @@ fn occurrences<'a>(kind: Kind, figures: &'a [Vec<Figures>; 2], settings: Setting
         let count: u64 = hits.map(|hit| u64::from(hit.occurrences())).sum();
         (count > 0 || run.eligible.contains(kind)).then_some(count as f64)
     };
-    fired.then(|| Measure::new(&format!("finding:{name}"), Scale::Count, read))
+    fired.then(|| Measure::new(&format!("finding:{name}"), Scale::Count, read).of_ending())
 }
 
 /// Unknown unless every model that replied has a price and its tokens.

@@ -5,19 +5,22 @@ mod design;
 mod estimate;
 mod measure;
 mod metric;
+mod missing;
 mod system;
 #[cfg(test)]
 mod tests;
 
 use std::borrow::Borrow;
+use std::collections::BTreeMap;
 
+use chrono::{DateTime, TimeDelta, Utc};
 use serde::Serialize;
 
 use self::design::Units;
 pub use self::{breakdown::*, metric::*, system::Change};
 use super::Summary;
 use super::day::tally;
-use super::findings::Rate;
+use super::findings::{Rate, time};
 use crate::config::{Margins, Mute, Prices};
 use crate::detect::Detectors;
 use crate::text::Name;
@@ -53,6 +56,9 @@ pub struct Side {
     pub compared_runs: u64,
     /// Of the compared runs.
     pub pass_rate: Rate,
+    /// When the first and the last of the compared runs started.
+    pub since: Option<DateTime<Utc>>,
+    pub until: Option<DateTime<Utc>>,
 }
 
 #[derive(Clone, Copy)]
@@ -62,6 +68,8 @@ pub struct Settings<'a> {
     pub prices: &'a Prices,
     /// The hits of these findings count in no metric.
     pub mutes: &'a [Mute],
+    /// The metric that the candidate was made to improve. Like the pass rate, it takes no correction.
+    pub aim: Option<&'a str>,
 }
 
 /// Each slice holds the runs of one agent and version.
@@ -76,7 +84,12 @@ pub fn compare<R: Borrow<Summary>>(baseline: &[R], candidate: &[R], settings: Se
     );
     let measures = measure::all(&figures, settings);
     let mut metrics = units.metrics(&measures, settings.margins, &mut warnings);
+    metrics.splice(..0, units.lost.map(|lost| lost.metric(settings.margins)));
+    for metric in &mut metrics {
+        metric.is_primary |= settings.aim == Some(&metric.name);
+    }
     judge(&mut metrics);
+    warnings.extend(withheld_verdicts(&metrics));
     warnings.extend(measure::unpriced(compared, settings.prices));
     warnings.extend(mixed);
 
@@ -89,8 +102,11 @@ pub fn compare<R: Borrow<Summary>>(baseline: &[R], candidate: &[R], settings: Se
             runs: all[side].len() as u64,
             compared_runs: compared[side].len() as u64,
             pass_rate: Rate::of(passed.sum, passed.known),
+            since: figures[side].iter().map(|figures| time(figures.first_start_ns)).min(),
+            until: figures[side].iter().map(|figures| time(figures.last_start_ns)).max(),
         }
     });
+    warnings.extend(unequal_stretches(&baseline, &candidate));
     let outcomes = TaskOutcomes::of(compared);
     Comparison {
         design: units.design,
@@ -104,6 +120,44 @@ pub fn compare<R: Borrow<Summary>>(baseline: &[R], candidate: &[R], settings: Se
         findings: finding_changes(&figures, settings.mutes),
         changes,
     }
+}
+
+/// One warning for each reason, with the metrics that it holds for.
+fn withheld_verdicts(metrics: &[Metric]) -> Vec<String> {
+    let mut by_reason = BTreeMap::<&str, Vec<&str>>::new();
+    for metric in metrics {
+        if let Some(reason) = &metric.reason {
+            by_reason.entry(reason).or_default().push(&metric.name);
+        }
+    }
+    let warning = |(reason, names): (&str, Vec<&str>)| {
+        format!("No verdict on {}: {reason}. `tracemend doctor` says what the traces lack.", names.join(", "))
+    };
+    by_reason.into_iter().map(warning).collect()
+}
+
+/// Three weeks hold weekends, outages and seasons that one week does not.
+fn unequal_stretches(baseline: &Side, candidate: &Side) -> Option<String> {
+    let [before, after] = [baseline, candidate].map(|side| Some(side.until? - side.since?));
+    let (before, after) = (before?, after?);
+    if before.max(after) < TimeDelta::days(2).max(before.min(after) * 2) {
+        return None;
+    }
+    let days = |side: &Side| match (side.until?.date_naive() - side.since?.date_naive()).num_days() {
+        0 => Some("1 day".to_owned()),
+        nights => Some(format!("{} days", nights + 1)),
+    };
+    let shared_since = baseline.since.max(candidate.since)?;
+    let advice = if baseline.until.min(candidate.until)? > shared_since && baseline.since != candidate.since {
+        format!(" --since {} compares the days on which both ran.", shared_since.date_naive())
+    } else {
+        String::new()
+    };
+    Some(format!(
+        "The baseline's runs span {} and the candidate's {}, so whatever else changed in that time counts too.{advice}",
+        days(baseline)?,
+        days(candidate)?
+    ))
 }
 
 /// Compares any other figure of a run, in the same design as [`compare`] and with no correction.

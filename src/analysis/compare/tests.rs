@@ -31,8 +31,13 @@ fn version(random: &mut ChaCha8Rng, paired: bool, pass_rate: f64) -> Vec<Summary
 fn share_worse(trials: u32, paired: bool, candidate_pass_rate: f64) -> f64 {
     let config = Config::default();
     let detectors = Detectors::new(&config).unwrap();
-    let settings =
-        Settings { detectors: &detectors, margins: config.compare, prices: &config.prices, mutes: &[] };
+    let settings = Settings {
+        detectors: &detectors,
+        margins: config.compare,
+        prices: &config.prices,
+        mutes: &[],
+        aim: None,
+    };
     let mut random = ChaCha8Rng::seed_from_u64(2026);
     let fails = |_: &u32| {
         let [before, after] = [0.8, candidate_pass_rate].map(|rate| version(&mut random, paired, rate));

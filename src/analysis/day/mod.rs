@@ -10,7 +10,7 @@ use std::ops::AddAssign;
 use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
 
-pub use self::tally::tally;
+pub use self::tally::{tally, tally_by_day};
 use super::Summary;
 use crate::detect::Detectors;
 use crate::text::Name;
@@ -55,6 +55,11 @@ pub fn merge<'a>(parts: impl IntoIterator<Item = &'a Figures>) -> Vec<Figures> {
     merged.into_values().collect()
 }
 
+/// `versions` are in order of agent.
+pub fn of_agent<'a>(versions: &'a [Figures], agent: &Name) -> &'a [Figures] {
+    &versions[versions.partition_point(|v| v.agent < *agent)..versions.partition_point(|v| v.agent <= *agent)]
+}
+
 /// What the runs of one agent and version add up to.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -66,6 +71,9 @@ pub struct Figures {
     pub unfinished_runs: u64,
     pub first_start_ns: u64,
     pub last_start_ns: u64,
+    /// Orders the versions. Only [`all_time`](super::versions::all_time) sets it.
+    #[serde(skip)]
+    pub began_ns: u64,
     /// The runs that passed, of those with an outcome.
     pub passed: Total,
     pub llm_calls: Total,

@@ -5,7 +5,7 @@ use std::borrow::Borrow;
 use foldhash::HashMap;
 use rayon::prelude::*;
 
-use super::{DURATION_BOUNDS_MS, EXAMPLES, Figures, KindFigures, Sighting, Total, merge};
+use super::{DAY_NS, DURATION_BOUNDS_MS, EXAMPLES, Figures, KindFigures, Sighting, Total, merge};
 use crate::analysis::Summary;
 use crate::analysis::findings::finding_id;
 use crate::analysis::frame::{Codes, Frame};
@@ -23,6 +23,12 @@ pub fn tally<R: Borrow<Summary> + Sync>(runs: &[R], detectors: &Detectors) -> Ve
         .map(|batch| tally_batch(&batch.iter().map(Borrow::borrow).collect::<Vec<_>>(), detectors))
         .collect();
     merge(batches.iter().flatten())
+}
+
+/// The same for each day on its own. `runs` are in order of their start.
+pub fn tally_by_day(runs: &[Summary], detectors: &Detectors) -> Vec<Figures> {
+    let days = runs.par_chunk_by(|a, b| a.totals.start_ns / DAY_NS == b.totals.start_ns / DAY_NS);
+    days.flat_map_iter(|day| tally(day, detectors)).collect()
 }
 
 fn tally_batch(runs: &[&Summary], detectors: &Detectors) -> Vec<Figures> {

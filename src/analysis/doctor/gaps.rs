@@ -38,6 +38,36 @@ pub const GAPS: &[Gap] = &[
         },
     },
     Gap {
+        name: "shared-run-id",
+        shows_in: |run| run.telemetry.joins_unrelated_traces,
+        says: "One harness.run.id is on traces that look unrelated: many requests, other tasks, conversations or \
+               versions, or over ten minutes apart. They all count as one run.",
+        fix: |_| {
+            "Give each request its own `harness.run.id`, or none: a trace is a run by itself. In \
+             `OTEL_RESOURCE_ATTRIBUTES` it holds for all that the process does."
+        },
+    },
+    Gap {
+        name: "attribute-limit",
+        shows_in: |run| run.telemetry.lost_attributes,
+        says: "The SDK's limit on span attributes cut some spans. The longest runs lose their token counts and \
+               replies first.",
+        fix: |_| "Set `OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT=10000`; it is 128 by default.",
+    },
+    Gap {
+        name: "parent-cycle",
+        shows_in: |run| run.telemetry.has_cycle,
+        says: "A cycle of parents: some spans are each other's ancestors. It was cut open, so steps may be shown \
+               under the wrong span.",
+        fix: |_| "Give the outermost span no parent. If you set span ids yourself, make each one unique in its trace.",
+    },
+    Gap {
+        name: "end-before-start",
+        shows_in: |run| run.telemetry.ends_before_start,
+        says: "Some spans have an end before the start, or no end, so their time is unknown and left out of latency.",
+        fix: |_| "Take a span's start and its end from the same clock, both in nanoseconds since 1970.",
+    },
+    Gap {
         name: "wrong-clock",
         shows_in: |run| run.telemetry.is_misdated,
         says: "These runs start before 2001, or over a day after they arrived, so reports file them under the \
@@ -70,14 +100,23 @@ pub const GAPS: &[Gap] = &[
         fix: |run| settings::tokens(run.origin),
     },
     Gap {
+        name: "unknown-scale",
+        shows_in: |run| run.telemetry.has_unread_score,
+        says: "Evaluations gave these runs a number on an unknown scale, so they have no outcome.",
+        fix: |_| {
+            "Send `gen_ai.evaluation.score.label` as `pass` or `fail`. If one evaluation only ever scores 0 or 1, name \
+             it as `evaluation` under `[attributes]` in tracemend.toml."
+        },
+    },
+    Gap {
         name: "no-root",
-        shows_in: |run| run.state == State::Partial,
+        shows_in: |run| run.state == State::Partial && !run.telemetry.has_cycle,
         says: "The root span never came, so these runs are partial and how they ended is unknown.",
         fix: |run| settings::flush(run.origin),
     },
     Gap {
         name: "remote-root",
-        shows_in: |run| run.telemetry.lacks_root && run.state == State::Complete,
+        shows_in: |run| run.telemetry.lacks_root && run.state == State::Complete && !run.telemetry.has_cycle,
         says: "The root span is missing, but the agent's span is whole. Nothing is lost; `serve` only waits ten \
                minutes before it calls such a run complete.",
         fix: |_| "Point the calling service's `OTEL_EXPORTER_OTLP_ENDPOINT` here too, or leave it as it is.",

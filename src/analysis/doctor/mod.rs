@@ -2,12 +2,14 @@
 
 mod gaps;
 mod settings;
+mod sight;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use self::gaps::{GAPS, Gap};
+pub use self::sight::Sight;
 use super::Summary;
-use crate::detect::{About, Detectors, Kind};
+use crate::detect::{Detectors, Kind};
 use crate::dialect::Origin;
 use crate::text::Name;
 
@@ -17,8 +19,7 @@ pub struct Checkup<'a> {
     pub conventions: BTreeSet<&'static str>,
     pub frameworks: BTreeSet<&'static str>,
     pub versions: BTreeSet<&'a Name>,
-    /// Each kind, with the number of runs that are eligible for it.
-    pub detectors: Vec<(&'a About, usize)>,
+    pub detectors: Vec<Sight<'a>>,
     pub problems: Vec<Problem>,
 }
 
@@ -41,7 +42,6 @@ pub fn examine<'a>(runs: &'a [Summary], detectors: &'a Detectors) -> Vec<Checkup
 
 fn examine_agent<'a>(agent: &'a Name, runs: &[&'a Summary], detectors: &'a Detectors) -> Checkup<'a> {
     let origins = origins(runs);
-    let eligible = |kind: usize| runs.iter().filter(|run| run.eligible.contains(Kind(kind as u8))).count();
     Checkup {
         agent,
         runs: runs.len(),
@@ -52,7 +52,7 @@ fn examine_agent<'a>(agent: &'a Name, runs: &[&'a Summary], detectors: &'a Detec
             .kinds()
             .iter()
             .enumerate()
-            .map(|(kind, about)| (about, eligible(kind)))
+            .map(|(kind, about)| Sight::of(Kind(kind as u8), about, runs))
             .collect(),
         problems: GAPS.iter().filter_map(|gap| problem(gap, runs)).collect(),
     }

@@ -19,7 +19,37 @@ pub fn version(origin: Origin) -> &'static str {
 }
 
 pub fn content(origin: Origin) -> &'static str {
+    content_switch(origin).unwrap_or(
+        "Set `OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=SPAN_ONLY`. On tool spans of your own, set \
+         `gen_ai.tool.call.arguments` and `gen_ai.tool.call.result`.",
+    )
+}
+
+pub fn replies(origin: Origin) -> &'static str {
+    content_switch(origin).unwrap_or(
+        "Set `OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=SPAN_ONLY`. On model spans of your own, set \
+         `gen_ai.output.messages`.",
+    )
+}
+
+/// `None` for a framework's spans: they have the reasons always, with their content, or never.
+pub fn finish_reasons(origin: Origin) -> Option<&'static str> {
     match origin {
+        Origin(Langfuse, _) => None,
+        Origin(_, Framework::Unknown | Client) => {
+            Some("On model spans, set `gen_ai.response.finish_reasons`.")
+        }
+        _ => None,
+    }
+}
+
+/// How a known framework or convention turns content on.
+fn content_switch(origin: Origin) -> Option<&'static str> {
+    Some(match origin {
+        Origin(Convention::SpringAi, _) | Origin(_, Framework::Spring) => {
+            "Set `spring.ai.tools.observations.include-content=true`. Spring AI only logs replies: for those, add an \
+             `ObservationFilter` that sets `gen_ai.output.messages`."
+        }
         Origin(Mapped, _) => {
             "Name `arguments`, `result` and `output` under `[attributes]` in tracemend.toml."
         }
@@ -52,7 +82,7 @@ pub fn content(origin: Origin) -> &'static str {
             "Call `Agent.instrument_all(InstrumentationSettings(include_content=True))`."
         }
         Origin(_, Microsoft) => {
-            "Set `ENABLE_SENSITIVE_DATA=true`, or call `configure_otel_providers(enable_sensitive_data=True)`."
+            "Set `ENABLE_SENSITIVE_DATA=true`, or call `enable_instrumentation(enable_sensitive_data=True)`."
         }
         Origin(_, Framework::Strands) => {
             "Take `gen_ai_unredacted_attributes=…` out of `OTEL_SEMCONV_STABILITY_OPT_IN`."
@@ -61,11 +91,8 @@ pub fn content(origin: Origin) -> &'static str {
             "Set `OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=true`. Content then comes as log records, \
              so export logs too: `OTEL_LOGS_EXPORTER=otlp`."
         }
-        _ => {
-            "Set `OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=SPAN_ONLY`. On tool spans of your own, set \
-             `gen_ai.tool.call.arguments` and `gen_ai.tool.call.result`."
-        }
-    }
+        _ => return None,
+    })
 }
 
 pub fn tokens(origin: Origin) -> &'static str {

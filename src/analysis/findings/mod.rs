@@ -12,7 +12,8 @@ use sha2::{Digest, Sha256};
 pub use self::blind::BlindSpot;
 pub(super) use self::{blind::blind_spots, rank::rank};
 use super::Summary;
-use super::day::{Figures, Sighting, Total, tally};
+use super::day::{Figures, Sighting, Total, of_agent, tally_by_day};
+use super::versions::all_time;
 use crate::config::Mute;
 use crate::detect::{About, Class, Detectors};
 use crate::stats;
@@ -91,6 +92,9 @@ pub struct Wasted {
     pub calls: u64,
     pub tokens: Option<u64>,
     pub duration_ms: Option<f64>,
+    /// The runs whose wasted tokens or time are unknown. With any, that total is only a lower bound.
+    pub runs_without_tokens: u64,
+    pub runs_without_duration: u64,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
@@ -119,25 +123,29 @@ pub fn finding_id(kind: &str, agent: &str, subject: Option<&str>) -> Name {
 
 /// The findings seen in `min_runs` runs or more.
 pub fn find(runs: &[Summary], detectors: &Detectors, mutes: &[Mute], min_runs: u64) -> Findings {
-    Findings::of(&tally(runs, detectors), detectors, mutes, min_runs)
+    let versions = all_time(&tally_by_day(runs, detectors));
+    Findings::of(&versions, &versions, detectors, mutes, min_runs)
 }
 
 impl Findings {
-    /// `versions` are in order of agent, with one entry for each version.
-    pub fn of(versions: &[Figures], detectors: &Detectors, mutes: &[Mute], min_runs: u64) -> Self {
+    /// `versions` are in order of agent, with one entry for each version. `history` is the same over all time.
+    pub fn of(
+        versions: &[Figures],
+        history: &[Figures],
+        detectors: &Detectors,
+        mutes: &[Mute],
+        min_runs: u64,
+    ) -> Self {
         let (mut findings, mut below_min_runs) = (Vec::new(), 0);
         for agent in versions.chunk_by(|a, b| a.agent == b.agent) {
             for (id, sighting) in sightings(agent) {
                 if sighting.runs < min_runs {
                     below_min_runs += 1;
                 } else if let Some(kind) = detectors.kind_named(&sighting.kind) {
-                    findings.push(Finding::of(
-                        id,
-                        &sighting,
-                        (&agent[0].agent, agent),
-                        detectors.about(kind),
-                        mutes,
-                    ));
+                    let (name, about) = (&agent[0].agent, detectors.about(kind));
+                    let mut finding = Finding::of(id, &sighting, (name, agent), about, mutes);
+                    finding.trace_back(of_agent(history, name));
+                    findings.push(finding);
                 }
             }
         }
@@ -176,7 +184,7 @@ impl Finding {
         };
         let eligible = || versions.iter().map(|figures| figures.kind(&all.kind));
         let mute = mutes.iter().find(|mute| mute.covers(id, &all.kind, agent, all.subject.as_deref()));
-        let mut finding = Self {
+        Self {
             id: id.clone(),
             kind: all.kind.clone(),
             class: about.class,
@@ -184,13 +192,15 @@ impl Finding {
             share: Share::of(Some(all), eligible().map(|kind| kind.eligible_runs).sum()),
             versions: versions.iter().map(share).collect(),
             examples: all.examples.iter().map(|(_, run_id)| run_id.clone()).collect(),
-            first_seen: DateTime::<Utc>::MAX_UTC,
+            first_seen: time(all.first_start_ns),
             last_seen: time(all.last_start_ns),
             began_in: Name::default(),
             waste: Wasted {
                 calls: all.wasted_calls,
                 tokens: all.wasted_tokens.value().map(|tokens| tokens as u64),
                 duration_ms: all.wasted_ms.value(),
+                runs_without_tokens: all.runs.saturating_sub(all.wasted_tokens.known),
+                runs_without_duration: all.runs.saturating_sub(all.wasted_ms.known),
             },
             failure_rate: FailureRates::of(all.passed, eligible().map(|kind| kind.passed).sum()),
             description: about.finds.clone(),
@@ -198,9 +208,7 @@ impl Finding {
             shown_with: None,
             muted: mute.map(|mute| mute.reason.clone()),
             agent: agent.clone(),
-        };
-        finding.trace_back(versions);
-        finding
+        }
     }
 
     /// It is the failed outcome itself, and names no cause.
@@ -208,17 +216,17 @@ impl Finding {
         self.kind == OUTCOME_KIND
     }
 
-    /// Takes its first sighting and the order of its versions from `history`, which has each version once.
-    pub fn trace_back(&mut self, history: &[Figures]) {
-        let history = || history.iter().filter(|figures| figures.agent == self.agent);
-        let began: BTreeMap<&Name, u64> =
-            history().map(|figures| (&figures.harness_version, figures.first_start_ns)).collect();
-        self.versions.sort_by_key(|version| began.get(&version.harness_version).copied().unwrap_or(u64::MAX));
-        for figures in history() {
-            let first_seen = figures.findings.get(&self.id).map(|sighting| time(sighting.first_start_ns));
-            if let Some(first_seen) = first_seen.filter(|first_seen| *first_seen < self.first_seen) {
-                (self.first_seen, self.began_in) = (first_seen, figures.harness_version.clone());
-            }
+    /// Takes its first sighting and the order of its versions from `history`, its agent's versions over all time.
+    pub(super) fn trace_back(&mut self, history: &[Figures]) {
+        let began_ns = |version: &Name| {
+            let at = history.binary_search_by(|figures| figures.harness_version.cmp(version));
+            at.map_or(u64::MAX, |at| history[at].began_ns)
+        };
+        self.versions.sort_by_cached_key(|version| began_ns(&version.harness_version));
+        let sightings = history.iter().filter_map(|figures| Some((figures.findings.get(&self.id)?, figures)));
+        if let Some((first, figures)) = sightings.min_by_key(|(sighting, _)| sighting.first_start_ns) {
+            self.first_seen = time(first.first_start_ns);
+            self.began_in = figures.harness_version.clone();
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{Finding, MIN_RUNS, Wasted, sightings};
-use crate::analysis::day::{Figures, Total};
+use crate::analysis::day::{Figures, Total, of_agent};
 use crate::text::Name;
 
 /// Puts the costliest first, and ties each finding to a costlier one that fires on the same steps.
@@ -40,9 +40,12 @@ fn tie_together(findings: &mut [Finding], versions: &[Figures]) {
     for finding in findings.iter_mut().filter(|finding| finding.muted.is_none()) {
         let Some(sighting) = all.get(&finding.id) else { continue };
         let close = sighting.shared_steps.iter().filter(|(_, shared)| **shared * 2 >= sighting.runs);
-        let recurs_in =
-            |it: &&Figures| it.findings.get(&finding.id).is_some_and(|seen| seen.runs >= MIN_RUNS);
-        let newest = versions.iter().filter(recurs_in).max_by_key(|figures| figures.first_start_ns);
+        let newest =
+            finding.versions.iter().rfind(|version| version.share.runs >= MIN_RUNS).and_then(|newest| {
+                of_agent(versions, &finding.agent)
+                    .iter()
+                    .find(|it| it.harness_version == newest.harness_version)
+            });
         let leaders = close.filter_map(|(id, shared)| Some((shared, leader_of.get(id)?)));
         let leaders = leaders.filter(|(_, leader)| newest.is_none_or(|it| it.findings.contains_key(*leader)));
         finding.shown_with = leaders.max().map(|(_, leader)| leader.clone());

@@ -1,226 +1,227 @@
-//! One finding's status, found by replaying its history period by period.
+//! Whether a finding is fixed, and whether it came back, found by replaying its history day by day.
+//!
+//! ```text
+//! day   version   hits of runs   afterwards
+//!  1    v1        10 of 40       open
+//!  2    v2         0 of 40       fixed in v2: at v1's rate, 40 clean runs are no luck
+//!  3    v1, v2     1 of 4, 0     still fixed: v1 straggles, and v2 has the traffic
+//!  9    v3         5 of 40       open, and it came back
+//! ```
+//!
+//! The replay knows nothing of the report's period. So two reports that end at the same moment agree on what
+//! is fixed, and each report starts from where the one before it ended.
 
-use std::collections::BTreeMap;
-
-use super::{Status, of_agent};
-use crate::analysis::day::{DAY_NS, Figures, Sighting};
-use crate::stats::{self, ALPHA, Sample};
+use super::baseline::{Baseline, RATE_DAYS};
+use super::levels::{Level, Levels};
+use super::part::{Counts, Part, WEEK_DAYS, last_days};
+use crate::analysis::day::DAY_NS;
 use crate::text::Name;
 
-/// Clean versions must have one run in so many of a period to mend a finding that still fires in it, and to keep
-/// it mended. Less is a trial, or a rollback.
-const ONE_IN_TO_FIX: u64 = 4;
-const ONE_IN_TO_STAY_FIXED: u64 = 10;
-/// When the affected ones ran on for a day after their last run, they may have been withdrawn.
-const ONE_IN_ONCE_STOPPED: u64 = 3;
+/// The share of the traffic that clean versions need while an affected one runs on. A 5% canary fixes nothing.
+const MIN_SHARE_TO_FIX: f64 = 0.25;
+/// Below this share, they were rolled back.
+const MIN_SHARE_TO_STAY_FIXED: f64 = 0.1;
+/// The share that they need once the affected ones have run on for a day without them.
+const MIN_SHARE_ONCE_STOPPED: f64 = 1.0 / 3.0;
 
 #[derive(Default)]
-pub struct Course {
-    pub status: Status,
-    pub came_back: bool,
-    pub fixed_in: Option<Name>,
+pub struct Course<'a> {
+    pub first_hit_ns: Option<u64>,
+    pub last_hit_ns: u64,
+    /// When it last came back after being fixed.
+    pub came_back_ns: Option<u64>,
     /// A version that shows it ran on after the first newer one had begun.
     pub lingers: bool,
-    /// Not the same as the status: a new finding may be fixed within its first period.
-    fixed: bool,
-    /// The last period in which it fired, or stopped being too early to tell.
-    last_hit: Option<i64>,
-    settled_in: Option<i64>,
-    /// When the newest version that has shown it began.
+    /// The eligible runs after the last day with a hit.
+    pub quiet_runs: u64,
+    /// When they were enough to show that it is gone.
+    quiet_enough_ns: Option<u64>,
+    all: Baseline,
+    affected: Baseline,
+    fix: Option<VersionFix<'a>>,
+    /// When the newest version that shows it began.
     newest_affected_ns: u64,
-    /// How many runs without it would be unlikely at its earlier rate.
-    telling_runs: u64,
-    /// The eligible runs since the last period in which it fired.
-    quiet_runs: u64,
-    /// That period and those since: what the next one is held against.
-    reference: Counts,
-    /// The eligible runs so far of each version, by when it began.
-    runs_by_version: BTreeMap<(u64, Name), u64>,
+    /// Newer versions' runs count towards a fix from this day on.
+    clean_from_day: u64,
 }
 
-/// One version in one period.
-struct Part<'a> {
+struct VersionFix<'a> {
     version: &'a Name,
     began_ns: u64,
-    last_start_ns: u64,
-    counts: Counts,
+    /// When there were enough clean runs.
+    shown_ns: u64,
+    /// It had the traffic and the evidence that a later hit needs to be a return, and no mere correction.
+    is_established: bool,
 }
 
-#[derive(Clone, Copy, Default)]
-struct Counts {
-    eligible_runs: u64,
-    runs: u64,
-    occurrences: u64,
-    squares: f64,
+pub enum State<'a> {
+    /// `version` is `None` when it just stopped, as after an outage.
+    Fixed { version: Option<&'a Name>, shown_ns: u64 },
+    /// What it would still take to be fixed, if no more hits come.
+    Open { runs_needed: u64, days_needed: u64 },
 }
 
-impl Course {
-    /// `all_time` holds the agent's versions, and `ever` the finding's hits in all of them.
-    pub fn of(
-        id: &Name,
-        ever: &Sighting,
-        all_time: &[Figures],
-        periods: &BTreeMap<i64, Vec<Figures>>,
-    ) -> Self {
-        let part = |figures| Part::of(id, &ever.kind, figures, all_time);
+impl<'a> Course<'a> {
+    /// `parts` are in order of their day.
+    pub fn of(parts: &[Part<'a>], levels: &Levels) -> Self {
         let mut course = Self::default();
-        for (&number, versions) in periods {
-            let parts: Vec<Part> = of_agent(versions, &all_time[0].agent).iter().map(part).collect();
-            course.pass(number, &parts, ever.first_start_ns);
-        }
-        if !periods.contains_key(&0) {
-            course.pass(0, &[], ever.first_start_ns);
+        let mut end = 0;
+        for today in parts.chunk_by(|a, b| a.day() == b.day()) {
+            end += today.len();
+            let so_far = &parts[..end];
+            if today.iter().any(Part::has_hits) {
+                course.take_hits(so_far, today, levels.on(today[0].day()));
+            } else if course.first_hit_ns.is_some() {
+                course.take_quiet(today);
+            } else {
+                continue;
+            }
+            course.weigh_newer_versions(so_far, today);
         }
         course
     }
 
-    /// Whether the report lists it. One that was too early to tell gets its answer before it drops out.
-    pub fn is_news(&self) -> bool {
-        self.last_hit >= Some(-1) || self.status == Status::TooEarly || self.settled_in == Some(0)
-    }
-
-    pub fn runs_needed(&self) -> Option<u64> {
-        (self.status == Status::TooEarly).then(|| self.telling_runs.saturating_sub(self.quiet_runs))
-    }
-
-    fn pass(&mut self, number: i64, parts: &[Part], first_seen_ns: u64) {
-        for part in parts {
-            *self.runs_by_version.entry((part.began_ns, part.version.clone())).or_default() +=
-                part.counts.eligible_runs;
+    pub fn state_at(&self, time_ns: u64) -> State<'a> {
+        if let Some(fix) = &self.fix {
+            return State::Fixed { version: Some(fix.version), shown_ns: fix.shown_ns };
         }
-        let counts = Counts::sum(parts);
-        (self.came_back, self.lingers) = (false, false);
-        if counts.runs > 0 {
-            self.fired(parts, counts, first_seen_ns);
-            self.last_hit = Some(number);
-        } else if self.last_hit.is_some() {
-            let was_fixed = self.fixed;
-            self.quiet_runs += counts.eligible_runs;
-            self.reference.eligible_runs += counts.eligible_runs;
-            self.fixed_in = self.fixing_version(first_seen_ns);
-            self.fixed |= self.quiet_runs >= self.telling_runs || self.fixed_in.is_some();
-            self.status = if self.fixed { Status::Fixed } else { Status::TooEarly };
-            if self.fixed && !was_fixed {
-                self.settled_in = Some(number);
+        let week_over_ns = self.quiet_week_over_ns();
+        match self.quiet_enough_ns {
+            Some(enough_ns) if week_over_ns <= time_ns => {
+                State::Fixed { version: None, shown_ns: enough_ns.max(week_over_ns) }
             }
+            _ => State::Open {
+                runs_needed: self.all.runs_to_fix().saturating_sub(self.quiet_runs),
+                days_needed: week_over_ns.saturating_sub(time_ns).div_ceil(DAY_NS),
+            },
         }
     }
 
-    fn fired(&mut self, parts: &[Part], counts: Counts, first_seen_ns: u64) {
-        let is_new = self.last_hit.is_none();
-        let affected = || parts.iter().filter(|part| part.counts.runs > 0).map(|part| part.began_ns);
-        let (oldest, newest) = (affected().min().unwrap_or(0), affected().max().unwrap_or(0));
-        // Its rate where it lives: the versions from the oldest to the newest that show it, or that newest
-        // one alone if it is rarer there.
-        let rate = |from: u64| {
-            Counts::sum(parts.iter().filter(|part| (from..=newest).contains(&part.began_ns))).rate()
-        };
-        let telling_runs = stats::runs_to_show_absence(rate(oldest).min(rate(newest)));
-        let was_fixed = self.fixed || (!is_new && self.was_fixed_in_passing(parts, counts));
-        if is_new || newest > self.newest_affected_ns {
-            (self.newest_affected_ns, self.telling_runs) = (newest, telling_runs);
-        }
-        let superseded = self.weigh_newer_versions(parts, counts);
-        if self.fixed && !superseded {
-            // After a rollback, the newer versions must prove themselves again.
-            self.runs_by_version.clear();
-        }
-        self.fixed_in = self.fixing_version(first_seen_ns).filter(|_| superseded);
-        self.came_back = was_fixed && self.fixed_in.is_none();
-        self.fixed = self.fixed_in.is_some();
-        self.status = match (is_new, self.fixed, self.came_back) {
-            (true, ..) => Status::New,
-            (_, true, _) => Status::Fixed,
-            (.., true) => Status::Regressed,
-            _ => counts.against(self.reference),
-        };
-        if !self.fixed {
-            self.telling_runs = telling_runs;
-        }
-        (self.reference, self.quiet_runs) = (counts, 0);
+    /// Whether it has long been quiet, and is too rare for its absence ever to be shown in good time.
+    pub fn has_faded_by(&self, time_ns: u64) -> bool {
+        self.last_hit_ns.saturating_add(RATE_DAYS * DAY_NS) < time_ns
+            && self.quiet_runs >= self.all.runs_to_fix_alone()
     }
 
-    /// Whether the versions after all that showed it have taken over, so that its hits are stragglers.
-    fn weigh_newer_versions(&mut self, parts: &[Part], all: Counts) -> bool {
-        let newer = parts.iter().filter(|part| part.began_ns > self.newest_affected_ns);
-        let mut running = newer.clone().filter(|part| part.counts.eligible_runs > 0);
-        let Some(handover_ns) = running.clone().map(|part| part.began_ns).min() else { return false };
-        let affected = parts.iter().filter(|part| part.counts.runs > 0);
+    /// When seven whole days have passed without a hit.
+    fn quiet_week_over_ns(&self) -> u64 {
+        (self.last_hit_ns / DAY_NS + 1 + WEEK_DAYS).saturating_mul(DAY_NS)
+    }
+
+    fn take_quiet(&mut self, today: &[Part]) {
+        self.quiet_runs += Counts::sum(today).eligible_runs;
+        if self.quiet_runs >= self.all.runs_to_fix() && self.quiet_enough_ns.is_none() {
+            self.quiet_enough_ns = today.iter().map(|part| part.last_start_ns).max();
+        }
+    }
+
+    fn take_hits(&mut self, so_far: &[Part], today: &[Part], level: Level) {
+        let hits = || today.iter().filter_map(|part| part.hits_ns);
+        let first_ns = hits().map(|(first_ns, _)| first_ns).min().unwrap_or_default();
+        let was_silenced =
+            self.quiet_runs >= self.all.runs_to_establish() && self.quiet_week_over_ns() <= first_ns;
+        let was_seen = self.first_hit_ns.is_some();
+        self.first_hit_ns.get_or_insert(first_ns);
+        self.last_hit_ns = hits().map(|(_, last_ns)| last_ns).max().unwrap_or_default();
+        (self.quiet_runs, self.quiet_enough_ns) = (0, None);
+        if self.fix.as_ref().is_some_and(|fix| self.are_stragglers(so_far, today, fix)) {
+            return;
+        }
+
+        let fix = self.fix.take();
+        let was_fixed = was_silenced || fix.as_ref().is_some_and(|fix| fix.is_established);
+        if was_fixed || (was_seen && self.was_fixed_for_hours(today)) {
+            self.came_back_ns = Some(first_ns);
+        }
+        let day = today[0].day();
+        // After a rollback, the newer versions must prove themselves again.
+        let from_day = if fix.is_some() { day + 1 } else { (day + 1).saturating_sub(RATE_DAYS) };
+        self.clean_from_day = self.clean_from_day.max(from_day);
+        let affected = last_days(so_far, WEEK_DAYS).iter().filter(|part| part.has_hits());
+        self.newest_affected_ns = affected.map(|part| part.began_ns).max().unwrap_or(0);
+        self.all = Baseline::of_all_versions(so_far, level);
+        self.affected = Baseline::of_affected_versions(so_far, self.newest_affected_ns, level);
+    }
+
+    /// Fixes it once the versions after all that show it have enough clean runs, and have taken over.
+    fn weigh_newer_versions(&mut self, so_far: &[Part<'a>], today: &[Part]) {
+        // One that was running before the finding began never had it to fix.
+        let after_ns = self.newest_affected_ns.max(self.first_hit_ns.unwrap_or(0));
+        let is_settled = self.fix.as_ref().is_some_and(|fix| fix.is_established);
+        if is_settled && !today.iter().any(Part::has_hits) {
+            return;
+        }
+        let counting = &so_far[so_far.partition_point(|part| part.day() < self.clean_from_day)..];
+        let newer =
+            || counting.iter().filter(|part| part.began_ns > after_ns && part.counts.eligible_runs > 0);
+        let Some(first) = newer().min_by_key(|part| part.began_ns) else { return };
+        // One that began after the finding had gone did not fix it.
+        if self.fix.is_none() && self.quiet_enough_ns.is_some_and(|enough_ns| enough_ns < first.began_ns) {
+            return;
+        }
+        let clean_runs = Counts::sum(newer()).eligible_runs;
+        let handover = Handover::in_last_week(so_far, first.began_ns);
+        self.lingers = handover.lingers;
+        if self.fix.is_none()
+            && clean_runs >= self.affected.runs_to_fix()
+            && handover.has_taken_over(MIN_SHARE_TO_FIX)
+        {
+            let shown_ns = today.iter().map(|part| part.last_start_ns).max().unwrap_or_default();
+            self.fix = Some(VersionFix {
+                version: first.version,
+                began_ns: first.began_ns,
+                shown_ns,
+                is_established: false,
+            });
+        }
+        let is_established =
+            clean_runs >= self.affected.runs_to_establish() && handover.share >= MIN_SHARE_TO_FIX;
+        if let Some(fix) = &mut self.fix {
+            fix.is_established |= is_established;
+        }
+    }
+
+    /// Whether today's hits are all from versions before the fix, which has the traffic.
+    fn are_stragglers(&self, so_far: &[Part], today: &[Part], fix: &VersionFix) -> bool {
+        today.iter().filter(|part| part.has_hits()).all(|part| part.began_ns < fix.began_ns)
+            && Handover::in_last_week(so_far, fix.began_ns).has_taken_over(MIN_SHARE_TO_STAY_FIXED)
+    }
+
+    /// Whether, within this one day, clean versions came between those that showed it and one that does now.
+    fn was_fixed_for_hours(&self, today: &[Part]) -> bool {
+        let newer = || today.iter().filter(|part| part.began_ns > self.newest_affected_ns);
+        let Some(back_ns) = newer().filter(|part| part.has_hits()).map(|part| part.began_ns).min() else {
+            return false;
+        };
+        let clean_runs = Counts::sum(newer().filter(|part| part.began_ns < back_ns)).eligible_runs;
+        clean_runs >= self.affected.runs_to_establish()
+            && clean_runs as f64 >= MIN_SHARE_TO_FIX * Counts::sum(today).eligible_runs as f64
+    }
+}
+
+/// How far the versions from some one on have replaced those that show a finding.
+struct Handover {
+    /// Of the eligible runs.
+    share: f64,
+    lingers: bool,
+    /// The affected versions ran on for a day after the newer ones' last run.
+    has_stopped: bool,
+}
+
+impl Handover {
+    fn in_last_week(so_far: &[Part], from_ns: u64) -> Self {
+        let week = last_days(so_far, WEEK_DAYS);
+        let newer = || week.iter().filter(|part| part.began_ns >= from_ns);
+        let affected = week.iter().filter(|part| part.has_hits());
         let affected_until_ns = affected.map(|part| part.last_start_ns).max().unwrap_or(0);
-        self.lingers = affected_until_ns > handover_ns;
-        let has_stopped = running.all(|part| part.last_start_ns.saturating_add(DAY_NS) < affected_until_ns);
-        let one_in = match (has_stopped, self.fixed) {
-            (true, _) => ONE_IN_ONCE_STOPPED,
-            (_, true) => ONE_IN_TO_STAY_FIXED,
-            _ => ONE_IN_TO_FIX,
-        };
-        !self.lingers || Counts::sum(newer).eligible_runs * one_in >= all.eligible_runs
-    }
-
-    /// Whether, within one period, clean versions came between those that showed it before and one that does now.
-    fn was_fixed_in_passing(&self, parts: &[Part], all: Counts) -> bool {
-        let later = || parts.iter().filter(|part| part.began_ns > self.newest_affected_ns);
-        later().filter(|part| part.counts.runs > 0).map(|part| part.began_ns).min().is_some_and(|back_ns| {
-            let clean_runs = Counts::sum(later().filter(|part| part.began_ns < back_ns)).eligible_runs;
-            // Any of a period's versions may be lucky, so it takes twice the usual evidence.
-            clean_runs >= 2 * self.telling_runs && clean_runs * ONE_IN_TO_FIX >= all.eligible_runs
-        })
-    }
-
-    /// The first version after all that showed it, once such versions have enough runs without it. One that
-    /// was running before the finding began never had it to fix.
-    fn fixing_version(&self, first_seen_ns: u64) -> Option<Name> {
-        let after_ns = self.newest_affected_ns.max(first_seen_ns);
-        let mut newer =
-            self.runs_by_version.iter().filter(|((began_ns, _), runs)| *began_ns > after_ns && **runs > 0);
-        let clean_runs: u64 = newer.clone().map(|(_, runs)| runs).sum();
-        newer.next().filter(|_| clean_runs >= self.telling_runs).map(|((_, version), _)| version.clone())
-    }
-}
-
-impl<'a> Part<'a> {
-    fn of(id: &Name, kind: &str, figures: &'a Figures, all_time: &[Figures]) -> Self {
-        let version = &figures.harness_version;
-        let began_ns =
-            all_time[all_time.partition_point(|other| other.harness_version < *version)].first_start_ns;
-        let (runs, occurrences, squares) = figures
-            .findings
-            .get(id)
-            .map_or((0, 0, 0.0), |seen| (seen.runs, seen.occurrences, seen.occurrence_squares));
-        let counts = Counts { eligible_runs: figures.kind(kind).eligible_runs, runs, occurrences, squares };
-        Self { version, began_ns, last_start_ns: figures.last_start_ns, counts }
-    }
-}
-
-impl Counts {
-    fn sum<'a>(parts: impl IntoIterator<Item = &'a Part<'a>>) -> Self {
-        parts.into_iter().fold(Self::default(), |all, Part { counts, .. }| Self {
-            eligible_runs: all.eligible_runs + counts.eligible_runs,
-            runs: all.runs + counts.runs,
-            occurrences: all.occurrences + counts.occurrences,
-            squares: all.squares + counts.squares,
-        })
-    }
-
-    fn rate(self) -> f64 {
-        self.runs as f64 / self.eligible_runs.max(1) as f64
-    }
-
-    fn against(self, earlier: Self) -> Status {
-        let rate_moved =
-            stats::fisher((earlier.runs, earlier.eligible_runs), (self.runs, self.eligible_runs)) < ALPHA;
-        let sample = |counts: Self| {
-            Sample::of_moments(counts.eligible_runs, counts.occurrences as f64, counts.squares)
-        };
-        let occurrences = sample(earlier)
-            .zip(sample(self))
-            .map(|(before, after)| stats::unpaired_means(before, after, 1.0));
-        if rate_moved && self.rate() > earlier.rate() {
-            Status::Regressed
-        } else if rate_moved || occurrences.is_some_and(|test| test.p_value < ALPHA && test.estimate < 0.0) {
-            Status::Improved
-        } else {
-            Status::Ongoing
+        Self {
+            share: Counts::sum(newer()).eligible_runs as f64 / Counts::sum(week).eligible_runs.max(1) as f64,
+            lingers: affected_until_ns > from_ns,
+            has_stopped: newer().all(|part| part.last_start_ns.saturating_add(DAY_NS) < affected_until_ns),
         }
+    }
+
+    fn has_taken_over(&self, min_share: f64) -> bool {
+        !self.lingers || self.share >= if self.has_stopped { MIN_SHARE_ONCE_STOPPED } else { min_share }
     }
 }

@@ -1,18 +1,28 @@
 //! One period against what came before.
 
+mod baseline;
 mod course;
+mod levels;
+mod part;
 mod period;
+mod status;
+#[cfg(test)]
+mod tests;
 mod usage;
 
 use std::collections::BTreeMap;
 
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, TimeDelta, Utc};
 use serde::Serialize;
 
-use self::course::Course;
-pub use self::{period::Period, usage::*};
-use super::day::{Figures, Sighting, merge};
+use self::levels::Levels;
+use self::part::Part;
+pub use self::period::Period;
+pub use self::status::{Standing, Status};
+pub use self::usage::*;
+use super::day::{Figures, Sighting, merge, of_agent};
 use super::findings::{BlindSpot, Finding, Share, blind_spots, rank, sightings, time};
+use super::versions::all_time;
 use crate::config::Mute;
 use crate::detect::Detectors;
 use crate::text::Name;
@@ -21,6 +31,8 @@ use crate::text::Name;
 pub struct Report {
     pub since: DateTime<Utc>,
     pub until: DateTime<Utc>,
+    /// False while more runs can still come, as in a report on the current week.
+    pub has_ended: bool,
     pub runs: u64,
     /// Of the period of the same length that ends at `since`.
     pub previous_runs: u64,
@@ -39,120 +51,138 @@ pub struct Report {
 pub struct Entry {
     #[serde(flatten)]
     pub finding: Finding,
-    pub status: Status,
+    #[serde(flatten)]
+    pub standing: Standing,
     /// In the period before.
     pub previous: Share,
-    /// It had been fixed, and is back.
-    pub came_back: bool,
-    /// The newer version that no longer shows it.
-    pub fixed_in: Option<Name>,
-    /// A version that shows it ran on beside a newer one.
-    #[serde(skip)]
-    pub lingers: bool,
-    /// When too early: how many more eligible runs without it would show it to be fixed.
-    pub runs_needed: Option<u64>,
     /// Its rate on each of the report's days.
     pub daily_rates: Vec<Option<f64>>,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Status {
-    #[default]
-    New,
-    Ongoing,
-    Regressed,
-    Improved,
-    Fixed,
-    TooEarly,
-    Muted,
+/// What a report is asked to cover.
+#[derive(Clone, Copy)]
+pub struct Scope<'a> {
+    pub period: Period,
+    /// Counts only this version's runs.
+    pub version: Option<&'a str>,
+    pub min_runs: u64,
+    pub now: DateTime<Utc>,
 }
 
-/// `timeline` holds all history. Each part lies within one day, and on one side of each of the period's cuts.
-pub fn report(
-    period: Period,
-    timeline: &[Figures],
-    detectors: &Detectors,
-    mutes: &[Mute],
-    min_runs: u64,
-) -> Report {
-    let history = History::of(period, timeline);
-    let (previous, current) = (history.period(-1), history.period(0));
-    let calendar = Calendar::of(period, timeline);
-    let (mut findings, mut courses) = (Vec::new(), BTreeMap::new());
-    for all_time in history.all_time.chunk_by(|a, b| a.agent == b.agent) {
-        let agent = &all_time[0].agent;
-        let now = sightings(of_agent(current, agent));
-        for (id, ever) in sightings(all_time).into_iter().filter(|(_, ever)| ever.runs >= min_runs) {
+impl Scope<'_> {
+    fn counts(&self, figures: &Figures) -> bool {
+        self.version.is_none_or(|version| figures.harness_version == version)
+    }
+
+    fn number_of(&self, figures: &Figures) -> i64 {
+        self.period.number_of(time(figures.first_start_ns))
+    }
+}
+
+/// `timeline` holds all history of all versions. Each part lies within one day, and on one side of each of the
+/// period's cuts.
+pub fn report(scope: Scope, timeline: &[Figures], detectors: &Detectors, mutes: &[Mute]) -> Report {
+    let history = History::of(scope, timeline);
+    let counted: Vec<&Figures> = history.timeline.iter().copied().filter(|it| scope.counts(it)).collect();
+    let [previous, current] =
+        [-1, 0].map(|number| merge(counted.iter().copied().filter(|it| scope.number_of(it) == number)));
+    let calendar = Calendar::of(scope.period, &counted);
+
+    let (mut findings, mut standings) = (Vec::new(), BTreeMap::new());
+    for versions in history.all_time.chunk_by(|a, b| a.agent == b.agent) {
+        let agent = &versions[0].agent;
+        let days = history.days_of(versions);
+        let this_period = of_agent(&current, agent);
+        let now = sightings(this_period);
+        for (id, ever) in sightings(versions).into_iter().filter(|(_, ever)| ever.runs >= scope.min_runs) {
             let Some(kind) = detectors.kind_named(&ever.kind) else { continue };
-            let course = Course::of(id, &ever, all_time, &history.periods);
-            if course.is_news() {
-                let seen = now.get(id).cloned().unwrap_or_else(|| without_hits(ever));
-                let mut finding =
-                    Finding::of(id, &seen, (agent, of_agent(current, agent)), detectors.about(kind), mutes);
-                finding.trace_back(all_time);
-                findings.push(finding);
-                courses.insert(id, course);
-            }
+            let Some(standing) = history.standing(id, &ever.kind, &days) else { continue };
+            let seen = now.get(id).cloned().unwrap_or_else(|| without_hits(id, versions, scope));
+            let mut finding = Finding::of(id, &seen, (agent, this_period), detectors.about(kind), mutes);
+            finding.trace_back(versions);
+            findings.push(finding);
+            standings.insert(id, standing);
         }
     }
-    rank(&mut findings, &merge(previous.iter().chain(current)));
+    rank(&mut findings, &merge(previous.iter().chain(&current)));
     let entry = |finding: Finding| {
-        let course = &courses[&finding.id];
+        let mut standing = standings[&finding.id].clone();
+        if finding.muted.is_some() && standing.status != Status::New {
+            standing.status = Status::Muted;
+        }
         Entry {
-            status: if finding.muted.is_some() && course.status != Status::New {
-                Status::Muted
-            } else {
-                course.status
-            },
-            previous: share(&finding, previous),
-            came_back: course.came_back,
-            fixed_in: course.fixed_in.clone(),
-            lingers: course.lingers,
-            runs_needed: course.runs_needed(),
+            standing,
+            previous: share(&finding, &previous),
             daily_rates: calendar.days().map(|versions| share(&finding, versions).rate.rate).collect(),
             finding,
         }
     };
+    let counted_versions: Vec<&Figures> = history.all_time.iter().filter(|it| scope.counts(it)).collect();
     Report {
-        since: period.since,
-        until: period.until,
+        since: scope.period.since,
+        until: scope.period.until,
+        // A period that ends now is rounded up to the second.
+        has_ended: scope.period.until <= scope.now + TimeDelta::seconds(1),
         runs: current.iter().map(|figures| figures.runs).sum(),
         previous_runs: previous.iter().map(|figures| figures.runs).sum(),
-        newest_run: timeline.iter().map(|figures| figures.last_start_ns).max().map(time),
+        newest_run: timeline.iter().filter(|it| scope.counts(it)).map(|it| time(it.last_start_ns)).max(),
         findings: findings.into_iter().map(entry).collect(),
-        agents: agent_usage(&history.all_time, previous, current),
-        days: calendar.usage(&history.all_time),
-        blind_spots: blind_spots(current, detectors),
+        agents: agent_usage(&counted_versions, &previous, &current),
+        days: calendar.usage(&counted_versions),
+        blind_spots: blind_spots(&current, detectors),
     }
 }
 
-/// Everything up to the end of the period, by agent and version.
-struct History {
-    /// 0 is the report's own period, -1 the one before it, and so on. Periods without runs are absent.
-    periods: BTreeMap<i64, Vec<Figures>>,
+/// Everything up to the end of the period.
+struct History<'a> {
+    scope: Scope<'a>,
+    /// Oldest first.
+    timeline: Vec<&'a Figures>,
+    by_agent: BTreeMap<&'a Name, Vec<&'a Figures>>,
     all_time: Vec<Figures>,
+    levels: Levels,
 }
 
-impl History {
-    fn of(period: Period, timeline: &[Figures]) -> Self {
-        let mut parts: BTreeMap<i64, Vec<&Figures>> = BTreeMap::new();
-        for figures in timeline {
-            parts.entry(period.number_of(time(figures.first_start_ns))).or_default().push(figures);
+impl<'a> History<'a> {
+    fn of(scope: Scope<'a>, timeline: &'a [Figures]) -> Self {
+        let mut timeline: Vec<&Figures> = timeline.iter().filter(|it| scope.number_of(it) <= 0).collect();
+        timeline.sort_by_key(|figures| figures.first_start_ns);
+        let mut by_agent = BTreeMap::<_, Vec<_>>::new();
+        timeline.iter().for_each(|&figures| by_agent.entry(&figures.agent).or_default().push(figures));
+        Self {
+            scope,
+            all_time: all_time(timeline.iter().copied()),
+            levels: Levels::of(&timeline),
+            by_agent,
+            timeline,
         }
-        let periods: BTreeMap<i64, Vec<Figures>> =
-            parts.range(..=0).map(|(&number, parts)| (number, merge(parts.iter().copied()))).collect();
-        Self { all_time: merge(periods.values().flatten()), periods }
     }
 
-    fn period(&self, number: i64) -> &[Figures] {
-        self.periods.get(&number).map_or(&[], Vec::as_slice)
+    /// One agent's timeline, each part with when its version began. `versions` are the agent's, over all time.
+    fn days_of(&self, versions: &[Figures]) -> Vec<(&'a Figures, u64)> {
+        let began_ns =
+            |name: &Name| versions[versions.partition_point(|it| it.harness_version < *name)].began_ns;
+        self.by_agent[&versions[0].agent]
+            .iter()
+            .map(|&part| (part, began_ns(&part.harness_version)))
+            .collect()
     }
-}
 
-/// `versions` are in order of agent.
-fn of_agent<'a>(versions: &'a [Figures], agent: &Name) -> &'a [Figures] {
-    &versions[versions.partition_point(|v| v.agent < *agent)..versions.partition_point(|v| v.agent <= *agent)]
+    fn standing(&self, id: &Name, kind: &str, days: &[(&Figures, u64)]) -> Option<Standing> {
+        let scope = self.scope;
+        let has_hits = |figures: &Figures| figures.findings.contains_key(id);
+        let (first_own, _) = days.iter().find(|(figures, _)| scope.counts(figures) && has_hits(figures))?;
+        // What is new to one version may be old news from the others, and is then held against their past.
+        let is_new_to_version = scope.number_of(first_own) == 0;
+        let bears_on_it =
+            |figures: &Figures| scope.counts(figures) || (is_new_to_version && scope.number_of(figures) < 0);
+        let parts: Vec<Part> = (days.iter().filter(|(figures, _)| bears_on_it(figures)))
+            .map(|(figures, began_ns)| Part::of(id, kind, figures, *began_ns))
+            .collect();
+        let end = scope.period.until.min(scope.now);
+        let end_ns = end.timestamp_nanos_opt().map_or(u64::MAX, |ns| ns.max(0) as u64);
+        Standing::of(&parts, scope.period, end_ns, &self.levels)
+    }
 }
 
 fn share(finding: &Finding, versions: &[Figures]) -> Share {
@@ -163,6 +193,11 @@ fn share(finding: &Finding, versions: &[Figures]) -> Share {
 }
 
 /// What is left to say of a finding that did not fire in the period.
-fn without_hits(Sighting { kind, subject, last_start_ns, examples, .. }: Sighting) -> Sighting {
+fn without_hits(id: &Name, versions: &[Figures], scope: Scope) -> Sighting {
+    let mut ever = Sighting::default();
+    for seen in versions.iter().filter(|it| scope.counts(it)).filter_map(|it| it.findings.get(id)) {
+        ever += seen;
+    }
+    let Sighting { kind, subject, last_start_ns, examples, .. } = ever;
     Sighting { kind, subject, last_start_ns, examples, ..Sighting::default() }
 }

@@ -1,7 +1,7 @@
 //! The stretch of time that a report is about.
 
 use anyhow::{Context, Result, ensure};
-use chrono::{DateTime, Datelike, NaiveDate, NaiveTime, SubsecRound, TimeDelta, Utc, Weekday};
+use chrono::{DateTime, Datelike, NaiveDate, NaiveTime, SubsecRound, TimeDelta, TimeZone, Utc, Weekday};
 
 const WEEK: TimeDelta = TimeDelta::weeks(1);
 
@@ -32,11 +32,12 @@ impl Period {
         Ok(Self { since, until })
     }
 
-    /// An ISO week such as `2026-W52`, from Monday to Monday in UTC; or `last`, the latest that has ended.
-    pub fn week(text: &str, now: DateTime<Utc>) -> Result<Self> {
+    /// An ISO week such as `2026-W52`, from Monday to Monday in UTC; or `last`, the one before today's.
+    pub fn week(text: &str, now: DateTime<impl TimeZone>) -> Result<Self> {
         let name = text.trim().to_uppercase();
         let (year, week) = if name == "LAST" {
-            let week = (now - WEEK).iso_week();
+            // At 07:00 on Monday in Singapore it is still Sunday in UTC, but nobody there means the week before last.
+            let week = (now.date_naive().max(now.to_utc().date_naive()) - WEEK).iso_week();
             (week.year(), week.week())
         } else {
             let parts =

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use chrono::{NaiveDate, TimeDelta};
 use serde::Serialize;
 
-use super::{Period, of_agent};
-use crate::analysis::day::{Figures, Total, merge};
+use super::Period;
+use crate::analysis::day::{Figures, Total, merge, of_agent};
 use crate::analysis::findings::time;
 use crate::text::Name;
 
@@ -25,6 +25,19 @@ pub struct Usage {
     pub input_tokens: Option<f64>,
     pub output_tokens: Option<f64>,
     pub duration_ms: Option<f64>,
+    pub missing_runs: MissingRuns,
+}
+
+/// How many runs do not show each figure.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+pub struct MissingRuns {
+    pub pass_rate: u64,
+    pub llm_calls: u64,
+    pub tool_calls: u64,
+    pub tool_errors: u64,
+    pub input_tokens: u64,
+    pub output_tokens: u64,
+    pub duration_ms: u64,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
@@ -54,7 +67,7 @@ pub struct DayUsage {
     pub date: NaiveDate,
     #[serde(flatten)]
     pub usage: Usage,
-    /// Those whose first run was on this day.
+    /// Those that came into use on this day.
     pub new_versions: Vec<NewVersion>,
 }
 
@@ -67,8 +80,20 @@ pub struct NewVersion {
 impl Usage {
     fn of<'a>(versions: impl Iterator<Item = &'a Figures> + Clone) -> Self {
         let mean = |figure: fn(&Figures) -> Total| versions.clone().map(figure).sum::<Total>().mean();
+        let runs = versions.clone().map(|figures| figures.runs).sum();
+        let missing =
+            |figure: fn(&Figures) -> Total| runs - versions.clone().map(figure).sum::<Total>().known;
         Self {
-            runs: versions.clone().map(|figures| figures.runs).sum(),
+            runs,
+            missing_runs: MissingRuns {
+                pass_rate: missing(|figures| figures.passed),
+                llm_calls: missing(|figures| figures.llm_calls),
+                tool_calls: missing(|figures| figures.tool_calls),
+                tool_errors: missing(|figures| figures.tool_errors),
+                input_tokens: missing(|figures| figures.input_tokens),
+                output_tokens: missing(|figures| figures.output_tokens),
+                duration_ms: missing(|figures| figures.duration_ms),
+            },
             pass_rate: mean(|figures| figures.passed),
             llm_calls: mean(|figures| figures.llm_calls),
             tool_calls: mean(|figures| figures.tool_calls),
@@ -89,15 +114,15 @@ impl TwoPeriods {
 }
 
 pub(super) fn agent_usage(
-    all_time: &[Figures],
+    all_time: &[&Figures],
     previous: &[Figures],
     current: &[Figures],
 ) -> Vec<AgentUsage> {
-    let agent = |versions: &[Figures]| {
+    let agent = |versions: &[&Figures]| {
         let agent = versions[0].agent.clone();
         let periods = [of_agent(previous, &agent), of_agent(current, &agent)];
-        let mut by_age: Vec<&Figures> = versions.iter().collect();
-        by_age.sort_by_key(|figures| figures.first_start_ns);
+        let mut by_age: Vec<&Figures> = versions.to_vec();
+        by_age.sort_by_key(|figures| figures.began_ns);
         let versions = by_age.into_iter().filter_map(|Figures { harness_version, .. }| {
             let usage = TwoPeriods::of(periods, |figures| figures.harness_version == *harness_version)?;
             Some(VersionUsage { harness_version: harness_version.clone(), usage })
@@ -111,9 +136,10 @@ pub(super) fn agent_usage(
 pub(super) struct Calendar(BTreeMap<NaiveDate, Vec<Figures>>);
 
 impl Calendar {
-    pub fn of(period: Period, timeline: &[Figures]) -> Self {
+    /// `timeline` ends with the period.
+    pub fn of(period: Period, timeline: &[&Figures]) -> Self {
         let mut parts: BTreeMap<NaiveDate, Vec<&Figures>> = BTreeMap::new();
-        for figures in timeline.iter().filter(|figures| time(figures.first_start_ns) < period.until) {
+        for figures in timeline {
             parts.entry(time(figures.first_start_ns).date_naive()).or_default().push(figures);
         }
         let (since, mut last) =
@@ -132,9 +158,9 @@ impl Calendar {
         self.0.values().map(Vec::as_slice)
     }
 
-    pub fn usage(&self, all_time: &[Figures]) -> Vec<DayUsage> {
+    pub fn usage(&self, all_time: &[&Figures]) -> Vec<DayUsage> {
         let day = |(&date, versions): (&NaiveDate, &Vec<Figures>)| {
-            let began = all_time.iter().filter(|figures| time(figures.first_start_ns).date_naive() == date);
+            let began = all_time.iter().filter(|figures| time(figures.began_ns).date_naive() == date);
             let new_versions = began.map(|figures| NewVersion {
                 agent: figures.agent.clone(),
                 harness_version: figures.harness_version.clone(),

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::detect::scan::{Call, Scan};
-use crate::detect::{Check, Class, Detector, Sighting};
+use crate::detect::{Check, Class, Detector, Sighting, Signal};
 use crate::dialect::Cause;
 
 pub const DETECTOR: Detector = Detector {
@@ -15,6 +15,7 @@ pub const DETECTOR: Detector = Detector {
         find a way round them.",
     wrong_when: "Access was granted or a credential was renewed between the tries.",
     needs: "Tool calls, with their errors.",
+    reads: Signal::Calls,
     advice: "Tell the agent that a refusal is final and should be reported to the user, and block repeats \
         in the harness.",
     check: Check::Run(check),

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use foldhash::{HashMap, HashSet};
 
 use crate::detect::scan::{Call, Scan, if_eligible};
-use crate::detect::{Check, Class, Detector, Sighting};
+use crate::detect::{Check, Class, Detector, Sighting, Signal};
 use crate::dialect::Digest;
 
 pub const DETECTOR: Detector = Detector {
@@ -17,6 +17,7 @@ pub const DETECTOR: Detector = Detector {
     wrong_when: "The agent polls a job whose status stays the same to the run's end. Polling whose result \
         changes is not counted.",
     needs: "Tool arguments and results.",
+    reads: Signal::ToolContent,
     advice: "Have the harness answer a repeated call with a note that the result will not change, and \
         stop after a few repeats. For polling, give the tool a way to wait.",
     check: Check::Run(check),

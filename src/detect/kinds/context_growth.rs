@@ -1,7 +1,7 @@
 //! A model input far larger than the agent usually needs.
 
 use crate::config::Thresholds;
-use crate::detect::{Check, Class, Detector, Norms, Sighting, Waste};
+use crate::detect::{Check, Class, Detector, Norms, Sighting, Signal, Waste};
 use crate::run::Totals;
 
 pub const DETECTOR: Detector = Detector {
@@ -12,6 +12,7 @@ pub const DETECTOR: Detector = Detector {
         a long context.",
     wrong_when: "The agent serves both small and large jobs, and this was a large one; or a new version sends more on purpose.",
     needs: "Input token counts, in this run and in at least five ended runs of the agent.",
+    reads: Signal::Calls,
     advice: "Shorten or page the largest tool results, and drop or summarise old turns.",
     check: Check::AgainstNorms(check),
 };

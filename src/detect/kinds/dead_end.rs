@@ -1,7 +1,7 @@
 //! A run whose last look at the world gave nothing.
 
 use crate::detect::scan::{Call, Scan};
-use crate::detect::{Check, Class, Detector, Sighting};
+use crate::detect::{Check, Class, Detector, Sighting, Signal};
 
 pub const DETECTOR: Detector = Detector {
     name: "dead-end",
@@ -11,6 +11,7 @@ pub const DETECTOR: Detector = Detector {
     wrong_when: "\"There is none\" is the right answer, or the last call was only a check after the work was \
         done.",
     needs: "Tool results, and a run that has ended.",
+    reads: Signal::ToolContent,
     advice: "Give the agent a way forward after an empty result or an error: a wider search, another \
         source, or a question to the user.",
     check: Check::Run(check),

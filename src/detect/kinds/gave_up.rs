@@ -1,7 +1,7 @@
 //! A last reply that admits defeat.
 
 use crate::detect::scan::Scan;
-use crate::detect::{Check, Class, Detector, Sighting};
+use crate::detect::{Check, Class, Detector, Sighting, Signal};
 use crate::dialect::Closing;
 
 pub const DETECTOR: Detector = Detector {
@@ -12,6 +12,7 @@ pub const DETECTOR: Detector = Detector {
     wrong_when: "Admitting it was right, because no source has the answer, or the reply gives up only on a \
         small part. Only English is read.",
     needs: "The text of the last reply, and a run that has ended.",
+    reads: Signal::Replies,
     advice: "Read what the replies say was missing, and add that tool, source or permission. Do not tell \
         the agent to stop admitting it.",
     check: Check::Run(check),

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::detect::scan::{Call, Scan};
-use crate::detect::{Check, Class, Detector, Sighting};
+use crate::detect::{Check, Class, Detector, Sighting, Signal};
 use crate::run::StepKind;
 use crate::text::Name;
 
@@ -14,6 +14,7 @@ pub const DETECTOR: Detector = Detector {
     matters: "Each thinks the request belongs to the other, so nobody does it.",
     wrong_when: "The two take turns by design, as a writer and a reviewer do.",
     needs: "In a run with handoffs, the names of the agents that took the steps.",
+    reads: Signal::AgentNames,
     advice: "Say in both agents' instructions who owns such requests, and forbid handing work back to the \
         agent that it came from.",
     check: Check::Run(check),

@@ -1,7 +1,7 @@
 //! Model calls that fail, grouped by their message.
 
 use crate::detect::scan::Scan;
-use crate::detect::{Check, Class, Detector, Sighting};
+use crate::detect::{Check, Class, Detector, Sighting, Signal};
 use crate::run::StepKind;
 
 pub const DETECTOR: Detector = Detector {
@@ -12,6 +12,7 @@ pub const DETECTOR: Detector = Detector {
         out.",
     wrong_when: "The call was cancelled on purpose, or a quick retry hid the failure from the user.",
     needs: "Model calls.",
+    reads: Signal::Calls,
     advice: "Retry rate limits and outages with backoff, or fall back to another model. Do not retry an \
         input that is too long: shorten it. For a filter or a refusal, find what in the prompt sets it off.",
     check: Check::Run(check),

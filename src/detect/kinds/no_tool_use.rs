@@ -2,7 +2,7 @@
 
 use crate::config::Thresholds;
 use crate::detect::scan::whole_run;
-use crate::detect::{Check, Class, Detector, Habits, Norms, Sighting};
+use crate::detect::{Check, Class, Detector, Habits, Norms, Sighting, Signal};
 use crate::run::Totals;
 
 pub const DETECTOR: Detector = Detector {
@@ -12,6 +12,7 @@ pub const DETECTOR: Detector = Detector {
     matters: "The agent answered from memory, refused, or wrote a call that the harness did not recognise.",
     wrong_when: "The request needed no tool, such as a greeting or a follow-up question in a chat.",
     needs: "Model calls, a run that has ended, and at least five such runs of the agent.",
+    reads: Signal::Calls,
     advice: "Check that the tools reach the model and that its calls are parsed. Then tell it to look \
         things up before it answers.",
     check: Check::AgainstNorms(check),

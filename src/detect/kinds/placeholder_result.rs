@@ -1,7 +1,7 @@
 //! One sentence standing in for the results of different tools.
 
 use crate::detect::scan::{Call, Scan, if_eligible};
-use crate::detect::{Check, Class, Detector, Sighting};
+use crate::detect::{Check, Class, Detector, Sighting, Signal};
 
 pub const DETECTOR: Detector = Detector {
     name: "placeholder-result",
@@ -12,6 +12,7 @@ pub const DETECTOR: Detector = Detector {
     wrong_when: "The tools share a harmless stock reply. Sentences that report success or finding nothing are \
         not counted.",
     needs: "Tool results.",
+    reads: Signal::ToolContent,
     advice: "Find the layer that writes this sentence. Narrow what it replaces, or have it raise an error \
         that the agent can act on.",
     check: Check::Run(check),

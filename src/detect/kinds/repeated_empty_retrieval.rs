@@ -1,7 +1,7 @@
 //! Searching again and again after finding nothing.
 
 use crate::detect::scan::{Call, Scan, if_eligible};
-use crate::detect::{Check, Class, Detector, Sighting};
+use crate::detect::{Check, Class, Detector, Sighting, Signal};
 use crate::dialect::Shape;
 
 pub const DETECTOR: Detector = Detector {
@@ -13,6 +13,7 @@ pub const DETECTOR: Detector = Detector {
     wrong_when: "The agent looks up separate things that are each rightly absent, or a later rewording does \
         find the answer.",
     needs: "Tool results, or a retrieval's document count.",
+    reads: Signal::ToolContent,
     advice: "Cap the empty searches in a run, and tell the agent what to do at the cap: say that nothing \
         was found, or ask.",
     check: Check::Run(check),

@@ -1,7 +1,7 @@
 //! A run that ends in an error.
 
 use crate::detect::scan::{Scan, if_eligible, whole_run};
-use crate::detect::{Check, Class, Detector, Sighting};
+use crate::detect::{Check, Class, Detector, Sighting, Signal};
 
 pub const DETECTOR: Detector = Detector {
     name: "run-failed",
@@ -11,6 +11,7 @@ pub const DETECTOR: Detector = Detector {
     wrong_when: "The caller cancelled the run, or retried it with success. A pause for approval is not \
         counted.",
     needs: "A run that has ended.",
+    reads: Signal::Calls,
     advice: "Catch this error where it arises. Hand a failed tool call back to the model as a result, and \
         retry what is transient.",
     check: Check::Run(check),

@@ -1,7 +1,7 @@
 //! A run that ends on a step that was announced and never taken.
 
 use crate::detect::scan::Scan;
-use crate::detect::{Check, Class, Detector, Sighting};
+use crate::detect::{Check, Class, Detector, Sighting, Signal};
 use crate::dialect::Closing;
 use crate::run::StepKind;
 
@@ -13,6 +13,7 @@ pub const DETECTOR: Detector = Detector {
     wrong_when: "The step is carried out in a later run, or the user asked to see such a call. Only English \
         is read.",
     needs: "The text of the last reply, and a run that has ended.",
+    reads: Signal::Replies,
     advice: "Check that the model's way of writing calls matches what the harness parses, and that no \
         step limit cut the run. Ask the model to go on when a reply has neither a call nor an \
         answer.",

@@ -1,7 +1,7 @@
 //! Tool calls that fail, grouped by their message.
 
 use crate::detect::scan::Scan;
-use crate::detect::{Check, Class, Detector, Sighting};
+use crate::detect::{Check, Class, Detector, Sighting, Signal};
 use crate::dialect::Cause;
 
 pub const DETECTOR: Detector = Detector {
@@ -12,6 +12,7 @@ pub const DETECTOR: Detector = Detector {
     matters: "The agent spends a turn on the failure, and another on working around it.",
     wrong_when: "The error is an expected answer, as when the agent probes whether something exists.",
     needs: "Tool calls. Errors that show only as text also need the results.",
+    reads: Signal::Calls,
     advice: "If the arguments are at fault, state the rule in the tool's description or schema, and make \
         the error say how to put it right. If the tool is at fault, fix it or retry inside it.",
     check: Check::Run(check),

@@ -1,7 +1,7 @@
 //! Tool calls that run out of time.
 
 use crate::detect::scan::Scan;
-use crate::detect::{Check, Class, Detector, Sighting};
+use crate::detect::{Check, Class, Detector, Sighting, Signal};
 use crate::dialect::Cause;
 
 pub const DETECTOR: Detector = Detector {
@@ -12,6 +12,7 @@ pub const DETECTOR: Detector = Detector {
     wrong_when: "The tool waits on purpose, as a long poll does. A timeout whose type and message do not say \
         so is counted as tool-error.",
     needs: "Tool calls, with the error's type or message.",
+    reads: Signal::Calls,
     advice: "Compare the limit with the tool's usual time: raise it if good calls come close, or lower it \
         and fall back sooner if they do not.",
     check: Check::Run(check),

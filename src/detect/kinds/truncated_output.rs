@@ -1,7 +1,7 @@
 //! Replies that a token limit cut short.
 
 use crate::detect::scan::Scan;
-use crate::detect::{Check, Class, Detector, Sighting};
+use crate::detect::{Check, Class, Detector, Sighting, Signal};
 use crate::run::StepKind;
 
 pub const DETECTOR: Detector = Detector {
@@ -12,6 +12,7 @@ pub const DETECTOR: Detector = Detector {
     wrong_when: "The limit is tight on purpose, as for a one-word label, or the harness asks the model to \
         continue.",
     needs: "The finish reason of model calls.",
+    reads: Signal::FinishReasons,
     advice: "Raise the output token limit, or ask for shorter replies. If the context is full, shorten \
         the history.",
     check: Check::Run(check),

@@ -1,7 +1,7 @@
 //! A tool that failed and never worked again in the run.
 
 use crate::detect::scan::{Call, Scan};
-use crate::detect::{Check, Class, Detector, Sighting};
+use crate::detect::{Check, Class, Detector, Sighting, Signal};
 
 pub const DETECTOR: Detector = Detector {
     name: "unrecovered-error",
@@ -10,6 +10,7 @@ pub const DETECTOR: Detector = Detector {
     matters: "Whatever the agent needed that tool for was probably left undone.",
     wrong_when: "The agent reached its goal with another tool, or the error was itself the answer.",
     needs: "Tool calls, and a run that has ended.",
+    reads: Signal::Calls,
     advice: "Make the error say what to try next, and tell the agent when to retry, when to use another \
         tool and when to report the failure.",
     check: Check::Run(check),

@@ -117,7 +117,7 @@ fn store_location(folder: &Path) -> Result<String> {
     location.ok().with_context(|| format!("the name of {} is not UTF-8; choose another", folder.display()))
 }
 
-/// Of every file of the evidence. The store's cache is disposable, and nothing is decided from it.
+/// Of every file of the evidence. Readers add to the store's cache and counters, which decide nothing.
 fn digests(folder: &Path) -> Result<BTreeMap<String, String>> {
     let mut digests = BTreeMap::new();
     walk(folder, |path, file| {
@@ -131,7 +131,8 @@ fn digests(folder: &Path) -> Result<BTreeMap<String, String>> {
         } else if !file.is_dir() && !file.is_file() {
             digests.insert(name, "not a file".into());
         }
-        Ok(path != DEMO_HARNESS && path != Path::new(STORE).join("cache"))
+        let is_a_readers = ["cache", "counters"].iter().any(|name| path == Path::new(STORE).join(name));
+        Ok(path != DEMO_HARNESS && !is_a_readers)
     })?;
     Ok(digests)
 }

@@ -48,9 +48,8 @@ pub fn summary(decision: &Decision) -> String {
         let target = format!("finding:{}", decision.finding.kind);
         let shown = ["pass_rate", "llm_calls", "tool_calls", "input_tokens", "duration_ms", &target];
         brief.metrics.retain(|metric| shown.contains(&metric.name.as_str()) || metric.verdict == Worse);
-        // The gate tests each figure alone, and its reasons say how many more tasks it would take.
+        // The gate's reasons say how many more tasks it would take.
         for metric in &mut brief.metrics {
-            metric.decide_alone();
             metric.tasks_needed = None;
         }
         let title = format!("Before and after, on {}", counted(holdout.tasks.common, "held-out task"));

@@ -58,14 +58,21 @@ pub fn finding(
 
 fn tiles(Finding { share, waste, .. }: &Finding) -> Markup {
     let tile = |label, value: String, note: String| tile(label, &value, &note, Tone::Neutral);
+    let total = |label, total: String, runs_without: u64| {
+        let note = match runs_without {
+            0 => "in all".into(),
+            _ => format!("known for {} of {}", count(share.runs - runs_without), counted(share.runs, "run")),
+        };
+        tile(label, findings::at_least(total, runs_without), note)
+    };
     html! {
         div.tiles {
             (tile("Runs", count(share.runs), format!("of {} eligible", count(share.eligible_runs))))
             (tile("Rate", known(share.rate.rate.map(percent)), interval(share.rate)))
             (tile("Occurrences", count(share.occurrences), "steps that show it".into()))
             @if waste.calls > 0 { (tile("Wasted calls", compact(waste.calls), "model and tool".into())) }
-            @if let Some(tokens) = waste.tokens.filter(|&tokens| tokens > 0) { (tile("Wasted tokens", compact(tokens), "in all".into())) }
-            @if let Some(ms) = waste.duration_ms.filter(|&ms| ms > 0.0) { (tile("Wasted time", duration(ms), "in all".into())) }
+            @if let Some(tokens) = waste.tokens.filter(|&tokens| tokens > 0) { (total("Wasted tokens", compact(tokens), waste.runs_without_tokens)) }
+            @if let Some(ms) = waste.duration_ms.filter(|&ms| ms > 0.0) { (total("Wasted time", duration(ms), waste.runs_without_duration)) }
         }
     }
 }

@@ -130,7 +130,8 @@ pub fn welcome(origin: &str) -> View {
             h2 { "1. Send its traces here" }
             pre tabindex="0" {
                 "export OTEL_EXPORTER_OTLP_ENDPOINT=" (origin) "\n"
-                "export OTEL_RESOURCE_ATTRIBUTES=harness.version=v1"
+                "export OTEL_RESOURCE_ATTRIBUTES=harness.version=v1\n"
+                "export OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT=10000"
             }
             p {
                 "This address takes both gRPC and HTTP. Change " code { "harness.version" }

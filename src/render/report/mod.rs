@@ -68,6 +68,10 @@ pub fn title(report: &Report) -> String {
 }
 
 fn dates(report: &Report) -> String {
+    stretch(report) + if report.has_ended { "" } else { ", not over yet" }
+}
+
+fn stretch(report: &Report) -> String {
     if [report.since, report.until].iter().any(|time| time.time() != NaiveTime::MIN) {
         return format!("{} to {}", moment(report.since), moment(report.until));
     }
@@ -93,7 +97,7 @@ fn sections(report: &Report) -> [Section<'_>; 3] {
     let section = |heading, tone, status| Section {
         heading,
         tone,
-        problems: problems(report, |entry| entry.status == status),
+        problems: problems(report, |entry| entry.standing.status == status),
     };
     [
         section("What is new", Tone::Doubt, Status::New),
@@ -147,13 +151,13 @@ fn story(entry: &Entry) -> String {
     };
     let before = entry.previous.rate.rate.filter(|rate| *rate > 0.0);
     let from = |word: &str| before.map(|rate| format!(", {word} {}", percent(rate))).unwrap_or_default();
-    match (entry.status, &entry.fixed_in) {
+    match (entry.standing.status, &entry.standing.fixed_in) {
         (Status::New, fixed_in) => {
             let gone =
                 fixed_in.as_ref().map(|version| format!(" Already gone in {version}.")).unwrap_or_default();
             format!("In {now}. First seen {} in {}.{gone}", finding.first_seen.date_naive(), finding.began_in)
         }
-        (Status::Regressed, _) if entry.came_back => {
+        (Status::Regressed, _) if entry.standing.came_back => {
             format!("Back after being fixed, in {now}; seen in {}.", showing())
         }
         (Status::Regressed, _) => format!("In {now}{}; seen in {}.", from("up from"), showing()),
@@ -167,6 +171,11 @@ fn story(entry: &Entry) -> String {
         (Status::Fixed, Some(version)) if finding.share.eligible_runs == 0 => {
             format!("Gone since {version}. Last seen {}.", finding.last_seen.date_naive())
         }
+        (Status::Fixed, None) if finding.share.runs > 0 || finding.share.eligible_runs == 0 => format!(
+            "Gone: last seen {}, and in none of the {} after that day.",
+            finding.last_seen.date_naive(),
+            counted(entry.standing.quiet_runs, "run")
+        ),
         (Status::Fixed, version) => format!(
             "Gone{}: in none of {}{}. Last seen {}.",
             version.as_ref().map(|version| format!(" since {version}")).unwrap_or_default(),
@@ -194,11 +203,19 @@ fn priorities(report: &Report) -> Vec<Block> {
 }
 
 fn next_steps(report: &Report) -> Vec<Line> {
-    let is_open = |entry: &Entry| entry.finding.share.runs > 0 && (entry.fixed_in.is_none() || entry.lingers);
+    let is_open = |Entry { finding, standing, .. }: &Entry| match standing.fixed_in {
+        _ if finding.share.runs == 0 => false,
+        Some(_) => standing.lingers,
+        None => standing.status != Status::Fixed,
+    };
     let mut open: Vec<&Entry> = problems(report, is_open).into_iter().map(|(entry, _)| entry).collect();
     // What came back has a recent cause; a failed outcome names none; a fix that exists needs only shipping.
     open.sort_by_key(|entry| {
-        (entry.finding.is_outcome(), entry.fixed_in.is_some(), entry.status != Status::Regressed)
+        (
+            entry.finding.is_outcome(),
+            entry.standing.fixed_in.is_some(),
+            entry.standing.status != Status::Regressed,
+        )
     });
     let mut steps: Vec<Line> = open.into_iter().take(NEXT_STEPS).map(next_step).collect();
     if report.runs == 0 {
@@ -221,7 +238,7 @@ fn next_steps(report: &Report) -> Vec<Line> {
 fn next_step(entry: &Entry) -> Line {
     let finding = &entry.finding;
     let step = name(entry).plain(": ");
-    match (&entry.fixed_in, finding.examples.first()) {
+    match (&entry.standing.fixed_in, finding.examples.first()) {
         (Some(version), _) => step
             .plain("Move the remaining traffic to ")
             .with(version.as_str(), Look::Name)
@@ -264,7 +281,10 @@ fn closing(report: &Report) -> Vec<Block> {
 fn note(entry: &Entry) -> String {
     let [before, now] = [entry.previous, entry.finding.share]
         .map(|it| it.occurrences as f64 / it.eligible_runs.max(1) as f64);
-    match (entry.status, entry.runs_needed, &entry.fixed_in) {
+    match (entry.standing.status, entry.standing.runs_needed, &entry.standing.fixed_in) {
+        (Status::TooEarly, Some(0), _) => {
+            format!("needs {}", counted(entry.standing.days_needed.unwrap_or_default(), "more day"))
+        }
         (Status::TooEarly, Some(runs), _) => format!("needs {}", counted(runs, "more run")),
         (.., Some(version)) => format!("gone since {version}"),
         (status @ (Status::Improved | Status::Ongoing), ..)

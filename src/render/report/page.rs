@@ -87,14 +87,14 @@ pub fn trends(report: &Report) -> Markup {
             (trend("Runs", |usage| Some(usage.runs as f64), |runs| compact(runs.round() as u64)).bars())
             @for curve in curves.iter().filter(|curve| curve.values.iter().any(Option::is_some)).take(3) { (curve.curve()) }
         }
-        p.dim { "A dashed line marks a version's first run. Where the days reach back before the period, it is shaded." }
+        p.dim { "A dashed line marks the day a version came into use. Where the days reach back before the period, it is shaded." }
     }
 }
 
 /// A finding's rate day by day.
 pub fn spark(report: &Report, entry: &Entry) -> Markup {
     let axis = Axis::of(report, Some(&entry.finding.agent));
-    axis.trend("Rate by day", entry.daily_rates.clone(), percent).spark(status(entry.status).1)
+    axis.trend("Rate by day", entry.daily_rates.clone(), percent).spark(status(entry.standing.status).1)
 }
 
 pub struct Axis {

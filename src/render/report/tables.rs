@@ -6,10 +6,12 @@ use crate::analysis::report::{Entry, Report, TwoPeriods, Usage};
 use crate::render::findings;
 use crate::render::layout::{Block, Line, Look, Table};
 use crate::render::number::{amount, percent};
-use crate::render::terminal::{UNKNOWN, count, duration, known};
+use crate::render::terminal::{count, duration, known};
 
 const TITLE_WIDTH: usize = 60;
 const MOST_ROWS: usize = 200;
+/// Marks a mean over only some of the runs.
+const PARTIAL: &str = "†";
 
 pub fn costs<'a>(report: &Report, entries: impl Iterator<Item = &'a Entry>) -> Table {
     let row = |entry: &Entry| {
@@ -31,7 +33,7 @@ pub fn all_findings(report: &Report) -> [Block; 2] {
         row.extend([
             findings::id(&entry.finding),
             count(entry.finding.share.runs).into(),
-            change(entry.previous.rate.rate, entry.finding.share.rate.rate, percent),
+            change(entry.previous.rate.rate.map(percent), entry.finding.share.rate.rate.map(percent)),
             spark(report, entry).into(),
             Line::of(note(entry), Look::Dim),
         ]);
@@ -47,7 +49,7 @@ pub fn all_findings(report: &Report) -> [Block; 2] {
 }
 
 fn leading_cells(report: &Report, entry: &Entry) -> Vec<Line> {
-    let ((word, tone), finding) = (status(entry.status), &entry.finding);
+    let ((word, tone), finding) = (status(entry.standing.status), &entry.finding);
     let agent =
         if report.agents.len() == 1 && report.agents[0].agent == finding.agent { "" } else { &finding.agent };
     vec![
@@ -91,28 +93,36 @@ pub fn usage(report: &Report) -> Vec<Block> {
     let legend = Line::of("Means per run, the period before → this one. They are not tested; ", Look::Dim)
         .with("tracemend compare", Look::Command)
         .with(" tests two versions.", Look::Dim);
+    let has_partial_mean = rows.iter().flat_map(|row| &row[1..]).any(|cell| cell.text().contains(PARTIAL));
+    let partial = format!(" {PARTIAL} Some runs do not show this figure, and are left out of it.");
     vec![
         Block::Heading("By agent and version".into()),
         Block::Table(Table::new(&headings, rows).without_unknown_columns()),
-        Block::Paragraph(legend),
+        Block::Paragraph(legend.with(if has_partial_mean { &partial } else { "" }, Look::Dim)),
     ]
 }
 
 fn usage_row(name: Line, TwoPeriods { previous, current }: TwoPeriods) -> Vec<Line> {
-    let cell = |read: fn(Usage) -> Option<f64>, show| change(read(previous), read(current), show);
+    let cell = |read: fn(Usage) -> (Option<f64>, u64), show: fn(f64) -> String| {
+        let [before, after] = [previous, current].map(|usage| {
+            let (mean, missing_runs) = read(usage);
+            mean.map(|mean| show(mean) + if missing_runs > 0 { PARTIAL } else { "" })
+        });
+        change(before, after)
+    };
     vec![
         name,
-        cell(|usage| Some(usage.runs as f64), |runs| count(runs as u64)),
-        cell(|usage| usage.pass_rate, percent),
-        cell(|usage| usage.llm_calls, amount),
-        cell(|usage| usage.tool_calls, amount),
-        cell(|usage| usage.tool_errors, amount),
-        cell(|usage| usage.input_tokens, amount),
-        cell(|usage| usage.duration_ms, duration),
+        cell(|usage| (Some(usage.runs as f64), 0), |runs| count(runs as u64)),
+        cell(|usage| (usage.pass_rate, usage.missing_runs.pass_rate), percent),
+        cell(|usage| (usage.llm_calls, usage.missing_runs.llm_calls), amount),
+        cell(|usage| (usage.tool_calls, usage.missing_runs.tool_calls), amount),
+        cell(|usage| (usage.tool_errors, usage.missing_runs.tool_errors), amount),
+        cell(|usage| (usage.input_tokens, usage.missing_runs.input_tokens), amount),
+        cell(|usage| (usage.duration_ms, usage.missing_runs.duration_ms), duration),
     ]
 }
 
-fn change(before: Option<f64>, after: Option<f64>, show: fn(f64) -> String) -> Line {
-    let before = before.map(|before| format!("{} → ", show(before)));
-    Line::of(before.unwrap_or_default(), Look::Dim).plain(after.map_or(UNKNOWN.into(), show))
+fn change(before: Option<String>, after: Option<String>) -> Line {
+    let before = before.map(|before| format!("{before} → "));
+    Line::of(before.unwrap_or_default(), Look::Dim).plain(known(after))
 }

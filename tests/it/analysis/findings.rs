@@ -17,7 +17,10 @@ fn a_finding_has_its_rate_by_version_its_history_and_its_waste() {
     let v2 = pick(&finding["versions"], "harness_version", "v2");
     assert_near(&v2["rate"], 0.4, 1e-12);
     assert_near(&v2["ci_low"], 0.168_18, 1e-5);
-    assert_eq!(finding["waste"], json!({"calls": 10, "tokens": 550, "duration_ms": 10_000.0}));
+    let waste = json!({
+        "calls": 10, "tokens": 550, "duration_ms": 10_000.0, "runs_without_tokens": 0, "runs_without_duration": 0,
+    });
+    assert_eq!(finding["waste"], waste);
     assert!(finding["failure_rate"].is_null());
 
     let example = finding["examples"][0].as_str().unwrap();

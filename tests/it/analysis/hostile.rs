@@ -1,6 +1,6 @@
 //! Text from traces stays text in every format.
 
-use super::report::webhook;
+use super::posting::webhook;
 use super::{Traffic, healthy};
 use crate::support::assert_has;
 use crate::support::traces::Trace;
@@ -17,7 +17,7 @@ fn no_format_lets_markup_or_control_codes_through() {
         .add(&old, -7, 9, |trace, _| healthy(run(trace, true).turn(&old, "{}", "").failing(TEXT)))
         .add(&new, 0, 9, |trace, _| healthy(run(trace, false).turn(&new, "{}", "").failing(TEXT)))
         .project();
-    let (url, request) = webhook("200 OK");
+    let (url, request) = webhook(&["200 OK"]);
     let report = |format| vec!["report", "--week", "2026-W52", "--format", format];
     let coloured = |args: &[&str]| {
         String::from_utf8(project.command(args).env("CLICOLOR_FORCE", "1").output().unwrap().stdout).unwrap()

@@ -3,8 +3,11 @@
 mod compare;
 mod findings;
 mod hostile;
+mod missing;
+mod posting;
 mod public_data;
 mod report;
+mod statements;
 
 use serde_json::Value;
 

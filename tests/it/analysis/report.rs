@@ -1,7 +1,3 @@
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::TcpListener;
-use std::thread::JoinHandle;
-
 use serde_json::Value;
 
 use super::{SEARCHING, Traffic, healthy, pick, searching};
@@ -233,46 +229,4 @@ fn the_page_stands_alone_and_opens_with_the_news() {
     }
     project.ok(&["report", "--week", "2026-W52", "--out", "week.md"]);
     assert_has(&project.read("week.md"), "| **helpdesk** | 20 → 20 |");
-}
-
-/// Answers one request with `status`, and gives its body.
-pub fn webhook(status: &'static str) -> (String, JoinHandle<Value>) {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let url = format!("http://{}/services/SECRET", listener.local_addr().unwrap());
-    let serve = move || {
-        let mut stream = BufReader::new(listener.accept().unwrap().0);
-        let head: Vec<String> =
-            stream.by_ref().lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
-        assert_eq!(head[0], "POST /services/SECRET HTTP/1.1");
-        let length = head.iter().find_map(|line| line.strip_prefix("content-length: ")).unwrap();
-        let mut body = vec![0; length.parse().unwrap()];
-        stream.read_exact(&mut body).unwrap();
-        write!(stream.get_mut(), "HTTP/1.1 {status}\r\nlocation: /moved\r\ncontent-length: 2\r\n\r\nok")
-            .unwrap();
-        serde_json::from_slice(&body).unwrap()
-    };
-    (url, std::thread::spawn(serve))
-}
-
-#[test]
-fn a_webhook_gets_a_summary_in_slacks_format() {
-    let project = Traffic::default().faults("v1", 0, 5, 20).project();
-    let (url, request) = webhook("200 OK");
-    project.ok(&["report", "--week", "2026-W52", "--webhook", &url]);
-    let message = request.join().unwrap();
-    assert_has(message["text"].as_str().unwrap(), "20 runs");
-    assert_has(message["blocks"][2]["text"]["text"].as_str().unwrap(), SEARCHING);
-}
-
-#[test]
-fn a_webhook_that_refuses_costs_neither_the_report_nor_its_secret() {
-    let project = Traffic::default().faults("v1", 0, 5, 20).project();
-    for status in ["404 Not Found", "302 Found"] {
-        let (url, _request) = webhook(status);
-        let error = project.error(&["report", "--week", "2026-W52", "--out", "week.md", "--webhook", &url]);
-        assert_has(&error, status);
-        assert!(!error.contains("SECRET"));
-        assert_has(&project.read("week.md"), SEARCHING);
-    }
-    assert_has(&project.error(&["report", "--webhook", "not a url"]), "https://");
 }

@@ -26,6 +26,7 @@ fn a_run_is_listed_with_its_totals_and_each_kind_once() {
         "harness_version": "v1", "task_id": "t1", "passed": true, "state": "complete",
         "started_at": "2026-12-21T00:00:00.000Z", "spans": 8, "llm_calls": 4, "tool_calls": 3, "tool_errors": 2,
         "input_tokens": 400, "output_tokens": 40, "duration_ms": 7000.0,
+        "cached_input_tokens": null, "cache_write_tokens": null, "reasoning_tokens": null,
         "findings": ["tool-error", "unrecovered-error"],
     });
     assert_eq!(project.json(&["runs"]), json!({"schema": 1, "runs": [run]}));

@@ -131,3 +131,28 @@ fn a_refused_push_is_an_error_that_keeps_the_password_to_itself() {
     }
     assert_has(&project.error(&["metrics", "--otlp", "collector:4318"]), "http or https");
 }
+
+#[test]
+fn a_late_span_that_lengthens_a_run_lowers_no_bucket() {
+    let project = project();
+    let serving = project.serve(&[]);
+    let bucket = |text: &str, bound: &str| {
+        let name = format!("tracemend_run_duration_seconds_bucket{{{V1},le=\"{bound}\"}} ");
+        text.lines().find_map(|line| line.strip_prefix(&name)).unwrap().to_owned()
+    };
+    let buckets = |text: String| ["1", "5", "+Inf"].map(|bound| bucket(&text, bound));
+    let scraped = || buckets(serving.get("/metrics", &[]).text());
+    assert_eq!(scraped(), ["1", "2", "3"]);
+
+    let mut second_agent = Trace::new(3, "v1").starting(MONDAY_NS + DAY_NS + 60_000_000_000).spans();
+    second_agent[0].span.span_id = vec![9; 8];
+    serving.send(&second_agent);
+    assert_has(&project.ok(&["runs"]), "60.0 s");
+    assert_eq!(scraped(), ["1", "2", "3"]);
+
+    // The counts go on in another process and after a prune, and a new run is not swallowed.
+    serving.stop();
+    project.ok(&["prune", "--before", "2026-12-22"]);
+    project.import(&Trace::new(4, "v1").starting(MONDAY_NS + DAY_NS).chat().spans());
+    assert_eq!(buckets(project.ok(&["metrics"])), ["2", "3", "4"]);
+}

@@ -7,7 +7,7 @@ use std::process::{Child, Command, Stdio};
 use serde_json::Value;
 
 use super::{samples, searching};
-use crate::support::{Output, Reply, assert_has, client, eventually, repository};
+use crate::support::{Output, Reply, assert_has, client, eventually, repository, snippet};
 
 const ODD_VERSION: &str = "a\"b\\c\nd é";
 
@@ -43,15 +43,16 @@ impl Drop for Prometheus {
 
 #[test]
 #[ignore = "needs prometheus"]
-fn prometheus_scrapes_serve() {
+fn prometheus_scrapes_serve_with_the_settings_of_the_docs() {
     let project = samples();
     project.import(&searching(1, ODD_VERSION, 2));
-    let serving = project.serve(&[]);
-    let job = format!(
-        "{{job_name: tracemend, scrape_interval: 2s, static_configs: [{{targets: ['{}']}}]}}",
-        serving.http
-    );
-    project.write("prometheus.yml", format!("scrape_configs: [{job}]"));
+    let serving = project.serve_with_env(&[], &[("TRACEMEND_READ_TOKEN", "a-token-for-reading")]);
+    project.write("read-token", "a-token-for-reading\n");
+    project.write("alerts.yml", std::fs::read(repository("examples/prometheus/alerts.yml")).unwrap());
+    let settings = snippet("docs/metrics.md", "scrape_configs")
+        .replace("localhost:4318", &serving.http.to_string())
+        .replace("/etc/prometheus/tracemend-token", "read-token");
+    project.write("prometheus.yml", settings + "global: {scrape_interval: 2s}");
     let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
     let mut command = Command::new("prometheus");
     command.args([

@@ -22,13 +22,55 @@ fn assert_only_problem(sketch: &Sketch, name: &str, fix: &str) {
 }
 
 #[test]
-fn whole_traces_have_nothing_to_mend() {
+fn there_is_nothing_to_mend_only_when_no_setting_would_let_a_detector_see() {
     let sketch = run(Sketch::new().scope("pydantic-ai", "2.0.0"));
     assert_fields(
         &checkup(&sketch),
         &json!({"conventions": ["GenAI"], "frameworks": ["Pydantic AI"], "problems": []}),
     );
-    assert_has(&sketch.project().ok(&["doctor"]), "Nothing to mend");
+    let text = sketch.project().ok(&["doctor"]);
+    assert_has(&text, "gave-up, stopped-midway: Call `Agent.instrument_all");
+    assert!(!text.contains("Nothing to mend"));
+
+    let replying = run(Sketch::new()).with(json!({"gen_ai.output.messages": "At nine."}));
+    assert_has(&replying.project().ok(&["doctor"]), "truncated-output: On model spans, set");
+    let whole = replying.with(json!({"gen_ai.response.finish_reasons": ["stop"]}));
+    assert_has(&whole.project().ok(&["doctor"]), "Nothing to mend");
+}
+
+#[test]
+fn a_span_that_lost_its_attributes_is_not_blamed_on_streaming() {
+    let mut sketch = run(Sketch::new()).with(json!({"gen_ai.usage.input_tokens": null}));
+    sketch.spans[2].1.span.dropped_attributes_count = 19;
+    assert_only_problem(&sketch, "attribute-limit", "OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT");
+}
+
+#[test]
+fn cycles_and_ends_before_starts_are_named() {
+    let cycle = Sketch::new().agent(1, 2, 0..50, "clerk").tool(2, 1, 0..9, "get", "x").chat(3, 1, 10..19);
+    assert_only_problem(&cycle, "parent-cycle", "no parent");
+    let mut backwards = run(Sketch::new());
+    backwards.spans[1].1.span.end_time_unix_nano = 0;
+    assert_only_problem(&backwards, "end-before-start", "same clock");
+}
+
+#[test]
+fn one_run_id_on_unrelated_traces_is_named() {
+    let traces = |count: u64, apart_ms: u64, task_of: fn(u64) -> u64| {
+        (1..=count).fold(
+            Sketch::new().resource(json!({"harness.version": "v1", "harness.run.id": "r"})),
+            |sketch, number| {
+                let start = number * apart_ms;
+                let sketch = sketch.trace(number).agent(1, 0, start..start + 50, "clerk");
+                let sketch = sketch.with(json!({"harness.task.id": task_of(number)}));
+                sketch.tool(2, 1, start..start + 9, "get", "x").chat(3, 1, start + 10..start + 19)
+            },
+        )
+    };
+    assert_eq!(checkup(&traces(3, 100, |_| 0))["problems"], json!([]));
+    for unrelated in [traces(2, 100, |number| number), traces(2, 3_600_000, |_| 0), traces(10, 100, |_| 0)] {
+        assert_only_problem(&unrelated, "shared-run-id", "its own `harness.run.id`");
+    }
 }
 
 #[test]
@@ -42,8 +84,8 @@ fn missing_content_gets_its_frameworks_own_setting_and_blinds_the_loop_detector(
         let sketch = Sketch::new().scope(scope, "").agent(1, 0, 0..50, "clerk").chat(2, 1, 0..9);
         let sketch = sketch.tool(3, 1, 10..19, "get", "__REDACTED__");
         assert_only_problem(&sketch, "no-content", setting);
-        let blind = json!({"kind": "call-loop", "eligible_runs": 0});
-        assert!(checkup(&sketch)["detectors"].as_array().unwrap().contains(&blind));
+        let is_blind = |it: &Value| it["kind"] == "call-loop" && it["eligible_runs"] == 0;
+        assert!(checkup(&sketch)["detectors"].as_array().unwrap().iter().any(is_blind));
     }
 }
 

@@ -2,16 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::sketch::{Sketch, import_log, only_run};
-
-const EVALUATION: &str = "gen_ai.evaluation.result";
+use super::sketch::Sketch;
 
 fn run_with(resource: Value) -> Sketch {
     Sketch::new().resource(resource).agent(1, 0, 0..50, "clerk").chat(2, 1, 0..9)
-}
-
-fn verdict(name: &str, label: &str) -> Value {
-    json!({"gen_ai.evaluation.name": name, "gen_ai.evaluation.score.label": label})
 }
 
 #[test]
@@ -66,31 +60,6 @@ fn an_outcome_may_sit_on_any_span_in_any_usual_spelling() {
 }
 
 #[test]
-fn a_later_evaluation_gives_the_outcome_by_span_or_by_reply() {
-    let project = run_with(json!({})).with(json!({"gen_ai.response.id": "reply-1"})).project();
-    let toxicity = json!({"gen_ai.evaluation.name": "toxicity", "gen_ai.evaluation.score.value": 0});
-    import_log(&project, (1, 1), 1000, EVALUATION, toxicity);
-    assert_eq!(only_run(&project)["passed"], Value::Null);
-
-    import_log(&project, (1, 1), 2000, EVALUATION, verdict("grounded", "fail"));
-    assert_eq!(only_run(&project)["passed"], false);
-    import_log(&project, (1, 1), 3000, EVALUATION, verdict("grounded", "pass"));
-    assert_eq!(only_run(&project)["passed"], true);
-
-    let by_reply = json!({"gen_ai.evaluation.name": "task_success", "gen_ai.evaluation.score.value": 0.0, "gen_ai.response.id": "reply-1"});
-    import_log(&project, (0, 0), 4000, EVALUATION, by_reply);
-    assert_eq!(only_run(&project)["passed"], false);
-
-    project.write("tracemend.toml", "[attributes]\nevaluation = 'grounded'");
-    assert_eq!(only_run(&project)["passed"], true);
-}
-
-#[test]
-fn an_evaluation_may_be_an_event_on_a_span() {
-    run_with(json!({})).event(EVALUATION, verdict("judge", "Correct")).gives(json!({"passed": true}));
-}
-
-#[test]
 fn the_runners_record_outranks_the_agent() {
     let record = json!({"harness.runner": true, "harness.task.id": "t1", "harness.task.passed": false, "harness.version": "abc"});
     let runner = Sketch::new().resource(json!({"harness.run.id": "r1"})).trace(2).span(
@@ -107,4 +76,11 @@ fn the_runners_record_outranks_the_agent() {
     agent.span(3, 1, 0..99, "forged", claims).with(json!({"harness.runner": true})).gives(json!({
         "task_id": "t1", "passed": false, "harness_version": "abc", "duration_ms": 80.0, "state": "complete", "llm_calls": 1,
     }));
+}
+
+#[test]
+fn langfuses_release_is_a_version() {
+    run_with(json!({})).with(json!({"langfuse.release": "r1"})).gives(json!({"harness_version": "r1"}));
+    run_with(json!({"langfuse.release": "r1", "harness.version": "v1"}))
+        .gives(json!({"harness_version": "v1"}));
 }

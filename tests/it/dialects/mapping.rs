@@ -58,3 +58,24 @@ fn a_mapping_that_cannot_work_is_refused_with_its_cause() {
         assert_has(&project.error(&["runs"]), cause);
     }
 }
+
+#[test]
+fn a_mapped_key_outranks_the_built_in_one_wherever_each_lies() {
+    let built_in = json!({"gen_ai.conversation.id": "x", "harness.run.id": "x", "harness.task.id": "x",
+        "harness.task.passed": false, "harness.version": "x", "gen_ai.agent.name": "x"});
+    let own = json!({"session.id": "c1", "my.run": "r1", "my.task": "t1", "my.ok": true, "my.build": "b1", "my.bot": "a1"});
+    let settings = "[attributes]\nconversation_id = 'session.id'\nrun_id = 'my.run'\ntask_id = 'my.task'\n\
+        passed = 'my.ok'\nversion = 'my.build'\nagent = 'my.bot'";
+    let nothing = json!({});
+    for [on_resource, on_request, on_agent] in
+        [[&nothing, &own, &built_in], [&own, &nothing, &built_in], [&built_in, &nothing, &own]]
+    {
+        let sketch =
+            Sketch::new().resource(on_resource.clone()).span(1, 0, 0..50, "POST", on_request.clone());
+        let project = sketch.agent(2, 1, 0..40, "x").with(on_agent.clone()).chat(3, 2, 0..9).project();
+        project.write("tracemend.toml", settings);
+        let expected = json!({"conversation_id": "c1", "run_id": "r1", "task_id": "t1", "passed": true,
+            "harness_version": "b1", "agent": "a1"});
+        assert_fields(&only_run(&project), &expected);
+    }
+}

@@ -56,6 +56,10 @@ fn wrong_figures(expected: &Value, parts: &[&Value]) -> Vec<String> {
     if parts.len() != if expected["scenario"] == "interrupt" { 2 } else { 1 } {
         faults.push(format!("{} runs", parts.len()));
     }
+    let cached: Option<u64> = parts.iter().map(|run| run["cached_input_tokens"].as_u64()).sum();
+    if cached.is_some() && cached != expected["cached_input_tokens"].as_u64() {
+        faults.push(format!("{cached:?} cached tokens, not {}", expected["cached_input_tokens"]));
+    }
     for figure in FIGURES {
         let counted: Option<u64> = parts.iter().map(|run| run[figure].as_u64()).sum();
         let may_be_unknown = has(&expected["unobservable"], figure);

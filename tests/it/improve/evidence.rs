@@ -118,3 +118,24 @@ fn the_notes_of_release_0_1_still_count() {
     bench.edit(FIX).exits(0);
     assert_eq!(bench.decision()["holdout_earlier_uses"], 1);
 }
+
+#[test]
+fn the_terminal_and_the_evidence_give_each_row_the_same_verdict() {
+    let bench = Bench::helpdesk();
+    let printed = bench.improve(&["--k", "2"]).stdout;
+    let decision = bench.decision();
+    let aim = "finding:repeated-empty-retrieval";
+    // Seven changed tasks pass a test of their own, and none that is corrected.
+    for (label, name, verdict) in [("tool calls", "tool_calls", "inconclusive"), (aim, aim, "better")] {
+        assert_eq!(metric(&decision, name)["verdict"], verdict);
+        assert_has(printed.lines().find(|line| line.starts_with(label)).unwrap(), verdict);
+    }
+}
+
+#[test]
+fn executions_get_a_high_limit_on_attributes() {
+    let bench = Bench::doubler();
+    bench.prepend("agent/agent.sh", r#"[ "$OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT" -ge 10000 ] || exit 1"#);
+    let mut command = bench.improving(&["--k", "1", "--editor", FIX]);
+    bench.decided(Output::of(command.env("OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT", "128")), "accepted", "");
+}

@@ -33,6 +33,7 @@ fn an_accepted_patch_goes_on_a_branch_and_the_work_tree_stays() {
     }
 
     assert_has(&branch("fix").exits(2).stderr, "exists already");
+    assert_has(&branch("fix/negatives").exits(2).stderr, "beside the branch fix");
     assert_has(&branch("a..b").exits(2).stderr, "not a valid branch name");
     bench.improve(&["--k", "1", "--editor", "true", "--branch", "idle"]).exits(1);
     assert_eq!(bench.shell("git branch --list idle"), "");

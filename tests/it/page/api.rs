@@ -84,7 +84,7 @@ fn a_bad_question_gets_its_status_and_its_cause() {
         ("findings?version=v1", 400, "unknown field `version`, expected one of `agent`, `harness_version`"),
         ("findings?agent=a&agent=b", 400, "duplicate field `agent`"),
         ("findings?min_runs=-1", 400, "min_runs"),
-        ("findings?since=yesterday", 400, "since: \"yesterday\" is not a time"),
+        ("findings?since=lately", 400, "since: \"lately\" is not a time"),
         ("findings?since=1d&until=2d", 400, "is not before"),
         ("findings?agent=nobody", 404, "the store has helpdesk"),
         ("findings/ffff", 404, "no finding"),

@@ -131,6 +131,13 @@ pub fn repository(relative: &str) -> String {
     format!("{}/{relative}", env!("CARGO_MANIFEST_DIR"))
 }
 
+/// The code block of a page of the docs that holds `part`.
+pub fn snippet(page: &str, part: &str) -> String {
+    let text = std::fs::read_to_string(repository(page)).unwrap();
+    let block = text.split("```").skip(1).step_by(2).find(|block| block.contains(part)).unwrap();
+    block.split_once('\n').unwrap().1.to_owned()
+}
+
 /// A path in the public test data, which lies beside the repository. Tests that call this are `#[ignore]`.
 pub fn shared(relative: &str) -> String {
     repository(&format!("../shared/{relative}"))
