@@ -15,6 +15,7 @@ ADDRESS = sys.argv[1]
 OCCASIONAL = {
     "FindingList": {"runs", "below_min_runs", "left_out"},
     "Finding": {"status"},
+    "Waste": {"runs_without_tokens", "runs_without_duration"},
     "RunDetail": {"first_step", "total_steps"},
 }
 
