@@ -7,6 +7,8 @@
 pub mod mask;
 #[path = "../src/otlp/mod.rs"]
 pub mod otlp;
+#[path = "../src/secrets/mod.rs"]
+pub mod secrets;
 
 use std::sync::LazyLock;
 

@@ -16,6 +16,7 @@ mod otlp;
 mod query;
 mod render;
 mod run;
+mod secrets;
 mod server;
 mod stats;
 mod store;

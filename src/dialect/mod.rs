@@ -39,7 +39,7 @@ use crate::text::Name;
 
 /// Raise this whenever a span could read, or a run be assembled, differently: stored spans are then
 /// derived again.
-pub const VERSION: u32 = 3;
+pub const VERSION: u32 = 4;
 
 #[derive(Clone)]
 pub struct Normaliser {

@@ -1,6 +1,7 @@
 //! How a call went, judged from its error and its unwrapped result.
 
 mod failure;
+mod given;
 mod reply;
 mod result;
 mod template;

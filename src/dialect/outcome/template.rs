@@ -1,11 +1,23 @@
 //! A message without the parts that differ from one occurrence to the next.
+//!
+//! A template goes into reports, exports and webhooks, so it also leaves out whatever was given as a value.
+
+use super::given::is_given_value;
 
 /// One mark for every kind of value: an id that happens to be all digits must not split a fault.
-const HOLE: &str = "<*>";
+pub(super) const HOLE: &str = "<*>";
 const MAX_CHARS: usize = 120;
 /// Nouns that errors count. They take the plural after a hole, or "1 error" and "2 errors" would differ.
 const COUNTED: &[&str] =
     &["argument", "attempt", "byte", "error", "field", "item", "minute", "row", "second", "time", "token"];
+/// Before an HTTP status.
+const STATUS_LABELS: &[&str] =
+    &["http", "status", "status_code", "statuscode", "code", "answered", "responded"];
+/// The first word of a status's reason, as in `500 Internal Server Error`.
+#[rustfmt::skip]
+const STATUS_REASONS: &[&str] = &[
+    "Bad", "Client", "Conflict", "Forbidden", "Gateway", "Internal", "Not", "Server", "Service", "Too", "Unauthorized",
+];
 /// Capitalised in status lines and titles, and never a name.
 const TELLING: &[&str] = &[
     "allowed",
@@ -37,8 +49,8 @@ pub fn template(message: &str) -> String {
         let core = core(word);
         let (before, after) = word.split_once(core).unwrap_or_default();
         if let Some(status) = http_status(&words, at) {
-            template.extend([before, status]);
-        } else if is_value(core, at) || is_name(&words, at) {
+            template.extend([before, &status]);
+        } else if is_value(core, at) || is_name(&words, at) || is_given_value(&words, at) {
             push_hole(&mut template, before);
             last_hole = Some(at);
         } else {
@@ -67,13 +79,19 @@ fn first_line(text: &str) -> Vec<&str> {
 }
 
 /// A 404 and a 429 are different faults, where a server's 500 and 503 are mostly one.
-fn http_status<'a>(words: &[&'a str], at: usize) -> Option<&'a str> {
-    let (label, word) = (core(words[at.checked_sub(1)?]), core(words[at]));
-    let is_status =
-        ["http", "status", "status_code", "code"].iter().any(|known| label.eq_ignore_ascii_case(known));
-    match word.parse::<u16>().ok().filter(|_| is_status && word.len() == 3)? {
-        400..=451 => Some(word),
-        500..=599 => Some("5xx"),
+fn http_status(words: &[&str], at: usize) -> Option<String> {
+    let word = core(words[at]);
+    let (key, number) = word.split_at(word.find('=').map_or(0, |sign| sign + 1));
+    let is_label = |label: &str| STATUS_LABELS.iter().any(|known| label.eq_ignore_ascii_case(known));
+    let is_labelled = match key.strip_suffix('=') {
+        Some(key) => is_label(key),
+        None => at > 0 && is_label(core(words[at - 1])),
+    };
+    let has_reason =
+        key.is_empty() && words.get(at + 1).is_some_and(|next| STATUS_REASONS.contains(&core(next)));
+    match number.parse::<u16>().ok().filter(|_| (is_labelled || has_reason) && number.len() == 3)? {
+        400..=451 => Some(word.into()),
+        500..=599 => Some(format!("{key}5xx")),
         _ => None,
     }
 }
@@ -95,7 +113,7 @@ fn push_hole(template: &mut String, opening: &str) {
 }
 
 /// A word without the punctuation around it; `name()` keeps its brackets.
-fn core(word: &str) -> &str {
+pub(super) fn core(word: &str) -> &str {
     let word = word.trim_start_matches(['(', '[']);
     let core = word.trim_end_matches([')', ']', ',', '.', ':', ';', '!', '?']);
     word.get(..=core.len()).filter(|call| call.ends_with("()")).unwrap_or(core)
@@ -225,6 +243,36 @@ mod tests {
     }
 
     #[test]
+    fn no_value_of_a_key_a_flag_or_a_url_stays() {
+        for (message, expected) in [
+            ("login failed with PWD=violetwalrus", "login failed with <*>"),
+            ("HTTP 500 for mode=violetwalrus, giving up", "HTTP 5xx for <*>, giving up"),
+            ("curl -u bob:violetwalrus failed", "curl -u <*> failed"),
+            ("deploy --force --region violetwalrus failed", "deploy --force --region <*> failed"),
+            ("mysql -pvioletwalrus failed", "mysql <*> failed"),
+            ("cannot reach redis://:violetwalrus@cache", "cannot reach <*>"),
+            ("bad setting pin = violetwalrus", "bad setting pin = <*>"),
+            ("refused: Server=db;Pwd=violet walrus;Port=x", "refused: <*>"),
+            ("refused (host: db, pin: violetwalrus)", "refused (host: <*>, pin: <*>)"),
+            ("password violetwalrus was rejected", "password <*> was rejected"),
+            ("the API key is violetwalrus", "the API key is <*>"),
+            ("bad token: violetwalrus", "bad token: <*>"),
+            ("Authorization: Bearer violetwalrus is old", "Authorization: Bearer <*> is old"),
+            ("login with [masked:abcdefab] failed", "login with [<*>] failed"),
+        ] {
+            assert_eq!(template(message), expected);
+        }
+    }
+
+    #[test]
+    fn a_status_stays_however_it_is_written() {
+        assert_eq!(template("billing answered 500"), "billing answered 5xx");
+        assert_eq!(template("failed with status=429 id=7"), "failed with status=429 <*>");
+        assert_eq!(template("503 Service Unavailable"), "5xx Service Unavailable");
+        assert_eq!(template("returned 500 rows"), "returned <*> rows");
+    }
+
+    #[test]
     fn words_that_name_the_fault_stay() {
         for message in [
             "Internal Server Error",
@@ -233,6 +281,12 @@ mod tests {
             "request failed with status code 429",
             "Client Error: Too Many Requests for url",
             "rate_limit_exceeded",
+            "password authentication failed for user",
+            "Invalid password: too short",
+            "invalid token: signature differs",
+            "login failed: timeout",
+            "unknown option --force: see the help",
+            "std::io::Error: token expired",
             "requests.ConnectionError: connect ECONNREFUSED",
             "an error in your SQL syntax; the users' table isn't there",
         ] {

@@ -1,24 +1,21 @@
 //! Takes secrets, or all content, out of an export before it reaches the disk.
 
 mod content;
-mod keys;
-mod pairs;
 mod patterns;
 #[cfg(test)]
 mod tests;
 mod text;
-mod tokens;
 
 use anyhow::Result;
 use foldhash::HashMap;
 
 pub use self::content::{drop_log_content, drop_span_content, is_wording_of};
-use self::keys::Secrecy;
 pub use self::text::TextMasker;
 use crate::config::{Content, Privacy};
 use crate::dialect::DigestKey;
 use crate::otlp::any_value::Value;
 use crate::otlp::{AnyValue, InstrumentationScope, KeyValue, LogRecord, Resource, Span};
+use crate::secrets::{Secrecy, secret_in_literal};
 
 /// These bound what is remembered for one export.
 const MAX_KNOWN_KEYS: usize = 1024;
@@ -104,7 +101,18 @@ impl Pass<'_> {
     }
 
     fn attributes(&mut self, attributes: &mut [KeyValue], inherited: Option<Secrecy>) {
+        // A map may hold a name and its value apart: `{name: "X-Api-Key", value: "…"}`.
+        let mut named = None;
         for attribute in attributes {
+            let inherited =
+                match (attribute.key.as_str(), attribute.value.as_ref().and_then(|any| any.value.as_ref())) {
+                    ("name" | "key", Some(Value::StringValue(name))) => {
+                        named = self.masker.text.finder.secrecy(name);
+                        inherited
+                    }
+                    ("value", _) => named.or(inherited),
+                    _ => inherited,
+                };
             let known = self.known_keys.get_mut(attribute.key.as_str());
             let value = attribute.value.as_mut().and_then(|any| any.value.as_mut());
             let secrecy = match (known, value, inherited) {
@@ -116,13 +124,13 @@ impl Pass<'_> {
                 (None, ..) => self.new_key(&mut attribute.key),
             };
             if let Some(value) = &mut attribute.value {
-                self.value(value, secrecy.or(inherited));
+                self.value(value, secrecy.max(inherited));
             }
         }
     }
 
     fn new_key(&mut self, key: &mut String) -> Option<Secrecy> {
-        let secrecy = self.masker.text.keys.secrecy(key.as_bytes());
+        let secrecy = self.masker.text.finder.secrecy(key);
         if let Some(masked) = self.masker.text.mask(key) {
             *key = masked;
         } else if self.known_keys.len() < MAX_KNOWN_KEYS {
@@ -134,15 +142,19 @@ impl Pass<'_> {
     /// Decoding has bounded the depth.
     fn value(&mut self, any: &mut AnyValue, secrecy: Option<Secrecy>) {
         let masker = &self.masker.text;
-        let is_secret = |bytes: &[u8]| secrecy.is_some_and(|secrecy| secrecy.covers(bytes));
+        let is_secret =
+            |bytes: &[u8]| secrecy.is_some_and(|secrecy| secret_in_literal(bytes, secrecy).is_some());
         match &mut any.value {
-            Some(Value::StringValue(text)) if is_secret(text.as_bytes()) => {
-                *text = masker.marker(text.as_bytes())
+            Some(Value::StringValue(text)) => {
+                if let Some(masked) = masker.mask_under(text, secrecy) {
+                    *text = masked;
+                }
             }
-            Some(Value::StringValue(text)) => self.text(text),
             Some(Value::BytesValue(bytes)) if is_secret(bytes) => *bytes = masker.marker(bytes).into(),
             Some(Value::BytesValue(bytes)) => masker.mask_bytes(bytes),
-            Some(Value::IntValue(number)) if secrecy == Some(Secrecy::Certain) => {
+            Some(Value::IntValue(number))
+                if secrecy.is_some_and(|it| it.covers_digits(number.to_string().len())) =>
+            {
                 any.value = Some(Value::StringValue(masker.marker(number.to_string().as_bytes())));
             }
             Some(Value::ArrayValue(array)) => self.items(&mut array.values, secrecy),
@@ -156,13 +168,13 @@ impl Pass<'_> {
         let mut named = None;
         for item in items {
             let option = match &item.value {
-                Some(Value::StringValue(text)) if text.starts_with("--") => Some(text.as_bytes()),
+                Some(Value::StringValue(text)) if text.starts_with("--") => Some(text.as_str()),
                 _ => None,
             };
             let secrecy = named.filter(|_| option.is_none()).or(inherited);
             named = option
-                .filter(|name| !name.contains(&b'='))
-                .and_then(|name| self.masker.text.keys.secrecy(name));
+                .filter(|name| !name.contains('='))
+                .and_then(|name| self.masker.text.finder.secrecy(name));
             self.value(item, secrecy);
         }
     }

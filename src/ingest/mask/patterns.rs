@@ -6,7 +6,8 @@ use anyhow::{Context, Result, ensure};
 use regex::Regex;
 use serde::de::IgnoredAny;
 
-use super::text::{MARKER_BYTES, MARKER_START, TextMasker, is_marker, run_length};
+use super::text::TextMasker;
+use crate::secrets::{MARKER_BYTES, MARKER_START, is_marker, run_length};
 
 /// How deep JSON inside JSON strings is opened.
 const MAX_NESTING: usize = 8;

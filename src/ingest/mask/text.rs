@@ -1,55 +1,38 @@
 //! Masks the secrets in one string.
 
-use std::ops::Range;
-
 use anyhow::Result;
 
-use super::keys::SecretKeys;
-use super::pairs;
 use super::patterns::Patterns;
-use super::tokens::Tokens;
 use crate::config::Privacy;
 use crate::dialect::DigestKey;
-
-pub const MARKER_START: &str = "[masked:";
-
-/// The start, eight hex digits and a bracket.
-pub const MARKER_BYTES: usize = MARKER_START.len() + 9;
-
-/// A secret's place in a string.
-pub struct Secret {
-    pub range: Range<usize>,
-    /// For a bare JSON number: its marker needs quotes, each behind this many backslashes.
-    pub quote_escapes: Option<usize>,
-}
-
-impl From<Range<usize>> for Secret {
-    fn from(range: Range<usize>) -> Self {
-        Self { range, quote_escapes: None }
-    }
-}
+use crate::secrets::{Finder, MARKER_START, Secrecy, Secret, secret_in_literal};
 
 pub struct TextMasker {
-    pub keys: SecretKeys,
-    tokens: Tokens,
+    pub finder: Finder,
     patterns: Patterns,
     digest_key: DigestKey,
 }
 
 impl TextMasker {
     pub fn new(privacy: &Privacy, digest_key: DigestKey) -> Result<Self> {
-        let (keys, patterns) = (SecretKeys::new(&privacy.mask_keys)?, Patterns::new(&privacy.mask)?);
-        Ok(Self { keys, tokens: Tokens::new(), patterns, digest_key })
+        let (finder, patterns) = (Finder::new(&privacy.mask_keys)?, Patterns::new(&privacy.mask)?);
+        Ok(Self { finder, patterns, digest_key })
     }
 
     /// `None` when there is nothing to mask, which costs no allocation.
     pub fn mask(&self, text: &str) -> Option<String> {
+        self.mask_under(text, None)
+    }
+
+    /// As [`Self::mask`], for an attribute's value. Its key may make the whole of it a secret.
+    pub fn mask_under(&self, text: &str, secrecy: Option<Secrecy>) -> Option<String> {
         if text.is_empty() {
             return None;
         }
-        let mut secrets = Vec::new();
-        self.tokens.find(text.as_bytes(), &mut secrets);
-        pairs::find(text.as_bytes(), &self.keys, &mut secrets);
+        let mut secrets = self.finder.find(text);
+        secrets.extend(
+            secrecy.and_then(|secrecy| secret_in_literal(text.as_bytes(), secrecy)).map(Secret::from),
+        );
         let masked = self.replace(text, secrets);
         self.patterns.mask(masked.as_deref().unwrap_or(text), self).or(masked)
     }
@@ -96,19 +79,4 @@ impl TextMasker {
         }
         Some(masked + &text[copied..])
     }
-}
-
-pub fn is_marker(bytes: &[u8]) -> bool {
-    let digest = bytes.strip_prefix(MARKER_START.as_bytes()).and_then(|rest| rest.strip_suffix(b"]"));
-    bytes.len() == MARKER_BYTES && digest.is_some_and(|digest| digest.iter().all(u8::is_ascii_hexdigit))
-}
-
-/// How many bytes from the start pass the test.
-pub fn run_length(bytes: &[u8], test: impl Fn(u8) -> bool) -> usize {
-    bytes.iter().position(|&byte| !test(byte)).unwrap_or(bytes.len())
-}
-
-/// How many bytes from the end pass the test.
-pub fn run_length_back(bytes: &[u8], test: impl Fn(u8) -> bool) -> usize {
-    bytes.iter().rev().position(|&byte| !test(byte)).unwrap_or(bytes.len())
 }

@@ -4,55 +4,35 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use regex_automata::MatchKind;
 use regex_automata::util::prefilter::Prefilter;
 
-use super::text::{Secret, run_length, run_length_back};
+use super::Secret;
+use super::scan::{before, run_length};
+use super::values::is_stand_in;
+use super::words::is_stock_word;
 
 /// Each issuer's prefix. `sk-` covers OpenAI, Anthropic, OpenRouter, DeepSeek and Langfuse.
-const KEY_PREFIXES: [&str; 29] = [
-    "sk-",
-    "sk_",
-    "rk_live_",
-    "whsec_",
-    "AIza",
-    "GOCSPX-",
-    "gsk_",
-    "xai-",
-    "hf_",
-    "pplx-",
-    "nvapi-",
-    "tvly-",
-    "lsv2_",
-    "pcsk_",
-    "ghp_",
-    "gho_",
-    "ghu_",
-    "ghs_",
-    "ghr_",
-    "github_pat_",
-    "glpat-",
-    "xoxb-",
-    "xoxp-",
-    "xoxa-",
-    "xoxr-",
-    "xoxs-",
-    "xapp-",
-    "npm_",
-    "pypi-",
+/// With all the lists below there may be 64: past that, the search is no longer vectorised.
+#[rustfmt::skip]
+const KEY_PREFIXES: &[&str] = &[
+    // Models and search.
+    "sk-", "AIza", "ABSK", "bedrock-api-key-", "gsk_", "xai-", "hf_", "pplx-", "nvapi-", "r8_", "tvly-", "lsv2_", "pcsk_",
+    // Code and packages.
+    "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-", "npm_", "pypi-", "dckr_pat_",
+    // Other services.
+    "sk_", "rk_live_", "whsec_", "GOCSPX-", "xox", "xapp-", "ATATT3", "lin_api_", "ntn_", "shpat_", "dop_v1_", "sbp_",
+    "glsa_", "hvs.", "AGE-SECRET-KEY-",
 ];
 
 /// Tokens of several parts, with dots between them: JWTs, Google's OAuth, SendGrid.
 const DOTTED_PREFIXES: [&str; 3] = ["eyJ", "ya29.", "SG."];
 const AWS_PREFIXES: [&str; 2] = ["AKIA", "ASIA"];
 /// These stay, and what follows them goes.
-const SCHEMES: [&str; 9] = [
-    "Bearer ",
-    "bearer ",
-    "Bearer%20",
-    "Basic ",
-    "slack.com/services/",
-    "--token ",
-    "--api-key ",
-    "--secret ",
-    "--password ",
+#[rustfmt::skip]
+const LEADS: &[&str] = &[
+    "Bearer ", "bearer ", "Bearer%20", "Basic ", "IDENTIFIED BY '",
+    // Signed URLs.
+    "sig=", "Signature=", "signature=",
+    // Webhooks, whose URL is their password.
+    "slack.com/", "discord.com/api/webhooks/", "office.com/webhookb2/", "telegram.org/bot",
 ];
 const PEM_BEGIN: &str = "-----BEGIN ";
 
@@ -65,7 +45,7 @@ pub struct Tokens(Prefilter);
 
 impl Tokens {
     pub fn new() -> Self {
-        let prefixes = [&KEY_PREFIXES[..], &DOTTED_PREFIXES, &AWS_PREFIXES, &SCHEMES, &[PEM_BEGIN]].concat();
+        let prefixes = [KEY_PREFIXES, &DOTTED_PREFIXES, &AWS_PREFIXES, LEADS, &[PEM_BEGIN]].concat();
         Self(Prefilter::new(MatchKind::LeftmostFirst, &prefixes).expect("no prefix is empty"))
     }
 
@@ -82,9 +62,16 @@ impl Tokens {
             if is_glued || turned_down.iter().any(|(known, _)| *known == prefix) {
                 continue;
             }
+            if prefix == b"slack.com/" {
+                let paths = ["services/", "triggers/", "workflows/"];
+                let Some(path) = paths.iter().find(|path| text[from..].starts_with(path.as_bytes())) else {
+                    continue;
+                };
+                from += path.len();
+            }
             let (length, is_secret) = measure(prefix, &text[from..]);
             if is_secret {
-                let start = if is_among(&SCHEMES, prefix) { from } else { found.start };
+                let start = if is_among(LEADS, prefix) { from } else { found.start };
                 from += length;
                 secrets.push((start..from).into());
             } else {
@@ -112,12 +99,12 @@ fn measure(prefix: &[u8], rest: &[u8]) -> (usize, bool) {
             token.len(),
             token.len() >= 20 && (prefix == b"ya29." || token.contains(&b'.')) && looks_random(token),
         )
-    } else if is_among(&SCHEMES, prefix) {
-        let token = run(b"-_.~+/=");
+    } else if is_among(LEADS, prefix) {
+        // A URL may escape its signature, and the addresses of Teams and Telegram have `@` and `:` in them.
+        let token = run(b"-_.~+/=%@:");
         let is_secret = match prefix {
             b"Basic " => token.len() >= 8 && is_user_and_password(token),
-            // Help texts have a word or a name in capitals there.
-            [b'-', b'-', ..] => token.len() >= 6 && token[0] != b'-' && token.iter().any(u8::is_ascii_digit),
+            b"IDENTIFIED BY '" => !token.is_empty() && !is_stand_in(token) && !is_stock_word(token),
             _ => token.len() >= 8 && looks_random(token),
         };
         (token.len(), is_secret)
@@ -145,8 +132,10 @@ fn starts_word(text: &[u8]) -> bool {
 fn looks_random(token: &[u8]) -> bool {
     let has_digit = |bytes: &[u8]| bytes.iter().any(u8::is_ascii_digit);
     let mut pieces = token.split(|byte| !byte.is_ascii_alphanumeric());
-    (has_digit(token) && token.iter().any(u8::is_ascii_uppercase))
-        || pieces.any(|piece| piece.len() >= 16 || (piece.len() >= 6 && has_digit(piece)))
+    let is_example = [b"xxxx", b"XXXX"].iter().any(|filler| memchr::memmem::find(token, *filler).is_some());
+    let is_mixed = (has_digit(token) && token.iter().any(u8::is_ascii_uppercase))
+        || pieces.any(|piece| piece.len() >= 16 || (piece.len() >= 6 && has_digit(piece)));
+    is_mixed && !is_example
 }
 
 fn is_user_and_password(token: &[u8]) -> bool {
@@ -166,5 +155,5 @@ fn private_key(rest: &[u8]) -> Option<usize> {
         }
     }
     // Backslashes before a quote belong to it.
-    Some(at - run_length_back(&rest[..at], |byte| byte == b'\\'))
+    Some(before(rest, at, |byte| byte == b'\\'))
 }

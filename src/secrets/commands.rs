@@ -1,0 +1,93 @@
+//! Flags that take a secret only in some programs: `-p` is a password to `sshpass`, and a port to `ssh`.
+
+use super::Secret;
+use super::names::Secrecy;
+use super::scan::{Quote, ends_bare_value, past};
+
+/// The start of each flag below, after a space or as an item of a list.
+pub const CUES: &[&str] = &[" -u", " -p", " -P", " -a", " -b", " --user", "\"-u", "\"-p", "'-u", "'-p"];
+
+/// The program is looked for this far before its flag.
+const MAX_COMMAND_BYTES: usize = 400;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Takes {
+    Password,
+    /// MySQL's `-psecret`. After a space comes the database.
+    GluedPassword,
+    UserAndPassword,
+    Cookies,
+}
+
+/// A part of the program's name or of its command, the flag, and what that takes.
+const FLAGS: [(&str, &str, Takes); 14] = [
+    ("curl", "-u", Takes::UserAndPassword),
+    ("curl", "--user", Takes::UserAndPassword),
+    ("curl", "-b", Takes::Cookies),
+    ("http ", "-a", Takes::UserAndPassword),
+    ("login", "-p", Takes::Password),
+    ("sshpass", "-p", Takes::Password),
+    ("mongo", "-p", Takes::Password),
+    ("mysql", "-p", Takes::GluedPassword),
+    ("mariadb", "-p", Takes::GluedPassword),
+    ("redis-cli", "-a", Takes::Password),
+    ("sqlcmd", "-P", Takes::Password),
+    ("mosquitto_", "-P", Takes::Password),
+    ("zip", "-P", Takes::Password),
+    ("7z", "-p", Takes::GluedPassword),
+];
+
+pub fn secret_after_flag(text: &[u8], flag_start: usize) -> Option<Secret> {
+    let command = command_before(text, flag_start);
+    let (_, flag, takes) = FLAGS.into_iter().find(|(program, flag, _)| {
+        text[flag_start..].starts_with(flag.as_bytes())
+            && memchr::memmem::find(command, program.as_bytes()).is_some()
+    })?;
+    let flag_end = flag_start + flag.len();
+    let mut start = flag_end;
+    if takes != Takes::GluedPassword {
+        // In a list, the flag's own quote and a comma come first.
+        start += Quote::at(text, start).filter(|_| text[flag_start - 1] != b' ').map_or(0, Quote::length);
+        start = past(text, start, |byte| b" ,=".contains(&byte));
+    }
+    let is_longer_flag = start == flag_end && flag.starts_with("--");
+    start += Quote::at(text, start).map_or(0, Quote::length);
+    let end = past(text, start, |byte| !ends_bare_value(byte));
+    let value = &text[start..end];
+    if is_longer_flag || value.first().is_none_or(|first| b"-,:]}".contains(first)) {
+        return None;
+    }
+    match takes {
+        Takes::UserAndPassword => user_and_password(text, start, end),
+        Takes::Cookies => {
+            (value.contains(&b'=') && Secrecy::Likely.covers(value, true)).then(|| (start..end).into())
+        }
+        Takes::Password | Takes::GluedPassword => {
+            let is_port = value
+                .split(|&byte| byte == b':')
+                .all(|part| part.len() <= 5 && part.iter().all(u8::is_ascii_digit));
+            (!is_port && Secrecy::Certain.covers(value, true)).then(|| (start..end).into())
+        }
+    }
+}
+
+/// The secret in `user:password`. Some APIs take their key as the user, with no password.
+pub fn user_and_password(text: &[u8], start: usize, end: usize) -> Option<Secret> {
+    let user_end = past(&text[..end], start, |byte| byte != b':');
+    let password = end.min(user_end + 1)..end;
+    if Secrecy::Likely.covers(&text[start..user_end], true) && user_end - start >= 20 {
+        return Some((start..if password.is_empty() { user_end } else { end }).into());
+    }
+    Secrecy::Certain.covers(&text[password.clone()], true).then(|| password.into())
+}
+
+/// The text back to the start of the command. A line that ends in a backslash goes on.
+fn command_before(text: &[u8], at: usize) -> &[u8] {
+    let earlier = &text[at.saturating_sub(MAX_COMMAND_BYTES)..at];
+    let starts_command = |start: &usize| match earlier[..*start] {
+        [.., b'\\', b'\n'] | [.., b'\\', b'\\', b'n'] => false,
+        [.., b'\n' | b'|'] | [.., b'\\', b'n'] | [.., b'&', b'&'] | [.., b';', b' '] => true,
+        _ => false,
+    };
+    &earlier[(0..=earlier.len()).rfind(starts_command).unwrap_or(0)..]
+}

@@ -1,0 +1,215 @@
+//! How surely a name tells of a secret. `x-api-key`, `OPENAI_API_KEY` and `apiKey` are one name.
+
+use std::ops::Range;
+
+use anyhow::{Result, ensure};
+
+use super::scan::{before, past};
+use super::words::spaced;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Secrecy {
+    /// `key`: only a random-looking value is a secret.
+    Possible,
+    /// `token`, `secret`: anything but plain words is.
+    Likely,
+    /// `password`, `api_key`: a literal is one even if it is a plain word.
+    Certain,
+    /// The user listed the name: every value is one.
+    Listed,
+}
+
+/// A telling name in a text.
+pub struct Name {
+    pub range: Range<usize>,
+    pub secrecy: Secrecy,
+}
+
+/// A part of each telling word, in lower case, with a capital and in capitals.
+#[rustfmt::skip]
+pub const CUES: &[&str] = &[
+    "pass", "Pass", "PASS", "pwd", "Pwd", "PWD", "ecret", "ECRET", "oken", "OKEN", "key", "Key", "KEY",
+    "auth", "Auth", "AUTH", "ookie", "OOKIE", "edential", "EDENTIAL", "sionid", "SIONID", "SESSID",
+    "login", "_PAT",
+    "ennwort", "eña", "enha", "ароль", "密码", "密钥", "パスワード", "비밀번호",
+];
+
+#[rustfmt::skip]
+const PASSWORD_WORDS: &[&str] = &[
+    "password", "passwd", "passphrase", "passcode", "pwd",
+    "passwort", "kennwort", "contraseña", "senha", "пароль", "密码", "密钥", "パスワード", "비밀번호",
+];
+
+/// These are likely to name a secret, but have everyday meanings too.
+const LIKELY_WORDS: &[&str] =
+    &["secret", "token", "authorization", "auth", "cookie", "credential", "sessionid", "sessid"];
+
+/// Before `key`, `token`, `secret` or `pass`, these leave no doubt.
+#[rustfmt::skip]
+const SECRET_KINDS: &[&str] = &[
+    "access", "account", "admin", "api", "app", "auth", "bearer", "client", "consumer", "db", "encryption", "jwt",
+    "license", "master", "private", "refresh", "require", "secret", "shared", "signing", "smtp", "subscription", "webhook",
+];
+
+/// Before a telling word, these mean something else: a model's tokens, a list's pages, a table's keys.
+#[rustfmt::skip]
+const HARMLESS_KINDS: &[&str] = &[
+    "bos", "eos", "first", "last", "max", "min", "output", "pad", "per", "stop", "unexpected", "unk",
+    "continuation", "cursor", "next", "page", "pagination", "resume", "sync",
+    "cache", "dedup", "foreign", "hash", "host", "idempotency", "issue", "object", "partition", "primary", "project",
+    "pub", "public", "publishable", "routing", "row", "site", "socket", "sort",
+    "boarding", "pre", "prior",
+];
+
+/// After a telling word, these name something about the secret: `token_count`, `secret_name`.
+#[rustfmt::skip]
+const ABOUT_WORDS: &[&str] = &[
+    "address", "algorithm", "arn", "at", "checksum", "commit", "count", "cursor", "digest", "dir", "endpoint", "env", "etag", "expires", "expiry", "field", "file",
+    "fingerprint", "hint", "id", "ids", "label", "length", "limit", "method", "mode", "name", "path", "policy",
+    "prefix", "provider", "ref", "scheme", "request", "scope", "sha", "signature", "status", "type", "uri", "url", "usage", "user", "username",
+    "version",
+];
+
+/// A name is read no further than this on either side of its cue.
+const MAX_NAME_BYTES: usize = 64;
+
+pub struct Names {
+    /// The user's endings, as lower-case letters and digits.
+    listed: Vec<Vec<u8>>,
+}
+
+impl Names {
+    pub fn new(listed: &[String]) -> Result<Self> {
+        let ending = |name: &String| {
+            let ending: Vec<u8> = letters(name.as_bytes()).collect();
+            ensure!(
+                (2..=MAX_NAME_BYTES).contains(&ending.len()) && !name.contains('*'),
+                "privacy.mask_keys: {name:?} must be a name of 2 to {MAX_NAME_BYTES} letters or digits, with no wildcard"
+            );
+            Ok(ending)
+        };
+        Ok(Self { listed: listed.iter().map(ending).collect::<Result<_>>()? })
+    }
+
+    pub fn has_listed(&self) -> bool {
+        !self.listed.is_empty()
+    }
+
+    /// Whether the text ends in one of the user's names.
+    pub fn is_listed(&self, text: &[u8]) -> bool {
+        let tail = &text[text.len().saturating_sub(2 * MAX_NAME_BYTES)..];
+        let name =
+            &tail[before(tail, tail.len(), |byte| is_in_name(byte) || byte == b' ' || !byte.is_ascii())..];
+        self.listed
+            .iter()
+            .any(|ending| letters(name).rev().take(ending.len()).eq(ending.iter().rev().copied()))
+    }
+
+    pub fn secrecy(&self, name: &str) -> Option<Secrecy> {
+        if self.is_listed(name.as_bytes()) {
+            return Some(Secrecy::Listed);
+        }
+        built_in_secrecy(&name[name.ceil_char_boundary(name.len().saturating_sub(2 * MAX_NAME_BYTES))..])
+    }
+
+    /// The name at `range`, if it is a telling one. The word before it counts too, as in `API key`.
+    pub fn at(&self, text: &str, range: Range<usize>) -> Option<Name> {
+        let bytes = text.as_bytes();
+        let mut start = range.start;
+        if bytes[..start].ends_with(b" ") && bytes[range.clone()].iter().all(u8::is_ascii_alphabetic) {
+            start = before(bytes, start - 1, |byte| byte.is_ascii_alphabetic());
+        }
+        let mut secrecy = built_in_secrecy(&text[start..range.end])?;
+        let is_url_parameter = matches!(bytes[..range.start], [.., b'?' | b'&']);
+        if is_url_parameter && &text[range.clone()] == "key" {
+            secrecy = Secrecy::Likely;
+        }
+        Some(Name { range, secrecy })
+    }
+}
+
+/// The whole name around a cue.
+pub fn around(text: &str, cue: Range<usize>) -> Range<usize> {
+    let bytes = text.as_bytes();
+    let first = text.ceil_char_boundary(cue.start.saturating_sub(MAX_NAME_BYTES));
+    let mut start =
+        first + before(&bytes[first..], cue.start - first, |byte| is_in_name(byte) || !byte.is_ascii());
+    // The `n` of an escaped line break belongs to no name.
+    if bytes[..start].ends_with(b"\\") && start < cue.start && b"nrt".contains(&bytes[start]) {
+        start += 1;
+    }
+    let end = past(&bytes[..bytes.len().min(cue.end + MAX_NAME_BYTES)], cue.end, is_in_name);
+    start..before(bytes, end, |byte| byte == b'.')
+}
+
+/// By the name's last telling word, and by the words beside that.
+pub fn built_in_secrecy(name: &str) -> Option<Secrecy> {
+    let spaced = spaced(name);
+    let mut words = spaced.rsplit(' ').peekable();
+    let mut is_last = true;
+    while let Some(word) = words.next() {
+        let Some((kind, telling)) = split_telling(word) else {
+            if is_last && is_about_word(word) {
+                return None;
+            }
+            is_last = false;
+            continue;
+        };
+        let kind = if kind.is_empty() { words.peek().copied().unwrap_or_default() } else { kind };
+        let secrecy = of_word(kind, telling)?;
+        return match secrecy {
+            // As in `API_KEY_PROD`, `SecretString` and `password_confirmation`.
+            Secrecy::Certain if !is_last => Some(Secrecy::Likely),
+            Secrecy::Likely if !is_last => Some(Secrecy::Possible),
+            _ if !is_last => None,
+            // Environment variables such as `GITHUB_TOKEN` and `AZURE_OPENAI_KEY` seldom mean anything else.
+            Secrecy::Likely if is_environment_variable(name) => Some(Secrecy::Certain),
+            Secrecy::Possible if is_environment_variable(name) && telling != "login" => Some(Secrecy::Likely),
+            _ => Some(secrecy),
+        };
+    }
+    None
+}
+
+/// What is glued before a telling word, and that word: `pgpassword` gives `pg` and `password`.
+fn split_telling(word: &str) -> Option<(&str, &'static str)> {
+    // `tokens` is nearly always a count.
+    let singular =
+        if word.ends_with("ss") || word.ends_with("tokens") { word } else { word.trim_end_matches('s') };
+    let split = |telling: &&'static str| Some((singular.strip_suffix(telling)?, *telling));
+    // `monkey` and `bypass` tell nothing.
+    let is_whole = |(kind, _): &(&str, _)| kind.is_empty() || is_secret_kind(kind);
+    let short = || ["key", "pass", "passe", "pat", "login"].iter().find_map(split).filter(is_whole);
+    PASSWORD_WORDS.iter().chain(LIKELY_WORDS).find_map(split).or_else(short)
+}
+
+fn of_word(kind: &str, telling: &str) -> Option<Secrecy> {
+    match telling {
+        _ if PASSWORD_WORDS.contains(&telling) => Some(Secrecy::Certain),
+        "passe" => (kind == "de").then_some(Secrecy::Certain),
+        _ if HARMLESS_KINDS.contains(&kind) => None,
+        "key" | "pass" | "secret" | "token" if is_secret_kind(kind) => Some(Secrecy::Certain),
+        "key" | "login" | "pat" => Some(Secrecy::Possible),
+        _ => Some(Secrecy::Likely),
+    }
+}
+
+pub fn is_about_word(word: &str) -> bool {
+    ABOUT_WORDS.contains(&word)
+}
+
+fn is_secret_kind(word: &str) -> bool {
+    SECRET_KINDS.iter().any(|kind| word.ends_with(kind))
+}
+
+fn is_environment_variable(name: &str) -> bool {
+    name.rsplit_once('_').is_some_and(|(_, last)| !last.contains(char::is_lowercase))
+}
+
+fn is_in_name(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || b"_-.".contains(&byte)
+}
+
+fn letters(name: &[u8]) -> impl DoubleEndedIterator<Item = u8> {
+    name.iter().filter(|byte| byte.is_ascii_alphanumeric() || !byte.is_ascii()).map(u8::to_ascii_lowercase)
+}

@@ -1,0 +1,58 @@
+//! Moving through bytes: runs of a kind, and quotes.
+//!
+//! JSON may be nested in JSON strings to any depth, so a quote comes with its count of backslashes: 0, 1, 3, 7 and so
+//! on. A string ends at the first quote of its own depth or an outer one.
+
+/// How many bytes from the start pass the test.
+pub fn run_length(bytes: &[u8], test: impl Fn(u8) -> bool) -> usize {
+    bytes.iter().position(|&byte| !test(byte)).unwrap_or(bytes.len())
+}
+
+/// The place after the run of bytes that starts at `at` and passes the test.
+pub fn past(text: &[u8], at: usize, test: impl Fn(u8) -> bool) -> usize {
+    at + run_length(&text[at..], test)
+}
+
+/// The start of the run of bytes that ends at `at` and passes the test.
+pub fn before(text: &[u8], at: usize, test: impl Fn(u8) -> bool) -> usize {
+    text[..at].iter().rposition(|&byte| !test(byte)).map_or(0, |last| last + 1)
+}
+
+pub fn past_spaces(text: &[u8], at: usize) -> usize {
+    past(text, at, |byte| byte == b' ' || byte == b'\t')
+}
+
+/// Whether the byte ends a value that has no quotes.
+pub fn ends_bare_value(byte: u8) -> bool {
+    byte <= b' ' || b"\"'`\\<>".contains(&byte)
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub struct Quote {
+    pub mark: u8,
+    pub escapes: usize,
+}
+
+impl Quote {
+    pub fn at(text: &[u8], at: usize) -> Option<Self> {
+        let escapes = run_length(text.get(at..)?, |byte| byte == b'\\');
+        text.get(at + escapes).filter(|mark| b"\"'".contains(mark)).map(|&mark| Self { mark, escapes })
+    }
+
+    pub fn length(self) -> usize {
+        self.escapes + 1
+    }
+
+    /// Where the string ends that this quote has opened before `start`.
+    pub fn end_of_string(self, text: &[u8], start: usize) -> usize {
+        let rest = &text[start..];
+        for at in memchr::memchr2_iter(b'"', self.mark, rest) {
+            let escapes = at - before(rest, at, |byte| byte == b'\\');
+            let is_inner = rest[at] == self.mark && (escapes + 1).is_multiple_of(2 * self.length());
+            if !is_inner {
+                return start + at - escapes;
+            }
+        }
+        text.len()
+    }
+}
