@@ -18,6 +18,7 @@ from typing import Any
 import replay
 from minio import Minio
 from minio.credentials.providers import AssumeRoleProvider
+from minio.versioningconfig import VersioningConfig
 
 BUCKET, KEY, SECRET = "traces", "check-scale", "check-scale-secret"
 PATIENCE_S = 300
@@ -148,6 +149,9 @@ class Bucket:
             "AWS_SECRET_ACCESS_KEY": keys.secret_key,
             "AWS_SESSION_TOKEN": str(keys.session_token),
         }
+
+    def keep_versions(self) -> None:
+        self.client.set_bucket_versioning(bucket_name=BUCKET, config=VersioningConfig("Enabled"))
 
     def download(self, name: str, to: Path) -> None:
         self.client.fget_object(bucket_name=BUCKET, object_name=name, file_path=str(to))

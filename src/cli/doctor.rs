@@ -28,16 +28,18 @@ pub struct Args {
 pub fn run(args: Args) -> Result<Answer> {
     let query = args.place.query()?;
     let damage = query.damage()?;
+    let refused = query.refusals(&args.selection.filter()?)?;
+    let is_whole_store = args.selection.filter()? == Filter::default();
     let runs = match args.selection.runs(&query) {
-        // The damage may be why there are no runs.
-        Err(_) if !damage.is_empty() => Vec::new(),
-        Err(error) if args.selection.filter()? == Filter::default() => bail!("{error:#}\n{NOT_A_RUN}"),
+        // Damage or refusals may be why there are no runs.
+        Err(_) if !damage.is_empty() || (is_whole_store && !refused.is_empty()) => Vec::new(),
+        Err(error) if is_whole_store => bail!("{error:#}\n{NOT_A_RUN}"),
         runs => runs?,
     };
     let checkups = examine(&runs, &query.detectors);
     match args.format {
-        Format::Json => output::print_json(Diagnosis::new(&checkups, &damage))?,
-        Format::Text => output::print(&layout::text(&doctor::blocks(&checkups, &damage)))?,
+        Format::Json => output::print_json(Diagnosis::new(&checkups, &damage, &refused))?,
+        Format::Text => output::print(&layout::text(&doctor::blocks(&checkups, &damage, &refused)))?,
     }
     Ok(if damage.is_empty() { Answer::Fine } else { Answer::No })
 }

@@ -61,7 +61,7 @@ pub fn run(args: Args) -> Result<Answer> {
 }
 
 fn gather(args: &Args, count: usize) -> Result<Seeds> {
-    let config = Config::load(args.place.config.as_deref(), Some(&args.folder))?;
+    let config = Config::load(args.place.config.as_deref(), &[&args.folder, std::path::Path::new(".")])?;
     let mut filter = args.selection.filter()?;
     filter.agent = filter.agent.or(config.agent.clone());
     Seeds::gather(

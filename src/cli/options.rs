@@ -1,34 +1,74 @@
 //! The options that commands share.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use chrono::{DateTime, Utc};
 
 use crate::analysis::Summary;
-use crate::config::Config;
+use crate::config::{self, Config, Content};
+use crate::ingest::{Weaker, remember_privacy};
 use crate::query::{Filter, Query, parse_time};
+use crate::store::{self, Store};
 
 /// Every command takes these.
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Where")]
 pub struct Place {
     /// The store: a folder, or s3://bucket/prefix
     #[arg(long, env = "TRACEMEND_STORE", default_value = ".tracemend", value_name = "DIR")]
     pub store: String,
-    /// Settings [default: tracemend.toml, if it exists]
+    /// Settings [default: the nearest tracemend.toml in or above the current folder, else the store's]
     #[arg(long, env = "TRACEMEND_CONFIG", value_name = "FILE")]
     pub config: Option<PathBuf>,
 }
 
 impl Place {
     pub fn config(&self) -> Result<Config> {
-        Config::load(self.config.as_deref(), None)
+        Config::load(self.config_file()?.as_deref(), &[])
+    }
+
+    /// A service starts in `/`, so the store's surroundings are searched too.
+    pub fn config_file(&self) -> Result<Option<PathBuf>> {
+        match &self.config {
+            Some(named) => Ok(Some(named.clone())),
+            None if store::is_url(&self.store) => config::find(&[Path::new(".")]),
+            None => config::find(&[Path::new("."), Path::new(&self.store)]),
+        }
     }
 
     pub fn query(&self) -> Result<Query> {
         Query::open(&self.store, self.config()?)
+    }
+}
+
+/// Every command that stores spans takes these.
+#[derive(Clone, clap::Args)]
+pub struct Keeping {
+    /// Keep prompts and results, or only their hashes and shapes [default: privacy.content, else full]
+    #[arg(long, env = "TRACEMEND_CONTENT", value_name = "WHAT")]
+    content: Option<Content>,
+    /// Go on although these privacy settings are weaker than the store's, and make them the store's
+    #[arg(long)]
+    weaken_privacy: bool,
+}
+
+impl Keeping {
+    pub fn config(&self, place: &Place) -> Result<Config> {
+        let mut config = place.config()?;
+        config.privacy.content = self.content.unwrap_or(config.privacy.content);
+        Ok(config)
+    }
+
+    pub fn open_store(&self, place: &Place, config: &Config) -> Result<Store> {
+        let store = Store::open_or_create(&place.store)?;
+        remember_privacy(
+            &store,
+            config,
+            if self.weaken_privacy { Weaker::Allowed } else { Weaker::Refused },
+        )?;
+        Ok(store)
     }
 }
 

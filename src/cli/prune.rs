@@ -3,10 +3,11 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use chrono::{DateTime, SecondsFormat, TimeDelta, Utc};
+use chrono::{DateTime, TimeDelta, Utc};
 
 use super::options::{Format, Place, retention, time};
 use super::{Answer, output};
+use crate::render::prune;
 use crate::render::terminal::counted;
 
 /// Delete old runs, and keep their daily figures
@@ -27,10 +28,10 @@ pub struct Args {
 #[derive(clap::Args)]
 #[group(required = true, multiple = false)]
 struct Cutoff {
-    /// Keep the runs that started within this age, such as 30d
+    /// Keep the runs that ended within this age, such as 30d
     #[arg(long, value_name = "AGE", value_parser = retention)]
     retain: Option<Duration>,
-    /// Delete the runs that started before a date (UTC) or an RFC 3339 time
+    /// Delete the runs that ended before a date (UTC) or an RFC 3339 time
     #[arg(long, value_name = "TIME", value_parser = time)]
     before: Option<DateTime<Utc>>,
 }
@@ -48,13 +49,7 @@ pub fn run(args: Args) -> Result<Answer> {
     }
     match args.format {
         Format::Json => output::print_json(&pruned)?,
-        Format::Text => output::print(&format!(
-            "{} {} that started before {} ({} in all). Daily figures stay.\n",
-            if args.dry_run { "Would delete" } else { "Deleted" },
-            counted(pruned.runs, "run"),
-            before.to_rfc3339_opts(SecondsFormat::Secs, true),
-            counted(pruned.records, "record"),
-        ))?,
+        Format::Text => output::print(&(prune::summary(&pruned, before, args.dry_run) + "\n"))?,
     }
     ensure!(
         pruned.damaged.is_empty(),

@@ -15,7 +15,7 @@ const GRPC_PREFIX_BYTES: usize = 5;
 #[derive(Debug, Clone, Copy)]
 pub struct Endpoint {
     /// `None` at a bare address, where the body must tell.
-    signal: Option<Signal>,
+    pub(super) signal: Option<Signal>,
 }
 
 impl Endpoint {

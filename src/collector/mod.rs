@@ -18,6 +18,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::extract::Request;
+use axum::http::Method;
 use axum::response::Response;
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
@@ -63,7 +64,7 @@ impl Collector {
     pub async fn export(&self, endpoint: Endpoint, request: Request) -> Response {
         let call = match Call::new(endpoint, &request) {
             Ok(call) => call,
-            Err(refusal) => return self.refuse(request, refusal),
+            Err(refusal) => return self.refuse_export(endpoint, request, refusal),
         };
         let stored = match self.room.receive(request.into_body(), call.max_body_bytes()).await {
             Ok(received) => self.store(call, received).await,
@@ -71,7 +72,27 @@ impl Collector {
         };
         match stored {
             Ok(receipt) => reply::success(call.encoding, &receipt),
-            Err(refusal) => self.failure(call.encoding, &refusal),
+            Err(refusal) => {
+                self.note_loss(endpoint, &refusal);
+                self.failure(call.encoding, &refusal)
+            }
+        }
+    }
+
+    /// As [`Self::refuse`], for a request to an endpoint that takes telemetry.
+    pub fn refuse_export(&self, endpoint: Endpoint, request: Request, refusal: Refusal) -> Response {
+        if request.method() == Method::POST {
+            self.note_loss(endpoint, &refusal);
+        }
+        self.refuse(request, refusal)
+    }
+
+    /// Metrics would have been thrown away anyway.
+    fn note_loss(&self, endpoint: Endpoint, refusal: &Refusal) {
+        if let Some(cause) =
+            refusal.reason.lasting_cause().filter(|_| endpoint.signal != Some(Signal::Metrics))
+        {
+            self.worker.ingest.note_refused(cause, 1);
         }
     }
 

@@ -7,6 +7,7 @@ use tonic::Code;
 
 use super::MAX_REQUEST_BYTES;
 use crate::otlp;
+use crate::store::Cause;
 
 #[derive(Debug)]
 pub struct Refusal {
@@ -42,6 +43,18 @@ impl Reason {
         Self::Busy,
         Self::Unwritable,
     ];
+
+    /// `None` when the sender tries again, or sent no telemetry.
+    pub fn lasting_cause(self) -> Option<Cause> {
+        match self {
+            Self::Malformed => Some(Cause::Malformed),
+            Self::Unauthenticated => Some(Cause::Unauthenticated),
+            Self::Forbidden => Some(Cause::Forbidden),
+            Self::TooLarge => Some(Cause::TooLarge),
+            Self::Unsupported => Some(Cause::Unsupported),
+            Self::WrongMethod | Self::TooSlow | Self::Busy | Self::Unwritable => None,
+        }
+    }
 
     /// Its label in the metrics, its HTTP status and its gRPC code.
     pub fn status(self) -> (&'static str, StatusCode, Code) {

@@ -7,6 +7,7 @@ use super::call::{Call, Encoding};
 use super::counters::Counters;
 use crate::ingest::{Ingest, Receipt, Staged};
 use crate::otlp::{self, Signal};
+use crate::store::Cause;
 
 #[derive(Clone)]
 pub struct Worker {
@@ -36,6 +37,9 @@ impl Worker {
     pub fn commit(&self, staged: Staged) -> Result<Receipt, Refusal> {
         let receipt = self.ingest.commit(staged).map_err(|error| Refusal::unwritable(&error))?;
         self.counters.stored(&receipt);
+        if receipt.refused_spans > 0 {
+            self.ingest.note_refused(Cause::BadId, receipt.refused_spans);
+        }
         Ok(receipt)
     }
 }

@@ -6,9 +6,10 @@ mod detectors;
 mod harness;
 mod privacy;
 
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
@@ -44,12 +45,13 @@ pub struct Config {
 }
 
 impl Config {
-    /// Reads `explicit`, or else the file in `folder` or the current folder, or else gives the defaults.
-    pub fn load(explicit: Option<&Path>, folder: Option<&Path>) -> Result<Self> {
-        let usual = folder.map(|folder| folder.join(FILE_NAME)).into_iter().chain([FILE_NAME.into()]);
-        let Some(path) = explicit.map(Path::to_owned).or(usual.into_iter().find(|path| path.exists())) else {
-            return Ok(Self::default());
+    /// Reads `explicit`, or else the file that [`find`] gives, or else gives the defaults.
+    pub fn load(explicit: Option<&Path>, folders: &[&Path]) -> Result<Self> {
+        let path = match explicit {
+            Some(path) => Some(path.to_owned()),
+            None => find(folders)?,
         };
+        let Some(path) = path else { return Ok(Self::default()) };
         Ok(Self { path: Some(path.clone()), ..read_toml(&path)? })
     }
 
@@ -58,6 +60,28 @@ impl Config {
         self.attributes.run_id = None;
         self
     }
+}
+
+/// The nearest `tracemend.toml` in or above the first of these folders that has one. A folder need not exist.
+pub fn find(folders: &[&Path]) -> Result<Option<PathBuf>> {
+    for folder in folders {
+        let folder = std::path::absolute(folder)?;
+        // Resolved, so that the parents of `../store` are its own and not the current folder.
+        let Some(start) = folder.ancestors().find_map(|folder| folder.canonicalize().ok()) else { continue };
+        for folder in start.ancestors() {
+            let path = folder.join(FILE_NAME);
+            let Ok(file) = path.metadata() else { continue };
+            // The settings name commands to run, and in a folder such as /tmp anyone can leave a file.
+            let is_shared = folder.metadata()?.mode() & 0o1002 == 0o1002;
+            ensure!(
+                !is_shared || [0, rustix::process::geteuid().as_raw()].contains(&file.uid()),
+                "{} belongs to another user, in a folder where anyone may write; to use it, name it with --config",
+                path.display()
+            );
+            return Ok(Some(path));
+        }
+    }
+    Ok(None)
 }
 
 /// Reads a TOML file; an error names the key and its line.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Privacy {
     pub content: Content,
@@ -19,4 +19,17 @@ pub enum Content {
     #[default]
     Full,
     None,
+}
+
+impl Privacy {
+    /// Adds whatever `other` hides and these settings do not. True if there was any.
+    pub fn add(&mut self, other: &Self) -> bool {
+        let before = self.clone();
+        if other.content == Content::None {
+            self.content = Content::None;
+        }
+        self.mask.extend(other.mask.iter().filter(|it| !before.mask.contains(it)).cloned());
+        self.mask_keys.extend(other.mask_keys.iter().filter(|it| !before.mask_keys.contains(it)).cloned());
+        *self != before
+    }
 }

@@ -90,7 +90,7 @@ impl Search {
                 "Edit {number}{}: {result}.",
                 if summary.is_empty() { String::new() } else { format!(" ({summary})") }
             );
-            session.history.add_attempt(target, &attempt)?;
+            session.history.add_attempt(target, &attempt.without_secrets(&session.harness.secrets))?;
             search.attempts.push(attempt);
             if search.halt.is_some() {
                 break;

@@ -6,7 +6,7 @@ use anyhow::Result;
 use prost::Message;
 
 use super::mask::{self, Pass};
-use super::{Ingest, Receipt, Staged};
+use super::{Ingest, Receipt, Rules, Staged};
 use crate::dialect::{Facts, Sender};
 use crate::otlp::{self, Export, InstrumentationScope, LogRecord, Resource, Span};
 use crate::store::{Frame, Record, SpanId, TraceId, Whole};
@@ -19,6 +19,7 @@ const MAX_RECORDS_ORIGIN_BYTES: usize = 2 << 30;
 /// One export on its way in.
 pub struct Intake<'a> {
     ingest: &'a Ingest,
+    rules: &'a Rules,
     pass: Pass<'a>,
     received_s: Option<u32>,
     frame: Frame,
@@ -38,11 +39,12 @@ struct Group<'a> {
 
 impl<'a> Intake<'a> {
     /// `request_bytes` is a hint of the export's size.
-    pub fn new(ingest: &'a Ingest, request_bytes: usize) -> Self {
+    pub(super) fn new(ingest: &'a Ingest, rules: &'a Rules, request_bytes: usize) -> Self {
         let received_s = ingest.seen.is_none().then(|| chrono::Utc::now().timestamp() as u32);
-        let (pass, frame) = (ingest.masker.pass(), ingest.writer.frame(received_s, request_bytes));
+        let (pass, frame) = (rules.masker.pass(), rules.reading.frame(received_s, request_bytes));
         Self {
             ingest,
+            rules,
             pass,
             received_s,
             frame,
@@ -98,7 +100,7 @@ impl<'a> Intake<'a> {
         let (origin_crc, origin_bytes) = (crc32fast::hash(&origin), origin.len());
         self.charge(origin_bytes, 0)?;
         self.frame.start_origin(origin);
-        Ok(Group { sender: self.ingest.reading.normaliser.sender(resource, scope), origin_crc, origin_bytes })
+        Ok(Group { sender: self.rules.reading.normaliser.sender(resource, scope), origin_crc, origin_bytes })
     }
 
     fn charge(&mut self, for_scope: usize, for_record: usize) -> Result<(), otlp::Error> {
@@ -120,12 +122,12 @@ impl<'a> Intake<'a> {
         };
         self.pass.span(span);
         let mut facts = group.sender.span(span);
-        if self.ingest.masker.drops_content() {
+        if self.rules.masker.drops_content() {
             if let Some(tool) = facts.labels.tool.as_ref().filter(|tool| mask::is_wording_of(span, tool)) {
-                Arc::make_mut(&mut facts.labels).tool = Some(self.ingest.key.stand_in(tool));
+                Arc::make_mut(&mut facts.labels).tool = Some(self.ingest.store.key().stand_in(tool));
             }
             mask::drop_span_content(span);
-            facts.forget_text(self.ingest.key);
+            facts.forget_text(self.ingest.store.key());
         }
         // These have columns of their own.
         let times =
@@ -142,15 +144,15 @@ impl<'a> Intake<'a> {
         self.charge(0, group.origin_bytes)?;
         self.pass.log(log);
         self.body = log.encode_to_vec();
-        let identity = self.ingest.key.hash(&self.body) ^ u64::from(group.origin_crc);
+        let identity = self.ingest.store.key().hash(&self.body) ^ u64::from(group.origin_crc);
         // One that was written outside any span is a trace of its own.
         let trace_id = TraceId(valid_id(&log.trace_id).unwrap_or(u128::from(identity).to_be_bytes()));
         let ids = (trace_id, SpanId(identity), span_id(&log.span_id).ok());
         let time = if log.time_unix_nano == 0 { log.observed_time_unix_nano } else { log.time_unix_nano };
         let mut facts = group.sender.log(log);
-        if self.ingest.masker.drops_content() {
+        if self.rules.masker.drops_content() {
             mask::drop_log_content(log);
-            facts.forget_text(self.ingest.key);
+            facts.forget_text(self.ingest.store.key());
             self.body = log.encode_to_vec();
         }
         let is_new = self.add(Record { is_log: true, ..self.record(group, ids, (time, time), facts) });
@@ -174,7 +176,7 @@ impl<'a> Intake<'a> {
         (start_ns, end_ns): (u64, u64),
         facts: Facts,
     ) -> Record {
-        let content_dropped = self.ingest.masker.drops_content();
+        let content_dropped = self.rules.masker.drops_content();
         let mut digest = crc32fast::Hasher::new_with_initial(group.origin_crc);
         digest
             .update([parent_id.map_or(0, |id| id.0), start_ns, end_ns].map(u64::to_le_bytes).as_flattened());

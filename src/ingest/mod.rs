@@ -2,27 +2,47 @@
 
 mod intake;
 mod mask;
+mod privacy;
+mod refusals;
 mod seen;
+
+use std::sync::{Arc, PoisonError, RwLock};
 
 use anyhow::Result;
 
 use self::intake::Intake;
 use self::mask::Masker;
 pub use self::mask::TextMasker;
+pub use self::privacy::{Weaker, remember_privacy};
+use self::refusals::RefusalLog;
 use self::seen::Seen;
 use crate::config::Config;
-use crate::dialect::DigestKey;
 use crate::otlp::Export;
-use crate::store::{Health, Pace, Reading, Store, Writer, Written};
+use crate::store::{Cause, Health, Pace, Reading, Store, Writer, Written};
 
 /// Every method blocks, and may be called from many threads at once.
 pub struct Ingest {
-    masker: Masker,
-    reading: Reading,
-    key: DigestKey,
+    store: Store,
+    rules: RwLock<Arc<Rules>>,
     writer: Writer,
     /// Only an import looks for repeats.
     seen: Option<Seen>,
+    refusals: RefusalLog,
+}
+
+/// What the settings decide. One export goes by one set of rules, even if the settings change meanwhile.
+struct Rules {
+    masker: Masker,
+    reading: Reading,
+}
+
+impl Rules {
+    fn new(store: &Store, config: &Config) -> Result<Arc<Self>> {
+        Ok(Arc::new(Self {
+            masker: Masker::new(&config.privacy, store.key())?,
+            reading: Reading::new(store, config),
+        }))
+    }
 }
 
 /// What became of the spans and log records of one export.
@@ -54,14 +74,26 @@ impl Ingest {
     /// For `import`: repeats are counted and left out, and spans are durable once `close` returns.
     pub fn import(store: &Store, config: &Config) -> Result<Self> {
         let ingest = Self::new(store, config, Pace::Bulk)?;
-        let seen = Seen::new(store.snapshot(&ingest.reading)?)?;
+        let seen = Seen::new(store.snapshot(&ingest.rules().reading)?)?;
         Ok(Self { seen: Some(seen), ..ingest })
     }
 
     fn new(store: &Store, config: &Config, pace: Pace) -> Result<Self> {
-        let (key, reading) = (store.key(), Reading::new(store, config));
-        let masker = Masker::new(&config.privacy, key)?;
-        Ok(Self { masker, writer: Writer::open(store, &reading, pace)?, reading, key, seen: None })
+        let rules = Rules::new(store, config)?;
+        let (writer, refusals) = (Writer::open(store, &rules.reading, pace)?, RefusalLog::start(store)?);
+        Ok(Self { store: store.clone(), rules: RwLock::new(rules), writer, seen: None, refusals })
+    }
+
+    /// Exports that are staged from now on go by these settings. After an error the old ones stay.
+    pub fn change_settings(&self, config: &Config) -> Result<()> {
+        let rules = Rules::new(&self.store, config)?;
+        self.writer.change_reading(&rules.reading);
+        *self.rules.write().unwrap_or_else(PoisonError::into_inner) = rules;
+        Ok(())
+    }
+
+    fn rules(&self) -> Arc<Rules> {
+        self.rules.read().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
     /// Stages and commits.
@@ -71,17 +103,22 @@ impl Ingest {
 
     /// An `otlp::Error` is the export's own fault; after any other error a later try may work.
     pub fn stage(&self, export: Export) -> Result<Staged> {
-        Intake::new(self, 0).take_export(export)
+        Intake::new(self, &self.rules(), 0).take_export(export)
     }
 
     /// As [`Ingest::stage`], for a trace request that `serve` got as protobuf. It never holds all the spans decoded.
     pub fn stage_traces(&self, request: &[u8]) -> Result<Staged> {
-        Intake::new(self, request.len()).take_traces(request)
+        Intake::new(self, &self.rules(), request.len()).take_traces(request)
     }
 
     /// One sync serves everything that was staged before it.
     pub fn commit(&self, staged: Staged) -> Result<Receipt> {
         self.writer.settle(staged.written).map(|()| staged.receipt)
+    }
+
+    /// Counts requests, or spans, that their sender will not send again. It does not block.
+    pub fn note_refused(&self, cause: Cause, count: u64) {
+        self.refusals.add(cause, count);
     }
 
     pub fn health(&self) -> Health {
@@ -90,6 +127,7 @@ impl Ingest {
 
     /// Turns the log into segments and stops.
     pub fn close(&self) -> Result<()> {
+        self.refusals.save();
         self.writer.close()
     }
 }

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use tracing::debug;
 
 use super::frames::{Packed, Packer};
-use super::resolve::{Resolver, Sink, run_key, scales};
+use super::resolve::{Conditions, Resolver, Sink, run_key, scales};
 use super::sample::Sample;
 use crate::analysis::Summary;
 use crate::analysis::day::DAY_NS;
@@ -100,7 +100,12 @@ impl Cache {
         Ok(Packed { frames, runs: *runs })
     }
 
-    pub fn refresh(&mut self, snapshot: &Snapshot, detectors: &Detectors) -> Result<()> {
+    pub fn refresh(
+        &mut self,
+        snapshot: &Snapshot,
+        detectors: &Detectors,
+        conditions: Conditions,
+    ) -> Result<()> {
         let scales = scales(snapshot)?;
         let only_grew = |(writer, (epoch, generation)): (&String, &(u64, u64))| {
             snapshot.writers.get(writer).is_some_and(|now| now.0 == *epoch && now.1 >= *generation)
@@ -109,13 +114,13 @@ impl Cache {
             self.clear();
         }
         let started_empty = self.contents.covered.is_empty();
-        self.take_in(snapshot, detectors)?;
+        self.take_in(snapshot, detectors, conditions)?;
         // Runs that were resolved before the damage must lose what every other reader loses.
         if !started_empty
             && snapshot.damage().keys().any(|message| !self.contents.damage.contains_key(message))
         {
             self.clear();
-            self.take_in(snapshot, detectors)?;
+            self.take_in(snapshot, detectors, conditions)?;
         }
         let contents = &mut self.contents;
         let covered: BTreeSet<_> = snapshot.sources.iter().map(|source| source.id.clone()).collect();
@@ -131,15 +136,15 @@ impl Cache {
     }
 
     /// Resolves the groups that new sources touch and the runs whose wait is over, and files them by day.
-    fn take_in(&mut self, snapshot: &Snapshot, detectors: &Detectors) -> Result<()> {
-        let now_s = chrono::Utc::now().timestamp() as u64;
+    fn take_in(&mut self, snapshot: &Snapshot, detectors: &Detectors, conditions: Conditions) -> Result<()> {
+        let now_s = conditions.now.timestamp() as u64;
         let Contents { covered, open, .. } = &self.contents;
         let is_new = |source: &store::Source| !covered.contains(&source.id);
         let due = || open.iter().filter(|(_, until_s)| *until_s <= now_s).map(|(key, _)| key);
         if !snapshot.sources.iter().any(is_new) && due().next().is_none() {
             return Ok(());
         }
-        let resolver = Resolver::new(snapshot)?;
+        let resolver = Resolver::new(snapshot, conditions)?;
         let new_keys =
             resolver.sources().filter(|(source, _)| is_new(source)).flat_map(|(_, index)| &index.keys);
         let stale: Option<HashSet<_>> =

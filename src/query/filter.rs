@@ -16,11 +16,6 @@ pub struct Filter {
 }
 
 impl Filter {
-    pub(super) fn on(date: NaiveDate) -> Self {
-        let midnight = |date: NaiveDate| date.and_time(NaiveTime::MIN).and_utc();
-        Self { since: Some(midnight(date)), until: date.succ_opt().map(midnight), ..Self::default() }
-    }
-
     pub fn keeps(&self, run: &Summary) -> bool {
         self.agent.as_ref().is_none_or(|agent| run.totals.agent == agent)
             && self.harness_version.as_ref().is_none_or(|version| run.totals.harness_version == version)

@@ -4,7 +4,6 @@ use anyhow::{Context, Result, bail};
 use foldhash::HashSet;
 
 use super::cache::{Cache, summary};
-use super::resolve::Resolver;
 use super::sample::Sample;
 use super::stored::Stored;
 use super::{Detail, Filter, Query, SHORTEST_ID};
@@ -35,7 +34,7 @@ impl Query {
 
 impl Stored {
     fn find(&self, snapshot: &Snapshot, id: &str) -> Result<Option<Detail>> {
-        let resolver = Resolver::new(snapshot)?;
+        let resolver = self.resolver(snapshot)?;
         let (trace_id, hash) = (TraceId::from_hex(id), run_id_hash(id));
         let named = resolver.sources().flat_map(|(_, index)| index.run_ids()).filter(|link| link.0 == hash);
         let keys = named.map(|link| link.1).chain(trace_id.map(|id| id.key()));

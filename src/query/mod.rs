@@ -13,6 +13,8 @@ mod resolve;
 mod sample;
 mod stored;
 mod tables;
+#[cfg(test)]
+mod tests;
 
 use std::path::Path;
 
@@ -21,6 +23,7 @@ use anyhow::{Result, bail};
 pub use self::ask::*;
 pub use self::filter::*;
 pub use self::pick::*;
+pub use self::prune::Pruned;
 use self::stored::Stored;
 pub use self::tables::Shard;
 use self::tables::Tables;
@@ -30,7 +33,7 @@ use crate::config::Config;
 use crate::detect::{Detectors, Hit};
 use crate::dialect::Normaliser;
 use crate::run::Run;
-use crate::store::{IDENTITY_FILE, Record, Store};
+use crate::store::{IDENTITY_FILE, Record, Refused, Store};
 
 /// Every method blocks, and sees each span that was acknowledged before it was called.
 #[derive(Clone)]
@@ -112,6 +115,14 @@ impl Query {
     /// The damage that the latest answer met. It reads nothing.
     pub fn known_damage(&self) -> Vec<String> {
         self.stored().map(Stored::known_damage).unwrap_or_default()
+    }
+
+    /// What collectors refused for good in the filter's time. Nobody knows whose spans those were.
+    pub fn refusals(&self, filter: &Filter) -> Result<Vec<Refused>> {
+        match &self.data {
+            Data::Store(stored) => stored.store.refusals(filter.since, filter.until),
+            Data::Tables(_) => Ok(Vec::new()),
+        }
     }
 
     /// Reads every stored file through, and says what is damaged.

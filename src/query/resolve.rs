@@ -7,6 +7,7 @@ use std::collections::BTreeSet;
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::Result;
+use chrono::{DateTime, Utc};
 use foldhash::HashMap;
 use rayon::prelude::*;
 
@@ -14,14 +15,23 @@ use super::link::{self, Sets};
 use crate::run::{self, Context, Run, Scales, Totals};
 use crate::store::{Index, Outline, Record, Snapshot, Source, TraceKey, Width};
 
-/// More waiting records than this are taken in several passes.
-const WAITING_ROWS: u64 = 1_000_000;
+/// What resolving depends on besides the store.
+#[derive(Clone, Copy)]
+pub struct Conditions {
+    /// It ends the wait for an open run's last spans.
+    pub now: DateTime<Utc>,
+    /// More waiting records than this are taken in several passes.
+    pub max_waiting_rows: u64,
+}
+
+pub const MAX_WAITING_ROWS: u64 = 1_000_000;
 
 pub struct Resolver<'a> {
     /// Oldest first, so that the parts of a run are read at about the same time.
     sources: Vec<(&'a Source, &'a Index)>,
     groups: Sets<TraceKey>,
     context: Context,
+    max_waiting_rows: u64,
 }
 
 /// Takes what one thread resolves from one source.
@@ -59,7 +69,7 @@ fn in_both<T: Ord + Clone>(
 }
 
 impl<'a> Resolver<'a> {
-    pub fn new(snapshot: &'a Snapshot) -> Result<Self> {
+    pub fn new(snapshot: &'a Snapshot, conditions: Conditions) -> Result<Self> {
         let opened = snapshot
             .sources
             .par_iter()
@@ -70,7 +80,8 @@ impl<'a> Resolver<'a> {
         Ok(Self {
             sources: opened.into_iter().map(|(_, source, index)| (source, index)).collect(),
             groups: link::groups(&indexes),
-            context: Context { now_s: chrono::Utc::now().timestamp() as u64, scales: scales(snapshot)? },
+            context: Context { now_s: conditions.now.timestamp() as u64, scales: scales(snapshot)? },
+            max_waiting_rows: conditions.max_waiting_rows,
         })
     }
 
@@ -83,6 +94,11 @@ impl<'a> Resolver<'a> {
         self.sources.iter().copied()
     }
 
+    /// The run that these records would be on their own.
+    pub fn run_of(&self, records: &[Record]) -> Option<Run> {
+        run::assemble(records, &[], &self.context)
+    }
+
     /// Resolves the wanted groups. Each sink goes to `done` once its source is read.
     pub fn resolve<S: Sink>(
         &self,
@@ -92,7 +108,7 @@ impl<'a> Resolver<'a> {
         done: impl Fn(S) -> Result<()> + Sync,
     ) -> Result<()> {
         let (parts, waiting_rows) = self.scattered(&wanted);
-        let passes = waiting_rows / WAITING_ROWS + 1;
+        let passes = waiting_rows / self.max_waiting_rows + 1;
         for pass in 0..passes {
             let waiting = Mutex::new(HashMap::<TraceKey, (u32, Vec<Record>)>::default());
             let in_pass = |key| {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::Result;
-use chrono::NaiveDate;
+use chrono::{DateTime, NaiveDate, Utc};
 use rayon::prelude::*;
 use sha2::{Digest, Sha256};
 use tracing::warn;
@@ -13,7 +13,7 @@ use tracing::warn;
 use super::cache::{Cache, Spoiled};
 use super::frames::Packed;
 use super::prune::History;
-use super::resolve::run_key;
+use super::resolve::{Conditions, MAX_WAITING_ROWS, Resolver, run_key};
 use super::sample::AgentNorms;
 use super::{Filter, sort_runs};
 use crate::analysis::Summary;
@@ -33,6 +33,8 @@ pub struct Stored {
     pub cache: Option<PathBuf>,
     /// Where the histogram's counts are kept. Another `[attributes]` makes other runs, and so has its own.
     pub counters: Option<PathBuf>,
+    pub clock: fn() -> DateTime<Utc>,
+    pub max_waiting_rows: u64,
     /// The damage that this process has told of.
     told: Arc<Mutex<BTreeSet<String>>>,
     /// What the latest answer had to leave out.
@@ -58,9 +60,19 @@ impl Stored {
             reading,
             detectors: detectors.clone(),
             cache,
+            clock: Utc::now,
+            max_waiting_rows: MAX_WAITING_ROWS,
             told: Arc::default(),
             damage: Arc::default(),
         })
+    }
+
+    fn conditions(&self) -> Conditions {
+        Conditions { now: (self.clock)(), max_waiting_rows: self.max_waiting_rows }
+    }
+
+    pub fn resolver<'a>(&self, snapshot: &'a Snapshot) -> Result<Resolver<'a>> {
+        Resolver::new(snapshot, self.conditions())
     }
 
     pub fn known_damage(&self) -> Vec<String> {
@@ -89,7 +101,7 @@ impl Stored {
     pub fn with_cache<T>(&self, read: impl Fn(&mut Cache) -> Result<T>) -> Result<T> {
         let mut cache = Cache::open(self.cache.as_deref());
         let attempt = |cache: &mut Cache| {
-            self.with_snapshot(|snapshot| cache.refresh(snapshot, &self.detectors))?;
+            self.with_snapshot(|snapshot| cache.refresh(snapshot, &self.detectors, self.conditions()))?;
             read(cache)
         };
         let result = match attempt(&mut cache) {
@@ -115,7 +127,7 @@ impl Stored {
     }
 
     /// Each day is decoded straight into its place, so that the runs are never in memory twice.
-    fn unpack(
+    pub fn unpack(
         &self,
         days: Vec<Packed>,
         norms: &AgentNorms,

@@ -5,8 +5,10 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::layout::{Block, Line, Look, Tone};
+use super::refusals::Refusal;
 use super::terminal::{count, counted};
 use crate::analysis::doctor::{Checkup, Problem, Sight};
+use crate::store::Refused;
 
 /// More versions than this are counted and not listed.
 const LISTED_VERSIONS: usize = 4;
@@ -15,6 +17,7 @@ const LISTED_VERSIONS: usize = 4;
 pub struct Diagnosis<'a> {
     agents: Vec<Agent<'a>>,
     damage: &'a [String],
+    refused: Vec<Refusal>,
 }
 
 #[derive(Serialize)]
@@ -45,7 +48,7 @@ struct Gap<'a> {
 }
 
 impl<'a> Diagnosis<'a> {
-    pub fn new(checkups: &'a [Checkup], damage: &'a [String]) -> Self {
+    pub fn new(checkups: &'a [Checkup], damage: &'a [String], refused: &[Refused]) -> Self {
         let gap = |Problem { name, runs, says, fixes, example }: &'a Problem| Gap {
             problem: name,
             runs: *runs,
@@ -68,12 +71,17 @@ impl<'a> Diagnosis<'a> {
                 .collect(),
             problems: it.problems.iter().map(gap).collect(),
         };
-        Self { agents: checkups.iter().map(agent).collect(), damage }
+        Self {
+            agents: checkups.iter().map(agent).collect(),
+            damage,
+            refused: refused.iter().map(Refusal::new).collect(),
+        }
     }
 }
 
-pub fn blocks(checkups: &[Checkup], damage: &[String]) -> Vec<Block> {
-    let mut blocks: Vec<_> = checkups.iter().flat_map(agent).collect();
+pub fn blocks(checkups: &[Checkup], damage: &[String], refused: &[Refused]) -> Vec<Block> {
+    let mut blocks: Vec<_> = checkups.iter().flat_map(|checkup| agent(checkup, refused)).collect();
+    blocks.extend(refusals(refused));
     if !damage.is_empty() {
         blocks.push(Block::Heading("The store is damaged; the rest of it was read".into()));
         blocks.push(Block::List(damage.iter().map(|file| file.as_str().into()).collect()));
@@ -81,7 +89,23 @@ pub fn blocks(checkups: &[Checkup], damage: &[String]) -> Vec<Block> {
     blocks
 }
 
-fn agent(it: &Checkup) -> Vec<Block> {
+pub fn refusals(refused: &[Refused]) -> Vec<Block> {
+    if refused.is_empty() {
+        return Vec::new();
+    }
+    let line = |refusal: Refusal| {
+        Line::from(refusal.message.as_str())
+            .then(Line::of(" Fix: ", Look::Dim))
+            .then(with_commands(refusal.fix))
+    };
+    vec![
+        Block::Heading("Refused for good: what these held is in no figure".into()),
+        Block::List(refused.iter().map(Refusal::new).map(line).collect()),
+    ]
+}
+
+/// What was `refused` may have been this agent's.
+pub fn agent(it: &Checkup, refused: &[Refused]) -> Vec<Block> {
     let mut speaks = listed(it.conventions.iter().copied());
     if !it.frameworks.is_empty() {
         speaks += &format!(", from {}", listed(it.frameworks.iter().copied()));
@@ -101,7 +125,7 @@ fn agent(it: &Checkup) -> Vec<Block> {
             Block::Heading("Detectors that a setting would let see more".into()),
             Block::List(cures),
         ]);
-    } else if it.problems.is_empty() {
+    } else if it.problems.is_empty() && refused.is_empty() {
         blocks.push(Block::Paragraph(Line::of("Nothing to mend.", Look::Badge(Tone::Good))));
     }
     blocks

@@ -13,6 +13,8 @@ pub mod number;
 pub mod otlp_metrics;
 pub mod page;
 pub mod prometheus;
+pub mod prune;
+mod refusals;
 pub mod report;
 pub mod runs;
 pub mod show;

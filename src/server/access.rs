@@ -10,6 +10,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
+use super::peer::Peer;
 use crate::collector::{Reason, Refusal};
 
 /// The default suits loopback: no tokens, and only local names.
@@ -21,6 +22,8 @@ pub struct Access {
     pub hosts: Vec<String>,
     /// It listens on more than loopback.
     pub exposed: bool,
+    /// Who besides root may read content where no token is asked for. `None` lets everyone.
+    pub local_readers: Option<Vec<u32>>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -53,6 +56,18 @@ impl Access {
             }
             (None, _) => Ok(()),
         }
+    }
+
+    /// For a request that has passed [`Self::check`], and would give content. The store's files are private, so
+    /// the port must not show them to every user of the machine.
+    pub(super) async fn check_user(&self, peer: &Peer) -> Result<(), Refusal> {
+        let (None, Some(readers)) = (&self.read_token, &self.local_readers) else { return Ok(()) };
+        let why = match peer.user().await {
+            Some(user) if user == 0 || readers.contains(&user) => return Ok(()),
+            Some(_) => "only the store's owner and root may read without a token",
+            None => "this system does not tell which user is asking, so reading needs a token",
+        };
+        Err(Refusal::new(Reason::Forbidden, format!("{why}; start serve with TRACEMEND_READ_TOKEN")))
     }
 
     /// Whoever guards sending does not mean to leave the prompts open to all.

@@ -19,7 +19,7 @@ impl Embedded {
         let listener =
             TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).context("cannot open a port on 127.0.0.1")?;
         let endpoint = format!("http://{}", listener.local_addr()?);
-        let site = Site::new(ingest, None, Access::default());
+        let site = Arc::new(Site::new(ingest, Access::default()));
         Ok(Self { server: Server::start(vec![listener], site, None)?, endpoint })
     }
 

@@ -111,7 +111,7 @@ impl Sources {
         [
             gauge(
                 "tracemend_collector_writable",
-                "0 after a failed write, until one succeeds.",
+                "0 after a failed write, until there is room for as much again.",
                 flag(health.writable),
             ),
             counter("tracemend_collector_syncs_total", "Syncs of the write-ahead log.", health.syncs as f64),

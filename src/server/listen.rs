@@ -18,6 +18,7 @@ use tokio::time::{sleep, timeout};
 use tracing::{debug, warn};
 
 use super::connections::Activity;
+use super::peer::Peer;
 use super::{Site, Tls};
 
 /// How long requests under way may take to finish when a connection or the server closes.
@@ -34,10 +35,10 @@ pub struct Server {
 }
 
 impl Server {
-    pub fn start(listeners: Vec<std::net::TcpListener>, site: Site, tls: Option<Tls>) -> Result<Self> {
+    pub fn start(listeners: Vec<std::net::TcpListener>, site: Arc<Site>, tls: Option<Tls>) -> Result<Self> {
         let runtime = Runtime::new().context("cannot start the server's threads")?;
         let (stopping, _) = watch::channel(false);
-        let (site, tls) = (Arc::new(site), tls.map(Arc::new));
+        let tls = tls.map(Arc::new);
         for listener in listeners {
             let _inside = runtime.enter();
             listener.set_nonblocking(true)?;
@@ -115,13 +116,14 @@ impl Port {
     async fn connect(&self, stream: TcpStream, activity: &Arc<Activity>) {
         // An answer is small, and its sender is waiting for it.
         let _ = stream.set_nodelay(true);
-        let Some(tls) = &self.tls else { return self.converse(stream, activity).await };
+        let peer = Arc::new(Peer::of(&stream));
+        let Some(tls) = &self.tls else { return self.converse(stream, peer, activity).await };
         let handshake = tokio::select! {
             handshake = tls.acceptor().accept(stream) => handshake,
             () = self.should_close(activity) => return,
         };
         match handshake {
-            Ok(stream) => self.converse(stream, activity).await,
+            Ok(stream) => self.converse(stream, peer, activity).await,
             Err(error) => debug!("a TLS handshake failed: {error}"),
         }
     }
@@ -129,13 +131,14 @@ impl Port {
     async fn converse(
         &self,
         stream: impl AsyncRead + AsyncWrite + Unpin + 'static,
+        peer: Arc<Peer>,
         activity: &Arc<Activity>,
     ) {
         let service = service_fn(|request: hyper::Request<_>| {
-            let (site, busy) = (self.site.clone(), activity.begin_request());
+            let (site, peer, busy) = (self.site.clone(), peer.clone(), activity.begin_request());
             async move {
                 let _busy = busy;
-                Ok::<_, Infallible>(site.answer(request.map(Body::new)).await)
+                Ok::<_, Infallible>(site.answer(request.map(Body::new), &peer).await)
             }
         });
         let mut builder = auto::Builder::new(TokioExecutor::new());

@@ -7,6 +7,7 @@ mod fault;
 mod health;
 mod listen;
 mod mcp;
+mod peer;
 mod proto;
 mod question;
 mod read;

@@ -153,7 +153,11 @@ impl Question for DiagnoseRequest {
     fn answer(&self, query: &Query) -> Result<Value> {
         let filter = filter([&self.agent, &self.harness_version, &self.since, &self.until].map(given))?;
         let runs = selected(query, &filter)?;
-        let mut answer = json_of(doctor::Diagnosis::new(&examine(&runs, &query.detectors), &[]))?;
+        let mut answer = json_of(doctor::Diagnosis::new(
+            &examine(&runs, &query.detectors),
+            &[],
+            &query.refusals(&filter)?,
+        ))?;
         // Looking for damage reads the whole store, so it is left to the command.
         answer["damage"] = Value::Null;
         Ok(answer)

@@ -1,6 +1,6 @@
 //! Sends each request to the collector or to the reading routes, once it may go there.
 
-use std::sync::Arc;
+use std::sync::{Arc, PoisonError, RwLock};
 use std::time::Duration;
 
 use axum::Router;
@@ -14,6 +14,7 @@ use tower::ServiceExt;
 
 use super::access::{Access, Purpose};
 use super::connections::Connections;
+use super::peer::Peer;
 use super::{health, read};
 use crate::collector::{Collector, Endpoint, is_grpc};
 use crate::ingest::Ingest;
@@ -39,37 +40,53 @@ pub struct Site {
     ingest: Arc<Ingest>,
     collector: Arc<Collector>,
     access: Access,
-    reading: Router,
+    reading: RwLock<Router>,
     readers: Arc<Semaphore>,
 }
 
 impl Site {
-    /// Without a query it only collects.
-    pub fn new(ingest: Arc<Ingest>, query: Option<Query>, access: Access) -> Self {
-        let (collector, connections) =
-            (Arc::new(Collector::new(ingest.clone())), Arc::new(Connections::new()));
-        let reading = query.map_or_else(Router::new, |query| {
-            let sources = health::Sources {
-                ingest: ingest.clone(),
-                collector: collector.clone(),
-                connections: connections.clone(),
-                query: query.clone(),
-            };
-            health::routes(sources).merge(read::routes(query))
-        });
-        Self { connections, ingest, collector, access, reading, readers: Arc::new(Semaphore::new(READERS)) }
+    /// It only collects, until it is given a query.
+    pub fn new(ingest: Arc<Ingest>, access: Access) -> Self {
+        Self {
+            connections: Arc::new(Connections::new()),
+            collector: Arc::new(Collector::new(ingest.clone())),
+            ingest,
+            access,
+            reading: RwLock::default(),
+            readers: Arc::new(Semaphore::new(READERS)),
+        }
     }
 
-    pub(super) async fn answer(&self, request: Request) -> Response {
+    /// Answers readers from this query, in place of any earlier one.
+    pub fn read_through(&self, query: Query) {
+        let sources = health::Sources {
+            ingest: self.ingest.clone(),
+            collector: self.collector.clone(),
+            connections: self.connections.clone(),
+            query: query.clone(),
+        };
+        *self.reading.write().unwrap_or_else(PoisonError::into_inner) =
+            health::routes(sources).merge(read::routes(query));
+    }
+
+    pub(super) async fn answer(&self, request: Request, peer: &Peer) -> Response {
         if request.uri().path() == "/healthz" {
             return health::readiness(&self.ingest).into_response();
         }
-        let endpoint = Endpoint::of(&request);
-        let purpose = if endpoint.is_some() { Purpose::Send } else { Purpose::Read };
-        match (self.access.check(purpose, &request), endpoint) {
-            (Err(refusal), _) => self.collector.refuse(request, refusal),
-            (Ok(()), Some(endpoint)) => self.collector.export(endpoint, request).await,
-            (Ok(()), None) => self.read(request).await,
+        if let Some(endpoint) = Endpoint::of(&request) {
+            return match self.access.check(Purpose::Send, &request) {
+                Ok(()) => self.collector.export(endpoint, request).await,
+                Err(refusal) => self.collector.refuse_export(endpoint, request, refusal),
+            };
+        }
+        let mut allowed = self.access.check(Purpose::Read, &request);
+        // The figures hold no content, and Prometheus runs as a user of its own.
+        if allowed.is_ok() && request.uri().path() != "/metrics" {
+            allowed = self.access.check_user(peer).await;
+        }
+        match allowed {
+            Ok(()) => self.read(request).await,
+            Err(refusal) => self.collector.refuse(request, refusal),
         }
     }
 
@@ -81,7 +98,7 @@ impl Site {
         let request =
             Request::from_parts(head, Body::from(body.ok().and_then(Result::ok).unwrap_or_default()));
         let turn = self.readers.clone().acquire_owned().await;
-        let answer = self.reading.clone().oneshot(request);
+        let answer = self.reading.read().unwrap_or_else(PoisonError::into_inner).clone().oneshot(request);
         // A task of its own keeps the turn until the work is done, even if the reader hangs up.
         let answered = tokio::spawn(async move {
             let _turn = turn;

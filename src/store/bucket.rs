@@ -41,6 +41,7 @@ impl Bucket {
         let endpoint =
             settings.get_config_value(&Key::S3Endpoint).or(settings.get_config_value(&Key::Endpoint));
         check(&settings, endpoint.as_deref())?;
+        super::credentials::check(&settings, endpoint.as_deref())?;
         let has_keys = settings.get_config_value(&Key::AccessKeyId).is_some();
         // A writer tries again by itself, and a person should not wait minutes for an error.
         let retry =

@@ -1,14 +1,12 @@
-//! Rewriting segments: merging small ones, renewing outdated facts, and deleting traces.
+//! Rewriting segments: merging small ones, and renewing outdated facts.
 
-use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
-use foldhash::HashSet;
 use tracing::warn;
 
 use super::manifest::Manifest;
-use super::prefix::{PRUNED, Prefix};
+use super::prefix::Prefix;
 use super::segment::{SegmentInfo, SegmentWriter};
 use super::source::SourceFile;
 use super::{ReadError, Reading, Record, Snapshot, Source, Store, TraceKey, Width, failpoint};
@@ -30,26 +28,26 @@ impl Prefix {
         renew: bool,
         damaged: &mut BTreeSet<String>,
     ) -> Result<Option<Manifest>> {
+        let reading = &self.reading();
         let sound = || {
             manifest
                 .segments
                 .iter()
                 .filter(|segment| segment.index_bytes > 0 && !damaged.contains(&segment.name))
         };
-        let outdated =
-            || Some(vec![sound().find(|segment| renew && self.reading.outdates(segment.normaliser))?]);
+        let outdated = || Some(vec![sound().find(|segment| renew && reading.outdates(segment.normaliser))?]);
         let Some(inputs) = mergeable(sound()).or_else(outdated) else { return Ok(None) };
 
         let names: Vec<_> = inputs.iter().map(|segment| segment.name.as_str()).collect();
-        let snapshot = self.store.snapshot_of(&self.reading, &self.name, &inputs);
-        let merged = match merge(&snapshot.sources, |_| true) {
+        let snapshot = self.store.snapshot_of(reading, &self.name, &inputs);
+        let merged = match merge(&snapshot.sources, |_, _| true) {
             // Either `prune` replaced one, or it is lost; a newer manifest tells which.
             Err(error) if error.is::<ReadError>() => None,
             merged => Some(merged?),
         };
         let Some(merged) = merged.filter(|_| snapshot.damage().is_empty()) else {
             for input in inputs {
-                let damage = self.store.snapshot_of(&self.reading, &self.name, &[input]).check();
+                let damage = self.store.snapshot_of(reading, &self.name, &[input]).check();
                 if !damage.as_ref().is_ok_and(Vec::is_empty) {
                     damage.into_iter().flatten().for_each(|damage| warn!("{damage}"));
                     damaged.insert(input.name.clone());
@@ -61,7 +59,7 @@ impl Prefix {
             );
             return Ok(Some(self.store.manifest(&self.name)?.0));
         };
-        let stamp = self.reading.stamp_after(inputs.iter().map(|segment| segment.normaliser));
+        let stamp = reading.stamp_after(inputs.iter().map(|segment| segment.normaliser));
         let merged = self.store.put_segment(&self.name, "", merged, stamp)?;
         failpoint::reach("compact-before-publish")?;
         let manifest =
@@ -87,7 +85,7 @@ fn mergeable<'a>(segments: impl Iterator<Item = &'a SegmentInfo>) -> Option<Vec<
 }
 
 /// Copies the kept traces into one segment, a slice of the keys at a time.
-fn merge(sources: &[Source], keep: impl Fn(TraceKey) -> bool) -> Result<SegmentWriter> {
+pub(super) fn merge(sources: &[Source], keep: impl Fn(TraceKey, &[Record]) -> bool) -> Result<SegmentWriter> {
     let mut cost = 0;
     for source in sources {
         if let SourceFile::Segment(info) = &source.file {
@@ -103,9 +101,11 @@ fn merge(sources: &[Source], keep: impl Fn(TraceKey) -> bool) -> Result<SegmentW
     for slice in 0..slices {
         let mut traces = BTreeMap::<TraceKey, Vec<Record>>::new();
         for source in sources {
-            let wanted = |key| super::slice_of(key, slices) == slice && keep(key);
+            let wanted = |key| super::slice_of(key, slices) == slice;
             source.scan(wanted, Width::Whole, |key, trace| {
-                traces.entry(key).or_default().extend_from_slice(trace)
+                if keep(key, trace) {
+                    traces.entry(key).or_default().extend_from_slice(trace);
+                }
             })?;
         }
         for mut trace in traces.into_values() {
@@ -117,58 +117,11 @@ fn merge(sources: &[Source], keep: impl Fn(TraceKey) -> bool) -> Result<SegmentW
 }
 
 impl Store {
-    fn snapshot_of(&self, reading: &Reading, writer: &str, segments: &[&SegmentInfo]) -> Snapshot {
+    pub(super) fn snapshot_of(&self, reading: &Reading, writer: &str, segments: &[&SegmentInfo]) -> Snapshot {
         let mut snapshot = Snapshot::empty(self, reading);
         for segment in segments {
             snapshot.add(segment.name.clone(), writer, SourceFile::Segment((*segment).clone()));
         }
         snapshot
-    }
-
-    /// Turns the logs of dead writers into segments.
-    pub fn flush_abandoned_logs(&self, reading: &Reading) -> Result<()> {
-        Prefix::flush_abandoned(self, reading)
-    }
-
-    /// Removes traces from the snapshot's segments, in every writer's prefix, and deletes the old files at once.
-    /// Gives the damage that kept it from some.
-    pub fn delete_traces(
-        &self,
-        reading: &Reading,
-        snapshot: &Snapshot,
-        doomed: &HashSet<TraceKey>,
-    ) -> Result<Vec<String>> {
-        let mut spared = Vec::new();
-        for source in &snapshot.sources {
-            let SourceFile::Segment(old) = &source.file else { continue };
-            if !source.index()?.keys.iter().any(|key| doomed.contains(key)) {
-                continue;
-            }
-            let alone = self.snapshot_of(reading, &source.writer, &[old]);
-            let rest = merge(&alone.sources, |key| !doomed.contains(&key))?;
-            // Rewriting it would lose its newer spans for good.
-            if let Some(damage) = alone.damage().into_keys().next() {
-                spared.push(damage);
-                continue;
-            }
-            let new =
-                self.put_segment(&source.writer, PRUNED, rest, reading.stamp_after([old.normaliser]))?;
-            failpoint::reach("prune-before-publish")?;
-            let replaced = Cell::new(false);
-            self.change_manifest(&source.writer, |manifest| {
-                manifest.epoch += 1;
-                replaced.set(manifest.replace(&[&old.name], new.as_ref()));
-                replaced.get()
-            })?;
-            failpoint::reach("prune-after-publish")?;
-            // A merge won the race, and the traces live on in its output.
-            if !replaced.get() {
-                return Err(ReadError::Replaced(old.name.clone()).into());
-            }
-        }
-        for writer in snapshot.writers.keys() {
-            self.delete_retired(writer, self.manifest(writer)?.0, 0)?;
-        }
-        Ok(spared)
     }
 }

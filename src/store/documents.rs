@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tracing::warn;
 
-use super::{Store, local, snapshot};
+use super::{PRIVACY_FILE, Store, local, snapshot};
 
 impl Store {
     /// Keeps a small document, such as an attempted edit, under a topic. Safe from many processes.
@@ -53,7 +53,12 @@ impl Store {
         })
     }
 
-    fn document<T: DeserializeOwned>(&self, path: &str) -> Result<Option<T>> {
+    /// `change` gets the file of the privacy settings, if there is one, and gives the next or `None` to leave it.
+    pub fn change_privacy(&self, change: impl Fn(Option<&[u8]>) -> Result<Option<Vec<u8>>>) -> Result<()> {
+        self.objects.swap(PRIVACY_FILE, |json| change(json.as_deref()))
+    }
+
+    pub(super) fn document<T: DeserializeOwned>(&self, path: &str) -> Result<Option<T>> {
         let skip = |error: &_| warn!("{} is damaged ({error}); going on without it", self.name_of(path));
         Ok(self.objects.get(path)?.and_then(|json| serde_json::from_slice(&json).inspect_err(skip).ok()))
     }

@@ -5,19 +5,26 @@ use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
-use sha2::{Digest, Sha256};
+use super::owner::hand_over;
 
 /// Creates a folder and its parents, so that they survive a power cut.
 pub fn create_private_dir(path: &Path) -> io::Result<()> {
+    create_missing(path)?.iter().try_for_each(|folder| hand_over(folder))
+}
+
+/// Gives the folders that it made, the outermost first.
+fn create_missing(path: &Path) -> io::Result<Vec<PathBuf>> {
     let path = std::path::absolute(path)?;
-    let missing = path.ancestors().take_while(|folder| !folder.exists()).count();
+    let mut missing: Vec<_> =
+        path.ancestors().take_while(|folder| !folder.exists()).map(Path::to_owned).collect();
+    missing.reverse();
     DirBuilder::new().recursive(true).mode(0o700).create(&path)?;
-    path.ancestors().skip(1).take(missing).try_for_each(sync_dir)
+    missing.iter().filter_map(|folder| folder.parent()).try_for_each(sync_dir)?;
+    Ok(missing)
 }
 
 pub fn create_store_folder(path: &Path) -> io::Result<()> {
-    create_private_dir(path)?;
+    create_missing(path)?;
     if fs::read_dir(path)?.next().is_none() {
         // Not ours to change on some mounts; the files inside are private either way.
         let _ = fs::set_permissions(path, Permissions::from_mode(0o700));
@@ -33,28 +40,30 @@ pub fn sync_dir(path: &Path) -> io::Result<()> {
     File::open(path)?.sync_all()
 }
 
-pub fn private() -> OpenOptions {
-    let mut options = OpenOptions::new();
-    options.read(true).write(true).mode(0o600);
-    options
+/// Opens a private file for reading and writing. `options` say whether it may or must be new.
+pub fn open_private(path: &Path, options: &mut OpenOptions) -> io::Result<File> {
+    let file = options.read(true).write(true).mode(0o600).open(path)?;
+    hand_over(path)?;
+    Ok(file)
 }
 
 /// Replaces a file in one step, without a sync.
 pub fn write_private(path: &Path, content: &[u8]) -> io::Result<()> {
     let mut staged = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
     staged.write_all(content)?;
+    hand_over(staged.path())?;
     staged.persist(path).map(drop).map_err(|failure| failure.error)
 }
 
 /// Waits for a lock, which lasts until the file is dropped or the process dies.
 pub fn lock(path: &Path) -> io::Result<File> {
-    let file = private().create(true).open(path)?;
+    let file = open_private(path, OpenOptions::new().create(true))?;
     file.lock()?;
     Ok(file)
 }
 
 pub fn try_lock(path: &Path) -> io::Result<Option<File>> {
-    let file = private().create(true).open(path)?;
+    let file = open_private(path, OpenOptions::new().create(true))?;
     match file.try_lock() {
         Ok(()) => Ok(Some(file)),
         Err(TryLockError::WouldBlock) => Ok(None),
@@ -75,17 +84,6 @@ pub fn names_in(folder: &Path) -> io::Result<Vec<String>> {
         .collect::<io::Result<_>>()?;
     names.sort();
     Ok(names)
-}
-
-/// Where this machine keeps the logs and the cache of a store in a bucket. `place` names the server
-/// too: two may each have a bucket of one name, and a log must never reach the wrong one.
-pub fn spool_folder(place: &str) -> Result<PathBuf> {
-    let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-    let base = variable("TRACEMEND_SPOOL")
-        .or_else(|| Some(variable("XDG_STATE_HOME")?.join("tracemend")))
-        .or_else(|| Some(std::env::home_dir()?.join(".local/state/tracemend")))
-        .context("a store in a bucket needs a local folder too; set TRACEMEND_SPOOL")?;
-    Ok(std::path::absolute(base)?.join(hex::encode(&Sha256::digest(place)[..8])))
 }
 
 /// A name that no other process picks, and that sorts by time.

@@ -5,7 +5,7 @@
 //! is seeded with the writer's random name, so that bytes inside a span can never pass for a frame.
 
 use std::fs::File;
-use std::io;
+use std::io::{self, Read};
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
@@ -47,6 +47,12 @@ impl LogFolder {
             .iter()
             .filter_map(|name| name.strip_suffix(".log")?.parse().ok())
             .collect())
+    }
+
+    /// Whether a frame of this size could be written now. Only trying also meets quotas and limits on file size.
+    pub fn has_room_for(&self, bytes: u64) -> bool {
+        let trial = tempfile::tempfile_in(&self.path);
+        trial.and_then(|mut file| io::copy(&mut io::repeat(0).take(bytes), &mut file)).is_ok()
     }
 
     /// Fills in the header, for which `frame` starts with room.
@@ -145,7 +151,7 @@ pub struct OpenLog {
 impl OpenLog {
     pub fn create(folder: &LogFolder, number: u64) -> io::Result<Self> {
         let path = folder.file(number);
-        let file = local::private().create_new(true).open(&path)?;
+        let file = local::open_private(&path, File::options().create_new(true))?;
         file.write_all_at(&[&MAGIC[..], &[FORMAT as u8]].concat(), 0)
             .and_then(|()| local::sync_dir(&folder.path))
             .inspect_err(|_| drop(std::fs::remove_file(&path)))?;

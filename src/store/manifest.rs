@@ -71,7 +71,7 @@ pub fn path_of(writer: &str, name: &str) -> String {
     format!("writers/{writer}/{name}")
 }
 
-const FILE_NAME: &str = "manifest.json";
+pub const FILE_NAME: &str = "manifest.json";
 
 impl Store {
     /// The manifest, and what was damaged on the way to it.

@@ -8,9 +8,12 @@
 //!
 //! ```text
 //! tracemend-store.json             format version and digest key
+//! privacy.json                     the privacy settings that every writer must keep to
 //! writers/W/manifest.json          W's segments, and how much of its log they cover
 //! writers/W/*.parquet              segments
 //! notes/, history/                 small documents; daily figures of pruned runs
+//! refusals/                        daily counts of what collectors refused for good
+//! reserve                          only on a nearly full disk: room for `prune` to work in
 //! logs/W/*.log                     on the local disk, also when the rest is in a bucket
 //! cache/                           likewise; disposable
 //! counters/                        likewise; what the metrics' histogram last gave out
@@ -21,6 +24,8 @@ mod block;
 mod bucket;
 mod columns;
 mod compact;
+mod credentials;
+mod delete;
 mod documents;
 mod failpoint;
 mod index;
@@ -28,12 +33,16 @@ mod local;
 mod log;
 mod manifest;
 mod objects;
+mod owner;
 mod prefix;
 mod reading;
 mod record;
+mod refusals;
 mod segment;
 mod snapshot;
 mod source;
+mod space;
+mod spool;
 pub mod table;
 mod writer;
 
@@ -45,13 +54,18 @@ use serde::{Deserialize, Serialize};
 use tracing::warn;
 
 pub use self::batch::Frame;
+pub use self::delete::SegmentName;
 pub use self::index::{Index, Outline, run_id_hash};
-pub use self::local::{create_private_dir, lock, write_private};
+pub use self::local::{create_private_dir, lock, unique_name, write_private};
 use self::objects::Objects;
+pub use self::objects::is_url;
 pub use self::reading::Reading;
 pub use self::record::*;
+pub use self::refusals::{Cause, Refused};
 pub use self::snapshot::Snapshot;
 pub use self::source::{Damage, ReadError, Source, Width};
+pub use self::space::{RESERVE_FILE, Room, is_disk_full};
+pub use self::spool::check_spool_lasts;
 pub use self::writer::{Health, Pace, Writer, Written};
 use crate::dialect::DigestKey;
 
@@ -63,6 +77,7 @@ mod proto {
 /// an older release refuses a store once this one has written spans to it.
 const FORMAT: u32 = 2;
 pub const IDENTITY_FILE: &str = "tracemend-store.json";
+pub const PRIVACY_FILE: &str = "privacy.json";
 
 /// A folder, or `s3://bucket/prefix`. Cheap to clone. Every method blocks.
 #[derive(Clone)]
@@ -161,6 +176,11 @@ impl Store {
         (!objects::is_url(&self.location)).then_some(&self.local)
     }
 
+    /// The user whom the store's files on this machine belong to.
+    pub fn owner(&self) -> Result<u32> {
+        Ok(owner::of(&self.local).with_context(|| format!("cannot read {}", self.local.display()))?.user)
+    }
+
     pub fn key(&self) -> DigestKey {
         self.key
     }
@@ -176,7 +196,7 @@ impl Store {
     }
 
     /// A file of the store, as a user would find it.
-    fn name_of(&self, path: &str) -> String {
+    pub fn name_of(&self, path: &str) -> String {
         format!("{}/{path}", self.location.trim_end_matches('/'))
     }
 }

@@ -16,7 +16,7 @@ use object_store::{Error, ListResult, ObjectMeta, ObjectStore, ObjectStoreExt, P
 use tracing::warn;
 
 use super::bucket::Bucket;
-use super::local;
+use super::{local, owner, spool};
 
 const READS_IN_FLIGHT: usize = 8;
 const SWAP_TRIES: usize = 20;
@@ -48,7 +48,7 @@ impl Objects {
     pub fn bucket(url: &str) -> Result<(Self, PathBuf)> {
         let failed = || format!("cannot use {url}");
         let bucket = Bucket::at(url, AmazonS3Builder::from_env()).with_context(failed)?;
-        let spool = local::spool_folder(&bucket.place)?;
+        let spool = spool::folder(&bucket.place)?;
         let objects = Self { inner: bucket.client.clone(), home: Home::Bucket(Arc::new(bucket)) };
         // Only a listing tells a missing bucket from a store that is not there yet.
         objects.folders("writers").with_context(failed)?;
@@ -94,6 +94,16 @@ impl Objects {
         }
     }
 
+    /// Whether the bucket gave this file a version. It then keeps what is replaced or deleted.
+    pub fn is_versioned(&self, path: &str) -> Result<bool> {
+        match self.wait(self.inner.head(&path.into())) {
+            // A bucket that has never had versions, or has suspended them, may answer `null`.
+            Ok(file) => Ok(file.version.is_some_and(|version| version != "null")),
+            Err(Error::NotFound { .. }) => Ok(false),
+            Err(error) => Err(self.explain(error).context(format!("cannot read {path} in the store"))),
+        }
+    }
+
     /// Reads each range by itself: merging them would also fetch the wide columns that lie between.
     pub fn get_ranges(&self, path: &str, ranges: &[Range<u64>]) -> Result<Vec<Bytes>, Error> {
         let path = Path::from(path);
@@ -121,6 +131,7 @@ impl Objects {
             Ok(_) => {}
         }
         if let Some(file) = file {
+            owner::hand_over(&file)?;
             std::fs::set_permissions(file, Permissions::from_mode(0o600))?;
         }
         Ok(true)

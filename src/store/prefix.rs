@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{ErrorKind, Read};
+use std::sync::{PoisonError, RwLock};
 
 use anyhow::{Context, Result};
 use bytes::Bytes;
@@ -22,7 +23,7 @@ const DAY_S: i64 = 86_400;
 
 pub struct Prefix {
     pub store: Store,
-    pub reading: Reading,
+    reading: RwLock<Reading>,
     pub name: String,
     pub logs: LogFolder,
     _lock: File,
@@ -36,7 +37,7 @@ impl Prefix {
         loop {
             let name = names.next().unwrap_or_else(|| format!("{:016x}", rand::random::<u64>()));
             let claimed = Self::try_claim(store, reading, name);
-            if let Some(prefix) = claimed.with_context(|| format!("cannot write in {}", folder.display()))? {
+            if let Some(prefix) = claimed.map_err(|error| cannot_write(store, error))? {
                 return Ok(prefix);
             }
         }
@@ -49,7 +50,21 @@ impl Prefix {
         }
         local::create_private_dir(&logs.path)?;
         let lock = local::try_lock(&logs.path.join("lock"))?;
-        Ok(lock.map(|_lock| Self { store: store.clone(), reading: reading.clone(), name, logs, _lock }))
+        Ok(lock.map(|_lock| Self {
+            store: store.clone(),
+            reading: RwLock::new(reading.clone()),
+            name,
+            logs,
+            _lock,
+        }))
+    }
+
+    pub fn reading(&self) -> Reading {
+        self.reading.read().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    pub fn change_reading(&self, reading: &Reading) {
+        *self.reading.write().unwrap_or_else(PoisonError::into_inner) = reading.clone();
     }
 
     /// Flushes the logs that dead processes left.
@@ -82,7 +97,7 @@ impl Prefix {
         }
         read.with_context(|| format!("cannot read {}", path.display()))?;
         *buffer = content.into();
-        let contents = self.logs.decode(number, buffer.clone(), &self.reading)?;
+        let contents = self.logs.decode(number, buffer.clone(), &self.reading())?;
         let lengths: Vec<_> = Record::traces(&contents.records).map(<[_]>::len).collect();
         let (mut segment, mut records) = (SegmentWriter::new()?, contents.records.into_iter());
         lengths.into_iter().try_for_each(|length| segment.add(records.by_ref().take(length)))?;
@@ -141,6 +156,14 @@ impl Prefix {
         }
         Ok(())
     }
+}
+
+fn cannot_write(store: &Store, error: std::io::Error) -> anyhow::Error {
+    let advice = match error.kind() {
+        ErrorKind::PermissionDenied => " (if another user left files there, give them back with `chown -R`)",
+        _ => "",
+    };
+    anyhow::Error::new(error).context(format!("cannot write in {}{advice}", store.logs_folder().display()))
 }
 
 impl Store {

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Body, Record, Store};
+use super::{Body, Frame, Record, Store};
 use crate::config::Config;
 use crate::dialect::{self, Normaliser};
 
@@ -27,6 +27,11 @@ impl Reading {
             1 + crc32fast::hash(&serde_json::to_vec(mapping).unwrap_or_default()) % (MAPPING_MASK - 1)
         });
         Self { normaliser, stamp: Stamp(dialect::VERSION << MAPPING_BITS | mapping) }
+    }
+
+    /// An empty frame for facts of this reading. `request_bytes` is a hint of its size.
+    pub fn frame(&self, received_s: Option<u32>, request_bytes: usize) -> Frame {
+        Frame::new(self.stamp, received_s, request_bytes)
     }
 
     /// A reader with no mapping trusts the writer's, so that runs do not vanish in another folder.

@@ -14,6 +14,7 @@ use super::batch::Frame;
 use super::log::OpenLog;
 use super::manifest::Manifest;
 use super::prefix::Prefix;
+use super::space::Disk;
 use super::{Reading, Store};
 
 /// A log file is flushed at this size, which bounds the flusher's memory; when its packed bodies
@@ -37,7 +38,7 @@ pub enum Pace {
 /// What a writer can say about itself.
 #[derive(Debug, Clone, Default)]
 pub struct Health {
-    /// False after a failed write or sync, until one succeeds.
+    /// False after a failed write or sync, until there is room for as much again.
     pub writable: bool,
     pub syncs: u64,
     pub sync_seconds: f64,
@@ -62,6 +63,7 @@ pub struct Written(Option<Place>);
 struct Place {
     log: Arc<OpenLog>,
     end: u64,
+    bytes: u64,
     filled_it: bool,
 }
 
@@ -83,6 +85,9 @@ struct Logs {
     sealed: VecDeque<(u64, u64)>,
     last_number: u64,
     closed: bool,
+    /// The largest frame that failed since the log was last writable. On a full disk a smaller one may still fit.
+    refused_bytes: u64,
+    largest_segment_bytes: u64,
     health: Health,
 }
 
@@ -113,15 +118,16 @@ impl Writer {
         let shared =
             Arc::new(Shared { prefix, pace, logs: Mutex::new(logs), wake: Condvar::new(), segments });
         let flusher = matches!(pace, Pace::Live { .. }).then(|| {
+            shared.keep_reserve();
             let shared = shared.clone();
             std::thread::Builder::new().name("flusher".into()).spawn(move || shared.keep_flushing())
         });
         Ok(Self { shared, flusher: Mutex::new(flusher.transpose()?) })
     }
 
-    /// `request_bytes` is a hint of its size.
-    pub fn frame(&self, received_s: Option<u32>, request_bytes: usize) -> Frame {
-        Frame::new(self.shared.prefix.reading.stamp, received_s, request_bytes)
+    /// From now on, segments get their facts by this reading.
+    pub fn change_reading(&self, reading: &Reading) {
+        self.shared.prefix.change_reading(reading);
     }
 
     /// Stores all of the frame's records or none.
@@ -142,9 +148,8 @@ impl Writer {
     }
 
     pub fn health(&self) -> Health {
-        let disk = rustix::fs::statvfs(&self.shared.prefix.logs.path).ok();
+        let disk_free_bytes = Disk::of(&self.shared.prefix.logs.path).map(|disk| disk.free_bytes);
         let logs = hold(&self.shared.logs);
-        let disk_free_bytes = disk.map(|disk| disk.f_bavail.saturating_mul(disk.f_frsize));
         Health { log_bytes: logs.waiting_bytes(), disk_free_bytes, ..logs.health.clone() }
     }
 
@@ -164,6 +169,7 @@ impl Writer {
         if let Err(error) = shared.tidy_for_exit(&mut segments) {
             warn!("could not tidy the store: {error:#}");
         }
+        shared.keep_reserve();
         Ok(())
     }
 
@@ -193,7 +199,13 @@ impl Logs {
             + self.open.as_ref().map_or(0, |log| log.length())
     }
 
+    fn note_failure(&mut self, frame_bytes: u64) {
+        self.health.writable = false;
+        self.refused_bytes = self.refused_bytes.max(frame_bytes);
+    }
+
     fn count(&mut self, manifest: &Manifest) {
+        self.largest_segment_bytes = manifest.segments.iter().map(|segment| segment.bytes).max().unwrap_or(0);
         self.health.segments = manifest.segments.len() as u64;
         self.health.segment_bytes = manifest.segments.iter().map(|segment| segment.bytes).sum();
     }
@@ -202,14 +214,33 @@ impl Logs {
 impl Shared {
     fn write(&self, frame: Frame) -> Result<Place> {
         let (frame, packed_bytes) = frame.finish();
-        self.append(&self.prefix.logs.seal(frame)?, packed_bytes)
-            .inspect_err(|_| hold(&self.logs).health.writable = false)
+        let frame = self.prefix.logs.seal(frame)?;
+        self.append(&frame, packed_bytes).inspect_err(|_| hold(&self.logs).note_failure(frame.len() as u64))
     }
 
-    fn settle(&self, Place { log, end, .. }: &Place) -> Result<()> {
+    fn settle(&self, Place { log, end, bytes, .. }: &Place) -> Result<()> {
         let settled = if matches!(self.pace, Pace::Live { .. }) { self.sync(log, *end) } else { Ok(()) };
-        hold(&self.logs).health.writable = settled.is_ok();
+        let mut logs = hold(&self.logs);
+        if settled.is_err() {
+            logs.note_failure(*bytes);
+        } else if *bytes >= logs.refused_bytes {
+            (logs.health.writable, logs.refused_bytes) = (true, 0);
+        }
         settled
+    }
+
+    /// A load balancer sends nothing to an unhealthy collector, so it must notice recovery by itself.
+    fn try_to_recover(&self) {
+        let refused_bytes = hold(&self.logs).refused_bytes;
+        if !self.prefix.store.is_room_taken() && self.prefix.logs.has_room_for(refused_bytes) {
+            let probe = self.write(self.prefix.reading().frame(None, 0));
+            let _ = probe.and_then(|place| self.settle(&Place { bytes: refused_bytes, ..place }));
+        }
+    }
+
+    fn keep_reserve(&self) {
+        let largest_segment_bytes = hold(&self.logs).largest_segment_bytes;
+        self.prefix.store.keep_reserve(largest_segment_bytes);
     }
 
     fn append(&self, frame: &[u8], packed_bytes: u64) -> Result<Place> {
@@ -217,6 +248,10 @@ impl Shared {
         let failed = || format!("cannot write the log in {}", folder.path.display());
         let mut logs = hold(&self.logs);
         ensure!(!logs.closed, "the store is closing");
+        ensure!(
+            logs.health.writable || !self.prefix.store.is_room_taken(),
+            "`prune` is freeing space on a full disk"
+        );
         if let Pace::Live { spool_limit } = self.pace {
             let limit = ByteSize(spool_limit);
             ensure!(
@@ -242,7 +277,7 @@ impl Shared {
             logs.seal();
             logs.last_filled = Some(Instant::now());
         }
-        Ok(Place { log, end, filled_it })
+        Ok(Place { log, end, bytes: frame.len() as u64, filled_it })
     }
 
     fn sync(&self, log: &OpenLog, end: u64) -> Result<()> {
@@ -283,8 +318,8 @@ impl Shared {
     }
 
     fn tidy(&self, segments: &mut Segments, retired_s: i64) -> Result<()> {
-        let Prefix { store, reading, name, .. } = &self.prefix;
-        Prefix::flush_abandoned(store, reading)?;
+        let Prefix { store, name, .. } = &self.prefix;
+        Prefix::flush_abandoned(store, &self.prefix.reading())?;
         self.prefix.delete_litter()?;
         segments.manifest = store.delete_retired(name, store.manifest(name)?.0, retired_s)?;
         hold(&self.logs).count(&segments.manifest);
@@ -330,10 +365,9 @@ impl Shared {
             }
             failing = worked.is_err();
             hold(&self.logs).health.flush_failures += u64::from(failing);
-            // A load balancer sends nothing to an unhealthy collector, so it must notice recovery by itself.
+            self.keep_reserve();
             if !writable {
-                let probe = self.write(Frame::new(self.prefix.reading.stamp, None, 0));
-                let _ = probe.and_then(|place| self.settle(&place));
+                self.try_to_recover();
             }
         }
     }

@@ -6,6 +6,7 @@ mod detectors;
 mod dialects;
 mod files;
 mod improve;
+mod layers;
 mod page;
 mod released;
 mod store;

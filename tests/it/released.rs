@@ -113,3 +113,22 @@ fn an_export_still_gives_the_same_answers() {
 fn evidence_still_verifies() {
     assert_answers(&released("evidence"), "verify evidence", "evidence/verify");
 }
+
+#[test]
+fn an_export_keeps_every_column_with_its_type() {
+    use parquet::file::reader::{FileReader, SerializedFileReader};
+
+    let project = released("export");
+    project.ok(&["import", &repository("sample-traces")]);
+    project.ok(&["export", "--out", "today"]);
+    for table in ["runs", "steps", "hits"] {
+        let [old, new] = ["export", "today"].map(|folder| {
+            let path =
+                std::fs::read_dir(project.path(folder).join(table)).unwrap().next().unwrap().unwrap().path();
+            let file = SerializedFileReader::new(std::fs::File::open(path).unwrap()).unwrap();
+            file.metadata().file_metadata().schema().get_fields().to_vec()
+        });
+        let lost: Vec<_> = old.iter().filter(|column| !new.contains(column)).collect();
+        assert!(old.len() > 4 && lost.is_empty(), "{table}: {lost:#?}");
+    }
+}

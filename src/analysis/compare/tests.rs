@@ -62,3 +62,32 @@ fn a_real_drop_is_nearly_always_worse() {
     assert!(share_worse(20, true, 0.65) >= 0.9);
     assert!(share_worse(20, false, 0.45) >= 0.9);
 }
+
+/// Six tasks of six get dearer, which has p = 2/64. Alone that is clear, and as one of two tests it is not.
+#[test]
+fn holms_correction_decides() {
+    let config = Config::default();
+    let detectors = Detectors::new(&config).unwrap();
+    let settings = Settings {
+        detectors: &detectors,
+        margins: config.compare,
+        prices: &config.prices,
+        mutes: &[],
+        aim: None,
+    };
+    let tool_calls = |llm_calls: Option<u32>| {
+        let [before, after] = [2, 9].map(|tool_calls| {
+            let run = |task: u32| Totals {
+                task_id: Some(task.to_string().into()),
+                tool_calls: Some(tool_calls),
+                llm_calls,
+                ..Totals::default()
+            };
+            (0..6).map(|task| Summary { totals: run(task), ..Summary::default() }).collect::<Vec<_>>()
+        });
+        let metric = compare(&before, &after, settings).metric("tool_calls").cloned().unwrap();
+        (metric.p_value, metric.p_corrected, metric.verdict)
+    };
+    assert_eq!(tool_calls(None), (Some(0.03125), Some(0.03125), Verdict::Worse));
+    assert_eq!(tool_calls(Some(3)), (Some(0.03125), Some(0.0625), Verdict::Inconclusive));
+}

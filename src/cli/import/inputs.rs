@@ -19,9 +19,15 @@ pub struct Input {
     pub bytes: Option<u64>,
 }
 
+pub struct Found {
+    pub inputs: Vec<Input>,
+    /// Entries of folders that could not be looked at. Each has had its warning.
+    pub unreadable: usize,
+}
+
 /// Fails on a path that does not exist, before anything is imported.
-pub fn find(paths: &[PathBuf]) -> Result<Vec<Input>> {
-    let mut inputs = Vec::new();
+pub fn find(paths: &[PathBuf]) -> Result<Found> {
+    let (mut inputs, mut unreadable) = (Vec::new(), 0);
     for path in paths {
         if path == Path::new(STANDARD_INPUT) {
             ensure!(
@@ -34,25 +40,37 @@ pub fn find(paths: &[PathBuf]) -> Result<Vec<Input>> {
         let metadata =
             path.metadata().with_context(|| format!("cannot read {} (check the path)", path.display()))?;
         if metadata.is_dir() {
-            inputs.extend(files_in(path));
+            for file in files_in(path) {
+                match file {
+                    Ok(input) => inputs.push(input),
+                    Err(error) => {
+                        warn!("skipped {error}");
+                        unreadable += 1;
+                    }
+                }
+            }
         } else {
             let bytes = metadata.is_file().then_some(metadata.len());
             inputs.push(Input { path: path.clone(), in_folder: false, bytes });
         }
     }
-    Ok(inputs)
+    Ok(Found { inputs, unreadable })
 }
 
 /// Hidden entries, such as `.git`, and stores are left out.
-fn files_in(folder: &Path) -> impl Iterator<Item = Input> {
+fn files_in(folder: &Path) -> impl Iterator<Item = Result<Input, ignore::Error>> {
     let mut walk = ignore::WalkBuilder::new(folder);
     walk.standard_filters(false).hidden(true).follow_links(true).sort_by_file_path(Path::cmp);
     walk.filter_entry(|entry| !entry.path().join(IDENTITY_FILE).exists());
-    walk.build().filter_map(|entry| {
-        let entry = entry.inspect_err(|error| warn!("skipped {error}")).ok()?;
-        let metadata = entry.metadata().ok().filter(|metadata| metadata.is_file())?;
-        Some(Input { path: entry.into_path(), in_folder: true, bytes: Some(metadata.len()) })
-    })
+    let input = |entry: ignore::DirEntry| {
+        let metadata = entry.metadata()?;
+        Ok(metadata.is_file().then(|| Input {
+            path: entry.into_path(),
+            in_folder: true,
+            bytes: Some(metadata.len()),
+        }))
+    };
+    walk.build().filter_map(move |entry| entry.and_then(input).transpose())
 }
 
 impl Input {

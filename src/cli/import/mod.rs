@@ -9,14 +9,12 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 use tracing::{info, warn};
 
-use self::inputs::Input;
+use self::inputs::{Found, Input};
 use self::tally::Tally;
-use super::options::Place;
+use super::options::{Keeping, Place};
 use super::{Answer, output};
-use crate::config::Content;
 use crate::ingest::Ingest;
 use crate::render::terminal::{count, counted, plain};
-use crate::store::Store;
 
 /// How many skipped files are named.
 const NAMED_SKIPS: usize = 10;
@@ -24,24 +22,23 @@ const NAMED_SKIPS: usize = 10;
 /// Read saved traces and logs: OTLP, Collector files, Jaeger and Tempo exports
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  tracemend import sample-traces\n  zcat traces.jsonl.gz | tracemend import -"
+    after_help = "It exits 1 if it had to leave anything out, so `import … && rm …` loses nothing.\n\n\
+    Examples:\n  tracemend import sample-traces\n  zcat traces.jsonl.gz | tracemend import -"
 )]
 pub struct Args {
     /// Files, folders, or - for standard input
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// Keep prompts and results, or only their hashes and shapes [default: privacy.content, else full]
-    #[arg(long, env = "TRACEMEND_CONTENT", value_name = "WHAT")]
-    content: Option<Content>,
+    #[command(flatten)]
+    keeping: Keeping,
     #[command(flatten)]
     place: Place,
 }
 
 pub fn run(args: Args) -> Result<Answer> {
-    let mut config = args.place.config()?;
-    config.privacy.content = args.content.unwrap_or(config.privacy.content);
-    let inputs = inputs::find(&args.paths)?;
-    let ingest = Ingest::import(&Store::open_or_create(&args.place.store)?, &config)?;
+    let config = args.keeping.config(&args.place)?;
+    let Found { inputs, unreadable } = inputs::find(&args.paths)?;
+    let ingest = Ingest::import(&args.keeping.open_store(&args.place, &config)?, &config)?;
     let tallies = pipeline::import(&inputs, &ingest);
     ingest.close()?;
     let files: Vec<_> = inputs.iter().zip(tallies?).collect();
@@ -53,6 +50,11 @@ pub fn run(args: Args) -> Result<Answer> {
     }
     if !failures.is_empty() {
         bail!("{}", failures.join("\n"));
+    }
+    let incomplete = unreadable + files.iter().filter(|(_, tally)| tally.is_incomplete()).count();
+    if incomplete > 0 {
+        warn!("not all was imported from {}; keep the originals", counted(incomplete, "file"));
+        return Ok(Answer::No);
     }
     Ok(Answer::Fine)
 }
@@ -66,7 +68,7 @@ fn review(paths: &[PathBuf], files: &[(&Input, Tally)]) -> Vec<String> {
             tally.losses().iter().for_each(|loss| warn!("{input}{loss}"));
         } else if !input.in_folder {
             failures.push(format!("no spans were imported from {input}{}", tally.why_nothing()));
-        } else if tally.is_damaged() {
+        } else if tally.is_incomplete() {
             warn!("no spans were imported from {input}{}", tally.why_nothing());
         } else {
             skipped.push(input);

@@ -69,7 +69,12 @@ impl Tally {
     /// Whether it was meant to hold telemetry, or could not be looked at, and something was lost.
     pub fn is_damaged(&self) -> bool {
         let meant = matches!(self.kind, None | Some(Kind::Protobuf | Kind::Framed | Kind::Telemetry));
-        self.receipt.refused_spans > 0 || (meant && self.unread() > 0)
+        self.receipt.refused_spans > 0 || self.fault.is_some() || (meant && self.unread() > 0)
+    }
+
+    /// Whether deleting the file could lose telemetry.
+    pub fn is_incomplete(&self) -> bool {
+        self.is_damaged() || self.kind == Some(Kind::Archive) || (self.has_records() && self.unread() > 0)
     }
 
     pub fn unread(&self) -> u64 {
@@ -104,6 +109,9 @@ impl Tally {
         }
         match (self.kind, self.losses().first()) {
             (Some(Kind::Empty), _) => ": it is empty; check the step that wrote it".into(),
+            (Some(Kind::Archive), _) => {
+                ": it is an archive, or compressed in another way than gzip or zstd; unpack it first".into()
+            }
             (None, Some(loss)) => format!("{loss}; check that it is readable and whole"),
             (_, Some(loss)) if self.is_damaged() => format!("{loss}; mend it, or export it again"),
             _ if self.empty_parts > 0 => {

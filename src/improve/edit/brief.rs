@@ -29,7 +29,7 @@ pub struct Brief<'a> {
     number: usize,
     /// How the files in the copy did.
     current: Score,
-    attempts: Vec<&'a Attempt>,
+    attempts: Vec<Attempt>,
 }
 
 #[derive(Serialize)]
@@ -89,7 +89,7 @@ impl Brief<'_> {
             mode: session.request.mode,
             number,
             current: start.score,
-            attempts,
+            attempts: attempts.iter().map(|attempt| attempt.without_secrets(&harness.secrets)).collect(),
         };
         Ok(serde_json::to_string(&brief)? + "\n")
     }

@@ -18,7 +18,7 @@ use super::measure::Stored;
 use crate::analysis::day::Day;
 use crate::config::Config;
 use crate::query::Query;
-use crate::store::Store;
+use crate::store::{RESERVE_FILE, Store};
 
 pub const DECISION: &str = "decision.json";
 pub const PATCH: &str = "change.patch";
@@ -29,6 +29,7 @@ pub const STORE: &str = "store";
 pub const DEMO_HARNESS: &str = "harness";
 const RECORD: &str = "record.json";
 const SUMS: &str = "SHA256SUMS";
+const GITIGNORE: &str = ".gitignore";
 /// The store's note of the record's digest.
 const ANCHOR: &str = "record-digest";
 
@@ -61,6 +62,10 @@ impl Folder {
             "{} is not empty; give --out a new folder, so that no evidence is overwritten",
             path.display()
         );
+        // The folder often lies in the user's repository, where an editor would find the held-out tasks.
+        let ignored = format!("# The evidence shows the held-out tasks.\n/*\n!/{DEMO_HARNESS}/\n");
+        fs::write(path.join(GITIGNORE), ignored)
+            .with_context(|| format!("cannot write in {}", path.display()))?;
         Ok(Self { path: path.into(), was_there, is_sealed: false })
     }
 
@@ -71,6 +76,8 @@ impl Folder {
     /// Decides, and writes all the files. Nothing may write to `store` any more.
     pub fn seal(&mut self, record: Record, store: &Store, render: Render) -> Result<Evidence> {
         let text = serde_json::to_string_pretty(&record)? + "\n";
+        // Nobody prunes evidence.
+        let _ = fs::remove_file(self.path.join(STORE).join(RESERVE_FILE));
         store.add_note(ANCHOR, &digest(&text))?;
         let (decision, mut files) = derive(&record, store, render)?;
         files.push((RECORD, text));
@@ -93,7 +100,7 @@ impl Drop for Folder {
         }
         // The error that led here is the one to report.
         let _ = fs::remove_dir_all(self.path.join(STORE));
-        for name in [DECISION, PATCH, METRICS, REPORT, RECORD, SUMS] {
+        for name in [DECISION, PATCH, METRICS, REPORT, RECORD, SUMS, GITIGNORE] {
             let _ = fs::remove_file(self.path.join(name));
         }
         if !self.was_there {

@@ -6,7 +6,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
 use crate::improve::git::Revision;
-use crate::improve::harness::Rule;
+use crate::improve::harness::{Rule, Secrets};
 use crate::text::Name;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -142,6 +142,15 @@ pub struct Execution {
 pub enum Halt {
     Invalid(String),
     OutOfExecutions,
+}
+
+impl Attempt {
+    /// For a note or a brief. The evidence keeps the patch itself, which must still apply.
+    pub fn without_secrets(&self, secrets: &Secrets) -> Self {
+        let [summary, result, patch] =
+            [&self.summary, &self.result, &self.patch].map(|text| secrets.hide(text));
+        Self { summary, result, patch, ..self.clone() }
+    }
 }
 
 impl Target {

@@ -37,12 +37,22 @@ pub struct Harness {
 impl Harness {
     /// The harness's folder and its settings. Without `folder`, it is the one that holds the settings.
     pub fn find(folder: Option<&Path>, settings: Option<&Path>) -> Result<(PathBuf, Config)> {
+        let here = Path::new(".");
+        let found = match folder {
+            _ if settings.is_some() => None,
+            // A named harness does not take the settings of another that lies around it.
+            Some(folder) => {
+                [folder, here].map(|it| it.join(config::FILE_NAME)).into_iter().find(|it| it.exists())
+            }
+            None => config::find(&[here])?,
+        };
+        let settings = settings.or(found.as_deref());
         let beside = settings.and_then(Path::parent).filter(|folder| !folder.as_os_str().is_empty());
-        let folder = folder.or(beside).unwrap_or(Path::new("."));
+        let folder = folder.or(beside).unwrap_or(here);
         let root = folder.canonicalize().ok().filter(|root| root.is_dir());
         let root =
             root.with_context(|| format!("{} is not a folder; name the harness's", folder.display()))?;
-        let config = Config::load(settings, Some(folder))?.for_executions();
+        let config = Config::load(settings, &[])?.for_executions();
         ensure!(
             config.path.is_some(),
             "{} has no {}; write one with `tracemend init`",

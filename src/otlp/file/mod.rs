@@ -44,6 +44,8 @@ pub enum Kind {
     Json,
     /// Any other text. It may be JSON Lines with a bad first line.
     Text,
+    /// tar, zip, xz or bzip2. It is not read, but may well hold telemetry.
+    Archive,
     Binary,
 }
 
@@ -57,7 +59,7 @@ impl<'a> File<'a> {
                 _ => break,
             };
         }
-        if let Some(kind) = binary::kind(&head) {
+        if let Some(kind) = is_archive(&head).then_some(Kind::Archive).or_else(|| binary::kind(&head)) {
             return Ok(Self { kind, content });
         }
         let (head, content) = peek(DecodeReaderBytesBuilder::new().strip_bom(true).build(content))?;
@@ -67,7 +69,7 @@ impl<'a> File<'a> {
     /// Hands each part to `take`, until the end or until it answers false. The parts before an error are good.
     pub fn split(mut self, mut take: impl FnMut(Part) -> bool) -> io::Result<()> {
         match self.kind {
-            Kind::Empty | Kind::Binary => Ok(()),
+            Kind::Empty | Kind::Archive | Kind::Binary => Ok(()),
             Kind::Protobuf => binary::split_protobuf(&mut self.content, &mut take),
             Kind::Framed => binary::split_frames(&mut self.content, &mut take),
             Kind::Telemetry | Kind::Json | Kind::Text => text::split(&mut self.content, &mut take),
@@ -98,6 +100,11 @@ impl Read for Fault {
 fn is_zstd(bytes: &[u8]) -> bool {
     // The second is a skippable frame, which parallel compressors put first.
     matches!(bytes, [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..])
+}
+
+fn is_archive(head: &[u8]) -> bool {
+    let marks: [(usize, &[u8]); 4] = [(256, b"\0ustar"), (0, b"PK\x03\x04"), (0, b"\xfd7zXZ\0"), (0, b"BZh")];
+    marks.into_iter().any(|(at, mark)| head.get(at..).is_some_and(|rest| rest.starts_with(mark)))
 }
 
 fn too_large() -> io::Error {

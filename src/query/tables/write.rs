@@ -22,7 +22,7 @@ use super::{Shard, rows};
 use crate::analysis::Summary;
 use crate::query::cache::summary;
 use crate::query::frames::{Packed, Packer};
-use crate::query::resolve::{Resolver, Sink};
+use crate::query::resolve::Sink;
 use crate::query::sample::Sample;
 use crate::query::stored::Stored;
 use crate::query::{Filter, Query, sort_runs};
@@ -88,7 +88,7 @@ impl Stored {
         let (mut runs, mut hits) = (table("runs", rows::RUNS)?, table("hits", rows::HITS)?);
         let shared = Mutex::new((table("steps", rows::STEPS)?, Waiting::default()));
 
-        let resolver = Resolver::new(snapshot)?;
+        let resolver = self.resolver(snapshot)?;
         let share = Share::of(&resolver, shard, filter)?;
         let new_sink = || Collector { stored: self, share: &share, runs: Vec::new() };
         resolver.resolve(

@@ -22,9 +22,11 @@ pub use self::step::{run_texts, step_texts};
 pub use self::task::{TRIALS, task};
 pub use self::wrapped::{compare, doctor, report};
 use super::html;
+use super::refusals::Refusal;
 use super::terminal::{clip, plain};
 use crate::analysis::versions::Version;
 use crate::detect::About;
+use crate::store::Refused;
 
 /// It follows [`html::STYLESHEET`].
 pub const STYLESHEET: &str = include_str!("page.css");
@@ -53,6 +55,7 @@ pub struct Frame<'a> {
     pub kinds: &'a [About],
     /// What every view has to leave out.
     pub damage: &'a [String],
+    pub refused: &'a [Refused],
 }
 
 impl Frame<'_> {
@@ -76,6 +79,13 @@ impl Frame<'_> {
             }
             main {
                 @for damage in self.damage.iter().take(MOST_WARNINGS) { p.warning { (plain(damage)) } }
+                @if !self.refused.is_empty() && self.here.path != "/doctor" {
+                    p.warning {
+                        "Some traces never reached the store. "
+                        @for refused in self.refused { (Refusal::new(refused).message) " " }
+                        a href="/doctor" { "How to mend that" }
+                    }
+                }
                 (filters::form(self))
                 div #view { (view.body) }
             }

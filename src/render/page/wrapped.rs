@@ -10,6 +10,7 @@ use crate::analysis::doctor::Checkup;
 use crate::analysis::report::{Period, Report};
 use crate::render::layout::Target;
 use crate::render::{compare, doctor, html, report};
+use crate::store::Refused;
 
 const AGENTS_PER_PAGE: usize = 10;
 
@@ -60,19 +61,20 @@ pub fn report(here: &Address, report: &Report) -> View {
     View { title: report::title(report), body }
 }
 
-pub fn doctor(here: &Address, checkups: &[Checkup], page: usize) -> View {
+pub fn doctor(here: &Address, checkups: &[Checkup], refused: &[Refused], page: usize) -> View {
     let pager = Pager::new(page, AGENTS_PER_PAGE, checkups.len());
     let link = |target: &Target| here.link(target);
     let body = html! {
         h1 { "What the traces lack" }
         p.dim { "To look for damaged files too, run " kbd { "tracemend doctor" } ", which reads the whole store." }
-        @for checkup in checkups[pager.range()].chunks(1) {
+        @if !refused.is_empty() { section.card.checkup { (html::blocks(&doctor::refusals(refused), None)) } }
+        @for checkup in &checkups[pager.range()] {
             section.card.checkup {
-                (html::blocks(&doctor::blocks(checkup, &[]), Some(&link)))
-                @if !checkup[0].problems.is_empty() {
+                (html::blocks(&doctor::agent(checkup, refused), Some(&link)))
+                @if !checkup.problems.is_empty() {
                     p.dim {
                         "Open an example:"
-                        @for problem in &checkup[0].problems { " " a.chip href=(Address::run(&problem.example)) { (problem.name) } }
+                        @for problem in &checkup.problems { " " a.chip href=(Address::run(&problem.example)) { (problem.name) } }
                     }
                 }
             }

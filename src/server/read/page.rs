@@ -8,16 +8,20 @@ use axum::extract::{Request, State};
 use axum::http::{StatusCode, header};
 use axum::response::{Html, IntoResponse, Redirect, Response};
 use axum::routing::get;
+use chrono::{TimeDelta, Utc};
 
 use super::views::{self, Reply, Visit};
 use crate::analysis::versions::versions;
-use crate::query::Query;
+use crate::query::{Filter, Query};
 use crate::render::html;
 use crate::render::page::{self, Address, Frame};
 use crate::server::fault::{Fault, blocking};
 
 /// No script runs, and nothing loads from elsewhere.
 const POLICY: &str = "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
+
+/// For so long after a refusal, every view tells of it.
+const WARN_OF_REFUSALS: TimeDelta = TimeDelta::days(7);
 
 type Show = fn(&Visit) -> Result<Reply>;
 
@@ -45,7 +49,7 @@ pub fn routes() -> Router<Arc<Query>> {
 
 pub fn not_found() -> Response {
     let fault = Fault { status: StatusCode::NOT_FOUND, message: "there is no page at this address".into() };
-    failure(&Frame { here: &Address::of(""), versions: &[], kinds: &[], damage: &[] }, fault)
+    failure(&Frame { here: &Address::of(""), versions: &[], kinds: &[], damage: &[], refused: &[] }, fault)
 }
 
 async fn visit(query: Arc<Query>, request: Request, path: &'static str, show: Show) -> Response {
@@ -53,9 +57,19 @@ async fn visit(query: Arc<Query>, request: Request, path: &'static str, show: Sh
     let answer = blocking(move || {
         let versions = versions(&query.days()?);
         let damage = query.known_damage();
-        let frame =
-            Frame { here: &here, versions: &versions, kinds: query.detectors.kinds(), damage: &damage };
-        let reply = match versions.is_empty() && here.get("id").is_none() {
+        let refused =
+            query.refusals(&Filter { since: Some(Utc::now() - WARN_OF_REFUSALS), ..Filter::default() })?;
+        let frame = Frame {
+            here: &here,
+            versions: &versions,
+            kinds: query.detectors.kinds(),
+            damage: &damage,
+            refused: &refused,
+        };
+        let reply = match versions.is_empty()
+            && here.get("id").is_none()
+            && (path != "/doctor" || refused.is_empty())
+        {
             true => Ok(Reply::View(page::welcome(&origin))),
             false => show(&Visit { query: &query, here: &here, versions: &versions }),
         };
@@ -66,7 +80,7 @@ async fn visit(query: Arc<Query>, request: Request, path: &'static str, show: Sh
             Err(error) => failure(&frame, error.into()),
         })
     });
-    let bare = Frame { here: &Address::of(""), versions: &[], kinds: &[], damage: &[] };
+    let bare = Frame { here: &Address::of(""), versions: &[], kinds: &[], damage: &[], refused: &[] };
     answer.await.unwrap_or_else(|fault| failure(&bare, fault))
 }
 

@@ -149,11 +149,11 @@ pub fn report(&Visit { query, here, .. }: &Visit) -> Result<Reply> {
 
 pub fn doctor(visit @ &Visit { query, here, .. }: &Visit) -> Result<Reply> {
     let filter = visit.filter()?;
-    let runs = query.runs(&filter)?;
-    Ok(Reply::View(match runs.is_empty() {
-        true => page::notice("No runs", &query.explain_no_runs(&filter)?),
-        false => page::doctor(here, &examine(&runs, &query.detectors), visit.page()?),
-    }))
+    let (runs, refused) = (query.runs(&filter)?, query.refusals(&filter)?);
+    if runs.is_empty() && refused.is_empty() {
+        return Ok(Reply::View(page::notice("No runs", &query.explain_no_runs(&filter)?)));
+    }
+    Ok(Reply::View(page::doctor(here, &examine(&runs, &query.detectors), &refused, visit.page()?)))
 }
 
 impl Visit<'_> {

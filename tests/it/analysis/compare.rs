@@ -226,13 +226,22 @@ fn a_version_without_runs_is_an_error_and_not_a_verdict() {
 
 #[test]
 fn the_output_does_not_depend_on_the_number_of_cores() {
-    let build = |run: Trace, at: u64| searching(task(run, at % 40, at % 7 < 4), at * at % 5);
-    let project = Traffic::default().add("v1", 0, 120, build).add("v2", 0, 160, build).project();
+    // Many batches of rows, and durations whose sum depends on its order.
+    let mut traffic = Traffic::default();
+    for version in ["v1", "v2"] {
+        traffic = traffic.add(version, 0, 25_000, |run, at| task(run, at % 4_000, at % 7 < 4));
+    }
+    for (span, number) in traffic.spans.iter_mut().zip(1_u64..) {
+        span.span.end_time_unix_nano += number.pow(3) % 9_999_999_967;
+    }
+    let project = traffic.project();
     let with_threads = |threads: &str| {
-        let mut command = project.command(&["compare", "v1", "v2", "--format", "json"]);
-        Output::of(command.env("POLARS_MAX_THREADS", threads).env("RAYON_NUM_THREADS", threads))
-            .exits(0)
-            .stdout
+        let _ = std::fs::remove_dir_all(project.path(".tracemend/cache"));
+        [&["compare", "v1", "v2"][..], &["report", "--week", "2026-W52"]].map(|question| {
+            let mut command = project.command(&[question, &["--format", "json"]].concat());
+            command.env("POLARS_MAX_THREADS", threads).env("RAYON_NUM_THREADS", threads);
+            Output::of(&mut command).exits(0).stdout
+        })
     };
     assert_eq!(with_threads("1"), with_threads("7"));
 }

@@ -187,8 +187,8 @@ fn history_outlives_pruning() {
         Traffic::default().faults("v1", -21, 10, 20).faults("v2", -7, 0, 20).faults("v3", 0, 5, 20).project();
     let cut_day = ["report", "--since", "2026-12-21T00:00:51Z", "--until", "2026-12-22"];
     let before = [project.json(&WEEK), project.json(&cut_day)];
-    project.ok(&["prune", "--before", "2026-12-21T00:00:47Z"]);
-    assert_eq!(project.runs().len(), 14);
+    project.ok(&["prune", "--before", "2026-12-21T00:00:53Z"]);
+    assert_eq!(project.runs().len(), 11);
     assert_eq!([project.json(&WEEK), project.json(&cut_day)], before);
     assert_eq!(entry(&project)["status"], "regressed");
     assert_has(&project.error(&["compare", "v1", "v3"]), "pruned");

@@ -5,8 +5,10 @@ mod hostile;
 mod limits;
 mod privacy;
 mod protocol;
+mod refusals;
 mod running;
 mod sdk;
+mod settings;
 
 use std::io::{Read, Write};
 use std::net::TcpStream;

@@ -125,6 +125,6 @@ fn old_runs_are_deleted_only_under_retain() {
     assert_has(&project.error(&["serve", "--grpc", "0", "--http", "0", "--retain", "30"]), "with its unit");
     assert_eq!(project.runs().len(), 2);
     let serving = project.serve(&["--retain", "30d"]);
-    eventually("it has pruned", || serving.log().contains("deleted"));
+    eventually("it has pruned", || serving.log().contains("Deleted 1 run"));
     assert_eq!(project.runs().iter().map(|run| run["run_id"].clone()).collect::<Vec<_>>(), [Trace::id(1)]);
 }

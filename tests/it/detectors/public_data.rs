@@ -11,6 +11,8 @@ use sha2::{Digest, Sha256};
 use super::has;
 use crate::support::{Output, Project, python, shared};
 
+const IN_DOCS: &str = "docs/detectors.md and the README give these figures";
+
 /// A run, judged with its outcome hidden.
 struct Judged {
     failed: bool,
@@ -66,12 +68,12 @@ fn judge(set: &str, versions: &[&str]) -> Vec<Judged> {
     runs.iter().map(judged).collect()
 }
 
-/// Prints and gives precision and recall, in percent.
+/// Prints precision and recall, and gives the runs that failed, were flagged, and were both.
 fn score<'a>(
     title: &str,
     runs: impl Iterator<Item = &'a Judged> + Clone,
     flags: impl Fn(&Judged) -> bool,
-) -> (f64, f64) {
+) -> [usize; 3] {
     let (failed, flagged) =
         (runs.clone().filter(|run| run.failed).count(), runs.clone().filter(|run| flags(run)).count());
     let right = runs.clone().filter(|run| run.failed && flags(run)).count();
@@ -80,10 +82,10 @@ fn score<'a>(
     println!(
         "{title}: {all} runs, {failed} failed, {flagged} flagged, {right} rightly: precision {precision:.1}%, recall {recall:.1}%"
     );
-    (precision, recall)
+    [failed, flagged, right]
 }
 
-fn measure(set: &str, versions: &[&str]) -> (f64, f64) {
+fn measure(set: &str, versions: &[&str]) -> [usize; 3] {
     let runs = judge(set, versions);
     for kind in runs.iter().flat_map(|run| &run.kinds).collect::<BTreeSet<_>>() {
         score(&format!("{set}, {kind}"), runs.iter(), |run| run.kinds.contains(kind));
@@ -97,24 +99,20 @@ fn measure(set: &str, versions: &[&str]) -> (f64, f64) {
 #[test]
 #[ignore = "needs the public benchmarks"]
 fn precision_and_recall_on_agentdojo() {
-    let (precision, recall) = measure("agentdojo", &[""]);
-    assert!(precision >= 80.0 && recall >= 33.0);
+    assert_eq!(measure("agentdojo", &[""]), [537, 248, 205], "{IN_DOCS}");
 }
 
 #[test]
 #[ignore = "needs the public benchmarks"]
 fn precision_and_recall_on_intercode() {
-    let (precision, recall) = measure("intercode-sql", &["react", "plan-solve"]);
-    assert!(precision >= 70.0 && recall >= 45.0);
+    assert_eq!(measure("intercode-sql", &["react", "plan-solve"]), [475, 296, 219], "{IN_DOCS}");
 }
 
-/// These agents mostly fail by a wrong decision in a healthy run, so the floors only guard what little is seen.
 #[test]
 #[ignore = "needs the public benchmarks"]
 fn precision_and_recall_on_tau_bench() {
-    let (precision, recall) = measure("tau-bench", &[""]);
-    assert!(precision >= 50.0 && recall >= 10.0);
-    measure("tau2-airline", &[""]);
+    assert_eq!(measure("tau-bench", &[""]), [74, 28, 16], "{IN_DOCS}");
+    assert_eq!(measure("tau2-airline", &[""]), [29, 14, 9], "{IN_DOCS}");
 }
 
 #[test]

@@ -45,7 +45,7 @@ fn check_frameworks(settings: &str) {
             claimed += parts.len();
         }
     }
-    println!("{figures} observable figures in {claimed} runs");
+    assert_eq!(figures, 1_602, "the README and docs/frameworks.md give this figure");
     assert!(faults.is_empty(), "{} faults:\n{}", faults.len(), faults.join("\n"));
     assert!(claimed >= 334 && claimed == runs.len(), "{claimed} of {} runs are recorded ones", runs.len());
 }

@@ -21,7 +21,7 @@ fn a_bad_line_is_named_and_the_others_are_kept() {
     ];
     project.write("traces.jsonl", lines.join("\n"));
     for path in ["traces.jsonl", "."] {
-        let output = project.run(&["import", path]).exits(0);
+        let output = project.run(&["import", path]).exits(1);
         let named: Vec<_> = output
             .stderr
             .lines()
@@ -38,7 +38,7 @@ fn refused_spans_are_counted_with_the_first_reason() {
     let project = Project::new();
     let bad_id = line(1).replacen(&Trace::id(1), "010203", 1);
     project.write("traces", format!("{}\n{bad_id}\n", line(0)));
-    let output = project.run(&["import", "traces"]).exits(0);
+    let output = project.run(&["import", "traces"]).exits(1);
     assert_has(&output.stdout, "9 new, 0 repeated, 1 refused");
     assert_has(&output.stderr, "line 2");
     assert_has(&output.stderr, "trace id");
@@ -52,7 +52,7 @@ fn a_file_that_is_cut_short_gives_what_it_has_and_says_so() {
     for (whole, cut) in [(gzip(lines.as_bytes()), 300), (messages, 300), (list.into(), 0)] {
         let project = Project::new();
         project.write("cut", &whole[..whole.len() - cut]);
-        assert_has(&project.run(&["import", "cut"]).exits(0).stderr, "cut short");
+        assert_has(&project.run(&["import", "cut"]).exits(1).stderr, "cut short");
         assert!(project.runs().len() > 25);
     }
 }
@@ -67,7 +67,7 @@ fn an_input_without_spans_is_an_error_with_its_cause() {
         (br#"{"resourceMetrics": [{}]}"#, "only metrics"),
         (br#"{"runs": [1, 2]}"#, "no OTLP, Jaeger or Tempo data"),
         (b"name,start\nchat,12\n", "not a trace file"),
-        (b"PK\x03\x04\0\0", "not a trace file"),
+        (b"PK\x03\x04\0\0", "unpack it first"),
         (b"{\n \"resourceSpans\": [\n  {]\n}", "line 3"),
         (b"\x1f\x8b\x08\0", "readable and whole"),
     ];
@@ -90,4 +90,26 @@ fn a_wrong_path_imports_nothing_and_a_useless_file_spares_the_others() {
     assert!(!project.path(".tracemend").exists());
     assert_has(&project.run(&["import", "empty", "good"]).exits(2).stdout, "5 new");
     assert_eq!(project.runs().len(), 1);
+}
+
+#[test]
+fn a_folder_fails_for_what_may_hold_traces_and_not_for_other_files() {
+    let others: [(&str, &[u8], i32); 5] = [
+        ("notes.txt", b"from Monday", 0),
+        ("settings.json", br#"{"level": "info"}"#, 0),
+        ("cut.json", &line(1).into_bytes()[..200], 1),
+        ("cut.gz", &gzip(line(1).as_bytes())[..30], 1),
+        ("more.zip", b"PK\x03\x04\0\0", 1),
+    ];
+    for (name, content, status) in others {
+        let project = Project::new();
+        project.write("saved/good.json", line(0));
+        project.write(&format!("saved/{name}"), content);
+        assert_has(&project.run(&["import", "saved"]).exits(status).stderr, name);
+        assert_eq!(project.runs().len(), 1);
+    }
+    let project = Project::new();
+    project.write("saved/good.json", line(0));
+    std::os::unix::fs::symlink("unmounted", project.path("saved/more")).unwrap();
+    assert_has(&project.run(&["import", "saved"]).exits(1).stderr, "keep the originals");
 }

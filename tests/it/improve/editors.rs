@@ -156,3 +156,17 @@ fn the_timeout_recipe_takes_the_least_rise_that_helps_whatever_exporter_was_inhe
     bench.decided(Output::of(&mut command), "accepted", "tool-timeout clearly fell, from 1.00 to 0.00");
     assert_has(&bench.read("out/change.patch"), "+timeout_seconds = 0.04\n");
 }
+
+#[test]
+fn a_secret_in_a_patch_reaches_no_note_and_no_later_brief() {
+    let bench = Bench::doubler();
+    let editor = format!("{KEEP_BRIEF}; echo 'Log in with password=hunter2' | tee -a notes/a.md");
+    bench.improve(&["--k", "2", "--editor", &editor]).exits(1);
+    let attempt = briefs(&bench)[1]["attempts"][0].to_string();
+    let notes =
+        String::from_utf8(files(&bench.path(".tracemend/notes")).into_values().flatten().collect()).unwrap();
+    for text in [attempt, notes] {
+        assert_has(&text, "+Log in with password=[masked:");
+        assert!(!text.contains("hunter2"), "{text}");
+    }
+}

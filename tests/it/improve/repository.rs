@@ -96,3 +96,22 @@ fn inside_its_own_folder_the_version_ignores_the_store_and_earlier_evidence() {
     });
     assert_eq!(versions[0], versions[1]);
 }
+
+#[test]
+#[ignore = "needs git"]
+fn git_stages_none_of_the_evidence_but_the_demos_harness() {
+    let bench = Bench::doubler();
+    bench.shell(COMMIT);
+    bench.judges(FIX, "accepted", "");
+    assert_eq!(bench.shell("git add . && git status --porcelain"), "");
+    bench.write("out/harness/harness.toml", "");
+    assert_eq!(bench.shell("git add . && git status --porcelain"), "A  out/harness/harness.toml\n");
+}
+
+#[test]
+fn from_a_subfolder_the_harness_is_the_folder_of_the_settings() {
+    let bench = Bench::doubler();
+    let mut command = bench.command(&["improve", "--out", "../../out", "--k", "1", "--editor", FIX]);
+    command.env("TRACEMEND_STORE", bench.path("store")).current_dir(bench.path("agent/notes"));
+    bench.decided(Output::of(&mut command), "accepted", "");
+}

@@ -42,9 +42,7 @@ fn it_outlasts_merging_and_goes_with_its_run() {
     assert_shown(&project, [0, 7, 19]);
 
     let project = Project::with(&spans((0..5).map(wordy)));
-    let third =
-        project.runs().iter().find(|run| run["run_id"] == Trace::id(2)).unwrap()["started_at"].clone();
-    project.ok(&["prune", "--before", third.as_str().unwrap()]);
+    project.ok(&["prune", "--before", "2026-12-21T00:00:05Z"]);
     assert_eq!(stored(&project), whole(2..5));
     assert_shown(&project, 2..5);
 }
@@ -68,7 +66,7 @@ fn damage_to_it_is_named_and_leaves_the_counts() {
     assert_has(&project.error(&["show", &Trace::id(0)]), "the content at byte");
     assert_has(&project.error(&["show", &Trace::id(0)]), "the content of run");
     assert_has(
-        &project.run(&["prune", "--before", "2026-12-21T00:00:02Z"]).exits(2).stdout,
+        &project.run(&["prune", "--before", "2026-12-21T00:00:05Z"]).exits(2).stdout,
         "Deleted 0 runs",
     );
     let doctor = project.run(&["doctor"]).exits(1);

@@ -6,15 +6,15 @@ use std::net::TcpListener;
 use super::*;
 use crate::support::{Output, assert_has};
 
-/// Answers each request with the status and body that `answer` gives for its first line.
-fn server(answer: impl Fn(&str) -> (u16, String) + Send + 'static) -> String {
+/// Answers each request with the status and body that `answer` gives for its first line and headers.
+pub fn server(answer: impl Fn(&str) -> (u16, String) + Send + 'static) -> String {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let endpoint = format!("http://{}", listener.local_addr().unwrap());
     std::thread::spawn(move || {
         for mut stream in listener.incoming().flatten() {
             let lines = BufReader::new(&stream).lines().map_while(Result::ok);
             let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
-            let (status, body) = answer(&head[0]);
+            let (status, body) = answer(&head.join("\n"));
             let length = body.len();
             let _ = write!(
                 stream,
@@ -93,4 +93,40 @@ fn mistyped_places_and_variables_are_named() {
     ] {
         assert_has(&error(&endpoint, &RUNS, &[(name, value)]), &format!(": {name} "));
     }
+}
+
+/// Runs `runs` with no keys, on a machine whose metadata service is a stand-in. Gives what it says, and the
+/// requests that the bucket's server got.
+fn with_a_role(variables: &[(&str, &str)]) -> (String, String) {
+    let metadata = server(|request| {
+        let keys = r#"{"AccessKeyId": "a", "SecretAccessKey": "b", "Token": "role-token", "Expiration": "2200-01-01T00:00:00Z"}"#;
+        (200, if request.contains("security-credentials/role") { keys } else { "role" }.into())
+    });
+    let (asked, requests) = std::sync::mpsc::channel();
+    let endpoint = server(move |request| {
+        asked.send(request.to_owned()).unwrap();
+        refusal(403, "AccessDenied")
+    });
+    let project = Project::new();
+    let mut command = project.command(&RUNS);
+    command.env_clear().env("TRACEMEND_SPOOL", "spool").env("AWS_ENDPOINT_URL", endpoint);
+    command.env("AWS_METADATA_ENDPOINT", metadata).envs(variables.iter().copied());
+    (Output::of(&mut command).exits(2).stderr, requests.try_iter().collect())
+}
+
+#[test]
+fn a_roles_token_goes_to_another_server_only_when_asked() {
+    let (said, requests) = with_a_role(&[]);
+    assert_has(&said, "TRACEMEND_SEND_ROLE=1");
+    assert_eq!(requests, "");
+    assert_has(&with_a_role(&[("TRACEMEND_SEND_ROLE", "1")]).1, "role-token");
+}
+
+#[test]
+fn a_profile_is_never_ignored_in_silence() {
+    let (said, requests) = with_a_role(&[("TRACEMEND_SEND_ROLE", "1"), ("AWS_PROFILE", "staging")]);
+    assert_has(&said, "aws configure export-credentials");
+    assert_eq!(requests, "");
+    let endpoint = server(|_| refusal(403, "AccessDenied"));
+    assert_has(&error(&endpoint, &RUNS, &[("AWS_PROFILE", "staging")]), "AWS_PROFILE is not read");
 }

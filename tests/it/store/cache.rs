@@ -1,9 +1,12 @@
 //! The cache never changes an answer.
 
+use rand::seq::{IndexedRandom, SliceRandom};
+use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
 use serde_json::json;
 
 use super::*;
-use crate::support::traces::{DAY_NS, MONDAY_NS};
+use crate::support::traces::{DAY_NS, MONDAY_NS, SECOND_NS};
 
 fn answers(project: &Project) -> [String; 3] {
     [
@@ -128,4 +131,62 @@ fn once_cached_a_report_and_a_scrape_read_no_segment() {
     change_file(&segment, |content| content.fill(0));
     std::fs::File::options().write(true).open(&segment).unwrap().set_modified(modified).unwrap();
     assert_eq!(ask(), before);
+}
+
+/// A run with some of the faults and links that make rows depend on other runs. Several share a run id, on any day.
+fn varied(number: u64) -> Vec<Span> {
+    let version = ["v1", "v2"][number as usize % 2];
+    let run = Trace::new(number, version).starting(MONDAY_NS + number % 5 * DAY_NS + number * SECOND_NS);
+    let run = run.task(&format!("t{}", number / 4), !number.is_multiple_of(3)).root("app.release", "v2");
+    let run = if number.is_multiple_of(4) {
+        run.resource("harness.run.id", format!("r{}", number / 12))
+    } else {
+        run
+    };
+    let result = ["null", "[]", "[{\"id\": 1}]", "null", "[]", "fine", "null"][number as usize % 7];
+    let run = run.turn("search", "{\"q\":1}", result).turn("search", "{\"q\":2}", result);
+    if number.is_multiple_of(5) { run.failing("no room") } else { run }.chat().spans()
+}
+
+#[test]
+fn after_any_late_spans_links_merges_prunes_and_settings_every_answer_is_as_from_nothing() {
+    const QUESTIONS: [&[&str]; 6] = [
+        &["runs"],
+        &["findings"],
+        &["compare", "v1", "v2"],
+        &["report", "--week", "2026-W52"],
+        &["metrics"],
+        &["doctor"],
+    ];
+    const SETTINGS: [&str; 3] =
+        ["", "[detectors.repeated-empty-retrieval]\nmin_turns = 3", "[attributes]\nversion = 'app.release'"];
+    let answers = |project: &Project| {
+        QUESTIONS
+            .map(|question| project.run(&[question, &["--format", "json"]].concat()))
+            .map(|it| (it.status, it.stdout))
+    };
+    for seed in 0..2 {
+        let mut random = ChaCha8Rng::seed_from_u64(seed);
+        let mut unsent: Vec<Span> = (2..40).flat_map(varied).collect();
+        unsent.shuffle(&mut random);
+        let project = Project::with(&[varied(0), varied(1)].concat());
+        for step in 0..14 {
+            match random.random_range(0..6) {
+                0 => drop(project.ok(&["prune", "--before", ["2026-12-22", "2026-12-23"][step % 2]])),
+                1 => drop(project.write("tracemend.toml", SETTINGS.choose(&mut random).unwrap())),
+                // Every fourth import merges segments.
+                _ if !unsent.is_empty() => {
+                    drop(project.import(&unsent.split_off(unsent.len().saturating_sub(30))))
+                }
+                _ => {}
+            }
+            // The cache is set aside and put back, so that it lives through all the steps.
+            let (cached, cache) = (answers(&project), project.path(".tracemend/cache"));
+            assert_eq!(cached[0].0, Some(0));
+            std::fs::rename(&cache, project.path("aside")).unwrap();
+            assert_eq!(cached, answers(&project), "seed {seed}, step {step}");
+            forget_cache(&project);
+            std::fs::rename(project.path("aside"), cache).unwrap();
+        }
+    }
 }

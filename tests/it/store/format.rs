@@ -38,16 +38,17 @@ fn a_store_of_format_1_opens_whole_and_takes_more() {
 #[test]
 fn a_fixture_has_a_history_segments_and_a_log() {
     let project = Project::with(&spans([fruitless(0), fruitless(1)]));
-    project.ok(&["prune", "--before", "2026-12-21T00:00:01Z"]);
+    project.ok(&["prune", "--before", "2026-12-21T00:00:06Z"]);
     project.write("bare.pb", crate::support::traces::protobuf(&fruitless(2).spans()));
     project.ok(&["import", "bare.pb", "--content", "none"]);
-    project.import(&spans((10..14).map(wordy)));
+    project.write("wordy.pb", crate::support::traces::protobuf(&spans((10..14).map(wordy))));
+    project.ok(&["import", "wordy.pb", "--weaken-privacy"]);
     let serving = project.serve(&[]);
     serving.send(&fruitless(3).spans());
     serving.send(&spans((14..18).map(wordy)));
     serving.kill();
     serving.wait();
-    assert_eq!(["json", "parquet", "log"].map(|extension| files(&project, extension).len()), [3, 3, 1]);
+    assert_eq!(["json", "parquet", "log"].map(|extension| files(&project, extension).len()), [4, 3, 1]);
     if let Ok(fixture) = std::env::var("NEW_FIXTURE") {
         for path in ["json", "parquet", "log"].iter().flat_map(|extension| files(&project, extension)) {
             let copy =
@@ -68,4 +69,24 @@ fn a_store_from_a_newer_release_is_refused_untouched() {
         assert_has(&project.error(command), "format 3, from a newer tracemend");
     }
     assert_eq!(contents(&project.path(".tracemend")), before);
+}
+
+#[test]
+fn facts_that_an_older_release_derived_are_derived_again() {
+    // Under a mapping the stored facts differ from what the spans give without one, which shows whose are used.
+    let project = Project::new();
+    project.write("tracemend.toml", "[attributes]\nversion = 'app.release'");
+    project.import(&healthy(0).root("app.release", "r7").spans());
+    project.write("tracemend.toml", "");
+    assert_eq!(project.runs()[0]["harness_version"], "r7");
+
+    let path = files(&project, "parquet")[0].with_file_name("manifest.json");
+    let mut sealed: Value = serde_json::from_slice(&std::fs::read(&path).unwrap()).unwrap();
+    let stamp = &mut sealed["manifest"]["segments"][0]["normaliser"];
+    *stamp = (stamp.as_u64().unwrap() - (1 << 20)).into();
+    sealed["crc"] = crc32fast::hash(sealed["manifest"].to_string().as_bytes()).into();
+    std::fs::write(path, sealed.to_string()).unwrap();
+    // Another release has a cache of its own.
+    forget_cache(&project);
+    assert_eq!(project.runs()[0]["harness_version"], "v1");
 }

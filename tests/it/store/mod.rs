@@ -1,5 +1,6 @@
 //! The store's promises, the cache, pruning and exported tables.
 
+mod as_root;
 mod blocks;
 mod bucket;
 mod cache;
@@ -10,6 +11,8 @@ mod format;
 mod model;
 mod prune;
 mod sharing;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod syncs;
 
 use std::path::{Path, PathBuf};
 

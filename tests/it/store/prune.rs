@@ -1,4 +1,4 @@
-//! Old runs go, whole, and only when asked.
+//! Old runs go only when asked, and no newer span goes with them.
 
 use super::*;
 use crate::support::traces::{DAY_NS, MONDAY_NS, SECOND_NS};
@@ -52,12 +52,34 @@ fn a_finding_that_was_seen_only_in_pruned_runs_is_not_new() {
 }
 
 #[test]
-fn a_run_that_crosses_the_cutoff_goes_whole() {
-    let crossing = healthy(0).starting(MONDAY_NS - SECOND_NS).spans();
-    let project = Project::with(&[&crossing[3..], &healthy(1).spans()].concat());
-    project.import(&crossing[..3]);
+fn a_run_that_crosses_the_limit_stays_whole_until_all_of_it_is_older() {
+    let crossing = healthy(0).starting(MONDAY_NS - 2 * SECOND_NS).spans();
+    let project = Project::with(&[&crossing[1..], &healthy(5).spans()].concat());
+    project.import(&crossing[..1]);
+    assert_has(&project.ok(&MONDAY), "Kept for spans newer than that: 1 run");
+    assert_eq!(stored(&project), whole([0, 5]));
+    project.ok(&["prune", "--before", "2026-12-21T00:00:02Z"]);
+    assert_eq!(stored(&project), whole([5]));
+}
+
+#[test]
+fn a_shared_run_id_neither_takes_new_spans_along_nor_keeps_old_ones() {
+    let tied = |trace: Trace| trace.resource("harness.run.id", "r");
+    let project =
+        Project::with(&spans([tied(fruitless(0).starting(MONDAY_NS - 30 * DAY_NS)), tied(healthy(1))]));
+    let pruned = project.json(&MONDAY);
+    assert_eq!([&pruned["records"], &pruned["ongoing"]], [6, 1]);
+    assert_eq!(stored(&project), [("r".to_owned(), 4)]);
+    assert_eq!(project.json(&["report", "--week", "2026-W47"])["runs"], 1);
+}
+
+#[test]
+fn a_late_span_keeps_its_old_trace() {
+    let mut trace = healthy(0).starting(MONDAY_NS - 30 * DAY_NS).spans();
+    (trace[2].span.start_time_unix_nano, trace[2].span.end_time_unix_nano) = (MONDAY_NS, MONDAY_NS + 1);
+    let project = Project::with(&trace);
     project.ok(&MONDAY);
-    assert_eq!(stored(&project), whole(1..2));
+    assert_eq!(stored(&project), whole([0]));
 }
 
 #[test]

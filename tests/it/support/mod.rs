@@ -4,6 +4,9 @@ pub mod encodings;
 mod serving;
 pub mod traces;
 
+use std::fs::Permissions;
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -70,6 +73,20 @@ impl Project {
         {
             command.env_remove(name);
         }
+        command
+    }
+
+    /// As [`Self::command`], for another user, who may enter the project's folder. It needs root.
+    pub fn command_as(&self, user: u32, args: &[&str]) -> Command {
+        // The build folder may lie in root's home.
+        let binary = self.path("tracemend");
+        if !binary.exists() {
+            let built = env!("CARGO_BIN_EXE_tracemend");
+            std::fs::hard_link(built, &binary).or_else(|_| std::fs::copy(built, &binary).map(drop)).unwrap();
+        }
+        std::fs::set_permissions(self.folder.path(), Permissions::from_mode(0o755)).unwrap();
+        let mut command = Command::new(binary);
+        command.args(args).current_dir(self.folder.path()).env_clear().uid(user).gid(user);
         command
     }
 

@@ -1,27 +1,27 @@
 //! `tracemend serve`
 
+mod greeting;
+mod upkeep;
+
 use std::io::ErrorKind;
 use std::net::{Ipv4Addr, SocketAddr, TcpListener, ToSocketAddrs};
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use bytesize::ByteSize;
-use chrono::{DateTime, SubsecRound, TimeDelta, Utc};
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use rustix::process::{Resource, Rlimit, geteuid, getrlimit, setrlimit};
 use tracing::{info, warn};
 
-use super::options::{Place, retention};
+use self::greeting::greeting;
+use self::upkeep::{SettingsFile, Upkeep};
+use super::options::{Keeping, Place, retention};
 use super::{Answer, output};
-use crate::config::Content;
 use crate::ingest::Ingest;
 use crate::query::Query;
-use crate::render::terminal::{BOLD, counted, plain};
 use crate::server::{Access, Server, Site, Tls, Token};
-use crate::store::Store;
-
-const DAY_SECONDS: u64 = 86_400;
+use crate::store;
 
 /// Collect traces over OTLP, and serve the page, the API and /metrics
 #[derive(clap::Args)]
@@ -36,9 +36,8 @@ pub struct Args {
     /// A second address, likewise
     #[arg(long, default_value = "127.0.0.1:4318", value_name = "ADDR", value_parser = address)]
     http: SocketAddr,
-    /// Keep prompts and results, or only their hashes and shapes [default: privacy.content, else full]
-    #[arg(long, env = "TRACEMEND_CONTENT", value_name = "WHAT")]
-    content: Option<Content>,
+    #[command(flatten)]
+    keeping: Keeping,
     /// Delete runs older than this, such as 30d [default: keep everything]
     #[arg(long, value_name = "AGE", value_parser = retention)]
     retain: Option<Duration>,
@@ -60,7 +59,7 @@ struct Guard {
     /// The token for the page, the API and /metrics
     #[arg(long, env = "TRACEMEND_READ_TOKEN", hide_env_values = true, value_name = "TOKEN")]
     read_token: Option<Token>,
-    /// Listen beyond loopback without --token
+    /// Listen beyond loopback without --token, and let every user read where no token is set
     #[arg(long)]
     allow_anonymous: bool,
     /// A host name by which this server is reached; may be repeated
@@ -75,9 +74,12 @@ struct Guard {
 }
 
 pub fn run(args: Args) -> Result<Answer> {
-    let mut config = args.place.config()?;
-    config.privacy.content = args.content.unwrap_or(config.privacy.content);
-    let access = args.guard.access([args.grpc, args.http])?;
+    let settings_file = SettingsFile::of(&args.place);
+    let config = args.keeping.config(&args.place)?;
+    if store::is_url(&args.place.store) {
+        store::check_spool_lasts()?;
+    }
+    let mut access = args.guard.access([args.grpc, args.http])?;
     let tls = args.guard.tls()?;
     if access.exposed && tls.is_none() {
         warn!("without --tls-cert, traces and tokens cross the network in the clear");
@@ -87,49 +89,37 @@ pub fn run(args: Args) -> Result<Answer> {
         listeners.push(bind(args.http, "--http")?);
     }
     let bound = [listeners[0].local_addr()?, listeners[listeners.len() - 1].local_addr()?];
-    let greeting = greeting(&args, bound, &access, config.privacy.content);
+    let greeting = greeting(&args, bound, &access, &config);
     use_all_file_descriptors();
     // Huge pages speed up a short command, but add half to a collector's memory and save it no time.
     #[cfg(target_os = "linux")]
     let _ = rustix::thread::disable_transparent_huge_pages(true);
 
-    let store = Store::open_or_create(&args.place.store)?;
+    let store = args.keeping.open_store(&args.place, &config)?;
     let query = Query::new(store.clone(), config.clone())?;
     let ingest = Arc::new(Ingest::live(&store, &config, args.spool_limit.as_u64())?);
-    let server = Server::start(listeners, Site::new(ingest.clone(), Some(query.clone()), access), tls)?;
+    if !args.guard.allow_anonymous {
+        access.local_readers = Some(vec![store.owner()?, geteuid().as_raw()]);
+    }
+    let site = Arc::new(Site::new(ingest.clone(), access));
+    site.read_through(query.clone());
+    let server = Server::start(listeners, site.clone(), tls)?;
+    let Args { place, keeping, retain, .. } = args;
+    let upkeep =
+        Arc::new(Upkeep { place, keeping, store, ingest: ingest.clone(), site, query: Mutex::new(query) });
     let waited = server.wait_for_signal(|| {
-        if let Some(age) = args.retain {
-            // Pruning survives a crash at any point, so the exit does not wait for it.
-            std::thread::spawn(move || retain(&query, age));
+        // Both survive a crash at any point, so the exit does not wait for them.
+        if let Some(age) = retain {
+            let upkeep = upkeep.clone();
+            std::thread::spawn(move || upkeep.keep_pruning(age));
         }
+        std::thread::spawn(move || upkeep.follow_settings(settings_file));
         output::print(&greeting)
     });
     info!("stopping");
     server.stop();
     ingest.close().and(waited)?;
     Ok(Answer::Fine)
-}
-
-fn retain(query: &Query, age: Duration) {
-    let age = TimeDelta::from_std(age).unwrap_or(TimeDelta::MAX);
-    loop {
-        let before = Utc::now().checked_sub_signed(age).unwrap_or_default().max(DateTime::UNIX_EPOCH);
-        match query.prune(before) {
-            Ok(pruned) => {
-                pruned.damaged.iter().for_each(|damage| warn!("old spans may remain: {damage}"));
-                if pruned.records > 0 {
-                    info!(
-                        pruned.runs,
-                        pruned.records,
-                        "deleted what started before {}",
-                        before.trunc_subsecs(0)
-                    );
-                }
-            }
-            Err(error) => warn!("cannot delete old spans, and will try again in an hour: {error:#}"),
-        }
-        std::thread::sleep(Duration::from_secs(3600));
-    }
 }
 
 impl Guard {
@@ -147,6 +137,7 @@ impl Guard {
             read_token: self.read_token.clone(),
             hosts: self.allow_host.clone(),
             exposed: exposed.is_some(),
+            local_readers: None,
         })
     }
 
@@ -172,39 +163,6 @@ fn use_all_file_descriptors() {
     if limit.current.is_some_and(|current| current < wanted) {
         let _ = setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), ..limit });
     }
-}
-
-fn greeting(args: &Args, [grpc, http]: [SocketAddr; 2], access: &Access, content: Content) -> String {
-    let scheme = if args.guard.tls_cert.is_some() { "https" } else { "http" };
-    let url = match access.hosts.first() {
-        Some(host) => format!("{scheme}://{host}:{}", http.port()),
-        None if http.ip().is_unspecified() => format!("{scheme}://localhost:{}", http.port()),
-        None => format!("{scheme}://{http}"),
-    };
-    let page =
-        if access.allows_reading() { format!("{url}/") } else { "off; set TRACEMEND_READ_TOKEN".into() };
-    let what = if content == Content::None { "no content" } else { "content with secrets masked" };
-    let until = match args.retain {
-        None => "until pruned".into(),
-        Some(age) if age.as_secs() >= DAY_SECONDS => {
-            format!("for {}", counted(age.as_secs() / DAY_SECONDS, "day"))
-        }
-        Some(age) => format!("for {}", humantime::format_duration(age)),
-    };
-    let token = match access.send_token {
-        Some(_) => "  export OTEL_EXPORTER_OTLP_HEADERS=\"authorization=Bearer%20$TRACEMEND_TOKEN\"\n",
-        None => "",
-    };
-    format!(
-        "{BOLD}Collecting into {}{BOLD:#} ({what}, kept {until})\n  \
-           gRPC  {grpc}\n  HTTP  {http}\n  Page  {page}\n\n\
-         Set these for your agent, whichever protocol it uses:\n  \
-           export OTEL_EXPORTER_OTLP_ENDPOINT={url}\n{token}  \
-           export OTEL_RESOURCE_ATTRIBUTES=harness.version=v1   # change it with each edit\n  \
-           export OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT=10000         # or long runs lose their token counts\n\n\
-         Then run `tracemend findings`. Ctrl-C stops collecting.\n",
-        plain(&args.place.store),
-    )
 }
 
 fn address(text: &str) -> Result<SocketAddr> {

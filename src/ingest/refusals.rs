@@ -1,0 +1,95 @@
+//! Counts what senders lost for good, and keeps the counts in the store, where `doctor` and the page find them.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::mpsc::{self, Receiver, SyncSender};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use chrono::{NaiveDate, SubsecRound, Utc};
+use tracing::debug;
+
+use crate::store::{Cause, Refused, Store, unique_name};
+
+/// While refusals keep coming, the pause between two writes doubles from the first of these to the second. So a
+/// few show at once, and a flood costs little.
+const SHORTEST_PAUSE: Duration = Duration::from_millis(5);
+const LONGEST_PAUSE: Duration = Duration::from_secs(10);
+
+pub struct RefusalLog {
+    shared: Arc<Shared>,
+    wake: SyncSender<()>,
+}
+
+struct Shared {
+    store: Store,
+    /// Each process has files of its own, so that none waits for another.
+    process: String,
+    counts: Mutex<Counts>,
+    /// Held while writing, so that older counts never replace newer ones.
+    writing: Mutex<()>,
+}
+
+#[derive(Default)]
+struct Counts {
+    by_day: BTreeMap<NaiveDate, Vec<Refused>>,
+    unsaved_days: BTreeSet<NaiveDate>,
+}
+
+impl RefusalLog {
+    /// Its thread ends with it.
+    pub fn start(store: &Store) -> std::io::Result<Self> {
+        let (store, process) = (store.clone(), unique_name());
+        let shared = Arc::new(Shared { store, process, counts: Mutex::default(), writing: Mutex::default() });
+        let (wake, woken) = mpsc::sync_channel(1);
+        let saver = shared.clone();
+        std::thread::Builder::new().name("refusals".into()).spawn(move || saver.keep_saving(woken))?;
+        Ok(Self { shared, wake })
+    }
+
+    /// It does not block.
+    pub fn add(&self, cause: Cause, count: u64) {
+        let now = Utc::now().trunc_subsecs(0);
+        let mut counts = hold(&self.shared.counts);
+        Refused { cause, count, first_at: now, last_at: now }
+            .add_to(counts.by_day.entry(now.date_naive()).or_default());
+        counts.unsaved_days.insert(now.date_naive());
+        let _ = self.wake.try_send(());
+    }
+
+    pub fn save(&self) {
+        self.shared.save();
+    }
+}
+
+impl Shared {
+    fn keep_saving(&self, woken: Receiver<()>) {
+        let (mut pause, mut saved) = (SHORTEST_PAUSE, Instant::now());
+        while woken.recv().is_ok() {
+            pause = if saved.elapsed() > 2 * LONGEST_PAUSE {
+                SHORTEST_PAUSE
+            } else {
+                LONGEST_PAUSE.min(2 * pause)
+            };
+            std::thread::sleep(pause.saturating_sub(saved.elapsed()));
+            self.save();
+            saved = Instant::now();
+        }
+    }
+
+    /// What cannot be written now goes with the next refusal, or at the exit.
+    fn save(&self) {
+        let _turn = hold(&self.writing);
+        let days = std::mem::take(&mut hold(&self.counts).unsaved_days);
+        for date in days {
+            let refused = hold(&self.counts).by_day[&date].clone();
+            if let Err(error) = self.store.put_refusals(date, &self.process, &refused) {
+                debug!("cannot note refusals in the store: {error:#}");
+                hold(&self.counts).unsaved_days.insert(date);
+            }
+        }
+    }
+}
+
+fn hold<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
