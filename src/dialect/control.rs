@@ -29,7 +29,7 @@ const PAUSES: &[&str] = &[
 
 impl Control {
     /// From the names that frameworks give their built-in tools, and those usual for a handoff.
-    pub(super) fn of_tool(name: &str) -> Option<Self> {
+    pub fn of_tool(name: &str) -> Option<Self> {
         let letters = || name.bytes().filter(u8::is_ascii_alphanumeric).map(|byte| byte.to_ascii_lowercase());
         let starts_with = |word: &&str| letters().take(word.len()).eq(word.bytes());
         match name {

@@ -28,18 +28,21 @@ impl Finish {
             "" | "unknown" | "none" | "null" | "finishreasonunspecified" => return None,
             "toolcalls" | "toolcall" | "tooluse" | "functioncall" => Self::ToolCalls,
             "length" | "maxtokens" | "maxoutputtokens" | "incomplete" => Self::TokenLimit,
-            "modelcontextwindowexceeded" | "contextlengthexceeded" | "modellength" => Self::ContextFull,
+            "modelcontextwindowexceeded" | "contextlengthexceeded" | "modellength" | "errorlimit" => {
+                Self::ContextFull
+            }
             "contentfilter"
             | "contentfiltered"
             | "guardrailintervened"
             | "blocklist"
             | "spii"
             | "modelarmor" => Self::Filtered,
-            "safety" | "recitation" | "prohibitedcontent" => Self::Filtered,
+            "safety" | "sensitive" | "errortoxic" | "recitation" | "prohibitedcontent" => Self::Filtered,
             "imagesafety" | "imagerecitation" | "imageprohibitedcontent" => Self::Filtered,
             "refusal" => Self::Refused,
-            "error" | "failed" | "servertimeout" | "unexpectedtoolcall" | "toomanytoolcalls" => Self::Error,
-            _ if word.starts_with("malformed") => Self::Error,
+            "insufficientsystemresource" | "timeout" => Self::Error,
+            "failed" | "servertimeout" | "unexpectedtoolcall" | "toomanytoolcalls" => Self::Error,
+            _ if word.starts_with("malformed") || word.contains("error") => Self::Error,
             _ => Self::Done,
         })
     }

@@ -71,6 +71,12 @@ impl<'a> Payload<'a> {
         self.source.map_or_else(|| self.value.to_text(), Cow::Borrowed)
     }
 
+    /// The text of each block, if it is several blocks and all are text.
+    pub fn text_blocks(&self) -> Option<Vec<&str>> {
+        let blocks = Some(self.value.items()).filter(|blocks| blocks.len() > 1)?;
+        blocks.iter().map(|block| block.str("text").filter(|_| is_text_block(block))).collect()
+    }
+
     /// `text` is [`Payload::text`], which callers need anyway.
     pub fn outcome(&self, text: &str) -> Outcome {
         let printed_dict = self.value.as_str().filter(|text| text.starts_with("{'")).and_then(python::parse);
@@ -124,6 +130,8 @@ impl<'a> Payload<'a> {
             (&["content"], value.str("status") == Some("error"))
         } else if has("raw_output") && has("is_error") {
             (&["raw_output"], is_set(&["is_error"]))
+        } else if holds("jsonrpc", &["jsonrpc", "id", "result", "error"]) {
+            if value.get("error").is_some() { (&["error"], true) } else { (&["result"], false) }
         } else if is_mcp_result(value) {
             let blocks = value.get("content").map(Json::items).unwrap_or_default();
             let failed = is_set(&["isError", "is_error"]);
@@ -170,7 +178,10 @@ fn enter<'a>(value: Json<'a>, key: &&str) -> Option<Json<'a>> {
 
 /// By its shape alone, since each revision of the protocol may add keys.
 fn is_mcp_result(value: &Json) -> bool {
-    let Some(Json::List(blocks)) = value.get("content") else { return false };
+    let Some(Json::List(blocks)) = value.get("content") else {
+        return value.get("content").is_none()
+            && value.any(&["structuredContent", "structured_content"]).is_some();
+    };
     let is_block = |block: &Json| {
         matches!(block.str("type"), Some("text" | "image" | "audio" | "resource" | "resource_link"))
     };
@@ -181,12 +192,13 @@ fn is_mcp_result(value: &Json) -> bool {
         || (!blocks.is_empty() && blocks.iter().all(is_block))
 }
 
-/// Python's `CallToolResult` as `str()` or `repr()` prints it.
+/// Python's `CallToolResult` as `str()` or `repr()` prints it, also as a `dict`.
 fn printed_mcp_result(text: &str) -> Option<Json<'static>> {
     let printed = if text.starts_with("meta=") {
         python::parse(&format!("CallToolResult({text})"))
     } else {
-        text.starts_with("CallToolResult(").then(|| python::parse(text))?
+        let is_dict = text.starts_with("{'") && text.contains("'content': [");
+        (is_dict || text.starts_with("CallToolResult(")).then(|| python::parse(text))?
     };
     printed.filter(is_mcp_result)
 }

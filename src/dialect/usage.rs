@@ -39,6 +39,8 @@ pub(super) struct Usage {
     pub input_lacks_cache: bool,
     /// The same for reasoning and `output`.
     pub output_lacks_reasoning: bool,
+    /// The provider is known to count reasoning in `output`, so a higher total can only be the cache.
+    pub output_holds_reasoning: bool,
 }
 
 impl Usage {
@@ -59,6 +61,7 @@ impl Usage {
             reasoning: count(REASONING),
             input_lacks_cache: is_anthropics,
             output_lacks_reasoning: false,
+            output_holds_reasoning: is_anthropics,
         }
     }
 
@@ -76,6 +79,7 @@ impl Usage {
             input_lacks_cache: self.input_lacks_cache || (other.input_lacks_cache && has_same_input),
             output_lacks_reasoning: self.output_lacks_reasoning
                 || (other.output_lacks_reasoning && has_same_output),
+            output_holds_reasoning: self.output_holds_reasoning || other.output_holds_reasoning,
         }
     }
 
@@ -103,7 +107,11 @@ impl Usage {
                 {
                     // The rest is the cache, or the prompts of Gemini's built-in tools.
                     thought
-                } else if is_cache || reasoning.is_some() || model.is_some_and(counts_thinking_as_output) {
+                } else if is_cache
+                    || reasoning.is_some()
+                    || self.output_holds_reasoning
+                    || model.is_some_and(counts_thinking_as_output)
+                {
                     0
                 } else {
                     reasoning = Some(uncounted);
@@ -120,9 +128,10 @@ impl Usage {
     }
 }
 
-/// For these models, a total above `input + output` can only be the cache.
-fn counts_thinking_as_output(model: &str) -> bool {
-    ["claude", "anthropic", "amazon."].iter().any(|maker| model.contains(maker))
+/// For these models and providers, a total above `input + output` can only be the cache.
+pub(super) fn counts_thinking_as_output(name: &str) -> bool {
+    let name = name.to_ascii_lowercase();
+    ["claude", "anthropic", "amazon.", "bedrock"].iter().any(|maker| name.contains(maker))
 }
 
 const INPUT: &[&str] =

@@ -4,6 +4,7 @@ use super::derive::{decoded, parts};
 use super::ending::Ending;
 use super::json::{Json, unescaped};
 use super::messages::{self, Part, Speaker};
+use super::payload::Payload;
 use super::reading::Reading;
 use super::{Digest, DigestKey, Role};
 
@@ -29,7 +30,7 @@ impl Wording {
         let mut wording = match reading.role {
             Role::Tool | Role::Retrieval => Self {
                 input: reading.arguments().map(|arguments| readable(&arguments.text())),
-                output: reading.result().map(|result| readable(&result.text())),
+                output: reading.result().map(|result| shown(&result)),
                 ..Self::default()
             },
             _ => Self::of_messages(reading, key),
@@ -64,7 +65,7 @@ impl Wording {
             tool_schemas: reading.tool_schemas.as_ref().map(|schemas| readable(&schemas.to_text())),
             question: messages::last_words(&given, Speaker::User).map(readable),
             answer: messages::final_reply(&reply).map(readable),
-            mentions: contents.map(|content| (content.digest(key), readable(&content.text()))).collect(),
+            mentions: contents.map(|content| (content.digest(key), shown(&content))).collect(),
         }
     }
 }
@@ -72,7 +73,7 @@ impl Wording {
 fn lines(parts: &[Part]) -> Option<String> {
     let line = |part: &Part| match part {
         Part::Words(_, words) => Some(readable(words)),
-        Part::Answer(call) => Some(readable(&call.result()?.text())),
+        Part::Answer(call) => Some(shown(&call.result()?)),
         Part::Request(call) => {
             let arguments = call.arguments().map(|arguments| readable(&arguments.text()));
             Some(format!("{}({})", call.tool?, arguments.unwrap_or_default()))
@@ -80,6 +81,13 @@ fn lines(parts: &[Part]) -> Option<String> {
     };
     let lines: Vec<_> = parts.iter().filter_map(line).collect();
     (!lines.is_empty()).then(|| lines.join("\n"))
+}
+
+fn shown(payload: &Payload) -> String {
+    match payload.text_blocks() {
+        Some(blocks) => blocks.into_iter().map(readable).collect::<Vec<_>>().join("\n"),
+        None => readable(&payload.text()),
+    }
 }
 
 /// Only JSON is unescaped: in other text, such as source code, `\u00e9` may be meant as it stands.

@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use super::frame::Frame;
 use super::tree::Tree;
 use super::{Run, Step, StepKind};
-use crate::dialect::{Digest, Normaliser, Role, Wording};
+use crate::dialect::{Control, Digest, Normaliser, Role, Wording};
 use crate::store::{Body, Record};
 
 /// Any text is `None` when the trace, or the store, does not have it.
@@ -105,13 +105,26 @@ pub fn contents(run: &Run, records: &[Record], normaliser: &Normaliser) -> Conte
     let ended_in = |at: &usize| {
         run.outcome.failure.is_some() && tree.nodes[*at].labels().outcome.failure == run.outcome.failure
     };
+    // Some agents answer through a tool, whose result may only say that the answer was taken.
+    let is_final =
+        |step: &&Step| step.name.as_deref().and_then(Control::of_tool) == Some(Control::FinalAnswer);
+    let final_call = run.steps.last().filter(|step| step.kind == StepKind::Control).filter(is_final);
+    let final_answer = || final_call.and_then(|step| content(step).arguments).map(only_text);
     Contents {
         input,
-        answer: stated_answer.or_else(|| answer(replies().next_back())),
+        answer: stated_answer.or_else(final_answer).or_else(|| answer(replies().next_back())),
         error: frame.spans.iter().copied().rfind(ended_in).and_then(|at| spans[at].1.error.clone()),
         span_errors: spans.iter().map(|(_, wording)| wording.error.clone()).collect(),
         tool_schemas: replies().find_map(|wording| wording.tool_schemas.clone()),
         steps: run.steps.iter().map(content).collect(),
+    }
+}
+
+/// The text in `{"answer": "…"}`. Other arguments stay as they are.
+fn only_text(arguments: String) -> String {
+    match serde_json::from_str::<HashMap<String, String>>(&arguments) {
+        Ok(fields) if fields.len() == 1 => fields.into_values().collect(),
+        _ => arguments,
     }
 }
 

@@ -4,11 +4,13 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+use super::measure::tool_errors;
 use crate::analysis::Summary;
 use crate::analysis::day::{Figures, Sighting, Total};
 use crate::analysis::findings::Share;
 use crate::analysis::frame::{Codes, Frame};
 use crate::config::Mute;
+use crate::detect::Detectors;
 use crate::stats;
 use crate::text::Name;
 
@@ -117,7 +119,7 @@ impl<'a> TaskOutcomes<'a> {
 }
 
 /// The largest change in calls per run comes first.
-pub(super) fn tool_changes(runs: [&[&Summary]; 2]) -> Vec<ToolChange> {
+pub(super) fn tool_changes(runs: [&[&Summary]; 2], detectors: &Detectors) -> Vec<ToolChange> {
     let mut codes = Codes::new();
     let frames = runs.map(|runs| {
         let rows = runs.iter().flat_map(|run| &run.totals.tools).map(|used| {
@@ -132,6 +134,8 @@ pub(super) fn tool_changes(runs: [&[&Summary]; 2]) -> Vec<ToolChange> {
     let sums = frames.map(|frame| frame.totals(codes.keys.len()));
     let counted_runs =
         runs.map(|runs| runs.iter().filter(|run| run.totals.tool_calls.is_some()).count() as u64);
+    let errors_of = tool_errors(detectors);
+    let runs_with_known_errors = runs.map(|runs| runs.iter().filter_map(|run| errors_of(run)).count() as u64);
     let change = |(code, tool): (usize, &&Name)| {
         let [baseline, candidate] = [0, 1].map(|side| {
             let [calls, errors, duration_ms, timed_calls] =
@@ -140,7 +144,7 @@ pub(super) fn tool_changes(runs: [&[&Summary]; 2]) -> Vec<ToolChange> {
                 calls: calls as u64,
                 errors: errors as u64,
                 calls_per_run: Total { sum: calls, known: counted_runs[side] }.mean(),
-                errors_per_run: Total { sum: errors, known: counted_runs[side] }.mean(),
+                errors_per_run: Total { sum: errors, known: runs_with_known_errors[side] }.mean(),
                 ms_per_call: Total { sum: duration_ms, known: timed_calls as u64 }.mean(),
             }
         });
@@ -180,14 +184,21 @@ pub(super) fn finding_changes(figures: &[Vec<Figures>; 2], mutes: &[Mute]) -> Fi
 }
 
 impl FindingChange {
-    /// `None` when the other side is blind to the kind: its silence then says nothing.
+    /// `None` when the other side's silence says nothing: it is blind to the kind, or in so many more of its runs that
+    /// half of the hits could lie there.
     fn of(id: &Name, seen: &Sighting, side: usize, figures: &[Vec<Figures>; 2]) -> Option<Self> {
         let shares = [0, 1].map(|at| {
             let eligible = figures[at].iter().map(|version| version.kind(&seen.kind).eligible_runs).sum();
             Share::of((at == side).then_some(seen), eligible)
         });
         let [before, after] = shares.map(|share| (share.runs, share.eligible_runs));
-        (shares[1 - side].eligible_runs > 0).then(|| Self {
+        let [here, there] =
+            [side, 1 - side].map(|at| figures[at].iter().map(|version| version.runs).sum::<u64>() as f64);
+        let blinder_by =
+            shares[side].eligible_runs as f64 / here - shares[1 - side].eligible_runs as f64 / there;
+        let could_be_hidden =
+            shares[1 - side].eligible_runs == 0 || blinder_by >= seen.runs as f64 / here / 2.0;
+        (!could_be_hidden).then(|| Self {
             id: id.clone(),
             kind: seen.kind.clone(),
             subject: seen.subject.clone(),

@@ -16,7 +16,8 @@ pub struct Units<'a> {
     pub sides: [Grouped<'a>; 2],
     /// Every run that ended, kept when the versions ran different mixes of tasks.
     pub raw: Option<[Vec<&'a Summary>; 2]>,
-    /// The runs that belong in the comparison and are not in it: those that never ended, and one for each lost task.
+    /// The runs that belong in the comparison and are not in it: those that never ended, lost trials, and one for
+    /// each lost task.
     pub absent_runs: [u64; 2],
     /// When the candidate lacks tasks that the baseline ran.
     pub lost: Option<LostTasks>,
@@ -109,6 +110,20 @@ impl<'a> Units<'a> {
             let of_common = all[side].iter().filter(|run| run.totals.task_id.as_ref().is_some_and(is_common));
             (of_common.count() - sides[side].runs.len()) as u64
         });
+        let common_trials =
+            [0, 1].map(|side| common.iter().map(|&task| trials[task][side]).collect::<Vec<_>>());
+        for side in [0, 1] {
+            absent_runs[side] =
+                absent_runs[side].max(lost_trials(&common_trials[side], &common_trials[1 - side]));
+        }
+        if let [Some(before), Some(after)] = common_trials.each_ref().map(|trials| usual_trials(trials))
+            && after < before
+        {
+            warnings.push(format!(
+                "The baseline has {before} trials of a task and the candidate {after}. If the candidate ran more, \
+                 those that sent nothing may be its failures."
+            ));
+        }
         absent_runs[1] += lost.map_or(0, LostTasks::net);
         Self { design: Design::Paired, sides, raw: (!same_mix).then_some(ended), absent_runs, lost }
     }
@@ -141,7 +156,7 @@ impl LostTasks {
             only_baseline: count([true, false]),
             only_candidate: count([false, true]),
         };
-        (tasks.only_candidate < tasks.only_baseline.min(tasks.common)).then_some(tasks)
+        (tasks.only_candidate < tasks.only_baseline && tasks.only_candidate <= tasks.common).then_some(tasks)
     }
 
     fn net(self) -> u64 {
@@ -172,6 +187,24 @@ impl<'a> Grouped<'a> {
         let units = clusters.keys.len();
         Self { unit_of: (units < runs.len()).then_some(unit_of), units, runs }
     }
+}
+
+/// The trials that nine tasks in ten have, if there is such a number.
+fn usual_trials(trials: &[u64]) -> Option<u64> {
+    let mut sorted = trials.to_vec();
+    sorted.sort_unstable();
+    let median = *sorted.get(sorted.len() / 2)?;
+    (sorted.iter().filter(|&&count| count == median).count() * 10 >= sorted.len() * 9).then_some(median)
+}
+
+/// The trials that one version lacks, where the other shows that each task is run equally often. A version may be
+/// meant to run fewer than the other, so its plan is the most that a tenth of its own tasks reach.
+fn lost_trials(own: &[u64], other: &[u64]) -> u64 {
+    let Some(usual) = usual_trials(other) else { return 0 };
+    let mut sorted = own.to_vec();
+    sorted.sort_unstable_by(|a, b| b.cmp(a));
+    let planned = sorted[sorted.len() / 10].min(usual);
+    own.iter().zip(other).map(|(&own, &other)| planned.min(other).saturating_sub(own)).sum()
 }
 
 /// A run cut short has fewer calls and tokens than it will end with, so it would flatter its version.

@@ -48,7 +48,7 @@ impl Units<'_> {
         };
         if let Some(names) = names(&|at| self.raw_totals_disagree(&measures[at], &metrics[at][0])) {
             warnings.push(format!(
-                "The raw totals point the other way for {names}, because the versions ran different mixes of \
+                "The raw totals tell another story for {names}, because the versions ran different mixes of \
                  tasks. The figures here compare like with like."
             ));
         }

@@ -6,7 +6,7 @@ use super::{PASS_RATE, Scale, Settings};
 use crate::analysis::Summary;
 use crate::analysis::day::Figures;
 use crate::config::Prices;
-use crate::detect::Kind;
+use crate::detect::{Detectors, Kind};
 use crate::run::ModelUse;
 use crate::text::Name;
 
@@ -49,17 +49,11 @@ impl<'a> Measure<'a> {
 
 /// The fixed measures, cost where there are prices, and each kind that fired on either side.
 pub fn all<'a>(figures: &'a [Vec<Figures>; 2], settings: Settings<'a>) -> Vec<Measure<'a>> {
-    // Where errors come as text, a run that hides its results is not eligible, and not known to be free of them.
-    let error_kind = settings.detectors.kind_named("tool-error");
-    let tool_errors = move |run: &Summary| {
-        let shows_errors = error_kind.is_some_and(|kind| run.eligible.contains(kind));
-        run.totals.tool_errors.filter(|errors| shows_errors || *errors > 0).map(f64::from)
-    };
     let mut measures = vec![
         Measure::new(PASS_RATE, Scale::Rate, |run| run.totals.passed.map(f64::from)).of_ending(),
         Measure::new("llm_calls", Scale::Count, |run| run.totals.llm_calls.map(f64::from)),
         Measure::new("tool_calls", Scale::Count, |run| run.totals.tool_calls.map(f64::from)),
-        Measure::new("tool_errors", Scale::Count, tool_errors),
+        Measure::new("tool_errors", Scale::Count, tool_errors(settings.detectors)),
         Measure::new("input_tokens", Scale::Count, |run| run.totals.input_tokens.map(|n| n as f64))
             .of_tokens(),
         Measure::new("output_tokens", Scale::Count, |run| run.totals.output_tokens.map(|n| n as f64))
@@ -72,6 +66,15 @@ pub fn all<'a>(figures: &'a [Vec<Figures>; 2], settings: Settings<'a>) -> Vec<Me
     let kinds = (0..settings.detectors.kinds().len()).map(|at| Kind(at as u8));
     measures.extend(kinds.filter_map(|kind| occurrences(kind, figures, settings)));
     measures
+}
+
+/// Where errors come as text, a run that hides its results is not eligible, and not known to be free of them.
+pub fn tool_errors(detectors: &Detectors) -> impl Fn(&Summary) -> Option<f64> + Sync + use<> {
+    let error_kind = detectors.kind_named("tool-error");
+    move |run| {
+        let shows_errors = error_kind.is_some_and(|kind| run.eligible.contains(kind));
+        run.totals.tool_errors.filter(|errors| shows_errors || *errors > 0).map(f64::from)
+    }
 }
 
 fn occurrences<'a>(kind: Kind, figures: &'a [Vec<Figures>; 2], settings: Settings) -> Option<Measure<'a>> {

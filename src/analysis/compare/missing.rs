@@ -25,8 +25,8 @@ use crate::stats::Ranked;
 /// A run that lacks a figure may have this many times the 95th percentile of the runs that show it.
 const CEILING_FACTOR: f64 = 2.0;
 
-/// The runs of each version that should show a figure and do not. They include those that never ended, and
-/// one for each task that the candidate lost.
+/// The runs of each version that should show a figure and do not. They include those that never ended, lost
+/// trials, and one for each task that the candidate lost.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
 pub struct MissingRuns {
     pub baseline: u64,

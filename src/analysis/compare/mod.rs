@@ -11,7 +11,7 @@ mod system;
 mod tests;
 
 use std::borrow::Borrow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use chrono::{DateTime, TimeDelta, Utc};
 use serde::Serialize;
@@ -80,7 +80,7 @@ pub fn compare<R: Borrow<Summary>>(baseline: &[R], candidate: &[R], settings: Se
     let compared = units.runs();
     let (figures, (tools, (changes, mixed))) = rayon::join(
         || compared.map(|runs| tally(runs, settings.detectors)),
-        || (tool_changes(compared), system::changes(&all)),
+        || (tool_changes(compared, settings.detectors), system::changes(&all)),
     );
     let measures = measure::all(&figures, settings);
     let mut metrics = units.metrics(&measures, settings.margins, &mut warnings);
@@ -106,7 +106,7 @@ pub fn compare<R: Borrow<Summary>>(baseline: &[R], candidate: &[R], settings: Se
             until: figures[side].iter().map(|figures| time(figures.last_start_ns)).max(),
         }
     });
-    warnings.extend(unequal_stretches(&baseline, &candidate));
+    warnings.extend(unequal_stretches(&baseline, &candidate, compared));
     let outcomes = TaskOutcomes::of(compared);
     Comparison {
         design: units.design,
@@ -137,7 +137,7 @@ fn withheld_verdicts(metrics: &[Metric]) -> Vec<String> {
 }
 
 /// Three weeks hold weekends, outages and seasons that one week does not.
-fn unequal_stretches(baseline: &Side, candidate: &Side) -> Option<String> {
+fn unequal_stretches(baseline: &Side, candidate: &Side, runs: [&[&Summary]; 2]) -> Option<String> {
     let [before, after] = [baseline, candidate].map(|side| Some(side.until? - side.since?));
     let (before, after) = (before?, after?);
     if before.max(after) < TimeDelta::days(2).max(before.min(after) * 2) {
@@ -147,11 +147,11 @@ fn unequal_stretches(baseline: &Side, candidate: &Side) -> Option<String> {
         0 => Some("1 day".to_owned()),
         nights => Some(format!("{} days", nights + 1)),
     };
-    let shared_since = baseline.since.max(candidate.since)?;
-    let advice = if baseline.until.min(candidate.until)? > shared_since && baseline.since != candidate.since {
-        format!(" --since {} compares the days on which both ran.", shared_since.date_naive())
-    } else {
-        String::new()
+    let [old_days, new_days] = runs.map(|runs| runs.iter().map(|run| run.day()).collect::<BTreeSet<_>>());
+    let shared: Vec<_> = old_days.intersection(&new_days).collect();
+    let advice = match shared.first().zip(shared.last().and_then(|last| last.succ_opt())) {
+        Some((first, end)) => format!(" --since {first} --until {end} compares the days on which both ran."),
+        None => String::new(),
     };
     Some(format!(
         "The baseline's runs span {} and the candidate's {}, so whatever else changed in that time counts too.{advice}",

@@ -224,7 +224,9 @@ impl Finding {
         };
         self.versions.sort_by_cached_key(|version| began_ns(&version.harness_version));
         let sightings = history.iter().filter_map(|figures| Some((figures.findings.get(&self.id)?, figures)));
-        if let Some((first, figures)) = sightings.min_by_key(|(sighting, _)| sighting.first_start_ns) {
+        // A stray run from before its version came into use does not put the blame on that version.
+        let first = sightings.min_by_key(|(sighting, figures)| sighting.first_start_ns.max(figures.began_ns));
+        if let Some((first, figures)) = first {
             self.first_seen = time(first.first_start_ns);
             self.began_in = figures.harness_version.clone();
         }

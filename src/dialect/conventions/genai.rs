@@ -3,7 +3,7 @@
 use super::events;
 use crate::dialect::attributes::{Attributes, letters_of};
 use crate::dialect::reading::{Reading, View};
-use crate::dialect::usage::Usage;
+use crate::dialect::usage::{Usage, counts_thinking_as_output};
 use crate::dialect::{Control, Convention, Finish, Framework, Nesting, Role};
 
 pub fn read<'a>(view: &View<'a>) -> Option<Reading<'a>> {
@@ -129,6 +129,13 @@ pub fn complete_messages<'a>(attributes: &Attributes<'a>, reading: &mut Reading<
     fill(&mut reading.model, || attributes.name(MODEL));
     fill(&mut reading.response_id, || attributes.name(&["gen_ai.response.id"]));
     fill(&mut reading.finish, || Finish::of(&attributes.json(&["gen_ai.response.finish_reasons"])?));
+    // OpenAI's refusal comes with the finish reason `stop`.
+    if attributes
+        .name(&["gen_ai.completion.0.refusal"])
+        .is_some_and(|words| !["None", "null"].contains(&&*words))
+    {
+        reading.finish = Some(Finish::Refused);
+    }
     fill(&mut reading.input, || attributes.json(&["gen_ai.input.messages", "gen_ai.prompt"]));
     fill(&mut reading.output, || attributes.json(&["gen_ai.output.messages", "gen_ai.completion"]));
     fill(&mut reading.instructions, || attributes.json(&["gen_ai.system_instructions"]));
@@ -148,6 +155,8 @@ fn usage(attributes: &Attributes) -> Usage {
             "gen_ai.usage.cached_input_tokens",
             "gen_ai.usage.cached_tokens",
             "gen_ai.usage.input_tokens.cached",
+            "gen_ai.usage.input_tokens.cache_read",
+            "gen_ai.usage.cacheReadInputTokens",
             "gen_ai.usage.details.cache_read_tokens",
         ]),
         cache_write: attributes.count(&[
@@ -157,6 +166,8 @@ fn usage(attributes: &Attributes) -> Usage {
             "gen_ai.usage.cache_creation_input_tokens",
             "gen_ai.usage.cache_write_tokens",
             "gen_ai.usage.cache_creation_tokens",
+            "gen_ai.usage.input_tokens.cache_write",
+            "gen_ai.usage.cacheWriteInputTokens",
             "gen_ai.usage.details.cache_write_tokens",
         ]),
         reasoning: attributes.count(&[
@@ -177,6 +188,7 @@ fn note_what_counts_lack(view: &View, usage: &mut Usage) {
     usage.input_lacks_cache |= view.scope == "opentelemetry.instrumentation.bedrock"
         || view.scope.starts_with("opentelemetry.instrumentation.botocore")
         || (view.framework == Framework::Spring && provider == "anthropic");
+    usage.output_holds_reasoning |= counts_thinking_as_output(&provider);
     usage.output_lacks_reasoning |= view.framework == Framework::Microsoft && provider == "gcp.gemini";
 }
 

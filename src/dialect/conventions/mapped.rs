@@ -44,9 +44,14 @@ pub fn apply<'a>(view: &View<'a>, mapping: &Mapping, reading: &mut Reading<'a>) 
         reasoning: count(&mapping.reasoning_tokens),
         ..Usage::default()
     };
-    // A convention's total speaks of its own counts, and must not correct the team's.
-    let total = usage.input.zip(usage.output).map(|(input, output)| input + output);
-    reading.usage = Usage { total, ..usage }.or(reading.usage);
+    reading.usage = usage.or(reading.usage);
+}
+
+pub fn gives_tokens(view: &View, mapping: &Mapping) -> bool {
+    [&mapping.input_tokens, &mapping.output_tokens]
+        .into_iter()
+        .flatten()
+        .any(|key| view.attributes.count(&[key]).is_some())
 }
 
 fn stated_role(view: &View, mapping: &Mapping) -> Option<Role> {

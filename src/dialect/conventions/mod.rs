@@ -45,6 +45,10 @@ pub fn read<'a>(view: &View<'a>, mapping: Option<&config::Attributes>) -> Readin
         mapped::apply(view, mapping, &mut reading);
     }
     genai::complete(view, &mut reading);
+    // A convention's total speaks of its own counts, and must not correct the team's.
+    if mapping.is_some_and(|mapping| mapped::gives_tokens(view, mapping)) {
+        reading.usage.total = None;
+    }
     if reading.role == Role::Model && reading.convention != Convention::Mapped && is_embedding(view, &reading)
     {
         reading.role = Role::Other;

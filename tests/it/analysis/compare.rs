@@ -94,7 +94,7 @@ fn different_task_mixes_are_compared_on_the_common_tasks() {
         .project();
     let comparison = project.json(&COMPARE);
     assert_near(&metric(&comparison, "pass_rate")["difference"], -0.2, 1e-12);
-    assert_has(&warnings(&comparison), "point the other way for pass_rate");
+    assert_has(&warnings(&comparison), "tell another story for pass_rate");
 }
 
 #[test]

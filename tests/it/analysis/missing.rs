@@ -101,6 +101,60 @@ fn a_candidate_that_clearly_lost_tasks_is_worse() {
 }
 
 #[test]
+fn a_few_new_tasks_do_not_hide_many_lost_ones() {
+    let project = Traffic::default()
+        .add("v1", 0, 100, |run, at| task(run, at, true).chat())
+        .add("v2", 0, 40, |run, at| task(run, 80 + at, true).chat())
+        .project();
+    assert_has(
+        &project.run(&["compare", "v1", "v2", "--fail-on-worse"]).exits(1).stdout,
+        "worse on tasks run",
+    );
+}
+
+#[test]
+fn failing_trials_that_send_nothing_are_no_gain() {
+    // Of a task's four trials, the last none, one, two or three fail.
+    let passes = |at: u64| at % 4 + at / 4 % 4 < 4;
+    let baseline = || Traffic::default().add("v1", 0, 160, |run, at| task(run, at / 4, passes(at)).chat());
+    let sent: Vec<u64> = (0..160).filter(|at| passes(*at)).collect();
+    let lossy = baseline().add("v2", 0, 100, |run, at| task(run, sent[at as usize] / 4, true).chat());
+    let comparison = lossy.project().json(&COMPARE);
+    assert_eq!(metric(&comparison, "pass_rate")["verdict"], "inconclusive");
+    assert_eq!(metric(&comparison, "pass_rate")["missing_runs"]["candidate"], 60);
+
+    // One trial of every task may well be the plan.
+    let comparison =
+        baseline().add("v2", 0, 40, |run, at| task(run, at, true).chat()).project().json(&COMPARE);
+    assert_eq!(metric(&comparison, "pass_rate")["verdict"], "better");
+    assert_has(&comparison["warnings"].to_string(), "4 trials of a task and the candidate 1");
+}
+
+#[test]
+fn a_finding_or_an_error_that_can_no_longer_be_seen_is_not_lost() {
+    let hidden = |run: Trace| {
+        let call =
+            vec![attribute("gen_ai.operation.name", "execute_tool"), attribute("gen_ai.tool.name", "search")];
+        (0..2).fold(run, |run, _| run.chat().step("execute_tool search", call.clone())).chat()
+    };
+    let project = Traffic::default()
+        .faults("v1", 0, 20, 40)
+        .add("v2", 0, 40, |run, at| if at < 20 { hidden(run) } else { healthy(run) })
+        .project();
+    assert_eq!(project.json(&COMPARE)["findings"]["lost"], json!([]));
+
+    let project = Traffic::default()
+        .add("v1", 0, 10, |run, _| run.turn("search", "{}", "Error: no such index").chat())
+        .add("v2", 0, 10, |run, _| hidden(run))
+        .project();
+    let search = project.json(&COMPARE)["tools"][0].clone();
+    assert_eq!(
+        [&search["baseline"]["errors_per_run"], &search["candidate"]["errors_per_run"]],
+        [&json!(1.0), &Value::Null]
+    );
+}
+
+#[test]
 fn each_side_has_its_dates_and_unequal_stretches_are_warned_of() {
     let days = |traffic: Traffic, version, days: std::ops::Range<i64>| {
         days.fold(traffic, |traffic, day| traffic.faults(version, day, 0, 2))

@@ -82,3 +82,14 @@ fn a_version_that_came_after_a_finding_had_gone_did_not_fix_it() {
     let found = entry(&traffic.faults("v2", 2, 0, 40).project(), &["--week", "2026-W52"]);
     assert_eq!([&found["status"], &found["fixed_in"]], [&"fixed".into(), &Value::Null]);
 }
+
+#[test]
+fn a_stray_run_neither_takes_the_blame_nor_makes_versions_overlap() {
+    let project = Traffic::default()
+        .faults("v2", -2600, 1, 1)
+        .faults("v1", -7, 20, 40)
+        .faults("v2", 0, 20, 40)
+        .project();
+    assert_eq!(project.json(&["findings"])["findings"][0]["began_in"], "v1");
+    assert!(!project.ok(&["compare", "v1", "v2"]).contains("on which both ran"));
+}

@@ -131,6 +131,11 @@ fn a_result_tells_of_its_failure_in_any_envelope_or_field() {
             json!("meta=None content=[TextContent(type='text', text='down', annotations=None)] isError=True"),
             "error",
         ),
+        (json!("{'content': [{'type': 'text', 'text': 'down'}], 'isError': True}"), "error"),
+        (json!({"jsonrpc": "2.0", "id": 1, "result": {"content": [text("down")], "isError": true}}), "error"),
+        (json!({"jsonrpc": "2.0", "id": 1, "error": {"code": -32602, "message": "Unknown tool"}}), "error"),
+        (json!({"jsonrpc": "2.0", "id": 1, "result": {"content": [text("[]")]}}), "empty"),
+        (json!({"structuredContent": {"price": 5}, "isError": true}), "error"),
         (json!({"success": 0, "error": "Room 4 is taken", "result": null}), "error"),
         (json!({"room": 4, "ok": "false"}), "error"),
         (json!({"data": null, "error": {"code": 7}}), "error"),
@@ -157,7 +162,7 @@ fn closing_a_generator_is_no_failure() {
 
 #[test]
 fn a_finish_reason_that_means_trouble_is_a_finding() {
-    let cases: [(Value, &[&str]); 9] = [
+    let cases: [(Value, &[&str]); 12] = [
         (json!("end_turn"), &[]),
         (json!("pause_turn"), &[]),
         (json!("error"), &["model-error"]),
@@ -165,6 +170,9 @@ fn a_finish_reason_that_means_trouble_is_a_finding() {
         (json!("content-filter"), &["model-error"]),
         (json!("refusal"), &["model-error"]),
         (json!("FinishReason.MALFORMED_FUNCTION_CALL"), &["model-error"]),
+        (json!("ERROR_TOXIC"), &["model-error"]),
+        (json!("network_error"), &["model-error"]),
+        (json!("ERROR_LIMIT"), &["truncated-output"]),
         (json!("SAFETY"), &["model-error"]),
         (json!("model_context_window_exceeded"), &["truncated-output"]),
     ];

@@ -188,3 +188,25 @@ fn cost_prices_each_kind_of_token_and_no_failed_call() {
         assert!(!comparison["warnings"].to_string().contains("unpriced"));
     }
 }
+
+#[test]
+fn under_a_provider_that_counts_thinking_a_higher_total_is_the_cache() {
+    let call = chat("house-model", json!({"input_tokens": 10, "output_tokens": 50, "total_tokens": 20_060}));
+    let under = |provider| {
+        ("", with(call.clone(), "gen_ai.provider.name", provider), json!([20_010, null, null, 50, null]))
+    };
+    check(&[under("anthropic"), under("aws.bedrock")]);
+}
+
+#[test]
+fn a_built_in_total_does_not_correct_a_mapped_count() {
+    let call = with(
+        chat("m", json!({"input_tokens": 1000, "output_tokens": 10, "total_tokens": 1010})),
+        "app.in",
+        50,
+    );
+    let project = Sketch::new().agent(1, 0, 0..50, "clerk").span(2, 1, 0..9, "call", call).project();
+    project.write("tracemend.toml", "[attributes]\ninput_tokens = 'app.in'");
+    let run = &project.runs()[0];
+    assert_eq!([&run["input_tokens"], &run["output_tokens"]], [50, 10]);
+}

@@ -55,3 +55,23 @@ fn escaped_json_is_shown_in_its_own_letters_and_otherwise_unchanged() {
     assert_eq!([&run["steps"][0]["result"], &run["steps"][1]["result"]], [expected, r"print('\u00e9')"]);
     assert_eq!(run["hits"][0]["subject"], "book: Zimmer ist gelöscht");
 }
+
+#[test]
+fn an_answer_through_a_tool_outranks_the_words_before_it() {
+    let thinking = json!({"gen_ai.output.messages": [{"role": "assistant", "content": "Let me see."}]});
+    let sketch = Sketch::new().agent(1, 0, 0..50, "clerk").chat(2, 1, 0..9).with(thinking);
+    let sketch = sketch.tool(3, 1, 10..19, "final_answer", "Taken.");
+    assert_eq!(
+        shown(&sketch.with(json!({"gen_ai.tool.call.arguments": {"answer": "forty-two"}})))["answer"],
+        "forty-two"
+    );
+}
+
+#[test]
+fn each_block_of_a_result_is_shown_in_its_own_letters() {
+    let blocks =
+        [r#"{"city": "\u6771\u4eac"}"#, "and more"].map(|text| json!({"type": "text", "text": text}));
+    let result = json!({"content": blocks, "isError": false}).to_string();
+    let run = shown(&Sketch::new().agent(1, 0, 0..50, "clerk").tool(2, 1, 0..9, "find", &result));
+    assert_eq!(run["steps"][0]["result"], "{\"city\": \"東京\"}\nand more");
+}
