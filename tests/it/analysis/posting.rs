@@ -77,6 +77,7 @@ fn the_cron_line_of_the_docs_posts_on_monday_morning_in_utc_only() {
     let line =
         (line.replace(r"\%", "%").replace("/usr/local/bin/tracemend", env!("CARGO_BIN_EXE_tracemend")))
             .replace("/etc/tracemend.env", "./tracemend.env")
+            .replace("/etc/tracemend", ".")
             .replace("/var/lib/tracemend-reports", "reports")
             .replace("/var/lib/tracemend", ".tracemend");
     let has_report_at = |time: &str| {

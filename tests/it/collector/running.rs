@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::*;
-use crate::support::{assert_has, eventually};
+use crate::support::{assert_has, eventually, snippet};
 
 #[test]
 fn it_prints_where_it_listens_and_what_to_set() {
@@ -127,4 +127,18 @@ fn old_runs_are_deleted_only_under_retain() {
     let serving = project.serve(&["--retain", "30d"]);
     eventually("it has pruned", || serving.log().contains("Deleted 1 run"));
     assert_eq!(project.runs().iter().map(|run| run["run_id"].clone()).collect::<Vec<_>>(), [Trace::id(1)]);
+}
+
+#[test]
+fn the_manuals_service_keeps_everything_and_leaves_loopback_only_with_tls() {
+    let [unit, addition] = ["[Unit]", "LoadCredential"].map(|part| snippet("docs/collector.md", part));
+    let arguments = |unit: &str| {
+        let line =
+            unit.lines().find_map(|line| line.strip_prefix("ExecStart=/usr/local/bin/tracemend serve "));
+        line.unwrap().replace("/var/lib/tracemend", ".tracemend")
+    };
+    let project = Project::new();
+    let serving = project.serve(&arguments(&unit).split(' ').collect::<Vec<_>>());
+    assert_has(&serving.greeting, "kept until pruned");
+    assert!(arguments(&addition).contains("--tls-cert") && !addition.contains("--retain"));
 }
