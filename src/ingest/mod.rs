@@ -13,7 +13,7 @@ use anyhow::Result;
 use self::intake::Intake;
 use self::mask::Masker;
 pub use self::mask::TextMasker;
-pub use self::privacy::{Weaker, remember_privacy};
+pub use self::privacy::{Weaker, privacy_lacking, remember_privacy};
 use self::refusals::RefusalLog;
 use self::seen::Seen;
 use crate::config::Config;

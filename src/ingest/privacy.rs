@@ -22,6 +22,8 @@ struct Remembered {
     content: Content,
     mask: BTreeSet<String>,
     mask_keys: BTreeSet<String>,
+    /// The hash of nothing, which tells whether the store still has the key of those hashes.
+    key_check: String,
     /// The file that last changed them.
     settings_file: Option<String>,
 }
@@ -37,6 +39,9 @@ pub fn remember_privacy(store: &Store, config: &Config, weaker: Weaker) -> Resul
             Ok(old) if old.lacking_in(&new).is_empty() && new.lacking_in(&old).is_empty() => return Ok(None),
             _ if weaker == Weaker::Allowed => {}
             Ok(old) if old.lacking_in(&new).is_empty() => {}
+            Ok(old) if old.key_check != new.key_check => bail!(
+                "the store has a new key, so its privacy rules cannot be compared; check your own, and then {way_out}"
+            ),
             Ok(old) => bail!(
                 "the store {} was written with {}{}, which {}.\nName the store's settings with --config or \
                  --content. To hide less from now on, {way_out}",
@@ -54,6 +59,12 @@ pub fn remember_privacy(store: &Store, config: &Config, weaker: Weaker) -> Resul
     })
 }
 
+/// What the store's privacy settings hide and a running writer's do not, in words. It changes nothing.
+pub fn privacy_lacking(store: &Store, config: &Config) -> Result<Vec<String>> {
+    let stored: Remembered = store.privacy()?.unwrap_or_default();
+    Ok(stored.lacking_in(&Remembered::of(store, config)))
+}
+
 impl Remembered {
     fn of(store: &Store, config: &Config) -> Self {
         let hash = |rule: &str| format!("{:016x}", store.key().hash(rule.as_bytes()));
@@ -62,6 +73,7 @@ impl Remembered {
         let path = config.path.as_ref().and_then(|path| std::path::absolute(path).ok());
         Self {
             content: config.privacy.content,
+            key_check: hash(""),
             mask: config.privacy.mask.iter().map(|pattern| hash(pattern)).collect(),
             mask_keys: config.privacy.mask_keys.iter().map(|name| hash(&letters(name))).collect(),
             settings_file: path.map(|path| path.display().to_string()),

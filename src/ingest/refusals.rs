@@ -1,7 +1,7 @@
 //! Counts what senders lost for good, and keeps the counts in the store, where `doctor` and the page find them.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::mpsc::{self, Receiver, SyncSender};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -64,7 +64,11 @@ impl RefusalLog {
 impl Shared {
     fn keep_saving(&self, woken: Receiver<()>) {
         let (mut pause, mut saved) = (SHORTEST_PAUSE, Instant::now());
-        while woken.recv().is_ok() {
+        // Without news it wakes too, to write what a full disk kept it from writing.
+        while woken.recv_timeout(LONGEST_PAUSE) != Err(RecvTimeoutError::Disconnected) {
+            if hold(&self.counts).unsaved_days.is_empty() {
+                continue;
+            }
             pause = if saved.elapsed() > 2 * LONGEST_PAUSE {
                 SHORTEST_PAUSE
             } else {
@@ -76,7 +80,6 @@ impl Shared {
         }
     }
 
-    /// What cannot be written now goes with the next refusal, or at the exit.
     fn save(&self) {
         let _turn = hold(&self.writing);
         let days = std::mem::take(&mut hold(&self.counts).unsaved_days);

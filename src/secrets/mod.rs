@@ -25,9 +25,9 @@ mod values;
 mod words;
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use anyhow::Result;
-use regex_automata::MatchKind;
 use regex_automata::util::prefilter::Prefilter;
 
 use self::names::{Name, Names};
@@ -55,22 +55,19 @@ impl From<Range<usize>> for Secret {
     }
 }
 
+/// Finds parts of telling names, and the flags of commands.
+static CUES: LazyLock<[Prefilter; 2]> =
+    LazyLock::new(|| scan::searches_for(&[names::CUES, commands::CUES].concat()));
+
 pub struct Finder {
     names: Names,
-    /// Finds parts of telling names, and the flags of commands.
-    cues: Prefilter,
     tokens: Tokens,
 }
 
 impl Finder {
     /// `listed_names` are the user's own, from `privacy.mask_keys`.
     pub fn new(listed_names: &[String]) -> Result<Self> {
-        let cues = Prefilter::new(MatchKind::LeftmostFirst, &[names::CUES, commands::CUES].concat());
-        Ok(Self {
-            names: Names::new(listed_names)?,
-            cues: cues.expect("no cue is empty"),
-            tokens: Tokens::new(),
-        })
+        Ok(Self { names: Names::new(listed_names)?, tokens: Tokens::new() })
     }
 
     pub fn secrecy(&self, name: &str) -> Option<Secrecy> {
@@ -82,15 +79,17 @@ impl Finder {
         let mut secrets = Vec::new();
         self.tokens.find(text.as_bytes(), &mut secrets);
         urls::find(text.as_bytes(), &mut secrets);
-        self.find_by_cue(text, &mut secrets);
+        for cues in &*CUES {
+            self.find_by_cue(cues, text, &mut secrets);
+        }
         self.find_by_listed_name(text, &mut secrets);
         secrets
     }
 
-    fn find_by_cue(&self, text: &str, secrets: &mut Vec<Secret>) {
+    fn find_by_cue(&self, cues: &Prefilter, text: &str, secrets: &mut Vec<Secret>) {
         let bytes = text.as_bytes();
         let mut from = 0;
-        while let Some(cue) = self.cues.find(bytes, (from..bytes.len()).into()) {
+        while let Some(cue) = cues.find(bytes, (from..bytes.len()).into()) {
             let known = secrets.len();
             if commands::CUES.contains(&&text[cue.range()]) {
                 secrets.extend(commands::secret_after_flag(bytes, cue.start + 1));
@@ -126,6 +125,11 @@ impl Finder {
             }
         }
     }
+}
+
+/// A quick test, false for most texts in which no word has any [`built_in_secrecy`].
+pub fn may_name_a_secret(text: &str) -> bool {
+    CUES.iter().any(|cues| cues.find(text.as_bytes(), (0..text.len()).into()).is_some())
 }
 
 /// Whether this is what a secret was replaced with.

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::names::{Name, Secrecy, built_in_secrecy};
 use super::scan::{Quote, before, ends_bare_value, past, past_spaces, run_length};
-use super::values::{JUDGED_BYTES, Look, look, scheme_length, secret_in_literal};
+use super::values::{JUDGED_BYTES, Look, is_spelled_like_a_name, look, scheme_length, secret_in_literal};
 use super::words::is_among;
 use super::{Secret, is_marker};
 
@@ -36,6 +36,9 @@ pub fn values_of(text: &[u8], name: &Name, secrets: &mut Vec<Secret>) {
     let is_flag = text[name.range.clone()].starts_with(b"--");
     match text[separator..] {
         [b'=', b'=', ..] | [b':', b':' | b'/', ..] => {}
+        // A line of `grep`: `auth/password.py:12:import os`.
+        [b':', b'0'..=b'9', ..]
+            if text.get(past(text, separator + 1, |byte| byte.is_ascii_digit())) == Some(&b':') => {}
         // A part of a longer name, as in `arn:aws:secretsmanager:…:secret:name`.
         [b':', b'A'..=b'z', ..] if matches!(text[..name.range.start], [.., b':']) => {}
         [b':', b'-', ..] if text[..name.range.start].ends_with(b"${") => {
@@ -215,7 +218,7 @@ fn is_listed_value(value: &[u8], rest: &[u8], joint: Joint) -> bool {
 fn is_code(value: &[u8], rest: &[u8], joint: Joint) -> bool {
     let length = run_length(value, |byte| byte.is_ascii_alphanumeric() || byte == b'_');
     let (identifier, after) = value.split_at(length);
-    if identifier.first().is_none_or(u8::is_ascii_digit) || look(identifier) >= Look::Hex {
+    if identifier.first().is_none_or(u8::is_ascii_digit) || !is_spelled_like_a_name(identifier) {
         return false;
     }
     match if after.is_empty() { rest } else { after } {
@@ -240,7 +243,9 @@ fn is_literal(value: &[u8], rest: &[u8], joint: Joint) -> bool {
     // Not an argument of a call, nor the `NAME` of a help text.
     let is_given = !matches!(rest, [b',' | b')', ..]) && value.iter().any(u8::is_ascii_lowercase);
     let ends_line = !matches!(rest, [b' ', b'a'..=b'z' | b'}' | b'|', ..] | [b',' | b';' | b')' | b'.', ..]);
-    let is_setting = ends_line && value.iter().all(|&byte| byte.is_ascii_lowercase() || byte == b'-');
+    let is_setting = ends_line
+        && value[0].is_ascii_lowercase()
+        && value.iter().all(|&byte| byte.is_ascii_alphabetic() || byte == b'-');
     match joint {
         Joint::Equals => is_given,
         Joint::Space => is_given && value.len() >= MIN_BARE_WORD_BYTES,

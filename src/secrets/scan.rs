@@ -1,7 +1,18 @@
-//! Moving through bytes: runs of a kind, and quotes.
+//! Moving through bytes: searches, runs of a kind, and quotes.
 //!
 //! JSON may be nested in JSON strings to any depth, so a quote comes with its count of backslashes: 0, 1, 3, 7 and so
 //! on. A string ends at the first quote of its own depth or an outer one.
+
+use regex_automata::MatchKind;
+use regex_automata::util::prefilter::Prefilter;
+
+/// Two vectorised searches that together find the needles. A search tells places apart by as many bytes as its
+/// shortest needle has, so with those of three bytes apart, both together take under half the time of one.
+pub fn searches_for(needles: &[&str]) -> [Prefilter; 2] {
+    let (short, long): (Vec<&str>, Vec<&str>) = needles.iter().partition(|needle| needle.len() < 4);
+    [short, long]
+        .map(|needles| Prefilter::new(MatchKind::LeftmostFirst, &needles).expect("no needle is empty"))
+}
 
 /// How many bytes from the start pass the test.
 pub fn run_length(bytes: &[u8], test: impl Fn(u8) -> bool) -> usize {

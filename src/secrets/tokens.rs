@@ -1,11 +1,10 @@
 //! Secrets that show by their own first letters: API keys, JWTs, bearer tokens, private keys.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use regex_automata::MatchKind;
 use regex_automata::util::prefilter::Prefilter;
 
 use super::Secret;
-use super::scan::{before, run_length};
+use super::scan::{before, run_length, searches_for};
 use super::values::is_stand_in;
 use super::words::is_stock_word;
 
@@ -39,21 +38,27 @@ const PEM_BEGIN: &str = "-----BEGIN ";
 /// No token is shorter, prefix included.
 const MIN_BYTES: usize = 15;
 
-/// Finds the prefixes in one vectorised pass; the rest of a token is then read by hand, so no
+/// Finds the prefixes by vectorised searches; the rest of a token is then read by hand, so no
 /// input can make the search slow.
-pub struct Tokens(Prefilter);
+pub struct Tokens([Prefilter; 2]);
 
 impl Tokens {
     pub fn new() -> Self {
         let prefixes = [KEY_PREFIXES, &DOTTED_PREFIXES, &AWS_PREFIXES, LEADS, &[PEM_BEGIN]].concat();
-        Self(Prefilter::new(MatchKind::LeftmostFirst, &prefixes).expect("no prefix is empty"))
+        Self(searches_for(&prefixes))
     }
 
     pub fn find(&self, text: &[u8], secrets: &mut Vec<Secret>) {
+        for search in &self.0 {
+            Self::find_with(search, text, secrets);
+        }
+    }
+
+    fn find_with(search: &Prefilter, text: &[u8], secrets: &mut Vec<Secret>) {
         // A stretch that was measured and turned down is not measured again for the same prefix.
         let (mut from, mut turned_down) = (0, Vec::<(&[u8], usize)>::new());
         while text.len() - from >= MIN_BYTES
-            && let Some(found) = self.0.find(text, (from..text.len()).into())
+            && let Some(found) = search.find(text, (from..text.len()).into())
         {
             let prefix = &text[found.range()];
             from = found.end;

@@ -97,7 +97,11 @@ pub fn look(value: &[u8]) -> Look {
     let has_symbol =
         value.iter().any(|byte| b"!#$%&*+:=?^".contains(byte)) && value.iter().any(u8::is_ascii_alphabetic);
     let is_long = |piece: &[u8]| piece.len() >= 24 && !is_camel_case(piece);
-    if has_symbol || pieces().any(is_mixed) || pieces().any(is_long) { Look::Mixed } else { Look::Words }
+    if has_symbol || has_digit_inside_a_word(value) || pieces().any(is_mixed) || pieces().any(is_long) {
+        Look::Mixed
+    } else {
+        Look::Words
+    }
 }
 
 /// The letters of base64 and of most tokens.
@@ -110,7 +114,7 @@ pub fn is_stand_in(value: &[u8]) -> bool {
     let text = String::from_utf8_lossy(value);
     let is_name = |name: &str| {
         name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-. ()%:".contains(&byte))
-            && !is_random(name.as_bytes())
+            && is_spelled_like_a_name(name.as_bytes())
     };
     let is_hidden =
         ["***", "...", "…", "••", "xxxx", "XXXX", MARKER_START].iter().any(|mark| text.contains(mark));
@@ -126,14 +130,27 @@ pub fn is_stand_in(value: &[u8]) -> bool {
     is_hidden || is_template || is_bracketed || is_variable || is_place(&text)
 }
 
+/// Whether a programmer could have chosen it for a variable.
+pub fn is_spelled_like_a_name(word: &[u8]) -> bool {
+    !is_random(word) && !has_digit_inside_a_word(word)
+}
+
+/// `Xk9f`. Names with capitals start a new word after a digit, as `S3Client` does.
+fn has_digit_inside_a_word(word: &[u8]) -> bool {
+    word.iter().any(u8::is_ascii_uppercase)
+        && word.windows(2).any(|pair| pair[0].is_ascii_digit() && pair[1].is_ascii_lowercase())
+}
+
 /// A path, a URL, or an entry of a secret store.
 fn is_place(text: &str) -> bool {
     let is_folder = |name: &str| {
         name == "Users" || (!name.is_empty() && name.bytes().all(|byte| byte.is_ascii_lowercase()))
     };
     let is_path = text.strip_prefix('/').and_then(|path| path.split('/').next()).is_some_and(is_folder);
-    let is_file = text.rsplit_once('.').is_some_and(|(_, extension)| {
-        (2..=4).contains(&extension.len()) && extension.bytes().all(|byte| byte.is_ascii_lowercase())
+    let is_file = text.rsplit_once('.').is_some_and(|(stem, extension)| {
+        !has_digit_inside_a_word(stem.as_bytes())
+            && (2..=4).contains(&extension.len())
+            && extension.bytes().all(|byte| byte.is_ascii_lowercase())
     });
     is_path || is_file || text.contains("://") || REFERENCE_STARTS.iter().any(|start| text.starts_with(start))
 }

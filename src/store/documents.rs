@@ -53,6 +53,10 @@ impl Store {
         })
     }
 
+    pub fn privacy<T: DeserializeOwned>(&self) -> Result<Option<T>> {
+        self.document(PRIVACY_FILE)
+    }
+
     /// `change` gets the file of the privacy settings, if there is one, and gives the next or `None` to leave it.
     pub fn change_privacy(&self, change: impl Fn(Option<&[u8]>) -> Result<Option<Vec<u8>>>) -> Result<()> {
         self.objects.swap(PRIVACY_FILE, |json| change(json.as_deref()))

@@ -24,7 +24,8 @@ fn create_missing(path: &Path) -> io::Result<Vec<PathBuf>> {
 }
 
 pub fn create_store_folder(path: &Path) -> io::Result<()> {
-    create_missing(path)?;
+    // A new store goes to the owner of the folder around it. If it cannot, it stays root's.
+    create_missing(path)?.iter().for_each(|folder| drop(hand_over(folder)));
     if fs::read_dir(path)?.next().is_none() {
         // Not ours to change on some mounts; the files inside are private either way.
         let _ = fs::set_permissions(path, Permissions::from_mode(0o700));

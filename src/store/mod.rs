@@ -8,7 +8,7 @@
 //!
 //! ```text
 //! tracemend-store.json             format version and digest key
-//! privacy.json                     the privacy settings that every writer must keep to
+//! privacy.json                     the privacy settings that a writer must have to start
 //! writers/W/manifest.json          W's segments, and how much of its log they cover
 //! writers/W/*.parquet              segments
 //! notes/, history/                 small documents; daily figures of pruned runs

@@ -75,17 +75,17 @@ impl Room<'_> {
     pub fn write<T>(&self, write: impl Fn() -> Result<T>) -> Result<T> {
         let mut may_tidy = true;
         loop {
-            let error = match write() {
-                Err(error) if is_disk_full(&error) && self.store.folder().is_some() => error,
+            match write() {
+                Err(error) if is_disk_full(&error) && self.store.folder().is_some() => {}
                 result => return result,
-            };
+            }
             if std::mem::take(&mut may_tidy) {
                 self.tidy()?;
             } else if let Some(segment) = self.expendable.borrow_mut().pop() {
                 self.store.objects.delete(&path_of(&segment.writer, &segment.name))?;
             } else {
-                return Err(error.context(
-                    "the disk is full, and every segment also holds spans that must stay; \
+                return Err(anyhow::Error::new(io::Error::from(ErrorKind::StorageFull)).context(
+                    "some old runs stay, since their segments also hold newer spans and must be copied; \
                      free as much as the largest file under writers/, or prune with a later limit",
                 ));
             }

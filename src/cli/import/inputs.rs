@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use tracing::warn;
 
+use crate::otlp::file::{File, Kind};
 use crate::store::IDENTITY_FILE;
 
 const STANDARD_INPUT: &str = "-";
@@ -21,13 +22,13 @@ pub struct Input {
 
 pub struct Found {
     pub inputs: Vec<Input>,
-    /// Entries of folders that could not be looked at. Each has had its warning.
-    pub unreadable: usize,
+    /// Entries of folders that may hold telemetry and are no inputs. Each has had its warning.
+    pub left_out: usize,
 }
 
 /// Fails on a path that does not exist, before anything is imported.
 pub fn find(paths: &[PathBuf]) -> Result<Found> {
-    let (mut inputs, mut unreadable) = (Vec::new(), 0);
+    let (mut inputs, mut left_out) = (Vec::new(), 0);
     for path in paths {
         if path == Path::new(STANDARD_INPUT) {
             ensure!(
@@ -42,10 +43,15 @@ pub fn find(paths: &[PathBuf]) -> Result<Found> {
         if metadata.is_dir() {
             for file in files_in(path) {
                 match file {
-                    Ok(input) => inputs.push(input),
+                    Ok(input) if !input.is_hidden() => inputs.push(input),
+                    Ok(hidden) if hidden.starts_like_telemetry() => {
+                        warn!("skipped {hidden}, since it is hidden; name it to import its traces");
+                        left_out += 1;
+                    }
+                    Ok(_) => {}
                     Err(error) => {
                         warn!("skipped {error}");
-                        unreadable += 1;
+                        left_out += 1;
                     }
                 }
             }
@@ -54,14 +60,18 @@ pub fn find(paths: &[PathBuf]) -> Result<Found> {
             inputs.push(Input { path: path.clone(), in_folder: false, bytes });
         }
     }
-    Ok(Found { inputs, unreadable })
+    Ok(Found { inputs, left_out })
 }
 
-/// Hidden entries, such as `.git`, and stores are left out.
+/// Hidden folders, such as `.git`, and stores are left out.
 fn files_in(folder: &Path) -> impl Iterator<Item = Result<Input, ignore::Error>> {
     let mut walk = ignore::WalkBuilder::new(folder);
-    walk.standard_filters(false).hidden(true).follow_links(true).sort_by_file_path(Path::cmp);
-    walk.filter_entry(|entry| !entry.path().join(IDENTITY_FILE).exists());
+    walk.standard_filters(false).follow_links(true).sort_by_file_path(Path::cmp);
+    walk.filter_entry(|entry| {
+        let is_hidden_folder =
+            entry.file_name().as_encoded_bytes().starts_with(b".") && entry.path().is_dir();
+        !is_hidden_folder && !entry.path().join(IDENTITY_FILE).exists()
+    });
     let input = |entry: ignore::DirEntry| {
         let metadata = entry.metadata()?;
         Ok(metadata.is_file().then(|| Input {
@@ -79,6 +89,16 @@ impl Input {
             return Ok(Box::new(io::stdin().lock()));
         }
         Ok(Box::new(std::fs::File::open(&self.path)?))
+    }
+
+    /// As a file is that another program is still writing.
+    fn is_hidden(&self) -> bool {
+        self.path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
+    }
+
+    fn starts_like_telemetry(&self) -> bool {
+        let kind = self.open().and_then(File::open).map(|file| file.kind);
+        matches!(kind, Ok(Kind::Protobuf | Kind::Framed | Kind::Telemetry))
     }
 
     /// Whether its name promises JSON, though its first line may be something else.

@@ -22,7 +22,7 @@ const NAMED_SKIPS: usize = 10;
 /// Read saved traces and logs: OTLP, Collector files, Jaeger and Tempo exports
 #[derive(clap::Args)]
 #[command(
-    after_help = "It exits 1 if it had to leave anything out, so `import … && rm …` loses nothing.\n\n\
+    after_help = "It exits 1 if it had to leave anything out, so `import FILE && rm FILE` loses nothing.\n\n\
     Examples:\n  tracemend import sample-traces\n  zcat traces.jsonl.gz | tracemend import -"
 )]
 pub struct Args {
@@ -37,7 +37,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<Answer> {
     let config = args.keeping.config(&args.place)?;
-    let Found { inputs, unreadable } = inputs::find(&args.paths)?;
+    let Found { inputs, left_out } = inputs::find(&args.paths)?;
     let ingest = Ingest::import(&args.keeping.open_store(&args.place, &config)?, &config)?;
     let tallies = pipeline::import(&inputs, &ingest);
     ingest.close()?;
@@ -51,7 +51,7 @@ pub fn run(args: Args) -> Result<Answer> {
     if !failures.is_empty() {
         bail!("{}", failures.join("\n"));
     }
-    let incomplete = unreadable + files.iter().filter(|(_, tally)| tally.is_incomplete()).count();
+    let incomplete = left_out + files.iter().filter(|(_, tally)| tally.is_incomplete()).count();
     if incomplete > 0 {
         warn!("not all was imported from {}; keep the originals", counted(incomplete, "file"));
         return Ok(Answer::No);

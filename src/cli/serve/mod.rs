@@ -108,11 +108,13 @@ pub fn run(args: Args) -> Result<Answer> {
     let upkeep =
         Arc::new(Upkeep { place, keeping, store, ingest: ingest.clone(), site, query: Mutex::new(query) });
     let waited = server.wait_for_signal(|| {
-        // Both survive a crash at any point, so the exit does not wait for them.
+        // These survive a crash at any point, so the exit does not wait for them.
         if let Some(age) = retain {
             let upkeep = upkeep.clone();
             std::thread::spawn(move || upkeep.keep_pruning(age));
         }
+        let watcher = upkeep.clone();
+        std::thread::spawn(move || watcher.watch_store_privacy());
         std::thread::spawn(move || upkeep.follow_settings(settings_file));
         output::print(&greeting)
     });

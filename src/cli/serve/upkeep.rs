@@ -9,13 +9,14 @@ use chrono::{DateTime, TimeDelta, Utc};
 use tracing::{info, warn};
 
 use crate::cli::options::{Keeping, Place};
-use crate::ingest::{Ingest, Weaker, remember_privacy};
+use crate::ingest::{Ingest, Weaker, privacy_lacking, remember_privacy};
 use crate::query::Query;
 use crate::render::prune;
 use crate::server::Site;
 use crate::store::Store;
 
 const LOOK_EVERY: Duration = Duration::from_millis(250);
+const ASK_STORE_EVERY: Duration = Duration::from_secs(10);
 const PRUNE_EVERY: Duration = Duration::from_secs(3600);
 
 pub struct Upkeep {
@@ -74,6 +75,22 @@ impl Upkeep {
             warn!("the earlier privacy settings still hold too; to hide less, restart with --weaken-privacy");
         }
         Ok(())
+    }
+
+    /// Another writer may make the store's settings stricter. To follow it unasked could lose content, so this only warns.
+    pub fn watch_store_privacy(&self) {
+        let mut told = Vec::new();
+        loop {
+            std::thread::sleep(ASK_STORE_EVERY);
+            let Ok(lacking) = privacy_lacking(&self.store, &self.query().config) else { continue };
+            if !lacking.is_empty() && lacking != told {
+                warn!(
+                    "another writer has given the store {}; this collector goes on without, and its next start will be refused",
+                    lacking.join(" and ")
+                );
+            }
+            told = lacking;
+        }
     }
 
     pub fn keep_pruning(&self, age: Duration) {

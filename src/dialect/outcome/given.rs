@@ -8,43 +8,55 @@ use crate::secrets::{MARKER_START, Secrecy, built_in_secrecy, is_stock_word};
 /// These may stand between a secret's name and its value.
 const LINKING_WORDS: &[&str] = &["is", "was", "=", "basic", "bearer", "token", "provided", "given"];
 
-/// After a secret's name, these go on with the sentence. So do the stock words, and words that end in `ed`.
+/// These go on with the sentence or say what is wrong, as the stock words do. No other word is trusted to.
 #[rustfmt::skip]
 const SENTENCE_WORDS: &[&str] = &[
-    "a", "an", "and", "are", "at", "bad", "but", "can", "connection", "correct", "could", "did", "does", "doesn't", "for",
-    "format", "from", "has", "header", "in", "isn't", "length", "limit", "login", "may", "needs", "of", "or",
-    "permission", "please", "policy", "request", "the", "timeout", "to", "unable", "user", "weak", "will", "with",
+    "a", "an", "and", "are", "at", "but", "can", "could", "did", "does", "doesn't", "for", "from", "has", "in", "isn't",
+    "may", "needs", "of", "or", "please", "the", "to", "will", "with",
+    "aborted", "bad", "blocked", "busy", "cancelled", "closed", "connection", "correct", "exceeded", "forbidden", "format",
+    "gone", "header", "length", "limit", "locked", "login", "needed", "permission", "policy", "refused", "request",
+    "signature", "specified", "throttled", "timeout", "unable", "unreachable", "unsupported", "user", "weak",
 ];
 
-pub fn is_given_value(words: &[&str], at: usize) -> bool {
-    let word = core(words[at]);
-    if word.is_empty() || word == "=" {
-        return false;
-    }
+/// The ends of keys whose value says what went wrong.
+#[rustfmt::skip]
+const CAUSE_KEYS: &[&str] = &[
+    "cause", "code", "desc", "detail", "details", "error", "exception", "failed", "failure", "fatal", "kind", "message", "reason", "result",
+    "state", "status", "type", "warning",
+];
+
+/// `has_secret_name` is false where no word can name a secret, which saves looking at each.
+pub fn is_given_value(words: &[&str], at: usize, has_secret_name: bool) -> bool {
+    let word = words[at];
     let previous = at.checked_sub(1).map_or("", |previous| words[previous]);
-    let follows_sign = previous.ends_with('=') && !previous.ends_with("==");
-    holds_value(words[at])
-        || follows_sign
-        || (is_flag(previous)
-            && !holds_value(previous)
-            && !is_flag(word)
-            && !previous.ends_with([':', ',', '.', ';', ')']))
-        || ends_setting(previous, words[at])
-        || is_in_list_of_pairs(words, at)
-        || follows_secret_name(words, at)
+    let key = at.checked_sub(2).filter(|_| previous == "=").map_or("", |key| words[key]);
+    let follows_sign = previous.ends_with('=') && !previous.ends_with("==") && !names_cause(key);
+    let follows_flag = is_flag(previous) && !previous.ends_with([':', ',', '.', ';', ')']) && !is_flag(word);
+    let follows_lead = previous.eq_ignore_ascii_case("bearer") || previous == "BY";
+    let is_given = holds_value(word)
+        || ((follows_sign || follows_flag || follows_lead) && !tells_what_is_wrong(word))
+        || goes_on_with_value(previous, word)
+        || ends_pair(words, at)
+        || (has_secret_name && follows_secret_name(words, at));
+    is_given && !["", "="].contains(&core(word))
 }
 
 /// `key=value`, `user:password`, `-pvalue` and a marker. A key whose value is a hole already may stay.
 fn holds_value(spelled: &str) -> bool {
+    if !spelled.contains(['=', ':', '：', '-']) {
+        return false;
+    }
     let word = core(spelled);
     let is_value = |value: &str| value.replace(HOLE, "").contains(char::is_alphanumeric);
     let has_glued_value = word.starts_with('-') && !word.starts_with("--") && word.len() > 3;
     spelled.contains(MARKER_START)
         || has_glued_value
-        || word.split_once('=').is_some_and(|(_, value)| is_value(value))
+        || word
+            .split_once('=')
+            .is_some_and(|(key, value)| is_value(value) && !(names_cause(key) && tells_what_is_wrong(value)))
         || word
             .replace("::", "")
-            .split_once(':')
+            .split_once([':', '：'])
             .is_some_and(|(key, value)| is_value(value) && !key.ends_with("Error"))
 }
 
@@ -53,49 +65,56 @@ fn is_flag(word: &str) -> bool {
     name.is_some_and(|name| name.starts_with(char::is_alphabetic) && !name.contains('='))
 }
 
-/// A value in a connection string may have a space in it: `Server=db;Password=two words;`.
-fn ends_setting(previous: &str, word: &str) -> bool {
-    previous.contains('=') && previous.contains(';') && !previous.ends_with(';') && word.contains(';')
+/// A value may have a space in it: `Server=db;Password=two words;` and `auth=(bob, secret)`.
+fn goes_on_with_value(previous: &str, word: &str) -> bool {
+    let Some((_, value)) = previous.split_once('=') else { return false };
+    let is_in_connection_string = previous.contains(';') && !previous.ends_with(';') && word.contains(';');
+    is_in_connection_string || (value.starts_with(['(', '[']) && !value.contains([')', ']']))
 }
 
-/// `host: db, user: bob`. One pair alone is more often a cause, as in `login failed: timeout`.
-fn is_in_list_of_pairs(words: &[&str], at: usize) -> bool {
-    let is_pair = |value: usize| {
-        let is_last = value + 1 == words.len();
-        let ends = words.get(value).is_some_and(|word| is_last || word.ends_with([',', ';', ')']));
-        value > 0 && ends && words[value - 1].ends_with(':')
-    };
-    is_pair(at) && (is_pair(at + 2) || is_pair(at.saturating_sub(2)))
+/// `user: bob` at the end of a clause. What follows `failed:` or `reason:` is the cause, and stays.
+fn ends_pair(words: &[&str], at: usize) -> bool {
+    let Some(key) = at.checked_sub(1).and_then(|key| words[key].strip_suffix(':')) else { return false };
+    let ends_clause = at + 1 == words.len() || words[at].ends_with([',', ';', ')', '.']);
+    ends_clause && !names_cause(key) && !tells_what_is_wrong(words[at])
 }
 
-/// `token: …` and `password is …`, unless the word says what is wrong, as in `password is too short`.
+fn names_cause(key: &str) -> bool {
+    let key = core(key).to_ascii_lowercase();
+    CAUSE_KEYS.iter().any(|known| key.ends_with(known))
+}
+
+/// `token: …` and `password is …`, but not `password is too short`.
 fn follows_secret_name(words: &[&str], at: usize) -> bool {
-    let is_among =
-        |known: &[&str], word: &str| known.iter().any(|known| core(word).eq_ignore_ascii_case(known));
-    let word = core(words[at]);
-    let goes_on =
-        is_stock_word(word.as_bytes()) || is_among(SENTENCE_WORDS, word) || is_among(LINKING_WORDS, word);
-    if goes_on || (word.ends_with("ed") && word.len() <= 10) {
+    if tells_what_is_wrong(words[at]) {
         return false;
     }
-    let mut has_colon = false;
+    // After a colon, a passphrase may have several words.
+    let (mut has_colon, mut is_next) = (false, true);
     for name_at in (at.saturating_sub(3)..at).rev() {
-        if words[name_at].ends_with([',', '.', ';']) {
+        let name = words[name_at];
+        if name.ends_with([',', '.', ';']) {
             return false;
         }
-        has_colon |= words[name_at].ends_with(':');
-        let name = words[name_at.saturating_sub(1)..=name_at].join(" ");
-        let is_telling = built_in_secrecy(core(words[name_at])).is_some();
-        match built_in_secrecy(&name).filter(|_| is_telling) {
-            Some(Secrecy::Certain) => return true,
-            // With a colon, a sentence may follow too: `invalid token: signature differs`.
-            Some(Secrecy::Likely) if has_colon => {
-                return at + 1 == words.len() || word != words[at] || name_at + 1 < at;
-            }
-            _ if core(words[name_at]).eq_ignore_ascii_case("bearer") => return true,
-            _ if !is_among(LINKING_WORDS, words[name_at]) => return false,
-            _ => {}
+        has_colon |= name.ends_with(':');
+        // The word before it counts too, as in `API key`.
+        let whole_name = || words[name_at.saturating_sub(1)..=name_at].join(" ");
+        match built_in_secrecy(name).and_then(|_| built_in_secrecy(&whole_name())) {
+            Some(Secrecy::Certain) => return is_next || has_colon,
+            Some(_) if has_colon => return is_next,
+            _ if is_among(LINKING_WORDS, name) => {}
+            _ if tells_what_is_wrong(name) || has_colon => return false,
+            _ => is_next = false,
         }
     }
     false
+}
+
+fn tells_what_is_wrong(word: &str) -> bool {
+    is_stock_word(core(word).as_bytes()) || is_among(SENTENCE_WORDS, word) || is_among(LINKING_WORDS, word)
+}
+
+fn is_among(known: &[&str], word: &str) -> bool {
+    let word = core(word);
+    known.iter().any(|known| word.eq_ignore_ascii_case(known))
 }

@@ -2,7 +2,12 @@
 //!
 //! A template goes into reports, exports and webhooks, so it also leaves out whatever was given as a value.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use super::given::is_given_value;
+use crate::secrets::may_name_a_secret;
 
 /// One mark for every kind of value: an id that happens to be all digits must not split a fault.
 pub(super) const HOLE: &str = "<*>";
@@ -12,7 +17,7 @@ const COUNTED: &[&str] =
     &["argument", "attempt", "byte", "error", "field", "item", "minute", "row", "second", "time", "token"];
 /// Before an HTTP status.
 const STATUS_LABELS: &[&str] =
-    &["http", "status", "status_code", "statuscode", "code", "answered", "responded"];
+    &["http", "status", "status_code", "statuscode", "code", "error", "answered", "responded"];
 /// The first word of a status's reason, as in `500 Internal Server Error`.
 #[rustfmt::skip]
 const STATUS_REASONS: &[&str] = &[
@@ -42,15 +47,19 @@ const TELLING: &[&str] = &[
 
 /// The first line of `message`, with each id, number, path, name and quoted value as a hole.
 pub fn template(message: &str) -> String {
-    let masked = without_enclosed(message);
+    static QUOTED_STATUS: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"'([45][0-9]{2}(?: [A-Z][a-z]+){1,4})'").expect("the pattern is a constant")
+    });
+    let masked = without_enclosed(&QUOTED_STATUS.replace(message, "$1"));
     let words = first_line(&masked);
+    let has_secret_name = may_name_a_secret(&masked);
     let (mut template, mut last_hole) = (String::new(), None);
     for (at, word) in words.iter().enumerate() {
         let core = core(word);
         let (before, after) = word.split_once(core).unwrap_or_default();
         if let Some(status) = http_status(&words, at) {
             template.extend([before, &status]);
-        } else if is_value(core, at) || is_name(&words, at) || is_given_value(&words, at) {
+        } else if is_value(core, at) || is_name(&words, at) || is_given_value(&words, at, has_secret_name) {
             push_hole(&mut template, before);
             last_hole = Some(at);
         } else {
@@ -58,6 +67,10 @@ pub fn template(message: &str) -> String {
             template.extend([before, core, if is_counted && COUNTED.contains(&core) { "s" } else { "" }]);
         }
         template.extend([after, " "]);
+        // The rest would be cut off. A character has up to four bytes.
+        if template.len() > 4 * MAX_CHARS + 4 {
+            break;
+        }
     }
     template.pop();
     if let Some((cut, _)) = template.char_indices().nth(MAX_CHARS) {
@@ -85,7 +98,7 @@ fn http_status(words: &[&str], at: usize) -> Option<String> {
     let is_label = |label: &str| STATUS_LABELS.iter().any(|known| label.eq_ignore_ascii_case(known));
     let is_labelled = match key.strip_suffix('=') {
         Some(key) => is_label(key),
-        None => at > 0 && is_label(core(words[at - 1])),
+        None => at > 0 && (is_label(core(words[at - 1])) || words[at - 1].starts_with("HTTP/")),
     };
     let has_reason =
         key.is_empty() && words.get(at + 1).is_some_and(|next| STATUS_REASONS.contains(&core(next)));
@@ -250,13 +263,19 @@ mod tests {
             ("curl -u bob:violetwalrus failed", "curl -u <*> failed"),
             ("deploy --force --region violetwalrus failed", "deploy --force --region <*> failed"),
             ("mysql -pvioletwalrus failed", "mysql <*> failed"),
+            ("connect -Secret violetwalrus failed", "connect <*> failed"),
+            ("bad password：violetwalrus", "bad <*>"),
+            ("passphrase: red violetwalrus is wrong", "passphrase: <*> is wrong"),
+            ("sent auth=(bob, violetwalrus) twice", "sent <*>) twice"),
+            ("near IDENTIFIED BY violetwalrus", "near IDENTIFIED BY <*>"),
             ("cannot reach redis://:violetwalrus@cache", "cannot reach <*>"),
             ("bad setting pin = violetwalrus", "bad setting pin = <*>"),
             ("refused: Server=db;Pwd=violet walrus;Port=x", "refused: <*>"),
             ("refused (host: db, pin: violetwalrus)", "refused (host: <*>, pin: <*>)"),
             ("password violetwalrus was rejected", "password <*> was rejected"),
             ("the API key is violetwalrus", "the API key is <*>"),
-            ("bad token: violetwalrus", "bad token: <*>"),
+            ("token: violetwalrus is old", "token: <*> is old"),
+            ("no such user: violetwalrus", "no such user: <*>"),
             ("Authorization: Bearer violetwalrus is old", "Authorization: Bearer <*> is old"),
             ("login with [masked:abcdefab] failed", "login with [<*>] failed"),
         ] {
@@ -269,6 +288,15 @@ mod tests {
         assert_eq!(template("billing answered 500"), "billing answered 5xx");
         assert_eq!(template("failed with status=429 id=7"), "failed with status=429 <*>");
         assert_eq!(template("503 Service Unavailable"), "5xx Service Unavailable");
+        assert_eq!(
+            template("The requested URL returned error: 404"),
+            "The requested URL returned error: 404"
+        );
+        assert_eq!(
+            template("Server error '502 Bad Gateway' for url '/a'"),
+            "Server error 5xx Bad Gateway for url <*>"
+        );
+        assert_eq!(template("HTTP/1.1 500 oops"), "<*> 5xx oops");
         assert_eq!(template("returned 500 rows"), "returned <*> rows");
     }
 
@@ -285,6 +313,8 @@ mod tests {
             "Invalid password: too short",
             "invalid token: signature differs",
             "login failed: timeout",
+            "call ended with error=timeout",
+            "rpc error: code = PermissionDenied desc = not allowed",
             "unknown option --force: see the help",
             "std::io::Error: token expired",
             "requests.ConnectionError: connect ECONNREFUSED",

@@ -94,6 +94,7 @@ fn a_password_of_letters_only_is_masked_where_it_is_surely_a_value() {
         "mysql -u root -p«violetwalrus» shop && mkdir -p build",
         r#"[{"name": "DB_PASSWORD", "value": "«violetwalrus»"}, {"name": "DB_HOST", "value": "db"}]"#,
         "<password>«violetwalrus»</password> JWT_SECRET=«changeit» --password «violetwalrus» deploy",
+        "password: «violetWalrus»\npassword: «Xk9f.pass»\nDB_PASSWORD=«$uperXk9f1» password=«Xk9f(pass)1»",
         "POSTGRES_PASSWORD: «admin»\nPOSTGRES_USER: admin",
     ] {
         check(&masker, example);
@@ -201,6 +202,9 @@ fn ordinary_text_is_left_alone() {
         "tokens.map(token => token.trim()); Kind::Password => handle_password(x)",
         "counts[token] = counts.get(token, 0) + 1",
         "def login(user: str, password: str = None): pass",
+        "src/auth/password.py:12:import os",
+        "(params: P, token: CancellationToken): Result; credentials: OpenAIChatGPTCredentials",
+        "arn:aws:secretsmanager:*:*:secret:rds-custom!*",
         "[Forgot password]: https://example.com/reset",
         "- `password`: Required. **Authorization:** Required",
         "password: |\nuser: ann",

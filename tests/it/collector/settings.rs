@@ -95,3 +95,11 @@ fn serve_names_its_file_and_takes_up_changes_but_never_hides_less() {
     let serving = project.serve(&["--weaken-privacy"]);
     assert_has(&serving.greeting, project.path("tracemend.toml").canonicalize().unwrap().to_str().unwrap());
 }
+
+#[test]
+fn serve_warns_when_another_writer_makes_the_store_stricter() {
+    let project = Project::new();
+    let serving = project.serve(&[]);
+    import_from(&project, "", &["--content", "none"]).exits(0);
+    eventually("it warns", || serving.log().contains("has given the store content = \"none\""));
+}

@@ -94,7 +94,8 @@ fn a_wrong_path_imports_nothing_and_a_useless_file_spares_the_others() {
 
 #[test]
 fn a_folder_fails_for_what_may_hold_traces_and_not_for_other_files() {
-    let others: [(&str, &[u8], i32); 5] = [
+    let others: [(&str, &[u8], i32); 6] = [
+        (".late.json", &line(1).into_bytes(), 1),
         ("notes.txt", b"from Monday", 0),
         ("settings.json", br#"{"level": "info"}"#, 0),
         ("cut.json", &line(1).into_bytes()[..200], 1),

@@ -84,6 +84,16 @@ fn what_root_writes_stays_the_services() {
 
 #[test]
 #[ignore = "needs root"]
+fn a_store_that_root_starts_in_a_users_folder_is_that_users() {
+    let project = Project::new();
+    chown(project.path(""), Some(SERVICE), Some(SERVICE)).unwrap();
+    project.import(&healthy(0).spans());
+    serve(&project, &[]).send(&healthy(1).spans());
+    assert_eq!(stored(&project), whole(0..2));
+}
+
+#[test]
+#[ignore = "needs root"]
 fn a_store_that_may_not_be_written_gives_every_answer_and_takes_no_spans() {
     let project = Project::with(&spans([fruitless(0), fruitless(1), healthy(2)]));
     project.write("more.pb", protobuf(&healthy(3).spans()));
