@@ -45,13 +45,18 @@ pub fn secret_after_flag(text: &[u8], flag_start: usize) -> Option<Secret> {
     })?;
     let flag_end = flag_start + flag.len();
     let mut start = flag_end;
+    // In a list, the flag's own quote and a comma come first.
+    let item_quote = Quote::at(text, flag_end).filter(|_| text[flag_start - 1] != b' ');
     if takes != Takes::GluedPassword {
-        // In a list, the flag's own quote and a comma come first.
-        start += Quote::at(text, start).filter(|_| text[flag_start - 1] != b' ').map_or(0, Quote::length);
+        start += item_quote.map_or(0, Quote::length);
         start = past(text, start, |byte| b" ,=".contains(&byte));
     }
     let is_longer_flag = start == flag_end && flag.starts_with("--");
-    start += Quote::at(text, start).map_or(0, Quote::length);
+    let quote = Quote::at(text, start);
+    if item_quote.is_some() && quote != item_quote {
+        return None;
+    }
+    start += quote.map_or(0, Quote::length);
     let end = past(text, start, |byte| !ends_bare_value(byte));
     let value = &text[start..end];
     if is_longer_flag || value.first().is_none_or(|first| b"-,:]}".contains(first)) {

@@ -30,7 +30,7 @@ use std::sync::LazyLock;
 use anyhow::Result;
 use regex_automata::util::prefilter::Prefilter;
 
-use self::names::{Name, Names};
+use self::names::{ListedNames, Name};
 pub use self::names::{Secrecy, built_in_secrecy};
 pub use self::scan::run_length;
 use self::tokens::Tokens;
@@ -60,33 +60,40 @@ static CUES: LazyLock<[Prefilter; 2]> =
     LazyLock::new(|| scan::searches_for(&[names::CUES, commands::CUES].concat()));
 
 pub struct Finder {
-    names: Names,
+    names: ListedNames,
     tokens: Tokens,
 }
 
 impl Finder {
     /// `listed_names` are the user's own, from `privacy.mask_keys`.
     pub fn new(listed_names: &[String]) -> Result<Self> {
-        Ok(Self { names: Names::new(listed_names)?, tokens: Tokens::new() })
+        Ok(Self { names: ListedNames::new(listed_names)?, tokens: Tokens::new() })
     }
 
     pub fn secrecy(&self, name: &str) -> Option<Secrecy> {
-        self.names.secrecy(name)
+        if self.names.is_listed(name.as_bytes()) {
+            return Some(Secrecy::Listed);
+        }
+        may_name_a_secret(name).then(|| built_in_secrecy(name))?
     }
 
     /// In no order, and they may overlap. None takes in a quote of JSON that is nested in the text.
     pub fn find(&self, text: &str) -> Vec<Secret> {
         let mut secrets = Vec::new();
         self.tokens.find(text.as_bytes(), &mut secrets);
+        // Most short texts are one name or id, which leaves no room for a value beside it.
+        if text.len() <= names::MAX_NAME_BYTES && text.bytes().all(names::is_in_name) {
+            return secrets;
+        }
         urls::find(text.as_bytes(), &mut secrets);
         for cues in &*CUES {
-            self.find_by_cue(cues, text, &mut secrets);
+            Self::find_by_cue(cues, text, &mut secrets);
         }
         self.find_by_listed_name(text, &mut secrets);
         secrets
     }
 
-    fn find_by_cue(&self, cues: &Prefilter, text: &str, secrets: &mut Vec<Secret>) {
+    fn find_by_cue(cues: &Prefilter, text: &str, secrets: &mut Vec<Secret>) {
         let bytes = text.as_bytes();
         let mut from = 0;
         while let Some(cue) = cues.find(bytes, (from..bytes.len()).into()) {
@@ -97,7 +104,7 @@ impl Finder {
             } else {
                 let range = names::around(text, cue.range());
                 from = range.end;
-                if let Some(name) = self.names.at(text, range) {
+                if let Some(name) = names::telling_name(text, range) {
                     pairs::values_of(bytes, &name, secrets);
                     if secrets.len() == known {
                         secrets.extend(nearby::value_before(bytes, &name));

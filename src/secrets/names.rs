@@ -71,14 +71,15 @@ const ABOUT_WORDS: &[&str] = &[
 ];
 
 /// A name is read no further than this on either side of its cue.
-const MAX_NAME_BYTES: usize = 64;
+pub const MAX_NAME_BYTES: usize = 64;
 
-pub struct Names {
+/// The names of `privacy.mask_keys`.
+pub struct ListedNames {
     /// The user's endings, as lower-case letters and digits.
     listed: Vec<Vec<u8>>,
 }
 
-impl Names {
+impl ListedNames {
     pub fn new(listed: &[String]) -> Result<Self> {
         let ending = |name: &String| {
             let ending: Vec<u8> = letters(name.as_bytes()).collect();
@@ -97,6 +98,9 @@ impl Names {
 
     /// Whether the text ends in one of the user's names.
     pub fn is_listed(&self, text: &[u8]) -> bool {
+        if !self.has_listed() {
+            return false;
+        }
         let tail = &text[text.len().saturating_sub(2 * MAX_NAME_BYTES)..];
         let name =
             &tail[before(tail, tail.len(), |byte| is_in_name(byte) || byte == b' ' || !byte.is_ascii())..];
@@ -104,28 +108,21 @@ impl Names {
             .iter()
             .any(|ending| letters(name).rev().take(ending.len()).eq(ending.iter().rev().copied()))
     }
+}
 
-    pub fn secrecy(&self, name: &str) -> Option<Secrecy> {
-        if self.is_listed(name.as_bytes()) {
-            return Some(Secrecy::Listed);
-        }
-        built_in_secrecy(&name[name.ceil_char_boundary(name.len().saturating_sub(2 * MAX_NAME_BYTES))..])
+/// The name at `range`, if it is a telling one. The word before it counts too, as in `API key`.
+pub fn telling_name(text: &str, range: Range<usize>) -> Option<Name> {
+    let bytes = text.as_bytes();
+    let mut start = range.start;
+    if bytes[..start].ends_with(b" ") && bytes[range.clone()].iter().all(u8::is_ascii_alphabetic) {
+        start = before(bytes, start - 1, |byte| byte.is_ascii_alphabetic());
     }
-
-    /// The name at `range`, if it is a telling one. The word before it counts too, as in `API key`.
-    pub fn at(&self, text: &str, range: Range<usize>) -> Option<Name> {
-        let bytes = text.as_bytes();
-        let mut start = range.start;
-        if bytes[..start].ends_with(b" ") && bytes[range.clone()].iter().all(u8::is_ascii_alphabetic) {
-            start = before(bytes, start - 1, |byte| byte.is_ascii_alphabetic());
-        }
-        let mut secrecy = built_in_secrecy(&text[start..range.end])?;
-        let is_url_parameter = matches!(bytes[..range.start], [.., b'?' | b'&']);
-        if is_url_parameter && &text[range.clone()] == "key" {
-            secrecy = Secrecy::Likely;
-        }
-        Some(Name { range, secrecy })
+    let mut secrecy = built_in_secrecy(&text[start..range.end])?;
+    let is_url_parameter = matches!(bytes[..range.start], [.., b'?' | b'&']);
+    if is_url_parameter && &text[range.clone()] == "key" {
+        secrecy = Secrecy::Likely;
     }
+    Some(Name { range, secrecy })
 }
 
 /// The whole name around a cue.
@@ -144,6 +141,7 @@ pub fn around(text: &str, cue: Range<usize>) -> Range<usize> {
 
 /// By the name's last telling word, and by the words beside that.
 pub fn built_in_secrecy(name: &str) -> Option<Secrecy> {
+    let name = &name[name.ceil_char_boundary(name.len().saturating_sub(3 * MAX_NAME_BYTES))..];
     let spaced = spaced(name);
     let mut words = spaced.rsplit(' ').peekable();
     let mut is_last = true;
@@ -206,7 +204,7 @@ fn is_environment_variable(name: &str) -> bool {
     name.rsplit_once('_').is_some_and(|(_, last)| !last.contains(char::is_lowercase))
 }
 
-fn is_in_name(byte: u8) -> bool {
+pub fn is_in_name(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || b"_-.".contains(&byte)
 }
 

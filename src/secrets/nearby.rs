@@ -128,7 +128,8 @@ fn value_at(text: &[u8], start: usize, secrecy: Secrecy, gap: &Gap) -> Option<Se
     let is_pair = value[..before(value, value.len(), |byte| byte == b'=')].contains(&b'=');
     let after_verb = is_among(VERBS, gap.last_word);
     let is_secret = match look(value) {
-        _ if is_pair => false,
+        // A bare number of JSON must stay one.
+        _ if is_pair || String::from_utf8_lossy(value).parse::<f64>().is_ok() => false,
         Look::Random | Look::Hex if gap.other_words > 0 && is_id(value, gap) => false,
         Look::Random => true,
         Look::Hex => {

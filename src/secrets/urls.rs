@@ -23,10 +23,8 @@ pub fn find(text: &[u8], secrets: &mut Vec<Secret>) {
         if follows_scheme {
             secrets.extend(user_and_password(text, start, at));
         } else if is_go_database {
-            let user = before(text, past(&text[..at], start, |byte| byte != b':'), |byte| {
-                byte.is_ascii_alphanumeric()
-            });
-            secrets.extend(user_and_password(text, user, at));
+            let colon = past(&text[..at], start, |byte| byte != b':');
+            secrets.extend(user_and_password(text, colon, at));
         }
     }
 }

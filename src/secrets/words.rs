@@ -49,7 +49,12 @@ pub fn spaced(name: &str) -> String {
             if starts_word && !words.is_empty() {
                 words.push(' ');
             }
-            words.extend(letter.to_lowercase());
+            // Far quicker, and nearly every name is ASCII.
+            if letter.is_ascii() {
+                words.push(letter.to_ascii_lowercase());
+            } else {
+                words.extend(letter.to_lowercase());
+            }
         }
         previous = letter;
     }

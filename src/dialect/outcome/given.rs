@@ -32,7 +32,8 @@ pub fn is_given_value(words: &[&str], at: usize, has_secret_name: bool) -> bool 
     let key = at.checked_sub(2).filter(|_| previous == "=").map_or("", |key| words[key]);
     let follows_sign = previous.ends_with('=') && !previous.ends_with("==") && !names_cause(key);
     let follows_flag = is_flag(previous) && !previous.ends_with([':', ',', '.', ';', ')']) && !is_flag(word);
-    let follows_lead = previous.eq_ignore_ascii_case("bearer") || previous == "BY";
+    let follows_lead =
+        previous.eq_ignore_ascii_case("bearer") || (at >= 2 && words[at - 2..at] == ["IDENTIFIED", "BY"]);
     let is_given = holds_value(word)
         || ((follows_sign || follows_flag || follows_lead) && !tells_what_is_wrong(word))
         || goes_on_with_value(previous, word)

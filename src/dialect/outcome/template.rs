@@ -313,6 +313,7 @@ mod tests {
             "Invalid password: too short",
             "invalid token: signature differs",
             "login failed: timeout",
+            "it is not in GROUP BY clause",
             "call ended with error=timeout",
             "rpc error: code = PermissionDenied desc = not allowed",
             "unknown option --force: see the help",

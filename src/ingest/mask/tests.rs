@@ -202,6 +202,7 @@ fn ordinary_text_is_left_alone() {
         "tokens.map(token => token.trim()); Kind::Password => handle_password(x)",
         "counts[token] = counts.get(token, 0) + 1",
         "def login(user: str, password: str = None): pass",
+        r#"[["the password is ", 1.5e+30], ["docker", "login", "-p", 12345678]]"#,
         "src/auth/password.py:12:import os",
         "(params: P, token: CancellationToken): Result; credentials: OpenAIChatGPTCredentials",
         "arn:aws:secretsmanager:*:*:secret:rds-custom!*",

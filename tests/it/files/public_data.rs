@@ -13,10 +13,11 @@ fn real_exports_give_their_span_counts() {
         ("agent-prism/smol_deep_research_agent.json.gz", "Spans: 8 new"),
         ("otlp-examples/trace.json", "Spans: 1 new"),
         ("otlp-examples/logs.json", "Log records: 1 new"),
-        (".", "Spans: 281 new"),
     ] {
         assert_has(&Project::new().ok(&["import", &shared(&format!("data/exports/{file}"))]), summary);
     }
+    // One of the files has only spans without ids.
+    assert_has(&Project::new().run(&["import", &shared("data/exports")]).exits(1).stdout, "Spans: 281 new");
 }
 
 #[test]
