@@ -7,6 +7,8 @@
 //! The further the value, the more it must look like a secret. Past linking words such as `is` or `value`, any that
 //! could be one is. Past other words only a random one is, and none that is called an id: `{"token": null, "id": "…"}`.
 
+use std::ops::Range;
+
 use super::names::{Name, Secrecy, is_about_word};
 use super::scan::{before, ends_bare_value, past};
 use super::values::{JUDGED_BYTES, Look, is_in_token, look};
@@ -94,6 +96,8 @@ pub fn value_before(text: &[u8], name: &Name) -> Option<Secret> {
 
 /// Passes punctuation, escapes and colour codes. There is no next word after the end of a sentence or an object.
 fn next_word(text: &[u8], mut at: usize) -> Option<usize> {
+    let are_hex =
+        |range: Range<usize>| text.get(range).is_some_and(|digits| digits.iter().all(u8::is_ascii_hexdigit));
     loop {
         at += match *text.get(at..)? {
             // A method follows: `getByLabel('Password').fill('…')`.
@@ -101,9 +105,11 @@ fn next_word(text: &[u8], mut at: usize) -> Option<usize> {
             [] | [b'.' | b';' | b'}' | b'/' | b'?' | b'@' | b'#' | b'$', ..] => return None,
             [byte, ..] if byte.is_ascii_alphanumeric() => return Some(at),
             [b'<', b'/', ..] | [b'\\', b'n' | b'r' | b't' | b'b' | b'f', ..] => 2,
-            [b'\\', b'u', ..] => 6,
-            [b'\\', b'x', ..] => 4,
-            [b'%', b'2' | b'3', _, ..] => 3,
+            [b'\\', b'u', ..] if are_hex(at + 2..at + 6) => 6,
+            [b'\\', b'x', ..] if are_hex(at + 2..at + 4) => 4,
+            [b'%', b'2' | b'3', digit, ..] if digit.is_ascii_hexdigit() => 3,
+            // The end of the reach has cut this escape in two.
+            [b'\\', b'u', ..] if text.len() < at + 6 => return None,
             [b'[', ..] => colour_code_length(&text[at..]).unwrap_or(1),
             _ => 1,
         };

@@ -1,11 +1,23 @@
 //! What only whole comparisons can show: the rate of false verdicts over all metrics together.
 
+use std::sync::LazyLock;
+
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use super::*;
 use crate::config::Config;
 use crate::run::Totals;
+
+fn by_default(before: &[Summary], after: &[Summary]) -> Comparison {
+    static DETECTORS: LazyLock<Detectors> = LazyLock::new(|| Detectors::new(&Config::default()).unwrap());
+    let Config { compare: margins, prices, .. } = Config::default();
+    compare(
+        before,
+        after,
+        Settings { detectors: &DETECTORS, margins, prices: &prices, mutes: &[], aim: None },
+    )
+}
 
 /// 300 runs. The five runs of a conversation are alike in everything, which a test on runs would fall for.
 fn version(random: &mut ChaCha8Rng, paired: bool, pass_rate: f64) -> Vec<Summary> {
@@ -29,19 +41,10 @@ fn version(random: &mut ChaCha8Rng, paired: bool, pass_rate: f64) -> Vec<Summary
 
 /// The share of comparisons in which `--fail-on-worse` would fail.
 fn share_worse(trials: u32, paired: bool, candidate_pass_rate: f64) -> f64 {
-    let config = Config::default();
-    let detectors = Detectors::new(&config).unwrap();
-    let settings = Settings {
-        detectors: &detectors,
-        margins: config.compare,
-        prices: &config.prices,
-        mutes: &[],
-        aim: None,
-    };
     let mut random = ChaCha8Rng::seed_from_u64(2026);
     let fails = |_: &u32| {
         let [before, after] = [0.8, candidate_pass_rate].map(|rate| version(&mut random, paired, rate));
-        compare(&before, &after, settings).with_verdict(Verdict::Worse).next().is_some()
+        by_default(&before, &after).with_verdict(Verdict::Worse).next().is_some()
     };
     (0..trials).filter(fails).count() as f64 / f64::from(trials)
 }
@@ -66,15 +69,6 @@ fn a_real_drop_is_nearly_always_worse() {
 /// Six tasks of six get dearer, which has p = 2/64. Alone that is clear, and as one of two tests it is not.
 #[test]
 fn holms_correction_decides() {
-    let config = Config::default();
-    let detectors = Detectors::new(&config).unwrap();
-    let settings = Settings {
-        detectors: &detectors,
-        margins: config.compare,
-        prices: &config.prices,
-        mutes: &[],
-        aim: None,
-    };
     let tool_calls = |llm_calls: Option<u32>| {
         let [before, after] = [2, 9].map(|tool_calls| {
             let run = |task: u32| Totals {
@@ -85,7 +79,7 @@ fn holms_correction_decides() {
             };
             (0..6).map(|task| Summary { totals: run(task), ..Summary::default() }).collect::<Vec<_>>()
         });
-        let metric = compare(&before, &after, settings).metric("tool_calls").cloned().unwrap();
+        let metric = by_default(&before, &after).metric("tool_calls").cloned().unwrap();
         (metric.p_value, metric.p_corrected, metric.verdict)
     };
     assert_eq!(tool_calls(None), (Some(0.03125), Some(0.03125), Verdict::Worse));

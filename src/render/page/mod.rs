@@ -81,7 +81,7 @@ impl Frame<'_> {
                 @for damage in self.damage.iter().take(MOST_WARNINGS) { p.warning { (plain(damage)) } }
                 @if !self.refused.is_empty() && self.here.path != "/doctor" {
                     p.warning {
-                        "Some traces never reached the store. "
+                        "Not in these figures: "
                         @for refused in self.refused { (Refusal::new(refused).message) " " }
                         a href="/doctor" { "How to mend that" }
                     }
