@@ -141,6 +141,10 @@ pub fn around(text: &str, cue: Range<usize>) -> Range<usize> {
 
 /// By the name's last telling word, and by the words beside that.
 pub fn built_in_secrecy(name: &str) -> Option<Secrecy> {
+    // These are nearly always counts, and most spans have several.
+    if name.contains("okens") || name.contains("OKENS") {
+        return None;
+    }
     let name = &name[name.ceil_char_boundary(name.len().saturating_sub(3 * MAX_NAME_BYTES))..];
     let spaced = spaced(name);
     let mut words = spaced.rsplit(' ').peekable();
@@ -171,9 +175,7 @@ pub fn built_in_secrecy(name: &str) -> Option<Secrecy> {
 
 /// What is glued before a telling word, and that word: `pgpassword` gives `pg` and `password`.
 fn split_telling(word: &str) -> Option<(&str, &'static str)> {
-    // `tokens` is nearly always a count.
-    let singular =
-        if word.ends_with("ss") || word.ends_with("tokens") { word } else { word.trim_end_matches('s') };
+    let singular = if word.ends_with("ss") { word } else { word.trim_end_matches('s') };
     let split = |telling: &&'static str| Some((singular.strip_suffix(telling)?, *telling));
     // `monkey` and `bypass` tell nothing.
     let is_whole = |(kind, _): &(&str, _)| kind.is_empty() || is_secret_kind(kind);
