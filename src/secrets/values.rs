@@ -18,6 +18,12 @@ const SCHEMES: &[&str] =
 const REFERENCE_STARTS: &[&str] =
     &["./", "../", "~/", "arn:", "env:", "file:", "os.environ", "projects/", "vault:"];
 
+#[rustfmt::skip]
+const FILE_EXTENSIONS: &[&str] = &[
+    "crt", "csv", "env", "gz", "html", "jks", "jpg", "js", "json", "key", "md", "p12", "parquet", "pdf", "pem", "pfx",
+    "png", "pub", "py", "toml", "ts", "txt", "xml", "yaml", "yml", "zip",
+];
+
 /// From the least like a secret to the most.
 #[derive(Debug, Clone, Copy, PartialEq, PartialOrd)]
 pub enum Look {
@@ -125,7 +131,10 @@ pub fn is_stand_in(value: &[u8]) -> bool {
             .is_some_and(|(name, _)| is_name(name));
     let is_bracketed = (text.starts_with('<') && text.ends_with('>'))
         || text.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).is_some_and(is_name);
-    let is_variable = text.trim_end_matches('/').strip_prefix(['$', '%', '@', ':']).is_some_and(is_name)
+    // `$ecret123` and `@dmin1` are passwords.
+    let has_plain_letters = !text.contains(char::is_numeric) || !text.contains(char::is_lowercase);
+    let is_variable = (has_plain_letters
+        && text.trim_end_matches('/').strip_prefix(['$', '%', '@', ':']).is_some_and(is_name))
         || (text.contains('_') && text.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'_'));
     is_hidden || is_template || is_bracketed || is_variable || is_place(&text)
 }
@@ -147,11 +156,7 @@ fn is_place(text: &str) -> bool {
         name == "Users" || (!name.is_empty() && name.bytes().all(|byte| byte.is_ascii_lowercase()))
     };
     let is_path = text.strip_prefix('/').and_then(|path| path.split('/').next()).is_some_and(is_folder);
-    let is_file = text.rsplit_once('.').is_some_and(|(stem, extension)| {
-        !has_digit_inside_a_word(stem.as_bytes())
-            && (2..=4).contains(&extension.len())
-            && extension.bytes().all(|byte| byte.is_ascii_lowercase())
-    });
+    let is_file = text.rsplit_once('.').is_some_and(|(_, extension)| FILE_EXTENSIONS.contains(&extension));
     is_path || is_file || text.contains("://") || REFERENCE_STARTS.iter().any(|start| text.starts_with(start))
 }
 

@@ -95,6 +95,7 @@ fn a_password_of_letters_only_is_masked_where_it_is_surely_a_value() {
         r#"[{"name": "DB_PASSWORD", "value": "«violetwalrus»"}, {"name": "DB_HOST", "value": "db"}]"#,
         "<password>«violetwalrus»</password> JWT_SECRET=«changeit» --password «violetwalrus» deploy",
         "password: «violetWalrus»\npassword: «Xk9f.pass»\nDB_PASSWORD=«$uperXk9f1» password=«Xk9f(pass)1»",
+        r#"[{"password": "«@dmin123»"}, {"password": "«john.doe»"}, {"private_key": "deploy.pem"}]"#,
         "POSTGRES_PASSWORD: «admin»\nPOSTGRES_USER: admin",
     ] {
         check(&masker, example);
