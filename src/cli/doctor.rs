@@ -28,8 +28,9 @@ pub struct Args {
 pub fn run(args: Args) -> Result<Answer> {
     let query = args.place.query()?;
     let damage = query.damage()?;
-    let refused = query.refusals(&args.selection.filter()?)?;
-    let is_whole_store = args.selection.filter()? == Filter::default();
+    let filter = args.selection.filter()?;
+    let refused = query.refusals(&filter)?;
+    let is_whole_store = filter == Filter::default();
     let runs = match args.selection.runs(&query) {
         // Damage or refusals may be why there are no runs.
         Err(_) if !damage.is_empty() || (is_whole_store && !refused.is_empty()) => Vec::new(),

@@ -61,7 +61,11 @@ pub fn run(args: Args) -> Result<Answer> {
 }
 
 fn gather(args: &Args, count: usize) -> Result<Seeds> {
-    let config = Config::load(args.place.config.as_deref(), &[&args.folder, std::path::Path::new(".")])?;
+    let settings = match &args.place.config {
+        Some(named) => Some(named.clone()),
+        None => config::find(&[&args.folder, std::path::Path::new(".")])?,
+    };
+    let config = Config::load(settings.as_deref())?;
     let mut filter = args.selection.filter()?;
     filter.agent = filter.agent.or(config.agent.clone());
     Seeds::gather(

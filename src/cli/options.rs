@@ -26,7 +26,7 @@ pub struct Place {
 
 impl Place {
     pub fn config(&self) -> Result<Config> {
-        Config::load(self.config_file()?.as_deref(), &[])
+        Config::load(self.config_file()?.as_deref())
     }
 
     /// A service starts in `/`, so the store's surroundings are searched too.

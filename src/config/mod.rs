@@ -45,14 +45,10 @@ pub struct Config {
 }
 
 impl Config {
-    /// Reads `explicit`, or else the file that [`find`] gives, or else gives the defaults.
-    pub fn load(explicit: Option<&Path>, folders: &[&Path]) -> Result<Self> {
-        let path = match explicit {
-            Some(path) => Some(path.to_owned()),
-            None => find(folders)?,
-        };
+    /// Reads the file, or gives the defaults if there is none.
+    pub fn load(path: Option<&Path>) -> Result<Self> {
         let Some(path) = path else { return Ok(Self::default()) };
-        Ok(Self { path: Some(path.clone()), ..read_toml(&path)? })
+        Ok(Self { path: Some(path.to_owned()), ..read_toml(path)? })
     }
 
     /// `improve` finds an execution's traces by the `harness.run.id` that it sets, so no other key may outrank that.
@@ -64,6 +60,7 @@ impl Config {
 
 /// The nearest `tracemend.toml` in or above the first of these folders that has one. A folder need not exist.
 pub fn find(folders: &[&Path]) -> Result<Option<PathBuf>> {
+    const STICKY_AND_WORLD_WRITABLE: u32 = 0o1002;
     for folder in folders {
         let folder = std::path::absolute(folder)?;
         // Resolved, so that the parents of `../store` are its own and not the current folder.
@@ -72,7 +69,8 @@ pub fn find(folders: &[&Path]) -> Result<Option<PathBuf>> {
             let path = folder.join(FILE_NAME);
             let Ok(file) = path.metadata() else { continue };
             // The settings name commands to run, and in a folder such as /tmp anyone can leave a file.
-            let is_shared = folder.metadata()?.mode() & 0o1002 == 0o1002;
+            let is_shared =
+                folder.metadata()?.mode() & STICKY_AND_WORLD_WRITABLE == STICKY_AND_WORLD_WRITABLE;
             ensure!(
                 !is_shared || [0, rustix::process::geteuid().as_raw()].contains(&file.uid()),
                 "{} belongs to another user, in a folder where anyone may write; to use it, name it with --config",

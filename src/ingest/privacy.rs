@@ -17,12 +17,12 @@ pub enum Weaker {
 }
 
 /// A pattern may spell out the very name that it hides, so only keyed hashes of the rules are kept.
-#[derive(Default, PartialEq, Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 struct Remembered {
     content: Content,
     mask: BTreeSet<String>,
     mask_keys: BTreeSet<String>,
-    /// The hash of nothing, which tells whether the store still has the key of those hashes.
+    /// The hash of the empty text. It differs if the store's key has changed since the rules were hashed.
     key_check: String,
     /// The file that last changed them.
     settings_file: Option<String>,

@@ -48,7 +48,6 @@ impl Query {
             let folder = stored.counters.as_deref()?;
             let lock =
                 store::create_private_dir(folder).and_then(|()| store::lock(&folder.join("lock"))).ok()?;
-            let _ = lock.set_modified(std::time::SystemTime::now());
             Some((folder, lock))
         });
         let mut figures: Vec<Figures> = self.days()?.into_iter().flat_map(|day| day.versions).collect();
@@ -90,10 +89,7 @@ fn keep_rising(families: &mut [Family], filter: &Filter, file: &Path) -> Result<
     }
     let json = serde_json::to_vec(&kept)?;
     if json != saved {
-        // Written beside it first, so that a crash leaves the old counts.
-        let unfinished = file.with_extension("new");
-        store::write_private(&unfinished, &json)?;
-        fs::rename(unfinished, file)?;
+        store::write_private(file, &json)?;
     }
     Ok(())
 }

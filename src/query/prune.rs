@@ -1,8 +1,8 @@
 //! Deleting old runs, and keeping their daily figures.
 //!
 //! No span newer than the limit is ever deleted, so a run goes once all of it is older. But a run id that is used
-//! again and again ties traces together for good. So of a run that stays, the traces go that ended over a day before
-//! the limit, and they count in the history as a run of their own.
+//! again and again ties traces together for good. So a run that stays still loses the traces that ended over a day
+//! before the limit. They count in the history as a run of their own.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};

@@ -104,7 +104,7 @@ pub fn refusals(refused: &[Refused]) -> Vec<Block> {
     ]
 }
 
-/// What was `refused` may have been this agent's.
+/// `refused` is for the whole store, since a refused request may have come from any agent.
 pub fn agent(it: &Checkup, refused: &[Refused]) -> Vec<Block> {
     let mut speaks = listed(it.conventions.iter().copied());
     if !it.frameworks.is_empty() {

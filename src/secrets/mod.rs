@@ -35,7 +35,7 @@ pub use self::names::{Secrecy, built_in_secrecy};
 pub use self::scan::run_length;
 use self::tokens::Tokens;
 pub use self::values::secret_in_literal;
-pub use self::words::is_stock_word;
+pub use self::words::{is_among, is_stock_word};
 
 pub const MARKER_START: &str = "[masked:";
 
@@ -134,7 +134,7 @@ impl Finder {
     }
 }
 
-/// A quick test, false for most texts in which no word has any [`built_in_secrecy`].
+/// A quick test that rules out most texts. It is true whenever a word of the text has some [`built_in_secrecy`].
 pub fn may_name_a_secret(text: &str) -> bool {
     CUES.iter().any(|cues| cues.find(text.as_bytes(), (0..text.len()).into()).is_some())
 }

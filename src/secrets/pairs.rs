@@ -185,7 +185,7 @@ fn first_line_of_block(text: &[u8], at: usize) -> Option<Range<usize>> {
 }
 
 /// A password may hold `&`, `;` and `,`. They end it only before another pair, or at its end.
-pub fn end_of_bare_value(text: &[u8], start: usize) -> usize {
+fn end_of_bare_value(text: &[u8], start: usize) -> usize {
     let mut end = start;
     loop {
         end = past(text, end, |byte| !ends_bare_value(byte) && !b"&;,".contains(&byte));

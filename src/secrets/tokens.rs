@@ -9,7 +9,7 @@ use super::values::is_stand_in;
 use super::words::is_stock_word;
 
 /// Each issuer's prefix. `sk-` covers OpenAI, Anthropic, OpenRouter, DeepSeek and Langfuse.
-/// With all the lists below there may be 64: past that, the search is no longer vectorised.
+/// With the lists below, keep to 64 prefixes for each of the two searches: past that, one is no longer vectorised.
 #[rustfmt::skip]
 const KEY_PREFIXES: &[&str] = &[
     // Models and search.
@@ -76,7 +76,7 @@ impl Tokens {
             }
             let (length, is_secret) = measure(prefix, &text[from..]);
             if is_secret {
-                let start = if is_among(LEADS, prefix) { from } else { found.start };
+                let start = if is_exactly_among(LEADS, prefix) { from } else { found.start };
                 from += length;
                 secrets.push((start..from).into());
             } else {
@@ -95,16 +95,16 @@ fn measure(prefix: &[u8], rest: &[u8]) -> (usize, bool) {
     };
     if prefix == PEM_BEGIN.as_bytes() {
         private_key(rest).map_or((0, false), |length| (length, true))
-    } else if is_among(&AWS_PREFIXES, prefix) {
+    } else if is_exactly_among(&AWS_PREFIXES, prefix) {
         let id = run(b"");
         (id.len(), (16..=20).contains(&id.len()) && !id.iter().any(u8::is_ascii_lowercase))
-    } else if is_among(&DOTTED_PREFIXES, prefix) {
+    } else if is_exactly_among(&DOTTED_PREFIXES, prefix) {
         let token = run(b"-_.=");
         (
             token.len(),
             token.len() >= 20 && (prefix == b"ya29." || token.contains(&b'.')) && looks_random(token),
         )
-    } else if is_among(LEADS, prefix) {
+    } else if is_exactly_among(LEADS, prefix) {
         // A URL may escape its signature, and the addresses of Teams and Telegram have `@` and `:` in them.
         let token = run(b"-_.~+/=%@:");
         let is_secret = match prefix {
@@ -119,7 +119,7 @@ fn measure(prefix: &[u8], rest: &[u8]) -> (usize, bool) {
     }
 }
 
-fn is_among(prefixes: &[&str], prefix: &[u8]) -> bool {
+fn is_exactly_among(prefixes: &[&str], prefix: &[u8]) -> bool {
     prefixes.iter().any(|known| known.as_bytes() == prefix)
 }
 

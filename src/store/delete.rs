@@ -50,7 +50,7 @@ impl Store {
         self.objects.is_versioned(super::IDENTITY_FILE)
     }
 
-    /// One that a merge has replaced meanwhile is left to [`Self::delete_traces`].
+    /// Deletes whole segments. If a merge has replaced one meanwhile, its traces are left to [`Self::delete_traces`].
     pub fn delete_segments(&self, segments: &[SegmentName], room: &Room) -> Result<()> {
         for of_writer in segments.chunk_by(|a, b| a.writer == b.writer) {
             let writer = &of_writer[0].writer;
@@ -69,7 +69,7 @@ impl Store {
     }
 
     /// Removes traces from the snapshot's segments, and gives the damage that kept it from some. A part of a trace
-    /// stays if it has a record that `must_stay`, as one that came after the traces were chosen may.
+    /// stays if it has a record that `must_stay`, such as a new span that came after the traces were chosen.
     pub fn delete_traces(
         &self,
         reading: &Reading,

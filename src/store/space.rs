@@ -18,7 +18,7 @@ use super::{Store, local};
 
 pub const RESERVE_FILE: &str = "reserve";
 
-/// With more free space than this, no reserve is kept.
+/// A reserve is made when less than this is free, and removed when over twice this is.
 const NEARLY_FULL_BYTES: u64 = 1 << 30;
 /// Besides a segment, the reserve has room to flush a log, but takes no more than an eighth of a small disk for that.
 const SPARE_BYTES: u64 = 16 << 20;

@@ -91,7 +91,7 @@ impl Input {
         Ok(Box::new(std::fs::File::open(&self.path)?))
     }
 
-    /// As a file is that another program is still writing.
+    /// Programs often hide a file while they are still writing it.
     fn is_hidden(&self) -> bool {
         self.path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
     }

@@ -1,4 +1,5 @@
-//! What `serve` does beside answering: it takes up changed settings, and prunes under `--retain`.
+//! What `serve` does beside answering: it takes up changed settings, warns if the store's privacy settings become
+//! stricter than its own, and prunes under `--retain`.
 
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};

@@ -3,12 +3,12 @@
 //! Such a word may be a secret of letters only, which no look can tell from a word. So its place alone decides.
 
 use super::template::{HOLE, core};
-use crate::secrets::{MARKER_START, Secrecy, built_in_secrecy, is_stock_word};
+use crate::secrets::{MARKER_START, Secrecy, built_in_secrecy, is_among, is_stock_word};
 
 /// These may stand between a secret's name and its value.
 const LINKING_WORDS: &[&str] = &["is", "was", "=", "basic", "bearer", "token", "provided", "given"];
 
-/// These go on with the sentence or say what is wrong, as the stock words do. No other word is trusted to.
+/// Like the stock words, these go on with the sentence or say what is wrong. Any other word may be a value.
 #[rustfmt::skip]
 const SENTENCE_WORDS: &[&str] = &[
     "a", "an", "and", "are", "at", "but", "can", "could", "did", "does", "doesn't", "for", "from", "has", "in", "isn't",
@@ -35,7 +35,7 @@ pub fn is_given_value(words: &[&str], at: usize, has_secret_name: bool) -> bool 
     let follows_lead =
         previous.eq_ignore_ascii_case("bearer") || (at >= 2 && words[at - 2..at] == ["IDENTIFIED", "BY"]);
     let is_given = holds_value(word)
-        || ((follows_sign || follows_flag || follows_lead) && !tells_what_is_wrong(word))
+        || ((follows_sign || follows_flag || follows_lead) && !is_message_word(word))
         || goes_on_with_value(previous, word)
         || ends_pair(words, at)
         || (has_secret_name && follows_secret_name(words, at));
@@ -54,7 +54,7 @@ fn holds_value(spelled: &str) -> bool {
         || has_glued_value
         || word
             .split_once('=')
-            .is_some_and(|(key, value)| is_value(value) && !(names_cause(key) && tells_what_is_wrong(value)))
+            .is_some_and(|(key, value)| is_value(value) && !(names_cause(key) && is_message_word(value)))
         || word
             .replace("::", "")
             .split_once([':', '：'])
@@ -77,7 +77,7 @@ fn goes_on_with_value(previous: &str, word: &str) -> bool {
 fn ends_pair(words: &[&str], at: usize) -> bool {
     let Some(key) = at.checked_sub(1).and_then(|key| words[key].strip_suffix(':')) else { return false };
     let ends_clause = at + 1 == words.len() || words[at].ends_with([',', ';', ')', '.']);
-    ends_clause && !names_cause(key) && !tells_what_is_wrong(words[at])
+    ends_clause && !names_cause(key) && !is_message_word(words[at])
 }
 
 fn names_cause(key: &str) -> bool {
@@ -87,7 +87,7 @@ fn names_cause(key: &str) -> bool {
 
 /// `token: …` and `password is …`, but not `password is too short`.
 fn follows_secret_name(words: &[&str], at: usize) -> bool {
-    if tells_what_is_wrong(words[at]) {
+    if is_message_word(words[at]) {
         return false;
     }
     // After a colon, a passphrase may have several words.
@@ -103,19 +103,16 @@ fn follows_secret_name(words: &[&str], at: usize) -> bool {
         match built_in_secrecy(name).and_then(|_| built_in_secrecy(&whole_name())) {
             Some(Secrecy::Certain) => return is_next || has_colon,
             Some(_) if has_colon => return is_next,
-            _ if is_among(LINKING_WORDS, name) => {}
-            _ if tells_what_is_wrong(name) || has_colon => return false,
+            _ if is_among(LINKING_WORDS, core(name).as_bytes()) => {}
+            _ if is_message_word(name) || has_colon => return false,
             _ => is_next = false,
         }
     }
     false
 }
 
-fn tells_what_is_wrong(word: &str) -> bool {
-    is_stock_word(core(word).as_bytes()) || is_among(SENTENCE_WORDS, word) || is_among(LINKING_WORDS, word)
-}
-
-fn is_among(known: &[&str], word: &str) -> bool {
-    let word = core(word);
-    known.iter().any(|known| word.eq_ignore_ascii_case(known))
+/// Whether the word is known to belong to the message, and so is not a value.
+fn is_message_word(word: &str) -> bool {
+    let word = core(word).as_bytes();
+    is_stock_word(word) || is_among(SENTENCE_WORDS, word) || is_among(LINKING_WORDS, word)
 }

@@ -52,7 +52,7 @@ impl Harness {
         let root = folder.canonicalize().ok().filter(|root| root.is_dir());
         let root =
             root.with_context(|| format!("{} is not a folder; name the harness's", folder.display()))?;
-        let config = Config::load(settings, &[])?.for_executions();
+        let config = Config::load(settings)?.for_executions();
         ensure!(
             config.path.is_some(),
             "{} has no {}; write one with `tracemend init`",

@@ -48,8 +48,7 @@ pub fn routes() -> Router<Arc<Query>> {
 }
 
 pub fn not_found() -> Response {
-    let fault = Fault { status: StatusCode::NOT_FOUND, message: "there is no page at this address".into() };
-    failure(&Frame { here: &Address::of(""), versions: &[], kinds: &[], damage: &[], refused: &[] }, fault)
+    bare_failure(Fault { status: StatusCode::NOT_FOUND, message: "there is no page at this address".into() })
 }
 
 async fn visit(query: Arc<Query>, request: Request, path: &'static str, show: Show) -> Response {
@@ -66,12 +65,11 @@ async fn visit(query: Arc<Query>, request: Request, path: &'static str, show: Sh
             damage: &damage,
             refused: &refused,
         };
-        let reply = match versions.is_empty()
-            && here.get("id").is_none()
-            && (path != "/doctor" || refused.is_empty())
-        {
-            true => Ok(Reply::View(page::welcome(&origin))),
-            false => show(&Visit { query: &query, here: &here, versions: &versions }),
+        let has_refusals_to_show = path == "/doctor" && !refused.is_empty();
+        let reply = if versions.is_empty() && here.get("id").is_none() && !has_refusals_to_show {
+            Ok(Reply::View(page::welcome(&origin)))
+        } else {
+            show(&Visit { query: &query, here: &here, versions: &versions })
         };
         Ok(match reply {
             Ok(Reply::View(view)) => guarded(Html(frame.around(view))),
@@ -80,8 +78,12 @@ async fn visit(query: Arc<Query>, request: Request, path: &'static str, show: Sh
             Err(error) => failure(&frame, error.into()),
         })
     });
-    let bare = Frame { here: &Address::of(""), versions: &[], kinds: &[], damage: &[], refused: &[] };
-    answer.await.unwrap_or_else(|fault| failure(&bare, fault))
+    answer.await.unwrap_or_else(bare_failure)
+}
+
+/// A failure page that needs nothing from the store.
+fn bare_failure(fault: Fault) -> Response {
+    failure(&Frame { here: &Address::of(""), versions: &[], kinds: &[], damage: &[], refused: &[] }, fault)
 }
 
 /// It keeps the view's form, so that a mistyped filter can be mended in place.
