@@ -7,7 +7,7 @@ use tonic::Code;
 
 use super::MAX_REQUEST_BYTES;
 use crate::otlp;
-use crate::store::Cause;
+use crate::store::RefusalCause;
 
 #[derive(Debug)]
 pub struct Refusal {
@@ -45,13 +45,13 @@ impl Reason {
     ];
 
     /// `None` when the sender tries again, or sent no telemetry.
-    pub fn lasting_cause(self) -> Option<Cause> {
+    pub fn lasting_cause(self) -> Option<RefusalCause> {
         match self {
-            Self::Malformed => Some(Cause::Malformed),
-            Self::Unauthenticated => Some(Cause::Unauthenticated),
-            Self::Forbidden => Some(Cause::Forbidden),
-            Self::TooLarge => Some(Cause::TooLarge),
-            Self::Unsupported => Some(Cause::Unsupported),
+            Self::Malformed => Some(RefusalCause::Malformed),
+            Self::Unauthenticated => Some(RefusalCause::Unauthenticated),
+            Self::Forbidden => Some(RefusalCause::Forbidden),
+            Self::TooLarge => Some(RefusalCause::TooLarge),
+            Self::Unsupported => Some(RefusalCause::Unsupported),
             Self::WrongMethod | Self::TooSlow | Self::Busy | Self::Unwritable => None,
         }
     }

@@ -7,7 +7,7 @@ use super::call::{Call, Encoding};
 use super::counters::Counters;
 use crate::ingest::{Ingest, Receipt, Staged};
 use crate::otlp::{self, Signal};
-use crate::store::Cause;
+use crate::store::RefusalCause;
 
 #[derive(Clone)]
 pub struct Worker {
@@ -38,7 +38,7 @@ impl Worker {
         let receipt = self.ingest.commit(staged).map_err(|error| Refusal::unwritable(&error))?;
         self.counters.stored(&receipt);
         if receipt.refused_spans > 0 {
-            self.ingest.note_refused(Cause::BadId, receipt.refused_spans);
+            self.ingest.note_refused(RefusalCause::BadId, receipt.refused_spans);
         }
         Ok(receipt)
     }

@@ -9,7 +9,7 @@ use super::mask::{self, Pass};
 use super::{Ingest, Receipt, Rules, Staged};
 use crate::dialect::{Facts, Sender};
 use crate::otlp::{self, Export, InstrumentationScope, LogRecord, Resource, Span};
-use crate::store::{Frame, Record, SpanId, TraceId, Whole};
+use crate::store::{BatchEncoder, EncodedOtlp, Record, SpanId, TraceId};
 
 /// A resource is sent once and then goes with each of its scopes and records. These bound what one
 /// request can make of a huge one.
@@ -22,7 +22,7 @@ pub struct Intake<'a> {
     rules: &'a Rules,
     pass: Pass<'a>,
     received_s: Option<u32>,
-    frame: Frame,
+    frame: BatchEncoder,
     /// The record at hand, encoded.
     body: Vec<u8>,
     /// The bytes of origins so far, counted for each scope and for each record.
@@ -96,7 +96,7 @@ impl<'a> Intake<'a> {
     {
         self.pass.resource(resource);
         self.pass.scope(scope);
-        let origin = Whole::origin(resource, scope);
+        let origin = EncodedOtlp::origin(resource, scope);
         let (origin_crc, origin_bytes) = (crc32fast::hash(&origin), origin.len());
         self.charge(origin_bytes, 0)?;
         self.frame.start_origin(origin);
@@ -200,7 +200,7 @@ impl<'a> Intake<'a> {
             is_log: false,
             content_dropped,
             facts,
-            whole: None,
+            otlp: None,
         }
     }
 }

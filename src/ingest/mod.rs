@@ -18,7 +18,7 @@ use self::refusals::RefusalLog;
 use self::seen::Seen;
 use crate::config::Config;
 use crate::otlp::Export;
-use crate::store::{Cause, Health, Pace, Reading, Store, Writer, Written};
+use crate::store::{PendingWrite, RefusalCause, StampedNormaliser, Store, WriteMode, Writer, WriterHealth};
 
 /// Every method blocks, and may be called from many threads at once.
 pub struct Ingest {
@@ -33,14 +33,14 @@ pub struct Ingest {
 /// What the settings decide. One export goes by one set of rules, even if the settings change meanwhile.
 struct Rules {
     masker: Masker,
-    reading: Reading,
+    reading: StampedNormaliser,
 }
 
 impl Rules {
     fn new(store: &Store, config: &Config) -> Result<Arc<Self>> {
         Ok(Arc::new(Self {
             masker: Masker::new(&config.privacy, store.key())?,
-            reading: Reading::new(store, config),
+            reading: StampedNormaliser::new(store, config),
         }))
     }
 }
@@ -62,23 +62,23 @@ pub struct Receipt {
 #[must_use]
 pub struct Staged {
     receipt: Receipt,
-    written: Written,
+    written: PendingWrite,
 }
 
 impl Ingest {
     /// For `serve`: `commit` returns only after the sync. `spool_limit` bounds the log while segments cannot be written.
     pub fn live(store: &Store, config: &Config, spool_limit: u64) -> Result<Self> {
-        Self::new(store, config, Pace::Live { spool_limit })
+        Self::new(store, config, WriteMode::Live { spool_limit })
     }
 
     /// For `import`: repeats are counted and left out, and spans are durable once `close` returns.
     pub fn import(store: &Store, config: &Config) -> Result<Self> {
-        let ingest = Self::new(store, config, Pace::Bulk)?;
+        let ingest = Self::new(store, config, WriteMode::Bulk)?;
         let seen = Seen::new(store.snapshot(&ingest.rules().reading)?)?;
         Ok(Self { seen: Some(seen), ..ingest })
     }
 
-    fn new(store: &Store, config: &Config, pace: Pace) -> Result<Self> {
+    fn new(store: &Store, config: &Config, pace: WriteMode) -> Result<Self> {
         let rules = Rules::new(store, config)?;
         let (writer, refusals) = (Writer::open(store, &rules.reading, pace)?, RefusalLog::start(store)?);
         Ok(Self { store: store.clone(), rules: RwLock::new(rules), writer, seen: None, refusals })
@@ -87,7 +87,7 @@ impl Ingest {
     /// Exports that are staged from now on go by these settings. After an error the old ones stay.
     pub fn change_settings(&self, config: &Config) -> Result<()> {
         let rules = Rules::new(&self.store, config)?;
-        self.writer.change_reading(&rules.reading);
+        self.writer.change_normaliser(&rules.reading);
         *self.rules.write().unwrap_or_else(PoisonError::into_inner) = rules;
         Ok(())
     }
@@ -117,11 +117,11 @@ impl Ingest {
     }
 
     /// Counts requests, or spans, that their sender will not send again. It does not block.
-    pub fn note_refused(&self, cause: Cause, count: u64) {
+    pub fn note_refused(&self, cause: RefusalCause, count: u64) {
         self.refusals.add(cause, count);
     }
 
-    pub fn health(&self) -> Health {
+    pub fn health(&self) -> WriterHealth {
         self.writer.health()
     }
 

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use chrono::{NaiveDate, SubsecRound, Utc};
 use tracing::debug;
 
-use crate::store::{Cause, Refused, Store, unique_name};
+use crate::store::{RefusalCause, RefusalCount, Store, unique_name};
 
 /// While refusals keep coming, the pause between two writes doubles from the first of these to the second. So a
 /// few show at once, and a flood costs little.
@@ -31,7 +31,7 @@ struct Shared {
 
 #[derive(Default)]
 struct Counts {
-    by_day: BTreeMap<NaiveDate, Vec<Refused>>,
+    by_day: BTreeMap<NaiveDate, Vec<RefusalCount>>,
     unsaved_days: BTreeSet<NaiveDate>,
 }
 
@@ -47,10 +47,10 @@ impl RefusalLog {
     }
 
     /// It does not block.
-    pub fn add(&self, cause: Cause, count: u64) {
+    pub fn add(&self, cause: RefusalCause, count: u64) {
         let now = Utc::now().trunc_subsecs(0);
         let mut counts = hold(&self.shared.counts);
-        Refused { cause, count, first_at: now, last_at: now }
+        RefusalCount { cause, count, first_at: now, last_at: now }
             .add_to(counts.by_day.entry(now.date_naive()).or_default());
         counts.unsaved_days.insert(now.date_naive());
         let _ = self.wake.try_send(());

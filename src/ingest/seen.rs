@@ -9,7 +9,7 @@ use foldhash::HashSet;
 use foldhash::quality::RandomState;
 use tracing::debug;
 
-use crate::store::{Record, Snapshot, Source, Width};
+use crate::store::{Projection, Record, Snapshot, Source};
 
 pub struct Seen {
     known: Mutex<Known>,
@@ -27,7 +27,7 @@ struct Known {
 impl Seen {
     pub fn new(snapshot: Snapshot) -> Result<Self> {
         let timed = |source: Source| {
-            let outline = source.outline()?;
+            let outline = source.stats()?;
             Ok((outline.first_start_ns..=outline.last_start_ns, source))
         };
         let unread = snapshot.sources.into_iter().map(timed).collect::<Result<_>>()?;
@@ -49,7 +49,7 @@ impl Seen {
                 // At worst a copy is stored again, and readers drop it.
                 let scanned = source.scan(
                     |_| true,
-                    Width::Narrow,
+                    Projection::Facts,
                     |_, trace| identities.extend(trace.iter().map(identity)),
                 );
                 let _ = scanned.inspect_err(|error| debug!("cannot look for repeats: {error:#}"));

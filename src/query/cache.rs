@@ -22,7 +22,7 @@ use crate::analysis::Summary;
 use crate::analysis::day::DAY_NS;
 use crate::detect::Detectors;
 use crate::run::{Run, Scales, State};
-use crate::store::{self, Damage, Record, Snapshot, TraceKey, Width};
+use crate::store::{self, Damage, Projection, Record, Snapshot, TraceKey};
 
 const STATE_FILE: &str = "state";
 /// The caches of other settings and other releases are deleted once unused for this long.
@@ -153,7 +153,7 @@ impl Cache {
 
         let all = Mutex::new(Resolved::<Packed>::default());
         let new_sink = || Filer { detectors, resolved: Resolved::default() };
-        resolver.resolve(is_stale, Width::Narrow, new_sink, |filer| filer.hand_in(&all))?;
+        resolver.resolve(is_stale, Projection::Facts, new_sink, |filer| filer.hand_in(&all))?;
         let resolved = all.into_inner().unwrap_or_else(PoisonError::into_inner);
 
         for (date, mut packed) in resolved.days {

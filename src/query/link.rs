@@ -56,11 +56,11 @@ impl<T: Copy + Ord + Hash> Sets<T> {
 /// Sets of trace keys such that no run crosses two.
 pub fn groups(indexes: &[&Index]) -> Sets<TraceKey> {
     let run_ids = indexes.iter().flat_map(|index| index.run_ids()).collect();
-    let mut replies: Vec<_> = indexes.iter().flat_map(|index| index.sought()).collect();
+    let mut replies: Vec<_> = indexes.iter().flat_map(|index| index.response_references()).collect();
     let sought: HashSet<u32> = replies.iter().map(|(hash, _)| *hash).collect();
     if !sought.is_empty() {
         replies.extend(
-            indexes.iter().flat_map(|index| index.offered()).filter(|(hash, _)| sought.contains(hash)),
+            indexes.iter().flat_map(|index| index.response_ids()).filter(|(hash, _)| sought.contains(hash)),
         );
     }
     Sets::of(sharing(run_ids).chain(sharing(replies)))

@@ -7,7 +7,7 @@ use super::cache::{Cache, summary};
 use super::sample::Sample;
 use super::stored::Stored;
 use super::{Detail, Filter, Query, SHORTEST_ID};
-use crate::store::{Snapshot, TraceId, Width, run_id_hash};
+use crate::store::{Projection, Snapshot, TraceId, run_id_hash};
 
 impl Query {
     /// By run id, by one of its trace ids, or by an unambiguous start of its id.
@@ -41,7 +41,7 @@ impl Stored {
         let groups: HashSet<_> = keys.map(|key| resolver.group_of(key)).collect();
         let found = resolver.collect(
             |group| groups.contains(&group),
-            Width::Whole,
+            Projection::FactsAndOtlp,
             |run, records| {
                 let run = run?;
                 let is_named = run.totals.named.as_deref() == Some(id);

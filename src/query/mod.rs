@@ -33,7 +33,7 @@ use crate::config::Config;
 use crate::detect::{Detectors, Hit};
 use crate::dialect::Normaliser;
 use crate::run::Run;
-use crate::store::{IDENTITY_FILE, Record, Refused, Store};
+use crate::store::{IDENTITY_FILE, Record, RefusalCount, Store};
 
 /// Every method blocks, and sees each span that was acknowledged before it was called.
 #[derive(Clone)]
@@ -118,7 +118,7 @@ impl Query {
     }
 
     /// What collectors refused for good in the filter's time. Nobody knows whose spans those were.
-    pub fn refusals(&self, filter: &Filter) -> Result<Vec<Refused>> {
+    pub fn refusals(&self, filter: &Filter) -> Result<Vec<RefusalCount>> {
         match &self.data {
             Data::Store(stored) => stored.store.refusals(filter.since, filter.until),
             Data::Tables(_) => Ok(Vec::new()),

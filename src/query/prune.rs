@@ -19,7 +19,7 @@ use super::stored::Stored;
 use crate::analysis::Summary;
 use crate::analysis::day::{DAY_NS, Day};
 use crate::run::{Run, arrival_if_misdated};
-use crate::store::{Record, Room, SegmentName, Snapshot, TraceKey, Width, is_disk_full};
+use crate::store::{Projection, PruneSpace, Record, SegmentName, Snapshot, TraceKey, is_disk_full};
 
 /// A running collector flushes its log within this time.
 const FLUSH_WAIT: Duration = Duration::from_secs(15);
@@ -85,7 +85,7 @@ impl Query {
         let store = &stored.store;
         // Versions may have been suspended since the old files were written, or turned on.
         let kept_versions = store.keeps_versions()?;
-        let room = store.make_room();
+        let room = store.space_for_prune();
         let flush = || room.write(|| store.flush_abandoned_logs(&stored.reading));
         let mut first = Pruned::default();
         match flush() {
@@ -106,7 +106,7 @@ impl Query {
 
 impl Stored {
     /// `flush_wait` is how long old traces in a log are waited for.
-    fn delete_old(&self, before: DateTime<Utc>, flush_wait: Duration, room: &Room) -> Result<Pruned> {
+    fn delete_old(&self, before: DateTime<Utc>, flush_wait: Duration, room: &PruneSpace) -> Result<Pruned> {
         let started = Instant::now();
         let old = loop {
             let old = self.with_snapshot(|snapshot| self.old(snapshot, before, true))?;
@@ -115,7 +115,7 @@ impl Stored {
             }
             std::thread::sleep(POLL);
         };
-        room.may_take(&old.segments);
+        room.allow_deleting(&old.segments);
         if !old.keys.is_empty() {
             self.remember(before, &old, room)?;
         }
@@ -152,7 +152,7 @@ impl Stored {
         let resolver = self.resolver(snapshot)?;
         let (mut suspects, mut in_logs) = (HashSet::default(), HashSet::default());
         for (source, index) in resolver.sources() {
-            let outline = source.outline()?;
+            let outline = source.stats()?;
             if outline.first_start_ns < before_ns || outline.last_start_ns > now_ns {
                 suspects.extend(index.keys.iter().map(|key| resolver.group_of(*key)));
             }
@@ -162,7 +162,7 @@ impl Stored {
         }
         let doomed = |run, records: &[Record]| self.doomed(run, records, before_ns, &resolver);
         let mut old = Old::default();
-        for doomed in resolver.collect(|group| suspects.contains(&group), Width::Narrow, doomed)? {
+        for doomed in resolver.collect(|group| suspects.contains(&group), Projection::Facts, doomed)? {
             old.counts.ongoing += u64::from(doomed.is_ongoing);
             if doomed.keys.iter().any(|key| in_logs.contains(key)) {
                 old.counts.waiting += 1;
@@ -208,7 +208,7 @@ impl Stored {
     }
 
     /// Adds the runs that are about to go to their days' histories, a day at a time.
-    fn remember(&self, before: DateTime<Utc>, old: &Old, room: &Room) -> Result<()> {
+    fn remember(&self, before: DateTime<Utc>, old: &Old, room: &PruneSpace) -> Result<()> {
         // All is read first, since a full disk may cost the cache and some segments before the last day is written.
         let (days, norms) = self.with_cache(|cache| {
             let dates = cache.dates().filter(|date| *date <= before.date_naive());

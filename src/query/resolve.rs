@@ -13,7 +13,7 @@ use rayon::prelude::*;
 
 use super::link::{self, Sets};
 use crate::run::{self, Context, Run, Scales, Totals};
-use crate::store::{Index, Outline, Record, Snapshot, Source, TraceKey, Width};
+use crate::store::{Index, Projection, Record, Snapshot, Source, SourceStats, TraceKey};
 
 /// What resolving depends on besides the store.
 #[derive(Clone, Copy)]
@@ -46,7 +46,7 @@ pub fn run_key(totals: &Totals) -> TraceKey {
 }
 
 pub fn scales(snapshot: &Snapshot) -> Result<Scales> {
-    let outlines: Vec<_> = snapshot.sources.par_iter().map(Source::outline).collect::<Result<_>>()?;
+    let outlines: Vec<_> = snapshot.sources.par_iter().map(Source::stats).collect::<Result<_>>()?;
     Ok(Scales {
         list_tools: in_both(&outlines, |it| &it.list_tools, |it| &it.blank_tools),
         graded_evaluations: in_both(&outlines, |it| &it.binary_evaluations, |it| &it.scored_evaluations),
@@ -55,9 +55,9 @@ pub fn scales(snapshot: &Snapshot) -> Result<Scales> {
 
 /// What some outline has in its `first` set, and the same or another one in its `second`.
 fn in_both<T: Ord + Clone>(
-    outlines: &[&Outline],
-    first: fn(&Outline) -> &BTreeSet<T>,
-    second: fn(&Outline) -> &BTreeSet<T>,
+    outlines: &[&SourceStats],
+    first: fn(&SourceStats) -> &BTreeSet<T>,
+    second: fn(&SourceStats) -> &BTreeSet<T>,
 ) -> BTreeSet<T> {
     let firsts: BTreeSet<&T> = outlines.iter().flat_map(|outline| first(outline)).collect();
     outlines
@@ -73,7 +73,7 @@ impl<'a> Resolver<'a> {
         let opened = snapshot
             .sources
             .par_iter()
-            .map(|source| Ok((source.outline()?.first_start_ns, source, source.index()?)));
+            .map(|source| Ok((source.stats()?.first_start_ns, source, source.index()?)));
         let mut opened: Vec<_> = opened.collect::<Result<_>>()?;
         opened.sort_by_key(|(start_ns, ..)| *start_ns);
         let indexes: Vec<_> = opened.iter().map(|(.., index)| *index).collect();
@@ -103,7 +103,7 @@ impl<'a> Resolver<'a> {
     pub fn resolve<S: Sink>(
         &self,
         wanted: impl Fn(TraceKey) -> bool + Sync,
-        width: Width,
+        width: Projection,
         new_sink: impl Fn() -> S + Sync,
         done: impl Fn(S) -> Result<()> + Sync,
     ) -> Result<()> {
@@ -147,7 +147,7 @@ impl<'a> Resolver<'a> {
     pub fn collect<T: Send>(
         &self,
         wanted: impl Fn(TraceKey) -> bool + Sync,
-        width: Width,
+        width: Projection,
         pick: impl Fn(Option<Run>, &[Record]) -> Option<T> + Sync,
     ) -> Result<Vec<T>> {
         let all = Mutex::new(Vec::new());

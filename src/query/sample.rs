@@ -14,7 +14,7 @@ use crate::analysis::Summary;
 use crate::analysis::versions::{Stretch, began_ns};
 use crate::detect::{Detectors, Habits, Inspection, Norms};
 use crate::run::Totals;
-use crate::store::{TraceKey, Width, slice_of};
+use crate::store::{Projection, TraceKey, slice_of};
 use crate::text::Name;
 
 const SAMPLE_RUNS: usize = 1_000;
@@ -62,14 +62,15 @@ impl Sample {
     fn read_first_slices(&mut self, resolver: &Resolver, agents: &BTreeMap<&Name, u64>) -> Result<()> {
         let mut groups = HashSet::default();
         for (agent, slices) in agents {
-            let keys = resolver.sources().flat_map(|(_, index)| index.keys_near(agent)).flatten();
+            let keys =
+                resolver.sources().flat_map(|(_, index)| index.candidate_keys_for_agent(agent)).flatten();
             groups.extend(
                 keys.map(|key| resolver.group_of(*key)).filter(|group| slice_of(*group, *slices) == 0),
             );
         }
         let runs = resolver.collect(
             |group| groups.contains(&group),
-            Width::Narrow,
+            Projection::Facts,
             |run, _| {
                 let totals = run?.totals;
                 let (key, run) = (run_key(&totals), Sampled::of(&totals)?);

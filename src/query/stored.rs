@@ -20,7 +20,7 @@ use crate::analysis::Summary;
 use crate::analysis::day::Day;
 use crate::config::Config;
 use crate::detect::Detectors;
-use crate::store::{ReadError, Reading, Snapshot, Store};
+use crate::store::{ReadError, Snapshot, StampedNormaliser, Store};
 
 /// How often a read starts again because compaction or `prune` replaced a file under it.
 const READ_TRIES: usize = 20;
@@ -28,7 +28,7 @@ const READ_TRIES: usize = 20;
 #[derive(Clone)]
 pub struct Stored {
     pub store: Store,
-    pub reading: Reading,
+    pub reading: StampedNormaliser,
     pub detectors: Detectors,
     pub cache: Option<PathBuf>,
     /// Where the histogram's counts are kept. Another `[attributes]` makes other runs, and so has its own.
@@ -51,7 +51,8 @@ impl Stored {
         let settings =
             (env!("CARGO_PKG_VERSION"), build, &config.attributes, &config.detectors, &config.rules);
         let name = hex::encode(&Sha256::digest(serde_json::to_vec(&settings)?)[..8]);
-        let (reading, cache) = (Reading::new(&store, config), Some(store.cache_folder().join(name)));
+        let (reading, cache) =
+            (StampedNormaliser::new(&store, config), Some(store.cache_folder().join(name)));
         let mapping = crc32fast::hash(&serde_json::to_vec(&config.attributes)?);
         let counters = Some(store.counters_folder().join(format!("{mapping:08x}")));
         Ok(Self {

@@ -7,7 +7,7 @@ use super::*;
 use crate::ingest::Ingest;
 use crate::otlp::{self, Export};
 use crate::run::State;
-use crate::store::{Reading, Width};
+use crate::store::{Projection, StampedNormaliser};
 
 /// A store with a fixed key, so that its digests are the same each time.
 fn store_in(folder: &tempfile::TempDir) -> Store {
@@ -100,10 +100,10 @@ fn facts_change_only_with_the_dialects_version() {
     ingest.close().unwrap();
 
     let mut facts = Vec::new();
-    for source in store.snapshot(&Reading::new(&store, &config)).unwrap().sources {
+    for source in store.snapshot(&StampedNormaliser::new(&store, &config)).unwrap().sources {
         let add =
             |_, records: &[Record]| facts.extend(records.iter().map(|record| format!("{:?}", record.facts)));
-        source.scan(|_| true, Width::Narrow, add).unwrap();
+        source.scan(|_| true, Projection::Facts, add).unwrap();
     }
     facts.sort();
     assert_eq!(

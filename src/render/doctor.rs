@@ -8,7 +8,7 @@ use super::layout::{Block, Line, Look, Tone};
 use super::refusals::Refusal;
 use super::terminal::{count, counted};
 use crate::analysis::doctor::{Checkup, Problem, Sight};
-use crate::store::Refused;
+use crate::store::RefusalCount;
 
 /// More versions than this are counted and not listed.
 const LISTED_VERSIONS: usize = 4;
@@ -48,7 +48,7 @@ struct Gap<'a> {
 }
 
 impl<'a> Diagnosis<'a> {
-    pub fn new(checkups: &'a [Checkup], damage: &'a [String], refused: &[Refused]) -> Self {
+    pub fn new(checkups: &'a [Checkup], damage: &'a [String], refused: &[RefusalCount]) -> Self {
         let gap = |Problem { name, runs, says, fixes, example }: &'a Problem| Gap {
             problem: name,
             runs: *runs,
@@ -79,7 +79,7 @@ impl<'a> Diagnosis<'a> {
     }
 }
 
-pub fn blocks(checkups: &[Checkup], damage: &[String], refused: &[Refused]) -> Vec<Block> {
+pub fn blocks(checkups: &[Checkup], damage: &[String], refused: &[RefusalCount]) -> Vec<Block> {
     let mut blocks: Vec<_> = checkups.iter().flat_map(|checkup| agent(checkup, refused)).collect();
     blocks.extend(refusals(refused));
     if !damage.is_empty() {
@@ -89,7 +89,7 @@ pub fn blocks(checkups: &[Checkup], damage: &[String], refused: &[Refused]) -> V
     blocks
 }
 
-pub fn refusals(refused: &[Refused]) -> Vec<Block> {
+pub fn refusals(refused: &[RefusalCount]) -> Vec<Block> {
     if refused.is_empty() {
         return Vec::new();
     }
@@ -105,7 +105,7 @@ pub fn refusals(refused: &[Refused]) -> Vec<Block> {
 }
 
 /// `refused` is for the whole store, since a refused request may have come from any agent.
-pub fn agent(it: &Checkup, refused: &[Refused]) -> Vec<Block> {
+pub fn agent(it: &Checkup, refused: &[RefusalCount]) -> Vec<Block> {
     let mut speaks = listed(it.conventions.iter().copied());
     if !it.frameworks.is_empty() {
         speaks += &format!(", from {}", listed(it.frameworks.iter().copied()));

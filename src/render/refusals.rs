@@ -5,11 +5,11 @@ use serde::Serialize;
 
 use super::number::moment;
 use super::terminal::counted;
-use crate::store::{Cause, Refused};
+use crate::store::{RefusalCause, RefusalCount};
 
 #[derive(Serialize)]
 pub struct Refusal {
-    reason: Cause,
+    reason: RefusalCause,
     count: u64,
     first_at: DateTime<Utc>,
     last_at: DateTime<Utc>,
@@ -18,34 +18,34 @@ pub struct Refusal {
 }
 
 impl Refusal {
-    pub fn new(refused: &Refused) -> Self {
-        let &Refused { cause, count, first_at, last_at } = refused;
+    pub fn new(refused: &RefusalCount) -> Self {
+        let &RefusalCount { cause, count, first_at, last_at } = refused;
         let (why, fix) = match cause {
-            Cause::TooLarge => {
+            RefusalCause::TooLarge => {
                 ("too large (413)", "Send smaller batches, as with `OTEL_BSP_MAX_EXPORT_BATCH_SIZE=64`.")
             }
-            Cause::Malformed => (
+            RefusalCause::Malformed => (
                 "malformed (400)",
                 "Check that the sender speaks OTLP, with the right `Content-Type`. The log of `serve` has the fault.",
             ),
-            Cause::Unsupported => (
+            RefusalCause::Unsupported => (
                 "having an unknown type or compression (415)",
                 "Send OTLP as protobuf or JSON, plain or in gzip, deflate or zstd.",
             ),
-            Cause::Unauthenticated => (
+            RefusalCause::Unauthenticated => (
                 "lacking a valid token (401)",
                 "If the sender is yours, give it `OTEL_EXPORTER_OTLP_HEADERS=authorization=Bearer%20TOKEN`.",
             ),
-            Cause::Forbidden => (
+            RefusalCause::Forbidden => (
                 "sent to an unknown host or by another web site (403)",
                 "If the sender is yours, list the name that it uses with `--allow-host`.",
             ),
-            Cause::BadId => (
+            RefusalCause::BadId => (
                 "lacking a valid trace id or span id",
                 "Give each span ids of 16 and 8 bytes that are not all zeros.",
             ),
         };
-        let what = counted(count, if cause == Cause::BadId { "span" } else { "request" });
+        let what = counted(count, if cause == RefusalCause::BadId { "span" } else { "request" });
         let (first, last) = (moment(first_at), moment(last_at));
         let when = if first == last { format!("at {last}") } else { format!("from {first} to {last}") };
         Self {

@@ -6,7 +6,7 @@ use super::frame::Frame;
 use super::tree::Tree;
 use super::{Run, Step, StepKind};
 use crate::dialect::{Control, Digest, Normaliser, Role, Wording};
-use crate::store::{Body, Record};
+use crate::store::{Record, SpanOrLog};
 
 /// Any text is `None` when the trace, or the store, does not have it.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -138,11 +138,11 @@ fn with_logs(tree: &Tree, at: usize, normaliser: &Normaliser) -> (Option<String>
 }
 
 fn read(record: &Record, normaliser: &Normaliser) -> Option<(Option<String>, Wording)> {
-    let sent = record.sent()?;
+    let sent = record.decode_otlp()?;
     let sender = normaliser.sender(&sent.resource, &sent.scope);
     let (name, wording) = match &sent.body {
-        Body::Span(span) => (Some(span.name.clone()), sender.span_wording(span)),
-        Body::Log(log) => (None, sender.log_wording(log)),
+        SpanOrLog::Span(span) => (Some(span.name.clone()), sender.span_wording(span)),
+        SpanOrLog::Log(log) => (None, sender.log_wording(log)),
     };
     Some((name, if record.content_dropped { Wording::default() } else { wording }))
 }

@@ -83,7 +83,7 @@ fn record() -> impl Strategy<Value = Record> {
                 is_log: false,
                 content_dropped: false,
                 facts: Normaliser::new(&Config::default(), key).sender(&resource, &scope).span(&span),
-                whole: None,
+                otlp: None,
             }
         },
     )

@@ -14,9 +14,9 @@ use prost::encoding::{WireType, encode_key, encode_varint};
 use super::block::{self, Block};
 use super::log::FRAME_HEADER_BYTES;
 use super::proto::{Batch, Entry, Packed};
-use super::reading::Stamp;
-use super::record::Content;
-use super::{Record, SpanId, TraceId, Whole};
+use super::reading::NormaliserStamp;
+use super::record::StoredBody;
+use super::{EncodedOtlp, Record, SpanId, TraceId};
 use crate::dialect::{Digest, Facts, Labels, Tokens};
 use crate::otlp::wire::fields;
 
@@ -37,7 +37,7 @@ const MIN_BLOCK_BYTES: usize = 256 << 10;
 const RECENT_LABELS: usize = 24;
 
 /// One request's records, encoded after room for the frame's header.
-pub struct Frame {
+pub struct BatchEncoder {
     bytes: Vec<u8>,
     /// The bodies that are not in `bytes` yet, and their number.
     bodies: (Vec<u8>, u32),
@@ -48,8 +48,8 @@ pub struct Frame {
     labels: Vec<Arc<Labels>>,
 }
 
-impl Frame {
-    pub(super) fn new(stamp: Stamp, received_s: Option<u32>, request_bytes: usize) -> Self {
+impl BatchEncoder {
+    pub(super) fn new(stamp: NormaliserStamp, received_s: Option<u32>, request_bytes: usize) -> Self {
         let mut bytes = Vec::with_capacity(FRAME_HEADER_BYTES + request_bytes / 3);
         let bodies = (Vec::with_capacity(request_bytes.min(2 * BLOCK_BYTES)), 0);
         bytes.resize(FRAME_HEADER_BYTES, 0);
@@ -61,7 +61,7 @@ impl Frame {
         self.labels.is_empty()
     }
 
-    /// `origin` comes from [`Whole::origin`].
+    /// `origin` comes from [`EncodedOtlp::origin`].
     pub fn start_origin(&mut self, origin: Bytes) {
         self.unwritten_origin = Some(origin);
     }
@@ -143,7 +143,11 @@ fn put(field: u32, content: &[u8], out: &mut Vec<u8>) {
 }
 
 /// Adds a payload's records to `records`. They share its memory.
-pub fn decode(payload: &Bytes, known: &mut KnownLabels, records: &mut Vec<Record>) -> Result<Stamp> {
+pub fn decode(
+    payload: &Bytes,
+    known: &mut KnownLabels,
+    records: &mut Vec<Record>,
+) -> Result<NormaliserStamp> {
     let (mut head, mut labels, mut origin) = (Batch::default(), Vec::new(), Bytes::new());
     let (mut fields, mut entries, mut bodies) = (fields(payload), Vec::new(), Vec::new());
     while let Some(field) = fields.next() {
@@ -158,11 +162,11 @@ pub fn decode(payload: &Bytes, known: &mut KnownLabels, records: &mut Vec<Record
                     origin.clone(),
                 ));
             }
-            BODIES => bodies.push(Content::Plain(payload.slice_ref(field.content))),
+            BODIES => bodies.push(StoredBody::Plain(payload.slice_ref(field.content))),
             PACKED_BODIES => {
                 let block = Arc::new(Block::new(Packed::decode(payload.slice_ref(field.content))?));
                 ensure!(bodies.len() + block.packed.count as usize <= entries.len(), "a block is malformed");
-                bodies.extend((0..block.packed.count).map(|item| Content::Packed(block.clone(), item)));
+                bodies.extend((0..block.packed.count).map(|item| StoredBody::Packed(block.clone(), item)));
             }
             _ => head.merge(field.encoded)?,
         }
@@ -176,10 +180,10 @@ pub fn decode(payload: &Bytes, known: &mut KnownLabels, records: &mut Vec<Record
             head.received_s,
             labels,
             payload.slice_ref(exchange),
-            Whole { origin, body },
+            EncodedOtlp { origin, body },
         ));
     }
-    Ok(Stamp(head.normaliser))
+    Ok(NormaliserStamp(head.normaliser))
 }
 
 fn record(
@@ -187,7 +191,7 @@ fn record(
     received_s: Option<u32>,
     labels: Arc<Labels>,
     exchange: Bytes,
-    whole: Whole,
+    otlp: EncodedOtlp,
 ) -> Record {
     Record {
         trace_id: TraceId(
@@ -219,7 +223,7 @@ fn record(
             conversation_id: entry.conversation_id.map(Into::into),
             exchange,
         },
-        whole: Some(Box::new(whole)),
+        otlp: Some(Box::new(otlp)),
     }
 }
 

@@ -10,9 +10,9 @@ use parquet::data_type::ByteArray;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 
 use super::batch::KnownLabels;
-use super::record::Content;
+use super::record::StoredBody;
 use super::table::{Cell, Cells, ColumnSink, into_bytes};
-use super::{Record, SpanId, TraceId, Whole, Width};
+use super::{EncodedOtlp, Projection, Record, SpanId, TraceId};
 use crate::dialect::{Digest, Facts, Labels, Tokens};
 use crate::text::Name;
 
@@ -110,8 +110,8 @@ pub fn write(mut sink: ColumnSink<'_, '_, Vec<u8>, Record>) -> Result<()> {
     sink.put(|record| {
         Some(&record.facts.exchange).filter(|json| !json.is_empty()).cloned().map(ByteArray::from)
     })?;
-    sink.put(|record| Some(ByteArray::from(record.whole.as_ref()?.origin.clone())))?;
-    sink.put(|record| Some(ByteArray::from(record.whole.as_ref()?.body.bytes()?.clone())))
+    sink.put(|record| Some(ByteArray::from(record.otlp.as_ref()?.origin.clone())))?;
+    sink.put(|record| Some(ByteArray::from(record.otlp.as_ref()?.body.bytes()?.clone())))
 }
 
 /// Finds a row group's columns by name.
@@ -133,7 +133,7 @@ impl<F: Fn(&str) -> Result<Option<ColumnReader>>> ColumnSource<F> {
 pub fn read(
     open: impl Fn(&str) -> Result<Option<ColumnReader>>,
     rows: usize,
-    width: Width,
+    projection: Projection,
     known: &mut KnownLabels,
 ) -> Result<Vec<Record>> {
     let source = ColumnSource { open, rows };
@@ -160,9 +160,9 @@ pub fn read(
     let mut task_id = source.get::<ByteArray>("task_id")?;
     let mut conversation_id = source.get::<ByteArray>("conversation_id")?;
     let mut exchange = source.get::<ByteArray>("exchange")?;
-    let mut wide = match width {
-        Width::Narrow => None,
-        Width::Whole => Some([source.get::<ByteArray>("origin")?, source.get("body")?]),
+    let mut wide = match projection {
+        Projection::Facts => None,
+        Projection::FactsAndOtlp => Some([source.get::<ByteArray>("origin")?, source.get("body")?]),
     };
 
     let number = |cells: &mut Cells<i64>| cells.take().map(|number| number as u64);
@@ -210,10 +210,11 @@ pub fn read(
                 conversation_id: name(&mut conversation_id),
                 exchange: bytes(&mut exchange).unwrap_or_default(),
             },
-            whole: match &mut wide {
-                Some([origin, body]) => {
-                    Some(Box::new(Whole { origin: bytes(origin)?, body: Content::Plain(bytes(body)?) }))
-                }
+            otlp: match &mut wide {
+                Some([origin, body]) => Some(Box::new(EncodedOtlp {
+                    origin: bytes(origin)?,
+                    body: StoredBody::Plain(bytes(body)?),
+                })),
                 None => None,
             },
         })

@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 use tracing::warn;
 
-use super::manifest::Manifest;
+use super::manifest::{Manifest, path_of};
 use super::prefix::Prefix;
 use super::segment::{SegmentInfo, SegmentWriter};
-use super::source::SourceFile;
-use super::{ReadError, Reading, Record, Snapshot, Source, Store, TraceKey, Width, failpoint};
+use super::source::{SourceFile, segment_id};
+use super::{Projection, ReadError, Record, Snapshot, Source, StampedNormaliser, Store, TraceKey, failpoint};
 
 /// Segments merge this many at a time, with others of about their size, so a span is rewritten a few times at most.
 const FAN_IN: usize = 4;
@@ -59,13 +59,26 @@ impl Prefix {
             );
             return Ok(Some(self.store.manifest(&self.name)?.0));
         };
-        let stamp = reading.stamp_after(inputs.iter().map(|segment| segment.normaliser));
-        let merged = self.store.put_segment(&self.name, "", merged, stamp)?;
+        let stamps: Vec<_> = inputs.iter().map(|segment| segment.normaliser).collect();
+        let made_from = if reading.keeps_facts(&stamps) { self.source_ids(&names)? } else { Vec::new() };
+        let merged =
+            self.store.put_segment(&self.name, "", merged, reading.stamp_after(stamps), made_from)?;
         failpoint::reach("compact-before-publish")?;
         let manifest =
             self.store.change_manifest(&self.name, |manifest| manifest.replace(&names, merged.as_ref()))?;
         failpoint::reach("compact-after-publish")?;
         Ok(Some(manifest))
+    }
+
+    /// The ids that a snapshot gives these segments; none if one of them is gone.
+    fn source_ids(&self, names: &[&str]) -> Result<Vec<String>> {
+        let mut ids = Vec::new();
+        for (name, file) in self.store.objects.files(&path_of(&self.name, ""))? {
+            if names.contains(&name.as_str()) {
+                ids.push(segment_id(&self.name, &name, &file));
+            }
+        }
+        Ok(if ids.len() == names.len() { ids } else { Vec::new() })
     }
 }
 
@@ -79,7 +92,7 @@ fn mergeable<'a>(segments: impl Iterator<Item = &'a SegmentInfo>) -> Option<Vec<
             .push(segment);
     }
     let mut tier = tiers.into_values().find(|tier| tier.len() >= FAN_IN)?;
-    tier.sort_by_key(|segment| segment.outline.first_start_ns);
+    tier.sort_by_key(|segment| segment.stats.first_start_ns);
     tier.truncate(FAN_IN);
     Some(tier)
 }
@@ -92,8 +105,7 @@ pub(super) fn merge(sources: &[Source], keep: impl Fn(TraceKey, &[Record]) -> bo
             // A row group is cut short when its spans are large, so many groups also mean much memory.
             let index = source.index()?;
             let packed_rows = index.blocks.iter().map(|block| block.bytes / USUAL_BODY_BYTES).sum();
-            cost +=
-                info.outline.rows.max(index.groups.len().saturating_sub(1) as u64 * 3_000).max(packed_rows);
+            cost += info.stats.rows.max(index.groups.len().saturating_sub(1) as u64 * 3_000).max(packed_rows);
         }
     }
     let slices = cost / SLICE_ROWS + 1;
@@ -102,7 +114,7 @@ pub(super) fn merge(sources: &[Source], keep: impl Fn(TraceKey, &[Record]) -> bo
         let mut traces = BTreeMap::<TraceKey, Vec<Record>>::new();
         for source in sources {
             let wanted = |key| super::slice_of(key, slices) == slice;
-            source.scan(wanted, Width::Whole, |key, trace| {
+            source.scan(wanted, Projection::FactsAndOtlp, |key, trace| {
                 if keep(key, trace) {
                     traces.entry(key).or_default().extend_from_slice(trace);
                 }
@@ -117,7 +129,12 @@ pub(super) fn merge(sources: &[Source], keep: impl Fn(TraceKey, &[Record]) -> bo
 }
 
 impl Store {
-    pub(super) fn snapshot_of(&self, reading: &Reading, writer: &str, segments: &[&SegmentInfo]) -> Snapshot {
+    pub(super) fn snapshot_of(
+        &self,
+        reading: &StampedNormaliser,
+        writer: &str,
+        segments: &[&SegmentInfo],
+    ) -> Snapshot {
         let mut snapshot = Snapshot::empty(self, reading);
         for segment in segments {
             snapshot.add(segment.name.clone(), writer, SourceFile::Segment((*segment).clone()));

@@ -11,7 +11,7 @@ use super::manifest::{self, path_of};
 use super::prefix::{PRUNED, Prefix};
 use super::segment::SegmentInfo;
 use super::source::SourceFile;
-use super::{ReadError, Reading, Record, Room, Snapshot, Store, TraceKey, failpoint};
+use super::{PruneSpace, ReadError, Record, Snapshot, StampedNormaliser, Store, TraceKey, failpoint};
 
 #[derive(Clone)]
 pub struct SegmentName {
@@ -36,7 +36,7 @@ impl Snapshot {
 
 impl Store {
     /// Turns the logs of dead writers into segments.
-    pub fn flush_abandoned_logs(&self, reading: &Reading) -> Result<()> {
+    pub fn flush_abandoned_logs(&self, reading: &StampedNormaliser) -> Result<()> {
         Prefix::flush_abandoned(self, reading)
     }
 
@@ -51,10 +51,10 @@ impl Store {
     }
 
     /// Deletes whole segments. If a merge has replaced one meanwhile, its traces are left to [`Self::delete_traces`].
-    pub fn delete_segments(&self, segments: &[SegmentName], room: &Room) -> Result<()> {
+    pub fn delete_segments(&self, segments: &[SegmentName], space: &PruneSpace) -> Result<()> {
         for of_writer in segments.chunk_by(|a, b| a.writer == b.writer) {
             let writer = &of_writer[0].writer;
-            let manifest = room.write(|| {
+            let manifest = space.write(|| {
                 self.change_manifest(writer, |manifest| {
                     let held =
                         of_writer.iter().map(|segment| &*segment.name).filter(|name| manifest.holds(name));
@@ -63,7 +63,7 @@ impl Store {
                     !held.is_empty() && manifest.replace(&held, None)
                 })
             })?;
-            room.write(|| self.delete_retired(writer, manifest.clone(), 0))?;
+            space.write(|| self.delete_retired(writer, manifest.clone(), 0))?;
         }
         Ok(())
     }
@@ -72,11 +72,11 @@ impl Store {
     /// stays if it has a record that `must_stay`, such as a new span that came after the traces were chosen.
     pub fn delete_traces(
         &self,
-        reading: &Reading,
+        reading: &StampedNormaliser,
         snapshot: &Snapshot,
         doomed: &HashSet<TraceKey>,
         must_stay: impl Fn(&Record) -> bool,
-        room: &Room,
+        space: &PruneSpace,
     ) -> Result<Vec<String>> {
         let keep = |key, records: &[Record]| !doomed.contains(&key) || records.iter().any(&must_stay);
         let mut spared = Vec::new();
@@ -84,11 +84,11 @@ impl Store {
             if let SourceFile::Segment(old) = &source.file
                 && source.index()?.keys.iter().any(|key| doomed.contains(key))
             {
-                spared.extend(self.rewrite(reading, &source.writer, old, keep, room)?);
+                spared.extend(self.rewrite(reading, &source.writer, old, keep, space)?);
             }
         }
         for writer in snapshot.writers.keys() {
-            room.write(|| self.delete_retired(writer, self.manifest(writer)?.0, 0))?;
+            space.write(|| self.delete_retired(writer, self.manifest(writer)?.0, 0))?;
         }
         Ok(spared)
     }
@@ -96,26 +96,26 @@ impl Store {
     /// Gives the segment's damage if it has any, and then leaves it: a copy would lose its newer spans for good.
     fn rewrite(
         &self,
-        reading: &Reading,
+        reading: &StampedNormaliser,
         writer: &str,
         old: &SegmentInfo,
         keep: impl Fn(TraceKey, &[Record]) -> bool,
-        room: &Room,
+        space: &PruneSpace,
     ) -> Result<Option<String>> {
         let alone = self.snapshot_of(reading, writer, &[old]);
-        let new = room.write(|| {
+        let new = space.write(|| {
             let rest = merge(&alone.sources, &keep)?;
             if !alone.damage().is_empty() {
                 return Ok(None);
             }
-            self.put_segment(writer, PRUNED, rest, reading.stamp_after([old.normaliser]))
+            self.put_segment(writer, PRUNED, rest, reading.stamp_after([old.normaliser]), Vec::new())
         })?;
         if let Some(damage) = alone.damage().into_keys().next() {
             return Ok(Some(damage));
         }
         failpoint::reach("prune-before-publish")?;
         let replaced = Cell::new(false);
-        let manifest = room.write(|| {
+        let manifest = space.write(|| {
             self.change_manifest(writer, |manifest| {
                 manifest.epoch += 1;
                 replaced.set(manifest.replace(&[&old.name], new.as_ref()));
@@ -127,7 +127,7 @@ impl Store {
         if !replaced.get() {
             return Err(ReadError::Replaced(old.name.clone()).into());
         }
-        room.write(|| self.delete_retired(writer, manifest.clone(), 0))?;
+        space.write(|| self.delete_retired(writer, manifest.clone(), 0))?;
         Ok(None)
     }
 }

@@ -8,7 +8,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tracing::warn;
 
-use super::{PRIVACY_FILE, Store, local, snapshot};
+use super::objects::version_of;
+use super::{PRIVACY_FILE, Store, local};
 
 impl Store {
     /// Keeps a small document, such as an attempted edit, under a topic. Safe from many processes.
@@ -28,9 +29,8 @@ impl Store {
     /// The days that have a history, each with a stamp that changes whenever its history does.
     pub fn history_stamps(&self) -> Result<BTreeMap<NaiveDate, String>> {
         let files = self.objects.files("history")?;
-        let dated = |(name, file): &(String, _)| {
-            Some((name.strip_suffix(".json")?.parse().ok()?, snapshot::stamp(file)))
-        };
+        let dated =
+            |(name, file): &(String, _)| Some((name.strip_suffix(".json")?.parse().ok()?, version_of(file)));
         Ok(files.iter().filter_map(dated).collect())
     }
 

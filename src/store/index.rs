@@ -29,7 +29,7 @@ pub fn agent_hashes(records: &[Record]) -> Vec<u32> {
 
 impl Index {
     /// Each run of the agent has a trace among the keys that some index gives here.
-    pub fn keys_near(&self, agent: &str) -> Vec<&[TraceKey]> {
+    pub fn candidate_keys_for_agent(&self, agent: &str) -> Vec<&[TraceKey]> {
         let (hash, mut rest, mut near) = (crc32fast::hash(agent.as_bytes()), &self.keys[..], Vec::new());
         for group in &self.groups {
             let keys = rest.split_off(..group.traces as usize);
@@ -44,12 +44,12 @@ impl Index {
         self.pairs(&self.run_ids)
     }
 
-    pub fn offered(&self) -> impl Iterator<Item = (u32, TraceKey)> {
-        self.pairs(&self.offered)
+    pub fn response_ids(&self) -> impl Iterator<Item = (u32, TraceKey)> {
+        self.pairs(&self.response_ids)
     }
 
-    pub fn sought(&self) -> impl Iterator<Item = (u32, TraceKey)> {
-        self.pairs(&self.sought)
+    pub fn response_references(&self) -> impl Iterator<Item = (u32, TraceKey)> {
+        self.pairs(&self.response_references)
     }
 
     fn pairs<'a>(&'a self, links: &'a Option<Links>) -> impl Iterator<Item = (u32, TraceKey)> {
@@ -65,7 +65,7 @@ impl Index {
 
 /// What a manifest says of a segment's records, so that most questions never open it.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Outline {
+pub struct SourceStats {
     pub rows: u64,
     pub first_start_ns: u64,
     pub last_start_ns: u64,
@@ -82,7 +82,7 @@ pub struct Outline {
 #[derive(Default)]
 pub struct IndexBuilder {
     pub index: Index,
-    pub outline: Outline,
+    pub stats: SourceStats,
     /// For each kind of link, the position of the last trace that had one.
     last_linked: [usize; 3],
 }
@@ -101,7 +101,7 @@ impl IndexBuilder {
         self.index.keys.push(first.trace_id.key());
         self.index.rows.push(trace.len() as u32);
         for record in trace {
-            self.outline.add(record);
+            self.stats.add(record);
             let facts = &record.facts;
             let reply = facts.response_id.filter(|_| facts.labels.role == Role::Model);
             let original = facts.response_id.filter(|_| facts.labels.seeks == Some(Seeks::Original));
@@ -111,10 +111,10 @@ impl IndexBuilder {
                 link(&mut self.index.run_ids, last_run_id, position, run_id_hash(run_id));
             }
             if let Some(id) = reply {
-                link(&mut self.index.offered, last_offered, position, id as u32);
+                link(&mut self.index.response_ids, last_offered, position, id as u32);
             }
             for id in original.into_iter().chain(judged) {
-                link(&mut self.index.sought, last_sought, position, id as u32);
+                link(&mut self.index.response_references, last_sought, position, id as u32);
             }
         }
     }
@@ -130,7 +130,7 @@ fn link(links: &mut Option<Links>, last_position: &mut usize, position: usize, h
     }
 }
 
-impl Outline {
+impl SourceStats {
     fn add(&mut self, record: &Record) {
         self.first_start_ns =
             if self.rows == 0 { record.start_ns } else { self.first_start_ns.min(record.start_ns) };

@@ -16,8 +16,8 @@ use anyhow::{Context, Result, ensure};
 use bytes::Bytes;
 
 use super::batch::{self, KnownLabels};
-use super::reading::Stamp;
-use super::{FORMAT, Reading, Record, failpoint, local};
+use super::reading::NormaliserStamp;
+use super::{FORMAT, Record, StampedNormaliser, failpoint, local};
 
 const MAGIC: &[u8; 7] = b"TMWALOG";
 const HEADER_BYTES: usize = MAGIC.len() + 1;
@@ -72,7 +72,7 @@ impl LogFolder {
     }
 
     /// Decodes a file's content, into records in the order of a segment.
-    pub fn decode(&self, number: u64, content: Bytes, reading: &Reading) -> Result<Contents> {
+    pub fn decode(&self, number: u64, content: Bytes, reading: &StampedNormaliser) -> Result<Contents> {
         let version =
             content.strip_prefix(MAGIC).and_then(<[u8]>::first).map_or(0, |version| u32::from(*version));
         ensure!(
@@ -96,7 +96,8 @@ impl LogFolder {
             stamps.push(stamp);
         }
         Record::arrange(&mut records);
-        Ok(Contents { records, stamp: reading.stamp_after(stamps), damaged })
+        let facts_unchanged = reading.keeps_facts(&stamps);
+        Ok(Contents { records, facts_unchanged, stamp: reading.stamp_after(stamps), damaged })
     }
 
     /// The sound payloads, and whether anything but a torn tail had to be skipped.
@@ -134,7 +135,9 @@ fn is_torn(tail: &[u8]) -> bool {
 
 pub struct Contents {
     pub records: Vec<Record>,
-    pub stamp: Stamp,
+    pub stamp: NormaliserStamp,
+    /// All frames had one stamp, and no facts were derived again.
+    pub facts_unchanged: bool,
     pub damaged: bool,
 }
 

@@ -44,6 +44,8 @@ mod source;
 mod space;
 mod spool;
 pub mod table;
+#[cfg(test)]
+mod tests;
 mod writer;
 
 use std::path::{Path, PathBuf};
@@ -53,20 +55,20 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 use tracing::warn;
 
-pub use self::batch::Frame;
+pub use self::batch::BatchEncoder;
 pub use self::delete::SegmentName;
-pub use self::index::{Index, Outline, run_id_hash};
+pub use self::index::{Index, SourceStats, run_id_hash};
 pub use self::local::{create_private_dir, lock, unique_name, write_private};
 use self::objects::Objects;
 pub use self::objects::is_url;
-pub use self::reading::Reading;
+pub use self::reading::StampedNormaliser;
 pub use self::record::*;
-pub use self::refusals::{Cause, Refused};
+pub use self::refusals::{RefusalCause, RefusalCount};
 pub use self::snapshot::Snapshot;
-pub use self::source::{Damage, ReadError, Source, Width};
-pub use self::space::{RESERVE_FILE, Room, is_disk_full};
+pub use self::source::{Damage, Projection, ReadError, Source};
+pub use self::space::{PruneSpace, RESERVE_FILE, is_disk_full};
 pub use self::spool::check_spool_lasts;
-pub use self::writer::{Health, Pace, Writer, Written};
+pub use self::writer::{PendingWrite, WriteMode, Writer, WriterHealth};
 use crate::dialect::DigestKey;
 
 mod proto {

@@ -38,6 +38,11 @@ pub fn is_url(location: &str) -> bool {
     location.contains("://") || location.starts_with("s3:/")
 }
 
+/// Changes whenever the file does.
+pub fn version_of(file: &ObjectMeta) -> String {
+    format!("{}@{}", file.size, file.last_modified.timestamp_micros())
+}
+
 impl Objects {
     pub fn folder(path: &LocalPath) -> Result<Self> {
         let files = LocalFileSystem::new_with_prefix(path)?.with_fsync(true);

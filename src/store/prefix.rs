@@ -11,9 +11,10 @@ use tracing::warn;
 
 use super::log::LogFolder;
 use super::manifest::{Manifest, path_of};
-use super::reading::Stamp;
+use super::reading::NormaliserStamp;
 use super::segment::{SegmentInfo, SegmentWriter};
-use super::{Reading, Record, Store, failpoint, local};
+use super::source::log_id;
+use super::{Record, StampedNormaliser, Store, failpoint, local};
 
 /// Starts the name of a segment that `prune` wrote, perhaps from another process.
 pub const PRUNED: &str = "pruned-";
@@ -23,7 +24,7 @@ const DAY_S: i64 = 86_400;
 
 pub struct Prefix {
     pub store: Store,
-    reading: RwLock<Reading>,
+    reading: RwLock<StampedNormaliser>,
     pub name: String,
     pub logs: LogFolder,
     _lock: File,
@@ -31,7 +32,7 @@ pub struct Prefix {
 
 impl Prefix {
     /// Takes over a prefix whose process has ended, so that prefixes stay few; else starts a new one.
-    pub fn claim(store: &Store, reading: &Reading) -> Result<Self> {
+    pub fn claim(store: &Store, reading: &StampedNormaliser) -> Result<Self> {
         let folder = store.logs_folder();
         let mut names = local::names_in(&folder)?.into_iter();
         loop {
@@ -43,7 +44,7 @@ impl Prefix {
         }
     }
 
-    fn try_claim(store: &Store, reading: &Reading, name: String) -> std::io::Result<Option<Self>> {
+    fn try_claim(store: &Store, reading: &StampedNormaliser, name: String) -> std::io::Result<Option<Self>> {
         let logs = LogFolder::new(&store.logs_folder(), &name);
         if logs.path.is_file() {
             return Ok(None);
@@ -59,16 +60,16 @@ impl Prefix {
         }))
     }
 
-    pub fn reading(&self) -> Reading {
+    pub fn reading(&self) -> StampedNormaliser {
         self.reading.read().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
-    pub fn change_reading(&self, reading: &Reading) {
+    pub fn change_normaliser(&self, reading: &StampedNormaliser) {
         *self.reading.write().unwrap_or_else(PoisonError::into_inner) = reading.clone();
     }
 
     /// Flushes the logs that dead processes left.
-    pub fn flush_abandoned(store: &Store, reading: &Reading) -> Result<()> {
+    pub fn flush_abandoned(store: &Store, reading: &StampedNormaliser) -> Result<()> {
         for name in local::names_in(&store.logs_folder())? {
             if !LogFolder::new(&store.logs_folder(), &name).numbers()?.is_empty()
                 && let Some(prefix) = Self::try_claim(store, reading, name)?
@@ -88,14 +89,16 @@ impl Prefix {
         let (path, mut content) = (self.logs.file(number), Vec::from(std::mem::take(buffer)));
         content.clear();
         let read = File::open(&path).and_then(|mut file| {
-            content.reserve_exact((file.metadata()?.len() as usize).next_multiple_of(BUFFER_STEP_BYTES));
-            file.read_to_end(&mut content)
+            let metadata = file.metadata()?;
+            content.reserve_exact((metadata.len() as usize).next_multiple_of(BUFFER_STEP_BYTES));
+            file.read_to_end(&mut content)?;
+            log_id(&self.name, number, &metadata)
         });
         if read.as_ref().is_err_and(|error| error.kind() == ErrorKind::NotFound) {
             warn!("{} was deleted before it was flushed; the spans in it are lost", path.display());
             return Ok(self.store.manifest(&self.name)?.0);
         }
-        read.with_context(|| format!("cannot read {}", path.display()))?;
+        let id = read.with_context(|| format!("cannot read {}", path.display()))?;
         *buffer = content.into();
         let contents = self.logs.decode(number, buffer.clone(), &self.reading())?;
         let lengths: Vec<_> = Record::traces(&contents.records).map(<[_]>::len).collect();
@@ -103,7 +106,8 @@ impl Prefix {
         lengths.into_iter().try_for_each(|length| segment.add(records.by_ref().take(length)))?;
 
         failpoint::reach("flush-before-segment")?;
-        let segment = self.store.put_segment(&self.name, "", segment, contents.stamp)?;
+        let made_from = if contents.facts_unchanged && !contents.damaged { vec![id] } else { Vec::new() };
+        let segment = self.store.put_segment(&self.name, "", segment, contents.stamp, made_from)?;
         failpoint::reach("flush-before-publish")?;
         let manifest = self.store.change_manifest(&self.name, |manifest| {
             let is_new = manifest.flushed_through < number;
@@ -173,12 +177,13 @@ impl Store {
         writer: &str,
         lead: &str,
         segment: SegmentWriter,
-        stamp: Stamp,
+        stamp: NormaliserStamp,
+        made_from: Vec<String>,
     ) -> Result<Option<SegmentInfo>> {
         let name = format!("{lead}{}.parquet", local::unique_name());
         let Some((file, info)) = segment.finish(&name, stamp)? else { return Ok(None) };
         self.objects.put(&path_of(writer, &name), file)?;
-        Ok(Some(info))
+        Ok(Some(SegmentInfo { made_from, ..info }))
     }
 
     /// Deletes the segments that were retired at least `age_s` ago.

@@ -30,24 +30,24 @@ pub struct Record {
     pub content_dropped: bool,
     pub facts: Facts,
     /// Present only when the reader asked for it.
-    pub whole: Option<Box<Whole>>,
+    pub otlp: Option<Box<EncodedOtlp>>,
 }
 
 /// The span or log record as it was sent, after masking, still encoded.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Whole {
+pub struct EncodedOtlp {
     pub(super) origin: Bytes,
-    pub(super) body: Content,
+    pub(super) body: StoredBody,
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub(super) enum Content {
+pub(super) enum StoredBody {
     Plain(Bytes),
     /// As a log holds it: a block, and its position there.
     Packed(Arc<Block>, u32),
 }
 
-impl Content {
+impl StoredBody {
     pub fn bytes(&self) -> Option<&Bytes> {
         match self {
             Self::Plain(bytes) => Some(bytes),
@@ -56,19 +56,19 @@ impl Content {
     }
 }
 
-/// A [`Whole`], decoded.
-pub struct Sent {
+/// A [`EncodedOtlp`], decoded.
+pub struct DecodedOtlp {
     pub resource: crate::otlp::Resource,
     pub scope: crate::otlp::InstrumentationScope,
-    pub body: Body,
+    pub body: SpanOrLog,
 }
 
-pub enum Body {
+pub enum SpanOrLog {
     Span(Box<crate::otlp::Span>),
     Log(Box<crate::otlp::LogRecord>),
 }
 
-impl Whole {
+impl EncodedOtlp {
     pub fn origin(resource: &crate::otlp::Resource, scope: &crate::otlp::InstrumentationScope) -> Bytes {
         let (resource, scope) = (resource.encode_to_vec().into(), scope.encode_to_vec().into());
         super::proto::Origin { resource, scope }.encode_to_vec().into()
@@ -98,14 +98,14 @@ impl Record {
     }
 
     /// The span or log record as it was sent; `None` when it was not read.
-    pub fn sent(&self) -> Option<Sent> {
-        let whole = self.whole.as_ref()?;
-        let origin = super::proto::Origin::decode(whole.origin.clone()).ok()?;
-        let encoded = &whole.body.bytes()?[..];
+    pub fn decode_otlp(&self) -> Option<DecodedOtlp> {
+        let otlp = self.otlp.as_ref()?;
+        let origin = super::proto::Origin::decode(otlp.origin.clone()).ok()?;
+        let encoded = &otlp.body.bytes()?[..];
         let body = if self.is_log {
-            Body::Log(Box::new(Message::decode(encoded).ok()?))
+            SpanOrLog::Log(Box::new(Message::decode(encoded).ok()?))
         } else {
-            Body::Span(Box::new(crate::otlp::Span {
+            SpanOrLog::Span(Box::new(crate::otlp::Span {
                 trace_id: self.trace_id.0.to_vec(),
                 span_id: self.span_id.0.to_be_bytes().to_vec(),
                 parent_span_id: self.parent_id.map(|id| id.0.to_be_bytes().to_vec()).unwrap_or_default(),
@@ -115,7 +115,7 @@ impl Record {
             }))
         };
         let (resource, scope) = (Message::decode(origin.resource).ok()?, Message::decode(origin.scope).ok()?);
-        Some(Sent { resource, scope, body })
+        Some(DecodedOtlp { resource, scope, body })
     }
 }
 

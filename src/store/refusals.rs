@@ -11,7 +11,7 @@ const FOLDER: &str = "refusals";
 /// Why a sender lost data that it will not send again.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Cause {
+pub enum RefusalCause {
     TooLarge,
     Malformed,
     Unsupported,
@@ -22,14 +22,14 @@ pub enum Cause {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Refused {
-    pub cause: Cause,
+pub struct RefusalCount {
+    pub cause: RefusalCause,
     pub count: u64,
     pub first_at: DateTime<Utc>,
     pub last_at: DateTime<Utc>,
 }
 
-impl Refused {
+impl RefusalCount {
     /// `totals` has one entry for each cause.
     pub fn add_to(self, totals: &mut Vec<Self>) {
         match totals.iter_mut().find(|total| total.cause == self.cause) {
@@ -44,7 +44,7 @@ impl Refused {
 }
 
 impl Store {
-    pub fn put_refusals(&self, date: NaiveDate, process: &str, refused: &[Refused]) -> Result<()> {
+    pub fn put_refusals(&self, date: NaiveDate, process: &str, refused: &[RefusalCount]) -> Result<()> {
         self.objects.put(&format!("{FOLDER}/{date}_{process}.json"), serde_json::to_vec(refused)?)
     }
 
@@ -53,13 +53,13 @@ impl Store {
         &self,
         since: Option<DateTime<Utc>>,
         until: Option<DateTime<Utc>>,
-    ) -> Result<Vec<Refused>> {
+    ) -> Result<Vec<RefusalCount>> {
         let (since, until) =
             (since.unwrap_or(DateTime::<Utc>::MIN_UTC), until.unwrap_or(DateTime::<Utc>::MAX_UTC));
         let mut totals = Vec::new();
         for (date, path) in self.refusal_files()? {
             if (since.date_naive()..=until.date_naive()).contains(&date) {
-                let day: Vec<Refused> = self.document(&path)?.unwrap_or_default();
+                let day: Vec<RefusalCount> = self.document(&path)?.unwrap_or_default();
                 let in_time =
                     day.into_iter().filter(|refused| refused.last_at >= since && refused.first_at < until);
                 in_time.for_each(|refused| refused.add_to(&mut totals));

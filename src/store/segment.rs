@@ -22,12 +22,12 @@ use serde::{Deserialize, Serialize};
 
 use super::batch::KnownLabels;
 use super::block::{Block, Pointer};
-use super::index::{IndexBuilder, Outline, agent_hashes};
+use super::index::{IndexBuilder, SourceStats, agent_hashes};
 use super::proto::{BlockPlace, Packed, RowGroup};
-use super::reading::Stamp;
-use super::record::Content;
+use super::reading::NormaliserStamp;
+use super::record::StoredBody;
 use super::table::ColumnSink;
-use super::{Index, Record, Width, columns};
+use super::{Index, Projection, Record, columns};
 
 /// Small groups make one run or one shard cheap to read; large ones compress better.
 const GROUP_ROWS: usize = 4096;
@@ -43,9 +43,12 @@ pub struct SegmentInfo {
     pub tail_start: u64,
     pub index_bytes: u64,
     pub tail_crc: u32,
-    pub normaliser: Stamp,
+    pub normaliser: NormaliserStamp,
+    /// See `Source::made_from`. Only the manifest has it, not the footer.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub made_from: Vec<String>,
     #[serde(flatten)]
-    pub outline: Outline,
+    pub stats: SourceStats,
 }
 
 impl SegmentInfo {
@@ -96,15 +99,15 @@ impl SegmentWriter {
     pub fn add(&mut self, trace: impl IntoIterator<Item = Record>) -> Result<()> {
         let before = self.group.len();
         self.group.extend(trace);
-        for whole in self.group[before..].iter_mut().flat_map(|record| &mut record.whole) {
-            match &whole.body {
-                Content::Plain(body) => self.group_bytes += body.len(),
-                Content::Packed(block, item) => {
+        for otlp in self.group[before..].iter_mut().flat_map(|record| &mut record.otlp) {
+            match &otlp.body {
+                StoredBody::Plain(body) => self.group_bytes += body.len(),
+                StoredBody::Packed(block, item) => {
                     let number = *self.block_numbers.entry(Arc::as_ptr(block).addr()).or_insert_with(|| {
                         self.blocks.push(block.clone());
                         self.blocks.len() - 1
                     });
-                    whole.body = Content::Plain(Pointer { block: number, item: *item }.encode());
+                    otlp.body = StoredBody::Plain(Pointer { block: number, item: *item }.encode());
                 }
             }
         }
@@ -139,11 +142,15 @@ impl SegmentWriter {
     }
 
     /// The file and its manifest entry, or `None` if no record was added.
-    pub fn finish(mut self, name: &str, normaliser: Stamp) -> Result<Option<(Vec<u8>, SegmentInfo)>> {
+    pub fn finish(
+        mut self,
+        name: &str,
+        normaliser: NormaliserStamp,
+    ) -> Result<Option<(Vec<u8>, SegmentInfo)>> {
         if !self.group.is_empty() {
             self.close_group()?;
         }
-        if self.builder.outline.rows == 0 {
+        if self.builder.stats.rows == 0 {
             return Ok(None);
         }
         for block in &self.blocks {
@@ -158,7 +165,7 @@ impl SegmentWriter {
             tail_start,
             index_bytes,
             normaliser,
-            outline: self.builder.outline,
+            stats: self.builder.stats,
             ..Default::default()
         };
         self.file.write_all(&index)?;
@@ -190,8 +197,8 @@ impl Tail {
 }
 
 impl RowGroup {
-    pub fn range(&self, width: Width) -> Range<u64> {
-        self.start..if width == Width::Whole { self.end } else { self.middle }
+    pub fn range(&self, projection: Projection) -> Range<u64> {
+        self.start..if projection == Projection::FactsAndOtlp { self.end } else { self.middle }
     }
 
     /// `content` is the bytes of [`RowGroup::range`].
@@ -224,7 +231,7 @@ impl GroupDecoder {
         number: usize,
         group: &RowGroup,
         content: Bytes,
-        width: Width,
+        projection: Projection,
     ) -> Result<Vec<Record>> {
         group.check(&content)?;
         let layout = self.metadata.row_groups().get(number).context("its footer lacks a row group")?;
@@ -237,7 +244,7 @@ impl GroupDecoder {
             let pages = SerializedPageReader::new(window.clone(), column, rows, None)?;
             Ok(Some(get_column_reader(column.column_descr_ptr(), Box::new(pages))))
         };
-        columns::read(open, rows, width, &mut self.labels)
+        columns::read(open, rows, projection, &mut self.labels)
     }
 }
 

@@ -7,12 +7,11 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use object_store::ObjectMeta;
 
 use super::log::LogFolder;
 use super::manifest::path_of;
-use super::source::{Damage, Shared, Source, SourceFile};
-use super::{Reading, Store, local};
+use super::source::{Damage, Shared, Source, SourceFile, log_id, segment_id};
+use super::{StampedNormaliser, Store, local};
 
 pub struct Snapshot {
     pub sources: Vec<Source>,
@@ -21,12 +20,8 @@ pub struct Snapshot {
     shared: Arc<Shared>,
 }
 
-pub(super) fn stamp(file: &ObjectMeta) -> String {
-    format!("{}@{}", file.size, file.last_modified.timestamp_micros())
-}
-
 impl Store {
-    pub fn snapshot(&self, reading: &Reading) -> Result<Snapshot> {
+    pub fn snapshot(&self, reading: &StampedNormaliser) -> Result<Snapshot> {
         let mut snapshot = Snapshot::empty(self, reading);
         // Logs come first: one that is gone by now is in a manifest that is read afterwards.
         let mut logs = self.open_logs()?;
@@ -37,7 +32,7 @@ impl Store {
         for (writer, number, file) in logs {
             let about = file.metadata()?;
             let (folder, bytes) = (LogFolder::new(&self.logs_folder(), &writer), about.len());
-            let id = format!("{writer}/{number}:{bytes}@{:?}", about.modified()?);
+            let id = log_id(&writer, number, &about)?;
             snapshot.add(id, &writer, SourceFile::Log { folder, number, file, bytes });
         }
         Ok(snapshot)
@@ -79,7 +74,7 @@ impl Store {
 }
 
 impl Snapshot {
-    pub(super) fn empty(store: &Store, reading: &Reading) -> Self {
+    pub(super) fn empty(store: &Store, reading: &StampedNormaliser) -> Self {
         Self { sources: Vec::new(), writers: BTreeMap::new(), shared: Shared::new(store, reading) }
     }
 
@@ -115,7 +110,7 @@ impl Snapshot {
                     ));
                 }
                 Some(file) => {
-                    self.add(format!("{path}:{}", stamp(file)), writer, SourceFile::Segment(segment))
+                    self.add(segment_id(writer, &segment.name, file), writer, SourceFile::Segment(segment))
                 }
             }
         }

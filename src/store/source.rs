@@ -2,21 +2,23 @@
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::os::unix::fs::FileExt;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use anyhow::{Context, Result};
 use bytes::Bytes;
+use object_store::ObjectMeta;
 
 use super::block::{Block, Pointer};
-use super::index::{IndexBuilder, Outline};
+use super::index::{IndexBuilder, SourceStats};
 use super::log::LogFolder;
 use super::manifest::path_of;
+use super::objects::version_of;
 use super::proto::BlockPlace;
-use super::record::Content;
+use super::record::StoredBody;
 use super::segment::{SegmentInfo, Tail};
-use super::{Index, Reading, Record, Store, TraceKey};
+use super::{Index, Record, StampedNormaliser, Store, TraceKey};
 
 /// Row groups fetched at once.
 const FETCH_GROUPS: usize = 8;
@@ -27,14 +29,16 @@ pub type Damage = BTreeMap<String, Option<String>>;
 /// What a snapshot and its sources have in common.
 pub(super) struct Shared {
     pub store: Store,
-    reading: Reading,
+    reading: StampedNormaliser,
     damage: Mutex<Damage>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Width {
-    Narrow,
-    Whole,
+pub enum Projection {
+    /// Ids, times and facts: all that analysis needs.
+    Facts,
+    /// Also each span or log record as it was sent.
+    FactsAndOtlp,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -48,6 +52,11 @@ pub enum ReadError {
 pub struct Source {
     /// Changes whenever the content may have.
     pub id: String,
+    /// The ids of the sources whose records, taken together and repeats aside, are exactly this segment's records:
+    /// the log file that was flushed, or the segments that were merged. Whatever was worked out from all of those
+    /// holds for this one. Empty when that is not known, or when records or their facts changed on the way.
+    #[allow(dead_code)]
+    pub made_from: Vec<String>,
     pub(super) writer: String,
     pub(super) file: SourceFile,
     shared: Arc<Shared>,
@@ -75,7 +84,7 @@ struct Opened {
 }
 
 impl Shared {
-    pub fn new(store: &Store, reading: &Reading) -> Arc<Self> {
+    pub fn new(store: &Store, reading: &StampedNormaliser) -> Arc<Self> {
         Arc::new(Self { store: store.clone(), reading: reading.clone(), damage: Mutex::default() })
     }
 
@@ -93,13 +102,17 @@ impl Shared {
 
 impl Source {
     pub(super) fn new(id: String, writer: &str, file: SourceFile, shared: Arc<Shared>) -> Self {
-        Self { id, writer: writer.into(), file, shared, opened: OnceLock::new() }
+        let made_from = match &file {
+            SourceFile::Segment(info) => info.made_from.clone(),
+            SourceFile::Log { .. } => Vec::new(),
+        };
+        Self { id, made_from, writer: writer.into(), file, shared, opened: OnceLock::new() }
     }
 
     /// Reads every byte, and notes any damage.
     pub(super) fn check(&self) -> Result<()> {
         for group in self.opened()?.tail.iter().flat_map(|tail| &tail.index.groups) {
-            let content = self.fetch(&[group.range(Width::Whole)])?.concat();
+            let content = self.fetch(&[group.range(Projection::FactsAndOtlp)])?.concat();
             self.or_note(group.check(&content));
         }
         for place in self.opened()?.tail.iter().flat_map(|tail| &tail.index.blocks) {
@@ -112,11 +125,11 @@ impl Source {
         matches!(self.file, SourceFile::Log { .. })
     }
 
-    pub fn outline(&self) -> Result<&Outline> {
-        static NOTHING: std::sync::LazyLock<Outline> = std::sync::LazyLock::new(Outline::default);
+    pub fn stats(&self) -> Result<&SourceStats> {
+        static NOTHING: std::sync::LazyLock<SourceStats> = std::sync::LazyLock::new(SourceStats::default);
         Ok(match &self.file {
-            SourceFile::Segment(info) if !self.is_outdated() => &info.outline,
-            _ => self.opened()?.built.as_ref().map_or(&NOTHING, |built| &built.outline),
+            SourceFile::Segment(info) if !self.is_outdated() => &info.stats,
+            _ => self.opened()?.built.as_ref().map_or(&NOTHING, |built| &built.stats),
         })
     }
 
@@ -131,12 +144,12 @@ impl Source {
     pub fn scan(
         &self,
         wanted: impl Fn(TraceKey) -> bool,
-        width: Width,
+        projection: Projection,
         mut each: impl FnMut(TraceKey, &[Record]),
     ) -> Result<()> {
         let opened = self.opened()?;
         if let Some(tail) = &opened.tail {
-            return self.scan_groups(tail, wanted, width, each);
+            return self.scan_groups(tail, wanted, projection, each);
         }
         let (index, mut records) = (self.index()?, &opened.records[..]);
         for (key, rows) in index.keys.iter().zip(&index.rows) {
@@ -152,7 +165,7 @@ impl Source {
         &self,
         tail: &Tail,
         wanted: impl Fn(TraceKey) -> bool,
-        width: Width,
+        projection: Projection,
         mut each: impl FnMut(TraceKey, &[Record]),
     ) -> Result<()> {
         let index = &tail.index;
@@ -167,17 +180,19 @@ impl Source {
         let Some(mut decoder) = (!groups.is_empty()).then(|| self.or_note(tail.decoder())).flatten() else {
             return Ok(());
         };
-        let width = if self.is_outdated() { Width::Whole } else { width };
+        let projection = if self.is_outdated() { Projection::FactsAndOtlp } else { projection };
         let mut blocks = BTreeMap::new();
         for groups in groups.chunks(FETCH_GROUPS) {
-            let ranges: Vec<_> = groups.iter().map(|(_, group, _)| group.range(width)).collect();
+            let ranges: Vec<_> = groups.iter().map(|(_, group, _)| group.range(projection)).collect();
             for ((number, group, traces), content) in groups.iter().zip(self.fetch(&ranges)?) {
                 let mut records =
-                    self.or_note(decoder.decode(*number, group, content, width)).unwrap_or_default();
+                    self.or_note(decoder.decode(*number, group, content, projection)).unwrap_or_default();
                 let mut rest = &mut records[..];
                 for (key, rows) in index.keys[traces.clone()].iter().zip(&index.rows[traces.clone()]) {
                     let Some(trace) = rest.split_off_mut(..*rows as usize) else { break };
-                    if wanted(*key) && (width == Width::Narrow || self.fill_in(trace, index, &mut blocks)?) {
+                    if wanted(*key)
+                        && (projection == Projection::Facts || self.fill_in(trace, index, &mut blocks)?)
+                    {
                         each(*key, trace);
                     }
                 }
@@ -193,8 +208,8 @@ impl Source {
         index: &Index,
         blocks: &mut BTreeMap<usize, Option<Block>>,
     ) -> Result<bool> {
-        for whole in trace.iter_mut().flat_map(|record| &mut record.whole) {
-            let Some(pointer) = whole.body.bytes().and_then(|cell| Pointer::decode(cell)) else { continue };
+        for otlp in trace.iter_mut().flat_map(|record| &mut record.otlp) {
+            let Some(pointer) = otlp.body.bytes().and_then(|cell| Pointer::decode(cell)) else { continue };
             let block = match blocks.entry(pointer.block) {
                 Entry::Occupied(known) => known.into_mut(),
                 Entry::Vacant(slot) => {
@@ -207,7 +222,7 @@ impl Source {
                 return Ok(false);
             };
             // A copy, so that a record which is kept does not keep its block.
-            whole.body = Content::Plain(Bytes::copy_from_slice(body));
+            otlp.body = StoredBody::Plain(Bytes::copy_from_slice(body));
         }
         if self.is_outdated() {
             trace.iter_mut().for_each(|record| self.shared.reading.derive_again(record));
@@ -252,10 +267,10 @@ impl Source {
         let content =
             self.fetch(std::slice::from_ref(&(info.tail_start..info.bytes)))?.pop().unwrap_or_default();
         let Some(tail) = self.or_note(Tail::decode(info, content)) else { return Ok(Opened::default()) };
-        // The stored links and outline are the old normaliser's too.
+        // The stored links and stats are the old normaliser's too.
         let mut built = self.is_outdated().then(IndexBuilder::default);
         if let Some(built) = &mut built {
-            self.scan_groups(&tail, |_| true, Width::Whole, |_, trace| built.add(trace))?;
+            self.scan_groups(&tail, |_| true, Projection::FactsAndOtlp, |_, trace| built.add(trace))?;
         }
         Ok(Opened { tail: Some(tail), records: Vec::new(), built })
     }
@@ -285,6 +300,14 @@ impl Source {
             SourceFile::Log { folder, number, .. } => folder.file(*number).display().to_string(),
         }
     }
+}
+
+pub(super) fn segment_id(writer: &str, name: &str, file: &ObjectMeta) -> String {
+    format!("{}:{}", path_of(writer, name), version_of(file))
+}
+
+pub(super) fn log_id(writer: &str, number: u64, file: &Metadata) -> std::io::Result<String> {
+    Ok(format!("{writer}/{number}:{}@{:?}", file.len(), file.modified()?))
 }
 
 /// A log shrinks when its writer cuts off a failed write.

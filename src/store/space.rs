@@ -24,7 +24,7 @@ const NEARLY_FULL_BYTES: u64 = 1 << 30;
 const SPARE_BYTES: u64 = 16 << 20;
 
 /// Holds the reserve's room for one prune, and takes it back when dropped.
-pub struct Room<'a> {
+pub struct PruneSpace<'a> {
     store: &'a Store,
     /// Locked, with the size that it had.
     reserve: Option<(File, u64)>,
@@ -48,12 +48,12 @@ impl Store {
     }
 
     /// Whether a prune is using the reserve's room just now.
-    pub(super) fn is_room_taken(&self) -> bool {
+    pub(super) fn is_reserve_in_use(&self) -> bool {
         let reserve = self.folder().and_then(|folder| File::open(folder.join(RESERVE_FILE)).ok());
         reserve.is_some_and(|reserve| reserve.try_lock_shared().is_err())
     }
 
-    pub fn make_room(&self) -> Room<'_> {
+    pub fn space_for_prune(&self) -> PruneSpace<'_> {
         let release = |folder: &Path| {
             Disk::of(folder).filter(|disk| disk.free_bytes < NEARLY_FULL_BYTES)?;
             let reserve = local::lock(&folder.join(RESERVE_FILE)).ok()?;
@@ -61,13 +61,13 @@ impl Store {
             reserve.set_len(0).ok()?;
             Some((reserve, bytes))
         };
-        Room { store: self, reserve: self.folder().and_then(release), expendable: RefCell::default() }
+        PruneSpace { store: self, reserve: self.folder().and_then(release), expendable: RefCell::default() }
     }
 }
 
-impl Room<'_> {
+impl PruneSpace<'_> {
     /// Names the segments that hold nothing worth keeping. Their manifests must drop them afterwards.
-    pub fn may_take(&self, segments: &[SegmentName]) {
+    pub fn allow_deleting(&self, segments: &[SegmentName]) {
         self.expendable.replace(segments.to_vec());
     }
 
@@ -103,7 +103,7 @@ impl Room<'_> {
     }
 }
 
-impl Drop for Room<'_> {
+impl Drop for PruneSpace<'_> {
     fn drop(&mut self) {
         if let (Some((reserve, bytes)), Some(disk)) = (&self.reserve, self.store.folder().and_then(Disk::of))
         {

@@ -10,12 +10,12 @@ use bytes::Bytes;
 use bytesize::ByteSize;
 use tracing::{info, warn};
 
-use super::batch::Frame;
+use super::batch::BatchEncoder;
 use super::log::OpenLog;
 use super::manifest::Manifest;
 use super::prefix::Prefix;
 use super::space::Disk;
-use super::{Reading, Store};
+use super::{StampedNormaliser, Store};
 
 /// A log file is flushed at this size, which bounds the flusher's memory; when its packed bodies
 /// would unpack to the next, which bounds a reader's; or at this age.
@@ -28,7 +28,7 @@ const TIDY_EVERY: Duration = Duration::from_secs(60);
 const RETIRED_S: i64 = 600;
 
 #[derive(Clone, Copy)]
-pub enum Pace {
+pub enum WriteMode {
     /// Each append is synced, and a thread flushes. Appends fail while `spool_limit` bytes wait for it.
     Live { spool_limit: u64 },
     /// Appends flush for themselves, and are durable once the writer is closed.
@@ -37,7 +37,7 @@ pub enum Pace {
 
 /// What a writer can say about itself.
 #[derive(Debug, Clone, Default)]
-pub struct Health {
+pub struct WriterHealth {
     /// False after a failed write or sync, until there is room for as much again.
     pub writable: bool,
     pub syncs: u64,
@@ -57,7 +57,7 @@ pub struct Writer {
 
 /// Nothing for an empty frame.
 #[must_use]
-pub struct Written(Option<Place>);
+pub struct PendingWrite(Option<Place>);
 
 /// A frame's log file, and its end there.
 struct Place {
@@ -69,7 +69,7 @@ struct Place {
 
 struct Shared {
     prefix: Prefix,
-    pace: Pace,
+    mode: WriteMode,
     logs: Mutex<Logs>,
     wake: Condvar,
     /// Held while flushing, compacting or tidying, which must take turns.
@@ -88,7 +88,7 @@ struct Logs {
     /// The largest frame that failed since the log was last writable. On a full disk a smaller one may still fit.
     refused_bytes: u64,
     largest_segment_bytes: u64,
-    health: Health,
+    health: WriterHealth,
 }
 
 struct Segments {
@@ -104,7 +104,7 @@ fn hold<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl Writer {
-    pub fn open(store: &Store, reading: &Reading, pace: Pace) -> Result<Self> {
+    pub fn open(store: &Store, reading: &StampedNormaliser, mode: WriteMode) -> Result<Self> {
         let prefix = Prefix::claim(store, reading)?;
         let manifest = store.manifest(&prefix.name)?.0;
         let mut logs = Logs { last_number: manifest.flushed_through, ..Default::default() };
@@ -116,8 +116,8 @@ impl Writer {
         logs.count(&manifest);
         let segments = Mutex::new(Segments { manifest, damaged: BTreeSet::new(), buffer: Bytes::new() });
         let shared =
-            Arc::new(Shared { prefix, pace, logs: Mutex::new(logs), wake: Condvar::new(), segments });
-        let flusher = matches!(pace, Pace::Live { .. }).then(|| {
+            Arc::new(Shared { prefix, mode, logs: Mutex::new(logs), wake: Condvar::new(), segments });
+        let flusher = matches!(mode, WriteMode::Live { .. }).then(|| {
             shared.keep_reserve();
             let shared = shared.clone();
             std::thread::Builder::new().name("flusher".into()).spawn(move || shared.keep_flushing())
@@ -126,31 +126,31 @@ impl Writer {
     }
 
     /// From now on, segments get their facts by this reading.
-    pub fn change_reading(&self, reading: &Reading) {
-        self.shared.prefix.change_reading(reading);
+    pub fn change_normaliser(&self, reading: &StampedNormaliser) {
+        self.shared.prefix.change_normaliser(reading);
     }
 
     /// Stores all of the frame's records or none.
-    pub fn write(&self, frame: Frame) -> Result<Written> {
-        (!frame.is_empty()).then(|| self.shared.write(frame)).transpose().map(Written)
+    pub fn write(&self, frame: BatchEncoder) -> Result<PendingWrite> {
+        (!frame.is_empty()).then(|| self.shared.write(frame)).transpose().map(PendingWrite)
     }
 
-    /// Does what the writer's [`Pace`] promises for the frame.
-    pub fn settle(&self, written: Written) -> Result<()> {
+    /// Does what the writer's [`WriteMode`] promises for the frame.
+    pub fn settle(&self, written: PendingWrite) -> Result<()> {
         let (shared, Some(place)) = (&self.shared, written.0) else { return Ok(()) };
         shared.settle(&place)?;
-        match shared.pace {
-            Pace::Live { .. } if place.filled_it => shared.wake.notify_one(),
-            Pace::Bulk if place.filled_it => shared.flush_sealed(&mut hold(&shared.segments))?,
+        match shared.mode {
+            WriteMode::Live { .. } if place.filled_it => shared.wake.notify_one(),
+            WriteMode::Bulk if place.filled_it => shared.flush_sealed(&mut hold(&shared.segments))?,
             _ => {}
         }
         Ok(())
     }
 
-    pub fn health(&self) -> Health {
+    pub fn health(&self) -> WriterHealth {
         let disk_free_bytes = Disk::of(&self.shared.prefix.logs.path).map(|disk| disk.free_bytes);
         let logs = hold(&self.shared.logs);
-        Health { log_bytes: logs.waiting_bytes(), disk_free_bytes, ..logs.health.clone() }
+        WriterHealth { log_bytes: logs.waiting_bytes(), disk_free_bytes, ..logs.health.clone() }
     }
 
     /// Flushes everything and deletes retired files. After an error the log still holds what was not flushed.
@@ -212,14 +212,14 @@ impl Logs {
 }
 
 impl Shared {
-    fn write(&self, frame: Frame) -> Result<Place> {
+    fn write(&self, frame: BatchEncoder) -> Result<Place> {
         let (frame, packed_bytes) = frame.finish();
         let frame = self.prefix.logs.seal(frame)?;
         self.append(&frame, packed_bytes).inspect_err(|_| hold(&self.logs).note_failure(frame.len() as u64))
     }
 
     fn settle(&self, Place { log, end, bytes, .. }: &Place) -> Result<()> {
-        let settled = if matches!(self.pace, Pace::Live { .. }) { self.sync(log, *end) } else { Ok(()) };
+        let settled = if matches!(self.mode, WriteMode::Live { .. }) { self.sync(log, *end) } else { Ok(()) };
         let mut logs = hold(&self.logs);
         if settled.is_err() {
             logs.note_failure(*bytes);
@@ -232,7 +232,7 @@ impl Shared {
     /// A load balancer sends nothing to an unhealthy collector, so it must notice recovery by itself.
     fn try_to_recover(&self) {
         let refused_bytes = hold(&self.logs).refused_bytes;
-        if !self.prefix.store.is_room_taken() && self.prefix.logs.has_room_for(refused_bytes) {
+        if !self.prefix.store.is_reserve_in_use() && self.prefix.logs.has_room_for(refused_bytes) {
             let probe = self.write(self.prefix.reading().frame(None, 0));
             let _ = probe.and_then(|place| self.settle(&Place { bytes: refused_bytes, ..place }));
         }
@@ -249,10 +249,10 @@ impl Shared {
         let mut logs = hold(&self.logs);
         ensure!(!logs.closed, "the store is closing");
         ensure!(
-            logs.health.writable || !self.prefix.store.is_room_taken(),
+            logs.health.writable || !self.prefix.store.is_reserve_in_use(),
             "`prune` is freeing space on a full disk"
         );
-        if let Pace::Live { spool_limit } = self.pace {
+        if let WriteMode::Live { spool_limit } = self.mode {
             let limit = ByteSize(spool_limit);
             ensure!(
                 logs.waiting_bytes() < spool_limit,

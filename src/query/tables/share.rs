@@ -11,7 +11,7 @@ use crate::analysis::Summary;
 use crate::analysis::findings::time;
 use crate::query::Filter;
 use crate::query::resolve::Resolver;
-use crate::store::{Outline, TraceKey, slice_of};
+use crate::store::{SourceStats, TraceKey, slice_of};
 
 pub struct Share<'a> {
     shard: Shard,
@@ -27,7 +27,7 @@ impl<'a> Share<'a> {
         // A run starts when one of its records does, so only a source of that time can vouch for it.
         let mut groups = HashSet::default();
         for (source, index) in resolver.sources() {
-            if overlaps(filter, source.outline()?) {
+            if overlaps(filter, source.stats()?) {
                 let its_groups = index.keys.iter().map(|key| resolver.group_of(*key));
                 groups.extend(its_groups.filter(|group| touched.contains(group)));
             }
@@ -53,7 +53,7 @@ impl Shard {
     }
 }
 
-fn overlaps(filter: &Filter, outline: &Outline) -> bool {
+fn overlaps(filter: &Filter, outline: &SourceStats) -> bool {
     filter.since.is_none_or(|since| time(outline.last_start_ns) >= since)
         && filter.until.is_none_or(|until| time(outline.first_start_ns) < until)
 }

@@ -28,7 +28,7 @@ use crate::query::stored::Stored;
 use crate::query::{Filter, Query, sort_runs};
 use crate::run::{Run, Step};
 use crate::store::table::ColumnSink;
-use crate::store::{Record, Snapshot, Width};
+use crate::store::{Projection, Record, Snapshot};
 use crate::text::Name;
 
 const GROUP_ROWS: usize = 65_536;
@@ -93,7 +93,7 @@ impl Stored {
         let new_sink = || Collector { stored: self, share: &share, runs: Vec::new() };
         resolver.resolve(
             |group| share.needs(group),
-            Width::Narrow,
+            Projection::Facts,
             new_sink,
             |collector: Collector| {
                 let (mut steps, mut days) = (Vec::new(), BTreeMap::<_, Packer>::new());

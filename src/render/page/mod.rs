@@ -26,7 +26,7 @@ use super::refusals::Refusal;
 use super::terminal::{clip, plain};
 use crate::analysis::versions::Version;
 use crate::detect::About;
-use crate::store::Refused;
+use crate::store::RefusalCount;
 
 /// It follows [`html::STYLESHEET`].
 pub const STYLESHEET: &str = include_str!("page.css");
@@ -55,7 +55,7 @@ pub struct Frame<'a> {
     pub kinds: &'a [About],
     /// What every view has to leave out.
     pub damage: &'a [String],
-    pub refused: &'a [Refused],
+    pub refused: &'a [RefusalCount],
 }
 
 impl Frame<'_> {

@@ -10,7 +10,7 @@ use crate::analysis::doctor::Checkup;
 use crate::analysis::report::{Period, Report};
 use crate::render::layout::Target;
 use crate::render::{compare, doctor, html, report};
-use crate::store::Refused;
+use crate::store::RefusalCount;
 
 const AGENTS_PER_PAGE: usize = 10;
 
@@ -61,7 +61,7 @@ pub fn report(here: &Address, report: &Report) -> View {
     View { title: report::title(report), body }
 }
 
-pub fn doctor(here: &Address, checkups: &[Checkup], refused: &[Refused], page: usize) -> View {
+pub fn doctor(here: &Address, checkups: &[Checkup], refused: &[RefusalCount], page: usize) -> View {
     let pager = Pager::new(page, AGENTS_PER_PAGE, checkups.len());
     let link = |target: &Target| here.link(target);
     let body = html! {

@@ -11,7 +11,7 @@ use crate::detect::{Class, Detectors, Hit, Waste};
 use crate::dialect::{Cause, Outcome, Shape};
 use crate::query::Detail;
 use crate::run::{Content, Contents, Step, StepKind, span_tree};
-use crate::store::Body;
+use crate::store::SpanOrLog;
 
 /// The JSON of `show`.
 #[derive(Debug, Serialize)]
@@ -190,8 +190,8 @@ fn tree(detail: &Detail, contents: &Contents, steps: &[StepView]) -> Vec<Node> {
         });
         nodes.push(Node {
             span_id: Some(record.span_id.to_string()),
-            name: match record.sent().map(|sent| sent.body) {
-                Some(Body::Span(span)) => span.name,
+            name: match record.decode_otlp().map(|sent| sent.body) {
+                Some(SpanOrLog::Span(span)) => span.name,
                 _ => String::new(),
             },
             depth: branch.depth,

@@ -1,0 +1,111 @@
+//! Which sources a segment says it was made from.
+
+use std::path::Path;
+
+use opentelemetry_proto::tonic::trace::v1::ScopeSpans;
+
+use super::*;
+use crate::config::Config;
+use crate::ingest::Ingest;
+use crate::otlp::{Export, ResourceSpans, Span};
+
+fn new_store(folder: &Path) -> Store {
+    Store::open_or_create(folder.to_str().unwrap()).unwrap()
+}
+
+fn snapshot(store: &Store) -> Snapshot {
+    store.snapshot(&StampedNormaliser::new(store, &Config::default())).unwrap()
+}
+
+/// Leaves a log file with one span in each of these traces.
+fn write_log(store: &Store, traces: &[u8]) {
+    let span = |trace: &u8| Span { trace_id: vec![*trace; 16], span_id: vec![1; 8], ..Default::default() };
+    let scope = ScopeSpans { spans: traces.iter().map(span).collect(), ..Default::default() };
+    let resource = ResourceSpans { scope_spans: vec![scope], ..Default::default() };
+    let ingest = Ingest::live(store, &Config::default(), u64::MAX).unwrap();
+    ingest.accept(Export { spans: vec![resource], ..Default::default() }).unwrap();
+}
+
+/// Flushes the log, and merges small segments.
+fn flush(store: &Store, config: &Config) {
+    let writer = Writer::open(store, &StampedNormaliser::new(store, config), WriteMode::Bulk).unwrap();
+    writer.close().unwrap();
+}
+
+fn only_source(store: &Store) -> Source {
+    let mut sources = snapshot(store).sources;
+    assert_eq!(sources.len(), 1);
+    sources.remove(0)
+}
+
+#[test]
+fn a_flushed_segment_names_its_log() {
+    let folder = tempfile::tempdir().unwrap();
+    let store = new_store(folder.path());
+    write_log(&store, &[1]);
+    let log = only_source(&store);
+    assert!(log.is_log() && log.made_from.is_empty());
+
+    flush(&store, &Config::default());
+    assert_eq!(only_source(&store).made_from, [log.id]);
+}
+
+#[test]
+fn a_merged_segment_names_its_inputs() {
+    let folder = tempfile::tempdir().unwrap();
+    let store = new_store(folder.path());
+    for trace in 1..=3 {
+        write_log(&store, &[trace]);
+        flush(&store, &Config::default());
+    }
+    let first_three = snapshot(&store).sources;
+    assert_eq!(first_three.len(), 3);
+
+    write_log(&store, &[4]);
+    flush(&store, &Config::default());
+    let merged = only_source(&store);
+    assert_eq!(merged.made_from.len(), 4);
+    assert!(first_three.iter().all(|input| merged.made_from.contains(&input.id)));
+}
+
+#[test]
+fn a_segment_whose_facts_were_derived_again_names_nothing() {
+    let folder = tempfile::tempdir().unwrap();
+    let store = new_store(folder.path());
+    write_log(&store, &[1]);
+    let mapping: Config = toml::from_str("[attributes]\ntask_id = \"ticket\"").unwrap();
+    flush(&store, &mapping);
+    assert!(only_source(&store).made_from.is_empty());
+}
+
+#[test]
+fn the_segment_of_a_damaged_log_names_nothing() {
+    let folder = tempfile::tempdir().unwrap();
+    let store = new_store(folder.path());
+    write_log(&store, &[1]);
+    let writer = only_source(&store).writer;
+    let path = log::LogFolder::new(&store.logs_folder(), &writer).file(1);
+    let mut content = std::fs::read(&path).unwrap();
+    content.extend(b"not a frame");
+    std::fs::write(&path, content).unwrap();
+
+    flush(&store, &Config::default());
+    assert!(only_source(&store).made_from.is_empty());
+}
+
+#[test]
+fn a_pruned_segment_names_nothing() {
+    let folder = tempfile::tempdir().unwrap();
+    let store = new_store(folder.path());
+    write_log(&store, &[1, 2]);
+    flush(&store, &Config::default());
+
+    let normaliser = StampedNormaliser::new(&store, &Config::default());
+    let doomed = [TraceId([1; 16]).key()].into_iter().collect();
+    store
+        .delete_traces(&normaliser, &snapshot(&store), &doomed, |_| false, &store.space_for_prune())
+        .unwrap();
+    let rest = only_source(&store);
+    assert_eq!(rest.stats().unwrap().rows, 1);
+    assert!(rest.made_from.is_empty());
+}
