@@ -4,6 +4,7 @@
 //! `ARCHITECTURE.md` describes the modules.
 
 mod analysis;
+mod classify;
 mod cli;
 mod collector;
 mod config;
@@ -12,6 +13,7 @@ mod detect;
 mod dialect;
 mod improve;
 mod ingest;
+mod json;
 mod otlp;
 mod query;
 mod render;

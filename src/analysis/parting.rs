@@ -2,7 +2,8 @@
 
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
-use crate::dialect::{Digest, Shape};
+use crate::classify::ResultShape;
+use crate::dialect::Digest;
 use crate::run::{Step, StepKind};
 
 /// How many steps are laid out before the parting, and after it.
@@ -109,7 +110,7 @@ impl<'a> Move<'a> {
             arguments: step.arguments.filter(|_| is_tool && shown.arguments),
             outcome: [
                 step.outcome.failure.is_some(),
-                is_tool && shown.results && step.outcome.shape == Some(Shape::Empty),
+                is_tool && shown.results && step.outcome.shape == Some(ResultShape::Empty),
                 step.truncated == Some(true),
             ],
         }
@@ -119,7 +120,7 @@ impl<'a> Move<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::dialect::Outcome;
+    use crate::classify::Outcome;
 
     /// A word is a turn: `M` a model call, any other letter a tool. A digit sets the arguments of the call
     /// before it, `!` makes that call come back empty, and `?` changes its result.
@@ -129,14 +130,14 @@ mod tests {
             (0..).zip(sketch.split(' ')).flat_map(|(turn, word)| word.chars().map(move |c| (turn, c)))
         {
             match (sign, steps.last_mut()) {
-                ('!', Some(last)) => last.outcome.shape = Some(Shape::Empty),
+                ('!', Some(last)) => last.outcome.shape = Some(ResultShape::Empty),
                 ('?', Some(last)) => last.result = Some(Digest(1)),
                 ('0'..='9', Some(last)) => last.arguments = Some(Digest(sign.into())),
                 _ => steps.push(Step {
                     kind: if sign == 'M' { StepKind::Model } else { StepKind::Tool },
                     name: Some(sign.to_string().into()),
                     result: Some(Digest(0)),
-                    outcome: Outcome { shape: Some(Shape::Value), ..Outcome::default() },
+                    outcome: Outcome { shape: Some(ResultShape::Value), ..Outcome::default() },
                     turn,
                     ..Step::default()
                 }),

@@ -1,6 +1,7 @@
 //! One run to hits; one file for each detector.
 
 mod hit;
+mod kind;
 mod kinds;
 mod norms;
 mod rule;
@@ -10,16 +11,15 @@ mod testing;
 
 use anyhow::{Context, Result, ensure};
 
+pub use self::hit::{Hit, Inspection, Waste};
+pub use self::kind::{Class, Kind, KindInfo, KindSet, RequiredData};
 use self::kinds::BUILT_IN;
+pub use self::norms::{NormInputs, Norms};
 use self::rule::OwnRule;
-use self::scan::Scan;
-pub use self::{hit::*, norms::*};
+use self::scan::RunScan;
 use crate::config::{Config, Thresholds};
 use crate::run::{Run, Totals};
 use crate::text::Name;
-
-/// A [`KindSet`] has one bit for each kind.
-const MAX_KINDS: usize = u64::BITS as usize;
 
 /// Where an agent's errors come as text, a run that hides its results cannot be called free of these.
 const FAILED_CALL_KINDS: [&str; 4] =
@@ -30,10 +30,10 @@ const FAILED_CALL_KINDS: [&str; 4] =
 pub struct Detectors {
     thresholds: Thresholds,
     rules: Vec<OwnRule>,
-    kinds: Vec<About>,
+    kinds: Vec<KindInfo>,
 }
 
-/// A built-in kind. The texts are those of [`About`].
+/// A built-in kind. The texts are those of [`KindInfo`].
 struct Detector {
     name: &'static str,
     class: Class,
@@ -41,19 +41,19 @@ struct Detector {
     matters: &'static str,
     wrong_when: &'static str,
     needs: &'static str,
-    reads: Signal,
+    reads: RequiredData,
     advice: &'static str,
     check: Check,
 }
 
 /// A check gives `None` for a run that is not eligible.
 enum Check {
-    Run(fn(&Scan) -> Option<Vec<Sighting>>),
-    AgainstNorms(fn(&Totals, &Norms, &Thresholds) -> Option<Vec<Sighting>>),
+    Run(fn(&RunScan) -> Option<Vec<Detection>>),
+    AgainstNorms(fn(&Totals, &Norms, &Thresholds) -> Option<Vec<Detection>>),
 }
 
 /// A hit before it has its kind.
-struct Sighting {
+struct Detection {
     subject: Option<Name>,
     steps: Vec<u32>,
     waste: Waste,
@@ -68,8 +68,6 @@ impl Detectors {
     fn checked(config: &Config) -> Result<Self> {
         let thresholds = config.detectors.clone();
         check_thresholds(&thresholds)?;
-        let room = MAX_KINDS - BUILT_IN.len();
-        ensure!(config.rules.len() <= room, "there are {} rules; keep at most {room}", config.rules.len());
         let kinds = BUILT_IN.iter().map(Detector::about).collect();
         let mut detectors = Self { thresholds, rules: Vec::new(), kinds };
         for rule in &config.rules {
@@ -86,21 +84,21 @@ impl Detectors {
     }
 
     /// Every kind, built-in ones first. A [`Kind`] is a position in this list.
-    pub fn kinds(&self) -> &[About] {
+    pub fn kinds(&self) -> &[KindInfo] {
         &self.kinds
     }
 
-    pub fn about(&self, kind: Kind) -> &About {
-        &self.kinds[usize::from(kind.0)]
+    pub fn about(&self, kind: Kind) -> &KindInfo {
+        &self.kinds[kind.position()]
     }
 
     pub fn kind_named(&self, name: &str) -> Option<Kind> {
-        self.kinds.iter().position(|about| about.name == name).map(|at| Kind(at as u8))
+        self.kinds.iter().position(|about| about.name == name).map(Kind::at)
     }
 
     /// Runs the detectors that need only the run itself.
     pub fn inspect(&self, run: &Run) -> Inspection {
-        let (scan, mut inspection) = (Scan::new(run, &self.thresholds), Inspection::default());
+        let (scan, mut inspection) = (RunScan::new(run, &self.thresholds), Inspection::default());
         for (at, detector) in BUILT_IN.iter().enumerate() {
             if let Check::Run(check) = detector.check {
                 inspection.add(at, check(&scan));
@@ -114,7 +112,7 @@ impl Detectors {
 
     /// Adds the detectors that hold a run against its agent's norms. They see totals only, so that
     /// drifting norms never make the store read spans again.
-    pub fn hold_against(&self, norms: &Norms, totals: &Totals, inspection: &mut Inspection) {
+    pub fn check_against_norms(&self, norms: &Norms, totals: &Totals, inspection: &mut Inspection) {
         for (at, detector) in BUILT_IN.iter().enumerate() {
             if let Check::AgainstNorms(check) = detector.check {
                 inspection.add(at, check(totals, norms, &self.thresholds));
@@ -131,18 +129,18 @@ impl Detectors {
 }
 
 impl Inspection {
-    fn add(&mut self, position: usize, sightings: Option<Vec<Sighting>>) {
-        let (kind, Some(sightings)) = (Kind(position as u8), sightings) else { return };
+    fn add(&mut self, position: usize, detections: Option<Vec<Detection>>) {
+        let (kind, Some(detections)) = (Kind::at(position), detections) else { return };
         self.eligible.insert(kind);
-        for Sighting { subject, steps, waste } in sightings {
+        for Detection { subject, steps, waste } in detections {
             self.hits.push(Hit { kind, subject, steps, waste });
         }
     }
 }
 
 impl Detector {
-    fn about(&self) -> About {
-        About {
+    fn about(&self) -> KindInfo {
+        KindInfo {
             name: self.name.into(),
             class: self.class,
             finds: self.finds.into(),

@@ -26,13 +26,13 @@ pub struct Norms {
 
 /// The little that norms need from one run.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub struct Habits {
+pub struct NormInputs {
     pub(super) used_tools: Option<bool>,
     peak_input_tokens: Option<u64>,
     has_text_error: bool,
 }
 
-impl Habits {
+impl NormInputs {
     /// `None` for a run that should not count, such as one that has not ended.
     pub fn of(totals: &Totals) -> Option<Self> {
         // A trace with no step at all says nothing about what the agent chose to do.
@@ -47,7 +47,7 @@ impl Habits {
 
 impl Norms {
     /// From an even sample of one agent's runs, in any order.
-    pub fn of(sample: &[Habits]) -> Self {
+    pub fn of(sample: &[NormInputs]) -> Self {
         let known = sample.iter().filter(|run| run.used_tools.is_some()).count();
         let with_tools = sample.iter().filter(|run| run.used_tools == Some(true)).count();
         let mut peaks: Vec<u64> = sample.iter().filter_map(|run| run.peak_input_tokens).collect();
@@ -62,7 +62,7 @@ impl Norms {
     /// `sample` is in order of version, and `cuts` are where each later version begins. Where a version
     /// broke with those before it, theirs stays the norm: else it would make its fault usual, and the
     /// sooner the worse it is. All versions get one norm, so that equal runs are judged equally.
-    pub fn across_versions(sample: &[Habits], cuts: impl Iterator<Item = usize>) -> Self {
+    pub fn across_versions(sample: &[NormInputs], cuts: impl Iterator<Item = usize>) -> Self {
         let mut norms = Self::of(sample);
         for cut in cuts.filter(|cut| *cut >= MIN_EARLIER_RUNS) {
             let (before, after) = (Self::of(&sample[..cut]), Self::of(&sample[cut..]));

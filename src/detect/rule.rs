@@ -4,10 +4,10 @@ use anyhow::{Context, Result, ensure};
 use globset::{Glob, GlobMatcher};
 use regex::Regex;
 
-use super::scan::{Call, Scan, if_eligible};
-use super::{About, Class, Sighting, Signal, Waste};
+use super::scan::{IndexedStep, RunScan, if_eligible};
+use super::{Class, Detection, KindInfo, RequiredData, Waste};
+use crate::classify::FailureCause;
 use crate::config::{CallResult, Rule, RuleClass};
-use crate::dialect::Cause;
 use crate::run::Totals;
 
 #[derive(Clone)]
@@ -51,12 +51,12 @@ impl OwnRule {
         Ok(own)
     }
 
-    pub fn about(&self) -> About {
+    pub fn about(&self) -> KindInfo {
         let mut conditions = toml::Table::try_from(&self.rule).unwrap_or_default();
         conditions.retain(|key, _| !["name", "class", "description", "advice"].contains(&key));
         let conditions: Vec<String> =
             conditions.iter().map(|(key, value)| format!("{key} = {value}")).collect();
-        About {
+        KindInfo {
             name: self.rule.name.clone(),
             class: match self.rule.class {
                 RuleClass::Failure => Class::Failure,
@@ -67,12 +67,12 @@ impl OwnRule {
             matters: self.rule.description.clone().unwrap_or("Your team chose to watch for it.".into()),
             wrong_when: "Its conditions also hold in healthy runs.".into(),
             needs: "The figures that its conditions name.".into(),
-            reads: Signal::Calls,
+            reads: RequiredData::Calls,
             advice: self.rule.advice.clone().unwrap_or("Read the example runs.".into()),
         }
     }
 
-    pub fn check(&self, scan: &Scan) -> Option<Vec<Sighting>> {
+    pub fn check(&self, scan: &RunScan) -> Option<Vec<Detection>> {
         let totals = &scan.run.totals;
         if self.rule.agent.as_ref().is_some_and(|agent| totals.agent != agent) {
             return None;
@@ -107,7 +107,7 @@ impl OwnRule {
     }
 
     /// What the run spent beyond its limits.
-    fn excess(&self, totals: &Totals) -> Sighting {
+    fn excess(&self, totals: &Totals) -> Detection {
         let calls = |value: Option<u32>, limit| {
             value.zip(limit).map_or(0, |(value, limit): (u32, u32)| value - limit)
         };
@@ -120,10 +120,10 @@ impl OwnRule {
                 .zip(self.rule.max_duration_ms)
                 .map(|(value, limit)| value - limit),
         };
-        Sighting { subject: None, steps: Vec::new(), waste }
+        Detection { subject: None, steps: Vec::new(), waste }
     }
 
-    fn check_calls(&self, scan: &Scan) -> Option<Vec<Sighting>> {
+    fn check_calls(&self, scan: &RunScan) -> Option<Vec<Detection>> {
         let allowed_after = self.without_earlier.as_ref().and_then(|earlier| {
             let successes = scan.calls.iter().filter(|call| !call.failed() && earlier.is_match(call.label()));
             successes.map(|call| call.turn).min()
@@ -134,24 +134,24 @@ impl OwnRule {
         {
             eligible &= calls.iter().all(|call| self.matches(call).is_some());
             let early = calls.iter().filter(|call| allowed_after.is_none_or(|turn| call.turn <= turn));
-            let matching: Vec<Call> =
+            let matching: Vec<IndexedStep> =
                 early.filter(|call| self.matches(call) == Some(true)).copied().collect();
             if matching.len() >= self.rule.min_calls.unwrap_or(1) {
-                found.push(scan.sighting(calls[0].label(), &matching, &matching));
+                found.push(scan.detection(calls[0].label(), &matching, &matching));
             }
         }
         if_eligible(eligible, found)
     }
 
     /// `None` when the trace does not show what the rule asks about.
-    fn matches(&self, call: &Call) -> Option<bool> {
+    fn matches(&self, call: &IndexedStep) -> Option<bool> {
         let result = match self.rule.result {
             None => true,
             Some(CallResult::Ok) => call.is_known().then(|| !call.gave_nothing())?,
             Some(CallResult::Empty) => call.is_known().then(|| call.is_empty())?,
             Some(CallResult::Error) => call.failed(),
-            Some(CallResult::Timeout) => call.cause() == Some(Cause::Timeout),
-            Some(CallResult::Denied) => call.cause() == Some(Cause::Denied),
+            Some(CallResult::Timeout) => call.cause() == Some(FailureCause::Timeout),
+            Some(CallResult::Denied) => call.cause() == Some(FailureCause::Denied),
         };
         let slow = self.rule.slower_than_ms.map_or(Some(true), |limit| Some(call.duration_ms? > limit))?;
         let error = self.error_matches.as_ref().is_none_or(|words| {

@@ -4,17 +4,17 @@ use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Deref;
 
-use super::{Sighting, Waste};
+use super::{Detection, Waste};
+use crate::classify::{Closing, FailureCause, ResultShape};
 use crate::config::Thresholds;
-use crate::dialect::{Cause, Closing, Shape};
-use crate::run::{Run, State, Step, StepKind, Totals};
+use crate::run::{Run, RunState, Step, StepKind, Totals};
 use crate::text::Name;
 
-pub struct Scan<'a> {
+pub struct RunScan<'a> {
     pub run: &'a Run,
     pub thresholds: &'a Thresholds,
     /// The tool calls, by tool and then by turn.
-    pub calls: Vec<Call<'a>>,
+    pub calls: Vec<IndexedStep<'a>>,
     /// Only a run with hits needs these.
     turns: OnceCell<BTreeMap<u32, Turn>>,
 }
@@ -28,28 +28,28 @@ struct Turn {
 
 /// A step with its position in the run.
 #[derive(Clone, Copy)]
-pub struct Call<'a> {
+pub struct IndexedStep<'a> {
     pub at: u32,
     step: &'a Step,
 }
 
-impl<'a> Scan<'a> {
+impl<'a> RunScan<'a> {
     pub fn new(run: &'a Run, thresholds: &'a Thresholds) -> Self {
         let mut scan = Self { run, thresholds, calls: Vec::new(), turns: OnceCell::new() };
         let mut calls = Vec::with_capacity(run.steps.len());
         calls.extend(scan.steps(StepKind::Tool));
-        calls.sort_unstable_by_key(|call: &Call<'a>| (call.step.name.as_ref(), call.turn, call.at));
+        calls.sort_unstable_by_key(|call: &IndexedStep<'a>| (call.step.name.as_ref(), call.turn, call.at));
         scan.calls = calls;
         scan
     }
 
-    pub fn steps(&self, kind: StepKind) -> impl DoubleEndedIterator<Item = Call<'a>> + use<'a> {
+    pub fn steps(&self, kind: StepKind) -> impl DoubleEndedIterator<Item = IndexedStep<'a>> + use<'a> {
         let steps = self.run.steps.iter().enumerate();
-        steps.filter(move |(_, step)| step.kind == kind).map(|(at, step)| Call { at: at as u32, step })
+        steps.filter(move |(_, step)| step.kind == kind).map(|(at, step)| IndexedStep { at: at as u32, step })
     }
 
     /// Each tool's calls, by turn.
-    pub fn tools(&self) -> impl Iterator<Item = &[Call<'a>]> {
+    pub fn tools(&self) -> impl Iterator<Item = &[IndexedStep<'a>]> {
         self.calls.chunk_by(|a, b| a.name == b.name)
     }
 
@@ -64,31 +64,36 @@ impl<'a> Scan<'a> {
 
     /// True when it is known how each call went.
     pub fn shows_results(&self) -> bool {
-        self.shows_calls() && self.calls.iter().all(Call::is_known)
+        self.shows_calls() && self.calls.iter().all(IndexedStep::is_known)
     }
 
     /// A hit on the last model call, if its reply closes the run in this way.
-    pub fn closes_as(&self, closing: Closing) -> Option<Vec<Sighting>> {
+    pub fn closes_as(&self, closing: Closing) -> Option<Vec<Detection>> {
         self.run.outcome.shape.filter(|_| self.has_ended())?;
-        let sighting = || {
+        let detection = || {
             let reply = Vec::from_iter(self.steps(StepKind::Model).next_back());
-            Sighting { subject: None, ..self.sighting("", &reply, &reply) }
+            Detection { subject: None, ..self.detection("", &reply, &reply) }
         };
-        Some(Vec::from_iter((self.run.outcome.closing == Some(closing)).then(sighting)))
+        Some(Vec::from_iter((self.run.outcome.closing == Some(closing)).then(detection)))
     }
 
     /// A hit that `shown` are the evidence for, and in which `wasted` were of no use.
-    pub fn sighting(&self, subject: impl Into<Name>, shown: &[Call], wasted: &[Call]) -> Sighting {
+    pub fn detection(
+        &self,
+        subject: impl Into<Name>,
+        shown: &[IndexedStep],
+        wasted: &[IndexedStep],
+    ) -> Detection {
         let mut steps: Vec<u32> = shown.iter().map(|call| call.at).collect();
         steps.sort_unstable();
-        Sighting { subject: Some(subject.into()), steps, waste: self.waste(wasted) }
+        Detection { subject: Some(subject.into()), steps, waste: self.waste(wasted) }
     }
 
     /// One hit for each subject, with all its steps wasted.
-    pub fn by_subject(&self, found: impl Iterator<Item = (Name, Call<'a>)>) -> Vec<Sighting> {
-        let mut groups = BTreeMap::<Name, Vec<Call>>::new();
+    pub fn by_subject(&self, found: impl Iterator<Item = (Name, IndexedStep<'a>)>) -> Vec<Detection> {
+        let mut groups = BTreeMap::<Name, Vec<IndexedStep>>::new();
         found.for_each(|(subject, call)| groups.entry(subject).or_default().push(call));
-        groups.into_iter().map(|(subject, calls)| self.sighting(subject, &calls, &calls)).collect()
+        groups.into_iter().map(|(subject, calls)| self.detection(subject, &calls, &calls)).collect()
     }
 
     fn turns(&self) -> &BTreeMap<u32, Turn> {
@@ -102,7 +107,7 @@ impl<'a> Scan<'a> {
     }
 
     /// The cost of these steps, and of each model call that asked for nothing but them.
-    fn waste(&self, wasted: &[Call]) -> Waste {
+    fn waste(&self, wasted: &[IndexedStep]) -> Waste {
         let mut positions: BTreeSet<u32> = wasted.iter().map(|call| call.at).collect();
         let mut turns = BTreeMap::<u32, usize>::new();
         for call in wasted.iter().filter(|call| call.kind != StepKind::Model) {
@@ -128,21 +133,21 @@ impl<'a> Scan<'a> {
 
 /// A run that paused for an approval will go on, perhaps in another trace.
 pub fn has_ended(totals: &Totals) -> bool {
-    totals.state == State::Complete && !totals.paused
+    totals.state == RunState::Complete && !totals.paused
 }
 
 /// A hit for which the whole run was spent in vain.
-pub fn whole_run(subject: Option<Name>, totals: &Totals) -> Sighting {
+pub fn whole_run(subject: Option<Name>, totals: &Totals) -> Detection {
     let waste = Waste {
         calls: totals.llm_calls.unwrap_or(0).saturating_add(totals.tool_calls.unwrap_or(0)),
         tokens: sum([totals.input_tokens, totals.output_tokens]),
         duration_ms: totals.duration_ms,
     };
-    Sighting { subject, steps: Vec::new(), waste }
+    Detection { subject, steps: Vec::new(), waste }
 }
 
 /// Hits count even where the trace shows too little to call a quiet run clean.
-pub fn if_eligible(eligible: bool, found: Vec<Sighting>) -> Option<Vec<Sighting>> {
+pub fn if_eligible(eligible: bool, found: Vec<Detection>) -> Option<Vec<Detection>> {
     (eligible || !found.is_empty()).then_some(found)
 }
 
@@ -164,7 +169,7 @@ fn elapsed_ms(steps: &[&Step]) -> Option<f64> {
     Some(total)
 }
 
-impl Call<'_> {
+impl IndexedStep<'_> {
     /// The tool or the model.
     pub fn label(&self) -> &str {
         self.name.as_deref().unwrap_or("unnamed")
@@ -175,7 +180,7 @@ impl Call<'_> {
         self.outcome.failure.as_ref().map(|failure| format!("{}: {}", self.label(), failure.template).into())
     }
 
-    pub fn cause(&self) -> Option<Cause> {
+    pub fn cause(&self) -> Option<FailureCause> {
         self.outcome.failure.as_ref().map(|failure| failure.cause)
     }
 
@@ -184,7 +189,7 @@ impl Call<'_> {
     }
 
     pub fn is_empty(&self) -> bool {
-        !self.failed() && self.outcome.shape == Some(Shape::Empty)
+        !self.failed() && self.outcome.shape == Some(ResultShape::Empty)
     }
 
     pub fn gave_nothing(&self) -> bool {
@@ -196,7 +201,7 @@ impl Call<'_> {
     }
 }
 
-impl Deref for Call<'_> {
+impl Deref for IndexedStep<'_> {
     type Target = Step;
 
     fn deref(&self) -> &Step {

@@ -1,8 +1,9 @@
 //! Runs from one-line scripts, for the detectors' tests.
 
-use super::{Detectors, Habits, Hit, Inspection, Norms};
+use super::{Detectors, Hit, Inspection, NormInputs, Norms};
+use crate::classify::Outcome;
 use crate::config::Config;
-use crate::dialect::{DigestKey, Outcome};
+use crate::dialect::DigestKey;
 use crate::run::{Run, Step, StepKind};
 
 /// Turns are parted by `;` and parallel calls by `&`. A call is `tool(arguments) result`, and `?` is unknown.
@@ -70,9 +71,10 @@ pub fn seen(kind: &str, run: &Run) -> String {
 }
 
 pub fn seen_among(kind: &str, run: &Run, others: &[Run]) -> String {
-    let sample: Vec<Habits> = others.iter().chain([run]).filter_map(|run| Habits::of(&run.totals)).collect();
+    let sample: Vec<NormInputs> =
+        others.iter().chain([run]).filter_map(|run| NormInputs::of(&run.totals)).collect();
     let (detectors, mut inspection) = (detectors("").unwrap(), Inspection::default());
-    detectors.hold_against(&Norms::of(&sample), &run.totals, &mut inspection);
+    detectors.check_against_norms(&Norms::of(&sample), &run.totals, &mut inspection);
     told(of_kind(&detectors, kind, inspection))
 }
 

@@ -1,6 +1,6 @@
 //! Looks up the attributes of a span, event or resource.
 
-use super::json::Json;
+use crate::json::Json;
 use crate::otlp::any_value::Value;
 use crate::otlp::{AnyValue, KeyValue};
 use crate::text::Name;

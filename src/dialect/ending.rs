@@ -1,10 +1,10 @@
 //! How a span ended, from its status, its exception and its convention's own marks.
 
 use super::control::closes_a_generator;
-use super::reading::{Reading, View};
+use super::fields::{SpanFields, SpanView};
 use super::{Control, Role};
 
-pub enum Ending<'a> {
+pub enum SpanEnding<'a> {
     Normal,
     /// By an exception that is the framework's way to pause or to hand over.
     Steered(Control),
@@ -17,8 +17,8 @@ pub enum Ending<'a> {
 const STATUS_UNSET: i32 = 0;
 const STATUS_ERROR: i32 = 2;
 
-impl<'a> Ending<'a> {
-    pub fn of(view: &View<'a>, reading: &'a Reading) -> Self {
+impl<'a> SpanEnding<'a> {
+    pub fn of(view: &SpanView<'a>, fields: &'a SpanFields) -> Self {
         let (code, status) =
             view.span.status.as_ref().map_or((STATUS_UNSET, ""), |status| (status.code, &status.message));
         let exception = view.event("exception");
@@ -26,19 +26,18 @@ impl<'a> Ending<'a> {
         let error_type = view.attributes.text("error.type");
         let kind = said("exception.type").or(error_type).unwrap_or_default();
         let messages =
-            [said("exception.message"), reading.error.as_deref(), Some(status), said("error.message")];
+            [said("exception.message"), fields.error.as_deref(), Some(status), said("error.message")];
         let message = messages.into_iter().flatten().find(|text| !text.is_empty()).unwrap_or_default();
 
         // An exception alone may have been handled; it was not if the call then gave nothing.
-        let gave_nothing =
-            reading.role.is_step() && reading.output.is_none() && reading.usage.output.is_none();
+        let gave_nothing = fields.role.is_step() && fields.output.is_none() && fields.usage.output.is_none();
         let escaped = exception.is_some_and(|event| event.is_true("exception.escaped") || gave_nothing);
         let failed = code == STATUS_ERROR
-            || reading.error.is_some()
+            || fields.error.is_some()
             || code == STATUS_UNSET && (error_type.is_some() || escaped);
         // A model's span that stays open while its tools run also catches their errors.
         let had_replied =
-            reading.role == Role::Model && reading.outlasts_reply && reading.usage.output.is_some();
+            fields.role == Role::Model && fields.outlasts_reply && fields.usage.output.is_some();
         if (failed || exception.is_some())
             && let Some(control) = Control::of_exception(kind, message)
         {

@@ -4,15 +4,16 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 use super::facts::is_default;
-use super::messages::Call;
+use super::messages::MessageCall;
 use super::payload::Payload;
-use super::{Control, Digest, DigestKey, Failure, Outcome};
+use super::{Control, Digest, DigestKey};
+use crate::classify::{Failure, Outcome};
 use crate::text::Name;
 
 /// Stored with every model call, hence the short names.
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Exchange {
+pub struct ToolExchange {
     /// The calls that the reply asked for.
     #[serde(rename = "q", skip_serializing_if = "is_default")]
     pub requests: Vec<Mention>,
@@ -36,7 +37,7 @@ pub struct Mention {
     pub outcome: Outcome,
 }
 
-impl Exchange {
+impl ToolExchange {
     pub fn decode(bytes: &[u8]) -> Self {
         serde_json::from_slice(bytes).unwrap_or_default()
     }
@@ -47,11 +48,11 @@ impl Exchange {
 }
 
 impl Mention {
-    pub(super) fn request(call: Call, key: DigestKey) -> Self {
+    pub(super) fn request(call: MessageCall, key: DigestKey) -> Self {
         Self { content: call.arguments().map(|arguments| arguments.digest(key)), ..Self::bare(call, key) }
     }
 
-    pub(super) fn answer(call: Call, key: DigestKey) -> Self {
+    pub(super) fn answer(call: MessageCall, key: DigestKey) -> Self {
         let result = call.result();
         let text = result.as_ref().map(Payload::text);
         let mut outcome = result
@@ -66,7 +67,7 @@ impl Mention {
         Self { content: result.as_ref().map(|result| result.digest(key)), outcome, ..Self::bare(call, key) }
     }
 
-    fn bare(call: Call, key: DigestKey) -> Self {
+    fn bare(call: MessageCall, key: DigestKey) -> Self {
         let call_id = call.id.map(|id| key.digest(id.as_bytes()));
         Self { call_id, tool: call.tool.map(Name::from), ..Self::default() }
     }
@@ -76,7 +77,7 @@ impl Mention {
     }
 }
 
-impl<'a> Call<'a> {
+impl<'a> MessageCall<'a> {
     pub(super) fn arguments(&self) -> Option<Payload<'a>> {
         Payload::of_arguments(self.content?.reborrow())
     }

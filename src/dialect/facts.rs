@@ -6,35 +6,53 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use siphasher::sip::SipHasher13;
 
-use super::{Control, Evaluation, Exchange, Finish, Grade, Origin, Outcome, Tokens};
+use super::{Control, Evaluation, FinishReason, Grade, Origin, Tokens, ToolExchange};
+use crate::classify::Outcome;
 use crate::text::Name;
 
-/// Each field is one narrow column of the store.
+/// What one span or log record shows. The store keeps these in narrow columns, apart from the content.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Facts {
     pub labels: Arc<Labels>,
     pub tokens: Tokens,
-    pub call_id: Option<Digest>,
-    /// Of a model call, its instructions: as a label they could differ in every span.
-    pub arguments: Option<Digest>,
-    /// Of a model call, the schemas of the tools on offer.
-    pub result: Option<Digest>,
-    /// The provider's id for a model's reply. It links traces, so it keeps all 64 bits.
+    pub detail: SpanDetail,
+    /// A hash of the provider's id for the model's reply that this record is about. It links traces across the
+    /// whole store, so it keeps all 64 bits.
     pub response_id: Option<u64>,
     pub run_id: Option<Name>,
     pub task_id: Option<Name>,
     pub conversation_id: Option<Name>,
-    /// An encoded [`Exchange`]; most runs never decode it.
+    /// An encoded [`ToolExchange`]; most runs never decode it.
     pub exchange: Bytes,
+}
+
+/// Digests of the content that only one kind of record has.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub enum SpanDetail {
+    #[default]
+    None,
+    /// A tool call or a retrieval.
+    ToolCall { call_id: Option<Digest>, arguments: Option<Digest>, result: Option<Digest> },
+    /// A model call, or a log record that was written in one. These are not among the [`Labels`] because they
+    /// may differ in every span, as instructions that hold the time of day do.
+    ModelCall { instructions: Option<Digest>, tool_schemas: Option<Digest> },
+    /// A log record with an evaluation, as store format 1 kept it. Later formats use [`Labels::evaluations`].
+    Evaluation { name: Digest },
 }
 
 impl Facts {
     pub fn evaluations(&self) -> impl Iterator<Item = Evaluation> {
-        let of_format_1 = match self.labels.verdict {
-            Some(Verdict::Evaluated(passed)) => Some(Evaluation {
-                name: self.call_id.unwrap_or(Digest(0)),
+        let of_format_1 = match self.labels.task_result {
+            Some(TaskResult::Evaluated(passed)) => Some(Evaluation {
+                name: match self.detail {
+                    SpanDetail::Evaluation { name } => name,
+                    // An evaluation that came as a span's event was stored without its name.
+                    _ => Digest(0),
+                },
                 grade: Grade::Labelled(passed),
-                response_id: self.response_id.filter(|_| self.labels.seeks == Some(Seeks::Judged)),
+                response_id: self
+                    .response_id
+                    .filter(|_| self.labels.reply_link == Some(ReplyLink::JudgesReply)),
             }),
             _ => None,
         };
@@ -43,16 +61,19 @@ impl Facts {
 
     pub fn set_evaluations(&mut self, evaluations: Vec<Evaluation>) {
         let labels = Arc::make_mut(&mut self.labels);
-        labels.verdict.take_if(|verdict| matches!(verdict, Verdict::Evaluated(_)));
+        labels.task_result.take_if(|task_result| matches!(task_result, TaskResult::Evaluated(_)));
         labels.evaluations = evaluations;
     }
 
     /// Replaces the words that came from content with keyed digests, for `--content none`.
     pub fn forget_text(&mut self, key: DigestKey) {
-        Arc::make_mut(&mut self.labels).outcome.forget_text(key);
+        Arc::make_mut(&mut self.labels).outcome.forget_text(|words| key.stand_in(words));
         if !self.exchange.is_empty() {
-            let mut exchange = Exchange::decode(&self.exchange);
-            exchange.answers.iter_mut().for_each(|answer| answer.outcome.forget_text(key));
+            let mut exchange = ToolExchange::decode(&self.exchange);
+            exchange
+                .answers
+                .iter_mut()
+                .for_each(|answer| answer.outcome.forget_text(|words| key.stand_in(words)));
             self.exchange = exchange.encode();
         }
     }
@@ -95,15 +116,15 @@ pub struct Labels {
     #[serde(skip_serializing_if = "is_default")]
     pub control: Option<Control>,
     #[serde(skip_serializing_if = "is_default")]
-    pub finish: Option<Finish>,
+    pub finish: Option<FinishReason>,
     /// The messages that a model was given can be seen.
     #[serde(skip_serializing_if = "is_default")]
     pub shows_input: bool,
     /// How many tool calls a model's reply asked for; `None` when the reply is not shown.
     #[serde(skip_serializing_if = "is_default")]
     pub requests: Option<u32>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub verdict: Option<Verdict>,
+    #[serde(rename = "verdict", skip_serializing_if = "is_default")]
+    pub task_result: Option<TaskResult>,
     /// Read them with [`Facts::evaluations`].
     #[serde(skip_serializing_if = "is_default")]
     pub evaluations: Vec<Evaluation>,
@@ -118,8 +139,8 @@ pub struct Labels {
     #[serde(skip_serializing_if = "is_default")]
     pub lost_attributes: bool,
     /// How this record may belong to the trace of another span with the same `response_id`.
-    #[serde(skip_serializing_if = "is_default")]
-    pub seeks: Option<Seeks>,
+    #[serde(rename = "seeks", skip_serializing_if = "is_default")]
+    pub reply_link: Option<ReplyLink>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -186,7 +207,7 @@ pub enum VersionSource {
 /// Whether the run did its task.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Verdict {
+pub enum TaskResult {
     Stated(bool),
     /// How store format 1 kept an evaluation. Records without content cannot be derived again.
     Evaluated(bool),
@@ -194,11 +215,13 @@ pub enum Verdict {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Seeks {
+pub enum ReplyLink {
     /// A model span with no parent: a copy, if another trace's model span holds it in time.
-    Original,
+    #[serde(rename = "original")]
+    CopyOfCall,
     /// In store format 1, an evaluation that names a reply.
-    Judged,
+    #[serde(rename = "judged")]
+    JudgesReply,
 }
 
 /// A keyed hash of content. Digests are only compared within a run, where 32 bits are plenty.

@@ -3,11 +3,11 @@
 use serde::{Deserialize, Serialize};
 
 use super::attributes::letters_of;
-use super::json::Json;
+use crate::json::Json;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Finish {
+pub enum FinishReason {
     Done,
     ToolCalls,
     TokenLimit,
@@ -18,7 +18,7 @@ pub enum Finish {
     Error,
 }
 
-impl Finish {
+impl FinishReason {
     /// From one reason or a list of them, which may be a JSON string.
     pub(super) fn of(reason: &Json) -> Option<Self> {
         let text = reason.items().first().unwrap_or(reason).as_str()?;

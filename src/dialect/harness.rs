@@ -1,9 +1,9 @@
 //! The attributes that place a run: its version, its id, its task and its outcome.
 
 use super::attributes::Attributes;
-use super::json::Json;
 use super::{Framework, Mapped, VersionSource};
 use crate::config;
+use crate::json::Json;
 use crate::text::Name;
 
 /// What a resource or a span says about its run.

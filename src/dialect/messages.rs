@@ -4,8 +4,8 @@
 
 use std::borrow::Cow;
 
-use super::json::Json;
 use super::payload::is_placeholder;
+use crate::json::Json;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Speaker {
@@ -16,17 +16,17 @@ pub enum Speaker {
 }
 
 #[derive(Debug, Clone)]
-pub enum Part<'a> {
+pub enum MessagePart<'a> {
     /// All the text of one message.
     Words(Speaker, Cow<'a, str>),
     /// A model asks for a tool call; the content is its arguments.
-    Request(Call<'a>),
+    Request(MessageCall<'a>),
     /// The content is what the call gave.
-    Answer(Call<'a>),
+    Answer(MessageCall<'a>),
 }
 
 #[derive(Debug, Clone, Copy)]
-pub struct Call<'a> {
+pub struct MessageCall<'a> {
     pub id: Option<&'a str>,
     pub tool: Option<&'a str>,
     pub content: Option<&'a Json<'a>>,
@@ -34,30 +34,31 @@ pub struct Call<'a> {
 }
 
 /// `speaker` is whoever speaks where the messages name nobody.
-pub fn parts<'a>(messages: &'a Json<'a>, speaker: Speaker) -> Vec<Part<'a>> {
+pub fn parts<'a>(messages: &'a Json<'a>, speaker: Speaker) -> Vec<MessagePart<'a>> {
     let mut parts = Vec::new();
     read(messages, speaker, &mut parts);
     parts
 }
 
 /// The results that follow the model's last message. Earlier ones are history.
-pub fn latest_answers<'a>(parts: &[Part<'a>]) -> impl Iterator<Item = Call<'a>> {
-    let by_model = |part: &Part| matches!(part, Part::Request(_) | Part::Words(Speaker::Model, _));
+pub fn latest_answers<'a>(parts: &[MessagePart<'a>]) -> impl Iterator<Item = MessageCall<'a>> {
+    let by_model =
+        |part: &MessagePart| matches!(part, MessagePart::Request(_) | MessagePart::Words(Speaker::Model, _));
     let latest = &parts[parts.iter().rposition(by_model).map_or(0, |at| at + 1)..];
-    latest.iter().filter_map(|part| if let Part::Answer(call) = part { Some(*call) } else { None })
+    latest.iter().filter_map(|part| if let MessagePart::Answer(call) = part { Some(*call) } else { None })
 }
 
-pub fn last_words<'a>(parts: &'a [Part], of: Speaker) -> Option<&'a str> {
+pub fn last_words<'a>(parts: &'a [MessagePart], of: Speaker) -> Option<&'a str> {
     parts.iter().rev().find_map(|part| match part {
-        Part::Words(speaker, words) if *speaker == of => Some(words.as_ref()),
+        MessagePart::Words(speaker, words) if *speaker == of => Some(words.as_ref()),
         _ => None,
     })
 }
 
 /// The model's last words since the user spoke. An agent's output may be its whole state, in which earlier
 /// replies are history.
-pub fn final_reply<'a>(parts: &'a [Part]) -> Option<&'a str> {
-    let asked_at = parts.iter().rposition(|part| matches!(part, Part::Words(Speaker::User, _)));
+pub fn final_reply<'a>(parts: &'a [MessagePart]) -> Option<&'a str> {
+    let asked_at = parts.iter().rposition(|part| matches!(part, MessagePart::Words(Speaker::User, _)));
     last_words(&parts[asked_at.unwrap_or(0)..], Speaker::Model)
 }
 
@@ -70,10 +71,10 @@ const HOLDERS: &[&str] =
 const INPUT_HOLDERS: &[&str] = &["inputs", "input", "prompt", "outputs", "output"];
 const OUTPUT_HOLDERS: &[&str] = &["outputs", "output", "answer"];
 
-fn read<'a>(json: &'a Json<'a>, speaker: Speaker, parts: &mut Vec<Part<'a>>) {
+fn read<'a>(json: &'a Json<'a>, speaker: Speaker, parts: &mut Vec<MessagePart<'a>>) {
     match json {
         Json::Text(text) if !text.is_empty() && !is_placeholder(text) => {
-            parts.push(Part::Words(speaker, text.as_ref().into()))
+            parts.push(MessagePart::Words(speaker, text.as_ref().into()))
         }
         Json::List(items) => match items.as_slice() {
             [Json::Text(role), content] if let Some(speaker) = speaker_named(role) => {
@@ -87,17 +88,18 @@ fn read<'a>(json: &'a Json<'a>, speaker: Speaker, parts: &mut Vec<Part<'a>>) {
 }
 
 /// A list holds messages, or the blocks of one message. The text of those is joined.
-fn read_list<'a>(items: &'a [Json<'a>], speaker: Speaker, parts: &mut Vec<Part<'a>>) {
+fn read_list<'a>(items: &'a [Json<'a>], speaker: Speaker, parts: &mut Vec<MessagePart<'a>>) {
     let mut first_text = None;
     for item in items {
         let at = parts.len();
         read(item, speaker, parts);
-        if !matches!(parts[at..], [Part::Words(..)]) || !is_text_block(item) {
+        if !matches!(parts[at..], [MessagePart::Words(..)]) || !is_text_block(item) {
             continue;
         }
         let first = *first_text.get_or_insert(at);
         if first < at
-            && let (Some(Part::Words(_, more)), Part::Words(_, words)) = (parts.pop(), &mut parts[first])
+            && let (Some(MessagePart::Words(_, more)), MessagePart::Words(_, words)) =
+                (parts.pop(), &mut parts[first])
         {
             words.to_mut().extend(["\n", &more]);
         }
@@ -111,7 +113,7 @@ fn is_text_block(item: &Json) -> bool {
     }
 }
 
-fn read_object<'a>(json: &'a Json<'a>, speaker: Speaker, parts: &mut Vec<Part<'a>>) {
+fn read_object<'a>(json: &'a Json<'a>, speaker: Speaker, parts: &mut Vec<MessagePart<'a>>) {
     let kind = json.str("type");
     if let Some(speaker) = json.str("role").or(kind).and_then(speaker_named) {
         return read_message(json.get("data").unwrap_or(json), speaker, parts);
@@ -154,12 +156,12 @@ fn read_object<'a>(json: &'a Json<'a>, speaker: Speaker, parts: &mut Vec<Part<'a
     }
 }
 
-fn read_message<'a>(message: &'a Json<'a>, speaker: Speaker, parts: &mut Vec<Part<'a>>) {
+fn read_message<'a>(message: &'a Json<'a>, speaker: Speaker, parts: &mut Vec<MessagePart<'a>>) {
     let content = message.any(&["parts", "content", "contents", "text"]);
     let start = parts.len();
     let inside = if speaker == Speaker::Tool { Speaker::User } else { speaker };
     content.into_iter().for_each(|content| read(content, inside, parts));
-    if speaker == Speaker::Tool && !parts[start..].iter().any(|part| matches!(part, Part::Answer(_))) {
+    if speaker == Speaker::Tool && !parts[start..].iter().any(|part| matches!(part, MessagePart::Answer(_))) {
         parts.truncate(start);
         // Langfuse lists the tools on offer as messages of this role.
         if content.is_none_or(|content| content.str("type") != Some("function")) {
@@ -170,16 +172,16 @@ fn read_message<'a>(message: &'a Json<'a>, speaker: Speaker, parts: &mut Vec<Par
     if !listed.is_empty() {
         // LangChain repeats here the calls that a provider put among the content.
         let content = parts.split_off(start);
-        parts.extend(content.into_iter().filter(|part| !matches!(part, Part::Request(_))));
+        parts.extend(content.into_iter().filter(|part| !matches!(part, MessagePart::Request(_))));
         parts.extend(listed.iter().map(|call| request(call.get("tool_call").unwrap_or(call))));
     } else if let Some(call) = message.get("function_call") {
         parts.push(request(call));
     }
 }
 
-fn request<'a>(call: &'a Json<'a>) -> Part<'a> {
+fn request<'a>(call: &'a Json<'a>) -> MessagePart<'a> {
     let function = call.get("function").unwrap_or(call);
-    Part::Request(Call {
+    MessagePart::Request(MessageCall {
         id: text_of(call, ID),
         tool: text_of(function, TOOL),
         content: function.any(&["arguments", "args", "input"]),
@@ -187,10 +189,10 @@ fn request<'a>(call: &'a Json<'a>) -> Part<'a> {
     })
 }
 
-fn answer<'a>(result: &'a Json<'a>) -> Part<'a> {
+fn answer<'a>(result: &'a Json<'a>) -> MessagePart<'a> {
     let call = result.get("origin").unwrap_or(result);
     let fields = ["response", "result", "output", "content", "contents"];
-    Part::Answer(Call {
+    MessagePart::Answer(MessageCall {
         id: text_of(call, ID),
         tool: text_of(call, TOOL),
         content: fields.iter().find_map(|key| result.field(key)),

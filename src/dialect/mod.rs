@@ -1,6 +1,6 @@
 //! One span or log record to typed facts. Framework attribute names stop here.
 //!
-//! A convention turns a span into a `Reading`, which still borrows its content. `derive` judges and
+//! A convention turns a span into a `SpanFields`, which still borrows its content. `derive` judges and
 //! hashes that into [`Facts`]; `wording` turns the same reading into text for people.
 
 mod attributes;
@@ -11,28 +11,32 @@ mod ending;
 mod evaluation;
 mod exchange;
 mod facts;
+mod fields;
 mod finish;
 mod harness;
-mod json;
 mod messages;
 mod origin;
-mod outcome;
 mod payload;
 mod python;
-mod reading;
+mod span_text;
 mod usage;
-mod wording;
 
 use self::attributes::Attributes;
+pub use self::control::Control;
 use self::conventions::events;
-use self::derive::Draft;
-use self::ending::Ending;
+use self::derive::FactsBuilder;
+use self::ending::SpanEnding;
 pub use self::evaluation::{Evaluation, Grade};
-pub use self::finish::Finish;
+pub use self::exchange::{Mention, ToolExchange};
+pub use self::facts::{
+    Digest, DigestKey, Facts, Labels, Mapped, Nesting, ReplyLink, Role, SpanDetail, TaskResult, VersionSource,
+};
+use self::fields::SpanView;
+pub use self::finish::FinishReason;
 use self::harness::{Harness, inherit};
-use self::reading::View;
+pub use self::origin::{Convention, Framework, Origin};
+pub use self::span_text::SpanText;
 pub use self::usage::Tokens;
-pub use self::{control::*, exchange::*, facts::*, origin::*, outcome::*, wording::Wording};
 use crate::config::{self, Config};
 use crate::otlp::{InstrumentationScope, LogRecord, Resource, Span};
 use crate::text::Name;
@@ -94,47 +98,47 @@ pub struct Sender<'a> {
 impl Sender<'_> {
     pub fn span(&self, span: &Span) -> Facts {
         let view = self.view(span);
-        let reading = conventions::read(&view, self.normaliser.mapping());
-        let mut draft = self.draft(&view.attributes);
-        draft.add(&reading, &Ending::of(&view, &reading));
-        self.inherit_names(&mut draft);
-        if reading.role == Role::Model && span.parent_span_id.iter().all(|byte| *byte == 0) {
-            draft.labels.seeks = draft.facts.response_id.map(|_| Seeks::Original);
+        let fields = conventions::read(&view, self.normaliser.mapping());
+        let mut builder = self.builder(&view.attributes);
+        builder.add(&fields, &SpanEnding::of(&view, &fields));
+        self.inherit_names(&mut builder);
+        if fields.role == Role::Model && span.parent_span_id.iter().all(|byte| *byte == 0) {
+            builder.labels.reply_link = builder.facts.response_id.map(|_| ReplyLink::CopyOfCall);
         }
-        draft.labels.lost_attributes = span.dropped_attributes_count > 0;
+        builder.labels.lost_attributes = span.dropped_attributes_count > 0;
         for event in span.events.iter().filter(|event| event.name == evaluation::EVENT) {
-            draft.labels.evaluations.extend(self.evaluation(&Attributes::new(&event.attributes)));
+            builder.labels.evaluations.extend(self.evaluation(&Attributes::new(&event.attributes)));
         }
-        draft.finish()
+        builder.finish()
     }
 
     pub fn log(&self, log: &LogRecord) -> Facts {
         let attributes = Attributes::new(&log.attributes);
-        let mut draft = self.draft(&attributes);
+        let mut builder = self.builder(&attributes);
         if events::name_of(log, &attributes) == evaluation::EVENT {
-            draft.labels.evaluations.extend(self.evaluation(&attributes));
-        } else if let Some(reading) = events::read_log(log, &attributes) {
-            draft.add(&reading, &Ending::Normal);
+            builder.labels.evaluations.extend(self.evaluation(&attributes));
+        } else if let Some(fields) = events::read_log(log, &attributes) {
+            builder.add(&fields, &SpanEnding::Normal);
             // It adds to the call whose span it was written in, and is no call itself.
-            draft.labels.role = Role::Other;
-            draft.facts.response_id = None;
+            builder.labels.role = Role::Other;
+            builder.facts.response_id = None;
         }
-        draft.finish()
+        builder.finish()
     }
 
-    pub fn span_wording(&self, span: &Span) -> Wording {
+    pub fn span_text(&self, span: &Span) -> SpanText {
         let view = self.view(span);
-        let reading = conventions::read(&view, self.normaliser.mapping());
-        Wording::of(&reading, &Ending::of(&view, &reading), self.normaliser.key)
+        let fields = conventions::read(&view, self.normaliser.mapping());
+        SpanText::of(&fields, &SpanEnding::of(&view, &fields), self.normaliser.key)
     }
 
-    pub fn log_wording(&self, log: &LogRecord) -> Wording {
-        let reading = events::read_log(log, &Attributes::new(&log.attributes));
-        Wording::of(&reading.unwrap_or_default(), &Ending::Normal, self.normaliser.key)
+    pub fn log_text(&self, log: &LogRecord) -> SpanText {
+        let fields = events::read_log(log, &Attributes::new(&log.attributes));
+        SpanText::of(&fields.unwrap_or_default(), &SpanEnding::Normal, self.normaliser.key)
     }
 
-    fn view<'s>(&'s self, span: &'s Span) -> View<'s> {
-        View {
+    fn view<'s>(&'s self, span: &'s Span) -> SpanView<'s> {
+        SpanView {
             span,
             attributes: Attributes::new(&span.attributes),
             framework: self.framework,
@@ -142,7 +146,7 @@ impl Sender<'_> {
         }
     }
 
-    fn draft(&self, attributes: &Attributes) -> Draft {
+    fn builder(&self, attributes: &Attributes) -> FactsBuilder {
         let harness = Harness::read(attributes, &self.normaliser.mapped).over(&self.harness);
         let (version_source, version) = harness.version.unzip();
         let labels = Labels {
@@ -152,20 +156,20 @@ impl Sender<'_> {
             version,
             version_source: version_source.unwrap_or_default(),
             revision: harness.revision,
-            verdict: harness.passed.map(Verdict::Stated),
+            task_result: harness.passed.map(TaskResult::Stated),
             mapped: harness.mapped,
             ..Labels::default()
         };
-        Draft::new(labels, harness.run_id, harness.task_id, self.normaliser.key)
+        FactsBuilder::new(labels, harness.run_id, harness.task_id, self.normaliser.key)
     }
 
     /// Settles the agent and the conversation between a span and its resource.
-    fn inherit_names(&self, draft: &mut Draft) {
-        let (own, resources) = (&mut draft.labels.mapped, self.harness.mapped);
-        let conversation_id = &mut draft.facts.conversation_id;
+    fn inherit_names(&self, builder: &mut FactsBuilder) {
+        let (own, resources) = (&mut builder.labels.mapped, self.harness.mapped);
+        let conversation_id = &mut builder.facts.conversation_id;
         inherit(conversation_id, &mut own.conversation_id, &self.conversation_id, resources.conversation_id);
         if own.agent && !resources.agent {
-            draft.labels.resource_agent = None;
+            builder.labels.resource_agent = None;
         }
         own.agent |= resources.agent;
     }

@@ -2,8 +2,9 @@
 
 use std::borrow::Cow;
 
-use super::json::Json;
-use super::{Digest, DigestKey, Outcome, python};
+use super::{Digest, DigestKey, python};
+use crate::classify::Outcome;
+use crate::json::Json;
 
 /// What a tool returned, and what its envelope said about it.
 pub struct Payload<'a> {

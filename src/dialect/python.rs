@@ -1,6 +1,6 @@
 //! Python's `repr` of an object, which some instrumentation sends in place of JSON.
 
-use super::json::Json;
+use crate::json::Json;
 
 const DEEPEST: usize = 32;
 

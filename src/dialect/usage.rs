@@ -10,9 +10,9 @@
 //! Gemini       yes                     no
 //! ```
 //!
-//! [`Usage`] is what was reported. [`Usage::settle`] makes it [`Tokens`], where both answers are yes.
+//! [`ReportedUsage`] is what was reported. [`ReportedUsage::settle`] makes it [`Tokens`], where both answers are yes.
 
-use super::json::Json;
+use crate::json::Json;
 
 /// Token counts that mean the same for every provider. The fresh input is `input` less both cache counts.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -28,7 +28,7 @@ pub struct Tokens {
 
 /// Token counts as a span reports them.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub(super) struct Usage {
+pub(super) struct ReportedUsage {
     pub input: Option<u64>,
     pub output: Option<u64>,
     pub total: Option<u64>,
@@ -43,7 +43,7 @@ pub(super) struct Usage {
     pub output_holds_reasoning: bool,
 }
 
-impl Usage {
+impl ReportedUsage {
     /// From a provider's own usage object, or LangChain's.
     pub fn of_provider(usage: &Json) -> Self {
         let count = |keys| usage.find(keys).and_then(Json::as_count);

@@ -9,7 +9,7 @@ use super::mask::{self, Pass};
 use super::{Ingest, Receipt, Rules, Staged};
 use crate::dialect::{Facts, Sender};
 use crate::otlp::{self, Export, InstrumentationScope, LogRecord, Resource, Span};
-use crate::store::{BatchEncoder, EncodedOtlp, Record, SpanId, TraceId};
+use crate::store::{BatchEncoder, DigestColumns, EncodedOtlp, Record, SpanId, TraceId};
 
 /// A resource is sent once and then goes with each of its scopes and records. These bound what one
 /// request can make of a huge one.
@@ -183,8 +183,9 @@ impl<'a> Intake<'a> {
         digest.update(&self.body);
         if content_dropped {
             // Copies may differ only in what was dropped.
+            let digests = DigestColumns::pack(facts.detail);
             digest.update(
-                &serde_json::to_vec(&(facts.arguments, facts.result, &facts.labels)).unwrap_or_default(),
+                &serde_json::to_vec(&(digests.arguments, digests.result, &facts.labels)).unwrap_or_default(),
             );
             digest.update(&facts.exchange);
         }

@@ -16,12 +16,12 @@ use serde::{Deserialize, Serialize};
 use tracing::debug;
 
 use super::frames::{Packed, Packer};
-use super::resolve::{Conditions, Resolver, Sink, run_key, scales};
+use super::resolve::{Conditions, Resolver, Sink, hints, run_key};
 use super::sample::Sample;
 use crate::analysis::Summary;
 use crate::analysis::day::DAY_NS;
 use crate::detect::Detectors;
-use crate::run::{Run, Scales, State};
+use crate::run::{Run, RunState, StoreHints};
 use crate::store::{self, Damage, Projection, Record, Snapshot, TraceKey};
 
 const STATE_FILE: &str = "state";
@@ -48,7 +48,7 @@ pub struct Contents {
     writers: BTreeMap<String, (u64, u64)>,
     /// The ids of the sources that are accounted for.
     covered: BTreeSet<String>,
-    scales: Scales,
+    hints: StoreHints,
     pub damage: Damage,
     /// The runs that are open, and until when.
     open: Vec<(TraceKey, u64)>,
@@ -106,11 +106,11 @@ impl Cache {
         detectors: &Detectors,
         conditions: Conditions,
     ) -> Result<()> {
-        let scales = scales(snapshot)?;
+        let hints = hints(snapshot)?;
         let only_grew = |(writer, (epoch, generation)): (&String, &(u64, u64))| {
             snapshot.writers.get(writer).is_some_and(|now| now.0 == *epoch && now.1 >= *generation)
         };
-        if !self.contents.writers.iter().all(only_grew) || self.contents.scales != scales {
+        if !self.contents.writers.iter().all(only_grew) || self.contents.hints != hints {
             self.clear();
         }
         let started_empty = self.contents.covered.is_empty();
@@ -131,7 +131,7 @@ impl Cache {
         self.changed |= (&covered, &damage, &snapshot.writers)
             != (&contents.covered, &contents.damage, &contents.writers);
         (contents.covered, contents.damage, contents.writers) = (covered, damage, snapshot.writers.clone());
-        contents.scales = scales;
+        contents.hints = hints;
         Ok(())
     }
 
@@ -247,7 +247,7 @@ impl Sink for Filer<'_> {
         }
         let Some(run) = run else { return };
         let run = summary(run, self.detectors);
-        if let State::Open { until_s } = run.totals.state {
+        if let RunState::Open { until_s } = run.totals.state {
             self.resolved.open.push((run_key(&run.totals), until_s));
         }
         self.resolved.sample.add(&run.totals);

@@ -9,7 +9,7 @@ use std::hash::Hash;
 
 use foldhash::{HashMap, HashSet};
 
-use crate::dialect::{Evaluation, Role, Seeks};
+use crate::dialect::{Evaluation, ReplyLink, Role};
 use crate::store::{Index, Record, TraceId, TraceKey};
 use crate::text::Name;
 
@@ -154,13 +154,13 @@ fn copies(group: &[Record], replies: &Replies) -> impl Iterator<Item = (TraceId,
     let stands_alone = |record: &&Record| {
         let labels = &record.facts.labels;
         record.facts.run_id.is_some()
-            || (labels.seeks.is_none() && labels.role != Role::Other && !record.is_log)
+            || (labels.reply_link.is_none() && labels.role != Role::Other && !record.is_log)
     };
     let standing: HashSet<TraceId> =
         group.iter().filter(stands_alone).map(|record| record.trace_id).collect();
 
     let mut originals = BTreeMap::<TraceId, (u64, TraceId)>::new();
-    for copy in group.iter().filter(|record| record.facts.labels.seeks == Some(Seeks::Original)) {
+    for copy in group.iter().filter(|record| record.facts.labels.reply_link == Some(ReplyLink::CopyOfCall)) {
         let Some(id) = copy.facts.response_id.filter(|_| !standing.contains(&copy.trace_id)) else {
             continue;
         };

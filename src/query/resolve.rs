@@ -12,7 +12,7 @@ use foldhash::HashMap;
 use rayon::prelude::*;
 
 use super::link::{self, Sets};
-use crate::run::{self, Context, Run, Scales, Totals};
+use crate::run::{self, AssemblyContext, Run, StoreHints, Totals};
 use crate::store::{Index, Projection, Record, Snapshot, Source, SourceStats, TraceKey};
 
 /// What resolving depends on besides the store.
@@ -30,7 +30,7 @@ pub struct Resolver<'a> {
     /// Oldest first, so that the parts of a run are read at about the same time.
     sources: Vec<(&'a Source, &'a Index)>,
     groups: Sets<TraceKey>,
-    context: Context,
+    context: AssemblyContext,
     max_waiting_rows: u64,
 }
 
@@ -45,9 +45,9 @@ pub fn run_key(totals: &Totals) -> TraceKey {
     totals.trace_ids.iter().map(|id| id.key()).min().unwrap_or_default()
 }
 
-pub fn scales(snapshot: &Snapshot) -> Result<Scales> {
+pub fn hints(snapshot: &Snapshot) -> Result<StoreHints> {
     let outlines: Vec<_> = snapshot.sources.par_iter().map(Source::stats).collect::<Result<_>>()?;
-    Ok(Scales {
+    Ok(StoreHints {
         list_tools: in_both(&outlines, |it| &it.list_tools, |it| &it.blank_tools),
         graded_evaluations: in_both(&outlines, |it| &it.binary_evaluations, |it| &it.scored_evaluations),
     })
@@ -80,7 +80,7 @@ impl<'a> Resolver<'a> {
         Ok(Self {
             sources: opened.into_iter().map(|(_, source, index)| (source, index)).collect(),
             groups: link::groups(&indexes),
-            context: Context { now_s: conditions.now.timestamp() as u64, scales: scales(snapshot)? },
+            context: AssemblyContext { now_s: conditions.now.timestamp() as u64, hints: hints(snapshot)? },
             max_waiting_rows: conditions.max_waiting_rows,
         })
     }

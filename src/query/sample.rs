@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::resolve::{Resolver, run_key};
 use crate::analysis::Summary;
 use crate::analysis::versions::{Stretch, began_ns};
-use crate::detect::{Detectors, Habits, Inspection, Norms};
+use crate::detect::{Detectors, Inspection, NormInputs, Norms};
 use crate::run::Totals;
 use crate::store::{Projection, TraceKey, slice_of};
 use crate::text::Name;
@@ -26,7 +26,7 @@ pub struct Sample(BTreeMap<Name, BTreeMap<TraceKey, Sampled>>);
 struct Sampled {
     version: Name,
     start_ns: u64,
-    habits: Habits,
+    inputs: NormInputs,
 }
 
 #[derive(Debug, Default, Serialize)]
@@ -35,7 +35,7 @@ pub struct AgentNorms(BTreeMap<Name, Norms>);
 impl Sampled {
     fn of(totals: &Totals) -> Option<Self> {
         let (version, start_ns) = (totals.harness_version.clone(), totals.start_ns);
-        Habits::of(totals).map(|habits| Self { version, start_ns, habits })
+        NormInputs::of(totals).map(|inputs| Self { version, start_ns, inputs })
     }
 }
 
@@ -126,20 +126,21 @@ fn norms_of(mut runs: Vec<&Sampled>) -> Norms {
     let mut versions: Vec<&[&Sampled]> = runs.chunk_by(|a, b| a.version == b.version).collect();
     let stretch = |run: &&Sampled| Stretch { starts_ns: run.start_ns..=run.start_ns, runs: 1 };
     versions.sort_by_cached_key(|runs| began_ns(runs.iter().map(stretch).collect()));
-    let habits: Vec<Habits> = versions.iter().copied().flatten().map(|run| run.habits).collect();
+    let inputs: Vec<NormInputs> = versions.iter().copied().flatten().map(|run| run.inputs).collect();
     let ends = versions.iter().scan(0, |end, runs| {
         *end += runs.len();
         Some(*end)
     });
-    Norms::across_versions(&habits, ends)
+    Norms::across_versions(&inputs, ends)
 }
 
 impl AgentNorms {
     /// Adds the hits that depend on the run's agent's norms.
     pub fn judge(&self, run: &mut Summary, detectors: &Detectors) {
-        let mut inspection = Inspection { hits: std::mem::take(&mut run.hits), eligible: run.eligible };
+        let mut inspection =
+            Inspection { hits: std::mem::take(&mut run.hits), eligible: std::mem::take(&mut run.eligible) };
         let norms = self.0.get(&run.totals.agent);
-        detectors.hold_against(norms.unwrap_or(&Norms::default()), &run.totals, &mut inspection);
+        detectors.check_against_norms(norms.unwrap_or(&Norms::default()), &run.totals, &mut inspection);
         (run.hits, run.eligible) = (inspection.hits, inspection.eligible);
     }
 }

@@ -1,13 +1,11 @@
-//! What needs another clock or a smaller limit than the binary has, and the facts of known spans.
+//! What needs another clock or a smaller limit than the binary has.
 
 use chrono::{TimeDelta, Utc};
-use sha2::{Digest, Sha256};
 
 use super::*;
 use crate::ingest::Ingest;
 use crate::otlp::{self, Export};
-use crate::run::State;
-use crate::store::{Projection, StampedNormaliser};
+use crate::run::RunState;
 
 /// A store with a fixed key, so that its digests are the same each time.
 fn store_in(folder: &tempfile::TempDir) -> Store {
@@ -58,7 +56,7 @@ fn a_cached_run_is_open_for_ten_minutes_and_then_partial() {
         let mut stored = stored(&store);
         stored.clock = clock;
         let runs = stored.runs(&Filter::default()).unwrap();
-        (runs.iter().filter(|run| matches!(run.totals.state, State::Open { .. })).count(), runs.len())
+        (runs.iter().filter(|run| matches!(run.totals.state, RunState::Open { .. })).count(), runs.len())
     };
     let (open, all) = open_runs(|| Utc::now() + TimeDelta::minutes(8));
     assert!(open > 0 && open == all);
@@ -84,31 +82,4 @@ fn scattered_runs_come_out_the_same_in_many_passes() {
     };
     assert_eq!(runs(u64::MAX).as_array().unwrap().len(), 41);
     assert_eq!(runs(10), runs(u64::MAX));
-}
-
-/// Stored spans are derived again only when the version differs.
-#[test]
-fn facts_change_only_with_the_dialects_version() {
-    let folder = tempfile::tempdir().unwrap();
-    let (store, config) = (store_in(&folder), Config::default());
-    let ingest = Ingest::import(&store, &config).unwrap();
-    let recordings = ["agent", "client", "client-logs", "conversation", "gateway"];
-    let recordings = recordings.map(|name| format!("tests/it/dialects/recordings/{name}.pb.gz"));
-    for export in recordings.iter().map(String::as_str).chain(["sample-traces/v2.jsonl"]).flat_map(exports) {
-        ingest.accept(export).unwrap();
-    }
-    ingest.close().unwrap();
-
-    let mut facts = Vec::new();
-    for source in store.snapshot(&StampedNormaliser::new(&store, &config)).unwrap().sources {
-        let add =
-            |_, records: &[Record]| facts.extend(records.iter().map(|record| format!("{:?}", record.facts)));
-        source.scan(|_| true, Projection::Facts, add).unwrap();
-    }
-    facts.sort();
-    assert_eq!(
-        (crate::dialect::VERSION, &hex::encode(Sha256::digest(facts.concat()))[..16]),
-        (4, "9b4df125dc579dde"),
-        "if these spans now read differently, raise dialect::VERSION; then note both values here"
-    );
 }

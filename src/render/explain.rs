@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 
 use super::terminal::{BOLD, DIM, plain, table};
 use crate::config::Thresholds;
-use crate::detect::{About, Class};
+use crate::detect::{Class, KindInfo};
 
 const WIDTH: usize = 92;
 
@@ -28,7 +28,7 @@ pub struct Explanation<'a> {
 }
 
 impl<'a> Explanation<'a> {
-    pub fn new(about: &'a About, thresholds: &Thresholds) -> Self {
+    pub fn new(about: &'a KindInfo, thresholds: &Thresholds) -> Self {
         let all = serde_json::to_value(thresholds).unwrap_or_default();
         Self {
             kind: &about.name,

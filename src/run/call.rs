@@ -1,12 +1,13 @@
 //! A step while it is being put together from the spans that recorded it.
 
 use super::tree::Tree;
-use super::{Context, Step, StepKind};
-use crate::dialect::{Cause, Control, Digest, Facts, Failure, Finish, Origin, Role, Shape, Tokens};
+use super::{AssemblyContext, Step, StepKind};
+use crate::classify::{Failure, FailureCause, ResultShape};
+use crate::dialect::{Control, Digest, Facts, FinishReason, Origin, Role, SpanDetail, Tokens};
 use crate::store::Record;
 use crate::text::Name;
 
-pub struct Call {
+pub struct RecordedCall {
     pub step: Step,
     /// Its outermost span; for a call known only from messages, that of the model that asked.
     pub node: usize,
@@ -22,7 +23,7 @@ pub struct Call {
     /// It is, or holds, a retrieval.
     pub retrieves: bool,
     /// What the retrievals inside it found.
-    pub retrieved: Option<Shape>,
+    pub retrieved: Option<ResultShape>,
     pub model: ModelCall,
 }
 
@@ -32,7 +33,7 @@ pub struct ModelCall {
     pub cache_read_tokens: Option<u64>,
     pub cache_write_tokens: Option<u64>,
     pub reasoning_tokens: Option<u64>,
-    pub finish: Option<Finish>,
+    pub finish: Option<FinishReason>,
     pub shows_input: bool,
     pub requests: Option<u32>,
     pub instructions: Option<Digest>,
@@ -43,7 +44,7 @@ pub fn duration_ms(start_ns: u64, end_ns: u64) -> Option<f64> {
     end_ns.checked_sub(start_ns).filter(|_| start_ns > 0).map(|ns| ns as f64 / 1e6)
 }
 
-impl Call {
+impl RecordedCall {
     pub fn new(tree: &Tree, at: usize) -> Self {
         let node = &tree.nodes[at];
         let Record { span_id, start_ns, end_ns, facts, .. } = node.record;
@@ -79,13 +80,21 @@ impl Call {
                 finish: labels.finish,
                 shows_input: labels.shows_input,
                 requests: labels.requests,
-                instructions: facts.arguments,
-                tool_schemas: facts.result,
+                ..ModelCall::default()
             };
+            if let SpanDetail::ModelCall { instructions, tool_schemas } = facts.detail {
+                call.model.instructions = instructions;
+                call.model.tool_schemas = tool_schemas;
+            }
         } else {
-            (step.kind, step.name) = (StepKind::Tool, labels.tool.clone());
-            (step.arguments, step.result) = (facts.arguments, facts.result);
-            (call.call_id, call.control) = (facts.call_id, labels.control);
+            step.kind = StepKind::Tool;
+            step.name = labels.tool.clone();
+            if let SpanDetail::ToolCall { call_id, arguments, result } = facts.detail {
+                call.call_id = call_id;
+                step.arguments = arguments;
+                step.result = result;
+            }
+            call.control = labels.control;
             call.retrieves = role == Role::Retrieval;
         }
         call
@@ -121,7 +130,7 @@ impl Call {
     pub fn was_answered(&self) -> bool {
         !self.has_failed()
             || self.step.input_tokens.is_some()
-            || matches!(self.model.finish, Some(Finish::Filtered | Finish::Refused))
+            || matches!(self.model.finish, Some(FinishReason::Filtered | FinishReason::Refused))
     }
 
     pub fn tokens(&self) -> Tokens {
@@ -159,7 +168,8 @@ impl Call {
 
     /// Fills its gaps from what another record says of it.
     fn learn(&mut self, other: Self) {
-        let is_vague = self.step.outcome.failure.as_ref().is_none_or(|failure| failure.cause == Cause::Error);
+        let is_vague =
+            self.step.outcome.failure.as_ref().is_none_or(|failure| failure.cause == FailureCause::Error);
         if other.has_failed() && is_vague || self.is_blind() {
             self.step.outcome = other.step.outcome;
         }
@@ -179,7 +189,7 @@ impl Call {
             cache_read_tokens: counted(model.cache_read_tokens, other.model.cache_read_tokens),
             cache_write_tokens: counted(model.cache_write_tokens, other.model.cache_write_tokens),
             reasoning_tokens: counted(model.reasoning_tokens, other.model.reasoning_tokens),
-            finish: Finish::worse_of(model.finish, other.model.finish),
+            finish: FinishReason::worse_of(model.finish, other.model.finish),
             shows_input: model.shows_input || other.model.shows_input,
             requests: model.requests.max(other.model.requests),
             instructions: model.instructions.or(other.model.instructions),
@@ -195,25 +205,29 @@ impl Call {
             self.step
                 .outcome
                 .failure
-                .get_or_insert(Failure { cause: Cause::Error, template: message.into() });
+                .get_or_insert(Failure { cause: FailureCause::Error, template: message.into() });
         }
     }
 
     /// Decides whether a result that says little means "nothing found".
-    pub fn settle_blank(&mut self, tree: &Tree, context: &Context) {
+    pub fn settle_blank(&mut self, tree: &Tree, context: &AssemblyContext) {
         if self.is_model() || self.has_failed() || self.control == Some(Control::Pause) {
             return;
         }
         let labels = tree.nodes[self.node].labels();
         let returns_lists =
-            |tool: &Name| context.scales.list_tools.contains(&(labels.service.clone(), tool.clone()));
+            |tool: &Name| context.hints.list_tools.contains(&(labels.service.clone(), tool.clone()));
         let shape = &mut self.step.outcome.shape;
         *shape = match *shape {
             None => self.retrieved,
-            Some(Shape::Blank) if self.retrieves || self.step.name.as_ref().is_some_and(returns_lists) => {
-                Some(Shape::Empty)
+            Some(ResultShape::Blank)
+                if self.retrieves || self.step.name.as_ref().is_some_and(returns_lists) =>
+            {
+                Some(ResultShape::Empty)
             }
-            Some(Shape::Value) if labels.terse && self.retrieved == Some(Shape::Empty) => Some(Shape::Empty),
+            Some(ResultShape::Value) if labels.terse && self.retrieved == Some(ResultShape::Empty) => {
+                Some(ResultShape::Empty)
+            }
             other => other,
         };
     }

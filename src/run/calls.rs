@@ -1,21 +1,22 @@
 //! Finds one call for each piece of work, however many spans recorded it.
 
-use super::call::Call;
+use super::call::RecordedCall;
 use super::tree::{Node, Tree};
-use crate::dialect::{Framework, Nesting, Origin, Role, Shape};
+use crate::classify::ResultShape;
+use crate::dialect::{Framework, Nesting, Origin, Role};
 
 /// How many calls back a second recording is looked for. The bound keeps a huge run linear.
 const WINDOW: usize = 64;
 
 /// The calls in order of their start, and the origin of a second instrumentation if there was one.
-pub fn find(tree: &Tree) -> (Vec<Call>, Option<Origin>) {
+pub fn find(tree: &Tree) -> (Vec<RecordedCall>, Option<Origin>) {
     let steps = tree.nodes.iter().filter(|node| node.role().is_step()).count();
-    let mut finder = Finder { tree, calls: Vec::with_capacity(steps), doubled: None };
+    let mut finder = CallFinder { tree, calls: Vec::with_capacity(steps), doubled: None };
     let is_flat =
         tree.nodes.iter().all(|node| node.within.is_none_or(|above| !tree.nodes[above].role().is_step()));
     if is_flat {
         let steps = (0..tree.nodes.len()).filter(|&at| tree.nodes[at].role().is_step());
-        finder.calls.extend(steps.map(|at| Call::new(tree, at)));
+        finder.calls.extend(steps.map(|at| RecordedCall::new(tree, at)));
     } else {
         finder.add_model_calls();
         finder.add_tool_calls();
@@ -25,14 +26,14 @@ pub fn find(tree: &Tree) -> (Vec<Call>, Option<Origin>) {
     if !is_flat {
         learn_from_wrappers(tree, &mut finder.calls);
     }
-    finder.calls.iter_mut().for_each(Call::settle_finish);
+    finder.calls.iter_mut().for_each(RecordedCall::settle_finish);
     name_failed_models(&mut finder.calls);
     (finder.calls, finder.doubled)
 }
 
-struct Finder<'a> {
+struct CallFinder<'a> {
     tree: &'a Tree<'a>,
-    calls: Vec<Call>,
+    calls: Vec<RecordedCall>,
     doubled: Option<Origin>,
 }
 
@@ -41,18 +42,18 @@ struct Finder<'a> {
 enum Inner {
     #[default]
     None,
-    One(Box<Call>),
+    One(Box<RecordedCall>),
     /// The span is a wrapper around retries or a loop, and no call itself.
     Several,
 }
 
-impl Finder<'_> {
+impl CallFinder<'_> {
     /// Goes from the innermost spans outwards.
     fn add_model_calls(&mut self) {
         let nodes = &self.tree.nodes;
         let mut inner: Vec<Inner> = nodes.iter().map(|_| Inner::None).collect();
         for (at, node) in nodes.iter().enumerate().rev().filter(|(_, node)| node.role() == Role::Model) {
-            let mut call = Some(Call::new(self.tree, at));
+            let mut call = Some(RecordedCall::new(self.tree, at));
             match (std::mem::take(&mut inner[at]), &mut call) {
                 (Inner::One(copy), Some(call)) => self.merge(call, *copy),
                 (Inner::Several, _) => call = None,
@@ -65,7 +66,7 @@ impl Finder<'_> {
         }
     }
 
-    fn join(&mut self, known: Inner, call: Option<Call>) -> Inner {
+    fn join(&mut self, known: Inner, call: Option<RecordedCall>) -> Inner {
         match (known, call) {
             (Inner::None, Some(call)) => Inner::One(Box::new(call)),
             (Inner::One(copy), Some(mut call)) if is_same_call(&call, &copy) => {
@@ -94,7 +95,7 @@ impl Finder<'_> {
             if !matches!(node.role(), Role::Tool | Role::Retrieval) {
                 continue;
             }
-            let call = Call::new(tree, at);
+            let call = RecordedCall::new(tree, at);
             let outer = node.within.and_then(|above| call_at[above]);
             call_at[at] = outer;
             let is_relayed =
@@ -122,7 +123,7 @@ impl Finder<'_> {
     /// Coarse clocks give ties. Then the shorter call came first, unless it lies inside the other.
     fn sort(&mut self) {
         let nodes = &self.tree.nodes;
-        let key = |call: &Call| {
+        let key = |call: &RecordedCall| {
             let above = nodes[call.node].within.map(|above| &nodes[above]);
             let is_inside = above.is_some_and(|above| above.role().is_step())
                 || nodes[call.node]
@@ -140,7 +141,7 @@ impl Finder<'_> {
         if self.calls.windows(2).all(|pair| pair[0].end_ns <= pair[1].step.start_ns) {
             return;
         }
-        let mut kept: Vec<Call> = Vec::with_capacity(self.calls.len());
+        let mut kept: Vec<RecordedCall> = Vec::with_capacity(self.calls.len());
         for mut call in std::mem::take(&mut self.calls) {
             let Some(first) = kept.iter_mut().rev().take(WINDOW).find(|other| is_same_call(other, &call))
             else {
@@ -157,7 +158,7 @@ impl Finder<'_> {
         self.calls = kept;
     }
 
-    fn merge(&mut self, call: &mut Call, copy: Call) {
+    fn merge(&mut self, call: &mut RecordedCall, copy: RecordedCall) {
         self.doubled = self.doubled.or(second_origin(call, &copy));
         call.absorb(copy);
     }
@@ -171,7 +172,7 @@ fn model_span_around(tree: &Tree, node: &Node) -> Option<usize> {
 }
 
 /// A wrapper may be the only span that names the model, and that shows how the last of its calls ended.
-fn learn_from_wrappers(tree: &Tree, calls: &mut [Call]) {
+fn learn_from_wrappers(tree: &Tree, calls: &mut [RecordedCall]) {
     let mut outermost: Vec<Option<usize>> = Vec::with_capacity(tree.nodes.len());
     for node in &tree.nodes {
         outermost.push(model_span_around(tree, node).map(|above| outermost[above].unwrap_or(above)));
@@ -192,8 +193,8 @@ fn learn_from_wrappers(tree: &Tree, calls: &mut [Call]) {
 
 /// Some instrumentation learns the model's name from its reply, so a failed call has none. If the
 /// run's other calls all went to one model, so did this one.
-fn name_failed_models(calls: &mut [Call]) {
-    let is_nameless = |call: &Call| call.is_model() && call.has_failed() && call.step.name.is_none();
+fn name_failed_models(calls: &mut [RecordedCall]) {
+    let is_nameless = |call: &RecordedCall| call.is_model() && call.has_failed() && call.step.name.is_none();
     if !calls.iter().any(is_nameless) {
         return;
     }
@@ -203,17 +204,20 @@ fn name_failed_models(calls: &mut [Call]) {
 }
 
 /// A framework may nest two spans of its own for one call; that is nothing a user can mend.
-fn second_origin(call: &Call, copy: &Call) -> Option<Origin> {
+fn second_origin(call: &RecordedCall, copy: &RecordedCall) -> Option<Origin> {
     let second = if call.origin.1 == Framework::Client { call.origin } else { copy.origin };
     (call.origin.1 != copy.origin.1 || call.origin.1 == Framework::Unknown).then_some(second)
 }
 
 /// `is_direct` is false for a retrieval inside another, whose outer one may filter what it found.
-fn add_retrieval(outer: &mut Call, retrieval: &Call, is_direct: bool) {
+fn add_retrieval(outer: &mut RecordedCall, retrieval: &RecordedCall, is_direct: bool) {
     outer.retrieves = true;
-    let found =
-        retrieval.step.outcome.shape.map(|shape| if shape == Shape::Blank { Shape::Empty } else { shape });
-    if outer.retrieved.is_none() || is_direct && found.is_some_and(|shape| shape != Shape::Empty) {
+    let found = retrieval
+        .step
+        .outcome
+        .shape
+        .map(|shape| if shape == ResultShape::Blank { ResultShape::Empty } else { shape });
+    if outer.retrieved.is_none() || is_direct && found.is_some_and(|shape| shape != ResultShape::Empty) {
         outer.retrieved = found;
     }
 }
@@ -247,13 +251,13 @@ fn is_relayed(outer: &Node, inner: &Node, tools_inside: u32) -> bool {
 }
 
 /// A second library's span for the same tool, under the first one's.
-fn is_inner_copy(outer: &Call, inner: &Call) -> bool {
+fn is_inner_copy(outer: &RecordedCall, inner: &RecordedCall) -> bool {
     let is_recursion = outer.origin == inner.origin
         && (differ(outer.call_id, inner.call_id) || differ(outer.step.arguments, inner.step.arguments));
     outer.role == Role::Tool && agree(outer.step.name.as_ref(), inner.step.name.as_ref()) && !is_recursion
 }
 
-fn is_same_call(a: &Call, b: &Call) -> bool {
+fn is_same_call(a: &RecordedCall, b: &RecordedCall) -> bool {
     let shared_ns = a.end_ns.min(b.end_ns).saturating_sub(a.step.start_ns.max(b.step.start_ns));
     let shorter_ns = a.end_ns.saturating_sub(a.step.start_ns).min(b.end_ns.saturating_sub(b.step.start_ns));
     if a.role != b.role || shared_ns <= shorter_ns / 2 {

@@ -2,15 +2,15 @@
 
 use foldhash::HashMap;
 
-use super::frame::Frame;
+use super::top_spans::TopSpans;
 use super::tree::Tree;
 use super::{Run, Step, StepKind};
-use crate::dialect::{Control, Digest, Normaliser, Role, Wording};
+use crate::dialect::{Control, Digest, Normaliser, Role, SpanText};
 use crate::store::{Record, SpanOrLog};
 
 /// Any text is `None` when the trace, or the store, does not have it.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Contents {
+pub struct RunText {
     /// What the run was asked.
     pub input: Option<String>,
     pub answer: Option<String>,
@@ -21,37 +21,37 @@ pub struct Contents {
     /// The tools on offer, as the first model call that lists them does.
     pub tool_schemas: Option<String>,
     /// One for each of the run's steps.
-    pub steps: Vec<Content>,
+    pub steps: Vec<StepText>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Content {
+pub struct StepText {
     pub span_name: Option<String>,
     /// Without the framework's envelope. For a model call, what it was given since it last spoke.
-    pub arguments: Option<String>,
+    pub input: Option<String>,
     /// For a model call, its reply.
-    pub result: Option<String>,
+    pub output: Option<String>,
     /// The error's type and whole message.
     pub error: Option<String>,
 }
 
 /// One line of a run's tree of spans.
-pub struct Branch<'a> {
+pub struct TreeRow<'a> {
     pub record: &'a Record,
     pub depth: usize,
 }
 
 /// The distinct spans, each before its children, and siblings in order of their start.
-pub fn span_tree(records: &[Record]) -> Vec<Branch<'_>> {
-    let mut branches: Vec<Branch> = Vec::new();
+pub fn span_tree(records: &[Record]) -> Vec<TreeRow<'_>> {
+    let mut branches: Vec<TreeRow> = Vec::new();
     for node in Tree::new(records).nodes {
         let depth = node.parent.map_or(0, |parent| branches[parent].depth + 1);
-        branches.push(Branch { record: node.record, depth });
+        branches.push(TreeRow { record: node.record, depth });
     }
     branches
 }
 
-pub fn contents(run: &Run, records: &[Record], normaliser: &Normaliser) -> Contents {
+pub fn contents(run: &Run, records: &[Record], normaliser: &Normaliser) -> RunText {
     let tree = Tree::new(records);
     let mut spans: Vec<_> = (0..tree.nodes.len()).map(|at| with_logs(&tree, at, normaliser)).collect();
     // Of two spans for one call, either may be the one with content.
@@ -59,11 +59,11 @@ pub fn contents(run: &Run, records: &[Record], normaliser: &Normaliser) -> Conte
         if let Some(outer) =
             node.within.filter(|outer| node.role() == Role::Model && tree.nodes[*outer].role() == Role::Model)
         {
-            let inner = Wording { mentions: Vec::new(), ..spans[at].1.clone() };
+            let inner = SpanText { mentions: Vec::new(), ..spans[at].1.clone() };
             fill(&mut spans[outer].1, inner);
         }
     }
-    let mentions = spans.iter().flat_map(|(_, wording)| &wording.mentions);
+    let mentions = spans.iter().flat_map(|(_, span_text)| &span_text.mentions);
     let mentions: HashMap<Digest, &String> = mentions.map(|(digest, text)| (*digest, text)).collect();
     let ids =
         || tree.nodes.iter().enumerate().map(|(at, node)| (node.record.span_id, node.record.start_ns, at));
@@ -78,17 +78,17 @@ pub fn contents(run: &Run, records: &[Record], normaliser: &Normaliser) -> Conte
 
     let mentioned = |digest: Option<Digest>| Some(mentions.get(&digest?)?.to_string());
     let content = |step: &Step| {
-        let (span_name, wording) = span_of(step).map(|(name, wording)| (name.clone(), wording)).unzip();
-        Content {
+        let (span_name, span_text) = span_of(step).map(|(name, span_text)| (name.clone(), span_text)).unzip();
+        StepText {
             span_name: span_name.flatten(),
-            arguments: wording.and_then(|own| own.input.clone()).or_else(|| mentioned(step.arguments)),
-            result: wording.and_then(|own| own.output.clone()).or_else(|| mentioned(step.result)),
-            error: wording.and_then(|own| own.error.clone()),
+            input: span_text.and_then(|own| own.input.clone()).or_else(|| mentioned(step.arguments)),
+            output: span_text.and_then(|own| own.output.clone()).or_else(|| mentioned(step.result)),
+            error: span_text.and_then(|own| own.error.clone()),
         }
     };
 
-    let frame = Frame::find(&tree);
-    let framed = || frame.spans.iter().map(|&at| &spans[at].1);
+    let top = TopSpans::find(&tree);
+    let framed = || top.spans.iter().map(|&at| &spans[at].1);
     // A model that a tool calls speaks to that tool, not to the user.
     let speaks_to_user = |step: &&Step| {
         step.kind == StepKind::Model && node_of(step).is_some_and(|at| tree.nodes[at].host.is_none())
@@ -98,8 +98,8 @@ pub fn contents(run: &Run, records: &[Record], normaliser: &Normaliser) -> Conte
         let models = run.steps.iter().filter(|step| step.kind == StepKind::Model);
         models.filter(|step| !has_own_model || speaks_to_user(step)).filter_map(span_of).map(|span| &span.1)
     };
-    let input = framed().take(1).chain(replies().take(1)).find_map(|wording| wording.question.clone());
-    let answer = |wording: Option<&Wording>| wording?.answer.clone();
+    let input = framed().take(1).chain(replies().take(1)).find_map(|span_text| span_text.question.clone());
+    let answer = |span_text: Option<&SpanText>| span_text?.answer.clone();
     // An outer span may give back the state that it was given.
     let stated_answer = answer(framed().next_back()).filter(|answer| Some(answer) != input.as_ref());
     let ended_in = |at: &usize| {
@@ -109,13 +109,13 @@ pub fn contents(run: &Run, records: &[Record], normaliser: &Normaliser) -> Conte
     let is_final =
         |step: &&Step| step.name.as_deref().and_then(Control::of_tool) == Some(Control::FinalAnswer);
     let final_call = run.steps.last().filter(|step| step.kind == StepKind::Control).filter(is_final);
-    let final_answer = || final_call.and_then(|step| content(step).arguments).map(only_text);
-    Contents {
+    let final_answer = || final_call.and_then(|step| content(step).input).map(only_text);
+    RunText {
         input,
         answer: stated_answer.or_else(final_answer).or_else(|| answer(replies().next_back())),
-        error: frame.spans.iter().copied().rfind(ended_in).and_then(|at| spans[at].1.error.clone()),
-        span_errors: spans.iter().map(|(_, wording)| wording.error.clone()).collect(),
-        tool_schemas: replies().find_map(|wording| wording.tool_schemas.clone()),
+        error: top.spans.iter().copied().rfind(ended_in).and_then(|at| spans[at].1.error.clone()),
+        span_errors: spans.iter().map(|(_, span_text)| span_text.error.clone()).collect(),
+        tool_schemas: replies().find_map(|span_text| span_text.tool_schemas.clone()),
         steps: run.steps.iter().map(content).collect(),
     }
 }
@@ -129,30 +129,30 @@ fn only_text(arguments: String) -> String {
 }
 
 /// A span's name and wording, with the gaps filled from the log records written in it.
-fn with_logs(tree: &Tree, at: usize, normaliser: &Normaliser) -> (Option<String>, Wording) {
-    let (name, mut wording) = read(tree.nodes[at].record, normaliser).unwrap_or_default();
+fn with_logs(tree: &Tree, at: usize, normaliser: &Normaliser) -> (Option<String>, SpanText) {
+    let (name, mut span_text) = read(tree.nodes[at].record, normaliser).unwrap_or_default();
     for (_, logged) in tree.logs_in(at).iter().rev().filter_map(|log| read(log, normaliser)) {
-        fill(&mut wording, logged);
+        fill(&mut span_text, logged);
     }
-    (name, wording)
+    (name, span_text)
 }
 
-fn read(record: &Record, normaliser: &Normaliser) -> Option<(Option<String>, Wording)> {
+fn read(record: &Record, normaliser: &Normaliser) -> Option<(Option<String>, SpanText)> {
     let sent = record.decode_otlp()?;
     let sender = normaliser.sender(&sent.resource, &sent.scope);
-    let (name, wording) = match &sent.body {
-        SpanOrLog::Span(span) => (Some(span.name.clone()), sender.span_wording(span)),
-        SpanOrLog::Log(log) => (None, sender.log_wording(log)),
+    let (name, span_text) = match &sent.body {
+        SpanOrLog::Span(span) => (Some(span.name.clone()), sender.span_text(span)),
+        SpanOrLog::Log(log) => (None, sender.log_text(log)),
     };
-    Some((name, if record.content_dropped { Wording::default() } else { wording }))
+    Some((name, if record.content_dropped { SpanText::default() } else { span_text }))
 }
 
-fn fill(wording: &mut Wording, from: Wording) {
-    wording.input = wording.input.take().or(from.input);
-    wording.output = wording.output.take().or(from.output);
-    wording.error = wording.error.take().or(from.error);
-    wording.question = wording.question.take().or(from.question);
-    wording.answer = wording.answer.take().or(from.answer);
-    wording.tool_schemas = wording.tool_schemas.take().or(from.tool_schemas);
-    wording.mentions.extend(from.mentions);
+fn fill(span_text: &mut SpanText, from: SpanText) {
+    span_text.input = span_text.input.take().or(from.input);
+    span_text.output = span_text.output.take().or(from.output);
+    span_text.error = span_text.error.take().or(from.error);
+    span_text.question = span_text.question.take().or(from.question);
+    span_text.answer = span_text.answer.take().or(from.answer);
+    span_text.tool_schemas = span_text.tool_schemas.take().or(from.tool_schemas);
+    span_text.mentions.extend(from.mentions);
 }

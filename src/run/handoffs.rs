@@ -3,12 +3,12 @@
 use foldhash::{HashMap, HashMapExt};
 
 use super::StepKind;
-use super::call::Call;
+use super::call::RecordedCall;
 use super::tree::Tree;
 use crate::dialect::{Control, Digest, Role};
 use crate::text::Name;
 
-pub fn mark(tree: &Tree, calls: &mut [Call]) {
+pub fn mark(tree: &Tree, calls: &mut [RecordedCall]) {
     for call in calls.iter_mut().filter(|call| !call.is_model() && call.step.span_id.is_some()) {
         // LangGraph raises its handoff in the node around the tool.
         let around = tree.nodes[call.node].parent.map(|parent| tree.nodes[parent].labels());
@@ -45,7 +45,7 @@ impl Holder<'_> {
 }
 
 /// For each call, whether the first to work after its turn is another agent.
-fn taken_over(tree: &Tree, calls: &[Call]) -> Vec<bool> {
+fn taken_over(tree: &Tree, calls: &[RecordedCall]) -> Vec<bool> {
     let models = calls.iter().filter(|call| call.is_model());
     let instructions: HashMap<_, _> = models.map(|call| (call.step.turn, call.model.instructions)).collect();
     let mut idle: Vec<_> = idle_agents(tree).collect();
@@ -81,7 +81,7 @@ fn idle_agents<'a>(tree: &Tree<'a>) -> impl Iterator<Item = (u64, &'a Name)> {
 
 /// The agents that held the work, in order. One that is called as a tool never holds it, and neither
 /// does a branch that runs beside another.
-pub fn holders(tree: &Tree, calls: &[Call]) -> Vec<Name> {
+pub fn holders(tree: &Tree, calls: &[RecordedCall]) -> Vec<Name> {
     let at_top = calls.iter().filter(|call| tree.nodes[call.node].host.is_none());
     let mut spells: Vec<_> = at_top
         .filter_map(|call| {

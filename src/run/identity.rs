@@ -3,36 +3,36 @@
 //! Several spans may name each. `improve`'s own span goes first, then a key from `[attributes]` on any span,
 //! and then the built-in keys from the outside in.
 
-use super::call::{Call, duration_ms};
-use super::frame::Frame;
+use super::call::{RecordedCall, duration_ms};
+use super::top_spans::TopSpans;
 use super::tree::Node;
 use super::{System, Telemetry, Totals, UNNAMED};
 use crate::dialect::{Facts, Mapped, Role, VersionSource};
 use crate::store::TraceId;
 use crate::text::Name;
 
-pub fn identify(frame: &Frame, calls: &[Call], now_s: u64) -> Totals {
-    let lead = frame.lead(calls);
-    let versioned = versioned(frame, lead).labels();
-    let state = frame.state(now_s);
-    let (start_ns, end_ns) = frame.times(state);
+pub fn identify(top: &TopSpans, calls: &[RecordedCall], now_s: u64) -> Totals {
+    let lead = top.lead(calls);
+    let versioned = versioned(top, lead).labels();
+    let state = top.state(now_s);
+    let (start_ns, end_ns) = top.times(state);
     Totals {
-        named: best(frame, lead, |mapped| mapped.run_id, |facts| facts.run_id.clone()),
-        trace_ids: trace_ids(frame, lead),
+        named: best(top, lead, |mapped| mapped.run_id, |facts| facts.run_id.clone()),
+        trace_ids: trace_ids(top, lead),
         conversation_id: best(
-            frame,
+            top,
             lead,
             |mapped| mapped.conversation_id,
             |facts| facts.conversation_id.clone(),
         ),
-        agent: agent(frame, lead, calls).cloned().unwrap_or(Name::const_new(UNNAMED)),
+        agent: agent(top, lead, calls).cloned().unwrap_or(Name::const_new(UNNAMED)),
         harness_version: versioned.version.clone().unwrap_or(Name::const_new("unversioned")),
-        task_id: best(frame, lead, |mapped| mapped.task_id, |facts| facts.task_id.clone()),
+        task_id: best(top, lead, |mapped| mapped.task_id, |facts| facts.task_id.clone()),
         state,
-        paused: frame.is_paused(calls),
+        paused: top.is_paused(calls),
         start_ns,
         duration_ms: end_ns.and_then(|end_ns| duration_ms(start_ns, end_ns)),
-        spans: frame.tree.nodes.len() as u32,
+        spans: top.tree.nodes.len() as u32,
         system: System { revision: lead.labels().revision.clone(), ..Default::default() },
         telemetry: Telemetry { version_source: versioned.version_source, ..Telemetry::default() },
         ..Totals::default()
@@ -41,36 +41,36 @@ pub fn identify(frame: &Frame, calls: &[Call], now_s: u64) -> Totals {
 
 /// One fact of the run, from the record that has the best claim to it.
 pub fn best<T>(
-    frame: &Frame,
+    top: &TopSpans,
     lead: &Node,
     is_mapped: fn(Mapped) -> bool,
     read: impl Fn(&Facts) -> Option<T>,
 ) -> Option<T> {
     let outside_in = || {
-        let spans = [lead].into_iter().chain(&frame.tree.nodes).map(Node::facts);
-        spans.chain(frame.tree.logs.iter().map(|log| &log.facts))
+        let spans = [lead].into_iter().chain(&top.tree.nodes).map(Node::facts);
+        spans.chain(top.tree.logs.iter().map(|log| &log.facts))
     };
-    (frame.runner.and_then(|runner| read(runner.facts())))
+    (top.runner.and_then(|runner| read(runner.facts())))
         .or_else(|| outside_in().filter(|facts| is_mapped(facts.labels.mapped)).find_map(&read))
         .or_else(|| outside_in().find_map(&read))
 }
 
-fn agent<'a>(frame: &Frame<'a>, lead: &'a Node<'a>, calls: &'a [Call]) -> Option<&'a Name> {
+fn agent<'a>(top: &TopSpans<'a>, lead: &'a Node<'a>, calls: &'a [RecordedCall]) -> Option<&'a Name> {
     let named_by =
         |node: &'a Node<'a>| node.labels().resource_agent.as_ref().or(node.labels().agent.as_ref());
-    let by_runner = frame
+    let by_runner = top
         .runner
         .and_then(|runner| runner.labels().agent.as_ref().or(runner.labels().resource_agent.as_ref()));
     // An agent that is called as a tool does not name its caller's run.
     let mapped = [lead]
         .into_iter()
-        .chain(&frame.tree.nodes)
+        .chain(&top.tree.nodes)
         .find(|node| node.labels().mapped.agent && node.host.is_none());
     // A graph's nodes are not its name. But an agent's own steps may know a name that its span lacks.
     let own_steps = calls.iter().filter(|call| {
-        let scope = frame.tree.nodes[call.node].scope;
+        let scope = top.tree.nodes[call.node].scope;
         !matches!(lead.role(), Role::Workflow | Role::Chain)
-            && (scope.is_none() || scope == frame.spans.first().copied())
+            && (scope.is_none() || scope == top.spans.first().copied())
     });
     by_runner
         .or_else(|| named_by(mapped.unwrap_or(lead)))
@@ -79,8 +79,8 @@ fn agent<'a>(frame: &Frame<'a>, lead: &'a Node<'a>, calls: &'a [Call]) -> Option
 }
 
 /// A version that the team set on purpose counts on any span of the agent's own service, and a mapped one on any span.
-fn versioned<'a>(frame: &Frame<'a>, lead: &'a Node<'a>) -> &'a Node<'a> {
-    if let Some(runner) = frame.runner.filter(|runner| runner.labels().version.is_some()) {
+fn versioned<'a>(top: &TopSpans<'a>, lead: &'a Node<'a>) -> &'a Node<'a> {
+    if let Some(runner) = top.runner.filter(|runner| runner.labels().version.is_some()) {
         return runner;
     }
     let is_own_service = |node: &Node| node.labels().service == lead.labels().service;
@@ -89,15 +89,15 @@ fn versioned<'a>(frame: &Frame<'a>, lead: &'a Node<'a>) -> &'a Node<'a> {
         VersionSource::Harness | VersionSource::Release => is_own_service(node),
         _ => false,
     };
-    let candidates = [lead].into_iter().chain(frame.tree.nodes.iter().filter(speaks_for_the_run));
+    let candidates = [lead].into_iter().chain(top.tree.nodes.iter().filter(speaks_for_the_run));
     let with_version = candidates.filter(|node| node.labels().version.is_some());
     with_version.min_by_key(|node| (node.labels().version_source, !is_own_service(node))).unwrap_or(lead)
 }
 
-fn trace_ids(frame: &Frame, lead: &Node) -> Vec<TraceId> {
+fn trace_ids(top: &TopSpans, lead: &Node) -> Vec<TraceId> {
     let own = lead.record.trace_id;
     let mut ids = vec![own];
-    ids.extend(frame.tree.nodes.iter().map(|node| node.record.trace_id).filter(|id| *id != own));
+    ids.extend(top.tree.nodes.iter().map(|node| node.record.trace_id).filter(|id| *id != own));
     ids[1..].sort_unstable();
     ids.dedup();
     ids

@@ -9,26 +9,26 @@
 mod call;
 mod calls;
 mod contents;
-mod cover;
-mod frame;
 mod handoffs;
 mod identity;
 mod model;
 #[cfg(test)]
 mod properties;
 mod recover;
+mod subtrees;
+mod task_result;
 mod telemetry;
 mod tokens;
+mod top_spans;
 mod totals;
 mod tree;
 mod turns;
-mod verdict;
 
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use self::frame::Frame;
+use self::top_spans::TopSpans;
 use self::tree::Tree;
 pub use self::{contents::*, model::*};
 use crate::dialect::{Digest, Role};
@@ -37,14 +37,14 @@ use crate::text::Name;
 
 /// What assembling needs to know beyond the run itself.
 #[derive(Default)]
-pub struct Context {
+pub struct AssemblyContext {
     pub now_s: u64,
-    pub scales: Scales,
+    pub hints: StoreHints,
 }
 
 /// How to read values that mean different things from different senders. Only the whole store shows that.
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Scales {
+pub struct StoreHints {
     /// The (service, tool) pairs that return lists and also blanks: from them a blank means "nothing found".
     pub list_tools: BTreeSet<(Option<Name>, Name)>,
     /// The evaluations that score 0 or 1 and also other numbers: from them a 1 is no pass.
@@ -53,7 +53,7 @@ pub struct Scales {
 
 /// `records` are all the spans and log records of the traces that belong together, in any order and
 /// with any repeats. `evaluators` are records of other traces that judge its replies. `None` when they are not a run.
-pub fn assemble(records: &[Record], evaluators: &[Record], context: &Context) -> Option<Run> {
+pub fn assemble(records: &[Record], evaluators: &[Record], context: &AssemblyContext) -> Option<Run> {
     let makes_a_run = |record: &Record| {
         let role = record.facts.labels.role;
         !record.is_log && (role.is_step() || role == Role::Agent || record.facts.run_id.is_some())
@@ -69,17 +69,17 @@ pub fn assemble(records: &[Record], evaluators: &[Record], context: &Context) ->
     handoffs::mark(&tree, &mut calls);
     calls.iter_mut().for_each(|call| call.settle_blank(&tree, context));
 
-    let frame = Frame::find(&tree);
-    let mut totals = identity::identify(&frame, &calls, context.now_s);
-    totals.passed = verdict::passed(&frame, evaluators, &context.scales);
-    totals::count(&mut totals, &frame, &calls, all_calls_seen);
-    telemetry::note(&mut totals, &frame, &calls);
+    let top = TopSpans::find(&tree);
+    let mut totals = identity::identify(&top, &calls, context.now_s);
+    totals.passed = task_result::passed(&top, evaluators, &context.hints);
+    totals::count(&mut totals, &top, &calls, all_calls_seen);
+    telemetry::note(&mut totals, &top, &calls);
     totals.telemetry.doubled = doubled;
     totals.telemetry.is_misdated = arrival_if_misdated(totals.start_ns, records).is_some();
     totals.telemetry.has_unread_score = totals.passed.is_none()
         && records.iter().chain(evaluators).any(|record| !record.facts.labels.evaluations.is_empty());
     Some(Run {
-        outcome: frame.outcome(&calls, totals.state),
+        outcome: top.outcome(&calls, totals.state),
         totals,
         agents: handoffs::holders(&tree, &calls),
         steps: calls.into_iter().map(|call| call.step).collect(),

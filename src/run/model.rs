@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::dialect::{Digest, Origin, Outcome, VersionSource};
+use crate::classify::Outcome;
+use crate::dialect::{Digest, Origin, VersionSource};
 use crate::store::{SpanId, TraceId};
 use crate::text::Name;
 
@@ -33,7 +34,7 @@ pub struct Totals {
     pub harness_version: Name,
     pub task_id: Option<Name>,
     pub passed: Option<bool>,
-    pub state: State,
+    pub state: RunState,
     /// It stopped to wait, mostly for an approval, so its end says nothing about how it went.
     pub paused: bool,
     pub start_ns: u64,
@@ -68,7 +69,7 @@ impl Totals {
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum State {
+pub enum RunState {
     #[default]
     Complete,
     /// The root may still come; this stands until the given Unix second.
@@ -78,7 +79,7 @@ pub enum State {
     Partial,
 }
 
-impl State {
+impl RunState {
     pub fn name(self) -> &'static str {
         match self {
             Self::Complete => "complete",

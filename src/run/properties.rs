@@ -95,7 +95,7 @@ proptest! {
     #[test]
     fn order_and_repeats_change_nothing(records in vec(record(), 1..14)) {
         let again: Vec<_> = records.iter().rev().chain(&records).cloned().collect();
-        let [once, twice] = [&records, &again].map(|records| assemble(records, &[], &Context::default()));
+        let [once, twice] = [&records, &again].map(|records| assemble(records, &[], &AssemblyContext::default()));
         prop_assert_eq!(format!("{once:?}"), format!("{twice:?}"));
     }
 
@@ -103,7 +103,7 @@ proptest! {
     fn every_span_is_in_the_tree_once_and_steps_are_in_order(records in vec(record(), 1..14)) {
         let ids: BTreeSet<_> = records.iter().map(|record| (record.trace_id, record.span_id)).collect();
         prop_assert_eq!(span_tree(&records).len(), ids.len());
-        if let Some(run) = assemble(&records, &[], &Context::default()) {
+        if let Some(run) = assemble(&records, &[], &AssemblyContext::default()) {
             prop_assert_eq!(run.totals.spans as usize, ids.len());
             prop_assert!(run.steps.is_sorted_by_key(|step| step.start_ns));
         }

@@ -7,18 +7,19 @@ use std::hash::Hash;
 
 use foldhash::{HashMap, HashMapExt};
 
-use super::call::{Call, duration_ms};
+use super::call::{RecordedCall, duration_ms};
 use super::tree::Tree;
 use super::{Step, StepKind};
-use crate::dialect::{Digest, Exchange, Finish, Mention, Role};
+use crate::dialect::{Digest, FinishReason, Mention, Role, ToolExchange};
 use crate::store::Record;
 use crate::text::Name;
 
 /// Returns false when the run shows that it made tool calls, or may have, that cannot be counted.
-pub fn from_messages(tree: &Tree, calls: &mut Vec<Call>) -> bool {
+pub fn from_messages(tree: &Tree, calls: &mut Vec<RecordedCall>) -> bool {
     let asked: usize = calls.iter().filter_map(|call| call.model.requests).map(|count| count as usize).sum();
     let spans = calls.iter().filter(|call| call.role == Role::Tool).count();
-    let lacks_content = |call: &Call| !call.is_model() && (call.is_blind() || call.step.arguments.is_none());
+    let lacks_content =
+        |call: &RecordedCall| !call.is_model() && (call.is_blind() || call.step.arguments.is_none());
     if asked > spans || asked > 0 && calls.iter().any(lacks_content) {
         let mut requests = requests(tree, calls);
         pair_with_spans(&mut requests, calls);
@@ -33,11 +34,14 @@ fn has_framework(tree: &Tree) -> bool {
 }
 
 /// `models` are all the run's calls.
-fn shows_no_tool_use(tree: &Tree, models: &[Call]) -> bool {
+fn shows_no_tool_use(tree: &Tree, models: &[RecordedCall]) -> bool {
     let Some((last, earlier)) = models.split_last() else { return false };
-    let asks = |call: &Call| call.model.finish == Some(Finish::ToolCalls) && call.model.requests != Some(0);
-    let is_shown =
-        |call: &Call| call.model.requests.or(call.model.finish.map(|_| 0)).is_some() || call.has_failed();
+    let asks = |call: &RecordedCall| {
+        call.model.finish == Some(FinishReason::ToolCalls) && call.model.requests != Some(0)
+    };
+    let is_shown = |call: &RecordedCall| {
+        call.model.requests.or(call.model.finish.map(|_| 0)).is_some() || call.has_failed()
+    };
     !earlier.iter().any(asks) && (has_framework(tree) || !asks(last) && models.iter().all(is_shown))
 }
 
@@ -51,12 +55,12 @@ struct Request {
     span: Option<usize>,
 }
 
-fn exchange(tree: &Tree, call: &Call) -> Exchange {
-    let mut whole = Exchange::default();
+fn exchange(tree: &Tree, call: &RecordedCall) -> ToolExchange {
+    let mut whole = ToolExchange::default();
     for at in call.spans() {
-        let mut own = Exchange::decode(&tree.nodes[at].facts().exchange);
+        let mut own = ToolExchange::decode(&tree.nodes[at].facts().exchange);
         let has_answers = !own.answers.is_empty();
-        for logged in tree.logs_in(at).iter().map(|log| Exchange::decode(&log.facts.exchange)) {
+        for logged in tree.logs_in(at).iter().map(|log| ToolExchange::decode(&log.facts.exchange)) {
             own.requests = fuller(own.requests, logged.requests);
             own.answers
                 .extend(logged.answers.into_iter().filter(|answer| !has_answers || answer.content.is_some()));
@@ -74,12 +78,12 @@ fn fuller(a: Vec<Mention>, b: Vec<Mention>) -> Vec<Mention> {
 }
 
 /// Goes backwards, so that each request meets the nearest later answer: some providers reuse their ids.
-fn requests(tree: &Tree, calls: &[Call]) -> Vec<Request> {
+fn requests(tree: &Tree, calls: &[RecordedCall]) -> Vec<Request> {
     let mut found = Vec::new();
     let mut by_id: HashMap<Digest, Mention> = HashMap::new();
     let mut following: HashMap<Option<usize>, (usize, Vec<Mention>)> = HashMap::new();
     for (asker, call) in calls.iter().enumerate().rev().filter(|(_, call)| call.is_model()) {
-        let Exchange { requests, answers } = exchange(tree, call);
+        let ToolExchange { requests, answers } = exchange(tree, call);
         let scope = tree.nodes[call.node].scope;
         let (next, mut in_order) = following.remove(&scope).unzip();
         for asked in requests.into_iter().rev() {
@@ -99,7 +103,7 @@ fn requests(tree: &Tree, calls: &[Call]) -> Vec<Request> {
 
 /// Pairs by the surest sign first. Whatever is left of a turn pairs in order, since a span need not
 /// bear the name that the model used.
-fn pair_with_spans(requests: &mut [Request], calls: &[Call]) {
+fn pair_with_spans(requests: &mut [Request], calls: &[RecordedCall]) {
     let mut pairing = Pairing { is_taken: vec![false; calls.len()], requests, calls };
     pairing.by(|turn, call| Some((turn, call.id?)));
     pairing.by(|_, call| call.id);
@@ -112,7 +116,7 @@ fn pair_with_spans(requests: &mut [Request], calls: &[Call]) {
 
 struct Pairing<'a> {
     requests: &'a mut [Request],
-    calls: &'a [Call],
+    calls: &'a [RecordedCall],
     is_taken: Vec<bool>,
 }
 
@@ -155,7 +159,7 @@ impl Pairing<'_> {
     }
 }
 
-fn add(tree: &Tree, requests: Vec<Request>, calls: &mut Vec<Call>, has_tool_spans: bool) {
+fn add(tree: &Tree, requests: Vec<Request>, calls: &mut Vec<RecordedCall>, has_tool_spans: bool) {
     let seems_done = |request: &Request| {
         request.answer.is_some() || request.next.is_some_and(|next| !calls[next].model.shows_input)
     };
@@ -194,7 +198,7 @@ fn agents_by_name<'a>(tree: &Tree<'a>) -> HashMap<&'a str, VecDeque<usize>> {
     agents
 }
 
-fn without_span(request: &Request, calls: &[Call], agent: Option<&Record>) -> Call {
+fn without_span(request: &Request, calls: &[RecordedCall], agent: Option<&Record>) -> RecordedCall {
     let asker = &calls[request.asker];
     let latest_ns = request.next.map_or(u64::MAX, |next| calls[next].step.start_ns);
     let start_ns = asker.end_ns.min(latest_ns).max(asker.step.start_ns);
@@ -205,10 +209,10 @@ fn without_span(request: &Request, calls: &[Call], agent: Option<&Record>) -> Ca
         step.duration_ms = duration_ms(record.start_ns, record.end_ns);
         step.outcome = record.facts.labels.outcome.clone();
     }
-    Call::bare(step, asker.node, asker.origin)
+    RecordedCall::bare(step, asker.node, asker.origin)
 }
 
-fn complete(call: &mut Call, request: Request, turn: u32) {
+fn complete(call: &mut RecordedCall, request: Request, turn: u32) {
     call.control = call.control.or(request.asked.control());
     let step = &mut call.step;
     step.turn = turn;

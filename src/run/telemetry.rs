@@ -1,7 +1,7 @@
 //! How a run was traced, and what is wrong with that, for `doctor`.
 
-use super::call::Call;
-use super::frame::{Frame, OPEN_SECONDS};
+use super::call::RecordedCall;
+use super::top_spans::{OPEN_SECONDS, TopSpans};
 use super::tree::Node;
 use super::{StepKind, Totals};
 use crate::dialect::Control;
@@ -9,15 +9,15 @@ use crate::dialect::Control;
 /// A pipeline or a resumed run has a few traces. So many are a service's whole traffic.
 const MOST_RELATED_TRACES: usize = 9;
 
-pub fn note(totals: &mut Totals, frame: &Frame, calls: &[Call]) {
-    let nodes = &frame.tree.nodes;
+pub fn note(totals: &mut Totals, top: &TopSpans, calls: &[RecordedCall]) {
+    let nodes = &top.tree.nodes;
     let of_kind = |kind| calls.iter().filter(move |call| call.step.kind == kind);
     let (models, tools) = (|| of_kind(StepKind::Model), || of_kind(StepKind::Tool));
     let telemetry = &mut totals.telemetry;
 
     let main = tools().chain(models()).next().map(|call| call.origin);
-    telemetry.origin = main.or_else(|| Some(frame.nodes().next()?.labels().origin)).unwrap_or_default();
-    let succeeded = |call: &&Call| !call.has_failed();
+    telemetry.origin = main.or_else(|| Some(top.nodes().next()?.labels().origin)).unwrap_or_default();
+    let succeeded = |call: &&RecordedCall| !call.has_failed();
     telemetry.shows_content = if tools().next().is_some() {
         tools().filter(succeeded).map(|call| call.step.result.is_some()).max()
     } else {
@@ -26,31 +26,30 @@ pub fn note(totals: &mut Totals, frame: &Frame, calls: &[Call]) {
     // A failure that its span tells of gets no shape.
     telemetry.has_text_error = tools().any(|call| call.has_failed() && call.step.outcome.shape.is_some());
 
-    let lost_attributes = |call: &Call| call.spans().any(|at| nodes[at].labels().lost_attributes);
+    let lost_attributes = |call: &RecordedCall| call.spans().any(|at| nodes[at].labels().lost_attributes);
     telemetry.lacks_tokens = models()
         .any(|call| call.was_answered() && call.step.input_tokens.is_none() && !lost_attributes(call));
     telemetry.lost_attributes = nodes.iter().any(|node| node.labels().lost_attributes);
 
-    telemetry.has_clash = frame.tree.has_clash;
-    telemetry.has_cycle = frame.tree.has_cycle;
-    telemetry.lacks_root = !frame.has_roots();
+    telemetry.has_clash = top.tree.has_clash;
+    telemetry.has_cycle = top.tree.has_cycle;
+    telemetry.lacks_root = !top.has_roots();
     telemetry.ends_before_start = nodes.iter().any(|node| node.record.end_ns < node.record.start_ns);
-    telemetry.joins_unrelated_traces = totals.named.is_some() && joins_unrelated_traces(frame);
+    telemetry.joins_unrelated_traces = totals.named.is_some() && joins_unrelated_traces(top);
 }
 
 /// Whether the traces under one run id look like separate requests.
-fn joins_unrelated_traces(frame: &Frame) -> bool {
+fn joins_unrelated_traces(top: &TopSpans) -> bool {
     // `improve` gives one id to whatever an execution sends.
-    if frame.runner.is_some() {
+    if top.runner.is_some() {
         return false;
     }
-    let mut firsts: Vec<&Node> = frame.nodes().collect();
+    let mut firsts: Vec<&Node> = top.nodes().collect();
     firsts.sort_by_key(|node| node.record.trace_id);
     firsts.dedup_by_key(|node| node.record.trace_id);
     firsts.sort_by_key(|node| node.record.start_ns);
 
-    let waits_for_a_person =
-        frame.tree.nodes.iter().any(|node| node.labels().control == Some(Control::Pause));
+    let waits_for_a_person = top.tree.nodes.iter().any(|node| node.labels().control == Some(Control::Pause));
     let are_strangers = |pair: &[&Node]| {
         let (earlier, later) = (pair[0], pair[1]);
         let differ = |a: &Option<_>, b: &Option<_>| a.is_some() && b.is_some() && a != b;

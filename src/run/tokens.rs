@@ -9,8 +9,8 @@
 
 use std::collections::BTreeMap;
 
-use super::call::Call;
-use super::frame::Frame;
+use super::call::RecordedCall;
+use super::top_spans::TopSpans;
 use super::tree::Tree;
 use super::{ModelUse, Totals};
 use crate::dialect::{Role, Tokens};
@@ -20,11 +20,11 @@ use crate::text::Name;
 type Charge<'a> = (&'a Option<Name>, Tokens);
 
 /// `models` are the run's model calls, sorted by name.
-pub fn count(totals: &mut Totals, frame: &Frame, models: &[&Call]) {
-    let mut charges = charges(frame.tree, models);
+pub fn count(totals: &mut Totals, top: &TopSpans, models: &[&RecordedCall]) {
+    let mut charges = charges(top.tree, models);
     let mut whole = sum(charges.iter().map(|(_, tokens)| *tokens));
     if (whole.input.is_none() || whole.output.is_none())
-        && let Some(stated) = agents_total(frame, models)
+        && let Some(stated) = agents_total(top, models)
     {
         let known = |count: fn(&Tokens) -> Option<u64>| {
             charges.iter().filter_map(|(_, tokens)| count(tokens)).fold(0, u64::saturating_add)
@@ -52,10 +52,10 @@ pub fn count(totals: &mut Totals, frame: &Frame, models: &[&Call]) {
     totals.models.extend(groups().map(|calls| model_use(calls, &charges)));
 }
 
-fn charges<'a>(tree: &Tree, models: &[&'a Call]) -> Vec<Charge<'a>> {
-    let own = |call: &&'a Call| (&call.step.name, call.tokens());
+fn charges<'a>(tree: &Tree, models: &[&'a RecordedCall]) -> Vec<Charge<'a>> {
+    let own = |call: &&'a RecordedCall| (&call.step.name, call.tokens());
     let mut charges = Vec::with_capacity(models.len());
-    let mut wrapped = BTreeMap::<usize, Vec<&Call>>::new();
+    let mut wrapped = BTreeMap::<usize, Vec<&RecordedCall>>::new();
     for call in models.iter().filter(|call| call.was_answered()) {
         match call.wrapper {
             Some(wrapper) => wrapped.entry(wrapper).or_default().push(call),
@@ -78,9 +78,9 @@ fn charges<'a>(tree: &Tree, models: &[&'a Call]) -> Vec<Charge<'a>> {
 
 /// What the outermost agent spans report. That leaves out agents which were called as tools, so it is
 /// of no use in a run that has any.
-fn agents_total(frame: &Frame, models: &[&Call]) -> Option<Tokens> {
-    let agents = frame.nodes().filter(|node| matches!(node.role(), Role::Agent | Role::Workflow));
-    let is_whole = models.iter().all(|call| frame.tree.nodes[call.node].host.is_none());
+fn agents_total(top: &TopSpans, models: &[&RecordedCall]) -> Option<Tokens> {
+    let agents = top.nodes().filter(|node| matches!(node.role(), Role::Agent | Role::Workflow));
+    let is_whole = models.iter().all(|call| top.tree.nodes[call.node].host.is_none());
     is_whole.then(|| sum(agents.map(|node| node.facts().tokens)))
 }
 
@@ -100,7 +100,7 @@ fn sum(parts: impl Iterator<Item = Tokens>) -> Tokens {
 }
 
 /// `charges` are sorted by model.
-fn model_use(calls: &[&Call], charges: &[Charge]) -> ModelUse {
+fn model_use(calls: &[&RecordedCall], charges: &[Charge]) -> ModelUse {
     let model = &calls[0].step.name;
     let from_first = &charges[charges.partition_point(|(other, _)| *other < model)..];
     let tokens = sum(from_first.iter().take_while(|(other, _)| *other == model).map(|(_, tokens)| *tokens));
@@ -118,7 +118,7 @@ fn model_use(calls: &[&Call], charges: &[Charge]) -> ModelUse {
 
 /// Where a span reports the sum over a tool loop so far, leaves each call its own part of that.
 /// `calls` are in order of their start.
-pub fn undo_running_sums(tree: &Tree, calls: &mut [Call]) {
+pub fn undo_running_sums(tree: &Tree, calls: &mut [RecordedCall]) {
     struct Loop {
         input_so_far: u64,
         output_so_far: u64,

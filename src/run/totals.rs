@@ -1,10 +1,10 @@
 //! Counts a run's calls. A count is 0 only when the traces show that nothing happened.
 
-use super::call::Call;
-use super::frame::Frame;
+use super::call::RecordedCall;
+use super::top_spans::TopSpans;
 use super::{StepKind, ToolUse, Totals, tokens};
 
-pub fn count(totals: &mut Totals, frame: &Frame, calls: &[Call], all_calls_seen: bool) {
+pub fn count(totals: &mut Totals, top: &TopSpans, calls: &[RecordedCall], all_calls_seen: bool) {
     let of_kind = |kind| calls.iter().filter(|call| call.step.kind == kind).collect::<Vec<_>>();
     let (mut models, mut tools) = (of_kind(StepKind::Model), of_kind(StepKind::Tool));
 
@@ -21,7 +21,7 @@ pub fn count(totals: &mut Totals, frame: &Frame, calls: &[Call], all_calls_seen:
     totals.tool_errors = (all_calls_seen && endings_show).then(|| failures(&tools));
 
     models.sort_by(|a, b| a.step.name.cmp(&b.step.name));
-    tokens::count(totals, frame, &models);
+    tokens::count(totals, top, &models);
 
     tools.sort_by(|a, b| a.step.name.cmp(&b.step.name));
     let groups = || tools.chunk_by(|a, b| a.step.name == b.step.name);
@@ -30,11 +30,11 @@ pub fn count(totals: &mut Totals, frame: &Frame, calls: &[Call], all_calls_seen:
     totals.tools.extend(groups().map(tool_use));
 }
 
-fn failures(calls: &[&Call]) -> u32 {
+fn failures(calls: &[&RecordedCall]) -> u32 {
     calls.iter().filter(|call| call.has_failed()).count() as u32
 }
 
-fn tool_use(calls: &[&Call]) -> ToolUse {
+fn tool_use(calls: &[&RecordedCall]) -> ToolUse {
     ToolUse {
         tool: calls[0].step.name.clone().unwrap_or_default(),
         calls: calls.len() as u32,

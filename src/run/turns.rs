@@ -1,10 +1,10 @@
 //! Gives each call its turn: a model call, and the tool calls that its reply asked for.
 
-use super::call::Call;
+use super::call::RecordedCall;
 use super::tree::Tree;
 
 /// `calls` are in order of their start.
-pub fn assign(tree: &Tree, calls: &mut [Call]) {
+pub fn assign(tree: &Tree, calls: &mut [RecordedCall]) {
     // Agents may work side by side, so each scope follows its own model.
     let mut places = vec![Place::default(); tree.nodes.len() + 1];
     let slot = |node: Option<usize>| node.map_or(0, |at| at + 1);

@@ -90,7 +90,7 @@ impl Question for GetRunRequest {
         let mut contents = contents(&detail.run, &detail.records, &query.normaliser);
         if let Some(most) = self.max_chars {
             let steps =
-                contents.steps.iter_mut().flat_map(|it| [&mut it.arguments, &mut it.result, &mut it.error]);
+                contents.steps.iter_mut().flat_map(|it| [&mut it.input, &mut it.output, &mut it.error]);
             let of_run = [&mut contents.input, &mut contents.answer, &mut contents.error];
             for text in steps.chain(of_run).chain(&mut contents.span_errors).flatten() {
                 *text = clip(text, most as usize).into_owned();

@@ -12,6 +12,7 @@ use prost::Message;
 use prost::encoding::{WireType, encode_key, encode_varint};
 
 use super::block::{self, Block};
+use super::digests::DigestColumns;
 use super::log::FRAME_HEADER_BYTES;
 use super::proto::{Batch, Entry, Packed};
 use super::reading::NormaliserStamp;
@@ -72,6 +73,7 @@ impl BatchEncoder {
             self.put(ORIGINS, &origin);
         }
         let facts = record.facts;
+        let digests = DigestColumns::pack(facts.detail);
         let recent = self.labels.len().saturating_sub(RECENT_LABELS)..self.labels.len();
         let labels = recent.rev().find(|at| self.labels[*at] == facts.labels).unwrap_or_else(|| {
             self.put(LABELS, &serde_json::to_vec(&facts.labels).unwrap_or_default());
@@ -95,9 +97,9 @@ impl BatchEncoder {
             cached_tokens: facts.tokens.cache_read,
             cache_write_tokens: facts.tokens.cache_write,
             reasoning_tokens: facts.tokens.reasoning,
-            call_id: facts.call_id.map(|digest| digest.0),
-            arguments: facts.arguments.map(|digest| digest.0),
-            result: facts.result.map(|digest| digest.0),
+            call_id: digests.call_id.map(|digest| digest.0),
+            arguments: digests.arguments.map(|digest| digest.0),
+            result: digests.result.map(|digest| digest.0),
             response_id: facts.response_id,
             run_id: facts.run_id.map(Into::into),
             task_id: facts.task_id.map(Into::into),
@@ -206,6 +208,12 @@ fn record(
         is_log: entry.is_log,
         content_dropped: entry.content_dropped,
         facts: Facts {
+            detail: DigestColumns {
+                call_id: entry.call_id.map(Digest),
+                arguments: entry.arguments.map(Digest),
+                result: entry.result.map(Digest),
+            }
+            .unpack(labels.role),
             labels,
             tokens: Tokens {
                 input: entry.input_tokens,
@@ -214,9 +222,6 @@ fn record(
                 cache_write: entry.cache_write_tokens,
                 reasoning: entry.reasoning_tokens,
             },
-            call_id: entry.call_id.map(Digest),
-            arguments: entry.arguments.map(Digest),
-            result: entry.result.map(Digest),
             response_id: entry.response_id,
             run_id: entry.run_id.map(Into::into),
             task_id: entry.task_id.map(Into::into),

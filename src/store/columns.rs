@@ -10,6 +10,7 @@ use parquet::data_type::ByteArray;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 
 use super::batch::KnownLabels;
+use super::digests::DigestColumns;
 use super::record::StoredBody;
 use super::table::{Cell, Cells, ColumnSink, into_bytes};
 use super::{EncodedOtlp, Projection, Record, SpanId, TraceId};
@@ -100,9 +101,9 @@ pub fn write(mut sink: ColumnSink<'_, '_, Vec<u8>, Record>) -> Result<()> {
     sink.put(|record| number(record.facts.tokens.cache_read))?;
     sink.put(|record| number(record.facts.tokens.cache_write))?;
     sink.put(|record| number(record.facts.tokens.reasoning))?;
-    sink.put(|record| digest(record.facts.call_id))?;
-    sink.put(|record| digest(record.facts.arguments))?;
-    sink.put(|record| digest(record.facts.result))?;
+    sink.put(|record| digest(DigestColumns::pack(record.facts.detail).call_id))?;
+    sink.put(|record| digest(DigestColumns::pack(record.facts.detail).arguments))?;
+    sink.put(|record| digest(DigestColumns::pack(record.facts.detail).result))?;
     sink.put(|record| number(record.facts.response_id))?;
     sink.put_text(|record| record.facts.run_id.as_ref())?;
     sink.put_text(|record| record.facts.task_id.as_ref())?;
@@ -182,6 +183,11 @@ pub fn read(
             }
         };
         let start_ns = number(&mut start_ns)?;
+        let digests = DigestColumns {
+            call_id: hash(&mut call_id),
+            arguments: hash(&mut arguments),
+            result: hash(&mut result),
+        };
         Some(Record {
             trace_id: TraceId(trace_id.take()?.data().try_into().ok()?),
             span_id: SpanId(number(&mut span_id)?),
@@ -193,6 +199,7 @@ pub fn read(
             is_log: is_log.take()?,
             content_dropped: content_dropped.take()?,
             facts: Facts {
+                detail: digests.unpack(labels.role),
                 labels,
                 tokens: Tokens {
                     input: number(&mut input_tokens),
@@ -201,9 +208,6 @@ pub fn read(
                     cache_write: number(&mut cache_write_tokens),
                     reasoning: number(&mut reasoning_tokens),
                 },
-                call_id: hash(&mut call_id),
-                arguments: hash(&mut arguments),
-                result: hash(&mut result),
                 response_id: number(&mut response_id),
                 run_id: name(&mut run_id),
                 task_id: name(&mut task_id),

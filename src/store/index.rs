@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 pub use super::proto::Index;
 use super::proto::Links;
 use super::{Record, TraceKey};
-use crate::dialect::{Digest, Grade, Labels, Role, Seeks, Shape};
+use crate::classify::ResultShape;
+use crate::dialect::{Digest, Grade, Labels, ReplyLink, Role};
 use crate::text::Name;
 
 /// Links only narrow the search; whoever follows one checks it on the records.
@@ -104,7 +105,8 @@ impl IndexBuilder {
             self.stats.add(record);
             let facts = &record.facts;
             let reply = facts.response_id.filter(|_| facts.labels.role == Role::Model);
-            let original = facts.response_id.filter(|_| facts.labels.seeks == Some(Seeks::Original));
+            let original =
+                facts.response_id.filter(|_| facts.labels.reply_link == Some(ReplyLink::CopyOfCall));
             let judged = facts.evaluations().filter_map(|evaluation| evaluation.response_id);
             let [last_run_id, last_offered, last_sought] = &mut self.last_linked;
             if let Some(run_id) = &facts.run_id {
@@ -145,8 +147,8 @@ impl SourceStats {
             }
         }
         let tools = match labels.outcome.shape {
-            Some(Shape::List) => &mut self.list_tools,
-            Some(Shape::Blank) => &mut self.blank_tools,
+            Some(ResultShape::List) => &mut self.list_tools,
+            Some(ResultShape::Blank) => &mut self.blank_tools,
             _ => return,
         };
         if let Some(tool) = &labels.tool {

@@ -26,6 +26,7 @@ mod columns;
 mod compact;
 mod credentials;
 mod delete;
+mod digests;
 mod documents;
 mod failpoint;
 mod index;
@@ -57,6 +58,7 @@ use tracing::warn;
 
 pub use self::batch::BatchEncoder;
 pub use self::delete::SegmentName;
+pub use self::digests::DigestColumns;
 pub use self::index::{Index, SourceStats, run_id_hash};
 pub use self::local::{create_private_dir, lock, unique_name, write_private};
 use self::objects::Objects;

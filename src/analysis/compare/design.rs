@@ -3,7 +3,7 @@
 use super::Design;
 use crate::analysis::Summary;
 use crate::analysis::frame::Codes;
-use crate::run::State;
+use crate::run::RunState;
 use crate::stats::FEWEST_UNITS;
 use crate::text::Name;
 
@@ -209,11 +209,12 @@ fn lost_trials(own: &[u64], other: &[u64]) -> u64 {
 
 /// A run cut short has fewer calls and tokens than it will end with, so it would flatter its version.
 fn ended<'a>(all: &[Vec<&'a Summary>; 2], warnings: &mut Vec<String>) -> [Vec<&'a Summary>; 2] {
-    let has_ended = |run: &Summary| run.totals.state == State::Complete || run.totals.passed.is_some();
+    let has_ended = |run: &Summary| run.totals.state == RunState::Complete || run.totals.passed.is_some();
     // Some agents never send a root. Their runs are all partial, and are all that there is to compare.
     let rootless = all.each_ref().map(|runs| !runs.iter().any(|run| has_ended(run)));
     let ended = [0, 1].map(|side| {
-        let counts = |run: &&Summary| has_ended(run) || rootless[side] && run.totals.state == State::Partial;
+        let counts =
+            |run: &&Summary| has_ended(run) || rootless[side] && run.totals.state == RunState::Partial;
         all[side].iter().copied().filter(counts).collect::<Vec<_>>()
     });
     for (side, name) in ["baseline", "candidate"].into_iter().enumerate() {

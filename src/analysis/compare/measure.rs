@@ -63,7 +63,7 @@ pub fn all<'a>(figures: &'a [Vec<Figures>; 2], settings: Settings<'a>) -> Vec<Me
     if !settings.prices.is_empty() {
         measures.push(Measure::new("cost", Scale::Money, move |run| cost(run, settings.prices)).of_tokens());
     }
-    let kinds = (0..settings.detectors.kinds().len()).map(|at| Kind(at as u8));
+    let kinds = (0..settings.detectors.kinds().len()).map(Kind::at);
     measures.extend(kinds.filter_map(|kind| occurrences(kind, figures, settings)));
     measures
 }

@@ -10,7 +10,7 @@ use crate::analysis::Summary;
 use crate::analysis::findings::finding_id;
 use crate::analysis::frame::{Codes, Frame};
 use crate::detect::{Detectors, Hit, Kind, KindSet};
-use crate::run::{State, Totals};
+use crate::run::{RunState, Totals};
 use crate::text::Name;
 
 /// Runs are taken this many at a time, so that they stay in the processor's cache and the frames stay small.
@@ -53,7 +53,7 @@ fn count_runs(runs: &[&Summary], version_of: &[u32], versions: &mut [Figures]) {
     for (run, &code) in runs.iter().zip(version_of) {
         let (figures, totals) = (&mut versions[code as usize], &run.totals);
         figures.runs += 1;
-        figures.unfinished_runs += u64::from(totals.state != State::Complete);
+        figures.unfinished_runs += u64::from(totals.state != RunState::Complete);
         figures.first_start_ns = figures.first_start_ns.min(totals.start_ns);
         figures.last_start_ns = figures.last_start_ns.max(totals.start_ns);
         if let Some(duration) = totals.duration_ms {
@@ -95,13 +95,13 @@ fn count_kinds(runs: &[&Summary], version_of: &[u32], versions: &mut [Figures], 
     for (run, &code) in runs.iter().zip(version_of) {
         let mut fired = KindSet::default();
         run.hits.iter().for_each(|hit| fired.insert(hit.kind));
-        let (count, passed) = mixes.entry((code, run.eligible, fired)).or_default();
+        let (count, passed) = mixes.entry((code, run.eligible.clone(), fired)).or_default();
         *count += 1;
         *passed += Total::of(run.totals.passed.map(f64::from));
     }
     for ((code, eligible, fired), (count, passed)) in mixes {
         for (at, about) in detectors.kinds().iter().enumerate() {
-            let kind = Kind(at as u8);
+            let kind = Kind::at(at);
             if eligible.contains(kind) || fired.contains(kind) {
                 let runs = if fired.contains(kind) { count } else { 0 };
                 *versions[code as usize].kinds.entry(about.name.as_str().into()).or_default() +=

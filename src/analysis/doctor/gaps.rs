@@ -2,7 +2,7 @@
 
 use super::settings;
 use crate::dialect::VersionSource;
-use crate::run::{State, Telemetry, Totals};
+use crate::run::{RunState, Telemetry, Totals};
 
 pub struct Gap {
     /// Scripts rely on it.
@@ -110,13 +110,15 @@ pub const GAPS: &[Gap] = &[
     },
     Gap {
         name: "no-root",
-        shows_in: |run| run.state == State::Partial && !run.telemetry.has_cycle,
+        shows_in: |run| run.state == RunState::Partial && !run.telemetry.has_cycle,
         says: "The root span never came, so these runs are partial and how they ended is unknown.",
         fix: |run| settings::flush(run.origin),
     },
     Gap {
         name: "remote-root",
-        shows_in: |run| run.telemetry.lacks_root && run.state == State::Complete && !run.telemetry.has_cycle,
+        shows_in: |run| {
+            run.telemetry.lacks_root && run.state == RunState::Complete && !run.telemetry.has_cycle
+        },
         says: "The root span is missing, but the agent's span is whole. Nothing is lost; `serve` only waits ten \
                minutes before it calls such a run complete.",
         fix: |_| "Point the calling service's `OTEL_EXPORTER_OTLP_ENDPOINT` here too, or leave it as it is.",

@@ -52,7 +52,7 @@ fn examine_agent<'a>(agent: &'a Name, runs: &[&'a Summary], detectors: &'a Detec
             .kinds()
             .iter()
             .enumerate()
-            .map(|(kind, about)| Sight::of(Kind(kind as u8), about, runs))
+            .map(|(kind, about)| Sight::of(Kind::at(kind), about, runs))
             .collect(),
         problems: GAPS.iter().filter_map(|gap| problem(gap, runs)).collect(),
     }

@@ -15,7 +15,7 @@ use super::Summary;
 use super::day::{Figures, Sighting, Total, of_agent, tally_by_day};
 use super::versions::all_time;
 use crate::config::Mute;
-use crate::detect::{About, Class, Detectors};
+use crate::detect::{Class, Detectors, KindInfo};
 use crate::stats;
 use crate::text::Name;
 
@@ -175,7 +175,7 @@ impl Finding {
         id: &Name,
         all: &Sighting,
         (agent, versions): (&Name, &[Figures]),
-        about: &About,
+        about: &KindInfo,
         mutes: &[Mute],
     ) -> Self {
         let share = |figures: &Figures| VersionShare {

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use crate::detect::scan::{Call, Scan};
-use crate::detect::{Check, Class, Detector, Sighting, Signal};
-use crate::dialect::Cause;
+use crate::classify::FailureCause;
+use crate::detect::scan::{IndexedStep, RunScan};
+use crate::detect::{Check, Class, Detection, Detector, RequiredData};
 
 pub const DETECTOR: Detector = Detector {
     name: "access-denied-retry",
@@ -15,29 +15,29 @@ pub const DETECTOR: Detector = Detector {
         find a way round them.",
     wrong_when: "Access was granted or a credential was renewed between the tries.",
     needs: "Tool calls, with their errors.",
-    reads: Signal::Calls,
+    reads: RequiredData::Calls,
     advice: "Tell the agent that a refusal is final and should be reported to the user, and block repeats \
         in the harness.",
     check: Check::Run(check),
 };
 
-fn check(scan: &Scan) -> Option<Vec<Sighting>> {
+fn check(scan: &RunScan) -> Option<Vec<Detection>> {
     scan.shows_calls().then(|| scan.tools().filter_map(|calls| check_tool(scan, calls)).collect())
 }
 
-fn check_tool(scan: &Scan, calls: &[Call]) -> Option<Sighting> {
-    let is_refused = |call: &Call| call.cause() == Some(Cause::Denied);
+fn check_tool(scan: &RunScan, calls: &[IndexedStep]) -> Option<Detection> {
+    let is_refused = |call: &IndexedStep| call.cause() == Some(FailureCause::Denied);
     let first = *calls.iter().find(|call| is_refused(call))?;
     let (mut refused, mut retries) = (BTreeSet::new(), Vec::new());
     for turn in calls.chunk_by(|a, b| a.turn == b.turn) {
-        let is_retry = |call: &&Call| {
+        let is_retry = |call: &&IndexedStep| {
             call.turn > first.turn
                 && (is_refused(call) || call.arguments.is_some_and(|arguments| refused.contains(&arguments)))
         };
         retries.extend(turn.iter().filter(is_retry));
         refused.extend(turn.iter().filter(|call| is_refused(call)).filter_map(|call| call.arguments));
     }
-    (!retries.is_empty()).then(|| scan.sighting(first.label(), &[&[first], &retries[..]].concat(), &retries))
+    (!retries.is_empty()).then(|| scan.detection(first.label(), &[&[first], &retries[..]].concat(), &retries))
 }
 
 #[cfg(test)]

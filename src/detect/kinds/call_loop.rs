@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
 
-use crate::detect::scan::{Call, Scan, if_eligible};
-use crate::detect::{Check, Class, Detector, Sighting, Signal};
+use crate::detect::scan::{IndexedStep, RunScan, if_eligible};
+use crate::detect::{Check, Class, Detection, Detector, RequiredData};
 use crate::dialect::Digest;
 
 pub const DETECTOR: Detector = Detector {
@@ -17,7 +17,7 @@ pub const DETECTOR: Detector = Detector {
     wrong_when: "The agent polls a job whose status stays the same to the run's end. Polling whose result \
         changes is not counted.",
     needs: "Tool arguments and results.",
-    reads: Signal::ToolContent,
+    reads: RequiredData::ToolContent,
     advice: "Have the harness answer a repeated call with a note that the result will not change, and \
         stop after a few repeats. For polling, give the tool a way to wait.",
     check: Check::Run(check),
@@ -26,15 +26,15 @@ pub const DETECTOR: Detector = Detector {
 /// The tool, its arguments, and its result or else its error.
 type Signature<'a> = (&'a str, Digest, Result<Digest, &'a str>);
 
-fn check(scan: &Scan) -> Option<Vec<Sighting>> {
+fn check(scan: &RunScan) -> Option<Vec<Detection>> {
     let min_turns = scan.thresholds.call_loop.min_turns;
     let may_loop = scan.tools().any(|calls| calls.len() >= min_turns);
     let found = if may_loop { loops(scan, min_turns) } else { Vec::new() };
     if_eligible(scan.shows_calls() && scan.calls.iter().all(|call| signature(call).is_some()), found)
 }
 
-fn loops(scan: &Scan, min_turns: usize) -> Vec<Sighting> {
-    let mut tools = BTreeMap::<&str, (Vec<Call>, Vec<Call>)>::new();
+fn loops(scan: &RunScan, min_turns: usize) -> Vec<Detection> {
+    let mut tools = BTreeMap::<&str, (Vec<IndexedStep>, Vec<IndexedStep>)>::new();
     let mut calls = scan.calls.clone();
     calls.sort_unstable_by_key(|call| (call.turn, call.at));
     for ((tool, ..), repeats) in streaks(&calls) {
@@ -44,17 +44,17 @@ fn loops(scan: &Scan, min_turns: usize) -> Vec<Sighting> {
             shown.extend(repeats);
         }
     }
-    tools.into_iter().map(|(tool, (shown, wasted))| scan.sighting(tool, &shown, &wasted)).collect()
+    tools.into_iter().map(|(tool, (shown, wasted))| scan.detection(tool, &shown, &wasted)).collect()
 }
 
 /// Groups equal calls, and starts afresh in each turn that may have taught the agent something.
-fn streaks<'a>(calls: &'a [Call<'a>]) -> Vec<(Signature<'a>, Vec<Call<'a>>)> {
+fn streaks<'a>(calls: &'a [IndexedStep<'a>]) -> Vec<(Signature<'a>, Vec<IndexedStep<'a>>)> {
     let (mut seen, mut open, mut ended) =
-        (HashSet::default(), HashMap::<Signature, Vec<Call>>::default(), Vec::new());
+        (HashSet::default(), HashMap::<Signature, Vec<IndexedStep>>::default(), Vec::new());
     for turn in calls.chunk_by(|a, b| a.turn == b.turn) {
         let is_news =
-            |call: &&'a Call| !call.gave_nothing() && signature(call).is_none_or(|it| seen.insert(it));
-        let news: Vec<&Call> = turn.iter().filter(is_news).collect();
+            |call: &&'a IndexedStep| !call.gave_nothing() && signature(call).is_none_or(|it| seen.insert(it));
+        let news: Vec<&IndexedStep> = turn.iter().filter(is_news).collect();
         if !news.is_empty() {
             // Asking again until the answer changed was polling.
             let answered: HashSet<_> = news
@@ -75,7 +75,7 @@ fn streaks<'a>(calls: &'a [Call<'a>]) -> Vec<(Signature<'a>, Vec<Call<'a>>)> {
     ended
 }
 
-fn signature<'a>(call: &'a Call) -> Option<Signature<'a>> {
+fn signature<'a>(call: &'a IndexedStep) -> Option<Signature<'a>> {
     let result = match &call.outcome.failure {
         Some(failure) => Err(failure.template.as_str()),
         None => Ok(call.result?),

@@ -1,7 +1,7 @@
 //! A model input far larger than the agent usually needs.
 
 use crate::config::Thresholds;
-use crate::detect::{Check, Class, Detector, Norms, Sighting, Signal, Waste};
+use crate::detect::{Check, Class, Detection, Detector, Norms, RequiredData, Waste};
 use crate::run::Totals;
 
 pub const DETECTOR: Detector = Detector {
@@ -12,18 +12,18 @@ pub const DETECTOR: Detector = Detector {
         a long context.",
     wrong_when: "The agent serves both small and large jobs, and this was a large one; or a new version sends more on purpose.",
     needs: "Input token counts, in this run and in at least five ended runs of the agent.",
-    reads: Signal::Calls,
+    reads: RequiredData::Calls,
     advice: "Shorten or page the largest tool results, and drop or summarise old turns.",
     check: Check::AgainstNorms(check),
 };
 
-fn check(totals: &Totals, norms: &Norms, thresholds: &Thresholds) -> Option<Vec<Sighting>> {
+fn check(totals: &Totals, norms: &Norms, thresholds: &Thresholds) -> Option<Vec<Detection>> {
     let (peak, usual, limits) =
         (totals.peak_input_tokens?, norms.peak_input_tokens?, &thresholds.context_growth);
     let extra = peak.saturating_sub(usual);
     let grew = peak as f64 > usual as f64 * limits.factor && extra >= limits.min_extra_tokens;
     let waste = Waste { tokens: Some(extra), ..Waste::default() };
-    Some(Vec::from_iter(grew.then(|| Sighting { subject: None, steps: Vec::new(), waste })))
+    Some(Vec::from_iter(grew.then(|| Detection { subject: None, steps: Vec::new(), waste })))
 }
 
 #[cfg(test)]

@@ -1,7 +1,7 @@
 //! A run whose last look at the world gave nothing.
 
-use crate::detect::scan::{Call, Scan};
-use crate::detect::{Check, Class, Detector, Sighting, Signal};
+use crate::detect::scan::{IndexedStep, RunScan};
+use crate::detect::{Check, Class, Detection, Detector, RequiredData};
 
 pub const DETECTOR: Detector = Detector {
     name: "dead-end",
@@ -11,19 +11,19 @@ pub const DETECTOR: Detector = Detector {
     wrong_when: "\"There is none\" is the right answer, or the last call was only a check after the work was \
         done.",
     needs: "Tool results, and a run that has ended.",
-    reads: Signal::ToolContent,
+    reads: RequiredData::ToolContent,
     advice: "Give the agent a way forward after an empty result or an error: a wider search, another \
         source, or a question to the user.",
     check: Check::Run(check),
 };
 
-fn check(scan: &Scan) -> Option<Vec<Sighting>> {
+fn check(scan: &RunScan) -> Option<Vec<Detection>> {
     if !scan.has_ended() || !scan.shows_calls() {
         return None;
     }
     let last_turn = scan.calls.iter().map(|call| call.turn).max();
     let last = || scan.calls.iter().filter(|call| Some(call.turn) == last_turn);
-    if last().all(Call::gave_nothing) {
+    if last().all(IndexedStep::gave_nothing) {
         return Some(scan.by_subject(last().map(|call| (call.label().into(), *call))));
     }
     last().any(|call| call.is_known() && !call.gave_nothing()).then(Vec::new)
@@ -32,7 +32,7 @@ fn check(scan: &Scan) -> Option<Vec<Sighting>> {
 #[cfg(test)]
 mod tests {
     use crate::detect::testing::{check, run, seen};
-    use crate::run::State;
+    use crate::run::RunState;
 
     const KIND: &str = super::DETECTOR.name;
 
@@ -48,7 +48,7 @@ mod tests {
     fn needs_the_last_results_and_the_end_of_the_run() {
         check(KIND, "find(a) [] & find(b) ?", "not eligible");
         let mut run = run("find(a) []");
-        run.totals.state = State::Partial;
+        run.totals.state = RunState::Partial;
         assert_eq!(seen(KIND, &run), "not eligible");
     }
 }

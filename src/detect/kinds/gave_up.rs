@@ -1,8 +1,8 @@
 //! A last reply that admits defeat.
 
-use crate::detect::scan::Scan;
-use crate::detect::{Check, Class, Detector, Sighting, Signal};
-use crate::dialect::Closing;
+use crate::classify::Closing;
+use crate::detect::scan::RunScan;
+use crate::detect::{Check, Class, Detection, Detector, RequiredData};
 
 pub const DETECTOR: Detector = Detector {
     name: "gave-up",
@@ -12,20 +12,20 @@ pub const DETECTOR: Detector = Detector {
     wrong_when: "Admitting it was right, because no source has the answer, or the reply gives up only on a \
         small part. Only English is read.",
     needs: "The text of the last reply, and a run that has ended.",
-    reads: Signal::Replies,
+    reads: RequiredData::Replies,
     advice: "Read what the replies say was missing, and add that tool, source or permission. Do not tell \
         the agent to stop admitting it.",
     check: Check::Run(check),
 };
 
-fn check(scan: &Scan) -> Option<Vec<Sighting>> {
+fn check(scan: &RunScan) -> Option<Vec<Detection>> {
     scan.closes_as(Closing::GaveUp)
 }
 
 #[cfg(test)]
 mod tests {
+    use crate::classify::Outcome;
     use crate::detect::testing::{run, seen};
-    use crate::dialect::Outcome;
 
     const KIND: &str = super::DETECTOR.name;
 

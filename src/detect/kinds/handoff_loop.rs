@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use crate::detect::scan::{Call, Scan};
-use crate::detect::{Check, Class, Detector, Sighting, Signal};
+use crate::detect::scan::{IndexedStep, RunScan};
+use crate::detect::{Check, Class, Detection, Detector, RequiredData};
 use crate::run::StepKind;
 use crate::text::Name;
 
@@ -14,13 +14,13 @@ pub const DETECTOR: Detector = Detector {
     matters: "Each thinks the request belongs to the other, so nobody does it.",
     wrong_when: "The two take turns by design, as a writer and a reviewer do.",
     needs: "In a run with handoffs, the names of the agents that took the steps.",
-    reads: Signal::AgentNames,
+    reads: RequiredData::AgentNames,
     advice: "Say in both agents' instructions who owns such requests, and forbid handing work back to the \
         agent that it came from.",
     check: Check::Run(check),
 };
 
-fn check(scan: &Scan) -> Option<Vec<Sighting>> {
+fn check(scan: &RunScan) -> Option<Vec<Detection>> {
     let agents = &scan.run.agents;
     if agents.is_empty() && scan.run.steps.iter().all(|step| step.agent.is_none()) {
         // Without names, only a run with too few handoffs is known to be free of loops.
@@ -38,14 +38,14 @@ fn check(scan: &Scan) -> Option<Vec<Sighting>> {
     Some(pairs.into_iter().map(|pair| between(scan, pair)).collect())
 }
 
-fn between(scan: &Scan, pair: [&Name; 2]) -> Sighting {
+fn between(scan: &RunScan, pair: [&Name; 2]) -> Detection {
     let last_turn = scan.run.steps.last().map(|step| step.turn);
     // A control call in the last turn is the final answer.
-    let is_theirs = |call: &Call| {
+    let is_theirs = |call: &IndexedStep| {
         Some(call.turn) != last_turn && call.agent.as_ref().is_none_or(|agent| pair.contains(&agent))
     };
-    let handoffs: Vec<Call> = scan.steps(StepKind::Control).filter(is_theirs).collect();
-    scan.sighting(format!("{}, {}", pair[0], pair[1]), &handoffs, handoffs.get(1..).unwrap_or_default())
+    let handoffs: Vec<IndexedStep> = scan.steps(StepKind::Control).filter(is_theirs).collect();
+    scan.detection(format!("{}, {}", pair[0], pair[1]), &handoffs, handoffs.get(1..).unwrap_or_default())
 }
 
 #[cfg(test)]

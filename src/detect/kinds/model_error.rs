@@ -1,7 +1,7 @@
 //! Model calls that fail, grouped by their message.
 
-use crate::detect::scan::Scan;
-use crate::detect::{Check, Class, Detector, Sighting, Signal};
+use crate::detect::scan::RunScan;
+use crate::detect::{Check, Class, Detection, Detector, RequiredData};
 use crate::run::StepKind;
 
 pub const DETECTOR: Detector = Detector {
@@ -12,21 +12,21 @@ pub const DETECTOR: Detector = Detector {
         out.",
     wrong_when: "The call was cancelled on purpose, or a quick retry hid the failure from the user.",
     needs: "Model calls.",
-    reads: Signal::Calls,
+    reads: RequiredData::Calls,
     advice: "Retry rate limits and outages with backoff, or fall back to another model. Do not retry an \
         input that is too long: shorten it. For a filter or a refusal, find what in the prompt sets it off.",
     check: Check::Run(check),
 };
 
-fn check(scan: &Scan) -> Option<Vec<Sighting>> {
+fn check(scan: &RunScan) -> Option<Vec<Detection>> {
     scan.steps(StepKind::Model).next()?;
     Some(scan.by_subject(scan.steps(StepKind::Model).filter_map(|call| Some((call.fault()?, call)))))
 }
 
 #[cfg(test)]
 mod tests {
+    use crate::classify::Failure;
     use crate::detect::testing::{run, seen};
-    use crate::dialect::Failure;
 
     const KIND: &str = super::DETECTOR.name;
 

@@ -2,7 +2,7 @@
 
 use crate::config::Thresholds;
 use crate::detect::scan::whole_run;
-use crate::detect::{Check, Class, Detector, Habits, Norms, Sighting, Signal};
+use crate::detect::{Check, Class, Detection, Detector, NormInputs, Norms, RequiredData};
 use crate::run::Totals;
 
 pub const DETECTOR: Detector = Detector {
@@ -12,14 +12,14 @@ pub const DETECTOR: Detector = Detector {
     matters: "The agent answered from memory, refused, or wrote a call that the harness did not recognise.",
     wrong_when: "The request needed no tool, such as a greeting or a follow-up question in a chat.",
     needs: "Model calls, a run that has ended, and at least five such runs of the agent.",
-    reads: Signal::Calls,
+    reads: RequiredData::Calls,
     advice: "Check that the tools reach the model and that its calls are parsed. Then tell it to look \
         things up before it answers.",
     check: Check::AgainstNorms(check),
 };
 
-fn check(totals: &Totals, norms: &Norms, thresholds: &Thresholds) -> Option<Vec<Sighting>> {
-    let (used_tools, share) = (Habits::of(totals)?.used_tools?, norms.tool_share?);
+fn check(totals: &Totals, norms: &Norms, thresholds: &Thresholds) -> Option<Vec<Detection>> {
+    let (used_tools, share) = (NormInputs::of(totals)?.used_tools?, norms.tool_share?);
     let is_odd = !used_tools && share >= thresholds.no_tool_use.min_share;
     Some(Vec::from_iter(is_odd.then(|| whole_run(None, totals))))
 }

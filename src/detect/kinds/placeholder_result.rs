@@ -1,7 +1,7 @@
 //! One sentence standing in for the results of different tools.
 
-use crate::detect::scan::{Call, Scan, if_eligible};
-use crate::detect::{Check, Class, Detector, Sighting, Signal};
+use crate::detect::scan::{IndexedStep, RunScan, if_eligible};
+use crate::detect::{Check, Class, Detection, Detector, RequiredData};
 
 pub const DETECTOR: Detector = Detector {
     name: "placeholder-result",
@@ -12,14 +12,14 @@ pub const DETECTOR: Detector = Detector {
     wrong_when: "The tools share a harmless stock reply. Sentences that report success or finding nothing are \
         not counted.",
     needs: "Tool results.",
-    reads: Signal::ToolContent,
+    reads: RequiredData::ToolContent,
     advice: "Find the layer that writes this sentence. Narrow what it replaces, or have it raise an error \
         that the agent can act on.",
     check: Check::Run(check),
 };
 
-fn check(scan: &Scan) -> Option<Vec<Sighting>> {
-    let mut sentences: Vec<Call> = scan
+fn check(scan: &RunScan) -> Option<Vec<Detection>> {
+    let mut sentences: Vec<IndexedStep> = scan
         .calls
         .iter()
         .filter(|call| !call.failed() && call.outcome.sentence.is_some() && call.result.is_some())

@@ -1,8 +1,8 @@
 //! Searching again and again after finding nothing.
 
-use crate::detect::scan::{Call, Scan, if_eligible};
-use crate::detect::{Check, Class, Detector, Sighting, Signal};
-use crate::dialect::Shape;
+use crate::classify::ResultShape;
+use crate::detect::scan::{IndexedStep, RunScan, if_eligible};
+use crate::detect::{Check, Class, Detection, Detector, RequiredData};
 
 pub const DETECTOR: Detector = Detector {
     name: "repeated-empty-retrieval",
@@ -13,35 +13,38 @@ pub const DETECTOR: Detector = Detector {
     wrong_when: "The agent looks up separate things that are each rightly absent, or a later rewording does \
         find the answer.",
     needs: "Tool results, or a retrieval's document count.",
-    reads: Signal::ToolContent,
+    reads: RequiredData::ToolContent,
     advice: "Cap the empty searches in a run, and tell the agent what to do at the cap: say that nothing \
         was found, or ask.",
     check: Check::Run(check),
 };
 
-fn check(scan: &Scan) -> Option<Vec<Sighting>> {
+fn check(scan: &RunScan) -> Option<Vec<Detection>> {
     let found = scan.tools().filter_map(|calls| check_tool(scan, calls)).collect();
-    let shows_a_retrieval =
-        || scan.calls.iter().any(|call| matches!(call.outcome.shape, Some(Shape::Empty | Shape::List)));
+    let shows_a_retrieval = || {
+        scan.calls
+            .iter()
+            .any(|call| matches!(call.outcome.shape, Some(ResultShape::Empty | ResultShape::List)))
+    };
     if_eligible(scan.shows_results() || shows_a_retrieval(), found)
 }
 
-fn check_tool(scan: &Scan, calls: &[Call]) -> Option<Sighting> {
+fn check_tool(scan: &RunScan, calls: &[IndexedStep]) -> Option<Detection> {
     let min_turns = scan.thresholds.repeated_empty_retrieval.min_turns;
     if calls.iter().filter(|call| call.is_empty()).count() < min_turns {
         return None;
     }
-    let turns: Vec<&[Call]> = calls.chunk_by(|a, b| a.turn == b.turn).collect();
+    let turns: Vec<&[IndexedStep]> = calls.chunk_by(|a, b| a.turn == b.turn).collect();
     let (mut shown, mut wasted) = (Vec::new(), Vec::new());
-    for streak in turns.split(|turn| !turn.iter().all(Call::gave_nothing)) {
-        let empty: Vec<Call> = streak.concat().into_iter().filter(Call::is_empty).collect();
+    for streak in turns.split(|turn| !turn.iter().all(IndexedStep::gave_nothing)) {
+        let empty: Vec<IndexedStep> = streak.concat().into_iter().filter(IndexedStep::is_empty).collect();
         if empty.chunk_by(|a, b| a.turn == b.turn).count() >= min_turns {
             // The first try was a fair one.
             wasted.extend(empty.iter().filter(|call| call.turn != empty[0].turn));
             shown.extend(empty);
         }
     }
-    (!shown.is_empty()).then(|| scan.sighting(calls[0].label(), &shown, &wasted))
+    (!shown.is_empty()).then(|| scan.detection(calls[0].label(), &shown, &wasted))
 }
 
 #[cfg(test)]

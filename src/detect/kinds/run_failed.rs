@@ -1,7 +1,7 @@
 //! A run that ends in an error.
 
-use crate::detect::scan::{Scan, if_eligible, whole_run};
-use crate::detect::{Check, Class, Detector, Sighting, Signal};
+use crate::detect::scan::{RunScan, if_eligible, whole_run};
+use crate::detect::{Check, Class, Detection, Detector, RequiredData};
 
 pub const DETECTOR: Detector = Detector {
     name: "run-failed",
@@ -11,13 +11,13 @@ pub const DETECTOR: Detector = Detector {
     wrong_when: "The caller cancelled the run, or retried it with success. A pause for approval is not \
         counted.",
     needs: "A run that has ended.",
-    reads: Signal::Calls,
+    reads: RequiredData::Calls,
     advice: "Catch this error where it arises. Hand a failed tool call back to the model as a result, and \
         retry what is transient.",
     check: Check::Run(check),
 };
 
-fn check(scan: &Scan) -> Option<Vec<Sighting>> {
+fn check(scan: &RunScan) -> Option<Vec<Detection>> {
     let failure = scan.run.outcome.failure.as_ref();
     let found = failure.map(|failure| whole_run(Some(failure.template.clone()), &scan.run.totals));
     if_eligible(scan.has_ended(), Vec::from_iter(found))
@@ -25,8 +25,8 @@ fn check(scan: &Scan) -> Option<Vec<Sighting>> {
 
 #[cfg(test)]
 mod tests {
+    use crate::classify::Failure;
     use crate::detect::testing::{run, seen};
-    use crate::dialect::Failure;
 
     const KIND: &str = super::DETECTOR.name;
 

@@ -1,8 +1,8 @@
 //! A run that ends on a step that was announced and never taken.
 
-use crate::detect::scan::Scan;
-use crate::detect::{Check, Class, Detector, Sighting, Signal};
-use crate::dialect::Closing;
+use crate::classify::Closing;
+use crate::detect::scan::RunScan;
+use crate::detect::{Check, Class, Detection, Detector, RequiredData};
 use crate::run::StepKind;
 
 pub const DETECTOR: Detector = Detector {
@@ -13,14 +13,14 @@ pub const DETECTOR: Detector = Detector {
     wrong_when: "The step is carried out in a later run, or the user asked to see such a call. Only English \
         is read.",
     needs: "The text of the last reply, and a run that has ended.",
-    reads: Signal::Replies,
+    reads: RequiredData::Replies,
     advice: "Check that the model's way of writing calls matches what the harness parses, and that no \
         step limit cut the run. Ask the model to go on when a reply has neither a call nor an \
         answer.",
     check: Check::Run(check),
 };
 
-fn check(scan: &Scan) -> Option<Vec<Sighting>> {
+fn check(scan: &RunScan) -> Option<Vec<Detection>> {
     let mut found = scan.closes_as(Closing::Unfinished)?;
     // A call that follows the reply is the step that it announced.
     found.retain(|_| scan.run.steps.last().is_some_and(|step| step.kind == StepKind::Model));
@@ -29,9 +29,9 @@ fn check(scan: &Scan) -> Option<Vec<Sighting>> {
 
 #[cfg(test)]
 mod tests {
+    use crate::classify::Outcome;
     use crate::detect::testing::{run, seen};
-    use crate::dialect::Outcome;
-    use crate::run::State;
+    use crate::run::RunState;
 
     const KIND: &str = super::DETECTOR.name;
 
@@ -48,7 +48,7 @@ mod tests {
         let mut run = run("get(1) fine");
         run.outcome = Outcome::of_reply("Now I will pay the bill.");
         assert_eq!(seen(KIND, &run), "- [2]");
-        run.totals.state = State::Open { until_s: 1 };
+        run.totals.state = RunState::Open { until_s: 1 };
         assert_eq!(seen(KIND, &run), "not eligible");
     }
 }

@@ -1,7 +1,7 @@
 //! A run that its own check marked as failed.
 
-use crate::detect::scan::{Scan, whole_run};
-use crate::detect::{Check, Class, Detector, Sighting, Signal};
+use crate::detect::scan::{RunScan, whole_run};
+use crate::detect::{Check, Class, Detection, Detector, RequiredData};
 
 pub const DETECTOR: Detector = Detector {
     name: "task-failed",
@@ -10,13 +10,13 @@ pub const DETECTOR: Detector = Detector {
     matters: "This is the one direct measure of failure; it also covers wrong answers that look healthy.",
     wrong_when: "The check itself is wrong or too strict.",
     needs: "An outcome: harness.task.passed or test.case.result.status.",
-    reads: Signal::Outcome,
+    reads: RequiredData::Outcome,
     advice: "Start with the other findings in the same runs. Read the failed runs that have none: their \
         fault is in what was said, not in the steps.",
     check: Check::Run(check),
 };
 
-fn check(scan: &Scan) -> Option<Vec<Sighting>> {
+fn check(scan: &RunScan) -> Option<Vec<Detection>> {
     let totals = &scan.run.totals;
     Some(Vec::from_iter((!totals.passed?).then(|| whole_run(None, totals))))
 }

@@ -1,8 +1,8 @@
 //! Tool calls that fail, grouped by their message.
 
-use crate::detect::scan::Scan;
-use crate::detect::{Check, Class, Detector, Sighting, Signal};
-use crate::dialect::Cause;
+use crate::classify::FailureCause;
+use crate::detect::scan::RunScan;
+use crate::detect::{Check, Class, Detection, Detector, RequiredData};
 
 pub const DETECTOR: Detector = Detector {
     name: "tool-error",
@@ -12,14 +12,14 @@ pub const DETECTOR: Detector = Detector {
     matters: "The agent spends a turn on the failure, and another on working around it.",
     wrong_when: "The error is an expected answer, as when the agent probes whether something exists.",
     needs: "Tool calls. Errors that show only as text also need the results.",
-    reads: Signal::Calls,
+    reads: RequiredData::Calls,
     advice: "If the arguments are at fault, state the rule in the tool's description or schema, and make \
         the error say how to put it right. If the tool is at fault, fix it or retry inside it.",
     check: Check::Run(check),
 };
 
-fn check(scan: &Scan) -> Option<Vec<Sighting>> {
-    let errors = scan.calls.iter().filter(|call| call.cause() != Some(Cause::Timeout));
+fn check(scan: &RunScan) -> Option<Vec<Detection>> {
+    let errors = scan.calls.iter().filter(|call| call.cause() != Some(FailureCause::Timeout));
     scan.shows_calls().then(|| scan.by_subject(errors.filter_map(|call| Some((call.fault()?, *call)))))
 }
 

@@ -1,8 +1,8 @@
 //! Tool calls that run out of time.
 
-use crate::detect::scan::Scan;
-use crate::detect::{Check, Class, Detector, Sighting, Signal};
-use crate::dialect::Cause;
+use crate::classify::FailureCause;
+use crate::detect::scan::RunScan;
+use crate::detect::{Check, Class, Detection, Detector, RequiredData};
 
 pub const DETECTOR: Detector = Detector {
     name: "tool-timeout",
@@ -12,14 +12,14 @@ pub const DETECTOR: Detector = Detector {
     wrong_when: "The tool waits on purpose, as a long poll does. A timeout whose type and message do not say \
         so is counted as tool-error.",
     needs: "Tool calls, with the error's type or message.",
-    reads: Signal::Calls,
+    reads: RequiredData::Calls,
     advice: "Compare the limit with the tool's usual time: raise it if good calls come close, or lower it \
         and fall back sooner if they do not.",
     check: Check::Run(check),
 };
 
-fn check(scan: &Scan) -> Option<Vec<Sighting>> {
-    let timeouts = scan.calls.iter().filter(|call| call.cause() == Some(Cause::Timeout));
+fn check(scan: &RunScan) -> Option<Vec<Detection>> {
+    let timeouts = scan.calls.iter().filter(|call| call.cause() == Some(FailureCause::Timeout));
     scan.shows_calls().then(|| scan.by_subject(timeouts.map(|call| (call.label().into(), *call))))
 }
 

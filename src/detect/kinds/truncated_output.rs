@@ -1,7 +1,7 @@
 //! Replies that a token limit cut short.
 
-use crate::detect::scan::Scan;
-use crate::detect::{Check, Class, Detector, Sighting, Signal};
+use crate::detect::scan::RunScan;
+use crate::detect::{Check, Class, Detection, Detector, RequiredData};
 use crate::run::StepKind;
 
 pub const DETECTOR: Detector = Detector {
@@ -12,13 +12,13 @@ pub const DETECTOR: Detector = Detector {
     wrong_when: "The limit is tight on purpose, as for a one-word label, or the harness asks the model to \
         continue.",
     needs: "The finish reason of model calls.",
-    reads: Signal::FinishReasons,
+    reads: RequiredData::FinishReasons,
     advice: "Raise the output token limit, or ask for shorter replies. If the context is full, shorten \
         the history.",
     check: Check::Run(check),
 };
 
-fn check(scan: &Scan) -> Option<Vec<Sighting>> {
+fn check(scan: &RunScan) -> Option<Vec<Detection>> {
     scan.steps(StepKind::Model).find(|call| call.truncated.is_some())?;
     let cut = scan.steps(StepKind::Model).filter(|call| call.truncated == Some(true));
     Some(scan.by_subject(cut.map(|call| (call.label().into(), call))))

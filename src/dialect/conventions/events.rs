@@ -2,10 +2,10 @@
 
 use super::genai::{self, fill};
 use crate::dialect::attributes::Attributes;
-use crate::dialect::json::Json;
-use crate::dialect::messages::{self, Part, Speaker};
-use crate::dialect::reading::{Reading, View};
-use crate::dialect::{Convention, Finish, Role};
+use crate::dialect::fields::{SpanFields, SpanView};
+use crate::dialect::messages::{self, MessagePart, Speaker};
+use crate::dialect::{Convention, FinishReason, Role};
+use crate::json::Json;
 use crate::otlp::{KeyValue, LogRecord};
 
 const CHOICE: &str = "gen_ai.choice";
@@ -20,27 +20,27 @@ pub fn name_of<'a>(log: &'a LogRecord, attributes: &Attributes<'a>) -> &'a str {
 }
 
 /// The part of a model call that one log record holds.
-pub fn read_log<'a>(log: &'a LogRecord, attributes: &Attributes<'a>) -> Option<Reading<'a>> {
+pub fn read_log<'a>(log: &'a LogRecord, attributes: &Attributes<'a>) -> Option<SpanFields<'a>> {
     let name = name_of(log, attributes);
-    let mut reading = Reading::new(Convention::GenAiLegacy, Role::Model);
+    let mut fields = SpanFields::new(Convention::GenAiLegacy, Role::Model);
     if name == DETAILS {
-        reading.convention = Convention::GenAi;
-        genai::complete_messages(attributes, &mut reading);
-        return Some(reading);
+        fields.convention = Convention::GenAi;
+        genai::complete_messages(attributes, &mut fields);
+        return Some(fields);
     }
     let body = || match log.body.as_ref().map(|body| Json::of_value(body).decoded()) {
         Some(body @ Json::Map(_)) => body,
         _ => body_of(&log.attributes),
     };
     if name == CHOICE {
-        reading.output = Some(body());
+        fields.output = Some(body());
     } else {
-        reading.input = Some(message(speaker_of(name)?, body()));
+        fields.input = Some(message(speaker_of(name)?, body()));
     }
-    Some(reading)
+    Some(fields)
 }
 
-pub fn complete_messages<'a>(view: &View<'a>, reading: &mut Reading<'a>) {
+pub fn complete_messages<'a>(view: &SpanView<'a>, fields: &mut SpanFields<'a>) {
     let (mut given, mut choice) = (Vec::new(), None);
     let mut add = |name: &str, body: Json<'a>| match speaker_of(name) {
         Some(role) => given.push(message(role, body)),
@@ -49,7 +49,7 @@ pub fn complete_messages<'a>(view: &View<'a>, reading: &mut Reading<'a>) {
     };
     for event in &view.span.events {
         if matches!(event.name.as_str(), DETAILS | "gen_ai.content.prompt" | "gen_ai.content.completion") {
-            genai::complete_messages(&Attributes::new(&event.attributes), reading);
+            genai::complete_messages(&Attributes::new(&event.attributes), fields);
         } else if event.name.starts_with("gen_ai.") {
             add(&event.name, body_of(&event.attributes));
         }
@@ -60,17 +60,17 @@ pub fn complete_messages<'a>(view: &View<'a>, reading: &mut Reading<'a>) {
             add(&event.get("event.name").and_then(Json::as_name).unwrap_or_default(), event);
         }
     }
-    fill(&mut reading.finish, || Finish::inside(choice.as_ref()?));
-    fill(&mut reading.input, || (!given.is_empty()).then_some(Json::List(given)));
-    fill(&mut reading.output, || choice);
+    fill(&mut fields.finish, || FinishReason::inside(choice.as_ref()?));
+    fill(&mut fields.input, || (!given.is_empty()).then_some(Json::List(given)));
+    fill(&mut fields.output, || choice);
 }
 
 /// Strands tells a tool call as a little dialogue, in either generation of events.
-pub fn complete_tool_call<'a>(view: &View<'a>, reading: &mut Reading<'a>) {
-    fill(&mut reading.input, || view.event("gen_ai.tool.message")?.json(&["content"]));
+pub fn complete_tool_call<'a>(view: &SpanView<'a>, fields: &mut SpanFields<'a>) {
+    fill(&mut fields.input, || view.event("gen_ai.tool.message")?.json(&["content"]));
     if let Some(result) = view.event(CHOICE).and_then(|choice| choice.json(&["message"])) {
-        reading.in_blocks |= reading.output.is_none();
-        reading.output.get_or_insert(result);
+        fields.in_blocks |= fields.output.is_none();
+        fields.output.get_or_insert(result);
     }
     for event in view.span.events.iter().filter(|event| event.name == DETAILS) {
         let attributes = Attributes::new(&event.attributes);
@@ -78,9 +78,13 @@ pub fn complete_tool_call<'a>(view: &View<'a>, reading: &mut Reading<'a>) {
         for messages in told.into_iter().flatten().map(Json::decoded) {
             for part in messages::parts(&messages, Speaker::Model) {
                 match part {
-                    Part::Request(call) => fill(&mut reading.input, || call.content.map(Json::to_static)),
-                    Part::Answer(call) => fill(&mut reading.output, || call.content.map(Json::to_static)),
-                    Part::Words(..) => {}
+                    MessagePart::Request(call) => {
+                        fill(&mut fields.input, || call.content.map(Json::to_static))
+                    }
+                    MessagePart::Answer(call) => {
+                        fill(&mut fields.output, || call.content.map(Json::to_static))
+                    }
+                    MessagePart::Words(..) => {}
                 }
             }
         }

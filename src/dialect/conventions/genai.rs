@@ -2,17 +2,17 @@
 
 use super::events;
 use crate::dialect::attributes::{Attributes, letters_of};
-use crate::dialect::reading::{Reading, View};
-use crate::dialect::usage::{Usage, counts_thinking_as_output};
-use crate::dialect::{Control, Convention, Finish, Framework, Nesting, Role};
+use crate::dialect::fields::{SpanFields, SpanView};
+use crate::dialect::usage::{ReportedUsage, counts_thinking_as_output};
+use crate::dialect::{Control, Convention, FinishReason, Framework, Nesting, Role};
 
-pub fn read<'a>(view: &View<'a>) -> Option<Reading<'a>> {
+pub fn read<'a>(view: &SpanView<'a>) -> Option<SpanFields<'a>> {
     let attributes = &view.attributes;
     let is_legacy = attributes.has("gen_ai.system") && !attributes.has("gen_ai.provider.name");
-    Some(Reading::new(if is_legacy { Convention::GenAiLegacy } else { Convention::GenAi }, role(view)?))
+    Some(SpanFields::new(if is_legacy { Convention::GenAiLegacy } else { Convention::GenAi }, role(view)?))
 }
 
-pub fn role(view: &View) -> Option<Role> {
+pub fn role(view: &SpanView) -> Option<Role> {
     // LiteLLM sends the standard key only when it captures content.
     let operation =
         view.attributes.text("gen_ai.operation.name").or_else(|| view.attributes.text("llm.request.type"));
@@ -52,7 +52,7 @@ const MODEL_OPERATIONS: &[&str] = &[
 ];
 
 /// Instrumentation from before `gen_ai.operation.name` was required.
-fn role_without_operation(view: &View) -> Option<Role> {
+fn role_without_operation(view: &SpanView) -> Option<Role> {
     let has = |key| view.attributes.has(key);
     if has("gen_ai.tool.name") || is_mcp_call(view) {
         Some(Role::Tool)
@@ -65,86 +65,86 @@ fn role_without_operation(view: &View) -> Option<Role> {
     }
 }
 
-fn is_mcp_call(view: &View) -> bool {
+fn is_mcp_call(view: &SpanView) -> bool {
     view.attributes.text("mcp.method.name") == Some("tools/call")
 }
 
 /// Fills what the span's own convention left open.
-pub fn complete<'a>(view: &View<'a>, reading: &mut Reading<'a>) {
+pub fn complete<'a>(view: &SpanView<'a>, fields: &mut SpanFields<'a>) {
     let attributes = &view.attributes;
-    fill(&mut reading.agent, || attributes.name(&["gen_ai.agent.name"]));
-    fill(&mut reading.conversation_id, || attributes.name(&["gen_ai.conversation.id", "session.id"]));
-    match reading.role {
-        Role::Tool => complete_tool_call(view, reading),
+    fill(&mut fields.agent, || attributes.name(&["gen_ai.agent.name"]));
+    fill(&mut fields.conversation_id, || attributes.name(&["gen_ai.conversation.id", "session.id"]));
+    match fields.role {
+        Role::Tool => complete_tool_call(view, fields),
         Role::Retrieval => {
-            fill(&mut reading.tool, || attributes.name(&["gen_ai.tool.name", "gen_ai.data_source.id"]));
-            fill(&mut reading.tool, || view.span_name());
-            fill(&mut reading.input, || attributes.json(&["gen_ai.retrieval.query.text", ARGUMENTS]));
-            fill(&mut reading.output, || attributes.json(&["gen_ai.retrieval.documents", RESULT]));
+            fill(&mut fields.tool, || attributes.name(&["gen_ai.tool.name", "gen_ai.data_source.id"]));
+            fill(&mut fields.tool, || view.span_name());
+            fill(&mut fields.input, || attributes.json(&["gen_ai.retrieval.query.text", ARGUMENTS]));
+            fill(&mut fields.output, || attributes.json(&["gen_ai.retrieval.documents", RESULT]));
         }
         Role::Model | Role::Agent | Role::Workflow => {
-            complete_messages(attributes, reading);
-            events::complete_messages(view, reading);
-            note_what_counts_lack(view, &mut reading.usage);
+            complete_messages(attributes, fields);
+            events::complete_messages(view, fields);
+            note_what_counts_lack(view, &mut fields.usage);
         }
         Role::Chain | Role::Runner | Role::Other => {}
     }
-    if reading.role == Role::Workflow {
-        fill(&mut reading.agent, || attributes.name(&["gen_ai.workflow.name"]));
+    if fields.role == Role::Workflow {
+        fill(&mut fields.agent, || attributes.name(&["gen_ai.workflow.name"]));
     }
-    if reading.role == Role::Agent && view.framework == Framework::PydanticAi {
-        fill(&mut reading.agent, || attributes.name(&["agent_name"]));
-        fill(&mut reading.output, || attributes.json(&["final_result"]));
+    if fields.role == Role::Agent && view.framework == Framework::PydanticAi {
+        fill(&mut fields.agent, || attributes.name(&["agent_name"]));
+        fill(&mut fields.output, || attributes.json(&["final_result"]));
     }
 }
 
 const ARGUMENTS: &str = "gen_ai.tool.call.arguments";
 const RESULT: &str = "gen_ai.tool.call.result";
 
-fn complete_tool_call<'a>(view: &View<'a>, reading: &mut Reading<'a>) {
+fn complete_tool_call<'a>(view: &SpanView<'a>, fields: &mut SpanFields<'a>) {
     let attributes = &view.attributes;
-    fill(&mut reading.tool, || attributes.name(&["gen_ai.tool.name"]));
-    fill(&mut reading.tool, || {
+    fill(&mut fields.tool, || attributes.name(&["gen_ai.tool.name"]));
+    fill(&mut fields.tool, || {
         Some(view.span_name()?.trim_start_matches("execute_tool ").trim_start_matches("tools/call ").into())
     });
-    fill(&mut reading.nesting, || is_mcp_call(view).then_some(Nesting::Mcp));
-    fill(&mut reading.call_id, || attributes.name(&["gen_ai.tool.call.id"]));
+    fill(&mut fields.nesting, || is_mcp_call(view).then_some(Nesting::Mcp));
+    fill(&mut fields.call_id, || attributes.name(&["gen_ai.tool.call.id"]));
     // The second names are those of Pydantic AI's older formats.
-    fill(&mut reading.input, || attributes.json(&[ARGUMENTS, "tool_arguments"]));
-    fill(&mut reading.output, || attributes.json(&[RESULT, "tool_response"]));
-    events::complete_tool_call(view, reading);
+    fill(&mut fields.input, || attributes.json(&[ARGUMENTS, "tool_arguments"]));
+    fill(&mut fields.output, || attributes.json(&[RESULT, "tool_response"]));
+    events::complete_tool_call(view, fields);
     if attributes.text("gen_ai.tool.status") == Some("error") {
-        reading.error.get_or_insert_default();
+        fields.error.get_or_insert_default();
     }
     if view.framework == Framework::Strands {
-        reading.in_blocks = true;
-        fill(&mut reading.control, || {
-            (reading.tool.as_ref()? == "handoff_to_agent").then_some(Control::Handoff)
+        fields.in_blocks = true;
+        fill(&mut fields.control, || {
+            (fields.tool.as_ref()? == "handoff_to_agent").then_some(Control::Handoff)
         });
     }
 }
 
 /// These attributes are the same on a span and on the event that holds a call's details.
-pub fn complete_messages<'a>(attributes: &Attributes<'a>, reading: &mut Reading<'a>) {
-    fill(&mut reading.model, || attributes.name(MODEL));
-    fill(&mut reading.response_id, || attributes.name(&["gen_ai.response.id"]));
-    fill(&mut reading.finish, || Finish::of(&attributes.json(&["gen_ai.response.finish_reasons"])?));
+pub fn complete_messages<'a>(attributes: &Attributes<'a>, fields: &mut SpanFields<'a>) {
+    fill(&mut fields.model, || attributes.name(MODEL));
+    fill(&mut fields.response_id, || attributes.name(&["gen_ai.response.id"]));
+    fill(&mut fields.finish, || FinishReason::of(&attributes.json(&["gen_ai.response.finish_reasons"])?));
     // OpenAI's refusal comes with the finish reason `stop`.
     if attributes
         .name(&["gen_ai.completion.0.refusal"])
         .is_some_and(|words| !["None", "null"].contains(&&*words))
     {
-        reading.finish = Some(Finish::Refused);
+        fields.finish = Some(FinishReason::Refused);
     }
-    fill(&mut reading.input, || attributes.json(&["gen_ai.input.messages", "gen_ai.prompt"]));
-    fill(&mut reading.output, || attributes.json(&["gen_ai.output.messages", "gen_ai.completion"]));
-    fill(&mut reading.instructions, || attributes.json(&["gen_ai.system_instructions"]));
-    fill(&mut reading.tool_schemas, || attributes.json(&["gen_ai.tool.definitions"]));
-    reading.usage = reading.usage.or(usage(attributes));
+    fill(&mut fields.input, || attributes.json(&["gen_ai.input.messages", "gen_ai.prompt"]));
+    fill(&mut fields.output, || attributes.json(&["gen_ai.output.messages", "gen_ai.completion"]));
+    fill(&mut fields.instructions, || attributes.json(&["gen_ai.system_instructions"]));
+    fill(&mut fields.tool_schemas, || attributes.json(&["gen_ai.tool.definitions"]));
+    fields.usage = fields.usage.or(usage(attributes));
 }
 
-fn usage(attributes: &Attributes) -> Usage {
-    Usage {
+fn usage(attributes: &Attributes) -> ReportedUsage {
+    ReportedUsage {
         input: attributes.count(&["gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens"]),
         output: attributes.count(&["gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens"]),
         total: attributes.count(&["gen_ai.usage.total_tokens", "llm.usage.total_tokens"]),
@@ -178,12 +178,12 @@ fn usage(attributes: &Attributes) -> Usage {
             "gen_ai.usage.details.thoughts_tokens",
             "llm.usage.reasoning_tokens",
         ]),
-        ..Usage::default()
+        ..ReportedUsage::default()
     }
 }
 
 /// The senders that pass a provider's counts on unchanged, with no total that would show it.
-fn note_what_counts_lack(view: &View, usage: &mut Usage) {
+fn note_what_counts_lack(view: &SpanView, usage: &mut ReportedUsage) {
     let provider = view.attributes.name(&["gen_ai.provider.name", "gen_ai.system"]).unwrap_or_default();
     usage.input_lacks_cache |= view.scope == "opentelemetry.instrumentation.bedrock"
         || view.scope.starts_with("opentelemetry.instrumentation.botocore")

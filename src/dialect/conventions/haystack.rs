@@ -2,12 +2,12 @@
 
 use compact_str::format_compact;
 
-use crate::dialect::json::Json;
-use crate::dialect::reading::{Reading, View};
-use crate::dialect::usage::Usage;
+use crate::dialect::fields::{SpanFields, SpanView};
+use crate::dialect::usage::ReportedUsage;
 use crate::dialect::{Convention, Role, python};
+use crate::json::Json;
 
-pub fn read<'a>(view: &View<'a>) -> Option<Reading<'a>> {
+pub fn read<'a>(view: &SpanView<'a>) -> Option<SpanFields<'a>> {
     let attributes = &view.attributes;
     let name = view.span.name.strip_prefix("haystack.")?;
     let class = attributes.text("haystack.component.type").unwrap_or_default();
@@ -22,23 +22,22 @@ pub fn read<'a>(view: &View<'a>) -> Option<Reading<'a>> {
     };
     let content =
         |side| attributes.json(&[&format_compact!("haystack.{}.{side}", name.trim_end_matches(".run"))]);
-    let mut reading = Reading {
+    let mut fields = SpanFields {
         input: content("input"),
         output: content("output"),
         tool: attributes.name(&["haystack.tool.name", "haystack.component.name"]),
         error: attributes.is_true("haystack.tool.error").then(|| "".into()),
-        ..Reading::new(Convention::Haystack, role)
+        ..SpanFields::new(Convention::Haystack, role)
     };
     if role == Role::Model {
-        (reading.input, reading.output) =
-            (reading.input.map(Json::decoded), reading.output.map(Json::decoded));
-        reading.tool_schemas = reading.input.as_ref().and_then(|input| input.get("tools")).cloned();
-        if let Some(meta) = reading.output.as_ref().and_then(|output| output.find(&["meta", "_meta"])) {
-            reading.model = meta.find(&["model"]).and_then(Json::as_name);
-            reading.usage = meta.find(&["usage"]).map(Usage::of_provider).unwrap_or_default();
+        (fields.input, fields.output) = (fields.input.map(Json::decoded), fields.output.map(Json::decoded));
+        fields.tool_schemas = fields.input.as_ref().and_then(|input| input.get("tools")).cloned();
+        if let Some(meta) = fields.output.as_ref().and_then(|output| output.find(&["meta", "_meta"])) {
+            fields.model = meta.find(&["model"]).and_then(Json::as_name);
+            fields.usage = meta.find(&["usage"]).map(ReportedUsage::of_provider).unwrap_or_default();
         }
     }
-    Some(reading)
+    Some(fields)
 }
 
 /// Messages as OpenInference records them: each is a printed `ChatMessage`.

@@ -3,12 +3,12 @@
 use compact_str::format_compact;
 
 use super::{genai, langchain};
-use crate::dialect::json::Json;
-use crate::dialect::reading::{Reading, View};
-use crate::dialect::usage::Usage;
+use crate::dialect::fields::{SpanFields, SpanView};
+use crate::dialect::usage::ReportedUsage;
 use crate::dialect::{Control, Convention, Role};
+use crate::json::Json;
 
-pub fn read<'a>(view: &View<'a>) -> Option<Reading<'a>> {
+pub fn read<'a>(view: &SpanView<'a>) -> Option<SpanFields<'a>> {
     let attributes = &view.attributes;
     let role = match attributes.text("langfuse.observation.type")?.to_ascii_lowercase().as_str() {
         "agent" => Role::Agent,
@@ -19,35 +19,35 @@ pub fn read<'a>(view: &View<'a>) -> Option<Reading<'a>> {
         "span" => genai::role(view).unwrap_or(Role::Chain),
         _ => Role::Other,
     };
-    let mut reading = Reading {
+    let mut fields = SpanFields {
         input: attributes.json(&["langfuse.observation.input"]),
         output: attributes.json(&["langfuse.observation.output"]),
         model: attributes.name(&["langfuse.observation.model.name"]),
         conversation_id: attributes.name(&["session.id", "langfuse.session.id"]),
-        ..Reading::new(Convention::Langfuse, role)
+        ..SpanFields::new(Convention::Langfuse, role)
     };
-    langchain::apply(&mut reading, &view.span.name, |key| {
+    langchain::apply(&mut fields, &view.span.name, |key| {
         attributes.json(&[&format_compact!("langfuse.observation.metadata.{key}")])?.decoded().as_name()
     });
-    if reading.role == Role::Agent && !attributes.has("gen_ai.agent.name") {
-        reading.agent = view.span_name();
+    if fields.role == Role::Agent && !attributes.has("gen_ai.agent.name") {
+        fields.agent = view.span_name();
     }
     if let Some(details) = attributes.json(&["langfuse.observation.usage_details"]) {
-        reading.usage = usage(&details.decoded());
+        fields.usage = usage(&details.decoded());
     }
     let message = attributes.text("langfuse.observation.status_message").unwrap_or_default();
-    reading.control = Control::of_exception("", message);
+    fields.control = Control::of_exception("", message);
     if attributes.text("langfuse.observation.level") == Some("ERROR") {
-        reading.error = Some(message.into());
+        fields.error = Some(message.into());
     }
-    Some(reading)
+    Some(fields)
 }
 
 /// Langfuse takes each detail out of its count: `input` leaves out `input_cache_read`, and `output` leaves out
 /// `output_reasoning`. It also takes a provider's usage object as it is.
-fn usage(details: &Json) -> Usage {
+fn usage(details: &Json) -> ReportedUsage {
     if details.fields().iter().any(|(key, value)| key == "prompt_tokens" || !value.fields().is_empty()) {
-        return Usage::of_provider(details);
+        return ReportedUsage::of_provider(details);
     }
     let sum = |wanted: &dyn Fn(&str) -> bool| {
         let named = details.fields().iter().filter(|(key, _)| wanted(key));
@@ -61,7 +61,7 @@ fn usage(details: &Json) -> Usage {
     let adds_to = |side: &str, key: &str| {
         key.contains(side) && !key.contains("priority") && !is_write(key) && !is_lifetime(key)
     };
-    Usage {
+    ReportedUsage {
         input: sum(&|key| adds_to("input", key)).map(|input| input + cache_write.unwrap_or(0)),
         output: sum(&|key| adds_to("output", key)),
         total: details.any(&["total", "total_tokens"]).and_then(Json::as_count),
@@ -70,6 +70,6 @@ fn usage(details: &Json) -> Usage {
         }),
         cache_write,
         reasoning: sum(&|key| key.contains("reasoning") || key.contains("thoughts")),
-        ..Usage::default()
+        ..ReportedUsage::default()
     }
 }

@@ -3,12 +3,12 @@
 use compact_str::format_compact;
 
 use super::langchain;
-use crate::dialect::json::Json;
-use crate::dialect::reading::{Reading, View};
-use crate::dialect::usage::Usage;
+use crate::dialect::fields::{SpanFields, SpanView};
+use crate::dialect::usage::ReportedUsage;
 use crate::dialect::{Convention, Role, python};
+use crate::json::Json;
 
-pub fn read<'a>(view: &View<'a>) -> Option<Reading<'a>> {
+pub fn read<'a>(view: &SpanView<'a>) -> Option<SpanFields<'a>> {
     let attributes = &view.attributes;
     let role = match attributes.text("langsmith.span.kind")?.to_ascii_lowercase().as_str() {
         "llm" => Role::Model,
@@ -17,18 +17,18 @@ pub fn read<'a>(view: &View<'a>) -> Option<Reading<'a>> {
         "embedding" => Role::Other,
         _ => Role::Chain,
     };
-    let mut reading = Reading::new(Convention::LangSmith, role);
-    langchain::apply(&mut reading, &view.span.name, |key| {
+    let mut fields = SpanFields::new(Convention::LangSmith, role);
+    langchain::apply(&mut fields, &view.span.name, |key| {
         attributes.name(&[&format_compact!("langsmith.metadata.{key}")])
     });
     // `{}` stands for what was hidden or never came. A tool's real output is always wrapped.
     let shown = |key| attributes.json(&[key]).filter(|content| content.as_str() != Some("{}"));
-    reading.output = shown("gen_ai.completion");
-    reading.input =
-        if reading.output.is_some() { attributes.json(&["gen_ai.prompt"]) } else { shown("gen_ai.prompt") };
+    fields.output = shown("gen_ai.completion");
+    fields.input =
+        if fields.output.is_some() { attributes.json(&["gen_ai.prompt"]) } else { shown("gen_ai.prompt") };
     if role == Role::Model {
-        reading.output = reading.output.map(Json::decoded);
-        reading.response_id = reading.output.as_ref().and_then(langchain::response_id);
+        fields.output = fields.output.map(Json::decoded);
+        fields.response_id = fields.output.as_ref().and_then(langchain::response_id);
         let usage = attributes.json(&["langsmith.metadata.usage_metadata"]).map(Json::decoded);
         let printed = |key| python::parse(attributes.text(key)?);
         let details = || {
@@ -37,9 +37,9 @@ pub fn read<'a>(view: &View<'a>) -> Option<Reading<'a>> {
                 ("output_token_details", printed("gen_ai.usage.output_token_details")),
             ])
         };
-        reading.usage = Usage::of_provider(&usage.unwrap_or_else(details));
+        fields.usage = ReportedUsage::of_provider(&usage.unwrap_or_else(details));
     }
     // The status of a failed span may be OK.
-    reading.error = view.event("exception").map(|_| "".into());
-    Some(reading)
+    fields.error = view.event("exception").map(|_| "".into());
+    Some(fields)
 }

@@ -1,12 +1,12 @@
 //! A team's own attributes, as the settings map them. They outrank any convention.
 
 use crate::config::Attributes as Mapping;
-use crate::dialect::json::Json;
-use crate::dialect::reading::{Reading, View};
-use crate::dialect::usage::Usage;
+use crate::dialect::fields::{SpanFields, SpanView};
+use crate::dialect::usage::ReportedUsage;
 use crate::dialect::{Convention, Role};
+use crate::json::Json;
 
-pub fn apply<'a>(view: &View<'a>, mapping: &Mapping, reading: &mut Reading<'a>) {
+pub fn apply<'a>(view: &SpanView<'a>, mapping: &Mapping, fields: &mut SpanFields<'a>) {
     let attributes = &view.attributes;
     let name = |key: &Option<String>| attributes.name(&[key.as_deref()?]);
     let count = |key: &Option<String>| attributes.count(&[key.as_deref()?]);
@@ -17,44 +17,44 @@ pub fn apply<'a>(view: &View<'a>, mapping: &Mapping, reading: &mut Reading<'a>) 
         let is_model = name(&mapping.model).is_some() || count(&mapping.input_tokens).is_some();
         name(&mapping.tool).map(|_| Role::Tool).or(is_model.then_some(Role::Model))
     };
-    let may_imply = mapping.kinds.is_empty() && matches!(reading.role, Role::Other | Role::Chain);
+    let may_imply = mapping.kinds.is_empty() && matches!(fields.role, Role::Other | Role::Chain);
     if let Some(role) = stated.or_else(|| may_imply.then(implied)?) {
-        (reading.role, reading.convention) = (role, Convention::Mapped);
+        (fields.role, fields.convention) = (role, Convention::Mapped);
     }
 
-    let is_tool = matches!(reading.role, Role::Tool | Role::Retrieval);
+    let is_tool = matches!(fields.role, Role::Tool | Role::Retrieval);
     let (input, output) =
         if is_tool { (&mapping.arguments, &mapping.result) } else { (&mapping.input, &mapping.output) };
-    prefer(&mut reading.input, json(input));
-    prefer(&mut reading.output, json(output));
+    prefer(&mut fields.input, json(input));
+    prefer(&mut fields.output, json(output));
     let (agent, conversation_id) = (name(&mapping.agent), name(&mapping.conversation_id));
-    reading.mapped.agent = agent.is_some();
-    reading.mapped.conversation_id = conversation_id.is_some();
-    prefer(&mut reading.agent, agent);
-    prefer(&mut reading.conversation_id, conversation_id);
-    prefer(&mut reading.model, name(&mapping.model));
-    prefer(&mut reading.tool, name(&mapping.tool));
-    prefer(&mut reading.call_id, name(&mapping.call_id));
-    prefer(&mut reading.error, json(&mapping.error).and_then(error_message).map(Into::into));
-    let usage = Usage {
+    fields.mapped.agent = agent.is_some();
+    fields.mapped.conversation_id = conversation_id.is_some();
+    prefer(&mut fields.agent, agent);
+    prefer(&mut fields.conversation_id, conversation_id);
+    prefer(&mut fields.model, name(&mapping.model));
+    prefer(&mut fields.tool, name(&mapping.tool));
+    prefer(&mut fields.call_id, name(&mapping.call_id));
+    prefer(&mut fields.error, json(&mapping.error).and_then(error_message).map(Into::into));
+    let usage = ReportedUsage {
         input: count(&mapping.input_tokens),
         output: count(&mapping.output_tokens),
         cache_read: count(&mapping.cached_tokens),
         cache_write: count(&mapping.cache_write_tokens),
         reasoning: count(&mapping.reasoning_tokens),
-        ..Usage::default()
+        ..ReportedUsage::default()
     };
-    reading.usage = usage.or(reading.usage);
+    fields.usage = usage.or(fields.usage);
 }
 
-pub fn gives_tokens(view: &View, mapping: &Mapping) -> bool {
+pub fn gives_tokens(view: &SpanView, mapping: &Mapping) -> bool {
     [&mapping.input_tokens, &mapping.output_tokens]
         .into_iter()
         .flatten()
         .any(|key| view.attributes.count(&[key]).is_some())
 }
 
-fn stated_role(view: &View, mapping: &Mapping) -> Option<Role> {
+fn stated_role(view: &SpanView, mapping: &Mapping) -> Option<Role> {
     let kind = match &mapping.kind {
         Some(key) => view.attributes.text(key)?,
         None => &view.span.name,

@@ -8,10 +8,10 @@
 //!       tool_call
 //! ```
 
-use crate::dialect::reading::{Reading, View};
+use crate::dialect::fields::{SpanFields, SpanView};
 use crate::dialect::{Convention, Role};
 
-pub fn read<'a>(view: &View<'a>) -> Option<Reading<'a>> {
+pub fn read<'a>(view: &SpanView<'a>) -> Option<SpanFields<'a>> {
     let attributes = &view.attributes;
     let role = match attributes.text("mastra.span.type")? {
         "agent_run" => Role::Agent,
@@ -22,11 +22,11 @@ pub fn read<'a>(view: &View<'a>) -> Option<Reading<'a>> {
         "rag_embedding" | "model_chunk" => Role::Other,
         _ => Role::Chain,
     };
-    let mut reading = Reading::new(Convention::Mastra, role);
-    reading.conversation_id = attributes.name(&["gen_ai.conversation.id", "mastra.metadata.threadId"]);
+    let mut fields = SpanFields::new(Convention::Mastra, role);
+    fields.conversation_id = attributes.name(&["gen_ai.conversation.id", "mastra.metadata.threadId"]);
     if role == Role::Tool {
-        reading.input = attributes.json(&["gen_ai.tool.input"]);
-        reading.output = attributes.json(&["gen_ai.tool.output"]);
+        fields.input = attributes.json(&["gen_ai.tool.input"]);
+        fields.output = attributes.json(&["gen_ai.tool.output"]);
     }
-    Some(reading)
+    Some(fields)
 }

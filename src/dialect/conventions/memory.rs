@@ -1,10 +1,10 @@
 //! The GenAI conventions' operations on an agent's memory. A search is a retrieval, and a change is a tool call.
 
 use crate::dialect::attributes::letters_of;
-use crate::dialect::reading::{Reading, View};
+use crate::dialect::fields::{SpanFields, SpanView};
 use crate::dialect::{Convention, Nesting, Role};
 
-pub fn read<'a>(view: &View<'a>) -> Option<Reading<'a>> {
+pub fn read<'a>(view: &SpanView<'a>) -> Option<SpanFields<'a>> {
     let attributes = &view.attributes;
     let operation = attributes.text("gen_ai.operation.name")?;
     let role = match letters_of(operation).as_str() {
@@ -12,15 +12,15 @@ pub fn read<'a>(view: &View<'a>) -> Option<Reading<'a>> {
         "creatememory" | "updatememory" | "upsertmemory" | "deletememory" => Role::Tool,
         _ => return None,
     };
-    let mut reading = Reading { tool: Some(operation.into()), ..Reading::new(Convention::GenAi, role) };
+    let mut fields = SpanFields { tool: Some(operation.into()), ..SpanFields::new(Convention::GenAi, role) };
     if role == Role::Retrieval {
-        reading.input = attributes.json(&["gen_ai.memory.query.text"]);
-        reading.output = attributes.json(&["gen_ai.memory.records"]);
-        reading.found = attributes.count(&["gen_ai.memory.record.count"]).map(|records| records > 0);
+        fields.input = attributes.json(&["gen_ai.memory.query.text"]);
+        fields.output = attributes.json(&["gen_ai.memory.records"]);
+        fields.found = attributes.count(&["gen_ai.memory.record.count"]).map(|records| records > 0);
     } else {
-        reading.input = attributes.json(&["gen_ai.memory.records", "gen_ai.memory.record.id"]);
-        reading.output = attributes.json(&["gen_ai.memory.record.id", "gen_ai.memory.record.count"]);
-        reading.nesting = Some(Nesting::Memory);
+        fields.input = attributes.json(&["gen_ai.memory.records", "gen_ai.memory.record.id"]);
+        fields.output = attributes.json(&["gen_ai.memory.record.id", "gen_ai.memory.record.count"]);
+        fields.nesting = Some(Nesting::Memory);
     }
-    Some(reading)
+    Some(fields)
 }

@@ -15,13 +15,13 @@ mod openllmetry;
 mod spring;
 mod vercel;
 
-use super::reading::{Reading, View};
+use super::fields::{SpanFields, SpanView};
 use super::{Convention, Role};
 use crate::config;
 
 /// The first that knows a span reads it. Vendors come first, because they also send GenAI attributes,
 /// and not always truthfully: LangSmith calls its retriever `embeddings`.
-const READERS: &[for<'a> fn(&View<'a>) -> Option<Reading<'a>>] = &[
+const READERS: &[for<'a> fn(&SpanView<'a>) -> Option<SpanFields<'a>>] = &[
     memory::read,
     langsmith::read,
     openinference::read,
@@ -35,34 +35,33 @@ const READERS: &[for<'a> fn(&View<'a>) -> Option<Reading<'a>>] = &[
     genai::read,
 ];
 
-pub fn read<'a>(view: &View<'a>, mapping: Option<&config::Attributes>) -> Reading<'a> {
+pub fn read<'a>(view: &SpanView<'a>, mapping: Option<&config::Attributes>) -> SpanFields<'a> {
     if view.attributes.is_true("harness.runner") {
         let agent = view.attributes.name(&["gen_ai.agent.name"]);
-        return Reading { agent, ..Reading::new(Convention::None, Role::Runner) };
+        return SpanFields { agent, ..SpanFields::new(Convention::None, Role::Runner) };
     }
-    let mut reading = READERS.iter().find_map(|read| read(view)).unwrap_or_default();
+    let mut fields = READERS.iter().find_map(|read| read(view)).unwrap_or_default();
     if let Some(mapping) = mapping {
-        mapped::apply(view, mapping, &mut reading);
+        mapped::apply(view, mapping, &mut fields);
     }
-    genai::complete(view, &mut reading);
+    genai::complete(view, &mut fields);
     // A convention's total speaks of its own counts, and must not correct the team's.
     if mapping.is_some_and(|mapping| mapped::gives_tokens(view, mapping)) {
-        reading.usage.total = None;
+        fields.usage.total = None;
     }
-    if reading.role == Role::Model && reading.convention != Convention::Mapped && is_embedding(view, &reading)
-    {
-        reading.role = Role::Other;
+    if fields.role == Role::Model && fields.convention != Convention::Mapped && is_embedding(view, &fields) {
+        fields.role = Role::Other;
     }
-    reading
+    fields
 }
 
 /// Some instrumentation calls every request to a provider `chat`. One that generated no token, from a
 /// model that only ranks or embeds, is none.
-fn is_embedding(view: &View, reading: &Reading) -> bool {
-    if reading.usage.output.is_some_and(|tokens| tokens > 0) {
+fn is_embedding(view: &SpanView, fields: &SpanFields) -> bool {
+    if fields.usage.output.is_some_and(|tokens| tokens > 0) {
         return false;
     }
-    let names = format!("{} {}", reading.model.as_deref().unwrap_or_default(), view.span.name).to_lowercase();
+    let names = format!("{} {}", fields.model.as_deref().unwrap_or_default(), view.span.name).to_lowercase();
     view.attributes.has("gen_ai.embeddings.dimension.count")
         || ["embed", "rerank", "voyage-", "bge-", "minilm"].iter().any(|word| names.contains(word))
 }

@@ -1,53 +1,53 @@
 //! Arize's OpenInference, and the habits of its instrumentation for each framework.
 
 use super::{haystack, langchain};
-use crate::dialect::json::Json;
-use crate::dialect::reading::{Reading, View};
-use crate::dialect::usage::Usage;
-use crate::dialect::{Control, Convention, Finish, Framework, Role};
+use crate::dialect::fields::{SpanFields, SpanView};
+use crate::dialect::usage::ReportedUsage;
+use crate::dialect::{Control, Convention, FinishReason, Framework, Role};
+use crate::json::Json;
 use crate::text::Name;
 
-pub fn read<'a>(view: &View<'a>) -> Option<Reading<'a>> {
+pub fn read<'a>(view: &SpanView<'a>) -> Option<SpanFields<'a>> {
     let attributes = &view.attributes;
     let role = role(view)?;
-    let mut reading = Reading {
+    let mut fields = SpanFields {
         input: attributes.json(&["input.value"]),
         output: attributes.json(&["output.value"]),
         agent: attributes.name(&["agent.name"]),
         conversation_id: attributes.name(&["session.id"]),
-        usage: Usage {
+        usage: ReportedUsage {
             input: attributes.count(&["llm.token_count.prompt"]),
             output: attributes.count(&["llm.token_count.completion"]),
             total: attributes.count(&["llm.token_count.total"]),
             cache_read: attributes.count(&["llm.token_count.prompt_details.cache_read"]),
             cache_write: attributes.count(&["llm.token_count.prompt_details.cache_write"]),
             reasoning: attributes.count(&["llm.token_count.completion_details.reasoning"]),
-            ..Usage::default()
+            ..ReportedUsage::default()
         },
-        ..Reading::new(Convention::OpenInference, role)
+        ..SpanFields::new(Convention::OpenInference, role)
     };
     if let Some(metadata) = attributes.json(&["metadata"]).map(Json::decoded) {
-        langchain::apply(&mut reading, &view.span.name, |key| metadata.get(key)?.as_name());
+        langchain::apply(&mut fields, &view.span.name, |key| metadata.get(key)?.as_name());
     }
-    match reading.role {
-        Role::Model => read_model_call(view, &mut reading),
-        Role::Tool => read_tool_call(view, &mut reading),
-        Role::Retrieval => read_retrieval(view, &mut reading),
+    match fields.role {
+        Role::Model => read_model_call(view, &mut fields),
+        Role::Tool => read_tool_call(view, &mut fields),
+        Role::Retrieval => read_retrieval(view, &mut fields),
         _ if view.framework == Framework::LlamaIndex => {
             // Its input and output are printed workflow events, not anybody's words.
-            (reading.agent, reading.input, reading.output) = (current_agent(view), None, None);
+            (fields.agent, fields.input, fields.output) = (current_agent(view), None, None);
         }
         Role::Agent if view.framework == Framework::Haystack => {
             let messages = |printed: Option<Json>| haystack::printed_messages(&printed?.decoded());
-            (reading.input, reading.output) = (messages(reading.input), messages(reading.output));
+            (fields.input, fields.output) = (messages(fields.input), messages(fields.output));
         }
-        Role::Agent if reading.agent.is_none() => reading.agent = agent_name(view),
+        Role::Agent if fields.agent.is_none() => fields.agent = agent_name(view),
         _ => {}
     }
-    Some(reading)
+    Some(fields)
 }
 
-fn role(view: &View) -> Option<Role> {
+fn role(view: &SpanView) -> Option<Role> {
     let attributes = &view.attributes;
     let Some(kind) = attributes.text("openinference.span.kind") else {
         // The SDK's limit on attributes can drop the kind too.
@@ -91,7 +91,7 @@ fn role(view: &View) -> Option<Role> {
     })
 }
 
-fn agent_name(view: &View) -> Option<Name> {
+fn agent_name(view: &SpanView) -> Option<Name> {
     let name = view.span.name.as_str();
     // Agno's node ids are hashes, and come with a name.
     let stated = view.attributes.name(&["gen_ai.agent.name", "graph.node.name", "graph.node.id"]);
@@ -103,29 +103,29 @@ fn agent_name(view: &View) -> Option<Name> {
 }
 
 /// LlamaIndex names the agent only inside the printed event that starts a step.
-fn current_agent(view: &View) -> Option<Name> {
+fn current_agent(view: &SpanView) -> Option<Name> {
     let (_, rest) = view.attributes.text("input.value")?.rsplit_once("current_agent_name='")?;
     Some(rest.split_once('\'')?.0.into())
 }
 
-fn read_model_call<'a>(view: &View<'a>, reading: &mut Reading<'a>) {
+fn read_model_call<'a>(view: &SpanView<'a>, fields: &mut SpanFields<'a>) {
     let attributes = &view.attributes;
-    let response = reading.output.take().map(Json::decoded);
-    reading.model = attributes.name(&["llm.model_name"]);
-    reading.response_id = response.as_ref().and_then(|response| {
+    let response = fields.output.take().map(Json::decoded);
+    fields.model = attributes.name(&["llm.model_name"]);
+    fields.response_id = response.as_ref().and_then(|response| {
         let own = response.get("id").or_else(|| response.at(&["raw", "id"])).and_then(Json::as_name);
         own.or_else(|| langchain::response_id(response))
     });
-    let stated = attributes.json(&["llm.finish_reason"]).as_ref().and_then(Finish::of);
-    reading.finish = Finish::worse_of(stated, response.as_ref().and_then(Finish::inside));
-    reading.tool_schemas = attributes.under("llm.tools.");
-    reading.output = attributes.under("llm.output_messages.").or(response);
+    let stated = attributes.json(&["llm.finish_reason"]).as_ref().and_then(FinishReason::of);
+    fields.finish = FinishReason::worse_of(stated, response.as_ref().and_then(FinishReason::inside));
+    fields.tool_schemas = attributes.under("llm.tools.");
+    fields.output = attributes.under("llm.output_messages.").or(response);
 
     // Only the raw input has Haystack's results. It is also whole where the SDK's limit on the number
     // of attributes has dropped some of a long history.
-    let raw = reading.input.take();
+    let raw = fields.input.take();
     let flat = || attributes.under("llm.input_messages.");
-    reading.input = if view.framework == Framework::Haystack {
+    fields.input = if view.framework == Framework::Haystack {
         raw.and_then(|raw| haystack::printed_messages(&raw.decoded())).or_else(flat)
     } else if view.span.dropped_attributes_count > 0 {
         raw.or_else(flat)
@@ -134,25 +134,25 @@ fn read_model_call<'a>(view: &View<'a>, reading: &mut Reading<'a>) {
     };
 }
 
-fn read_tool_call<'a>(view: &View<'a>, reading: &mut Reading<'a>) {
-    reading.tool = view.attributes.name(&["tool.name"]);
-    reading.call_id = view.attributes.name(&["tool.id", "tool_call.id"]).or(reading.call_id.take());
+fn read_tool_call<'a>(view: &SpanView<'a>, fields: &mut SpanFields<'a>) {
+    fields.tool = view.attributes.name(&["tool.name"]);
+    fields.call_id = view.attributes.name(&["tool.id", "tool_call.id"]).or(fields.call_id.take());
     let hands_off = match view.framework {
-        Framework::OpenAiAgents => reading.tool.is_none() && view.span.name.starts_with("handoff"),
-        Framework::LlamaIndex => reading.tool.as_deref() == Some("handoff"),
+        Framework::OpenAiAgents => fields.tool.is_none() && view.span.name.starts_with("handoff"),
+        Framework::LlamaIndex => fields.tool.as_deref() == Some("handoff"),
         _ => false,
     };
-    reading.control = hands_off.then_some(Control::Handoff);
+    fields.control = hands_off.then_some(Control::Handoff);
 }
 
-fn read_retrieval<'a>(view: &View<'a>, reading: &mut Reading<'a>) {
+fn read_retrieval<'a>(view: &SpanView<'a>, fields: &mut SpanFields<'a>) {
     let attributes = &view.attributes;
     let listed = attributes.json(&["retrieval.documents"]).map(Json::decoded);
-    reading.found = match &listed {
+    fields.found = match &listed {
         Some(Json::List(documents)) => Some(!documents.is_empty()),
         _ => attributes.has_under("retrieval.documents.").then_some(true),
     };
-    if reading.output.is_none() {
-        reading.output = attributes.under("retrieval.documents.").or(listed);
+    if fields.output.is_none() {
+        fields.output = attributes.under("retrieval.documents.").or(listed);
     }
 }

@@ -3,43 +3,43 @@
 use compact_str::format_compact;
 
 use super::{genai, langchain};
-use crate::dialect::reading::{Reading, View};
+use crate::dialect::fields::{SpanFields, SpanView};
 use crate::dialect::{Convention, Role};
 
-pub fn read<'a>(view: &View<'a>) -> Option<Reading<'a>> {
+pub fn read<'a>(view: &SpanView<'a>) -> Option<SpanFields<'a>> {
     let attributes = &view.attributes;
     let role = role(view)?;
-    let mut reading = Reading::new(Convention::OpenLlmetry, role);
+    let mut fields = SpanFields::new(Convention::OpenLlmetry, role);
     let entity = attributes.name(&["traceloop.entity.name", "gen_ai.agent.name"]);
-    langchain::apply(&mut reading, entity.as_deref().unwrap_or_default(), |key| {
+    langchain::apply(&mut fields, entity.as_deref().unwrap_or_default(), |key| {
         attributes.name(&[&format_compact!("traceloop.association.properties.{key}")])
     });
     if role == Role::Model {
         let indexed = |prefix| attributes.under(prefix).filter(|messages| !messages.items().is_empty());
-        reading.input = indexed("gen_ai.prompt.").or_else(|| indexed("llm.prompts."));
-        reading.output = indexed("gen_ai.completion.").or_else(|| indexed("llm.completions."));
-        reading.tool_schemas = indexed("llm.request.functions.");
-        reading.model = attributes.name(&["llm.request.model"]);
-        reading.usage.input = attributes.count(&["llm.usage.prompt_tokens"]);
-        reading.usage.output = attributes.count(&["llm.usage.completion_tokens"]);
-        return Some(reading);
+        fields.input = indexed("gen_ai.prompt.").or_else(|| indexed("llm.prompts."));
+        fields.output = indexed("gen_ai.completion.").or_else(|| indexed("llm.completions."));
+        fields.tool_schemas = indexed("llm.request.functions.");
+        fields.model = attributes.name(&["llm.request.model"]);
+        fields.usage.input = attributes.count(&["llm.usage.prompt_tokens"]);
+        fields.usage.output = attributes.count(&["llm.usage.completion_tokens"]);
+        return Some(fields);
     }
-    reading.input = attributes.json(&["gen_ai.tool.call.arguments", "traceloop.entity.input"]);
-    reading.output = attributes.json(&["gen_ai.tool.call.result", "traceloop.entity.output"]);
-    match reading.role {
+    fields.input = attributes.json(&["gen_ai.tool.call.arguments", "traceloop.entity.input"]);
+    fields.output = attributes.json(&["gen_ai.tool.call.result", "traceloop.entity.output"]);
+    match fields.role {
         Role::Tool | Role::Retrieval => {
-            reading.tool = attributes.name(&["gen_ai.tool.name", "traceloop.entity.name"])
+            fields.tool = attributes.name(&["gen_ai.tool.name", "traceloop.entity.name"])
         }
-        Role::Agent => reading.agent = attributes.name(&["gen_ai.agent.name"]).or(entity),
+        Role::Agent => fields.agent = attributes.name(&["gen_ai.agent.name"]).or(entity),
         _ => {}
     }
     if attributes.text("gen_ai.task.status") == Some("failure") {
-        reading.error = Some("".into());
+        fields.error = Some("".into());
     }
-    Some(reading)
+    Some(fields)
 }
 
-fn role(view: &View) -> Option<Role> {
+fn role(view: &SpanView) -> Option<Role> {
     let attributes = &view.attributes;
     let is_indexed = ["gen_ai.prompt.0.role", "gen_ai.prompt.0.content", "gen_ai.completion.0.role"]
         .iter()

@@ -1,9 +1,9 @@
 //! Spring AI. Its model calls speak GenAI, and its other spans have a kind of their own.
 
-use crate::dialect::reading::{Reading, View};
+use crate::dialect::fields::{SpanFields, SpanView};
 use crate::dialect::{Convention, Role};
 
-pub fn read<'a>(view: &View<'a>) -> Option<Reading<'a>> {
+pub fn read<'a>(view: &SpanView<'a>) -> Option<SpanFields<'a>> {
     let attributes = &view.attributes;
     let role = match attributes.text("spring.ai.kind")? {
         "chat_client" => Role::Workflow,
@@ -15,13 +15,13 @@ pub fn read<'a>(view: &View<'a>) -> Option<Reading<'a>> {
     };
     // In version 1 the model's client runs the tools, and each of its spans reports the sum so far.
     let is_version_1 = attributes.text("gen_ai.operation.name") == Some("framework");
-    Some(Reading {
+    Some(SpanFields {
         conversation_id: attributes.name(&["spring.ai.chat.client.conversation.id"]),
         tool: attributes.name(&["spring.ai.tool.definition.name"]),
         call_id: attributes.name(&["spring.ai.tool.call.id"]),
         input: attributes.json(&["spring.ai.tool.call.arguments"]),
         output: attributes.json(&["spring.ai.tool.call.result"]),
         carries_usage_over: is_version_1,
-        ..Reading::new(Convention::SpringAi, role)
+        ..SpanFields::new(Convention::SpringAi, role)
     })
 }

@@ -1,12 +1,12 @@
 //! The Vercel AI SDK's `ai.*` attributes, up to version 6. Later versions speak GenAI.
 
 use crate::dialect::attributes::Attributes;
-use crate::dialect::json::Json;
-use crate::dialect::reading::{Reading, View};
-use crate::dialect::usage::Usage;
-use crate::dialect::{Convention, Finish, Role};
+use crate::dialect::fields::{SpanFields, SpanView};
+use crate::dialect::usage::ReportedUsage;
+use crate::dialect::{Convention, FinishReason, Role};
+use crate::json::Json;
 
-pub fn read<'a>(view: &View<'a>) -> Option<Reading<'a>> {
+pub fn read<'a>(view: &SpanView<'a>) -> Option<SpanFields<'a>> {
     let attributes = &view.attributes;
     let role = match attributes.text("ai.operationId")? {
         "ai.toolCall" => Role::Tool,
@@ -14,14 +14,14 @@ pub fn read<'a>(view: &View<'a>) -> Option<Reading<'a>> {
         operation if operation.ends_with(".doGenerate") || operation.ends_with(".doStream") => Role::Model,
         _ => Role::Other,
     };
-    let shared = Reading {
+    let shared = SpanFields {
         agent: attributes.name(&["ai.telemetry.functionId"]),
         conversation_id: attributes
             .name(&["ai.telemetry.metadata.sessionId", "ai.telemetry.metadata.threadId"]),
-        ..Reading::new(Convention::Vercel, role)
+        ..SpanFields::new(Convention::Vercel, role)
     };
     if role == Role::Tool {
-        return Some(Reading {
+        return Some(SpanFields {
             tool: attributes.name(&["ai.toolCall.name"]),
             call_id: attributes.name(&["ai.toolCall.id"]),
             input: attributes.json(&["ai.toolCall.args", "ai.toolCall.input"]),
@@ -31,10 +31,10 @@ pub fn read<'a>(view: &View<'a>) -> Option<Reading<'a>> {
     }
     let words = attributes.json(&["ai.response.text", "ai.response.object", "ai.result.text"]);
     let calls = attributes.json(&["ai.response.toolCalls", "ai.result.toolCalls"]).map(Json::decoded);
-    Some(Reading {
+    Some(SpanFields {
         model: attributes.name(&["ai.model.id"]),
         response_id: attributes.name(&["ai.response.id"]),
-        finish: attributes.json(&["ai.response.finishReason"]).as_ref().and_then(Finish::of),
+        finish: attributes.json(&["ai.response.finishReason"]).as_ref().and_then(FinishReason::of),
         input: attributes.json(&["ai.prompt.messages", "ai.prompt"]),
         output: (words.is_some() || calls.is_some())
             .then(|| Json::object([("content", words), ("tool_calls", calls)])),
@@ -44,8 +44,8 @@ pub fn read<'a>(view: &View<'a>) -> Option<Reading<'a>> {
     })
 }
 
-fn usage(attributes: &Attributes) -> Usage {
-    let usage = Usage {
+fn usage(attributes: &Attributes) -> ReportedUsage {
+    let usage = ReportedUsage {
         input: attributes.count(&["ai.usage.inputTokens", "ai.usage.promptTokens"]),
         output: attributes.count(&["ai.usage.outputTokens", "ai.usage.completionTokens"]),
         total: attributes.count(&["ai.usage.totalTokens"]),
@@ -54,14 +54,15 @@ fn usage(attributes: &Attributes) -> Usage {
         cache_write: attributes.count(&["ai.usage.inputTokenDetails.cacheWriteTokens"]),
         reasoning: attributes
             .count(&["ai.usage.outputTokenDetails.reasoningTokens", "ai.usage.reasoningTokens"]),
-        ..Usage::default()
+        ..ReportedUsage::default()
     };
     if attributes.has_under("ai.usage.inputTokenDetails.") {
         return usage;
     }
     // Version 5 passes on each provider's own counts, and has the rest of them only in its metadata.
     let metadata = attributes.json(&["ai.response.providerMetadata"]).map(Json::decoded).unwrap_or_default();
-    let providers = metadata.find(&["usage", "usageMetadata"]).map(Usage::of_provider).unwrap_or_default();
+    let providers =
+        metadata.find(&["usage", "usageMetadata"]).map(ReportedUsage::of_provider).unwrap_or_default();
     let is_bedrock = attributes.text("ai.model.provider") == Some("amazon-bedrock");
-    Usage { input_lacks_cache: is_bedrock, ..usage }.or(providers)
+    ReportedUsage { input_lacks_cache: is_bedrock, ..usage }.or(providers)
 }

@@ -106,8 +106,8 @@ fn example<'a>(session: &Session, answer: &'a Answer, shown: &[u32]) -> Result<E
     let steps = (0..).zip(steps).take(MAX_STEPS).map(|(at, (step, content))| Step {
         kind: if step.kind == StepKind::Model { "model" } else { "tool" },
         name: step.name.as_ref().map(ToString::to_string),
-        arguments: cut(&content.arguments),
-        result: cut(&content.result),
+        arguments: cut(&content.input),
+        result: cut(&content.output),
         error: cut(&content.error),
         shows_finding: shown.contains(&at),
     });

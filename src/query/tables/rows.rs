@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::analysis::Summary;
 use crate::analysis::findings::finding_id;
-use crate::detect::{Class, Detectors, Hit, Kind, KindSet};
-use crate::dialect::{Cause, Shape};
+use crate::classify::{FailureCause, ResultShape};
+use crate::detect::{Class, Detectors, Hit, Kind};
 use crate::run::{Step, StepKind, Totals};
 use crate::store::table::ColumnSink;
 
@@ -77,18 +77,34 @@ pub fn schema(table: &str, columns: &str) -> String {
 struct Whole<T, H> {
     totals: T,
     hits: H,
-    eligible: KindSet,
+    /// One bit for each of the kinds 0 to 63.
+    eligible: u64,
+    /// The eligible kinds from 64 on, which only settings with many rules have.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    further_eligible: Vec<Kind>,
+}
+
+fn summary_json(run: &Summary) -> Option<String> {
+    let mut summary =
+        Whole { totals: &run.totals, hits: &run.hits, eligible: 0, further_eligible: Vec::new() };
+    for kind in run.eligible.iter() {
+        if kind.0 < u64::BITS {
+            summary.eligible |= 1 << kind.0;
+        } else {
+            summary.further_eligible.push(kind);
+        }
+    }
+    serde_json::to_string(&summary).ok()
 }
 
 /// Kinds are positions in the exporter's list of detectors; `kinds` gives each one's place in the reader's.
 pub fn summary_from(json: &[u8], kinds: &[Option<Kind>]) -> Result<Summary> {
-    let Whole::<Totals, Vec<Hit>> { totals, hits, eligible: theirs } = serde_json::from_slice(json)?;
-    let mut eligible = KindSet::default();
-    for (at, kind) in kinds.iter().enumerate() {
-        kind.iter().filter(|_| theirs.contains(Kind(at as u8))).for_each(|kind| eligible.insert(*kind));
-    }
-    let ours = |hit: Hit| Some(Hit { kind: (*kinds.get(usize::from(hit.kind.0))?)?, ..hit });
-    Ok(Summary { totals, hits: hits.into_iter().filter_map(ours).collect(), eligible })
+    let theirs: Whole<Totals, Vec<Hit>> = serde_json::from_slice(json)?;
+    let our_kind = |kind: Kind| *kinds.get(kind.position())?;
+    let first_eligible = (0..u64::BITS).filter(|bit| theirs.eligible & (1 << bit) != 0).map(Kind);
+    let eligible = first_eligible.chain(theirs.further_eligible).filter_map(our_kind).collect();
+    let hits = theirs.hits.into_iter().filter_map(|hit| Some(Hit { kind: our_kind(hit.kind)?, ..hit }));
+    Ok(Summary { totals: theirs.totals, hits: hits.collect(), eligible })
 }
 
 type Sink<'a, 'g, R> = ColumnSink<'a, 'g, File, R>;
@@ -107,7 +123,7 @@ fn put_run<'a, R>(sink: &mut Sink<'a, '_, R>, totals: impl Fn(&'a R) -> &'a Tota
 pub fn put_runs(mut sink: Sink<Summary>, detectors: &Detectors) -> Result<()> {
     let names = |has: &dyn Fn(Kind) -> bool| -> Vec<&String> {
         let kinds = detectors.kinds().iter().enumerate();
-        kinds.filter(|(at, _)| has(Kind(*at as u8))).map(|(_, about)| &about.name).collect()
+        kinds.filter(|(at, _)| has(Kind::at(*at))).map(|(_, about)| &about.name).collect()
     };
     put_run(&mut sink, |run| &run.totals)?;
     sink.put_list(|run| run.totals.trace_ids.iter().map(ToString::to_string))?;
@@ -124,9 +140,7 @@ pub fn put_runs(mut sink: Sink<Summary>, detectors: &Detectors) -> Result<()> {
     sink.put(|run| run.totals.duration_ms)?;
     sink.put_list(|run| names(&|kind| run.hits.iter().any(|hit| hit.kind == kind)))?;
     sink.put_list(|run| names(&|kind| run.eligible.contains(kind)))?;
-    sink.put_text(|run| {
-        serde_json::to_string(&Whole { totals: &run.totals, hits: &run.hits, eligible: run.eligible }).ok()
-    })?;
+    sink.put_text(summary_json)?;
     sink.put(|run| run.totals.tokens_of(|used| used.cached_tokens).map(whole))?;
     sink.put(|run| run.totals.tokens_of(|used| used.cache_write_tokens).map(whole))?;
     sink.put(|run| run.totals.tokens_of(|used| used.reasoning_tokens).map(whole))
@@ -150,10 +164,10 @@ pub fn put_steps(mut sink: Sink<(&Totals, usize, &Step)>) -> Result<()> {
     sink.put(|(.., step)| step.input_tokens.map(whole))?;
     sink.put(|(.., step)| step.output_tokens.map(whole))?;
     sink.put(|(.., step)| {
-        step.outcome.shape.filter(|_| step.kind == StepKind::Tool).map(|shape| shape == Shape::Empty)
+        step.outcome.shape.filter(|_| step.kind == StepKind::Tool).map(|shape| shape == ResultShape::Empty)
     })?;
     sink.put(|(.., step)| Some(failure(step).is_some()))?;
-    sink.put(|(.., step)| Some(failure(step) == Some(Cause::Timeout)))?;
+    sink.put(|(.., step)| Some(failure(step) == Some(FailureCause::Timeout)))?;
     sink.put_text(|(.., step)| step.outcome.failure.as_ref().map(|failure| &failure.template))?;
     sink.put(|(.., step)| step.arguments.map(|digest| whole(digest.0)))?;
     sink.put(|(.., step)| step.result.map(|digest| whole(digest.0)))

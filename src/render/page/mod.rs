@@ -25,7 +25,7 @@ use super::html;
 use super::refusals::Refusal;
 use super::terminal::{clip, plain};
 use crate::analysis::versions::Version;
-use crate::detect::About;
+use crate::detect::KindInfo;
 use crate::store::RefusalCount;
 
 /// It follows [`html::STYLESHEET`].
@@ -52,7 +52,7 @@ pub struct View {
 pub struct Frame<'a> {
     pub here: &'a Address,
     pub versions: &'a [Version],
-    pub kinds: &'a [About],
+    pub kinds: &'a [KindInfo],
     /// What every view has to leave out.
     pub damage: &'a [String],
     pub refused: &'a [RefusalCount],

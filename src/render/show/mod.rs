@@ -7,10 +7,10 @@ use serde::Serialize;
 
 pub use self::text::text;
 use super::runs::RunRow;
+use crate::classify::{FailureCause, Outcome, ResultShape};
 use crate::detect::{Class, Detectors, Hit, Waste};
-use crate::dialect::{Cause, Outcome, Shape};
 use crate::query::Detail;
-use crate::run::{Content, Contents, Step, StepKind, span_tree};
+use crate::run::{RunText, Step, StepKind, StepText, span_tree};
 use crate::store::SpanOrLog;
 
 /// The JSON of `show`.
@@ -76,7 +76,7 @@ pub struct Node {
 }
 
 impl<'a> RunView<'a> {
-    pub fn new(detail: &'a Detail, contents: &'a Contents, detectors: &'a Detectors) -> Self {
+    pub fn new(detail: &'a Detail, contents: &'a RunText, detectors: &'a Detectors) -> Self {
         let run = &detail.run;
         let hits: Vec<HitView> = detail.hits.iter().map(|hit| HitView::new(hit, detectors)).collect();
         let step = |(step, content)| StepView::new(step, content, run.totals.start_ns);
@@ -110,7 +110,7 @@ impl<'a> HitView<'a> {
 }
 
 impl<'a> StepView<'a> {
-    fn new(step: &'a Step, content: &'a Content, run_start_ns: u64) -> Self {
+    fn new(step: &'a Step, content: &'a StepText, run_start_ns: u64) -> Self {
         Self {
             kind: match step.kind {
                 StepKind::Model => "model",
@@ -124,11 +124,11 @@ impl<'a> StepView<'a> {
             start_ms: ms_between(run_start_ns, step.start_ns),
             duration_ms: step.duration_ms,
             status: status(step),
-            arguments: content.arguments.as_deref(),
-            result: content.result.as_deref(),
+            arguments: content.input.as_deref(),
+            result: content.output.as_deref(),
             error: template(&step.outcome).map(|template| {
                 // A tool's error may show only in its result. A model's reply is never its error.
-                let result = content.result.as_deref().filter(|_| step.kind != StepKind::Model);
+                let result = content.output.as_deref().filter(|_| step.kind != StepKind::Model);
                 content.error.as_deref().or(result).unwrap_or(template)
             }),
             input_tokens: step.input_tokens,
@@ -140,11 +140,11 @@ impl<'a> StepView<'a> {
 
 fn status(step: &Step) -> Option<&'static str> {
     Some(match step.outcome.failure.as_ref().map(|failure| failure.cause) {
-        Some(Cause::Error) => "error",
-        Some(Cause::Timeout) => "timeout",
-        Some(Cause::Denied) => "denied",
+        Some(FailureCause::Error) => "error",
+        Some(FailureCause::Timeout) => "timeout",
+        Some(FailureCause::Denied) => "denied",
         None if step.truncated == Some(true) => "truncated",
-        None if step.kind == StepKind::Tool && step.outcome.shape? == Shape::Empty => "empty",
+        None if step.kind == StepKind::Tool && step.outcome.shape? == ResultShape::Empty => "empty",
         None => "ok",
     })
 }
@@ -157,7 +157,7 @@ fn ms_between(from_ns: u64, to_ns: u64) -> f64 {
     (i128::from(to_ns) - i128::from(from_ns)) as f64 / 1e6
 }
 
-fn tree(detail: &Detail, contents: &Contents, steps: &[StepView]) -> Vec<Node> {
+fn tree(detail: &Detail, contents: &RunText, steps: &[StepView]) -> Vec<Node> {
     // Span ids may repeat across a run's traces, so an id can stand for several steps.
     let (mut by_span, mut spanless) =
         (HashMap::<_, Vec<usize>>::default(), HashMap::<_, Vec<usize>>::default());

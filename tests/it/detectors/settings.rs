@@ -29,6 +29,24 @@ fn an_own_rule_is_a_kind_like_any_other() {
 }
 
 #[test]
+fn two_hundred_rules_work_in_the_store_and_in_its_export() {
+    let project = Project::with(&[searching(1, "v1", 1), searching(2, "v1", 3)].concat());
+    // Of each three rules, one fires in both runs, one in the second run, and one is for another agent.
+    let conditions = ["min_calls = 1", "min_calls = 3", "min_calls = 1\nagent = 'other'"];
+    let rules = (0..200).map(|at| format!("[[rule]]\nname = 'r{at}'\n{}\n", conditions[at % 3]));
+    project.write("tracemend.toml", rules.collect::<String>());
+
+    let findings = project.json(&["findings"])["findings"].take();
+    for at in 0..200 {
+        let finding = findings.as_array().unwrap().iter().find(|finding| finding["kind"] == format!("r{at}"));
+        let counts = finding.map(|finding| (finding["runs"].as_u64(), finding["eligible_runs"].as_u64()));
+        assert_eq!(counts, [Some((Some(2), Some(2))), Some((Some(1), Some(2))), None][at % 3], "r{at}");
+    }
+    project.ok(&["export", "--out", "tables"]);
+    assert_eq!(project.json(&["findings", "--store", "tables"])["findings"], findings);
+}
+
+#[test]
 fn the_settings_in_the_docs_work() {
     let (project, docs) = (Project::new(), std::fs::read_to_string(repository("docs/detectors.md")).unwrap());
     let blocks: Vec<&str> =
@@ -39,7 +57,6 @@ fn the_settings_in_the_docs_work() {
 
 #[test]
 fn a_bad_setting_is_named() {
-    let many: String = (0..48).map(|at| format!("[[rule]]\nname = 'r{at}'\ntool = 'a'\n")).collect();
     for (settings, complaint) in [
         ("detectors.call-loop.min_turns = 1", "detectors.call-loop.min_turns is 1"),
         ("detectors.call-lop.min_turns = 4", "expected one of `repeated-empty-retrieval`"),
@@ -50,7 +67,6 @@ fn a_bad_setting_is_named() {
         ("rule = [{name = 'my rule', tool = 'a'}]", "letters, digits"),
         ("rule = [{name = 'mine', error_matches = '('}]", "error_matches"),
         ("rule = [{name = 'mine', result = 'bad'}]", "`timeout`"),
-        (&many, "at most 47"),
     ] {
         let project = Project::new();
         project.write("tracemend.toml", settings);

@@ -1,15 +1,15 @@
 //! What a span or log record says, as text for people.
 
 use super::derive::{decoded, parts};
-use super::ending::Ending;
-use super::json::{Json, unescaped};
-use super::messages::{self, Part, Speaker};
+use super::ending::SpanEnding;
+use super::fields::SpanFields;
+use super::messages::{self, MessagePart, Speaker};
 use super::payload::Payload;
-use super::reading::Reading;
 use super::{Digest, DigestKey, Role};
+use crate::json::{Json, unescaped};
 
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Wording {
+pub struct SpanText {
     /// A tool's arguments; for a model, what came since it last spoke.
     pub input: Option<String>,
     /// A tool's result, or the reply.
@@ -25,44 +25,45 @@ pub struct Wording {
     pub mentions: Vec<(Digest, String)>,
 }
 
-impl Wording {
-    pub(super) fn of(reading: &Reading, ending: &Ending, key: DigestKey) -> Self {
-        let mut wording = match reading.role {
+impl SpanText {
+    pub(super) fn of(fields: &SpanFields, ending: &SpanEnding, key: DigestKey) -> Self {
+        let mut span_text = match fields.role {
             Role::Tool | Role::Retrieval => Self {
-                input: reading.arguments().map(|arguments| readable(&arguments.text())),
-                output: reading.result().map(|result| shown(&result)),
+                input: fields.arguments().map(|arguments| readable(&arguments.text())),
+                output: fields.result().map(|result| shown(&result)),
                 ..Self::default()
             },
-            _ => Self::of_messages(reading, key),
+            _ => Self::of_messages(fields, key),
         };
-        if let Ending::Failed { kind, message } = ending {
+        if let SpanEnding::Failed { kind, message } = ending {
             let message = unescaped(message);
-            wording.error = match (*kind, message.as_ref()) {
+            span_text.error = match (*kind, message.as_ref()) {
                 ("", "") => None,
                 (text, "") | ("" | "Exception", text) => Some(text.into()),
                 _ if message.starts_with(kind) => Some(message.to_string()),
                 _ => Some(format!("{kind}: {message}")),
             };
         }
-        wording
+        span_text
     }
 
-    fn of_messages(reading: &Reading, key: DigestKey) -> Self {
-        let (input, output) = (decoded(&reading.input), decoded(&reading.output));
+    fn of_messages(fields: &SpanFields, key: DigestKey) -> Self {
+        let (input, output) = (decoded(&fields.input), decoded(&fields.output));
         let (given, reply) = (parts(&input, Speaker::User), parts(&output, Speaker::Model));
-        let is_old =
-            |part: &Part| matches!(part, Part::Request(_) | Part::Words(Speaker::Model | Speaker::System, _));
+        let is_old = |part: &MessagePart| {
+            matches!(part, MessagePart::Request(_) | MessagePart::Words(Speaker::Model | Speaker::System, _))
+        };
         let fresh = &given[given.iter().rposition(is_old).map_or(0, |at| at + 1)..];
         let contents = fresh.iter().chain(&reply).filter_map(|part| match part {
-            Part::Request(call) => call.arguments(),
-            Part::Answer(call) => call.result(),
-            Part::Words(..) => None,
+            MessagePart::Request(call) => call.arguments(),
+            MessagePart::Answer(call) => call.result(),
+            MessagePart::Words(..) => None,
         });
         Self {
             input: lines(fresh),
             output: lines(&reply),
             error: None,
-            tool_schemas: reading.tool_schemas.as_ref().map(|schemas| readable(&schemas.to_text())),
+            tool_schemas: fields.tool_schemas.as_ref().map(|schemas| readable(&schemas.to_text())),
             question: messages::last_words(&given, Speaker::User).map(readable),
             answer: messages::final_reply(&reply).map(readable),
             mentions: contents.map(|content| (content.digest(key), shown(&content))).collect(),
@@ -70,11 +71,11 @@ impl Wording {
     }
 }
 
-fn lines(parts: &[Part]) -> Option<String> {
-    let line = |part: &Part| match part {
-        Part::Words(_, words) => Some(readable(words)),
-        Part::Answer(call) => Some(shown(&call.result()?)),
-        Part::Request(call) => {
+fn lines(parts: &[MessagePart]) -> Option<String> {
+    let line = |part: &MessagePart| match part {
+        MessagePart::Words(_, words) => Some(readable(words)),
+        MessagePart::Answer(call) => Some(shown(&call.result()?)),
+        MessagePart::Request(call) => {
             let arguments = call.arguments().map(|arguments| readable(&arguments.text()));
             Some(format!("{}({})", call.tool?, arguments.unwrap_or_default()))
         }

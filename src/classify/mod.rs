@@ -9,8 +9,7 @@ mod template;
 use regex::bytes::{Regex, RegexBuilder};
 use serde::{Deserialize, Serialize};
 
-use super::DigestKey;
-use super::json::Json;
+use crate::json::Json;
 use crate::text::Name;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -18,7 +17,7 @@ use crate::text::Name;
 pub struct Outcome {
     /// `None` when the trace does not carry the result.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub shape: Option<Shape>,
+    pub shape: Option<ResultShape>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub failure: Option<Failure>,
     /// The template of a result that is one short sentence, unless it reports success or finding nothing.
@@ -31,7 +30,7 @@ pub struct Outcome {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Shape {
+pub enum ResultShape {
     /// `None`, `null` or `""`: empty only from a retrieval, or a tool that otherwise returns lists.
     Blank,
     /// An empty collection, or a short "nothing found" sentence.
@@ -43,14 +42,14 @@ pub enum Shape {
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Failure {
-    pub cause: Cause,
+    pub cause: FailureCause,
     /// The message without its ids, numbers and paths.
     pub template: Name,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Cause {
+pub enum FailureCause {
     Error,
     Timeout,
     Denied,
@@ -72,10 +71,10 @@ impl Outcome {
     }
 
     /// As [`Outcome::of_result`], where the result's fields are at hand too.
-    pub(super) fn of_structured_result(payload: &str, fields: &Json) -> Self {
+    pub fn of_structured_result(payload: &str, fields: &Json) -> Self {
         let outcome = Self::of_result(payload);
         if outcome.failure.is_none() && result::reports_failure(fields) {
-            return Self { failure: Some(Failure::new("", payload)), ..Shape::Value.into() };
+            return Self { failure: Some(Failure::new("", payload)), ..ResultShape::Value.into() };
         }
         outcome
     }
@@ -83,21 +82,21 @@ impl Outcome {
     /// Judges a model's reply in words.
     pub fn of_reply(text: &str) -> Self {
         let text = text.trim();
-        let shape = if text.is_empty() { Shape::Blank } else { Shape::Value };
+        let shape = if text.is_empty() { ResultShape::Blank } else { ResultShape::Value };
         Self { closing: reply::closing(text), ..shape.into() }
     }
 
-    /// Replaces the words that came from content with keyed digests.
-    pub fn forget_text(&mut self, key: DigestKey) {
+    /// Replaces the words that came from content with what `stand_in` gives for them.
+    pub fn forget_text(&mut self, stand_in: impl Fn(&str) -> Name) {
         let template = self.failure.as_mut().map(|failure| &mut failure.template);
         for text in template.into_iter().chain(&mut self.sentence) {
-            *text = key.stand_in(text);
+            *text = stand_in(text);
         }
     }
 }
 
-impl From<Shape> for Outcome {
-    fn from(shape: Shape) -> Self {
+impl From<ResultShape> for Outcome {
+    fn from(shape: ResultShape) -> Self {
         Self { shape: Some(shape), ..Self::default() }
     }
 }
@@ -125,7 +124,7 @@ mod tests {
     fn forgetting_keeps_faults_apart_without_their_words() {
         let forgotten = |result: &str| {
             let mut outcome = Outcome::of_result(result);
-            outcome.forget_text(DigestKey([7; 16]));
+            outcome.forget_text(|words| crc32fast::hash(words.as_bytes()).to_string().into());
             serde_json::to_string(&outcome).unwrap()
         };
         assert_eq!(forgotten("Error: no patient 12"), forgotten("Error: no patient 345"));

@@ -3,14 +3,14 @@
 use std::borrow::Cow;
 
 use super::attributes::Attributes;
-use super::json::Json;
-use super::usage::Usage;
-use super::{Control, Convention, Finish, Framework, Mapped, Nesting, Role};
+use super::usage::ReportedUsage;
+use super::{Control, Convention, FinishReason, Framework, Mapped, Nesting, Role};
+use crate::json::Json;
 use crate::otlp::Span;
 use crate::text::Name;
 
 /// A span, as conventions see it.
-pub struct View<'a> {
+pub struct SpanView<'a> {
     pub span: &'a Span,
     pub attributes: Attributes<'a>,
     pub framework: Framework,
@@ -18,7 +18,7 @@ pub struct View<'a> {
     pub scope: &'a str,
 }
 
-impl<'a> View<'a> {
+impl<'a> SpanView<'a> {
     pub fn event(&self, name: &str) -> Option<Attributes<'a>> {
         self.span
             .events
@@ -34,7 +34,7 @@ impl<'a> View<'a> {
 
 /// Content stays undecoded unless the convention had to look inside it.
 #[derive(Default)]
-pub struct Reading<'a> {
+pub struct SpanFields<'a> {
     pub convention: Convention,
     pub role: Role,
     pub agent: Option<Name>,
@@ -47,8 +47,8 @@ pub struct Reading<'a> {
 
     pub model: Option<Name>,
     pub response_id: Option<Name>,
-    pub usage: Usage,
-    pub finish: Option<Finish>,
+    pub usage: ReportedUsage,
+    pub finish: Option<FinishReason>,
     pub instructions: Option<Json<'a>>,
     pub tool_schemas: Option<Json<'a>>,
     /// The span goes on after the reply, while the tools run.
@@ -68,7 +68,7 @@ pub struct Reading<'a> {
     pub error: Option<Cow<'a, str>>,
 }
 
-impl Reading<'_> {
+impl SpanFields<'_> {
     pub fn new(convention: Convention, role: Role) -> Self {
         Self { convention, role, ..Self::default() }
     }

@@ -6,8 +6,8 @@ use regex::bytes::Regex;
 use serde_json::Value;
 
 use super::template::template;
-use super::{Failure, Outcome, Shape, head, pattern};
-use crate::dialect::json::Json;
+use super::{Failure, Outcome, ResultShape, head, pattern};
+use crate::json::Json;
 
 /// Past this length a result is a document, whatever its first words are.
 const SHORT_BYTES: usize = 240;
@@ -15,13 +15,16 @@ const SHORT_BYTES: usize = 240;
 pub fn judge(payload: &str) -> Outcome {
     let text = payload.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).map_or(payload, str::trim);
     match text {
-        "" | "None" | "null" | "nil" | "undefined" | "''" => Shape::Blank.into(),
+        "" | "None" | "null" | "nil" | "undefined" | "''" => ResultShape::Blank.into(),
         _ if starts_like_error(text) => {
-            Outcome { failure: Some(Failure::new("", text)), ..Shape::Value.into() }
+            Outcome { failure: Some(Failure::new("", text)), ..ResultShape::Value.into() }
         }
-        _ if is_empty(text) => Shape::Empty.into(),
-        _ if is_list(text) => Shape::List.into(),
-        _ => Outcome { sentence: is_sentence(text).then(|| template(text).into()), ..Shape::Value.into() },
+        _ if is_empty(text) => ResultShape::Empty.into(),
+        _ if is_list(text) => ResultShape::List.into(),
+        _ => Outcome {
+            sentence: is_sentence(text).then(|| template(text).into()),
+            ..ResultShape::Value.into()
+        },
     }
 }
 
@@ -192,7 +195,7 @@ mod tests {
     use super::*;
 
     #[track_caller]
-    fn check(shape: Shape, failed: bool, results: &[&str]) {
+    fn check(shape: ResultShape, failed: bool, results: &[&str]) {
         for result in results {
             let outcome = Outcome::of_result(result);
             assert_eq!((outcome.shape, outcome.failure.is_some()), (Some(shape), failed), "{result}");
@@ -201,28 +204,28 @@ mod tests {
 
     #[test]
     fn blanks_are_not_yet_empty() {
-        check(Shape::Blank, false, &["", " \n", "None", "null", "\"\""]);
+        check(ResultShape::Blank, false, &["", " \n", "None", "null", "\"\""]);
     }
 
     #[test]
     fn empty_collections_and_nothing_found_sentences_are_empty() {
         check(
-            Shape::Empty,
+            ResultShape::Empty,
             false,
             &["[]", "[ ]", "{}", "()", "[(None,)]", "\"[]\"", "{'hits': [], 'more': False}"],
         );
         check(
-            Shape::Empty,
+            ResultShape::Empty,
             false,
             &[r#"{"query": "leave", "results": [], "total": 0}"#, r#"{"data": {"rows": []}}"#],
         );
         check(
-            Shape::Empty,
+            ResultShape::Empty,
             false,
             &["No documents found", "No results.", "0 results for 'x'", "Ticket T-9 not found"],
         );
         check(
-            Shape::Empty,
+            ResultShape::Empty,
             false,
             &["Your search returned no hits", "Unable to find anything", "Nothing was found."],
         );
@@ -236,33 +239,37 @@ mod tests {
             r#"{"matches":[],"namespace":"faq","usage":{"readUnits":5}}"#,
             "No good Wikipedia Search Result was found",
         ];
-        check(Shape::Empty, false, &replies);
+        check(ResultShape::Empty, false, &replies);
         let others = [
             r#"{"answer":"Paris","results":[]}"#,
             r#"{"order_id":"A0","total":59.9,"documents":[]}"#,
             r#"{"status":"clean","files_scanned":120,"matches":[]}"#,
         ];
-        check(Shape::Value, false, &others);
+        check(ResultShape::Value, false, &others);
     }
 
     #[test]
     fn the_absence_of_an_error_is_no_failure() {
         let results =
             ["Failed: 0, Passed: 12", r#"{"error":"none"}"#, "Timed out sessions are purged nightly."];
-        check(Shape::Value, false, &results);
-        check(Shape::Value, true, &["Failed: 2, Passed: 10", "Error: 0 rows updated", "Timed out after 30s"]);
+        check(ResultShape::Value, false, &results);
+        check(
+            ResultShape::Value,
+            true,
+            &["Failed: 2, Passed: 10", "Error: 0 rows updated", "Timed out after 30s"],
+        );
     }
 
     #[test]
     fn records_and_good_news_are_not_empty() {
         check(
-            Shape::Value,
+            ResultShape::Value,
             false,
             &[r#"{"name": "Bo", "tags": []}"#, r#"{"ok": true, "errors": []}"#, "0", "false"],
         );
-        check(Shape::Value, false, &["No errors found", "No refunds are available after 30 days."]);
+        check(ResultShape::Value, false, &["No errors found", "No refunds are available after 30 days."]);
         check(
-            Shape::List,
+            ResultShape::List,
             false,
             &["[0]", r#"[{"id": 1, "tags": []}]"#, "- a\n- b", r#"{"hits": [1], "rest": []}"#],
         );
@@ -271,22 +278,22 @@ mod tests {
     #[test]
     fn a_result_that_starts_like_an_error_failed() {
         check(
-            Shape::Value,
+            ResultShape::Value,
             true,
             &["Error: no seats", "ERROR 1064 (42000): syntax", "Error running query: no table"],
         );
         check(
-            Shape::Value,
+            ResultShape::Value,
             true,
             &["ValueError: bad", "java.io.IOException: closed", "Failed to send", "403 Forbidden"],
         );
         check(
-            Shape::Value,
+            ResultShape::Value,
             true,
             &["Request timed out", "Permission denied", "sh: jq: command not found", "HTTP 502"],
         );
         check(
-            Shape::Value,
+            ResultShape::Value,
             true,
             &[
                 r#"{"error": "down"}"#,
@@ -300,7 +307,7 @@ mod tests {
     #[test]
     fn the_word_error_in_a_document_is_no_failure() {
         check(
-            Shape::Value,
+            ResultShape::Value,
             false,
             &[
                 "Error handling: a guide",
@@ -310,12 +317,12 @@ mod tests {
             ],
         );
         check(
-            Shape::Value,
+            ResultShape::Value,
             false,
             &["If you see Error: 5, restart", "Unauthorized absence is unpaid", "Timeout: 30"],
         );
         check(
-            Shape::Value,
+            ResultShape::Value,
             false,
             &[r#"{"error": null, "rows": 4}"#, r#"{"error": ""}"#, r#"{"status": "failed"}"#],
         );

@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 use regex::bytes::Regex;
 
 use super::template::template;
-use super::{Cause, Failure, head, pattern};
-use crate::dialect::json::unescaped;
+use super::{Failure, FailureCause, head, pattern};
+use crate::json::unescaped;
 
 /// How much of a message is read. Templates are far shorter, but quoted values can be long.
 const READ_BYTES: usize = 1000;
@@ -68,7 +68,7 @@ fn quoted(text: &str) -> String {
 }
 
 /// Words are sought in the template, where a quoted `'timeout'` argument cannot mislead.
-fn cause(error_type: &str, message: &str, template: &str) -> Cause {
+fn cause(error_type: &str, message: &str, template: &str) -> FailureCause {
     static TIMEOUT: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"timed?[\s_-]?out | deadline[\s_]?(?:has\s)?(?:exceeded|elapsed)"));
     static TIMEOUT_SETTING: LazyLock<Regex> = LazyLock::new(|| {
@@ -94,11 +94,11 @@ fn cause(error_type: &str, message: &str, template: &str) -> Cause {
     let status = [error_type, message].into_iter().find_map(|text| STATUS.captures(text.as_bytes()));
     let says = |words: &Regex| words.is_match(error_type.as_bytes()) || words.is_match(template.as_bytes());
     match status.as_ref().map(|found| &found[1]) {
-        Some(b"408" | b"504") => Cause::Timeout,
-        _ if says(&TIMEOUT) && !says(&TIMEOUT_SETTING) => Cause::Timeout,
-        Some(_) => Cause::Denied,
-        None if says(&DENIED) => Cause::Denied,
-        None => Cause::Error,
+        Some(b"408" | b"504") => FailureCause::Timeout,
+        _ if says(&TIMEOUT) && !says(&TIMEOUT_SETTING) => FailureCause::Timeout,
+        Some(_) => FailureCause::Denied,
+        None if says(&DENIED) => FailureCause::Denied,
+        None => FailureCause::Error,
     }
 }
 
@@ -136,19 +136,19 @@ mod tests {
     #[test]
     fn timeouts_and_refusals_are_told_from_other_errors() {
         for (error_type, message, expected) in [
-            ("TimeoutError", "no answer", Cause::Timeout),
-            ("Exception", "TimeoutError('no answer came')", Cause::Timeout),
-            ("", "request timed out after 30s", Cause::Timeout),
-            ("", "DEADLINE_EXCEEDED", Cause::Timeout),
-            ("504", "", Cause::Timeout),
-            ("PermissionError", "salaries.csv", Cause::Denied),
-            ("", "HTTP 403", Cause::Denied),
-            ("", "You do not have permission to read this", Cause::Denied),
-            ("TypeError", "unexpected keyword argument 'timeout'", Cause::Error),
-            ("", "Unknown option --timeout", Cause::Error),
-            ("ValueError", "timeout must be positive", Cause::Error),
-            ("", "ticket T-504 is closed", Cause::Error),
-            ("", "no order 403", Cause::Error),
+            ("TimeoutError", "no answer", FailureCause::Timeout),
+            ("Exception", "TimeoutError('no answer came')", FailureCause::Timeout),
+            ("", "request timed out after 30s", FailureCause::Timeout),
+            ("", "DEADLINE_EXCEEDED", FailureCause::Timeout),
+            ("504", "", FailureCause::Timeout),
+            ("PermissionError", "salaries.csv", FailureCause::Denied),
+            ("", "HTTP 403", FailureCause::Denied),
+            ("", "You do not have permission to read this", FailureCause::Denied),
+            ("TypeError", "unexpected keyword argument 'timeout'", FailureCause::Error),
+            ("", "Unknown option --timeout", FailureCause::Error),
+            ("ValueError", "timeout must be positive", FailureCause::Error),
+            ("", "ticket T-504 is closed", FailureCause::Error),
+            ("", "no order 403", FailureCause::Error),
         ] {
             assert_eq!(Failure::new(error_type, message).cause, expected, "{error_type} {message}");
         }

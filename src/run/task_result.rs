@@ -2,34 +2,34 @@
 
 use std::collections::BTreeMap;
 
-use super::frame::Frame;
-use super::{Scales, identity};
-use crate::dialect::{Digest, Facts, Grade, Verdict};
+use super::top_spans::TopSpans;
+use super::{StoreHints, identity};
+use crate::dialect::{Digest, Facts, Grade, TaskResult};
 use crate::store::Record;
 
-pub fn passed(frame: &Frame, evaluators: &[Record], scales: &Scales) -> Option<bool> {
-    let stated = |facts: &Facts| match facts.labels.verdict {
-        Some(Verdict::Stated(passed)) => Some(passed),
+pub fn passed(top: &TopSpans, evaluators: &[Record], hints: &StoreHints) -> Option<bool> {
+    let stated = |facts: &Facts| match facts.labels.task_result {
+        Some(TaskResult::Stated(passed)) => Some(passed),
         _ => None,
     };
-    identity::best(frame, frame.lead(&[]), |mapped| mapped.passed, stated)
-        .or_else(|| evaluated(frame, evaluators, scales))
+    identity::best(top, top.lead(&[]), |mapped| mapped.passed, stated)
+        .or_else(|| evaluated(top, evaluators, hints))
 }
 
-fn evaluated(frame: &Frame, evaluators: &[Record], scales: &Scales) -> Option<bool> {
+fn evaluated(top: &TopSpans, evaluators: &[Record], hints: &StoreHints) -> Option<bool> {
     // Events on the run's own spans each judge their own step.
-    let mut results: Vec<bool> = frame
+    let mut results: Vec<bool> = top
         .tree
         .nodes
         .iter()
-        .flat_map(|node| outcomes(node.record, scales))
+        .flat_map(|node| outcomes(node.record, hints))
         .map(|(_, passed)| passed)
         .collect();
 
     // Any other may come again, and then corrects the earlier one of its name. In a tie the failure stands.
     let mut latest = BTreeMap::<Digest, (u64, bool)>::new();
-    for record in frame.tree.logs.iter().copied().chain(evaluators) {
-        for (name, passed) in outcomes(record, scales) {
+    for record in top.tree.logs.iter().copied().chain(evaluators) {
+        for (name, passed) in outcomes(record, hints) {
             let time_and_failure = (record.start_ns, !passed);
             let kept = latest.entry(name).or_insert(time_and_failure);
             *kept = time_and_failure.max(*kept);
@@ -40,10 +40,10 @@ fn evaluated(frame: &Frame, evaluators: &[Record], scales: &Scales) -> Option<bo
 }
 
 /// The name and result of each of a record's evaluations that passes or fails.
-fn outcomes(record: &Record, scales: &Scales) -> impl Iterator<Item = (Digest, bool)> {
+fn outcomes(record: &Record, hints: &StoreHints) -> impl Iterator<Item = (Digest, bool)> {
     record.facts.evaluations().filter_map(|evaluation| match evaluation.grade {
         Grade::Labelled(passed) => Some((evaluation.name, passed)),
-        Grade::Binary(passed) if !scales.graded_evaluations.contains(&evaluation.name) => {
+        Grade::Binary(passed) if !hints.graded_evaluations.contains(&evaluation.name) => {
             Some((evaluation.name, passed))
         }
         Grade::Binary(_) | Grade::Scored => None,
