@@ -9,8 +9,8 @@ use tracing::info;
 use super::options::Place;
 use super::{Answer, improve, output};
 use crate::demo;
-use crate::improve::Request;
-use crate::improve::evidence::{DEMO_HARNESS, Mode};
+use crate::improve::ImproveOptions;
+use crate::improve::evidence::{DEMO_HARNESS, SearchMode};
 use crate::render::evidence;
 
 /// The sample agent mostly waits, so even two cores keep this many busy.
@@ -40,7 +40,7 @@ pub fn run(args: Args) -> Result<Answer> {
         "A helpdesk agent answers questions from policy documents. Its model is scripted, and so is the editor;\n\
          the processes, the search, the OTLP traces and every figure below are real.\n "
     );
-    let request = Request {
+    let options = ImproveOptions {
         folder: Some(harness),
         settings: None,
         store: None,
@@ -48,14 +48,14 @@ pub fn run(args: Args) -> Result<Answer> {
         finding: None,
         editor: None,
         editor_timeout: None,
-        mode: Mode::Parallel,
+        mode: SearchMode::Parallel,
         k: improve::DEFAULT_K,
         jobs: JOBS,
         trials: 1,
         branch: None,
     };
-    let result = improve::conduct(&request)?;
-    output::print(&(evidence::summary(&result.decision) + &evidence::after_demo(&request.out, &own_name())))?;
+    let result = improve::conduct(&options)?;
+    output::print(&(evidence::summary(&result.decision) + &evidence::after_demo(&options.out, &own_name())))?;
     Ok(improve::answer(&result))
 }
 

@@ -9,9 +9,8 @@ use clap::builder::RangedU64ValueParser;
 
 use super::options::{Format, Place};
 use super::{Answer, output};
-use crate::improve::decision::Verdict;
-use crate::improve::evidence::{Evidence, Mode};
-use crate::improve::{Collector, Request, improve};
+use crate::improve::evidence::{Evidence, GateOutcome, SearchMode};
+use crate::improve::{ImproveOptions, LocalCollector, improve};
 use crate::ingest::Ingest;
 use crate::render::evidence;
 use crate::server::Embedded;
@@ -40,7 +39,7 @@ pub struct Args {
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     editor_timeout: Option<Duration>,
     #[arg(long, value_enum, default_value_t)]
-    mode: Mode,
+    mode: SearchMode,
     /// How many edits to try
     #[arg(long, value_name = "N", default_value_t = DEFAULT_K, value_parser = up_to(1000))]
     k: usize,
@@ -71,7 +70,7 @@ pub fn run(args: Args) -> Result<Answer> {
     let Args { folder, out, finding, editor, editor_timeout, mode, k, jobs, trials, branch, format, place } =
         args;
     let (settings, store) = (place.config, Some(place.store));
-    let request = Request {
+    let options = ImproveOptions {
         folder,
         settings,
         store,
@@ -85,25 +84,25 @@ pub fn run(args: Args) -> Result<Answer> {
         trials,
         branch,
     };
-    let result = conduct(&request)?;
+    let result = conduct(&options)?;
     match format {
         Format::Json => output::print_json(&result.decision)?,
         Format::Text => {
-            output::print(&(evidence::summary(&result.decision) + &evidence::handover(&result, &request)))?
+            output::print(&(evidence::summary(&result.decision) + &evidence::handover(&result, &options)))?
         }
     }
     Ok(answer(&result))
 }
 
-pub fn conduct(request: &Request) -> Result<Evidence> {
-    improve(request, start_collector, evidence::files)
+pub fn conduct(options: &ImproveOptions) -> Result<Evidence> {
+    improve(options, start_collector, evidence::files)
 }
 
 pub fn answer(evidence: &Evidence) -> Answer {
-    if evidence.decision.decision == Verdict::Accepted { Answer::Fine } else { Answer::No }
+    if evidence.decision.decision == GateOutcome::Accepted { Answer::Fine } else { Answer::No }
 }
 
-fn start_collector(ingest: Arc<Ingest>) -> Result<Collector> {
+fn start_collector(ingest: Arc<Ingest>) -> Result<LocalCollector> {
     let server = Embedded::start(ingest)?;
-    Ok(Collector { endpoint: server.endpoint(), stop: Box::new(|| server.stop()) })
+    Ok(LocalCollector { endpoint: server.endpoint(), stop: Box::new(|| server.stop()) })
 }

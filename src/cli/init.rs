@@ -9,8 +9,7 @@ use tracing::{info, warn};
 use super::options::{Place, Selection};
 use super::{Answer, output};
 use crate::config::{self, Config};
-use crate::improve::starter::{self, Seeds};
-use crate::query::Query;
+use crate::improve::starter::{self, SeededTasks};
 use crate::render::terminal::counted;
 
 /// Write a commented tracemend.toml, a gate and task files
@@ -40,9 +39,9 @@ pub fn run(args: Args) -> Result<Answer> {
         settings.display()
     );
     let seeds = args.seed.map(|count| gather(&args, count.get())).transpose()?;
-    let written = if settings.exists() { Vec::new() } else { starter::write(&args.folder)? };
+    let written = if settings.exists() { Vec::new() } else { starter::write_starter_files(&args.folder)? };
     let mut lines: String = written.iter().map(|path| format!("Wrote {}\n", path.display())).collect();
-    for (path, count) in seeds.map(Seeds::write).transpose()?.unwrap_or_default() {
+    for (path, count) in seeds.map(SeededTasks::write).transpose()?.unwrap_or_default() {
         lines += &format!("Added {} to {}\n", counted(count, "task"), path.display());
     }
     output::print(&lines)?;
@@ -60,7 +59,7 @@ pub fn run(args: Args) -> Result<Answer> {
     Ok(Answer::Fine)
 }
 
-fn gather(args: &Args, count: usize) -> Result<Seeds> {
+fn gather(args: &Args, count: usize) -> Result<SeededTasks> {
     let settings = match &args.place.config {
         Some(named) => Some(named.clone()),
         None => config::find(&[&args.folder, std::path::Path::new(".")])?,
@@ -68,11 +67,5 @@ fn gather(args: &Args, count: usize) -> Result<Seeds> {
     let config = Config::load(settings.as_deref())?;
     let mut filter = args.selection.filter()?;
     filter.agent = filter.agent.or(config.agent.clone());
-    Seeds::gather(
-        &args.folder,
-        &Query::open(&args.place.store, config)?,
-        &filter,
-        args.finding.as_deref(),
-        count,
-    )
+    SeededTasks::gather(&args.folder, &args.place.store, config, &filter, args.finding.as_deref(), count)
 }

@@ -1,28 +1,32 @@
 //! Proposes an edit to a harness, reruns it, and judges it behind the gate. The user's own files never change.
 //!
-//! `session` goes through the steps, and `search` through the edits. All that they learn goes into a
-//! [`evidence::Record`], from which `decision` works out the verdict, and `verify` works it out again.
+//! Start reading at `workflow`, which has the steps in order. Each folder imports only from those before it:
+//!
+//! | folder | job |
+//! | --- | --- |
+//! | `harness` | reads the user's files, tasks and gate file |
+//! | `exec` | runs a version of the harness on tasks (`Executor`) and grades the answers (`Grader`) |
+//! | `gate` | measures a candidate against the baseline |
+//! | `evidence` | records what happened, derives the decision from that record, and verifies it later |
+//! | `edit` | picks the finding to mend and makes edits for it (`Editor`) |
+//! | `starter` | writes a new user's first files |
+//!
+//! All of them read stored traces through `traces`.
 
-pub mod conditions;
-pub mod decision;
 mod edit;
 pub mod evidence;
-mod git;
-pub mod harness;
-mod history;
-mod measure;
+mod exec;
+mod experiment;
+pub mod gate;
+mod harness;
+mod options;
 mod plan;
-mod process;
-mod progress;
 pub mod propose;
-mod python;
-mod runner;
 mod search;
-mod session;
 pub mod starter;
-mod target;
-mod telemetry;
-mod workspace;
+mod traces;
+mod workflow;
 
-pub use self::session::{Request, improve};
-pub use self::telemetry::Collector;
+pub use self::exec::LocalCollector;
+pub use self::options::ImproveOptions;
+pub use self::workflow::improve;

@@ -1,113 +1,118 @@
-//! What is said before anything runs: how much will run, and what may keep the gate from deciding.
+//! What is known before anything runs: how much will run, and what may keep the gate from deciding.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 
 use anyhow::Result;
 use chrono::Utc;
 use tracing::info;
 
-use super::evidence::{GateUsed, Setup, Target, TasksUsed, analysis_settings};
-use super::harness::{Exam, Harness, QUOTES_BEYOND_CHANCE, Task, TaskSet};
-use super::history::History;
-use super::{Request, git};
+use super::evidence::{GateUsed, Setup, StoreNotes, TasksUsed};
+use super::gate::TargetFinding;
+use super::harness::{Harness, QUOTES_BEYOND_CHANCE, Task, TaskSet, TestSuite, git};
+use super::options::ImproveOptions;
+use crate::config::{self, Config};
 use crate::stats::{self, FEWEST_UNITS};
 
-/// Each decision tells a little about the held-out tasks, and is one more chance of a lucky edit.
+/// After this many decisions on the same held-out tasks, the user is told to replace them. Each decision gives away a
+/// little about them, and is one more chance for a lucky edit.
 const WORN_AFTER_USES: usize = 2;
 
-/// Numbers of executions.
+/// How many executions each step takes, and how many the gate allows in all.
+///
+/// With 30 visible and 90 held-out tasks, the baseline takes 30, each edit 30, and the held-out tasks 180. A
+/// `max_executions` of 300 then allows three edits.
 #[derive(Clone, Copy)]
-pub struct Plan {
+pub struct ExecutionBudget {
     /// One version on the visible tasks.
-    pub round: usize,
+    pub visible: usize,
     /// Two versions on the held-out tasks.
-    pub trial: usize,
+    pub held_out: usize,
     pub limit: usize,
 }
 
-impl Plan {
+impl ExecutionBudget {
     pub fn of(setup: &Setup) -> Self {
         Self {
-            round: setup.visible_tasks.count * setup.trials,
-            trial: setup.holdout_tasks.count * setup.trials * 2,
+            visible: setup.visible_tasks.count * setup.trials,
+            held_out: setup.holdout_tasks.count * setup.trials * 2,
             limit: setup.gate.rule.max_executions,
         }
     }
 
-    /// The held-out trial is saved for, unless it could not follow even one edit.
+    /// Keeps enough in reserve for the held-out tasks. If the limit is too low ever to reach them, nothing is
+    /// reserved, so that the user at least sees the edits.
     pub fn allows_an_edit(&self, spent: usize) -> bool {
-        spent + self.round + if self.can_decide() { self.trial } else { 0 } <= self.limit
+        let reserved = if self.can_decide() { self.held_out } else { 0 };
+        spent + self.visible + reserved <= self.limit
+    }
+
+    pub fn allows_held_out(&self, spent: usize) -> bool {
+        spent + self.held_out <= self.limit
     }
 
     fn can_decide(&self) -> bool {
-        2 * self.round + self.trial <= self.limit
+        self.total_for(1) <= self.limit
     }
 
-    fn most(&self, k: usize) -> usize {
-        (k + 1) * self.round + self.trial
-    }
-
-    pub fn announce(&self, setup: &Setup) {
-        info!(
-            "Planning up to {} executions: {} versions on {} visible tasks, then 2 on {} held-out tasks{}.",
-            self.most(setup.k).min(self.limit),
-            setup.k + 1,
-            setup.visible_tasks.count,
-            setup.holdout_tasks.count,
-            if setup.trials > 1 { format!(", {} trials each", setup.trials) } else { String::new() }
-        );
-        info!("The agent's tools will really run, and nothing is sandboxed.");
-        if (1..WORN_AFTER_USES).contains(&setup.holdout_earlier_uses) {
-            info!("The held-out tasks have been used once before.");
-        }
+    /// The baseline, this many edits, and the held-out tasks.
+    fn total_for(&self, edits: usize) -> usize {
+        (edits + 1) * self.visible + self.held_out
     }
 }
 
-pub fn setup(request: &Request, harness: &Harness, exam: &Exam, history: &History) -> Result<Setup> {
+pub fn record_setup(
+    options: &ImproveOptions,
+    harness: &Harness,
+    suite: &TestSuite,
+    notes: &StoreNotes,
+) -> Result<Setup> {
     let used = |set: &TaskSet| TasksUsed { digest: set.digest(), count: set.tasks.len() };
     Ok(Setup {
         tracemend_version: env!("CARGO_PKG_VERSION").into(),
         started: Utc::now(),
         revision: git::revision(&harness.root, harness.baseline.files()),
-        editor: request.editor.as_ref().map(|line| harness.secrets.hide(line)),
-        mode: request.mode,
-        k: request.k,
-        trials: request.trials,
-        gate: GateUsed { digest: exam.gate.digest(), rule: exam.gate.rule.clone() },
-        visible_tasks: used(&exam.visible),
-        holdout_tasks: used(&exam.gate.holdout),
-        holdout_earlier_uses: history.uses(&exam.gate.holdout)?,
+        editor: options.editor.as_ref().map(|line| harness.secrets.hide(line)),
+        mode: options.mode,
+        k: options.k,
+        trials: options.trials,
+        gate: GateUsed { digest: suite.gate.digest(), rule: suite.gate.rule.clone() },
+        visible_tasks: used(&suite.visible),
+        holdout_tasks: used(&suite.gate.holdout),
+        holdout_earlier_uses: notes.uses(&suite.gate.holdout)?,
         analysis_settings: analysis_settings(&harness.config)?,
     })
 }
 
-pub fn warnings(setup: &Setup, harness: &Harness, exam: &Exam) -> Vec<String> {
-    let (plan, rule, held_out) = (Plan::of(setup), &setup.gate.rule, &exam.gate.holdout.tasks);
+/// The tables of `tracemend.toml` that `verify` needs, to read the traces as `improve` read them.
+fn analysis_settings(config: &Config) -> Result<String> {
+    let Some(path) = &config.path else { return Ok(String::new()) };
+    let mut tables: toml::Table = config::read_toml(path)?;
+    tables.retain(|key, _| ["attributes", "detectors", "rule", "prices", "compare"].contains(&key));
+    Ok(tables.to_string())
+}
+
+pub fn announce_plan(setup: &Setup) {
+    let budget = ExecutionBudget::of(setup);
+    info!(
+        "Planning up to {} executions: {} versions on {} visible tasks, then 2 on {} held-out tasks{}.",
+        budget.total_for(setup.k).min(budget.limit),
+        setup.k + 1,
+        setup.visible_tasks.count,
+        setup.holdout_tasks.count,
+        if setup.trials > 1 { format!(", {} trials each", setup.trials) } else { String::new() }
+    );
+    info!("The agent's tools will really run, and nothing is sandboxed.");
+    if (1..WORN_AFTER_USES).contains(&setup.holdout_earlier_uses) {
+        info!("The held-out tasks have been used once before.");
+    }
+}
+
+pub fn plan_warnings(setup: &Setup, harness: &Harness, suite: &TestSuite) -> Vec<String> {
+    let rule = &setup.gate.rule;
+    let held_out = &suite.gate.holdout.tasks;
     let mut warnings = Vec::new();
-    let margin = rule.max_pass_rate_drop;
-    let enough = stats::tasks_to_rule_out_drop(0, 0, 0, margin);
-    if held_out.len() < FEWEST_UNITS {
-        let count = held_out.len();
-        warnings.push(format!(
-            "{count} held-out tasks are too few to decide: no edit can be accepted. Add more."
-        ));
-    } else if enough.is_none_or(|enough| enough > held_out.len() as u64) {
-        warnings.push(format!(
-            "{} held-out tasks are too few to show that the pass rate does not drop by {margin}{}. Only an edit \
-             that passes more tasks can be accepted.",
-            held_out.len(),
-            enough.map(|enough| format!("; that takes at least {enough}")).unwrap_or_default()
-        ));
-    }
-    if plan.most(setup.k) > plan.limit {
-        let effect =
-            if plan.can_decide() { "fewer edits will be tried" } else { "no edit can reach a decision" };
-        let (most, limit) = (plan.most(setup.k), plan.limit);
-        warnings.push(format!(
-            "The whole plan takes {most} executions, but max_executions is {limit}: {effect}."
-        ));
-    }
+    warnings.extend(too_few_tasks(held_out.len(), rule.max_pass_rate_drop));
+    warnings.extend(too_few_executions(setup));
     if setup.holdout_earlier_uses >= WORN_AFTER_USES {
         warnings.push(format!(
             "The held-out tasks have been used {} times before, and are wearing out: each use is one more chance \
@@ -115,14 +120,15 @@ pub fn warnings(setup: &Setup, harness: &Harness, exam: &Exam) -> Vec<String> {
             setup.holdout_earlier_uses
         ));
     }
-    let repeats = held_out.len() - held_out.iter().map(Task::essence).collect::<BTreeSet<_>>().len();
+    let distinct_inputs: BTreeSet<String> = held_out.iter().map(Task::normalised_input).collect();
+    let repeats = held_out.len() - distinct_inputs.len();
     if repeats > 0 {
         warnings.push(format!(
             "{repeats} held-out tasks repeat another's input, which overstates the evidence. Use --trials instead."
         ));
     }
-    warnings.extend(quoting_files(harness, exam));
-    let unchecked = exam.visible.tasks.iter().chain(held_out).filter(|task| !task.has_criteria()).count();
+    warnings.extend(files_that_quote_held_out_tasks(harness, suite));
+    let unchecked = suite.visible.tasks.iter().chain(held_out).filter(|task| !task.has_criteria()).count();
     if unchecked > 0 && rule.check.is_none() {
         warnings
             .push(format!("{unchecked} tasks pass with any answer. Fill in their `expect` or `contains`."));
@@ -130,32 +136,68 @@ pub fn warnings(setup: &Setup, harness: &Harness, exam: &Exam) -> Vec<String> {
     warnings
 }
 
-/// A file such as the script that made the tasks gives them away. The agent may need it, so it stays in the copies.
-fn quoting_files(harness: &Harness, exam: &Exam) -> Vec<String> {
-    /// Keeps the search quick. A file that gives the set away quotes far more than these.
-    const TASKS_SOUGHT: usize = 30;
-    let holdout = &exam.gate.holdout.tasks;
-    let sought = exam.telltales(holdout.iter().step_by(holdout.len().div_ceil(TASKS_SOUGHT)));
-    let quotes = |path: &&Path| {
-        harness.baseline.content(path).is_some_and(|text| sought.count(text) >= QUOTES_BEYOND_CHANCE)
+fn too_few_tasks(held_out: usize, margin: f64) -> Option<String> {
+    if held_out < FEWEST_UNITS {
+        return Some(format!(
+            "{held_out} held-out tasks are too few to decide: no edit can be accepted. Add more."
+        ));
+    }
+    // What it takes when the edit changes no task's outcome.
+    let advice = match stats::tasks_to_rule_out_drop(0, 0, 0, margin) {
+        Some(needed) if needed <= held_out as u64 => return None,
+        Some(needed) => format!("; that takes at least {needed}"),
+        None => String::new(),
     };
-    let warning = |path: &Path| {
-        format!(
-            "{} quotes held-out inputs, and an editor can read it. Move it into the gate's folder.",
-            path.display()
-        )
-    };
-    harness.baseline.files().filter(quotes).map(warning).collect()
+    Some(format!(
+        "{held_out} held-out tasks are too few to show that the pass rate does not drop by {margin}{advice}. Only an \
+         edit that passes more tasks can be accepted."
+    ))
 }
 
-/// Once the baseline has shown how often the finding comes up.
-pub fn rarity_warning(setup: &Setup, finding: &Target) -> Option<String> {
+fn too_few_executions(setup: &Setup) -> Option<String> {
+    let budget = ExecutionBudget::of(setup);
+    let total = budget.total_for(setup.k);
+    if total <= budget.limit {
+        return None;
+    }
+    let effect =
+        if budget.can_decide() { "fewer edits will be tried" } else { "no edit can reach a decision" };
+    Some(format!(
+        "The whole plan takes {total} executions, but max_executions is {}: {effect}.",
+        budget.limit
+    ))
+}
+
+/// A file such as the script that made the tasks gives them away. The agent may need it, so it stays in the copies.
+fn files_that_quote_held_out_tasks(harness: &Harness, suite: &TestSuite) -> Vec<String> {
+    /// Only this many tasks, evenly spread over the set, are looked for. That keeps the search quick, and a file that
+    /// gives the set away still quotes enough of them.
+    const MAX_TASKS_SOUGHT: usize = 30;
+    let held_out = &suite.gate.holdout.tasks;
+    let inputs = suite.inputs_of(held_out.iter().step_by(held_out.len().div_ceil(MAX_TASKS_SOUGHT)));
+    let mut warnings = Vec::new();
+    for path in harness.baseline.files() {
+        let content = harness.baseline.content(path).unwrap_or_default();
+        if inputs.count(content) >= QUOTES_BEYOND_CHANCE {
+            warnings.push(format!(
+                "{} quotes held-out inputs, and an editor can read it. Move it into the gate's folder.",
+                path.display()
+            ));
+        }
+    }
+    warnings
+}
+
+/// Warns when the finding is so rare on the visible tasks that too few held-out tasks are likely to show it.
+pub fn rarity_warning(setup: &Setup, finding: &TargetFinding) -> Option<String> {
     let held_out = setup.holdout_tasks.count;
     let expected = (finding.runs as usize * held_out / setup.visible_tasks.count).min(held_out);
-    (expected < FEWEST_UNITS && held_out >= FEWEST_UNITS).then(|| {
-        format!(
-            "At this rate about {expected} held-out tasks will show {}, too few to decide: it takes {FEWEST_UNITS}.",
-            finding.kind
-        )
-    })
+    // A set that is too small in any case has its own warning.
+    if expected >= FEWEST_UNITS || held_out < FEWEST_UNITS {
+        return None;
+    }
+    Some(format!(
+        "At this rate about {expected} held-out tasks will show {}, too few to decide: it takes {FEWEST_UNITS}.",
+        finding.kind
+    ))
 }

@@ -6,14 +6,17 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
+use tracing::info;
 
-use super::{Edit, Refusal, patch};
+use super::brief::write_brief;
+use super::editor::{Edit, EditFailure, EditRequest, Editor, EditorReply};
+use super::patch;
+use crate::improve::evidence::SearchMode;
+use crate::improve::exec::{HarnessCopy, ProcessFailure, Supervisor, describe_failure, stdout_excerpt};
 use crate::improve::harness::{
-    Entry, Exam, Harness, Ignored, MAX_FILES, QUOTES_BEYOND_CHANCE, Snapshot, digest, walk,
+    FileEntry, GitIgnore, Harness, HarnessFiles, MAX_FILES, QUOTES_BEYOND_CHANCE, TestSuite, digest, walk,
 };
-use crate::improve::process::{Fault, Supervisor};
-use crate::improve::runner::{ending, failure};
-use crate::improve::workspace::Copy;
+use crate::improve::traces::TraceReader;
 
 /// All the files that one edit changes may hold this much.
 const MAX_EDIT_BYTES: u64 = 8 << 20;
@@ -22,13 +25,28 @@ pub struct CommandEditor<'a> {
     pub line: &'a str,
     pub timeout: Duration,
     pub harness: &'a Harness,
-    pub exam: &'a Exam,
+    pub suite: &'a TestSuite,
     pub supervisor: &'a Supervisor,
+    pub traces: &'a TraceReader,
+    pub mode: SearchMode,
+    /// How many edits will be asked for.
+    pub edits: usize,
+}
+
+impl Editor for CommandEditor<'_> {
+    fn edit(&self, request: &EditRequest) -> Result<EditorReply> {
+        let brief = write_brief(request, self.mode, self.harness, &self.suite.visible, self.traces)?;
+        info!("Asking the editor for edit {} of {}.", request.number, self.edits);
+        match self.run(&request.start.version.files, &brief)? {
+            Ok(edit) => Ok(EditorReply::Edit(edit)),
+            Err(failure) => Ok(EditorReply::Failure(failure)),
+        }
+    }
 }
 
 impl CommandEditor<'_> {
-    pub fn edit(&self, start: &Snapshot, brief: &str) -> Result<Result<Edit, Refusal>> {
-        let copy = Copy::new(self.harness, start)?;
+    fn run(&self, start: &HarnessFiles, brief: &str) -> Result<Result<Edit, EditFailure>> {
+        let copy = HarnessCopy::new(self.harness, start)?;
         let originals = self.originals();
         let mut command = copy.command("sh");
         command.args(["-c", self.line]);
@@ -42,18 +60,21 @@ impl CommandEditor<'_> {
                 "changed the original {}, which is outside its copy and so outside `editable`",
                 path.display()
             );
-            return Ok(Err(Refusal::Invalid(what)));
+            return Ok(Err(EditFailure::Invalid(what)));
         }
         let version = self.read_back(start, &copy.folder);
-        Ok(match (version, failure(self.harness, &finished)) {
-            (Err(invalid @ Refusal::Invalid(_)), _) => Err(invalid),
-            (_, Some(why)) if matches!(finished.fault, Some(Fault::Timeout(_))) => {
-                Err(Refusal::Failed(format!("needs a longer --editor-timeout, or hung: it {why}")))
+        Ok(match (version, describe_failure(&finished, &self.harness.secrets)) {
+            (Err(invalid @ EditFailure::Invalid(_)), _) => Err(invalid),
+            (_, Some(why)) if matches!(finished.failure, Some(ProcessFailure::Timeout(_))) => {
+                Err(EditFailure::Failed(format!("needs a longer --editor-timeout, or hung: it {why}")))
             }
-            (_, Some(why)) => Err(Refusal::Failed(why)),
+            (_, Some(why)) => Err(EditFailure::Failed(why)),
             (version, None) => version.and_then(|version| self.screen(start, version)).map(|version| {
-                let said = ending(self.harness, &finished.stdout, 4000);
-                Edit { summary: said.lines().last().unwrap_or_default().chars().take(200).collect(), version }
+                let said = stdout_excerpt(&finished.stdout, &self.harness.secrets);
+                Edit {
+                    summary: said.lines().last().unwrap_or_default().chars().take(200).collect(),
+                    files: version,
+                }
             }),
         })
     }
@@ -77,28 +98,31 @@ impl CommandEditor<'_> {
     }
 
     /// The version that a patch of the editor's changes would give.
-    fn read_back(&self, start: &Snapshot, folder: &Path) -> Result<Snapshot, Refusal> {
-        let changed = changed_paths(start, folder, Ignored::under(&self.harness.root))
-            .map_err(|error| Refusal::Failed(format!("left a copy that cannot be read: {error:#}")))?;
+    fn read_back(&self, start: &HarnessFiles, folder: &Path) -> Result<HarnessFiles, EditFailure> {
+        let changed = changed_paths(start, folder, GitIgnore::under(&self.harness.root))
+            .map_err(|error| EditFailure::Failed(format!("left a copy that cannot be read: {error:#}")))?;
         for (path, file) in &changed {
-            let was_link = matches!(start.entries.get(path), Some(Entry::Link(_)));
+            let was_link = matches!(start.entries.get(path), Some(FileEntry::Link(_)));
             if !self.harness.may_edit(path) {
-                return Err(Refusal::Invalid(format!(
+                return Err(EditFailure::Invalid(format!(
                     "changed {}, which is outside `editable`",
                     path.display()
                 )));
             } else if was_link || file.as_ref().is_some_and(Metadata::is_symlink) {
                 let what =
                     format!("changed {} as a symlink, which can lead outside `editable`", path.display());
-                return Err(Refusal::Invalid(what));
+                return Err(EditFailure::Invalid(what));
             }
         }
         if changed.iter().flat_map(|(_, file)| file).map(Metadata::len).sum::<u64>() > MAX_EDIT_BYTES {
-            return Err(Refusal::Failed(format!("changed files of more than {} MiB", MAX_EDIT_BYTES >> 20)));
+            return Err(EditFailure::Failed(format!(
+                "changed files of more than {} MiB",
+                MAX_EDIT_BYTES >> 20
+            )));
         }
         let mut version = start.clone();
         for (path, file) in changed {
-            let unfit = |why: &str| Refusal::Failed(format!("changed {}, but {why}", path.display()));
+            let unfit = |why: &str| EditFailure::Failed(format!("changed {}, but {why}", path.display()));
             let content = match file {
                 Some(file) if file.is_file() => {
                     Some(fs::read(folder.join(&path)).map_err(|e| unfit(&e.to_string()))?)
@@ -120,12 +144,12 @@ impl CommandEditor<'_> {
     }
 
     /// Refuses an edit that holds what the editor should not have had.
-    fn screen(&self, start: &Snapshot, version: Snapshot) -> Result<Snapshot, Refusal> {
+    fn screen(&self, start: &HarnessFiles, version: HarnessFiles) -> Result<HarnessFiles, EditFailure> {
         let patch = patch::between(start, &version);
         let (added, removed) = (patch::lines(&patch, '+'), patch::lines(&patch, '-'));
-        let quoted = self.exam.held_out_in(&added).saturating_sub(self.exam.held_out_in(&removed));
+        let quoted = self.suite.held_out_in(&added).saturating_sub(self.suite.held_out_in(&removed));
         if quoted >= QUOTES_BEYOND_CHANCE {
-            return Err(Refusal::Invalid(format!(
+            return Err(EditFailure::Invalid(format!(
                 "wrote the inputs of {quoted} held-out tasks into the harness"
             )));
         }
@@ -136,7 +160,7 @@ impl CommandEditor<'_> {
             .iter()
             .any(|secret| added.contains(secret) && !removed.contains(secret))
         {
-            return Err(Refusal::Failed(
+            return Err(EditFailure::Failed(
                 "wrote a secret from .env or the environment into the harness".into(),
             ));
         }
@@ -146,12 +170,16 @@ impl CommandEditor<'_> {
 
 /// The paths that differ from `start`, each with what is there now. New files that git would ignore do not count.
 fn changed_paths(
-    start: &Snapshot,
+    start: &HarnessFiles,
     folder: &Path,
-    mut ignored: Ignored,
+    mut ignored: GitIgnore,
 ) -> Result<Vec<(PathBuf, Option<Metadata>)>> {
-    let mut missing: BTreeSet<&PathBuf> =
-        start.entries.iter().filter(|(_, entry)| **entry != Entry::Folder).map(|(path, _)| path).collect();
+    let mut missing: BTreeSet<&PathBuf> = start
+        .entries
+        .iter()
+        .filter(|(_, entry)| **entry != FileEntry::Folder)
+        .map(|(path, _)| path)
+        .collect();
     let mut changed = Vec::new();
     walk(folder, |path, file| {
         let known = start.entries.get(path);
@@ -164,11 +192,11 @@ fn changed_paths(
         }
         missing.remove(&path.to_owned());
         let is_same = match known {
-            Some(Entry::Link(target)) => fs::read_link(folder.join(path)).is_ok_and(|now| now == *target),
-            Some(entry @ Entry::File { content, .. })
+            Some(FileEntry::Link(target)) => fs::read_link(folder.join(path)).is_ok_and(|now| now == *target),
+            Some(entry @ FileEntry::File { content, .. })
                 if file.is_file() && file.len() == content.len() as u64 =>
             {
-                Entry::read_file(&folder.join(path))? == *entry
+                FileEntry::read_file(&folder.join(path))? == *entry
             }
             _ => false,
         };
@@ -189,12 +217,12 @@ fn ignores_itself(folder: &Path) -> bool {
     is_small_file && fs::read_to_string(rules).is_ok_and(|rules| rules.lines().any(|rule| rule == "*"))
 }
 
-fn check_patchable(baseline: &Snapshot, path: &Path, content: Option<&[u8]>) -> Result<(), &'static str> {
+fn check_patchable(baseline: &HarnessFiles, path: &Path, content: Option<&[u8]>) -> Result<(), &'static str> {
     let is_text = |content: &[u8]| std::str::from_utf8(content).is_ok_and(|text| !text.contains('\0'));
     let is_plain = |name: &str| {
         !name.contains(|c: char| c.is_control() || c == '"' || c == '\\') && !name.ends_with(' ')
     };
-    let swaps_a_folder = baseline.entries.get(path) == Some(&Entry::Folder)
+    let swaps_a_folder = baseline.entries.get(path) == Some(&FileEntry::Folder)
         || path.ancestors().skip(1).any(|above| baseline.content(above).is_some());
     if !baseline.content(path).into_iter().chain(content).all(is_text) {
         Err("a patch can carry only UTF-8 text")

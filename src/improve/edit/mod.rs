@@ -1,23 +1,13 @@
-//! Editors: the built-in recipes, and a command of the user's with its brief.
+//! Which finding to mend, and the editors: the built-in recipes, and a command of the user's with its brief.
 
 mod brief;
 mod command;
+mod editor;
 pub mod patch;
 mod recipes;
-mod settings;
+mod selector;
 
-pub use self::{brief::*, command::*, recipes::*, settings::Settings};
-use super::harness::Snapshot;
-
-pub struct Edit {
-    pub summary: String,
-    pub version: Snapshot,
-}
-
-/// Why an editor's call gave no edit.
-pub enum Refusal {
-    /// It costs this attempt.
-    Failed(String),
-    /// The editor broke the rules, and nothing that follows could be trusted.
-    Invalid(String),
-}
+pub use self::command::CommandEditor;
+pub use self::editor::{Edit, EditFailure, EditRequest, Editor, EditorReply};
+pub use self::recipes::{Recipe, RecipeEditor};
+pub use self::selector::FindingSelector;

@@ -8,12 +8,12 @@ use std::path::Path;
 
 use similar::{Algorithm, ChangeTag};
 
-use crate::improve::harness::Snapshot;
+use crate::improve::harness::HarnessFiles;
 
 const CONTEXT_LINES: usize = 3;
 
 /// The changed files must be UTF-8 text.
-pub fn between(old: &Snapshot, new: &Snapshot) -> String {
+pub fn between(old: &HarnessFiles, new: &HarnessFiles) -> String {
     let mut patch = String::new();
     for path in old.changes(new) {
         let (old, new) = (old.content(path), new.content(path));
@@ -75,8 +75,8 @@ mod tests {
 
     use super::*;
 
-    fn version(random: &mut impl Rng) -> Snapshot {
-        let mut version = Snapshot::default();
+    fn version(random: &mut impl Rng) -> HarnessFiles {
+        let mut version = HarnessFiles::default();
         for name in ["a.txt", "deep/b c.md", "é.toml"] {
             let pieces = ["x\n", "x\n", "x\n", "x\n", "y\r\n", "-- z\n", "\n", "w\r", "v"];
             let lines = (0..random.random_range(1..30)).map(|_| pieces[random.random_range(0..pieces.len())]);

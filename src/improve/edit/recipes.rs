@@ -2,19 +2,36 @@
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::Edit;
-use super::settings::{Settings, newline};
+use super::editor::{Edit, EditRequest, Editor, EditorReply};
 use crate::config::{Surface, Surfaces};
-use crate::improve::harness::{Harness, relative};
+use crate::improve::gate::tool_of;
+use crate::improve::harness::{Harness, SurfaceFile, newline, relative};
+
+/// Every edit starts from the baseline, since a recipe's edits are alternatives to each other.
+pub struct RecipeEditor<'a> {
+    pub harness: &'a Harness,
+}
+
+impl Editor for RecipeEditor<'_> {
+    fn edit(&self, request: &EditRequest) -> Result<EditorReply> {
+        let target = request.target;
+        let recipe =
+            Recipe::for_finding(&self.harness.config.surfaces, &target.kind, target.subject.as_deref())?;
+        match recipe.edit(self.harness, request.number)? {
+            Some(edit) => Ok(EditorReply::Edit(edit)),
+            None => Ok(EditorReply::NoMoreEdits),
+        }
+    }
+}
 
 pub struct Recipe<'a> {
-    turn: Turn,
+    adjustment: Adjustment,
     surface: &'a Surface,
     tool: Option<String>,
 }
 
 #[derive(Clone, Copy)]
-enum Turn {
+enum Adjustment {
     Cap,
     Timeout,
     /// Wordings to try in turn. They hold nothing that TOML, YAML or JSON would need escaped.
@@ -41,16 +58,16 @@ const AFTER_HANDOFFS: &[&str] =
     &["Never hand work back to the agent that handed it to you. Stop and say what is missing."];
 
 /// The turns that address a kind of finding, best first, each with the name of the surface that it needs.
-fn turns(kind: &str) -> &'static [(Turn, &'static str)] {
+fn turns(kind: &str) -> &'static [(Adjustment, &'static str)] {
     match kind {
         "repeated-empty-retrieval" => {
-            &[(Turn::Cap, "max_empty_retrievals"), (Turn::StopRule(AFTER_EMPTY), "instructions")]
+            &[(Adjustment::Cap, "max_empty_retrievals"), (Adjustment::StopRule(AFTER_EMPTY), "instructions")]
         }
-        "tool-timeout" => &[(Turn::Timeout, "tool_timeout")],
-        "call-loop" => &[(Turn::StopRule(AFTER_LOOP), "instructions")],
-        "tool-error" | "unrecovered-error" => &[(Turn::StopRule(AFTER_ERRORS), "instructions")],
-        "access-denied-retry" => &[(Turn::StopRule(AFTER_REFUSAL), "instructions")],
-        "handoff-loop" => &[(Turn::StopRule(AFTER_HANDOFFS), "instructions")],
+        "tool-timeout" => &[(Adjustment::Timeout, "tool_timeout")],
+        "call-loop" => &[(Adjustment::StopRule(AFTER_LOOP), "instructions")],
+        "tool-error" | "unrecovered-error" => &[(Adjustment::StopRule(AFTER_ERRORS), "instructions")],
+        "access-denied-retry" => &[(Adjustment::StopRule(AFTER_REFUSAL), "instructions")],
+        "handoff-loop" => &[(Adjustment::StopRule(AFTER_HANDOFFS), "instructions")],
         _ => &[],
     }
 }
@@ -58,14 +75,14 @@ fn turns(kind: &str) -> &'static [(Turn, &'static str)] {
 impl<'a> Recipe<'a> {
     /// An error says what would make an edit possible.
     pub fn for_finding(surfaces: &'a Surfaces, kind: &str, subject: Option<&str>) -> Result<Self> {
-        for &(turn, _) in turns(kind) {
-            let surface = match turn {
-                Turn::Cap => &surfaces.max_empty_retrievals,
-                Turn::Timeout => &surfaces.tool_timeout,
-                Turn::StopRule(_) => &surfaces.instructions,
+        for &(adjustment, _) in turns(kind) {
+            let surface = match adjustment {
+                Adjustment::Cap => &surfaces.max_empty_retrievals,
+                Adjustment::Timeout => &surfaces.tool_timeout,
+                Adjustment::StopRule(_) => &surfaces.instructions,
             };
             if let Some(surface) = surface {
-                return Ok(Self { turn, surface, tool: tool_of(subject).map(str::to_owned) });
+                return Ok(Self { adjustment, surface, tool: tool_of(subject).map(str::to_owned) });
             }
         }
         match turns(kind).first() {
@@ -80,10 +97,10 @@ impl<'a> Recipe<'a> {
 
     /// The one edit to suggest when none can be tried. A cap should leave one retry, unless it does so already.
     pub fn suggestion(&self, harness: &Harness) -> Result<Option<Edit>> {
-        let numbers = if matches!(self.turn, Turn::Cap) { [2, 1] } else { [1, 2] };
+        let numbers = if matches!(self.adjustment, Adjustment::Cap) { [2, 1] } else { [1, 2] };
         let edits =
             numbers.into_iter().map(|number| self.edit(harness, number)).collect::<Result<Vec<_>>>()?;
-        Ok(edits.into_iter().flatten().find(|edit| edit.version != harness.baseline))
+        Ok(edits.into_iter().flatten().find(|edit| edit.files != harness.baseline))
     }
 
     /// The recipe's edit of the baseline with this number, from 1; `None` when it has no more.
@@ -101,18 +118,18 @@ impl<'a> Recipe<'a> {
         Ok(edit.map(|(summary, text)| {
             let mut version = harness.baseline.clone();
             version.set(&file, text.as_bytes());
-            Edit { summary, version }
+            Edit { summary, files: version }
         }))
     }
 
     fn rewrite(&self, text: &str, number: usize) -> Result<Option<(String, String)>> {
         let key = self.surface.key_for(self.tool.as_deref());
-        let settings = || Settings::parse(&self.surface.file, text);
-        let Turn::StopRule(wordings) = self.turn else {
+        let settings = || SurfaceFile::parse(&self.surface.file, text);
+        let Adjustment::StopRule(wordings) = self.adjustment else {
             let key = key.context("its surface needs a `key`")?;
             let mut value = number as f64;
             let text = settings()?.with_number(&key, |old| {
-                if matches!(self.turn, Turn::Timeout) {
+                if matches!(self.adjustment, Adjustment::Timeout) {
                     let old =
                         old.filter(|old| *old > 0.0).with_context(|| format!("{key} sets no timeout"))?;
                     value = old * value.min(32.0).exp2();
@@ -138,12 +155,4 @@ impl<'a> Recipe<'a> {
         };
         Ok(Some((format!("add the rule: {rule}"), text)))
     }
-}
-
-/// The tool that a finding is about. Its name comes from a trace and may be a model's invention, so only a plain
-/// one is written into a harness.
-pub fn tool_of(subject: Option<&str>) -> Option<&str> {
-    let name = subject?.split(": ").next()?;
-    let is_plain = name.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c));
-    (is_plain && (1..=64).contains(&name.len())).then_some(name)
 }

@@ -5,63 +5,77 @@ use std::collections::{BTreeMap, HashSet};
 use anyhow::Result;
 use serde_json::Value;
 
-use super::{Target, Version};
+use super::record::VersionDescription;
+use crate::analysis::Summary;
 use crate::config::Surface;
-use crate::improve::edit::{Settings, tool_of};
-use crate::improve::harness::{Harness, Snapshot, names_a_secret, relative};
-use crate::improve::search::Round;
-use crate::query::Query;
-use crate::run::contents;
+use crate::improve::gate::{TargetFinding, VisibleRuns, tool_of};
+use crate::improve::harness::{Harness, HarnessFiles, SurfaceFile, names_a_secret, relative};
+use crate::improve::traces::TraceReader;
 
 /// An agent that offers other tools in every run would otherwise fill the record.
 const MAX_SCHEMA_SETS: usize = 8;
 
-pub fn describe(round: &Round, harness: &Harness, target: &Target, query: &Query) -> Result<Version> {
-    let mut seen = HashSet::new();
-    let offering =
-        round.runs.iter().filter(|run| run.totals.system.tool_schemas.is_some_and(|it| seen.insert(it)));
-    let mut schemas = Vec::new();
-    for run in offering.take(MAX_SCHEMA_SETS) {
-        let detail = query.run(&run.totals.run_id())?;
-        if let Some(text) =
-            detail.and_then(|detail| contents(&detail.run, &detail.records, &query.normaliser).tool_schemas)
-        {
-            let tools = match serde_json::from_str(&text).unwrap_or(Value::String(text)) {
-                Value::Array(tools) => tools,
-                other => vec![other],
-            };
-            let new: Vec<Value> = tools.into_iter().filter(|tool| !schemas.contains(tool)).collect();
-            schemas.extend(new);
-        }
-    }
+pub fn describe_version(
+    visible: &VisibleRuns,
+    harness: &Harness,
+    target: &TargetFinding,
+    traces: &TraceReader,
+) -> Result<VersionDescription> {
+    let files = &visible.version.files;
     let surfaces = &harness.config.surfaces;
-    let files = &round.contender.files;
-    let settings = [&surfaces.max_empty_retrievals, &surfaces.tool_timeout].into_iter().flatten();
-    Ok(Version {
-        harness_version: round.contender.version.clone(),
+    let mut settings = BTreeMap::new();
+    for surface in surfaces.max_empty_retrievals.iter().chain(&surfaces.tool_timeout) {
+        settings.extend(settings_near(surface, files, harness, target).unwrap_or_default());
+    }
+    let schemas = tool_schemas(&visible.runs, traces)?;
+    let model_uses = visible.runs.iter().flat_map(|run| &run.totals.models);
+    Ok(VersionDescription {
+        harness_version: visible.version.id.clone(),
         digest: files.digest(),
-        models: round
-            .runs
-            .iter()
-            .flat_map(|run| &run.totals.models)
-            .filter_map(|used| used.model.clone())
-            .collect(),
-        tool_schemas: (!schemas.is_empty()).then_some(schemas),
-        settings: settings.filter_map(|surface| around(surface, files, harness, target)).flatten().collect(),
-        visible: round.score,
+        models: model_uses.filter_map(|used| used.model.clone()).collect(),
+        tool_schemas: if schemas.is_empty() { None } else { Some(schemas) },
+        settings,
+        visible: visible.performance,
     })
 }
 
-/// `None` when the file or its key is gone, which an editor is free to bring about.
-fn around(
+/// The schemas of the tools that these runs offered to the model. It reads one run for each distinct set of them.
+fn tool_schemas(runs: &[Summary], traces: &TraceReader) -> Result<Vec<Value>> {
+    let mut seen_sets = HashSet::new();
+    let mut schemas = Vec::new();
+    for run in runs {
+        if seen_sets.len() == MAX_SCHEMA_SETS {
+            break;
+        }
+        let Some(set_digest) = run.totals.system.tool_schemas else { continue };
+        if !seen_sets.insert(set_digest) {
+            continue;
+        }
+        let Some((_, contents)) = traces.run_with_contents(&run.totals.run_id())? else { continue };
+        let Some(text) = contents.tool_schemas else { continue };
+        let mut tools = match serde_json::from_str(&text) {
+            Ok(Value::Array(tools)) => tools,
+            Ok(tool) => vec![tool],
+            Err(_) => vec![Value::String(text)],
+        };
+        tools.retain(|tool| !schemas.contains(tool));
+        schemas.extend(tools);
+    }
+    Ok(schemas)
+}
+
+/// The surface's value and the others in its table, without secrets. `None` when the file is gone or cannot be
+/// parsed: an editor is free to remove it.
+fn settings_near(
     surface: &Surface,
-    files: &Snapshot,
+    files: &HarnessFiles,
     harness: &Harness,
-    target: &Target,
+    target: &TargetFinding,
 ) -> Option<BTreeMap<String, String>> {
-    let text = std::str::from_utf8(files.content(&relative(&surface.file).ok()?)?).ok()?;
+    let path = relative(&surface.file).ok()?;
+    let text = std::str::from_utf8(files.content(&path)?).ok()?;
     let key = surface.key_for(tool_of(target.subject.as_deref()))?;
-    let settings = Settings::parse(&surface.file, text).ok()?;
-    let shown = settings.around(&key).filter(|(key, _)| !names_a_secret(key));
+    let file = SurfaceFile::parse(&surface.file, text).ok()?;
+    let shown = file.around(&key).filter(|(key, _)| !names_a_secret(key));
     Some(shown.map(|(key, value)| (key.to_owned(), harness.secrets.hide(value))).collect())
 }

@@ -2,23 +2,27 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use anyhow::{Context, Result};
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use crate::improve::git::Revision;
-use crate::improve::harness::{Rule, Secrets};
+use crate::config::Config;
+use crate::improve::exec::Execution;
+use crate::improve::gate::{Performance, TargetFinding};
+use crate::improve::harness::{GateRule, Revision, Secrets};
 use crate::text::Name;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Record {
+pub struct EvidenceRecord {
     pub setup: Setup,
-    pub finding: Target,
-    pub baseline: Version,
+    pub finding: TargetFinding,
+    pub baseline: VersionDescription,
     /// The edit that was chosen on the visible tasks.
-    pub candidate: Option<Version>,
+    pub candidate: Option<VersionDescription>,
     pub attempts: Vec<Attempt>,
     pub executions: Vec<Execution>,
-    pub halt: Option<Halt>,
+    #[serde(rename = "halt")]
+    pub early_stop: Option<EarlyStop>,
     pub warnings: Vec<String>,
 }
 
@@ -30,7 +34,7 @@ pub struct Setup {
     pub revision: Option<Revision>,
     /// `None` for the built-in recipes.
     pub editor: Option<String>,
-    pub mode: Mode,
+    pub mode: SearchMode,
     pub k: usize,
     pub trials: usize,
     pub gate: GateUsed,
@@ -44,7 +48,7 @@ pub struct Setup {
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
-pub enum Mode {
+pub enum SearchMode {
     /// Each edit starts from the baseline
     #[default]
     Parallel,
@@ -55,7 +59,7 @@ pub enum Mode {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct GateUsed {
     pub digest: String,
-    pub rule: Rule,
+    pub rule: GateRule,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -64,22 +68,8 @@ pub struct TasksUsed {
     pub count: usize,
 }
 
-/// The finding to mend, as the baseline showed it on the visible tasks.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Target {
-    pub id: Name,
-    pub kind: Name,
-    pub agent: Name,
-    pub subject: Option<Name>,
-    pub runs: u64,
-    pub eligible_runs: u64,
-    pub occurrences: u64,
-    pub description: String,
-    pub suggested_edit: String,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Version {
+pub struct VersionDescription {
     pub harness_version: String,
     pub digest: String,
     pub models: BTreeSet<Name>,
@@ -87,14 +77,7 @@ pub struct Version {
     pub tool_schemas: Option<Vec<serde_json::Value>>,
     /// The retrieval and timeout surfaces and the settings beside them, as written.
     pub settings: BTreeMap<String, String>,
-    pub visible: Score,
-}
-
-/// How a version did on the visible tasks.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub struct Score {
-    pub pass_rate: f64,
-    pub occurrences_per_run: f64,
+    pub visible: Performance,
 }
 
 /// One call of the editor. It holds nothing about the held-out tasks, since later briefs carry it.
@@ -102,18 +85,18 @@ pub struct Score {
 pub struct Attempt {
     pub number: usize,
     pub summary: String,
-    pub status: Status,
+    pub status: AttemptStatus,
     /// How it went, in words.
     pub result: String,
     pub harness_version: Option<String>,
-    pub visible: Option<Score>,
+    pub visible: Option<Performance>,
     /// Against the baseline.
     pub patch: String,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Status {
+pub enum AttemptStatus {
     Chosen,
     Helped,
     DidNotHelp,
@@ -122,24 +105,10 @@ pub enum Status {
     Invalid,
 }
 
-/// One run of the agent on one task, as the runner saw it.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Execution {
-    pub run_id: String,
-    pub task_id: String,
-    pub held_out: bool,
-    pub must_pass: bool,
-    pub harness_version: String,
-    pub passed: bool,
-    pub duration_ms: f64,
-    /// Why it crashed, with the end of its standard error; `None` when it gave an answer, right or wrong.
-    pub error: Option<String>,
-}
-
 /// Why the work ended before the gate could judge.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Halt {
+pub enum EarlyStop {
     Invalid(String),
     OutOfExecutions,
 }
@@ -153,9 +122,11 @@ impl Attempt {
     }
 }
 
-impl Target {
-    /// `call-loop (search)`
-    pub fn label(&self) -> String {
-        self.subject.as_ref().map_or(self.kind.to_string(), |subject| format!("{} ({subject})", self.kind))
+impl Setup {
+    /// The settings with which the evidence's traces are read.
+    pub fn config(&self) -> Result<Config> {
+        let config: Config =
+            toml::from_str(&self.analysis_settings).context("cannot use the recorded settings")?;
+        Ok(config.for_executions())
     }
 }

@@ -7,8 +7,11 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use tracing::warn;
 
-use super::{ANCHOR, DECISION, PATCH, RECORD, Record, Render, SUMS, derive, digests, store_location};
-use crate::improve::decision::Verdict;
+use super::checksums::{file_digests, format_sums};
+use super::decision::GateOutcome;
+use super::folder::{RenderFiles, derive_files};
+use super::layout::{ANCHOR, DECISION, PATCH, RECORD, SUMS, store_location};
+use super::record::EvidenceRecord;
 use crate::improve::harness::digest;
 use crate::store::Store;
 
@@ -17,12 +20,12 @@ pub struct Verification {
     /// Empty when the evidence holds.
     pub problems: Vec<String>,
     /// As recomputed; `None` when the evidence is too damaged for that.
-    pub decision: Option<Verdict>,
+    pub decision: Option<GateOutcome>,
     pub seal: String,
     pub files: usize,
 }
 
-pub fn verify(folder: &Path, wanted_seal: Option<&str>, render: Render) -> Result<Verification> {
+pub fn verify(folder: &Path, wanted_seal: Option<&str>, render: RenderFiles) -> Result<Verification> {
     ensure!(
         [DECISION, RECORD, SUMS].iter().any(|name| folder.join(name).exists()),
         "{} holds no evidence; name the folder that `improve --out` or `demo` wrote",
@@ -32,7 +35,7 @@ pub fn verify(folder: &Path, wanted_seal: Option<&str>, render: Render) -> Resul
         wanted_seal.is_none_or(|seal| seal.trim().len() == digest("").len()),
         "give --seal the whole seal, all 64 digits"
     );
-    let found = digests(folder)?;
+    let found = file_digests(folder)?;
     let sums = fs::read(folder.join(SUMS)).ok();
     let mut problems = match &sums {
         Some(sums) => differences(&String::from_utf8_lossy(sums), &found),
@@ -63,23 +66,24 @@ fn differences(sums: &str, found: &BTreeMap<String, String>) -> Vec<String> {
         (Some(was), Some(is)) => (was != is).then(|| format!("{name} was changed")),
     };
     let mut problems: Vec<String> = names.into_iter().filter_map(difference).collect();
-    if problems.is_empty() && sums != super::sums(found) {
+    if problems.is_empty() && sums != format_sums(found) {
         problems.push(format!("{SUMS} was changed"));
     }
     problems
 }
 
 /// Catches a change whose digests were brought up to date.
-fn recompute(folder: &Path, render: Render, problems: &mut Vec<String>) -> Result<Verdict> {
+fn recompute(folder: &Path, render: RenderFiles, problems: &mut Vec<String>) -> Result<GateOutcome> {
     let read =
         |name: &str| fs::read_to_string(folder.join(name)).with_context(|| format!("cannot read {name}"));
     let text = read(RECORD)?;
-    let record: Record = serde_json::from_str(&text).with_context(|| format!("cannot use {RECORD}"))?;
+    let record: EvidenceRecord =
+        serde_json::from_str(&text).with_context(|| format!("cannot use {RECORD}"))?;
     let store = Store::open(&store_location(folder)?)?;
     if store.notes::<String>(ANCHOR)? != [digest(&text)] {
         problems.push(format!("{RECORD} was changed: it is not the record that the store was closed with"));
     }
-    let (decision, mut files) = derive(&record, &store, render)?;
+    let (decision, mut files) = derive_files(&record, &store, render)?;
     let stated: serde_json::Value = serde_json::from_str(&read(DECISION)?)?;
     if stated["decision"] != decision.decision.name() {
         let (stated, derived) = (&stated["decision"], decision.decision.name());

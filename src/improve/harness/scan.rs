@@ -4,18 +4,20 @@ use std::collections::{BTreeMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use ignore::{IncrementalIgnore, WalkBuilder};
 
-use super::{Entry, Gate, Snapshot};
-use crate::improve::git;
+use super::files::{FileEntry, HarnessFiles};
+use super::gate_file::Gate;
+use super::git;
+use super::paths::{is_env_file, walk};
 
 pub const MAX_FILES: usize = 50_000;
 pub const MAX_BYTES: u64 = 1 << 30;
 
 #[derive(Default)]
-pub struct Scan {
-    pub snapshot: Snapshot,
+pub struct FolderScan {
+    pub snapshot: HarnessFiles,
     /// `.env` files, virtual environments and links to outside folders: the agent needs them, and no editor gets them.
     pub linked: Vec<PathBuf>,
     /// Links to outside files. The copy holds their content, so that nothing is written through them.
@@ -25,13 +27,13 @@ pub struct Scan {
 }
 
 /// Git's view of which paths do not belong to the harness.
-pub struct Ignored {
+pub struct GitIgnore {
     rules: IncrementalIgnore,
     /// The files that git tracks, whatever its rules say, and the folders above them.
     tracked: HashSet<PathBuf>,
 }
 
-impl Ignored {
+impl GitIgnore {
     pub fn under(root: &Path) -> Self {
         let in_repository = root.ancestors().any(|folder| folder.join(".git").exists());
         let mut rules = WalkBuilder::new(root);
@@ -55,31 +57,11 @@ impl Ignored {
     }
 }
 
-/// Calls `visit` with the path and metadata of all that lies under `root`, in order and following no link.
-/// It enters a folder when `visit` returns true.
-pub fn walk(root: &Path, mut visit: impl FnMut(&Path, &fs::Metadata) -> Result<bool>) -> Result<()> {
-    let mut folders = vec![PathBuf::new()];
-    while let Some(folder) = folders.pop() {
-        let unreadable = || format!("cannot list {}", root.join(&folder).display());
-        let entries = fs::read_dir(root.join(&folder)).and_then(Iterator::collect::<Result<Vec<_>, _>>);
-        let mut entries = entries.with_context(unreadable)?;
-        entries.sort_by_key(fs::DirEntry::file_name);
-        for entry in entries {
-            let (path, metadata) =
-                (folder.join(entry.file_name()), entry.metadata().with_context(unreadable)?);
-            if visit(&path, &metadata)? && metadata.is_dir() {
-                folders.push(path);
-            }
-        }
-    }
-    Ok(())
-}
-
-impl Scan {
+impl FolderScan {
     /// `skipped` are paths from `root` that stay out, with all below them.
     pub fn of(root: &Path, skipped: &[PathBuf], gate: Option<&Gate>) -> Result<Self> {
         let mut scan = Self::default();
-        let mut ignored = Ignored::under(root);
+        let mut ignored = GitIgnore::under(root);
         let mut sizes = Vec::new();
         walk(root, |path, metadata| {
             let full = root.join(path);
@@ -93,7 +75,7 @@ impl Scan {
                 return Ok(false);
             }
             if metadata.is_dir() {
-                scan.snapshot.entries.insert(path.into(), Entry::Folder);
+                scan.snapshot.entries.insert(path.into(), FileEntry::Folder);
             } else if metadata.is_file() {
                 sizes.push((path.to_owned(), metadata.len()));
             } else if let Some(target) = fs::canonicalize(&full).ok().filter(|_| metadata.is_symlink()) {
@@ -105,8 +87,8 @@ impl Scan {
         let held_out: HashSet<&[u8]> =
             gate.iter().flat_map(|gate| &gate.holdout.tasks).map(|task| task.line.as_bytes()).collect();
         for (path, _) in sizes {
-            let entry = Entry::read_file(&root.join(&path))?;
-            let Entry::File { content, .. } = &entry else { continue };
+            let entry = FileEntry::read_file(&root.join(&path))?;
+            let FileEntry::File { content, .. } = &entry else { continue };
             let is_gate =
                 gate.is_some_and(|gate| gate.files[..2].iter().any(|(_, file)| **file == **content));
             if is_gate
@@ -124,7 +106,7 @@ impl Scan {
     fn add_link(&mut self, root: &Path, path: &Path, target: &Path) -> Option<(PathBuf, u64)> {
         if let Ok(inside) = target.strip_prefix(root) {
             let up: PathBuf = path.components().skip(1).map(|_| "..").collect();
-            self.snapshot.entries.insert(path.into(), Entry::Link(Path::new(".").join(up).join(inside)));
+            self.snapshot.entries.insert(path.into(), FileEntry::Link(Path::new(".").join(up).join(inside)));
         } else if target.is_file() {
             self.borrowed.push(path.into());
             return Some((path.into(), fs::metadata(target).ok()?.len()));
@@ -139,12 +121,6 @@ impl Scan {
 fn holds_traces(folder: &Path) -> bool {
     let holds = |name: &str| folder.join(name).exists();
     holds("tracemend-store.json") || holds("decision.json") && holds("change.patch")
-}
-
-pub fn is_env_file(path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let is_template = [".example", ".sample", ".template", ".dist"].iter().any(|end| name.ends_with(end));
-    (name == ".env" || name == ".envrc" || name.starts_with(".env.")) && !is_template
 }
 
 fn check_size(files: &[(PathBuf, u64)]) -> Result<()> {

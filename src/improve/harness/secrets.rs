@@ -6,7 +6,8 @@ use std::sync::LazyLock;
 use anyhow::Result;
 use regex::Regex;
 
-use super::{as_in_json, is_env_file};
+use super::encode::as_in_json;
+use super::paths::is_env_file;
 use crate::config::Privacy;
 use crate::dialect::DigestKey;
 use crate::ingest::TextMasker;

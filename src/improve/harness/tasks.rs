@@ -7,7 +7,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::digest;
+use super::encode::digest;
 
 #[derive(Debug, Clone)]
 pub struct TaskSet {
@@ -138,7 +138,7 @@ impl Task {
     }
 
     /// The input without differences of spacing or key order, to tell when two tasks are one.
-    pub fn essence(&self) -> String {
+    pub fn normalised_input(&self) -> String {
         match serde_json::from_str::<Value>(&self.input) {
             Ok(mut value @ (Value::Object(_) | Value::Array(_))) => {
                 value.sort_all_objects();

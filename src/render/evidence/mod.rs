@@ -12,12 +12,11 @@ use super::terminal::{BAD, BOLD, DIM, GOOD, clip, counted, plain};
 use super::{compare, document, findings, prometheus};
 use crate::analysis::compare::Verdict::Worse;
 use crate::analysis::day::Day;
-use crate::improve::Request;
-use crate::improve::conditions::Standing;
-use crate::improve::decision::{Decision, Verdict};
+use crate::improve::ImproveOptions;
 use crate::improve::evidence::{
-    DECISION, DEMO_HARNESS, Evidence, METRICS, PATCH, REPORT, STORE, Verification,
+    DECISION, DEMO_HARNESS, Decision, Evidence, GateOutcome, METRICS, PATCH, REPORT, STORE, Verification,
 };
+use crate::improve::gate::ConditionStatus;
 
 /// The rest of a longer patch is in its file.
 const MOST_PATCH_LINES: usize = 60;
@@ -73,11 +72,11 @@ fn badge(decision: &Decision) -> Line {
     Line::of(decision.decision.name(), Look::Badge(tone(decision.decision)))
 }
 
-fn tone(verdict: Verdict) -> Tone {
-    match verdict {
-        Verdict::Accepted => Tone::Good,
-        Verdict::Inconclusive => Tone::Doubt,
-        Verdict::Rejected | Verdict::Invalid => Tone::Bad,
+fn tone(outcome: GateOutcome) -> Tone {
+    match outcome {
+        GateOutcome::Accepted => Tone::Good,
+        GateOutcome::Inconclusive => Tone::Doubt,
+        GateOutcome::Rejected | GateOutcome::Invalid => Tone::Bad,
     }
 }
 
@@ -89,11 +88,11 @@ fn one_line(text: &str) -> String {
     text.lines().collect::<Vec<_>>().join(" | ")
 }
 
-fn standing(standing: Standing) -> Line {
+fn standing(standing: ConditionStatus) -> Line {
     match standing {
-        Standing::Met => Line::of("met", Look::Badge(Tone::Good)),
-        Standing::Unclear => Line::of("unclear", Look::Badge(Tone::Doubt)),
-        Standing::Broken => Line::of("broken", Look::Badge(Tone::Bad)),
+        ConditionStatus::Met => Line::of("met", Look::Badge(Tone::Good)),
+        ConditionStatus::Unclear => Line::of("unclear", Look::Badge(Tone::Doubt)),
+        ConditionStatus::Broken => Line::of("broken", Look::Badge(Tone::Bad)),
     }
 }
 
@@ -129,12 +128,12 @@ fn diff(patch: &str) -> String {
 }
 
 /// Where the evidence is, and how to adopt an accepted edit.
-pub fn handover(evidence: &Evidence, request: &Request) -> String {
+pub fn handover(evidence: &Evidence, options: &ImproveOptions) -> String {
     let mut text =
-        format!("\nEvidence: {}\n{DIM}Seal: {}{DIM:#}\n", word(&request.out.join(REPORT)), evidence.seal);
-    if evidence.decision.decision == Verdict::Accepted {
-        let patch = request.out.join(PATCH);
-        text += &match &request.branch {
+        format!("\nEvidence: {}\n{DIM}Seal: {}{DIM:#}\n", word(&options.out.join(REPORT)), evidence.seal);
+    if evidence.decision.decision == GateOutcome::Accepted {
+        let patch = options.out.join(PATCH);
+        text += &match &options.branch {
             Some(branch) => {
                 format!("The patch is on the new branch {}; your work tree is unchanged.\n", plain(branch))
             }

@@ -3,8 +3,7 @@
 use maud::{Markup, PreEscaped, html};
 
 use super::{badge, finding, one_line, patch_lines, reasons, standing};
-use crate::improve::decision::{Decision, Verdict};
-use crate::improve::evidence::{PATCH, Status, Version};
+use crate::improve::evidence::{AttemptStatus, Decision, GateOutcome, PATCH, VersionDescription};
 use crate::render::layout::{Block, Line, Look, Table, Tone};
 use crate::render::number::{amount, listed, moment, percent};
 use crate::render::terminal::{UNKNOWN, clip, count, counted, known};
@@ -57,7 +56,7 @@ fn change(decision: &Decision) -> Markup {
         @if let Some(chosen) = decision.chosen() {
             p { (chosen.summary) }
             (diff(&chosen.patch))
-            @if decision.decision != Verdict::Accepted { p.warning { "This edit was not accepted. Do not adopt it." } }
+            @if decision.decision != GateOutcome::Accepted { p.warning { "This edit was not accepted. Do not adopt it." } }
         } @else {
             p { "Nothing: no edit was chosen." }
         }
@@ -121,8 +120,8 @@ fn restore(decision: &Decision) -> Markup {
 }
 
 fn why(decision: &Decision) -> [Block; 2] {
-    let conditions = decision.conditions.iter().map(|it| standing(it.standing).plain(" ").plain(&it.text));
-    let was_judged = !decision.conditions.is_empty() && decision.decision != Verdict::Invalid;
+    let conditions = decision.conditions.iter().map(|it| standing(it.status).plain(" ").plain(&it.text));
+    let was_judged = !decision.conditions.is_empty() && decision.decision != GateOutcome::Invalid;
     [
         if was_judged { Block::List(conditions.collect()) } else { reasons(decision) },
         Block::Warnings(decision.warnings.clone()),
@@ -138,11 +137,11 @@ fn attempts(decision: &Decision) -> Block {
     );
     let rows = decision.attempts.iter().map(|attempt| {
         let (status, tone) = match attempt.status {
-            Status::Chosen => ("chosen", Tone::Good),
-            Status::Helped => ("helped", Tone::Neutral),
-            Status::DidNotHelp => ("did not help", Tone::Doubt),
-            Status::Failed => ("failed", Tone::Bad),
-            Status::Invalid => ("invalid", Tone::Bad),
+            AttemptStatus::Chosen => ("chosen", Tone::Good),
+            AttemptStatus::Helped => ("helped", Tone::Neutral),
+            AttemptStatus::DidNotHelp => ("did not help", Tone::Doubt),
+            AttemptStatus::Failed => ("failed", Tone::Bad),
+            AttemptStatus::Invalid => ("invalid", Tone::Bad),
         };
         let status = Line::of(status, Look::Badge(tone));
         vec![
@@ -157,18 +156,20 @@ fn attempts(decision: &Decision) -> Block {
 }
 
 fn versions(decision: &Decision) -> Block {
-    let tools = |version: &Version| {
+    let tools = |version: &VersionDescription| {
         let name = |tool: &serde_json::Value| {
             Some(tool["name"].as_str().or(tool["function"]["name"].as_str())?.to_owned())
         };
         let tools = version.tool_schemas.iter().flatten();
         listed(tools.map(|tool| name(tool).unwrap_or("an unnamed tool".into())))
     };
-    let settings =
-        |version: &Version| listed(version.settings.iter().map(|(key, value)| format!("{key} = {value}")));
-    let row = |what: &str, read: &dyn Fn(&Version) -> String| {
-        let cell =
-            |version: Option<&Version>| known(version.map(read).filter(|text| !text.is_empty())).into();
+    let settings = |version: &VersionDescription| {
+        listed(version.settings.iter().map(|(key, value)| format!("{key} = {value}")))
+    };
+    let row = |what: &str, read: &dyn Fn(&VersionDescription) -> String| {
+        let cell = |version: Option<&VersionDescription>| {
+            known(version.map(read).filter(|text| !text.is_empty())).into()
+        };
         vec![what.into(), cell(Some(&decision.baseline)), cell(decision.candidate.as_ref())]
     };
     let rows = [

@@ -10,29 +10,29 @@ use std::process::Command;
 use anyhow::{Context, Result};
 use tempfile::TempDir;
 
-use super::harness::{Entry, Harness, Snapshot, walk};
-use super::python::Imports;
+use super::python::PythonImports;
+use crate::improve::harness::{FileEntry, Harness, HarnessFiles, walk};
 
 pub struct Workspace<'a> {
     harness: &'a Harness,
-    copy: Copy,
+    copy: HarnessCopy,
     /// The version's files and the links.
-    files: Snapshot,
-    stamps: HashMap<PathBuf, Stamp>,
+    files: HarnessFiles,
+    stamps: HashMap<PathBuf, FileStamp>,
     python_path: Option<OsString>,
 }
 
 /// A temporary folder, named as the harness's own is.
-pub struct Copy {
+pub struct HarnessCopy {
     pub folder: PathBuf,
     scratch: TempDir,
 }
 
 /// Changes whenever a file is written or replaced.
-type Stamp = (u32, u64, u64, i64, i64);
+type FileStamp = (u32, u64, u64, i64, i64);
 
-impl Copy {
-    pub fn new(harness: &Harness, version: &Snapshot) -> Result<Self> {
+impl HarnessCopy {
+    pub fn new(harness: &Harness, version: &HarnessFiles) -> Result<Self> {
         let scratch = tempfile::Builder::new().prefix("tracemend-").tempdir();
         let scratch = scratch.context("cannot make a temporary folder; set TMPDIR to one with room")?;
         let name = harness.root.file_name().unwrap_or("harness".as_ref());
@@ -55,12 +55,12 @@ impl Copy {
 }
 
 impl<'a> Workspace<'a> {
-    pub fn new(harness: &'a Harness, version: &Snapshot, imports: &Imports) -> Result<Self> {
+    pub fn new(harness: &'a Harness, version: &HarnessFiles, imports: &PythonImports) -> Result<Self> {
         let mut files = version.clone();
-        files
-            .entries
-            .extend(harness.links.iter().map(|link| (link.clone(), Entry::Link(harness.root.join(link)))));
-        let copy = Copy::new(harness, &files)?;
+        files.entries.extend(
+            harness.links.iter().map(|link| (link.clone(), FileEntry::Link(harness.root.join(link)))),
+        );
+        let copy = HarnessCopy::new(harness, &files)?;
         let python_path = imports.path(&copy.folder, &copy.scratch.path().join("packages"))?;
         Ok(Self { stamps: stamps(&copy.folder)?, harness, copy, files, python_path })
     }
@@ -104,13 +104,13 @@ impl<'a> Workspace<'a> {
     }
 }
 
-fn stamps(folder: &Path) -> Result<HashMap<PathBuf, Stamp>> {
+fn stamps(folder: &Path) -> Result<HashMap<PathBuf, FileStamp>> {
     let mut stamps = HashMap::new();
     walk(folder, |path, file| Ok(stamps.insert(path.to_owned(), stamp(file)).is_none()))?;
     Ok(stamps)
 }
 
-fn stamp(file: &fs::Metadata) -> Stamp {
+fn stamp(file: &fs::Metadata) -> FileStamp {
     match file.is_dir() {
         true => (file.mode(), 0, 0, 0, 0),
         false => (file.mode(), file.ino(), file.len(), file.ctime(), file.ctime_nsec()),

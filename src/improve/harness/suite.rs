@@ -7,20 +7,23 @@ use anyhow::{Result, bail};
 use chrono::NaiveDate;
 use memchr::memmem;
 
-use super::{Gate, Task, TaskSet, as_in_json, locate};
+use super::encode::as_in_json;
+use super::gate_file::Gate;
+use super::paths::locate;
+use super::tasks::{Task, TaskSet};
 use crate::config::{self, Config};
 
 /// A text may hold one or two held-out inputs by coincidence.
 pub const QUOTES_BEYOND_CHANCE: usize = 3;
 
 /// What a harness is tested on.
-pub struct Exam {
+pub struct TestSuite {
     pub visible: TaskSet,
     pub gate: Gate,
     visible_file: Vec<u8>,
 }
 
-impl Exam {
+impl TestSuite {
     pub fn read(root: &Path, config: &Config, today: NaiveDate) -> Result<Self> {
         let named = |path: &Option<PathBuf>, key: &str, example: &str| match path {
             Some(path) => Ok(locate(root, path)),
@@ -36,9 +39,9 @@ impl Exam {
             );
         }
         let visible = TaskSet::read(&tasks, gate.rule.check.is_some())?;
-        let exam = Self { visible_file: std::fs::read(&tasks)?, visible, gate };
-        exam.check_apart()?;
-        Ok(exam)
+        let suite = Self { visible_file: std::fs::read(&tasks)?, visible, gate };
+        suite.check_apart()?;
+        Ok(suite)
     }
 
     /// The first file of the gate or the tasks that is no longer what it was.
@@ -52,11 +55,11 @@ impl Exam {
 
     /// How many held-out tasks have their input in `text`.
     pub fn held_out_in(&self, text: &str) -> usize {
-        self.telltales(&self.gate.holdout.tasks).count(text.as_bytes())
+        self.inputs_of(&self.gate.holdout.tasks).count(text.as_bytes())
     }
 
     /// An input that is short, or part of a visible task, could be anywhere by chance and is left out.
-    pub fn telltales<'a>(&self, tasks: impl IntoIterator<Item = &'a Task>) -> Telltales {
+    pub fn inputs_of<'a>(&self, tasks: impl IntoIterator<Item = &'a Task>) -> HeldOutInputs {
         const MIN_LENGTH: usize = 8;
         let visible: String =
             self.visible.tasks.iter().flat_map(|task| [&task.input, "\n", &task.line]).collect();
@@ -64,7 +67,7 @@ impl Exam {
         let tells = |input: &&str| {
             input.len() >= MIN_LENGTH && memmem::find(visible.as_bytes(), input.as_bytes()).is_none()
         };
-        Telltales(
+        HeldOutInputs(
             inputs.into_iter().filter(tells).map(|input| [input.to_owned(), as_in_json(input)]).collect(),
         )
     }
@@ -72,9 +75,9 @@ impl Exam {
     fn check_apart(&self) -> Result<()> {
         let ids: HashMap<&str, &Task> = self.visible.tasks.iter().map(|task| (&*task.id, task)).collect();
         let inputs: HashMap<String, &Task> =
-            self.visible.tasks.iter().map(|task| (task.essence(), task)).collect();
+            self.visible.tasks.iter().map(|task| (task.normalised_input(), task)).collect();
         for hidden in &self.gate.holdout.tasks {
-            let shared = match (ids.get(&*hidden.id), inputs.get(&hidden.essence())) {
+            let shared = match (ids.get(&*hidden.id), inputs.get(&hidden.normalised_input())) {
                 (Some(_), _) => format!("the id {:?}", hidden.id),
                 (_, Some(seen)) => format!("the input of {:?} and {:?}", seen.id, hidden.id),
                 _ => continue,
@@ -90,9 +93,9 @@ impl Exam {
 }
 
 /// Inputs of held-out tasks, each in the ways that a file may spell it.
-pub struct Telltales(Vec<[String; 2]>);
+pub struct HeldOutInputs(Vec<[String; 2]>);
 
-impl Telltales {
+impl HeldOutInputs {
     pub fn count(&self, text: &[u8]) -> usize {
         let is_quoted = |spelling: &String| memmem::find(text, spelling.as_bytes()).is_some();
         self.0.iter().filter(|spellings| spellings.iter().any(is_quoted)).count()

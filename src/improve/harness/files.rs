@@ -12,13 +12,21 @@ use sha2::{Digest, Sha256};
 
 /// Cheap to clone: versions share the files that they have in common.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Snapshot {
+pub struct HarnessFiles {
     /// By path from the harness's folder.
-    pub entries: BTreeMap<PathBuf, Entry>,
+    pub entries: BTreeMap<PathBuf, FileEntry>,
+}
+
+/// The baseline or a candidate.
+#[derive(Clone)]
+pub struct HarnessVersion {
+    pub files: HarnessFiles,
+    /// The start of the files' digest, which traces carry as `harness.version`. It is kept because hashing is slow.
+    pub id: String,
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub enum Entry {
+pub enum FileEntry {
     File {
         content: Arc<[u8]>,
         executable: bool,
@@ -29,20 +37,15 @@ pub enum Entry {
     Folder,
 }
 
-impl Snapshot {
-    /// The harness version: the start of [`Snapshot::digest`].
-    pub fn version(&self) -> String {
-        self.digest()[..12].to_owned()
-    }
-
+impl HarnessFiles {
     /// Of the names and contents of the files. Like git, it takes no notice of folders.
     pub fn digest(&self) -> String {
         let mut hash = Sha256::new();
         for (path, entry) in &self.entries {
             let (kind, content): (&[u8], &[u8]) = match entry {
-                Entry::File { content, executable } => (if *executable { b"x" } else { b"f" }, content),
-                Entry::Link(target) => (b"l", target.as_os_str().as_bytes()),
-                Entry::Folder => continue,
+                FileEntry::File { content, executable } => (if *executable { b"x" } else { b"f" }, content),
+                FileEntry::Link(target) => (b"l", target.as_os_str().as_bytes()),
+                FileEntry::Folder => continue,
             };
             for part in [path.as_os_str().as_bytes(), kind, content] {
                 hash.update((part.len() as u64).to_le_bytes());
@@ -56,28 +59,28 @@ impl Snapshot {
     pub fn files(&self) -> impl Iterator<Item = &Path> {
         self.entries
             .iter()
-            .filter(|(_, entry)| matches!(entry, Entry::File { .. }))
+            .filter(|(_, entry)| matches!(entry, FileEntry::File { .. }))
             .map(|(path, _)| path.as_path())
     }
 
     pub fn content(&self, path: &Path) -> Option<&[u8]> {
         match self.entries.get(path)? {
-            Entry::File { content, .. } => Some(content),
-            Entry::Link(_) | Entry::Folder => None,
+            FileEntry::File { content, .. } => Some(content),
+            FileEntry::Link(_) | FileEntry::Folder => None,
         }
     }
 
     /// Sets a file's content. It keeps its mode, and a new file is not executable, since a patch carries no modes.
     pub fn set(&mut self, path: &Path, content: &[u8]) {
-        let executable = matches!(self.entries.get(path), Some(Entry::File { executable: true, .. }));
-        self.entries.insert(path.into(), Entry::File { content: content.into(), executable });
+        let executable = matches!(self.entries.get(path), Some(FileEntry::File { executable: true, .. }));
+        self.entries.insert(path.into(), FileEntry::File { content: content.into(), executable });
     }
 
     /// The files and links that differ between the two versions, in order.
     pub fn changes<'a>(&'a self, other: &'a Self) -> Vec<&'a Path> {
         let paths: BTreeSet<&PathBuf> = self.entries.keys().chain(other.entries.keys()).collect();
         let entry =
-            |version: &'a Self, path| version.entries.get(path).filter(|entry| **entry != Entry::Folder);
+            |version: &'a Self, path| version.entries.get(path).filter(|entry| **entry != FileEntry::Folder);
         paths
             .into_iter()
             .filter(|&path| entry(self, path) != entry(other, path))
@@ -91,7 +94,13 @@ impl Snapshot {
     }
 }
 
-impl Entry {
+impl HarnessVersion {
+    pub fn new(files: HarnessFiles) -> Self {
+        Self { id: files.digest()[..12].to_owned(), files }
+    }
+}
+
+impl FileEntry {
     pub fn read_file(path: &Path) -> Result<Self> {
         let read = || {
             let executable = fs::metadata(path)?.permissions().mode() & 0o100 != 0;

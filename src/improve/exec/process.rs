@@ -23,15 +23,15 @@ pub struct Supervisor {
     interrupted: watch::Receiver<bool>,
 }
 
-pub struct Finished {
-    pub fault: Option<Fault>,
+pub struct ProcessOutput {
+    pub failure: Option<ProcessFailure>,
     pub stdout: String,
     pub stderr: String,
     pub duration: Duration,
 }
 
 #[derive(Debug, thiserror::Error)]
-pub enum Fault {
+pub enum ProcessFailure {
     #[error("could not start: {0}")]
     NotStarted(io::Error),
     #[error("exited with status {0}")]
@@ -65,8 +65,8 @@ impl Supervisor {
         Ok(Self { runtime, interrupted })
     }
 
-    /// Fails only when interrupted: what goes wrong with the command itself is its [`Fault`].
-    pub fn run(&self, command: Command, input: &[u8], timeout: Duration) -> Result<Finished> {
+    /// Fails only when interrupted: what goes wrong with the command itself is its [`ProcessFailure`].
+    pub fn run(&self, command: Command, input: &[u8], timeout: Duration) -> Result<ProcessOutput> {
         let mut interrupted = self.interrupted.clone();
         self.runtime.block_on(async {
             tokio::select! {
@@ -79,32 +79,32 @@ impl Supervisor {
 }
 
 /// Ends a whole process group when dropped.
-struct Group(Option<Pid>);
+struct ProcessGroup(Option<Pid>);
 
-impl Drop for Group {
+impl Drop for ProcessGroup {
     fn drop(&mut self) {
         // Fails only when the group is empty already.
         let _ = self.0.map(|group| kill_process_group(group, Signal::KILL));
     }
 }
 
-async fn supervise(command: Command, input: &[u8], timeout: Duration) -> Finished {
+async fn supervise(command: Command, input: &[u8], timeout: Duration) -> ProcessOutput {
     let mut command = tokio::process::Command::from(command);
     command.process_group(0).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let started = Instant::now();
     let mut child = match command.spawn() {
         Ok(child) => child,
         Err(error) => {
-            let fault = Some(Fault::NotStarted(error));
-            return Finished {
-                fault,
+            let failure = Some(ProcessFailure::NotStarted(error));
+            return ProcessOutput {
+                failure,
                 stdout: String::new(),
                 stderr: String::new(),
                 duration: started.elapsed(),
             };
         }
     };
-    let group = Group(child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)));
+    let group = ProcessGroup(child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)));
     let (stdin, out_pipe, err_pipe) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
     let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
     let feed = async {
@@ -114,7 +114,7 @@ async fn supervise(command: Command, input: &[u8], timeout: Duration) -> Finishe
         }
         Ok(())
     };
-    let (fault, duration) = {
+    let (failure, duration) = {
         let talk =
             async { tokio::try_join!(feed, drain(out_pipe, &mut stdout), drain(err_pipe, &mut stderr)) };
         let mut talk = std::pin::pin!(futures::future::maybe_done(talk));
@@ -124,40 +124,35 @@ async fn supervise(command: Command, input: &[u8], timeout: Duration) -> Finishe
                 std::future::pending().await
             }
         };
-        let fault = tokio::select! {
-            status = child.wait() => status.map_or_else(|error| Some(Fault::NotStarted(error)), fault_of),
-            () = flooded => Some(Fault::Flood),
-            () = tokio::time::sleep(timeout) => Some(Fault::Timeout(timeout)),
+        let failure = tokio::select! {
+            status = child.wait() => status.map_or_else(|error| Some(ProcessFailure::NotStarted(error)), failure_of),
+            () = flooded => Some(ProcessFailure::Flood),
+            () = tokio::time::sleep(timeout) => Some(ProcessFailure::Timeout(timeout)),
         };
         let duration = started.elapsed();
         drop(group);
         let _ = child.kill().await;
         let _ = tokio::time::timeout(LAST_WORDS, talk.as_mut()).await;
-        (fault.or(talk.take_output().and_then(Result::err)), duration)
+        (failure.or(talk.take_output().and_then(Result::err)), duration)
     };
     let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-    Finished { fault, stdout: text(&stdout), stderr: text(&stderr), duration }
+    ProcessOutput { failure, stdout: text(&stdout), stderr: text(&stderr), duration }
 }
 
-async fn drain(pipe: Option<impl AsyncRead + Unpin>, kept: &mut Vec<u8>) -> Result<(), Fault> {
+async fn drain(pipe: Option<impl AsyncRead + Unpin>, kept: &mut Vec<u8>) -> Result<(), ProcessFailure> {
     let Some(mut pipe) = pipe else { return Ok(()) };
     while pipe.read_buf(kept).await.is_ok_and(|read| read > 0) {
         if kept.len() > MAX_OUTPUT_BYTES {
-            return Err(Fault::Flood);
+            return Err(ProcessFailure::Flood);
         }
     }
     Ok(())
 }
 
-fn fault_of(status: ExitStatus) -> Option<Fault> {
+fn failure_of(status: ExitStatus) -> Option<ProcessFailure> {
     match status.code() {
         Some(0) => None,
-        Some(code) => Some(Fault::Exit(code)),
-        None => Some(Fault::Signal(status.signal().unwrap_or_default())),
+        Some(code) => Some(ProcessFailure::Exit(code)),
+        None => Some(ProcessFailure::Signal(status.signal().unwrap_or_default())),
     }
-}
-
-/// The last `bytes` of the text, or a little less.
-pub fn tail(text: &str, bytes: usize) -> &str {
-    &text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..]
 }

@@ -6,8 +6,9 @@ use std::path::Path;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::evidence::{Attempt, Target};
-use super::harness::{Exam, TaskSet, digest};
+use super::record::Attempt;
+use crate::improve::gate::TargetFinding;
+use crate::improve::harness::{TaskSet, TestSuite, digest};
 use crate::store::Store;
 use crate::text::Name;
 
@@ -17,7 +18,7 @@ const USES: &str = "holdout-uses";
 const REMEMBERED: usize = 20;
 
 /// Without a store it remembers nothing.
-pub struct History(Option<Store>);
+pub struct StoreNotes(Option<Store>);
 
 #[derive(Serialize, Deserialize)]
 struct AttemptNote {
@@ -31,7 +32,7 @@ struct UseNote {
     tasks: BTreeSet<String>,
 }
 
-impl History {
+impl StoreNotes {
     pub fn open(location: Option<&str>) -> Result<Self> {
         let is_new = location.is_some_and(|location| !Path::new(location).exists());
         let store = location.map(Store::open_or_create).transpose()?;
@@ -43,17 +44,18 @@ impl History {
     }
 
     /// Leaves out any that quotes a task which has since been held out.
-    pub fn attempts(&self, target: &Target, exam: &Exam) -> Result<Vec<Attempt>> {
+    pub fn attempts(&self, target: &TargetFinding, suite: &TestSuite) -> Result<Vec<Attempt>> {
         let notes: Vec<AttemptNote> = self.notes(ATTEMPTS)?;
         let attempts = notes.into_iter().filter(|note| note.finding == target.id).map(|note| note.attempt);
-        let is_safe =
-            |tried: &Attempt| exam.held_out_in(&[&*tried.summary, &tried.result, &tried.patch].concat()) == 0;
+        let is_safe = |tried: &Attempt| {
+            suite.held_out_in(&[&*tried.summary, &tried.result, &tried.patch].concat()) == 0
+        };
         let mut newest: Vec<Attempt> = attempts.rev().filter(is_safe).take(REMEMBERED).collect();
         newest.reverse();
         Ok(newest)
     }
 
-    pub fn add_attempt(&self, target: &Target, attempt: &Attempt) -> Result<()> {
+    pub fn add_attempt(&self, target: &TargetFinding, attempt: &Attempt) -> Result<()> {
         self.add(ATTEMPTS, &AttemptNote { finding: target.id.clone(), attempt: attempt.clone() })
     }
 
@@ -78,5 +80,5 @@ impl History {
 }
 
 fn fingerprints(set: &TaskSet) -> BTreeSet<String> {
-    set.tasks.iter().map(|task| digest(task.essence())[..12].to_owned()).collect()
+    set.tasks.iter().map(|task| digest(task.normalised_input())[..12].to_owned()).collect()
 }

@@ -6,11 +6,13 @@ use anyhow::{Context, Result, ensure};
 use chrono::NaiveDate;
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::{TaskSet, digest, locate};
+use super::encode::digest;
+use super::paths::locate;
+use super::tasks::TaskSet;
 
 pub struct Gate {
     pub path: PathBuf,
-    pub rule: Rule,
+    pub rule: GateRule,
     pub holdout: TaskSet,
     /// The gate file, the held-out tasks and the files that `check` names, as they were when they were read.
     pub files: Vec<(PathBuf, Vec<u8>)>,
@@ -18,7 +20,7 @@ pub struct Gate {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Rule {
+pub struct GateRule {
     pub holdout: PathBuf,
     #[serde(default = "default_pass_rate_drop")]
     pub max_pass_rate_drop: f64,
@@ -26,7 +28,7 @@ pub struct Rule {
     pub max_cost_increase: f64,
     #[serde(default = "default_executions")]
     pub max_executions: usize,
-    pub check: Option<Check>,
+    pub check: Option<CheckCommand>,
     pub owner: Option<String>,
     #[serde(default, deserialize_with = "date")]
     pub ends: Option<NaiveDate>,
@@ -34,7 +36,7 @@ pub struct Rule {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(untagged, expecting = "a shell command, or a list of a program and its arguments")]
-pub enum Check {
+pub enum CheckCommand {
     Shell(String),
     Program(Vec<String>),
 }
@@ -64,11 +66,11 @@ fn date<'de, D: Deserializer<'de>>(input: D) -> Result<Option<NaiveDate>, D::Err
 
 impl Gate {
     pub fn read(path: &Path) -> Result<Self> {
-        let rule: Rule = crate::config::read_toml(path)?;
+        let rule: GateRule = crate::config::read_toml(path)?;
         rule.validate().with_context(|| format!("cannot use {}", path.display()))?;
         let folder = path.parent().unwrap_or(path);
         let holdout = TaskSet::read(&locate(folder, &rule.holdout), rule.check.is_some())?;
-        let words = rule.check.iter().flat_map(Check::command).collect::<Vec<_>>().join(" ");
+        let words = rule.check.iter().flat_map(CheckCommand::command).collect::<Vec<_>>().join(" ");
         // What follows a `>` is written to, and so is bound to change.
         let words = words
             .split('>')
@@ -102,7 +104,7 @@ impl Gate {
     }
 }
 
-impl Rule {
+impl GateRule {
     fn validate(&self) -> Result<()> {
         ensure!(
             (0.0..1.0).contains(&self.max_pass_rate_drop),
@@ -114,13 +116,13 @@ impl Rule {
             "max_cost_increase is {}; give a share of 0 or more, such as 0.10 for 10%",
             self.max_cost_increase
         );
-        let blank = |check: &Check| check.command().last().is_none_or(|word| word.trim().is_empty());
+        let blank = |check: &CheckCommand| check.command().last().is_none_or(|word| word.trim().is_empty());
         ensure!(!self.check.as_ref().is_some_and(blank), "`check` is empty; give a command, or leave it out");
         Ok(())
     }
 }
 
-impl Check {
+impl CheckCommand {
     pub fn command(&self) -> Vec<String> {
         match self {
             Self::Shell(line) => vec!["sh".into(), "-c".into(), line.clone()],

@@ -11,13 +11,13 @@ use saphyr_parser::{Event, Parser, ScalarStyle};
 use serde_json::value::RawValue;
 
 /// A file's text, and where each of its single values is written.
-pub struct Settings<'a> {
+pub struct SurfaceFile<'a> {
     text: &'a str,
     syntax: Syntax,
-    values: Vec<Setting>,
+    values: Vec<SurfaceValue>,
 }
 
-struct Setting {
+struct SurfaceValue {
     key: String,
     /// Includes any quotes.
     span: Range<usize>,
@@ -46,7 +46,7 @@ static ASSIGNMENT: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!(r"{name}[ \t]*(?::[^=\n#\x22]*=|[=:])[ \t]*{value}")).expect("a valid pattern")
 });
 
-impl<'a> Settings<'a> {
+impl<'a> SurfaceFile<'a> {
     pub fn parse(path: &Path, text: &'a str) -> Result<Self> {
         let syntax = match path.extension().unwrap_or_default().to_string_lossy().to_lowercase().as_str() {
             "toml" => Syntax::Toml,
@@ -65,7 +65,7 @@ impl<'a> Settings<'a> {
             Syntax::Json => json_values(body, serde_json::from_str(body)?, &[], &mut values),
             Syntax::Yaml => yaml_values(body, &mut values)?,
             Syntax::Text => values.extend(ASSIGNMENT.captures_iter(body).filter_map(|parts| {
-                Some(Setting { key: parts[1].into(), span: parts.get(2)?.range(), is_block: false })
+                Some(SurfaceValue { key: parts[1].into(), span: parts.get(2)?.range(), is_block: false })
                     .filter(|_| !parts[2].starts_with('=') && parts[2] != parts[1])
             })),
         }
@@ -74,7 +74,7 @@ impl<'a> Settings<'a> {
         Ok(Self { text, syntax, values })
     }
 
-    fn find(&self, key: &str) -> Result<&Setting> {
+    fn find(&self, key: &str) -> Result<&SurfaceValue> {
         let mut found = self.values.iter().filter(|value| value.key == key);
         let Some(setting) = found.next() else {
             let keys: Vec<&str> = self.values.iter().map(|value| value.key.as_str()).take(12).collect();
@@ -142,8 +142,9 @@ impl<'a> Settings<'a> {
             format!(" {sentence}")
         };
         let edited = self.splice(end..end, &addition);
-        let reread =
-            Settings::parse_as(self.syntax, &edited).ok().filter(|new| new.values.len() == self.values.len());
+        let reread = SurfaceFile::parse_as(self.syntax, &edited)
+            .ok()
+            .filter(|new| new.values.len() == self.values.len());
         reread
             .with_context(|| format!("cannot add a sentence to {key} as it is written; put it in quotes"))?;
         Ok(edited)
@@ -163,18 +164,18 @@ fn below(path: &[String], name: impl ToString) -> Vec<String> {
     path.iter().cloned().chain([name.to_string()]).collect()
 }
 
-fn toml_values(item: &toml_edit::Item, path: &[String], values: &mut Vec<Setting>) {
+fn toml_values(item: &toml_edit::Item, path: &[String], values: &mut Vec<SurfaceValue>) {
     if let Some(table) = item.as_table_like() {
         table.iter().for_each(|(name, item)| toml_values(item, &below(path, name), values));
     } else if item.is_array() || item.is_array_of_tables() {
         let items = (0_usize..).map_while(|at| Some((at, item.get(at)?)));
         items.for_each(|(at, item)| toml_values(item, &below(path, at), values));
     } else if let Some(span) = item.span() {
-        values.push(Setting { key: path.join("."), span, is_block: false });
+        values.push(SurfaceValue { key: path.join("."), span, is_block: false });
     }
 }
 
-fn json_values(text: &str, raw: &RawValue, path: &[String], values: &mut Vec<Setting>) {
+fn json_values(text: &str, raw: &RawValue, path: &[String], values: &mut Vec<SurfaceValue>) {
     if path.len() > MAX_DEPTH {
         return;
     }
@@ -185,23 +186,27 @@ fn json_values(text: &str, raw: &RawValue, path: &[String], values: &mut Vec<Set
     } else {
         // A raw value borrows from the text, so its address gives its place.
         let start = raw.get().as_ptr().addr() - text.as_ptr().addr();
-        values.push(Setting { key: path.join("."), span: start..start + raw.get().len(), is_block: false });
+        values.push(SurfaceValue {
+            key: path.join("."),
+            span: start..start + raw.get().len(),
+            is_block: false,
+        });
     }
 }
 
 /// One open mapping or sequence.
-struct Level {
+struct YamlCollection {
     is_mapping: bool,
     /// Keys and values alike.
     nodes: usize,
     name: String,
 }
 
-fn yaml_values(text: &str, values: &mut Vec<Setting>) -> Result<()> {
+fn yaml_values(text: &str, values: &mut Vec<SurfaceValue>) -> Result<()> {
     // The parser counts characters.
     let offsets: Vec<usize> = text.char_indices().map(|(at, _)| at).collect();
     let offset = |index: usize| offsets.get(index).copied().unwrap_or(text.len());
-    let mut levels: Vec<Level> = Vec::new();
+    let mut levels: Vec<YamlCollection> = Vec::new();
     for event in Parser::new_from_str(text) {
         let (event, span) = event?;
         let is_key = levels.last().is_some_and(|level| level.is_mapping && level.nodes % 2 == 0);
@@ -211,7 +216,7 @@ fn yaml_values(text: &str, values: &mut Vec<Setting>) -> Result<()> {
         match event {
             Event::MappingStart(..) | Event::SequenceStart(..) => {
                 let is_mapping = matches!(event, Event::MappingStart(..));
-                levels.push(Level { is_mapping, nodes: 0, name: String::new() });
+                levels.push(YamlCollection { is_mapping, nodes: 0, name: String::new() });
                 continue;
             }
             Event::MappingEnd | Event::SequenceEnd => drop(levels.pop()),
@@ -220,7 +225,7 @@ fn yaml_values(text: &str, values: &mut Vec<Setting>) -> Result<()> {
             }
             Event::Scalar(_, style, ..) => {
                 let span = offset(span.start.index())..offset(span.end.index());
-                values.push(Setting {
+                values.push(SurfaceValue {
                     key: levels.iter().map(|level| level.name.as_str()).collect::<Vec<_>>().join("."),
                     span: span.start..span.start + scalar_length(&text[span], style),
                     is_block: matches!(style, ScalarStyle::Literal | ScalarStyle::Folded),
@@ -248,11 +253,11 @@ mod tests {
     use super::*;
 
     /// `«old|new»` marks the only bytes that may change.
-    fn check(cases: &[(&str, &str, &str)], edit: impl Fn(&Settings<'_>, &str) -> Result<String>) {
+    fn check(cases: &[(&str, &str, &str)], edit: impl Fn(&SurfaceFile<'_>, &str) -> Result<String>) {
         let mark = Regex::new("(?s)«(.*?)\\|(.*?)»").unwrap();
         for (file, key, marked) in cases {
             let (old, new) = (mark.replace(marked, "$1"), mark.replace(marked, "$2"));
-            assert_eq!(edit(&Settings::parse(file.as_ref(), &old).unwrap(), key).unwrap(), new, "{file}");
+            assert_eq!(edit(&SurfaceFile::parse(file.as_ref(), &old).unwrap(), key).unwrap(), new, "{file}");
         }
     }
 
@@ -298,7 +303,7 @@ mod tests {
             ("a.py", "max = limit()", "a number was expected"),
         ] {
             let error =
-                Settings::parse(file.as_ref(), text).unwrap().with_number("max", |_| Ok(2.0)).unwrap_err();
+                SurfaceFile::parse(file.as_ref(), text).unwrap().with_number("max", |_| Ok(2.0)).unwrap_err();
             assert!(error.to_string().contains(message), "{error}");
         }
     }

@@ -7,11 +7,11 @@ use std::{env, fs};
 use anyhow::Result;
 use regex::Regex;
 
-use super::harness::{Entry, Harness};
+use crate::improve::harness::{FileEntry, Harness};
 
 /// The folders of the harness that Python has been told to import from, as paths from its root.
 #[derive(Default)]
-pub struct Imports {
+pub struct PythonImports {
     folders: Vec<PathBuf>,
     /// Packages whose folder goes by another name.
     renamed: Vec<(String, PathBuf)>,
@@ -19,7 +19,7 @@ pub struct Imports {
     inherited: Vec<PathBuf>,
 }
 
-impl Imports {
+impl PythonImports {
     pub fn find(harness: &Harness) -> Self {
         let within = |path: &Path| {
             let inside = path.canonicalize().ok()?.strip_prefix(&harness.root).ok()?.to_owned();
@@ -61,7 +61,7 @@ impl Imports {
     pub fn path(&self, copy: &Path, aliases: &Path) -> Result<Option<OsString>> {
         for (package, place) in &self.renamed {
             let alias = aliases.join(package).with_extension(place.extension().unwrap_or_default());
-            Entry::Link(copy.join(place)).write(&alias)?;
+            FileEntry::Link(copy.join(place)).write(&alias)?;
         }
         let aliases = (!self.renamed.is_empty()).then(|| aliases.to_owned());
         let ours: Vec<PathBuf> = self.folders.iter().map(|folder| copy.join(folder)).chain(aliases).collect();

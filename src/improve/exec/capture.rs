@@ -8,8 +8,8 @@ use std::time::UNIX_EPOCH;
 use anyhow::{Context, Result};
 use opentelemetry_proto::tonic::trace::v1::ScopeSpans;
 
-use super::harness::Harness;
-use super::runner::Answer;
+use super::execution::ExecutionResult;
+use crate::improve::harness::Harness;
 use crate::ingest::Ingest;
 use crate::otlp::{AnyValue, Export, KeyValue, Resource, ResourceSpans, Span, any_value::Value};
 use crate::store::Store;
@@ -19,20 +19,20 @@ const MAX_LOG_BYTES: u64 = 4 << 30;
 const ATTRIBUTE_LIMIT: &str = "OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT";
 const MIN_ATTRIBUTE_LIMIT: u64 = 10_000;
 
-pub struct Telemetry {
+pub struct TraceCapture {
     ingest: Arc<Ingest>,
-    collector: Collector,
+    collector: LocalCollector,
 }
 
 /// An OTLP receiver on the loopback interface. Ports are the server's business, so the caller starts it.
-pub struct Collector {
+pub struct LocalCollector {
     pub endpoint: String,
     pub stop: Box<dyn FnOnce() + Send + Sync>,
 }
 
-pub type StartCollector = fn(Arc<Ingest>) -> Result<Collector>;
+pub type StartCollector = fn(Arc<Ingest>) -> Result<LocalCollector>;
 
-impl Telemetry {
+impl TraceCapture {
     pub fn start(store: &Store, harness: &Harness, start_collector: StartCollector) -> Result<Self> {
         let mut config = harness.config.clone();
         config.privacy.mask.extend(harness.secrets.values().iter().map(|secret| regex::escape(secret)));
@@ -46,7 +46,7 @@ impl Telemetry {
     }
 
     /// Makes an agent's exporter send everything here, whatever it inherited.
-    pub fn direct(&self, command: &mut Command, version: &str, run_id: &str, task_id: &str) {
+    pub fn redirect(&self, command: &mut Command, version: &str, run_id: &str, task_id: &str) {
         for (name, _) in env::vars_os().filter(|(name, _)| diverts_traces(&name.to_string_lossy())) {
             command.env_remove(name);
         }
@@ -70,12 +70,12 @@ impl Telemetry {
     }
 
     /// Stores the outcomes, so that every command which reads the evidence's store knows them.
-    pub fn record(&self, harness: &Harness, answers: &[Answer]) -> Result<()> {
+    pub fn store_outcomes(&self, harness: &Harness, results: &[ExecutionResult]) -> Result<()> {
         let named = harness.config.agent.iter().map(|agent| text("gen_ai.agent.name", agent));
         let attributes = named.chain([text("service.name", &harness.name())]).collect();
         let spans = ResourceSpans {
             resource: Some(Resource { attributes, ..Default::default() }),
-            scope_spans: vec![ScopeSpans { spans: answers.iter().map(span).collect(), ..Default::default() }],
+            scope_spans: vec![ScopeSpans { spans: results.iter().map(span).collect(), ..Default::default() }],
             ..Default::default()
         };
         let export = Export { spans: vec![spans], logs: Vec::new() };
@@ -92,9 +92,9 @@ fn diverts_traces(name: &str) -> bool {
         || ["OTEL_SDK_DISABLED", "OTEL_CONFIG_FILE", "TRACEPARENT", "TRACESTATE"].contains(&name)
 }
 
-fn span(answer: &Answer) -> Span {
-    let execution = &answer.execution;
-    let start_ns = answer.started.duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos() as u64;
+fn span(result: &ExecutionResult) -> Span {
+    let execution = &result.execution;
+    let start_ns = result.started.duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos() as u64;
     Span {
         trace_id: rand::random::<[u8; 16]>().into(),
         span_id: rand::random::<[u8; 8]>().into(),

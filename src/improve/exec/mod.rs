@@ -1,0 +1,20 @@
+//! Runs versions of a harness on tasks, grades the answers, and captures the traces.
+
+mod capture;
+mod excerpt;
+mod execution;
+mod executor;
+mod grader;
+mod process;
+mod progress;
+mod python;
+mod runner;
+mod workspace;
+
+pub use self::capture::{LocalCollector, StartCollector, TraceCapture};
+pub use self::excerpt::{describe_failure, stdout_excerpt};
+pub use self::execution::{Execution, ExecutionResult, PlannedExecution, failed_tasks};
+pub use self::process::{ProcessFailure, Supervisor};
+pub use self::progress::Progress;
+pub use self::runner::Runner;
+pub use self::workspace::HarnessCopy;
