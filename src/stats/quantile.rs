@@ -39,7 +39,8 @@ impl Ranked {
 
 /// The difference of two quantiles. The p-value is read off the interval, so the two agree.
 pub fn quantile_difference(
-    [before, after]: [&Ranked; 2],
+    before: &Ranked,
+    after: &Ranked,
     level: f64,
     step: f64,
     is_paired: bool,

@@ -29,8 +29,8 @@ fn against(before: f64, after: &[f64]) -> Difference {
     paired_means(&after.iter().map(|&after| (before, after)).collect::<Vec<_>>(), 1.0).unwrap()
 }
 
-fn sample(values: &[f64]) -> Sample {
-    Sample::of_clusters(values.iter().map(|&value| (value, 1.0))).unwrap()
+fn sample(values: &[f64]) -> SampleMean {
+    SampleMean::of_clusters(values.iter().map(|&value| (value, 1.0))).unwrap()
 }
 
 /// `binomtest(k, n).proportion_ci(method="wilson")`
@@ -213,7 +213,7 @@ fn equal_versions_seldom_differ_when_unpaired() {
         check_false_alarms(&format!("500 and 40 runs, quantile {level}"), 1000, |random| {
             let [before, after] =
                 sides(random, skewed).map(|side| Ranked::new(side.clone(), side.len() as f64).unwrap());
-            quantile_difference([&before, &after], level, 0.001, false)
+            quantile_difference(&before, &after, level, 0.001, false)
         });
     }
     check_false_alarms("40 conversations of 1 to 20 like runs", 1000, |random| {
@@ -222,7 +222,7 @@ fn equal_versions_seldom_differ_when_unpaired() {
             (runs * skewed(random), runs)
         };
         let [before, after] = [(); 2].map(|()| (0..40).map(|_| conversation(random)).collect::<Vec<_>>());
-        let sample = |side: Vec<(f64, f64)>| Sample::of_clusters(side.into_iter()).unwrap();
+        let sample = |side: Vec<(f64, f64)>| SampleMean::of_clusters(side.into_iter()).unwrap();
         unpaired_means(sample(before), sample(after), 0.001)
     });
 }

@@ -4,7 +4,7 @@ use super::{Difference, Interval, least_p_value, t_half_width, t_p_value, unseen
 
 /// A mean per run, with the spread of its independent units.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Sample {
+pub struct SampleMean {
     pub mean: f64,
     /// Kish's effective number: the clusters when they are of one size, and fewer when they are not.
     pub units: f64,
@@ -12,7 +12,7 @@ pub struct Sample {
     variance: f64,
 }
 
-impl Sample {
+impl SampleMean {
     /// From each cluster's (sum, runs); `None` without runs. The variance is the ratio estimator's.
     pub fn of_clusters(clusters: impl Iterator<Item = (f64, f64)> + Clone) -> Option<Self> {
         let (sum, runs, run_squares) = clusters
@@ -43,7 +43,7 @@ impl Sample {
 /// Welch's test, held back by the pooled one: a small sample that happens to hold none of the rare large
 /// values has next to no variance, and Welch alone would call it better. `step` is the least change that
 /// could matter, such as one call.
-pub fn unpaired_means(before: Sample, after: Sample, step: f64) -> Difference {
+pub fn unpaired_means(before: SampleMean, after: SampleMean, step: f64) -> Difference {
     let estimate = after.mean - before.mean;
     let (units, fewer) = (before.units + after.units, before.units.min(after.units));
     let (first, second) = (before.variance / before.units, after.variance / after.units);

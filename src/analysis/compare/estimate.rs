@@ -9,14 +9,14 @@ use super::{Design, Metric, Scale, TASK_COVERAGE};
 use crate::analysis::day::Total;
 use crate::analysis::frame::Frame;
 use crate::config::Margins;
-use crate::stats::{self, Ranked, Sample};
+use crate::stats::{self, Ranked, SampleMean};
 
 /// One measure under one version.
 struct Column {
     /// Empty when each run is a unit of its own.
     units: Vec<Total>,
     known_runs: u64,
-    sample: Option<Sample>,
+    sample: Option<SampleMean>,
 }
 
 impl Units<'_> {
@@ -84,8 +84,8 @@ impl Units<'_> {
             let values = [&before, &after].map(|side| Some(side.as_ref()?.quantile(level)));
             let both = before.as_ref().zip(after.as_ref());
             let is_paired = self.design == Design::Paired;
-            let test = both
-                .map(|(before, after)| stats::quantile_difference([before, after], level, 1.0, is_paired));
+            let test =
+                both.map(|(before, after)| stats::quantile_difference(before, after, level, 1.0, is_paired));
             let mut metric = Metric::new(name, Scale::Milliseconds, values, test, margins);
             let leeway = both.map(|(before, after)| gaps.around_quantile([before, after], level));
             metric.allow_for(gaps.runs, leeway.unwrap_or_default());
@@ -152,7 +152,7 @@ impl Grouped<'_> {
         let column = |(Total { sum, known }, squares)| Column {
             units: Vec::new(),
             known_runs: known,
-            sample: Sample::of_moments(known, sum, squares),
+            sample: SampleMean::of_moments(known, sum, squares),
         };
         moments.into_iter().map(column).collect()
     }
@@ -164,7 +164,7 @@ impl Column {
     }
 
     fn of_units(units: Vec<Total>) -> Self {
-        let sample = Sample::of_clusters(units.iter().map(|unit| (unit.sum, unit.known as f64)));
+        let sample = SampleMean::of_clusters(units.iter().map(|unit| (unit.sum, unit.known as f64)));
         Self { known_runs: units.iter().map(|unit| unit.known).sum(), sample, units }
     }
 }

@@ -7,7 +7,7 @@ use super::course::{Course, State};
 use super::levels::Levels;
 use super::part::{Counts, Part};
 use crate::analysis::findings::time;
-use crate::stats::{self, Sample};
+use crate::stats::{self, SampleMean};
 use crate::text::Name;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
@@ -87,8 +87,9 @@ fn trend(parts: &[Part], period: Period, alpha: f64) -> Status {
     if stats::fisher((before.runs, before.eligible_runs), (now.runs, now.eligible_runs)) < alpha {
         return if now.rate() > before.rate() { Status::Regressed } else { Status::Improved };
     }
-    let sample =
-        |counts: Counts| Sample::of_moments(counts.eligible_runs, counts.occurrences as f64, counts.squares);
+    let sample = |counts: Counts| {
+        SampleMean::of_moments(counts.eligible_runs, counts.occurrences as f64, counts.squares)
+    };
     let occurrences =
         sample(before).zip(sample(now)).map(|(before, now)| stats::unpaired_means(before, now, 1.0));
     if occurrences.is_some_and(|test| test.p_value < alpha && test.estimate < 0.0) {
