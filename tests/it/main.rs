@@ -5,6 +5,7 @@ mod collector;
 mod detectors;
 mod dialects;
 mod files;
+mod golden;
 mod improve;
 mod layers;
 mod page;
