@@ -2,7 +2,10 @@
 
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
+use statrs::distribution::{ContinuousCDF, Normal};
 
+use super::interval::Interval;
+use super::paired::mcnemar;
 use super::*;
 
 #[track_caller]

@@ -1,21 +1,38 @@
-//! The sign-flip permutation test. Flipping a subset of the pairs moves their sum past the observed one
-//! exactly when that subset's mean has the other sign, so one set of draws gives both the p-value and the
-//! interval (Hartigan 1969), and the two cannot disagree.
+//! The sign-flip permutation test, for pairs.
+//!
+//! If two versions were alike, each pair's difference could as well have had the other sign. The p-value is the share
+//! of all ways to flip signs that give a sum at least as extreme as the observed one.
+//!
+//! Flipping a subset of the differences fails to lower their sum exactly when that subset's mean is 0 or less. So it is
+//! enough to look at the means of subsets. For the differences 3, 2 and -1:
+//!
+//! ```text
+//! subset   {}   {3}  {2}  {-1}  {3,2}  {3,-1}  {2,-1}  {3,2,-1}
+//! mean     none  3    2    -1    2.5     1      0.5     1.33
+//! ```
+//!
+//! Two of the eight, `{}` and `{-1}`, do not lower the sum, so the two-sided p-value is 2 × 2/8. The middle 95% of the
+//! same means is a confidence interval (Hartigan 1969). As both come from one set of subsets, the interval excludes 0
+//! just when the test is significant. The seed is fixed, so the same pairs always give the same answer.
 
 use rand::{RngCore, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use super::{ALPHA, Interval};
+use super::distributions::ALPHA;
+use super::interval::Interval;
 
 /// Past this many changed pairs, Student's t gives the same answer without the draws.
 pub const MOST_CHANGES: usize = 256;
 /// Up to this many changed pairs, the draws cover every subset equally and the test is exact.
 const EXACT_CHANGES: usize = 14;
 const DRAWS: usize = 1 << EXACT_CHANGES;
-/// Of more unchanged pairs than this, the rest are taken to fall half in and half out.
+/// Unchanged pairs add nothing to a subset's sum, but they add to its size. A coin is tossed for up to this many of
+/// them, and of any others exactly half are taken.
 const DRAWN_UNCHANGED: usize = 1024;
 const SEED: u64 = 1;
 
+/// Gives the interval of the mean difference, and the p-value.
+///
 /// `changes` are the differences that are not zero; `unchanged` counts the other pairs.
 pub fn test(changes: &[f64], unchanged: usize) -> (Interval, f64) {
     if changes.is_empty() {
@@ -24,14 +41,17 @@ pub fn test(changes: &[f64], unchanged: usize) -> (Interval, f64) {
     let mut means = subset_means(changes, unchanged);
     // The empty subset is the sample as it was seen, and counts on both sides.
     let empty = DRAWS - means.len();
-    let tail = |keep: fn(&&f64) -> bool| empty + means.iter().filter(keep).count();
-    let p_value = 2.0 * tail(|mean| **mean <= 0.0).min(tail(|mean| **mean >= 0.0)) as f64 / DRAWS as f64;
+    let lower_tail = empty + means.iter().filter(|mean| **mean <= 0.0).count();
+    let upper_tail = empty + means.iter().filter(|mean| **mean >= 0.0).count();
+    let p_value = 2.0 * lower_tail.min(upper_tail) as f64 / DRAWS as f64;
     let rank = ((ALPHA / 2.0 * DRAWS as f64) as usize).saturating_sub(empty);
     let last = means.len() - 1;
     let mut at = |rank: usize| *means.select_nth_unstable_by(rank, f64::total_cmp).1;
     (Interval { low: at(rank), high: at(last - rank) }, p_value.min(1.0))
 }
 
+/// The means of the drawn subsets, without the empty ones. A subset is one bit for each change. The sums of every
+/// eight changes are worked out beforehand, so that a draw takes one look-up for each byte of those bits.
 fn subset_means(changes: &[f64], unchanged: usize) -> Vec<f64> {
     let tables: Vec<Vec<f64>> = changes.chunks(8).map(subset_sums).collect();
     let rounding = 1e-10 * changes.iter().fold(0.0, |largest: f64, change| largest.max(change.abs()));
@@ -45,8 +65,8 @@ fn subset_means(changes: &[f64], unchanged: usize) -> Vec<f64> {
         } else {
             random.fill_bytes(&mut picks[..tables.len()]);
         }
-        let (mut sum, mut size) =
-            (0.0, heads(&mut random, drawn_unchanged) + (unchanged - drawn_unchanged) / 2);
+        let mut sum = 0.0;
+        let mut size = heads(&mut random, drawn_unchanged) + (unchanged - drawn_unchanged) / 2;
         for (sums, pick) in tables.iter().zip(picks) {
             let members = usize::from(pick) & (sums.len() - 1);
             sum += sums[members];
@@ -59,13 +79,17 @@ fn subset_means(changes: &[f64], unchanged: usize) -> Vec<f64> {
     means
 }
 
-/// The sum of every subset, at the position whose bits name its members.
+/// The sum of every subset, at the index whose bits name its members. For `[a, b]` it is `[0, a, b, a + b]`.
 fn subset_sums(values: &[f64]) -> Vec<f64> {
-    values.iter().fold(vec![0.0], |sums, value| {
-        sums.iter().copied().chain(sums.iter().map(|sum| sum + value)).collect()
-    })
+    let mut sums = vec![0.0];
+    for value in values {
+        let with_value: Vec<f64> = sums.iter().map(|sum| sum + value).collect();
+        sums.extend(with_value);
+    }
+    sums
 }
 
+/// Tosses this many fair coins, and counts the heads.
 fn heads(random: &mut ChaCha8Rng, mut coins: usize) -> usize {
     let mut heads = 0;
     while coins > 0 {
