@@ -1,4 +1,4 @@
-//! The settings of a harness that the built-in recipes may turn.
+//! The settings of a harness that the built-in recipes may change.
 
 use std::path::PathBuf;
 

@@ -1,9 +1,11 @@
 //! `tracemend.toml` as typed settings.
 
 mod attributes;
-mod comparison;
 mod detectors;
 mod harness;
+mod margins;
+mod mutes;
+mod prices;
 mod privacy;
 
 use std::os::unix::fs::MetadataExt;
@@ -13,7 +15,13 @@ use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-pub use self::{attributes::*, comparison::*, detectors::*, harness::*, privacy::*};
+pub use self::attributes::Attributes;
+pub use self::detectors::{CallResult, Rule, RuleClass, Thresholds};
+pub use self::harness::{Surface, Surfaces};
+pub use self::margins::Margins;
+pub use self::mutes::Mute;
+pub use self::prices::Prices;
+pub use self::privacy::{Content, Privacy};
 
 pub const FILE_NAME: &str = "tracemend.toml";
 
@@ -71,8 +79,9 @@ pub fn find(folders: &[&Path]) -> Result<Option<PathBuf>> {
             // The settings name commands to run, and in a folder such as /tmp anyone can leave a file.
             let is_shared =
                 folder.metadata()?.mode() & STICKY_AND_WORLD_WRITABLE == STICKY_AND_WORLD_WRITABLE;
+            let is_roots_or_ours = file.uid() == 0 || file.uid() == rustix::process::geteuid().as_raw();
             ensure!(
-                !is_shared || [0, rustix::process::geteuid().as_raw()].contains(&file.uid()),
+                !is_shared || is_roots_or_ours,
                 "{} belongs to another user, in a folder where anyone may write; to use it, name it with --config",
                 path.display()
             );

@@ -14,9 +14,9 @@ use tracing_opentelemetry::OpenTelemetrySpanExt;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
+use super::config::HelpdeskConfig;
 use super::library::{Library, ReadError};
 use super::model::{self, Observation, Reply};
-use super::settings::Settings;
 use crate::config::read_toml;
 
 const MAX_TURNS: usize = 50;
@@ -32,8 +32,8 @@ struct Request {
     question: String,
 }
 
-struct Agent {
-    settings: Settings,
+struct Helpdesk {
+    settings: HelpdeskConfig,
     library: Library,
     request: Request,
     /// All that the model has been sent, which it is sent again on every call.
@@ -42,13 +42,13 @@ struct Agent {
 
 /// Reads one request from standard input, in a harness's folder, and gives the answer.
 pub fn answer_one_task() -> Result<String> {
-    let settings: Settings = read_toml("harness.toml".as_ref())?;
+    let settings: HelpdeskConfig = read_toml("harness.toml".as_ref())?;
     let request: Request = serde_json::from_reader(std::io::stdin().lock()).context(
         r#"expected a request such as {"team": "staff", "question": "What is the meal allowance?"}"#,
     )?;
     let transcript = [&settings.instructions, TOOLS, &request.question].concat();
     let mut agent =
-        Agent { library: read_toml(&settings.retrieval.documents)?, settings, request, transcript };
+        Helpdesk { library: read_toml(&settings.retrieval.documents)?, settings, request, transcript };
 
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
     let _inside = runtime.enter();
@@ -71,7 +71,7 @@ pub fn answer_one_task() -> Result<String> {
     answer
 }
 
-impl Agent {
+impl Helpdesk {
     fn run(&mut self) -> Result<String> {
         let span = info_span!(
             "invoke_agent helpdesk",
@@ -111,7 +111,11 @@ impl Agent {
             seen.iter().filter(|seen| matches!(seen, Observation::Matches(found) if found.is_empty()));
         let may_search = empty.count() < self.settings.retrieval.max_empty;
         let reply = model::reply(&self.settings.model, &self.request.question, seen, may_search);
-        let (Reply::Search { query: said } | Reply::Read { id: said } | Reply::Answer(said)) = &reply;
+        let said = match &reply {
+            Reply::Search { query } => query,
+            Reply::Read { id } => id,
+            Reply::Answer(answer) => answer,
+        };
         span.set_attribute("gen_ai.usage.output_tokens", tokens(said));
         self.transcript.push_str(said);
         reply

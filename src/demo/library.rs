@@ -47,20 +47,28 @@ impl Library {
     /// The documents that hold every word of the query, those that are most about it first.
     pub fn search(&self, query: &str, top_k: usize) -> Vec<Match> {
         let wanted = words(query);
-        let score = |document: &Document| {
+        if wanted.is_empty() {
+            return Vec::new();
+        }
+        let mut found = Vec::new();
+        for document in &self.documents {
             let held = words(&format!("{} {}", document.title, document.text));
-            let share = held.iter().filter(|word| wanted.contains(word)).count() as f64 / held.len() as f64;
-            (!wanted.is_empty() && wanted.iter().all(|word| held.contains(word))).then_some(share)
-        };
-        let mut found: Vec<_> = self.documents.iter().filter_map(|doc| Some((score(doc)?, doc))).collect();
-        found.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let best = found.into_iter().take(top_k);
-        best.map(|(_, doc)| Match {
-            id: doc.id.clone(),
-            title: doc.title.clone(),
-            replaced: doc.replaced.clone(),
-        })
-        .collect()
+            if wanted.iter().all(|word| held.contains(word)) {
+                let share =
+                    held.iter().filter(|word| wanted.contains(word)).count() as f64 / held.len() as f64;
+                found.push((share, document));
+            }
+        }
+        found.sort_by(|(share, _), (other_share, _)| other_share.total_cmp(share));
+        found
+            .into_iter()
+            .take(top_k)
+            .map(|(_, document)| Match {
+                id: document.id.clone(),
+                title: document.title.clone(),
+                replaced: document.replaced.clone(),
+            })
+            .collect()
     }
 
     pub fn read(&mut self, id: &str, team: &str, timeout: Duration) -> Result<String, ReadError> {
@@ -69,7 +77,8 @@ impl Library {
         if document.team.as_ref().is_some_and(|only| only != team) {
             return Err(ReadError::Denied);
         }
-        if std::mem::take(&mut document.archived) {
+        if document.archived {
+            document.archived = false;
             std::thread::sleep(ARCHIVE_DELAY.min(timeout));
             if ARCHIVE_DELAY > timeout {
                 return Err(ReadError::Timeout);

@@ -1,9 +1,9 @@
 //! The sample agent and its harness: a helpdesk that answers questions from policy documents.
 
 mod agent;
+mod config;
 mod library;
 mod model;
-mod settings;
 
 use std::fs;
 use std::path::Path;
@@ -27,10 +27,15 @@ pub fn write_harness(folder: &Path) -> Result<()> {
         std::env::current_exe().context("cannot find this binary, which is also the sample agent")?;
     let binary = toml::Value::from(binary.to_string_lossy().as_ref()).to_string();
     let settings = SETTINGS.replacen("\"tracemend\"", &binary, 1);
-    let write = || {
-        fs::create_dir_all(folder.join("gate"))?;
-        fs::write(folder.join(crate::config::FILE_NAME), settings)?;
-        FILES.iter().try_for_each(|(name, content)| fs::write(folder.join(name), content))
-    };
-    write().with_context(|| format!("cannot write the sample harness to {}", folder.display()))
+    write_files(folder, &settings)
+        .with_context(|| format!("cannot write the sample harness to {}", folder.display()))
+}
+
+fn write_files(folder: &Path, settings: &str) -> std::io::Result<()> {
+    fs::create_dir_all(folder.join("gate"))?;
+    fs::write(folder.join(crate::config::FILE_NAME), settings)?;
+    for (name, content) in FILES {
+        fs::write(folder.join(name), content)?;
+    }
+    Ok(())
 }

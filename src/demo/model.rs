@@ -1,7 +1,7 @@
 //! The scripted stand-in for a language model. Like a real one, it would rather search again than give up.
 
+use super::config::Script;
 use super::library::{Match, ReadError, words};
-use super::settings::Script;
 
 pub enum Reply {
     Search { query: String },
@@ -17,9 +17,12 @@ pub enum Observation {
 
 /// `may_search` is false once the harness has taken the search tool away.
 pub fn reply(script: &Script, question: &str, seen: &[Observation], may_search: bool) -> Reply {
-    let search = || match may_search {
-        true => Reply::Search { query: query(script, question, seen.len()) },
-        false => Reply::Answer("I don't know: no policy that I can find answers that.".into()),
+    let search = || {
+        if may_search {
+            Reply::Search { query: query(script, question, seen.len()) }
+        } else {
+            Reply::Answer("I don't know: no policy that I can find answers that.".into())
+        }
     };
     match seen.last() {
         None => search(),
@@ -36,11 +39,20 @@ pub fn reply(script: &Script, question: &str, seen: &[Observation], may_search: 
     }
 }
 
+/// The first try has the question's own words, and the second the policies' words for them. Each later try adds the
+/// next of the script's suffixes to the second.
 fn query(script: &Script, question: &str, earlier_tries: usize) -> String {
-    let asked = words(question).into_iter().filter(|word| !script.ignores.contains(word));
-    let formal =
-        |word: String| script.glossary.get(&word).filter(|_| earlier_tries > 0).cloned().unwrap_or(word);
-    let mut query: Vec<String> = asked.map(formal).collect();
-    query.extend(earlier_tries.checked_sub(2).and_then(|at| script.suffixes.iter().cycle().nth(at)).cloned());
+    let mut query = words(question);
+    query.retain(|word| !script.ignores.contains(word));
+    if earlier_tries >= 1 {
+        for word in &mut query {
+            if let Some(formal) = script.glossary.get(word) {
+                word.clone_from(formal);
+            }
+        }
+    }
+    if earlier_tries >= 2 {
+        query.extend(script.suffixes.iter().cycle().nth(earlier_tries - 2).cloned());
+    }
     query.join(" ")
 }

@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Settings {
+pub struct HelpdeskConfig {
     pub instructions: String,
     /// Whether tool spans carry what the tool gave back.
     pub trace_results: bool,
@@ -34,7 +34,9 @@ pub struct Tools {
 #[serde(deny_unknown_fields)]
 pub struct Script {
     pub latency_ms: u64,
+    /// Words of a question that are left out of a search.
     pub ignores: Vec<String>,
+    /// Words that are added to a search, one after another, when it keeps coming back empty.
     pub suffixes: Vec<String>,
     /// From everyday words to the policies' own.
     pub glossary: HashMap<String, String>,
