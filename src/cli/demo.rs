@@ -1,7 +1,7 @@
 //! `tracemend demo`
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use tracing::info;
@@ -28,7 +28,10 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Answer> {
-    let out = args.out.map_or_else(new_folder, Ok)?;
+    let out = match args.out {
+        Some(out) => out,
+        None => new_folder()?,
+    };
     ensure!(
         fs::read_dir(&out).map_or(true, |mut entries| entries.next().is_none()),
         "{} is not empty; give --out a new folder, or leave it out",
@@ -54,7 +57,7 @@ pub fn run(args: Args) -> Result<Answer> {
         trials: 1,
         branch: None,
     };
-    let result = improve::conduct(&options)?;
+    let result = improve::run_with(&options)?;
     output::print(&(evidence::summary(&result.decision) + &evidence::after_demo(&options.out, &own_name())))?;
     Ok(improve::answer(&result))
 }
@@ -63,8 +66,9 @@ fn new_folder() -> Result<PathBuf> {
     for number in 1.. {
         let folder = PathBuf::from(format!("tracemend-demo-{number}"));
         match fs::create_dir(&folder) {
+            Ok(()) => return Ok(folder),
             Err(error) if error.kind() == std::io::ErrorKind::AlreadyExists => {}
-            made => return made.map(|()| folder).context("cannot make a folder here; name one with --out"),
+            Err(error) => return Err(error).context("cannot make a folder here; name one with --out"),
         }
     }
     anyhow::bail!("every folder name is taken; name one with --out")
@@ -74,11 +78,11 @@ fn new_folder() -> Result<PathBuf> {
 fn own_name() -> PathBuf {
     let typed = std::env::args_os().next().map_or("tracemend".into(), PathBuf::from);
     let here = std::env::current_dir().unwrap_or_default();
-    typed
-        .strip_prefix(here)
-        .ok()
-        .filter(|path| path.components().count() > 1)
-        .map_or(typed.clone(), Path::to_owned)
+    match typed.strip_prefix(here) {
+        // A bare file name would be sought on PATH, so only a path with a folder in it is shortened.
+        Ok(relative) if relative.components().count() > 1 => relative.to_owned(),
+        _ => typed,
+    }
 }
 
 #[derive(clap::Args)]

@@ -67,25 +67,22 @@ fn seconds(text: &str) -> Result<Duration> {
 }
 
 pub fn run(args: Args) -> Result<Answer> {
-    let Args { folder, out, finding, editor, editor_timeout, mode, k, jobs, trials, branch, format, place } =
-        args;
-    let (settings, store) = (place.config, Some(place.store));
     let options = ImproveOptions {
-        folder,
-        settings,
-        store,
-        out,
-        finding,
-        editor,
-        editor_timeout,
-        mode,
-        k,
-        jobs,
-        trials,
-        branch,
+        folder: args.folder,
+        settings: args.place.config,
+        store: Some(args.place.store),
+        out: args.out,
+        finding: args.finding,
+        editor: args.editor,
+        editor_timeout: args.editor_timeout,
+        mode: args.mode,
+        k: args.k,
+        jobs: args.jobs,
+        trials: args.trials,
+        branch: args.branch,
     };
-    let result = conduct(&options)?;
-    match format {
+    let result = run_with(&options)?;
+    match args.format {
         Format::Json => output::print_json(&result.decision)?,
         Format::Text => {
             output::print(&(evidence::summary(&result.decision) + &evidence::handover(&result, &options)))?
@@ -94,7 +91,7 @@ pub fn run(args: Args) -> Result<Answer> {
     Ok(answer(&result))
 }
 
-pub fn conduct(options: &ImproveOptions) -> Result<Evidence> {
+pub fn run_with(options: &ImproveOptions) -> Result<Evidence> {
     improve(options, start_collector, evidence::files)
 }
 

@@ -41,8 +41,10 @@ pub fn run(args: Args) -> Result<Answer> {
     let seeds = args.seed.map(|count| gather(&args, count.get())).transpose()?;
     let written = if settings.exists() { Vec::new() } else { starter::write_starter_files(&args.folder)? };
     let mut lines: String = written.iter().map(|path| format!("Wrote {}\n", path.display())).collect();
-    for (path, count) in seeds.map(SeededTasks::write).transpose()?.unwrap_or_default() {
-        lines += &format!("Added {} to {}\n", counted(count, "task"), path.display());
+    if let Some(seeds) = seeds {
+        for (path, count) in seeds.write()? {
+            lines += &format!("Added {} to {}\n", counted(count, "task"), path.display());
+        }
     }
     output::print(&lines)?;
     if args.seed.is_some() {

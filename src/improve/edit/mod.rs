@@ -1,6 +1,7 @@
 //! Which finding to mend, and the editors: the built-in recipes, and a command of the user's with its brief.
 
 mod brief;
+mod changes;
 mod command;
 mod editor;
 pub mod patch;

@@ -16,10 +16,11 @@ const CONTEXT_LINES: usize = 3;
 pub fn between(old: &HarnessFiles, new: &HarnessFiles) -> String {
     let mut patch = String::new();
     for path in old.changes(new) {
-        let (old, new) = (old.content(path), new.content(path));
-        let _ = writeln!(patch, "--- {}\n+++ {}", label("a", path, old), label("b", path, new));
+        let before = old.content(path);
+        let after = new.content(path);
+        let _ = writeln!(patch, "--- {}\n+++ {}", label("a", path, before), label("b", path, after));
         let text = |content: Option<&[u8]>| String::from_utf8_lossy(content.unwrap_or_default()).into_owned();
-        write_hunks(&mut patch, &text(old), &text(new));
+        write_hunks(&mut patch, &text(before), &text(after));
     }
     patch
 }
@@ -39,13 +40,14 @@ fn write_hunks(patch: &mut String, old: &str, new: &str) {
     let old: Vec<&str> = old.split_inclusive('\n').collect();
     let new: Vec<&str> = new.split_inclusive('\n').collect();
     let operations = similar::capture_diff_slices(Algorithm::Myers, &old, &new);
+    // How many more lines the new file has than the old one, above the current hunk.
     let mut shift = 0;
     for hunk in similar::group_diff_ops(operations, CONTEXT_LINES) {
         let start = hunk.iter().map(|operation| operation.old_range().start).min().unwrap_or_default();
         let old_lines: usize = hunk.iter().map(|operation| operation.old_range().len()).sum();
         let new_lines: usize = hunk.iter().map(|operation| operation.new_range().len()).sum();
-        let range = |start: usize, lines: usize| format!("{},{lines}", start + usize::from(lines > 0));
-        let (from, to) = (range(start, old_lines), range(start.saturating_add_signed(shift), new_lines));
+        let from = hunk_range(start, old_lines);
+        let to = hunk_range(start.saturating_add_signed(shift), new_lines);
         shift += new_lines as isize - old_lines as isize;
         let _ = writeln!(patch, "@@ -{from} +{to} @@");
         for change in hunk.iter().flat_map(|operation| operation.iter_changes(&old, &new)) {
@@ -60,6 +62,12 @@ fn write_hunks(patch: &mut String, old: &str, new: &str) {
             }
         }
     }
+}
+
+/// `start` counts from 0 and a patch counts from 1, except that an empty range names the line before it.
+fn hunk_range(start: usize, lines: usize) -> String {
+    let first = if lines == 0 { start } else { start + 1 };
+    format!("{first},{lines}")
 }
 
 /// The lines that a patch adds (`+`) or removes (`-`), as one text.

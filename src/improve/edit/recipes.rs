@@ -1,11 +1,13 @@
-//! The built-in editor: each recipe turns one of the harness's surfaces.
+//! The built-in editor: each recipe changes one of the settings that `[surfaces]` names.
+
+use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 
 use super::editor::{Edit, EditRequest, Editor, EditorReply};
 use crate::config::{Surface, Surfaces};
 use crate::improve::gate::tool_of;
-use crate::improve::harness::{Harness, SurfaceFile, newline, relative};
+use crate::improve::harness::{Harness, SurfaceFile, line_ending, relative};
 
 /// Every edit starts from the baseline, since a recipe's edits are alternatives to each other.
 pub struct RecipeEditor<'a> {
@@ -32,11 +34,16 @@ pub struct Recipe<'a> {
 
 #[derive(Clone, Copy)]
 enum Adjustment {
+    /// Edit N allows N empty retrievals.
     Cap,
+    /// Each edit doubles the timeout once more.
     Timeout,
-    /// Wordings to try in turn. They hold nothing that TOML, YAML or JSON would need escaped.
+    /// Edit N adds the Nth of these sentences to the instructions. They hold nothing that TOML, YAML or JSON would need escaped.
     StopRule(&'static [&'static str]),
 }
+
+/// Keeps a timeout finite, however large `--k` is.
+const MAX_DOUBLINGS: usize = 32;
 
 const AFTER_EMPTY: &[&str] = &[
     "If {tool} comes back empty twice then stop searching and say that you found nothing.",
@@ -57,8 +64,8 @@ const AFTER_REFUSAL: &[&str] = &[
 const AFTER_HANDOFFS: &[&str] =
     &["Never hand work back to the agent that handed it to you. Stop and say what is missing."];
 
-/// The turns that address a kind of finding, best first, each with the name of the surface that it needs.
-fn turns(kind: &str) -> &'static [(Adjustment, &'static str)] {
+/// The adjustments that address a kind of finding, best first, each with the name of the surface that it needs.
+fn adjustments(kind: &str) -> &'static [(Adjustment, &'static str)] {
     match kind {
         "repeated-empty-retrieval" => {
             &[(Adjustment::Cap, "max_empty_retrievals"), (Adjustment::StopRule(AFTER_EMPTY), "instructions")]
@@ -75,7 +82,7 @@ fn turns(kind: &str) -> &'static [(Adjustment, &'static str)] {
 impl<'a> Recipe<'a> {
     /// An error says what would make an edit possible.
     pub fn for_finding(surfaces: &'a Surfaces, kind: &str, subject: Option<&str>) -> Result<Self> {
-        for &(adjustment, _) in turns(kind) {
+        for &(adjustment, _) in adjustments(kind) {
             let surface = match adjustment {
                 Adjustment::Cap => &surfaces.max_empty_retrievals,
                 Adjustment::Timeout => &surfaces.tool_timeout,
@@ -85,7 +92,7 @@ impl<'a> Recipe<'a> {
                 return Ok(Self { adjustment, surface, tool: tool_of(subject).map(str::to_owned) });
             }
         }
-        match turns(kind).first() {
+        match adjustments(kind).first() {
             Some((_, name)) => {
                 bail!("the recipe for {kind} needs `{name}` under [surfaces]; add it, or use --editor")
             }
@@ -95,64 +102,75 @@ impl<'a> Recipe<'a> {
         }
     }
 
-    /// The one edit to suggest when none can be tried. A cap should leave one retry, unless it does so already.
+    /// The one edit to suggest when none can be tried; `None` when the harness has them already. For a cap it is 2,
+    /// which leaves one retry, or 1 where the cap is 2 already.
     pub fn suggestion(&self, harness: &Harness) -> Result<Option<Edit>> {
         let numbers = if matches!(self.adjustment, Adjustment::Cap) { [2, 1] } else { [1, 2] };
-        let edits =
-            numbers.into_iter().map(|number| self.edit(harness, number)).collect::<Result<Vec<_>>>()?;
-        Ok(edits.into_iter().flatten().find(|edit| edit.files != harness.baseline))
+        let mut edits = Vec::new();
+        for number in numbers {
+            edits.extend(self.edit(harness, number)?);
+        }
+        Ok(edits.into_iter().find(|edit| edit.files != harness.baseline))
     }
 
     /// The recipe's edit of the baseline with this number, from 1; `None` when it has no more.
-    pub fn edit(&self, harness: &Harness, number: usize) -> Result<Option<Edit>> {
+    fn edit(&self, harness: &Harness, number: usize) -> Result<Option<Edit>> {
         let file = relative(&self.surface.file)?;
-        let edit = || {
-            let content = harness.baseline.content(&file);
-            let content =
-                content.context("it is missing, git-ignored or a link; name a file of the harness")?;
-            ensure!(harness.may_edit(&file), "it is not editable; add it to `editable`");
-            self.rewrite(std::str::from_utf8(content).context("it is not UTF-8; save it as that")?, number)
-        };
-        let edit =
-            edit().with_context(|| format!("cannot edit {}, named under [surfaces]", file.display()))?;
-        Ok(edit.map(|(summary, text)| {
-            let mut version = harness.baseline.clone();
-            version.set(&file, text.as_bytes());
-            Edit { summary, files: version }
-        }))
+        self.edit_file(harness, &file, number)
+            .with_context(|| format!("cannot edit {}, named under [surfaces]", file.display()))
     }
 
-    fn rewrite(&self, text: &str, number: usize) -> Result<Option<(String, String)>> {
-        let key = self.surface.key_for(self.tool.as_deref());
-        let settings = || SurfaceFile::parse(&self.surface.file, text);
-        let Adjustment::StopRule(wordings) = self.adjustment else {
-            let key = key.context("its surface needs a `key`")?;
-            let mut value = number as f64;
-            let text = settings()?.with_number(&key, |old| {
-                if matches!(self.adjustment, Adjustment::Timeout) {
-                    let old =
-                        old.filter(|old| *old > 0.0).with_context(|| format!("{key} sets no timeout"))?;
-                    value = old * value.min(32.0).exp2();
-                }
-                Ok(value)
-            })?;
-            return Ok(Some((format!("{key} = {value}"), text)));
-        };
-        let Some(wording) = wordings.get(number - 1) else { return Ok(None) };
-        let rule = wording.replace("{tool}", self.tool.as_deref().unwrap_or("a tool"));
-        let text = match key {
-            _ if text.contains(&rule) => text.to_owned(),
-            Some(key) => settings()?.with_sentence(&key, &rule)?,
-            None => {
-                let end = self.surface.file.extension().unwrap_or_default();
-                let is_structured =
-                    ["toml", "yaml", "yml", "json", "py", "js", "ts"].iter().any(|e| end == *e);
-                ensure!(!is_structured, "its surface needs the `key` of the instructions");
-                let newline = newline(text);
-                let gap = if text.is_empty() || text.ends_with('\n') { 1 } else { 2 };
-                format!("{text}{}{rule}{newline}", newline.repeat(gap))
+    fn edit_file(&self, harness: &Harness, file: &Path, number: usize) -> Result<Option<Edit>> {
+        let content = harness.baseline.content(file);
+        let content = content.context("it is missing, git-ignored or a link; name a file of the harness")?;
+        ensure!(harness.may_edit(file), "it is not editable; add it to `editable`");
+        let text = std::str::from_utf8(content).context("it is not UTF-8; save it as that")?;
+        let (summary, text) = match self.adjustment {
+            Adjustment::Cap => self.set_number(text, |_, _| Ok(number as f64))?,
+            Adjustment::Timeout => self.set_number(text, |key, old| {
+                let old = old.filter(|old| *old > 0.0).with_context(|| format!("{key} sets no timeout"))?;
+                Ok(old * (number.min(MAX_DOUBLINGS) as f64).exp2())
+            })?,
+            Adjustment::StopRule(wordings) => {
+                let Some(wording) = wordings.get(number - 1) else { return Ok(None) };
+                let rule = wording.replace("{tool}", self.tool.as_deref().unwrap_or("a tool"));
+                (format!("add the rule: {rule}"), self.add_rule(text, &rule)?)
             }
         };
-        Ok(Some((format!("add the rule: {rule}"), text)))
+        let mut files = harness.baseline.clone();
+        files.set(file, text.as_bytes());
+        Ok(Some(Edit { summary, files }))
+    }
+
+    /// Gives the edit's summary and the new text. `choose` gets the key and its old number.
+    fn set_number(
+        &self,
+        text: &str,
+        choose: impl FnOnce(&str, Option<f64>) -> Result<f64>,
+    ) -> Result<(String, String)> {
+        let key = self.surface.key_for(self.tool.as_deref()).context("its surface needs a `key`")?;
+        let mut chosen = 0.0;
+        let text = SurfaceFile::parse(&self.surface.file, text)?.with_number(&key, |old| {
+            chosen = choose(&key, old)?;
+            Ok(chosen)
+        })?;
+        Ok((format!("{key} = {chosen}"), text))
+    }
+
+    /// Adds the rule to the string at the surface's key. Without a key, it is a new paragraph at the file's end.
+    fn add_rule(&self, text: &str, rule: &str) -> Result<String> {
+        if text.contains(rule) {
+            return Ok(text.to_owned());
+        }
+        if let Some(key) = self.surface.key_for(self.tool.as_deref()) {
+            return SurfaceFile::parse(&self.surface.file, text)?.with_sentence(&key, rule);
+        }
+        let extension = self.surface.file.extension().unwrap_or_default();
+        let is_structured =
+            ["toml", "yaml", "yml", "json", "py", "js", "ts"].iter().any(|known| extension == *known);
+        ensure!(!is_structured, "its surface needs the `key` of the instructions");
+        let ending = line_ending(text);
+        let line_breaks = if text.is_empty() || text.ends_with('\n') { 1 } else { 2 };
+        Ok(format!("{text}{}{rule}{ending}", ending.repeat(line_breaks)))
     }
 }

@@ -76,6 +76,6 @@ fn settings_near(
     let text = std::str::from_utf8(files.content(&path)?).ok()?;
     let key = surface.key_for(tool_of(target.subject.as_deref()))?;
     let file = SurfaceFile::parse(&surface.file, text).ok()?;
-    let shown = file.around(&key).filter(|(key, _)| !names_a_secret(key));
+    let shown = file.siblings(&key).filter(|(key, _)| !names_a_secret(key));
     Some(shown.map(|(key, value)| (key.to_owned(), harness.secrets.hide(value))).collect())
 }

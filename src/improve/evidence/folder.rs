@@ -26,7 +26,7 @@ pub struct Evidence {
 /// Gives [`DECISION`], [`METRICS`] and [`REPORT`] with their content, from the decision and the store.
 pub type RenderFiles = fn(&Decision, &[Day]) -> Result<Vec<(&'static str, String)>>;
 
-/// An evidence folder being written. Unless it is sealed, it is left as it was found.
+/// An evidence folder being written. If it is dropped before it is sealed, all that was written is removed.
 pub struct EvidenceFolder {
     path: PathBuf,
     was_there: bool,
@@ -60,7 +60,7 @@ impl EvidenceFolder {
     /// Decides, and writes all the files. Nothing may write to `store` any more.
     pub fn seal(&mut self, record: EvidenceRecord, store: &Store, render: RenderFiles) -> Result<Evidence> {
         let text = serde_json::to_string_pretty(&record)? + "\n";
-        // Nobody prunes evidence.
+        // The reserve is disk space for pruning a full store, and evidence is never pruned.
         let _ = fs::remove_file(self.path.join(STORE).join(RESERVE_FILE));
         store.add_note(ANCHOR, &digest(&text))?;
         let (decision, mut files) = derive_files(&record, store, render)?;
@@ -69,7 +69,9 @@ impl EvidenceFolder {
             let path = self.path.join(name);
             fs::write(&path, content).with_context(|| format!("cannot write {}", path.display()))
         };
-        files.iter().try_for_each(|(name, content)| write(name, content))?;
+        for (name, content) in &files {
+            write(name, content)?;
+        }
         let sums = format_sums(&file_digests(&self.path)?);
         write(SUMS, &sums)?;
         self.is_sealed = true;
@@ -82,7 +84,7 @@ impl Drop for EvidenceFolder {
         if self.is_sealed {
             return;
         }
-        // The error that led here is the one to report.
+        // Errors are ignored here: the one that stopped `improve` is the one to report.
         let _ = fs::remove_dir_all(self.path.join(STORE));
         for name in [DECISION, PATCH, METRICS, REPORT, RECORD, SUMS, GITIGNORE] {
             let _ = fs::remove_file(self.path.join(name));

@@ -36,14 +36,15 @@ impl StoreNotes {
     pub fn open(location: Option<&str>) -> Result<Self> {
         let is_new = location.is_some_and(|location| !Path::new(location).exists());
         let store = location.map(Store::open_or_create).transpose()?;
-        if let Some(folder) = store.as_ref().and_then(Store::folder).filter(|_| is_new) {
+        if is_new && let Some(folder) = store.as_ref().and_then(Store::folder) {
             // The default store lies in the user's work tree, which is to stay clean.
             std::fs::write(folder.join(".gitignore"), "*\n")?;
         }
         Ok(Self(store))
     }
 
-    /// Leaves out any that quotes a task which has since been held out.
+    /// The latest attempts at this finding, oldest first. One that quotes a task which has since been held out is left
+    /// out, since briefs show these to the editor.
     pub fn attempts(&self, target: &TargetFinding, suite: &TestSuite) -> Result<Vec<Attempt>> {
         let notes: Vec<AttemptNote> = self.notes(ATTEMPTS)?;
         let attempts = notes.into_iter().filter(|note| note.finding == target.id).map(|note| note.attempt);
@@ -71,11 +72,17 @@ impl StoreNotes {
     }
 
     fn notes<T: serde::de::DeserializeOwned>(&self, topic: &str) -> Result<Vec<T>> {
-        self.0.as_ref().map_or(Ok(Vec::new()), |store| store.notes(topic))
+        match &self.0 {
+            Some(store) => store.notes(topic),
+            None => Ok(Vec::new()),
+        }
     }
 
     fn add(&self, topic: &str, note: &impl Serialize) -> Result<()> {
-        self.0.as_ref().map_or(Ok(()), |store| store.add_note(topic, note))
+        match &self.0 {
+            Some(store) => store.add_note(topic, note),
+            None => Ok(()),
+        }
     }
 }
 

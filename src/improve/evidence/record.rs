@@ -35,7 +35,9 @@ pub struct Setup {
     /// `None` for the built-in recipes.
     pub editor: Option<String>,
     pub mode: SearchMode,
+    /// How many edits were asked for.
     pub k: usize,
+    /// How often each version ran each task.
     pub trials: usize,
     pub gate: GateUsed,
     pub visible_tasks: TasksUsed,
@@ -90,7 +92,7 @@ pub struct Attempt {
     pub result: String,
     pub harness_version: Option<String>,
     pub visible: Option<Performance>,
-    /// Against the baseline.
+    /// The difference from the baseline, even where the edit started from an earlier one.
     pub patch: String,
 }
 
@@ -109,16 +111,21 @@ pub enum AttemptStatus {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum EarlyStop {
+    /// The editor broke the rules, or the gate changed. The text says how.
     Invalid(String),
+    /// The gate's `max_executions` left too few to go on.
     OutOfExecutions,
 }
 
 impl Attempt {
     /// For a note or a brief. The evidence keeps the patch itself, which must still apply.
     pub fn without_secrets(&self, secrets: &Secrets) -> Self {
-        let [summary, result, patch] =
-            [&self.summary, &self.result, &self.patch].map(|text| secrets.hide(text));
-        Self { summary, result, patch, ..self.clone() }
+        Self {
+            summary: secrets.hide(&self.summary),
+            result: secrets.hide(&self.result),
+            patch: secrets.hide(&self.patch),
+            ..self.clone()
+        }
     }
 }
 

@@ -42,14 +42,16 @@ pub fn verify(folder: &Path, wanted_seal: Option<&str>, render: RenderFiles) -> 
         None => vec![format!("{SUMS} was removed")],
     };
     let seal = digest(sums.unwrap_or_default());
-    if let Some(wanted) = wanted_seal.filter(|wanted| !seal.eq_ignore_ascii_case(wanted.trim())) {
+    if let Some(wanted) = wanted_seal
+        && !seal.eq_ignore_ascii_case(wanted.trim())
+    {
         problems.push(format!("the seal is {seal}, not {wanted}"));
     }
     let mut decision = None;
     // Files that are known to be changed are not worth reading.
     if problems.is_empty() {
         match recompute(folder, render, &mut problems) {
-            Ok(verdict) => decision = Some(verdict),
+            Ok(outcome) => decision = Some(outcome),
             Err(error) => problems.push(format!("the decision cannot be recomputed: {error:#}")),
         }
     }
@@ -60,19 +62,22 @@ fn differences(sums: &str, found: &BTreeMap<String, String>) -> Vec<String> {
     let sealed: BTreeMap<&str, &str> =
         sums.lines().filter_map(|line| line.split_once("  ")).map(|(digest, name)| (name, digest)).collect();
     let names: BTreeSet<&str> = sealed.keys().copied().chain(found.keys().map(String::as_str)).collect();
-    let difference = |name: &str| match (sealed.get(name), found.get(name)) {
-        (None, _) => Some(format!("{name} was added")),
-        (_, None) => Some(format!("{name} was removed")),
-        (Some(was), Some(is)) => (was != is).then(|| format!("{name} was changed")),
-    };
-    let mut problems: Vec<String> = names.into_iter().filter_map(difference).collect();
+    let mut problems = Vec::new();
+    for name in names {
+        match (sealed.get(name), found.get(name)) {
+            (None, _) => problems.push(format!("{name} was added")),
+            (_, None) => problems.push(format!("{name} was removed")),
+            (Some(was), Some(is)) if was != is => problems.push(format!("{name} was changed")),
+            (Some(_), Some(_)) => {}
+        }
+    }
     if problems.is_empty() && sums != format_sums(found) {
         problems.push(format!("{SUMS} was changed"));
     }
     problems
 }
 
-/// Catches a change whose digests were brought up to date.
+/// Derives the decision and the files again. That catches someone who changed a file and then rewrote `SHA256SUMS`.
 fn recompute(folder: &Path, render: RenderFiles, problems: &mut Vec<String>) -> Result<GateOutcome> {
     let read =
         |name: &str| fs::read_to_string(folder.join(name)).with_context(|| format!("cannot read {name}"));
@@ -85,8 +90,9 @@ fn recompute(folder: &Path, render: RenderFiles, problems: &mut Vec<String>) -> 
     }
     let (decision, mut files) = derive_files(&record, &store, render)?;
     let stated: serde_json::Value = serde_json::from_str(&read(DECISION)?)?;
-    if stated["decision"] != decision.decision.name() {
-        let (stated, derived) = (&stated["decision"], decision.decision.name());
+    let stated = &stated["decision"];
+    let derived = decision.decision.name();
+    if stated != derived {
         problems.push(format!("{DECISION} says {stated}, but the evidence gives \"{derived}\""));
     }
     let written_by = &record.setup.tracemend_version;

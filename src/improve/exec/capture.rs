@@ -24,7 +24,7 @@ pub struct TraceCapture {
     collector: LocalCollector,
 }
 
-/// An OTLP receiver on the loopback interface. Ports are the server's business, so the caller starts it.
+/// An OTLP receiver on the loopback interface. The caller of `improve` starts it, since only `server` opens ports.
 pub struct LocalCollector {
     pub endpoint: String,
     pub stop: Box<dyn FnOnce() + Send + Sync>,
@@ -47,52 +47,77 @@ impl TraceCapture {
 
     /// Makes an agent's exporter send everything here, whatever it inherited.
     pub fn redirect(&self, command: &mut Command, version: &str, run_id: &str, task_id: &str) {
-        for (name, _) in env::vars_os().filter(|(name, _)| diverts_traces(&name.to_string_lossy())) {
-            command.env_remove(name);
+        for (name, _) in env::vars_os() {
+            if diverts_traces(&name.to_string_lossy()) {
+                command.env_remove(name);
+            }
         }
-        let inherited = env::var("OTEL_RESOURCE_ATTRIBUTES").unwrap_or_default();
-        let kept =
-            inherited.split(',').filter(|pair| pair.contains('=') && !pair.trim().starts_with("harness."));
-        let ours = [("version", version), ("run.id", run_id), ("task.id", task_id)].map(|(key, value)| {
-            let encoded: String = url::form_urlencoded::byte_serialize(value.as_bytes()).collect();
-            format!("harness.{key}={}", encoded.replace('+', "%20"))
-        });
-        let attributes: Vec<&str> = kept.chain(ours.iter().map(String::as_str)).collect();
-        command.env("OTEL_RESOURCE_ATTRIBUTES", attributes.join(","));
+        command.env("OTEL_RESOURCE_ATTRIBUTES", resource_attributes(version, run_id, task_id));
         command.env("OTEL_EXPORTER_OTLP_ENDPOINT", &self.collector.endpoint);
         let limit = env::var(ATTRIBUTE_LIMIT).ok().and_then(|limit| limit.trim().parse().ok());
         command.env(ATTRIBUTE_LIMIT, limit.unwrap_or(0).max(MIN_ATTRIBUTE_LIMIT).to_string());
-        let direct = env::var("no_proxy").or_else(|_| env::var("NO_PROXY")).unwrap_or_default();
-        if direct != "*" {
-            let hosts = format!("{direct},127.0.0.1");
-            command.envs(["no_proxy", "NO_PROXY"].map(|name| (name, hosts.trim_start_matches(','))));
+
+        // A proxy could not reach the collector.
+        let unproxied = env::var("no_proxy").or_else(|_| env::var("NO_PROXY")).unwrap_or_default();
+        if unproxied != "*" {
+            let hosts = format!("{unproxied},127.0.0.1");
+            let hosts = hosts.trim_start_matches(',');
+            command.env("no_proxy", hosts).env("NO_PROXY", hosts);
         }
     }
 
     /// Stores the outcomes, so that every command which reads the evidence's store knows them.
     pub fn store_outcomes(&self, harness: &Harness, results: &[ExecutionResult]) -> Result<()> {
-        let named = harness.config.agent.iter().map(|agent| text("gen_ai.agent.name", agent));
-        let attributes = named.chain([text("service.name", &harness.name())]).collect();
+        let mut attributes = Vec::new();
+        if let Some(agent) = &harness.config.agent {
+            attributes.push(text("gen_ai.agent.name", agent));
+        }
+        attributes.push(text("service.name", &harness.name()));
         let spans = ResourceSpans {
             resource: Some(Resource { attributes, ..Default::default() }),
-            scope_spans: vec![ScopeSpans { spans: results.iter().map(span).collect(), ..Default::default() }],
+            scope_spans: vec![ScopeSpans {
+                spans: results.iter().map(outcome_span).collect(),
+                ..Default::default()
+            }],
             ..Default::default()
         };
         let export = Export { spans: vec![spans], logs: Vec::new() };
-        self.ingest.accept(export).map(drop).context("cannot store the outcomes")
+        self.ingest.accept(export).context("cannot store the outcomes")?;
+        Ok(())
     }
 }
 
-/// The protocol may stay, since the collector speaks them all. An inherited `TRACEPARENT` would join all
-/// executions into one trace.
+/// The inherited `OTEL_RESOURCE_ATTRIBUTES`, with the runner's `harness.*` in place of any that it has.
+fn resource_attributes(version: &str, run_id: &str, task_id: &str) -> String {
+    let inherited = env::var("OTEL_RESOURCE_ATTRIBUTES").unwrap_or_default();
+    let mut pairs: Vec<String> = inherited
+        .split(',')
+        .filter(|pair| pair.contains('=') && !pair.trim().starts_with("harness."))
+        .map(str::to_owned)
+        .collect();
+    pairs.push(format!("harness.version={}", percent_encoded(version)));
+    pairs.push(format!("harness.run.id={}", percent_encoded(run_id)));
+    pairs.push(format!("harness.task.id={}", percent_encoded(task_id)));
+    pairs.join(",")
+}
+
+fn percent_encoded(value: &str) -> String {
+    let as_in_a_form: String = url::form_urlencoded::byte_serialize(value.as_bytes()).collect();
+    as_in_a_form.replace('+', "%20")
+}
+
+/// Whether this environment variable could send spans elsewhere, drop them, or join them to another trace. The
+/// protocol may stay, since the collector speaks them all.
 fn diverts_traces(name: &str) -> bool {
-    name.starts_with("OTEL_EXPORTER_") && !name.ends_with("_PROTOCOL")
+    let configures_exporter = name.starts_with("OTEL_EXPORTER_") && !name.ends_with("_PROTOCOL");
+    let chooses_exporter = name.starts_with("OTEL_") && name.ends_with("_EXPORTER");
+    configures_exporter
+        || chooses_exporter
         || name.starts_with("OTEL_TRACES_SAMPLER")
-        || name.starts_with("OTEL_") && name.ends_with("_EXPORTER")
         || ["OTEL_SDK_DISABLED", "OTEL_CONFIG_FILE", "TRACEPARENT", "TRACESTATE"].contains(&name)
 }
 
-fn span(result: &ExecutionResult) -> Span {
+fn outcome_span(result: &ExecutionResult) -> Span {
     let execution = &result.execution;
     let start_ns = result.started.duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos() as u64;
     Span {

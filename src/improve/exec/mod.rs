@@ -14,7 +14,7 @@ mod workspace;
 pub use self::capture::{LocalCollector, StartCollector, TraceCapture};
 pub use self::excerpt::{describe_failure, stdout_excerpt};
 pub use self::execution::{Execution, ExecutionResult, PlannedExecution, failed_tasks};
-pub use self::process::{ProcessFailure, Supervisor};
+pub use self::process::{ProcessFailure, ProcessOutput, Supervisor};
 pub use self::progress::Progress;
 pub use self::runner::Runner;
 pub use self::workspace::HarnessCopy;

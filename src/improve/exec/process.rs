@@ -13,9 +13,10 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::watch;
 
 /// More than this on either stream is a flood.
-pub const MAX_OUTPUT_BYTES: usize = 16 << 20;
-/// How long to go on reading from a process that left the group and still holds a pipe.
-const LAST_WORDS: Duration = Duration::from_millis(500);
+const MAX_OUTPUT_BYTES: usize = 16 << 20;
+/// How long to go on reading once the command has ended. A daemon that it started outside its process group can hold
+/// the pipes open for ever.
+const PIPE_GRACE_PERIOD: Duration = Duration::from_millis(500);
 
 /// Starts commands, each in a process group of its own. After Ctrl-C or SIGTERM it ends them all and starts no more.
 pub struct Supervisor {
@@ -51,10 +52,11 @@ impl Supervisor {
         // Under `nohup`, which leaves no stream on the terminal, the hangup is ignored and must stay so.
         let has_terminal =
             io::stdin().is_terminal() || io::stdout().is_terminal() || io::stderr().is_terminal();
-        let hangup = has_terminal.then(SignalKind::hangup);
-        for kind in
-            [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::quit()].into_iter().chain(hangup)
-        {
+        let mut kinds = vec![SignalKind::interrupt(), SignalKind::terminate(), SignalKind::quit()];
+        if has_terminal {
+            kinds.push(SignalKind::hangup());
+        }
+        for kind in kinds {
             let mut signals = runtime.block_on(async { signal(kind) }).context("cannot listen for Ctrl-C")?;
             let interrupt = interrupt.clone();
             runtime.spawn(async move {
@@ -83,11 +85,15 @@ struct ProcessGroup(Option<Pid>);
 
 impl Drop for ProcessGroup {
     fn drop(&mut self) {
-        // Fails only when the group is empty already.
-        let _ = self.0.map(|group| kill_process_group(group, Signal::KILL));
+        if let Some(group) = self.0 {
+            // Fails only when the group is empty already.
+            let _ = kill_process_group(group, Signal::KILL);
+        }
     }
 }
 
+/// Feeds the command and reads both of its streams, all at once so that no full pipe can block it. That goes on until
+/// it exits, floods a stream or times out. Then its whole group is killed, and what is left in the pipes is read.
 async fn supervise(command: Command, input: &[u8], timeout: Duration) -> ProcessOutput {
     let mut command = tokio::process::Command::from(command);
     command.process_group(0).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
@@ -105,35 +111,45 @@ async fn supervise(command: Command, input: &[u8], timeout: Duration) -> Process
         }
     };
     let group = ProcessGroup(child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)));
-    let (stdin, out_pipe, err_pipe) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
-    let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
+    let stdin = child.stdin.take();
+    let out_pipe = child.stdout.take();
+    let err_pipe = child.stderr.take();
+    let mut stdout = Vec::new();
+    let mut stderr = Vec::new();
     let feed = async {
-        // A command that does not read its input is within its rights.
+        // A command need not read its input, so a broken pipe is no failure.
         if let Some(mut stdin) = stdin {
             let _ = stdin.write_all(input).await;
         }
         Ok(())
     };
     let (failure, duration) = {
-        let talk =
+        let piping =
             async { tokio::try_join!(feed, drain(out_pipe, &mut stdout), drain(err_pipe, &mut stderr)) };
-        let mut talk = std::pin::pin!(futures::future::maybe_done(talk));
+        // It keeps its result, since it is awaited twice: while the command runs, and after.
+        let mut piping = std::pin::pin!(futures::future::maybe_done(piping));
         let flooded = async {
-            talk.as_mut().await;
-            if !talk.as_mut().output_mut().is_some_and(|talk| talk.is_err()) {
+            piping.as_mut().await;
+            let is_flood = piping.as_mut().output_mut().is_some_and(|result| result.is_err());
+            if !is_flood {
+                // The command closed its streams. Wait for it to exit or time out.
                 std::future::pending().await
             }
         };
         let failure = tokio::select! {
-            status = child.wait() => status.map_or_else(|error| Some(ProcessFailure::NotStarted(error)), failure_of),
+            status = child.wait() => match status {
+                Ok(status) => failure_of(status),
+                Err(error) => Some(ProcessFailure::NotStarted(error)),
+            },
             () = flooded => Some(ProcessFailure::Flood),
             () = tokio::time::sleep(timeout) => Some(ProcessFailure::Timeout(timeout)),
         };
         let duration = started.elapsed();
         drop(group);
         let _ = child.kill().await;
-        let _ = tokio::time::timeout(LAST_WORDS, talk.as_mut()).await;
-        (failure.or(talk.take_output().and_then(Result::err)), duration)
+        let _ = tokio::time::timeout(PIPE_GRACE_PERIOD, piping.as_mut()).await;
+        let late_flood = piping.take_output().and_then(Result::err);
+        (failure.or(late_flood), duration)
     };
     let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
     ProcessOutput { failure, stdout: text(&stdout), stderr: text(&stderr), duration }

@@ -1,9 +1,9 @@
 //! How far a batch of executions has come: a bar on a terminal, and elsewhere a line now and then.
 
-use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use parking_lot::Mutex;
 use tracing::info;
 
 const LINE_EVERY: Duration = Duration::from_secs(10);
@@ -24,7 +24,7 @@ impl Progress {
 
     pub fn advance(&self) {
         self.bar.inc(1);
-        let Ok(mut last_line) = self.last_line.lock() else { return };
+        let mut last_line = self.last_line.lock();
         if self.bar.is_hidden() && last_line.elapsed() >= LINE_EVERY {
             *last_line = Instant::now();
             info!(

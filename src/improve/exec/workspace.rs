@@ -28,8 +28,12 @@ pub struct HarnessCopy {
     scratch: TempDir,
 }
 
-/// Changes whenever a file is written or replaced.
-type FileStamp = (u32, u64, u64, i64, i64);
+/// What changes whenever a file is written or replaced. The time is `ctime`, which a program cannot set back.
+#[derive(PartialEq)]
+enum FileStamp {
+    Folder { mode: u32 },
+    File { mode: u32, inode: u64, bytes: u64, changed_seconds: i64, changed_nanoseconds: i64 },
+}
 
 impl HarnessCopy {
     pub fn new(harness: &Harness, version: &HarnessFiles) -> Result<Self> {
@@ -57,9 +61,9 @@ impl HarnessCopy {
 impl<'a> Workspace<'a> {
     pub fn new(harness: &'a Harness, version: &HarnessFiles, imports: &PythonImports) -> Result<Self> {
         let mut files = version.clone();
-        files.entries.extend(
-            harness.links.iter().map(|link| (link.clone(), FileEntry::Link(harness.root.join(link)))),
-        );
+        for link in &harness.links {
+            files.entries.insert(link.clone(), FileEntry::Link(harness.root.join(link)));
+        }
         let copy = HarnessCopy::new(harness, &files)?;
         let python_path = imports.path(&copy.folder, &copy.scratch.path().join("packages"))?;
         Ok(Self { stamps: stamps(&copy.folder)?, harness, copy, files, python_path })
@@ -73,11 +77,15 @@ impl<'a> Workspace<'a> {
         };
         let mut words = self.harness.config.run.iter().map(in_copy);
         let program = words.next().unwrap_or_default();
+        // `./agent` is a file of the copy, and a bare `python3` is sought on PATH.
         let is_path = program.components().count() > 1;
-        let mut command = self.copy.command(if is_path { self.copy.folder.join(program) } else { program });
+        let program = if is_path { self.copy.folder.join(program) } else { program };
+        let mut command = self.copy.command(program);
         // `uv run` would otherwise point the user's linked environment at this copy.
         command.args(words).env("UV_NO_SYNC", "1");
-        command.envs(self.python_path.iter().map(|path| ("PYTHONPATH", path)));
+        if let Some(path) = &self.python_path {
+            command.env("PYTHONPATH", path);
+        }
         command
     }
 
@@ -88,16 +96,23 @@ impl<'a> Workspace<'a> {
         let mut intact = HashSet::new();
         let cleared = walk(folder, |path, file| {
             if self.stamps.get(path) == Some(&stamp(file)) {
-                return Ok(intact.insert(path.to_owned()));
+                intact.insert(path.to_owned());
+                return Ok(true);
             }
-            let path = folder.join(path);
-            if file.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) }?;
+            if file.is_dir() {
+                fs::remove_dir_all(folder.join(path))?;
+            } else {
+                fs::remove_file(folder.join(path))?;
+            }
             Ok(false)
         });
         cleared.with_context(|| format!("cannot clear what the agent wrote in {}", folder.display()))?;
         if intact.len() < self.stamps.len() {
-            let mut lost = self.files.entries.iter().filter(|(path, _)| !intact.contains(*path));
-            lost.try_for_each(|(path, entry)| entry.write(&folder.join(path)))?;
+            for (path, entry) in &self.files.entries {
+                if !intact.contains(path) {
+                    entry.write(&folder.join(path))?;
+                }
+            }
             self.stamps = stamps(folder)?;
         }
         Ok(())
@@ -106,13 +121,22 @@ impl<'a> Workspace<'a> {
 
 fn stamps(folder: &Path) -> Result<HashMap<PathBuf, FileStamp>> {
     let mut stamps = HashMap::new();
-    walk(folder, |path, file| Ok(stamps.insert(path.to_owned(), stamp(file)).is_none()))?;
+    walk(folder, |path, file| {
+        stamps.insert(path.to_owned(), stamp(file));
+        Ok(true)
+    })?;
     Ok(stamps)
 }
 
 fn stamp(file: &fs::Metadata) -> FileStamp {
-    match file.is_dir() {
-        true => (file.mode(), 0, 0, 0, 0),
-        false => (file.mode(), file.ino(), file.len(), file.ctime(), file.ctime_nsec()),
+    if file.is_dir() {
+        return FileStamp::Folder { mode: file.mode() };
+    }
+    FileStamp::File {
+        mode: file.mode(),
+        inode: file.ino(),
+        bytes: file.len(),
+        changed_seconds: file.ctime(),
+        changed_nanoseconds: file.ctime_nsec(),
     }
 }

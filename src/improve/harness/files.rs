@@ -38,7 +38,7 @@ pub enum FileEntry {
 }
 
 impl HarnessFiles {
-    /// Of the names and contents of the files. Like git, it takes no notice of folders.
+    /// A digest of the names, modes and contents of the files. Like git, it takes no notice of folders.
     pub fn digest(&self) -> String {
         let mut hash = Sha256::new();
         for (path, entry) in &self.entries {
@@ -76,21 +76,27 @@ impl HarnessFiles {
         self.entries.insert(path.into(), FileEntry::File { content: content.into(), executable });
     }
 
+    pub fn remove(&mut self, path: &Path) {
+        self.entries.remove(path);
+    }
+
     /// The files and links that differ between the two versions, in order.
     pub fn changes<'a>(&'a self, other: &'a Self) -> Vec<&'a Path> {
         let paths: BTreeSet<&PathBuf> = self.entries.keys().chain(other.entries.keys()).collect();
-        let entry =
-            |version: &'a Self, path| version.entries.get(path).filter(|entry| **entry != FileEntry::Folder);
-        paths
-            .into_iter()
-            .filter(|&path| entry(self, path) != entry(other, path))
-            .map(PathBuf::as_path)
-            .collect()
+        let paths = paths.into_iter().map(PathBuf::as_path);
+        paths.filter(|path| self.file_or_link(path) != other.file_or_link(path)).collect()
+    }
+
+    fn file_or_link(&self, path: &Path) -> Option<&FileEntry> {
+        self.entries.get(path).filter(|entry| **entry != FileEntry::Folder)
     }
 
     pub fn write(&self, folder: &Path) -> Result<()> {
         fs::create_dir_all(folder)?;
-        self.entries.iter().try_for_each(|(path, entry)| entry.write(&folder.join(path)))
+        for (path, entry) in &self.entries {
+            entry.write(&folder.join(path))?;
+        }
+        Ok(())
     }
 }
 
@@ -102,28 +108,26 @@ impl HarnessVersion {
 
 impl FileEntry {
     pub fn read_file(path: &Path) -> Result<Self> {
-        let read = || {
-            let executable = fs::metadata(path)?.permissions().mode() & 0o100 != 0;
-            std::io::Result::Ok(Self::File { content: fs::read(path)?.into(), executable })
-        };
-        read().with_context(|| format!("cannot read {}", path.display()))
+        let unreadable = || format!("cannot read {}", path.display());
+        let executable = fs::metadata(path).with_context(unreadable)?.permissions().mode() & 0o100 != 0;
+        let content = fs::read(path).with_context(unreadable)?;
+        Ok(Self::File { content: content.into(), executable })
     }
 
     pub fn write(&self, path: &Path) -> Result<()> {
-        let write = || {
-            fs::create_dir_all(path.parent().unwrap_or(path))?;
-            match self {
-                Self::Folder => fs::create_dir_all(path),
-                Self::Link(target) => symlink(target, path),
-                Self::File { content, executable } => {
-                    fs::write(path, content)?;
-                    fs::set_permissions(
-                        path,
-                        PermissionsExt::from_mode(if *executable { 0o755 } else { 0o644 }),
-                    )
-                }
+        self.create(path).with_context(|| format!("cannot write {}", path.display()))
+    }
+
+    fn create(&self, path: &Path) -> std::io::Result<()> {
+        fs::create_dir_all(path.parent().unwrap_or(path))?;
+        match self {
+            Self::Folder => fs::create_dir_all(path),
+            Self::Link(target) => symlink(target, path),
+            Self::File { content, executable } => {
+                fs::write(path, content)?;
+                let mode = if *executable { 0o755 } else { 0o644 };
+                fs::set_permissions(path, fs::Permissions::from_mode(mode))
             }
-        };
-        write().with_context(|| format!("cannot write {}", path.display()))
+        }
     }
 }

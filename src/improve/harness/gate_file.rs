@@ -11,11 +11,18 @@ use super::paths::locate;
 use super::tasks::TaskSet;
 
 pub struct Gate {
-    pub path: PathBuf,
     pub rule: GateRule,
     pub holdout: TaskSet,
-    /// The gate file, the held-out tasks and the files that `check` names, as they were when they were read.
-    pub files: Vec<(PathBuf, Vec<u8>)>,
+    pub rule_file: WatchedFile,
+    pub holdout_file: WatchedFile,
+    /// The files that `check` names.
+    check_files: Vec<WatchedFile>,
+}
+
+/// A file as it was when `improve` started.
+pub struct WatchedFile {
+    pub path: PathBuf,
+    pub content: Vec<u8>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -60,6 +67,7 @@ fn date<'de, D: Deserializer<'de>>(input: D) -> Result<Option<NaiveDate>, D::Err
         Some(toml::Value::String(text)) => text,
         Some(other) => other.to_string(),
     };
+    // A time of day after the date is ignored.
     let day = text.split(['T', ' ']).next().unwrap_or_default();
     day.parse().map(Some).map_err(|_| serde::de::Error::custom("write a date as 2027-06-30"))
 }
@@ -70,37 +78,46 @@ impl Gate {
         rule.validate().with_context(|| format!("cannot use {}", path.display()))?;
         let folder = path.parent().unwrap_or(path);
         let holdout = TaskSet::read(&locate(folder, &rule.holdout), rule.check.is_some())?;
-        let words = rule.check.iter().flat_map(CheckCommand::command).collect::<Vec<_>>().join(" ");
-        // What follows a `>` is written to, and so is bound to change.
-        let words = words
-            .split('>')
-            .next()
-            .unwrap_or_default()
-            .split([' ', '"', '\'', ';', '<', '|', '&'])
-            .map(Path::new);
-        let scripts = words
-            .filter(|word| word.is_relative() || word.starts_with(folder))
-            .map(|word| locate(folder, word))
-            .filter(|script| script.is_file());
-        let files = [path.to_owned(), holdout.path.clone()].into_iter().chain(scripts).map(|path| {
-            let content = std::fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
-            Ok((path, content))
-        });
-        Ok(Self { files: files.collect::<Result<_>>()?, path: path.into(), rule, holdout })
+        let rule_file = WatchedFile::read(path)?;
+        let holdout_file = WatchedFile::read(&holdout.path)?;
+        let mut check_files = Vec::new();
+        if let Some(check) = &rule.check {
+            for path in check.named_files(folder) {
+                check_files.push(WatchedFile::read(&path)?);
+            }
+        }
+        Ok(Self { rule, holdout, rule_file, holdout_file, check_files })
+    }
+
+    /// The gate file, the held-out tasks and the files that `check` names.
+    pub fn files(&self) -> impl Iterator<Item = &WatchedFile> {
+        [&self.rule_file, &self.holdout_file].into_iter().chain(&self.check_files)
     }
 
     pub fn folder(&self) -> &Path {
-        self.path.parent().unwrap_or(&self.path)
+        let path = &self.rule_file.path;
+        path.parent().unwrap_or(path)
     }
 
     /// Whether `folder` holds the gate file or the held-out tasks.
     pub fn lies_under(&self, folder: &Path) -> bool {
-        self.path.starts_with(folder) || self.holdout.path.starts_with(folder)
+        self.rule_file.path.starts_with(folder) || self.holdout_file.path.starts_with(folder)
     }
 
-    /// Of the gate file alone, as `sha256sum` gives it.
+    /// The digest of the gate file alone, as `sha256sum` gives it.
     pub fn digest(&self) -> String {
-        digest(&self.files[0].1)
+        digest(&self.rule_file.content)
+    }
+}
+
+impl WatchedFile {
+    pub fn read(path: &Path) -> Result<Self> {
+        let content = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+        Ok(Self { path: path.into(), content })
+    }
+
+    pub fn has_changed(&self) -> bool {
+        !std::fs::read(&self.path).is_ok_and(|content| content == self.content)
     }
 }
 
@@ -128,5 +145,19 @@ impl CheckCommand {
             Self::Shell(line) => vec!["sh".into(), "-c".into(), line.clone()],
             Self::Program(words) => words.clone(),
         }
+    }
+
+    /// The words of the command that are files, seen from the gate's `folder`. Of `python3 grade.py > log.txt` it gives
+    /// `grade.py`. What follows a `>` is left out, since the command itself changes it.
+    fn named_files(&self, folder: &Path) -> Vec<PathBuf> {
+        let line = self.command().join(" ");
+        let before_redirection = line.split('>').next().unwrap_or_default();
+        before_redirection
+            .split([' ', '"', '\'', ';', '<', '|', '&'])
+            .map(Path::new)
+            .filter(|word| word.is_relative() || word.starts_with(folder))
+            .map(|word| locate(folder, word))
+            .filter(|path| path.is_file())
+            .collect()
     }
 }

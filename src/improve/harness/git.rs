@@ -18,8 +18,8 @@ pub struct Revision {
 
 /// `files` are the harness's, by their path from `root`.
 pub fn revision<'a>(root: &Path, mut files: impl Iterator<Item = &'a Path>) -> Option<Revision> {
-    let commit = line(git(root).args(["rev-parse", "--verify", "HEAD"])).ok()?;
-    let changes = line(git(root).args(["status", "--porcelain", "--untracked-files=no", "."])).ok()?;
+    let commit = output_text(git(root).args(["rev-parse", "--verify", "HEAD"])).ok()?;
+    let changes = output_text(git(root).args(["status", "--porcelain", "--untracked-files=no", "."])).ok()?;
     let tracked = tracked(root);
     Some(Revision { commit, dirty: !changes.is_empty() || files.any(|file| !tracked.contains(file)) })
 }
@@ -29,7 +29,7 @@ pub fn tracked(root: &Path) -> HashSet<PathBuf> {
     names.split(|byte| *byte == 0).map(|name| OsStr::from_bytes(name).into()).collect()
 }
 
-/// Says now, and not after the last execution, why the branch could not be made.
+/// Fails if the branch cannot be made, so that the user learns it before any task has run.
 pub fn check_new_branch(root: &Path, name: &str) -> Result<()> {
     ensure!(
         output(git(root).args(["ls-tree", "HEAD"])).is_ok_and(|files| !files.is_empty()),
@@ -40,7 +40,8 @@ pub fn check_new_branch(root: &Path, name: &str) -> Result<()> {
     let is_valid = !name.starts_with('-') && output(git(root).args(["check-ref-format", &reference])).is_ok();
     ensure!(is_valid, "{name:?} is not a valid branch name; choose another");
     // Branches are files, so `fix` and `fix/negatives` cannot both exist.
-    let branches = line(git(root).args(["for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads/"]))?;
+    let branches =
+        output_text(git(root).args(["for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads/"]))?;
     for branch in branches.lines() {
         ensure!(branch != name, "the branch {name} exists already; choose a new name");
         let is_in_the_way = Path::new(name).starts_with(branch) || Path::new(branch).starts_with(name);
@@ -55,21 +56,22 @@ pub fn check_new_branch(root: &Path, name: &str) -> Result<()> {
 /// Commits `patch` on top of `parent`, as a new branch.
 pub fn branch(root: &Path, name: &str, parent: &str, patch: &Path, message: &str) -> Result<()> {
     let scratch = tempfile::tempdir()?;
-    let aside = || {
+    let git_with_own_index = || {
         let mut command = git(root);
         command.env("GIT_INDEX_FILE", scratch.path().join("index"));
         command
     };
-    output(aside().args(["read-tree", parent]))?;
+    output(git_with_own_index().args(["read-tree", parent]))?;
     let apply = ["apply", "--cached", "--whitespace=nowarn", "--ignore-whitespace"];
-    output(aside().args(apply).arg(patch.canonicalize()?))?;
-    let tree = line(aside().arg("write-tree"))?;
+    output(git_with_own_index().args(apply).arg(patch.canonicalize()?))?;
+    let tree = output_text(git_with_own_index().arg("write-tree"))?;
     let mut commit = git(root);
     if output(git(root).args(["var", "GIT_COMMITTER_IDENT"])).is_err() {
         commit.args(["-c", "user.name=tracemend", "-c", "user.email=tracemend@localhost"]);
     }
-    let commit = line(commit.args(["commit-tree", &tree, "-p", parent, "-m", message]))?;
-    output(git(root).args(["branch", name, &commit])).map(drop)
+    let commit = output_text(commit.args(["commit-tree", &tree, "-p", parent, "-m", message]))?;
+    output(git(root).args(["branch", name, &commit]))?;
+    Ok(())
 }
 
 fn git(root: &Path) -> Command {
@@ -84,6 +86,6 @@ fn output(command: &mut Command) -> Result<Vec<u8>> {
     Ok(output.stdout)
 }
 
-fn line(command: &mut Command) -> Result<String> {
+fn output_text(command: &mut Command) -> Result<String> {
     Ok(String::from_utf8_lossy(&output(command)?).trim().to_owned())
 }

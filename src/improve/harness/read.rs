@@ -35,20 +35,22 @@ impl Harness {
     /// The harness's folder and its settings. Without `folder`, it is the one that holds the settings.
     pub fn find(folder: Option<&Path>, settings: Option<&Path>) -> Result<(PathBuf, Config)> {
         let here = Path::new(".");
-        let found = match folder {
-            _ if settings.is_some() => None,
-            // A named harness does not take the settings of another that lies around it.
-            Some(folder) => {
-                [folder, here].map(|it| it.join(config::FILE_NAME)).into_iter().find(|it| it.exists())
+        let settings = match (settings, folder) {
+            (Some(named), _) => Some(named.to_owned()),
+            // The folders above a named harness are not searched: their settings belong to another harness.
+            (None, Some(folder)) => {
+                let places = [folder.join(config::FILE_NAME), here.join(config::FILE_NAME)];
+                places.into_iter().find(|path| path.exists())
             }
-            None => config::find(&[here])?,
+            (None, None) => config::find(&[here])?,
         };
-        let settings = settings.or(found.as_deref());
-        let beside = settings.and_then(Path::parent).filter(|folder| !folder.as_os_str().is_empty());
-        let folder = folder.or(beside).unwrap_or(here);
-        let root = folder.canonicalize().ok().filter(|root| root.is_dir());
-        let root =
-            root.with_context(|| format!("{} is not a folder; name the harness's", folder.display()))?;
+        let settings = settings.as_deref();
+        let settings_folder = settings.and_then(Path::parent).filter(|folder| !folder.as_os_str().is_empty());
+        let folder = folder.or(settings_folder).unwrap_or(here);
+        let root = match folder.canonicalize() {
+            Ok(root) if root.is_dir() => root,
+            _ => bail!("{} is not a folder; name the harness's", folder.display()),
+        };
         let config = Config::load(settings)?.for_executions();
         ensure!(
             config.path.is_some(),
@@ -59,37 +61,42 @@ impl Harness {
         Ok((root, config))
     }
 
+    /// `suite` is `None` for `propose`, which runs nothing and so has no gate to hide.
     pub fn read(root: PathBuf, config: Config, suite: Option<&TestSuite>) -> Result<Self> {
         ensure!(!config.editable.is_empty(), "`editable` is empty; list the files that an editor may change");
         let editable = patterns(&config.editable)?;
         let gate = suite.map(|suite| &suite.gate);
-        let inside = |path: &Path| path.strip_prefix(&root).ok().map(Path::to_owned);
-        let hidden =
-            gate.map(|gate| gate_paths(&root, &config, gate, &editable)).transpose()?.unwrap_or_default();
+        let gate_paths = match gate {
+            Some(gate) => gate_paths(&root, &config, gate, &editable)?,
+            None => Vec::new(),
+        };
         let shows_gate = |link: &PathBuf| gate.is_some_and(|gate| gate.lies_under(&locate(&root, link)));
         let mut links = links(&root, &config.link)?;
         if let Some(link) = links.iter().find(|link| shows_gate(link)) {
             bail!("linking {} would show the agent the gate; move the gate out of it", link.display());
         }
-        let scan = FolderScan::of(&root, &[&hidden[..], &links[..]].concat(), gate)?;
+        let scan = FolderScan::of(&root, &[gate_paths.as_slice(), links.as_slice()].concat(), gate)?;
         links.extend(scan.linked.into_iter().filter(|link| !shows_gate(link)));
         for path in &scan.withheld {
             warn!("{} holds the gate or held-out tasks, so no copy gets it", path.display());
         }
-        let settings = config.path.iter().map(|path| locate(Path::new("."), path));
-        let given =
-            settings.chain(suite.map(|suite| suite.visible.path.clone())).filter_map(|path| inside(&path));
-        let protected =
-            [hidden, links.clone(), scan.borrowed, scan.withheld].into_iter().flatten().chain(given);
-        let seconds = config.timeout_seconds.unwrap_or(DEFAULT_TIMEOUT_SECONDS);
+
+        let mut protected = gate_paths;
+        protected.extend(links.iter().cloned());
+        protected.extend(scan.copied_through_links);
+        protected.extend(scan.withheld);
+        let settings_file = config.path.as_ref().map(|path| locate(Path::new("."), path));
+        let tasks_file = suite.map(|suite| &suite.visible.path);
+        for file in settings_file.iter().chain(tasks_file) {
+            if let Ok(inside) = file.strip_prefix(&root) {
+                protected.push(inside.to_owned());
+            }
+        }
         Ok(Self {
-            timeout: Duration::try_from_secs_f64(seconds)
-                .ok()
-                .filter(|timeout| !timeout.is_zero())
-                .with_context(|| format!("timeout_seconds is {seconds}; give a number above 0"))?,
-            protected: protected.collect(),
+            timeout: timeout(&config)?,
+            protected,
             secrets: Secrets::gather(&root, &links, &config.privacy)?,
-            baseline: scan.snapshot,
+            baseline: scan.files,
             editable,
             links,
             config,
@@ -104,16 +111,25 @@ impl Harness {
             && !self.protected.iter().any(|protected| path.starts_with(protected))
     }
 
+    /// The `agent` of the settings, or else the folder's name.
     pub fn name(&self) -> String {
         let folder = || self.root.file_name().unwrap_or_default().to_string_lossy().into_owned();
         self.config.agent.clone().unwrap_or_else(folder)
     }
 }
 
-/// The paths from `root` that belong to the gate. A folder named `gate` does so whole.
+fn timeout(config: &Config) -> Result<Duration> {
+    let seconds = config.timeout_seconds.unwrap_or(DEFAULT_TIMEOUT_SECONDS);
+    match Duration::try_from_secs_f64(seconds) {
+        Ok(timeout) if !timeout.is_zero() => Ok(timeout),
+        _ => bail!("timeout_seconds is {seconds}; give a number above 0"),
+    }
+}
+
+/// The paths from `root` that belong to the gate. If the gate file lies in a folder named `gate`, all of that does.
 fn gate_paths(root: &Path, config: &Config, gate: &Gate, editable: &GlobSet) -> Result<Vec<PathBuf>> {
     let as_written = config.gate.as_deref().and_then(|path| relative(path).ok());
-    let inside = gate.files.iter().filter_map(|(path, _)| path.strip_prefix(root).ok());
+    let inside = gate.files().filter_map(|file| file.path.strip_prefix(root).ok());
     let mut paths: Vec<PathBuf> = inside.map(Path::to_owned).chain(as_written).collect();
     if let Some(path) = paths.iter().find(|path| editable.is_match(path)) {
         bail!("`editable` matches {}, which is part of the gate; narrow the pattern", path.display());
@@ -128,8 +144,12 @@ fn patterns(editable: &[String]) -> Result<GlobSet> {
     let mut set = GlobSet::builder();
     for written in editable {
         let path = relative(written.as_ref()).context("cannot use `editable`")?;
+        let mut patterns = vec![path.clone()];
         let is_literal = !written.contains(['*', '?', '[', '{']);
-        for pattern in [Some(path.clone()), is_literal.then(|| path.join("**"))].into_iter().flatten() {
+        if is_literal {
+            patterns.push(path.join("**"));
+        }
+        for pattern in patterns {
             let glob = GlobBuilder::new(&pattern.to_string_lossy()).literal_separator(true).build();
             set.add(glob.context("cannot use `editable`")?);
         }
@@ -137,6 +157,7 @@ fn patterns(editable: &[String]) -> Result<GlobSet> {
     Ok(set.build()?)
 }
 
+/// The entries of `link` that exist, without those that lie inside another.
 fn links(root: &Path, written: &[PathBuf]) -> Result<Vec<PathBuf>> {
     let mut links = Vec::new();
     for link in written {

@@ -15,7 +15,7 @@ use crate::ingest::TextMasker;
 pub struct Secrets {
     /// Longest first, so that a secret which holds another is hidden whole.
     values: Vec<String>,
-    /// Knows other secrets by their look.
+    /// Masks other secrets by their form, as it is done for traces.
     masker: TextMasker,
 }
 
@@ -31,6 +31,7 @@ static HARMLESS_NAME: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?i)(^|_)(model|name|version|level|env|environment|region|provider|protocol|dir|path)$")
         .expect("a valid pattern")
 });
+/// The groups are the name, and then the value in double quotes, in single quotes, or bare.
 static ASSIGNMENT: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"(?m)^\s*(?:export\s+)?([\w.-]+)[ \t]*=[ \t]*(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|(.*))"#)
         .expect("a valid pattern")
@@ -39,22 +40,33 @@ static ASSIGNMENT: LazyLock<Regex> = LazyLock::new(|| {
 impl Secrets {
     /// From the linked `.env` files, and from the variables of this process whose names say so.
     pub fn gather(root: &Path, links: &[PathBuf], privacy: &Privacy) -> Result<Self> {
-        let is_env = |link: &&PathBuf| is_env_file(link) || link.extension().is_some_and(|end| end == "env");
-        let files = links.iter().filter(is_env).cloned().chain([".env".into()]);
-        let texts = files.filter_map(|file| crate::text::read_file(&root.join(file)).ok());
-        let inherited = std::env::vars_os()
-            .filter(|(name, _)| names_a_secret(&name.to_string_lossy()))
-            .filter_map(|(_, value)| value.into_string().ok());
-        Self::new(texts.flat_map(|text| values(&text)).chain(inherited), privacy)
+        let is_env = |link: &&Path| is_env_file(link) || link.extension().is_some_and(|end| end == "env");
+        let mut values = Vec::new();
+        for file in links.iter().map(PathBuf::as_path).filter(is_env).chain([Path::new(".env")]) {
+            if let Ok(text) = crate::text::read_file(&root.join(file)) {
+                values.extend(secrets_in_env_file(&text));
+            }
+        }
+        for (name, value) in std::env::vars_os() {
+            if names_a_secret(&name.to_string_lossy())
+                && let Ok(value) = value.into_string()
+            {
+                values.push(value);
+            }
+        }
+        Self::new(&values, privacy)
     }
 
-    fn new(values: impl Iterator<Item = String>, privacy: &Privacy) -> Result<Self> {
-        let lines =
-            values.flat_map(|value| value.lines().map(|line| line.trim().to_owned()).collect::<Vec<_>>());
-        // Logs and traces hold much of their content as JSON.
-        let spellings =
-            lines.filter(|line| line.len() >= MIN_LENGTH).flat_map(|line| [as_in_json(&line), line]);
-        let mut secrets: Vec<String> = spellings.collect();
+    /// Each line of a value, such as a private key, is a secret of its own.
+    fn new(values: &[String], privacy: &Privacy) -> Result<Self> {
+        let mut secrets = Vec::new();
+        for line in values.iter().flat_map(|value| value.lines()).map(str::trim) {
+            if line.len() >= MIN_LENGTH {
+                secrets.push(line.to_owned());
+                // Logs and traces hold much of their content as JSON.
+                secrets.push(as_in_json(line));
+            }
+        }
         secrets.sort_by(|a, b| b.len().cmp(&a.len()).then_with(|| a.cmp(b)));
         secrets.dedup();
         Ok(Self { values: secrets, masker: TextMasker::new(privacy, DigestKey(rand::random()))? })
@@ -65,7 +77,10 @@ impl Secrets {
     }
 
     pub fn hide(&self, text: &str) -> String {
-        let text = self.values.iter().fold(text.to_owned(), |text, secret| text.replace(secret, "[secret]"));
+        let mut text = text.to_owned();
+        for secret in &self.values {
+            text = text.replace(secret, "[secret]");
+        }
         self.masker.mask(&text).unwrap_or(text)
     }
 }
@@ -75,15 +90,22 @@ pub fn names_a_secret(name: &str) -> bool {
 }
 
 /// In a `.env` file every value is a secret, unless its name says otherwise.
-fn values(text: &str) -> Vec<String> {
-    let assignments = ASSIGNMENT.captures_iter(text).filter(|parts| !HARMLESS_NAME.is_match(&parts[1]));
-    let value = |parts: &regex::Captures<'_>| match parts.get(2).or(parts.get(3)) {
-        Some(quoted) => quoted.as_str().replace("\\n", "\n").replace("\\\"", "\""),
-        None => parts[4].split(" #").next().unwrap_or_default().to_owned(),
-    };
-    let secret =
-        |parts| Some(value(&parts)).filter(|it| it.len() >= MIN_UNNAMED_LENGTH || names_a_secret(&parts[1]));
-    assignments.filter_map(secret).collect()
+fn secrets_in_env_file(text: &str) -> Vec<String> {
+    let mut secrets = Vec::new();
+    for parts in ASSIGNMENT.captures_iter(text) {
+        let name = &parts[1];
+        if HARMLESS_NAME.is_match(name) {
+            continue;
+        }
+        let value = match parts.get(2).or(parts.get(3)) {
+            Some(quoted) => quoted.as_str().replace("\\n", "\n").replace("\\\"", "\""),
+            None => parts[4].split(" #").next().unwrap_or_default().to_owned(),
+        };
+        if value.len() >= MIN_UNNAMED_LENGTH || names_a_secret(name) {
+            secrets.push(value);
+        }
+    }
+    secrets
 }
 
 #[cfg(test)]
@@ -94,7 +116,7 @@ mod tests {
     fn every_spelling_of_an_assignment_is_hidden_but_plain_settings_are_not() {
         let file = "A=alpha-0001 # note\r\nexport B = 'beta #0002'\nC=\"gamma-0003\\ndelta-0004\"\n\
                     OPENAI_MODEL=small-model\nPORT=8080\nLOG=verbose\nPASSWORD=hunter2\n";
-        let secrets = Secrets::new(values(file).into_iter(), &Privacy::default()).unwrap();
+        let secrets = Secrets::new(&secrets_in_env_file(file), &Privacy::default()).unwrap();
         assert_eq!(
             secrets.hide(
                 "alpha-0001, beta #0002, gamma-0003, delta-0004, small-model, 8080, note, verbose, hunter2"

@@ -1,6 +1,6 @@
-//! The visible tasks and the gate, and the distance between them.
+//! The visible tasks and the gate, which must share no task.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
@@ -8,19 +8,19 @@ use chrono::NaiveDate;
 use memchr::memmem;
 
 use super::encode::as_in_json;
-use super::gate_file::Gate;
+use super::gate_file::{Gate, WatchedFile};
 use super::paths::locate;
 use super::tasks::{Task, TaskSet};
 use crate::config::{self, Config};
 
-/// A text may hold one or two held-out inputs by coincidence.
+/// A text that holds this many held-out inputs was written by someone who saw them. One or two can be coincidence.
 pub const QUOTES_BEYOND_CHANCE: usize = 3;
 
 /// What a harness is tested on.
 pub struct TestSuite {
     pub visible: TaskSet,
     pub gate: Gate,
-    visible_file: Vec<u8>,
+    visible_file: WatchedFile,
 }
 
 impl TestSuite {
@@ -35,22 +35,19 @@ impl TestSuite {
             let owner = gate.rule.owner.as_deref().unwrap_or("its owner");
             bail!(
                 "the gate ended on {ends}; ask {owner} to review its tasks and move `ends` in {}",
-                gate.path.display()
+                gate.rule_file.path.display()
             );
         }
         let visible = TaskSet::read(&tasks, gate.rule.check.is_some())?;
-        let suite = Self { visible_file: std::fs::read(&tasks)?, visible, gate };
-        suite.check_apart()?;
+        let suite = Self { visible_file: WatchedFile::read(&tasks)?, visible, gate };
+        suite.check_no_task_is_shared()?;
         Ok(suite)
     }
 
     /// The first file of the gate or the tasks that is no longer what it was.
     pub fn changed_file(&self) -> Option<&Path> {
-        let gate = self.gate.files.iter().map(|(path, content)| (path, content));
-        let mut files = gate.chain([(&self.visible.path, &self.visible_file)]);
-        files
-            .find(|(path, was)| !std::fs::read(path).is_ok_and(|is| is == **was))
-            .map(|(path, _)| path.as_path())
+        let mut files = self.gate.files().chain([&self.visible_file]);
+        files.find(|file| file.has_changed()).map(|file| file.path.as_path())
     }
 
     /// How many held-out tasks have their input in `text`.
@@ -58,29 +55,33 @@ impl TestSuite {
         self.inputs_of(&self.gate.holdout.tasks).count(text.as_bytes())
     }
 
+    /// The inputs of these held-out tasks, to look for in a text.
+    ///
     /// An input that is short, or part of a visible task, could be anywhere by chance and is left out.
     pub fn inputs_of<'a>(&self, tasks: impl IntoIterator<Item = &'a Task>) -> HeldOutInputs {
         const MIN_LENGTH: usize = 8;
         let visible: String =
             self.visible.tasks.iter().flat_map(|task| [&task.input, "\n", &task.line]).collect();
         let inputs: BTreeSet<&str> = tasks.into_iter().map(|task| task.input.trim()).collect();
-        let tells = |input: &&str| {
+        let is_distinctive = |input: &&str| {
             input.len() >= MIN_LENGTH && memmem::find(visible.as_bytes(), input.as_bytes()).is_none()
         };
-        HeldOutInputs(
-            inputs.into_iter().filter(tells).map(|input| [input.to_owned(), as_in_json(input)]).collect(),
-        )
+        let spellings =
+            inputs.into_iter().filter(is_distinctive).map(|input| [input.to_owned(), as_in_json(input)]);
+        HeldOutInputs(spellings.collect())
     }
 
-    fn check_apart(&self) -> Result<()> {
-        let ids: HashMap<&str, &Task> = self.visible.tasks.iter().map(|task| (&*task.id, task)).collect();
+    fn check_no_task_is_shared(&self) -> Result<()> {
+        let ids: HashSet<&str> = self.visible.tasks.iter().map(|task| task.id.as_str()).collect();
         let inputs: HashMap<String, &Task> =
             self.visible.tasks.iter().map(|task| (task.normalised_input(), task)).collect();
         for hidden in &self.gate.holdout.tasks {
-            let shared = match (ids.get(&*hidden.id), inputs.get(&hidden.normalised_input())) {
-                (Some(_), _) => format!("the id {:?}", hidden.id),
-                (_, Some(seen)) => format!("the input of {:?} and {:?}", seen.id, hidden.id),
-                _ => continue,
+            let shared = if ids.contains(hidden.id.as_str()) {
+                format!("the id {:?}", hidden.id)
+            } else if let Some(seen) = inputs.get(&hidden.normalised_input()) {
+                format!("the input of {:?} and {:?}", seen.id, hidden.id)
+            } else {
+                continue;
             };
             bail!(
                 "a task is in both the visible and the held-out set: {shared} is in {} and in {}; keep it in one",
@@ -92,10 +93,11 @@ impl TestSuite {
     }
 }
 
-/// Inputs of held-out tasks, each in the ways that a file may spell it.
+/// Inputs of held-out tasks, each as plain text and as JSON would escape it.
 pub struct HeldOutInputs(Vec<[String; 2]>);
 
 impl HeldOutInputs {
+    /// How many of the inputs occur in `text`.
     pub fn count(&self, text: &[u8]) -> usize {
         let is_quoted = |spelling: &String| memmem::find(text, spelling.as_bytes()).is_some();
         self.0.iter().filter(|spellings| spellings.iter().any(is_quoted)).count()

@@ -38,8 +38,8 @@ pub struct Expected {
 const KEYS: [&str; 6] = ["id", "input", "expect", "contains", "forbid", "must_pass"];
 
 impl TaskSet {
-    /// `checked` says that the gate has a `check` command, which may read fields of its own.
-    pub fn read(path: &Path, checked: bool) -> Result<Self> {
+    /// `has_check` says that the gate has a `check` command, which may read fields of its own.
+    pub fn read(path: &Path, has_check: bool) -> Result<Self> {
         let text = crate::text::read_file(path)?;
         let mut tasks = Vec::new();
         let mut first_lines = HashMap::new();
@@ -50,7 +50,7 @@ impl TaskSet {
                 continue;
             }
             let place = || format!("{}, line {number}", path.display());
-            let task = Task::parse(line, checked).with_context(place)?;
+            let task = Task::parse(line, has_check).with_context(place)?;
             if let Some(first) = first_lines.insert(task.id.clone(), number) {
                 bail!("{}: the id {:?} is already on line {first}; give each task its own", place(), task.id);
             }
@@ -60,7 +60,7 @@ impl TaskSet {
         Ok(Self { path: path.into(), tasks })
     }
 
-    /// The same for the same tasks, in any order and however the file was saved.
+    /// A digest that is the same for the same tasks, in any order and however the file was saved.
     pub fn digest(&self) -> String {
         let mut lines: Vec<&str> = self.tasks.iter().map(|task| task.line.as_str()).collect();
         lines.sort_unstable();
@@ -71,7 +71,7 @@ impl TaskSet {
 const EXAMPLE: &str = r#"{"id": "t1", "input": "2 + 2", "expect": "4"}"#;
 
 impl Task {
-    pub fn parse(line: &str, checked: bool) -> Result<Self> {
+    pub fn parse(line: &str, has_check: bool) -> Result<Self> {
         let mut fields: BTreeMap<String, &RawValue> = serde_json::from_str(line).map_err(|error| {
             // The parser saw this line alone, so its own line number would mislead.
             let cause = error.to_string().replace("at line 1 column", "at column");
@@ -80,25 +80,16 @@ impl Task {
             )
         })?;
         fields.retain(|_, value| value.get() != "null");
-        for key in fields.keys().filter(|key| !KEYS.contains(&key.as_str())) {
-            // A misspelt criterion would silently pass every answer.
-            let meant = KEYS.iter().find(|known| looks_like(key, known) && !fields.contains_key(**known));
-            match meant {
-                Some(known) if !checked || *known == "must_pass" => {
-                    bail!("unknown key {key:?}; write {known:?}")
-                }
-                _ => {}
-            }
-        }
+        check_spelling(&fields, has_check)?;
         let field = |key: &str| fields.get(key).copied();
         let required = |key: &str| field(key).with_context(|| format!("the task has no {key:?}"));
-        let id = text(required("id")?).trim().to_owned();
+        let id = value_text(required("id")?).trim().to_owned();
         ensure!(
             !id.is_empty() && !id.contains(char::is_control),
             "the id must be one line of text, or a number"
         );
         ensure!(
-            checked || ["expect", "contains", "forbid"].iter().any(|key| field(key).is_some()),
+            has_check || ["expect", "contains", "forbid"].iter().any(|key| field(key).is_some()),
             "nothing says when task {id:?} passes; give it \"expect\", \"contains\" or \"forbid\", or give the \
              gate a `check` command"
         );
@@ -109,13 +100,13 @@ impl Task {
         };
         Ok(Self {
             id,
-            input: text(required("input")?),
+            input: value_text(required("input")?),
             expect: field("expect").map(|raw| Expected {
-                text: tidy(&text(raw)),
+                text: normalised_output(&value_text(raw)),
                 json: serde_json::from_str(raw.get()).ok().filter(|value: &Value| !value.is_string()),
             }),
-            contains: list(field("contains")),
-            forbid: list(field("forbid")),
+            contains: value_list(field("contains")),
+            forbid: value_list(field("forbid")),
             must_pass,
             line: line.into(),
         })
@@ -123,12 +114,8 @@ impl Task {
 
     /// Whether the output meets the task's own criteria.
     pub fn accepts(&self, output: &str) -> bool {
-        let output = tidy(output);
-        let equal = |expected: &Expected| {
-            let is_same = |json| serde_json::from_str(&output).is_ok_and(|given| same_json(json, &given));
-            expected.text == output || expected.json.as_ref().is_some_and(is_same)
-        };
-        self.expect.as_ref().is_none_or(equal)
+        let output = normalised_output(output);
+        self.expect.as_ref().is_none_or(|expected| expected.matches(&output))
             && self.contains.iter().all(|part| output.contains(part))
             && !self.forbid.iter().any(|part| output.contains(part))
     }
@@ -149,21 +136,49 @@ impl Task {
     }
 }
 
-fn looks_like(key: &str, known: &str) -> bool {
+impl Expected {
+    fn matches(&self, output: &str) -> bool {
+        if self.text == output {
+            return true;
+        }
+        let Some(expected) = &self.json else { return false };
+        serde_json::from_str(output).is_ok_and(|given| same_json(expected, &given))
+    }
+}
+
+/// A task may have keys of the user's own, but a misspelt criterion would silently pass every answer.
+fn check_spelling(fields: &BTreeMap<String, &RawValue>, has_check: bool) -> Result<()> {
+    for key in fields.keys().filter(|key| !KEYS.contains(&key.as_str())) {
+        let meant = KEYS.iter().find(|known| is_misspelling_of(key, known) && !fields.contains_key(**known));
+        // A `check` command may well read a key such as `expected`. But it cannot make a task `must_pass`.
+        if let Some(known) = meant
+            && (!has_check || *known == "must_pass")
+        {
+            bail!("unknown key {key:?}; write {known:?}");
+        }
+    }
+    Ok(())
+}
+
+/// True of `mustPass`, `expected` and `contain`. The short keys `id` and `input` must match whole, so that `idea` and
+/// `input_language` stay the user's own.
+fn is_misspelling_of(key: &str, known: &str) -> bool {
     let letters = |text: &str| text.to_lowercase().replace(['_', '-', ' '], "");
-    let (key, known) = (letters(key), letters(known));
-    key == known || known.len() > 5 && key.starts_with(known.trim_end_matches('s'))
+    let key = letters(key);
+    let known = letters(known);
+    key == known || (known.len() > "input".len() && key.starts_with(known.trim_end_matches('s')))
 }
 
 /// A string's content, or any other value as it was written, so that `20.50` keeps its zero.
-fn text(raw: &RawValue) -> String {
+fn value_text(raw: &RawValue) -> String {
     serde_json::from_str(raw.get()).unwrap_or_else(|_| raw.get().to_owned())
 }
 
 /// A lone value stands for a list of one.
-fn list(raw: Option<&RawValue>) -> Vec<String> {
-    let items = raw.map(|raw| serde_json::from_str(raw.get()).unwrap_or_else(|_| vec![raw]));
-    items.into_iter().flatten().map(|item| text(item).replace("\r\n", "\n")).collect()
+fn value_list(raw: Option<&RawValue>) -> Vec<String> {
+    let Some(raw) = raw else { return Vec::new() };
+    let items = serde_json::from_str(raw.get()).unwrap_or_else(|_| vec![raw]);
+    items.into_iter().map(|item| value_text(item).replace("\r\n", "\n")).collect()
 }
 
 /// JSON has one kind of number, so 5 is 5.0. Two whole numbers are compared exactly.
@@ -180,7 +195,7 @@ fn same_json(a: &Value, b: &Value) -> bool {
     }
 }
 
-fn tidy(output: &str) -> String {
+fn normalised_output(output: &str) -> String {
     output.trim().replace("\r\n", "\n")
 }
 

@@ -2,15 +2,16 @@
 
 use maud::{Markup, PreEscaped, html};
 
-use super::{badge, finding, one_line, patch_lines, reasons, standing};
+use super::parts::{badge, finding, one_line, patch_lines, reasons};
 use crate::improve::evidence::{AttemptStatus, Decision, GateOutcome, PATCH, VersionDescription};
+use crate::improve::gate::ConditionStatus;
 use crate::render::layout::{Block, Line, Look, Table, Tone};
 use crate::render::number::{amount, listed, moment, percent};
 use crate::render::terminal::{UNKNOWN, clip, count, counted, known};
 use crate::render::{compare, html};
 use crate::text::Name;
 
-/// `decision.json` has them all.
+/// The page lists only this many. `decision.json` has them all.
 const MOST_TASKS: usize = 24;
 const MOST_FAILURES: usize = 200;
 
@@ -92,15 +93,15 @@ fn worse(decision: &Decision) -> Markup {
 }
 
 fn tasks(ids: &[Name], change: &str, all: u64) -> Markup {
-    let names = ids.iter().take(MOST_TASKS).map(|id| Line::of(clip(id, 40), Look::Name));
-    let more = (ids.len() > MOST_TASKS).then(|| format!("and {} more", ids.len() - MOST_TASKS).into());
+    let mut names: Vec<Line> =
+        ids.iter().take(MOST_TASKS).map(|id| Line::of(clip(id, 40), Look::Name)).collect();
+    if ids.len() > MOST_TASKS {
+        names.push(format!("and {} more", ids.len() - MOST_TASKS).into());
+    }
     let number = if ids.is_empty() { "None".into() } else { count(ids.len()) };
     let line = Line::of(number, Look::Strong).plain(format!(" of {} {change}", count(all)));
-    let line = if ids.is_empty() {
-        line.plain(".")
-    } else {
-        line.plain(": ").then(Line::joined(names.chain(more), ", "))
-    };
+    let line =
+        if ids.is_empty() { line.plain(".") } else { line.plain(": ").then(Line::joined(names, ", ")) };
     html! { p { (html::line(&line, None)) } }
 }
 
@@ -120,12 +121,23 @@ fn restore(decision: &Decision) -> Markup {
 }
 
 fn why(decision: &Decision) -> [Block; 2] {
-    let conditions = decision.conditions.iter().map(|it| standing(it.status).plain(" ").plain(&it.text));
+    let conditions = decision
+        .conditions
+        .iter()
+        .map(|condition| status_badge(condition.status).plain(" ").plain(&condition.text));
     let was_judged = !decision.conditions.is_empty() && decision.decision != GateOutcome::Invalid;
     [
         if was_judged { Block::List(conditions.collect()) } else { reasons(decision) },
         Block::Warnings(decision.warnings.clone()),
     ]
+}
+
+fn status_badge(status: ConditionStatus) -> Line {
+    match status {
+        ConditionStatus::Met => Line::of("met", Look::Badge(Tone::Good)),
+        ConditionStatus::Unclear => Line::of("unclear", Look::Badge(Tone::Doubt)),
+        ConditionStatus::Broken => Line::of("broken", Look::Badge(Tone::Bad)),
+    }
 }
 
 fn attempts(decision: &Decision) -> Block {
@@ -182,13 +194,10 @@ fn versions(decision: &Decision) -> Block {
 }
 
 fn provenance(decision: &Decision) -> Block {
-    let (setup, counts) = (&decision.setup, decision.counts);
+    let Decision { setup, counts, .. } = decision;
     let revision = setup.revision.as_ref().map(|revision| {
-        Line::of(&revision.commit, Look::Name).plain(if revision.dirty {
-            ", with uncommitted changes"
-        } else {
-            ""
-        })
+        let note = if revision.dirty { ", with uncommitted changes" } else { "" };
+        Line::of(&revision.commit, Look::Name).plain(note)
     });
     let digest = |before: String, digest: &str| Line::from(before).with(digest, Look::Name);
     let uses = counted(setup.holdout_earlier_uses, "earlier use");
@@ -220,7 +229,8 @@ fn provenance(decision: &Decision) -> Block {
 }
 
 fn failures(decision: &Decision) -> Block {
-    let rows = decision.failures.iter().rev().take(MOST_FAILURES).rev().map(|failure| {
+    let left_out = decision.failures.len().saturating_sub(MOST_FAILURES);
+    let rows = decision.failures[left_out..].iter().map(|failure| {
         vec![
             Line::of(&failure.task_id, Look::Name),
             if failure.held_out { "held out" } else { "visible" }.into(),
@@ -230,11 +240,7 @@ fn failures(decision: &Decision) -> Block {
         ]
     });
     let table = Table::new(&["task", "set", "version", "run", "what went wrong"], rows);
-    let cut = if decision.failures.len() > MOST_FAILURES {
-        format!(" (the last {MOST_FAILURES})")
-    } else {
-        String::new()
-    };
+    let cut = if left_out > 0 { format!(" (the last {MOST_FAILURES})") } else { String::new() };
     Block::Folded(
         format!("{} did not pass{cut}", counted(decision.failures.len(), "execution")),
         vec![Block::Table(table)],

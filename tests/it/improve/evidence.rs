@@ -26,7 +26,9 @@ fn notices(bench: &Bench, message: &str, tamper: impl FnOnce()) {
     tamper();
     assert_has(&bench.run(&["verify", "out"]).exits(1).stdout, message);
     std::fs::remove_dir_all(bench.path("out")).unwrap();
-    before.iter().for_each(|(name, content)| drop(bench.write(&format!("out/{name}"), content)));
+    for (name, content) in &before {
+        bench.write(&format!("out/{name}"), content);
+    }
 }
 
 #[test]

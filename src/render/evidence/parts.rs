@@ -1,0 +1,52 @@
+//! What the terminal and `report.html` both show of a decision.
+
+use crate::improve::evidence::{Decision, GateOutcome};
+use crate::render::findings;
+use crate::render::layout::{Block, Line, Look, Tone};
+use crate::render::terminal::{clip, counted, plain};
+
+pub fn finding(decision: &Decision) -> Line {
+    let finding = &decision.finding;
+    let runs =
+        format!(" in {} of {} on the visible tasks. ", finding.runs, counted(finding.eligible_runs, "run"));
+    findings::named(&finding.kind, finding.subject.as_deref(), 80).plain(runs).plain(&finding.description)
+}
+
+pub fn badge(decision: &Decision) -> Line {
+    Line::of(decision.decision.name(), Look::Badge(tone(decision.decision)))
+}
+
+fn tone(outcome: GateOutcome) -> Tone {
+    match outcome {
+        GateOutcome::Accepted => Tone::Good,
+        GateOutcome::Inconclusive => Tone::Doubt,
+        GateOutcome::Rejected | GateOutcome::Invalid => Tone::Bad,
+    }
+}
+
+pub fn reasons(decision: &Decision) -> Block {
+    Block::List(decision.reasons.iter().map(|reason| clip(&one_line(reason), 600).as_ref().into()).collect())
+}
+
+pub fn one_line(text: &str) -> String {
+    text.lines().collect::<Vec<_>>().join(" | ")
+}
+
+/// Each line of a patch, without control characters, and its tone: good if it is added, bad if it is removed, neutral
+/// for a header, and none for context.
+pub fn patch_lines(patch: &str) -> impl Iterator<Item = (Option<Tone>, String)> {
+    patch.lines().map(|line| (patch_tone(line), plain(&line.replace('\t', "    ")).into_owned()))
+}
+
+fn patch_tone(line: &str) -> Option<Tone> {
+    const HEADERS: [&str; 5] = ["--- a/", "+++ b/", "--- /dev/null", "+++ /dev/null", "@@"];
+    if HEADERS.iter().any(|header| line.starts_with(header)) {
+        Some(Tone::Neutral)
+    } else if line.starts_with('+') {
+        Some(Tone::Good)
+    } else if line.starts_with('-') {
+        Some(Tone::Bad)
+    } else {
+        None
+    }
+}

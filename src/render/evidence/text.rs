@@ -1,0 +1,131 @@
+//! What `improve`, `demo` and `verify` print.
+
+use std::path::Path;
+
+use anstyle::Style;
+
+use super::parts::{badge, finding, patch_lines, reasons};
+use crate::analysis::compare::Verdict::Worse;
+use crate::improve::ImproveOptions;
+use crate::improve::evidence::{
+    DEMO_HARNESS, Decision, Evidence, GateOutcome, PATCH, REPORT, STORE, Verification,
+};
+use crate::render::compare;
+use crate::render::layout::{self, Block, Line, Look, Tone};
+use crate::render::terminal::{BAD, BOLD, DIM, GOOD, clip, counted, plain};
+
+/// The rest of a longer patch is in its file.
+const MOST_PATCH_LINES: usize = 60;
+
+/// The finding, the edit, before and after, and the decision.
+pub fn summary(decision: &Decision) -> String {
+    let mut text = format!(
+        "\n{}",
+        layout::text(&[Block::Heading("Finding".into()), Block::Paragraph(finding(decision))])
+    );
+    if let Some(chosen) = decision.chosen() {
+        let title =
+            format!("Edit {} of {}, chosen on the visible tasks", chosen.number, decision.attempts.len());
+        text += &format!("\n{BOLD}{title}{BOLD:#}\n{}", diff(&chosen.patch));
+    }
+    let mut blocks = Vec::new();
+    if let Some(holdout) = &decision.holdout {
+        let mut abridged = holdout.clone();
+        let target = format!("finding:{}", decision.finding.kind);
+        let shown = ["pass_rate", "llm_calls", "tool_calls", "input_tokens", "duration_ms", &target];
+        abridged.metrics.retain(|metric| shown.contains(&metric.name.as_str()) || metric.verdict == Worse);
+        // The gate's reasons say how many more tasks it would take.
+        for metric in &mut abridged.metrics {
+            metric.tasks_needed = None;
+        }
+        let title = format!("Before and after, on {}", counted(holdout.tasks.common, "held-out task"));
+        blocks.extend([Block::Heading(title), Block::Table(compare::metrics(&abridged))]);
+    }
+    blocks.extend([
+        Block::Paragraph(Line::of("Decision: ", Look::Strong).then(badge(decision))),
+        reasons(decision),
+    ]);
+    text + "\n" + &layout::text(&blocks)
+}
+
+fn diff(patch: &str) -> String {
+    let mut text = String::new();
+    for (tone, line) in patch_lines(patch).take(MOST_PATCH_LINES) {
+        let style = match tone {
+            Some(Tone::Good) => GOOD,
+            Some(Tone::Bad) => BAD,
+            Some(_) => DIM,
+            None => Style::new(),
+        };
+        text += &format!("{style}{}{style:#}\n", clip(&line, 200));
+    }
+    let rest = patch.lines().count().saturating_sub(MOST_PATCH_LINES);
+    if rest > 0 {
+        text += &format!("{DIM}… and {} in {PATCH}{DIM:#}\n", counted(rest, "more line"));
+    }
+    text
+}
+
+/// Where the evidence is, and how to adopt an accepted edit.
+pub fn handover(evidence: &Evidence, options: &ImproveOptions) -> String {
+    let mut text = format!(
+        "\nEvidence: {}\n{DIM}Seal: {}{DIM:#}\n",
+        shell_word(&options.out.join(REPORT)),
+        evidence.seal
+    );
+    if evidence.decision.decision == GateOutcome::Accepted {
+        let patch = options.out.join(PATCH);
+        text += &match &options.branch {
+            Some(branch) => {
+                format!("The patch is on the new branch {}; your work tree is unchanged.\n", plain(branch))
+            }
+            None => format!(
+                "Your files are unchanged. To adopt the edit, run this in the harness's folder:\n  git apply {}\n",
+                shell_word(&patch.canonicalize().unwrap_or(patch))
+            ),
+        };
+    }
+    text
+}
+
+pub fn after_demo(out: &Path, program: &Path) -> String {
+    let program = shell_word(program);
+    let harness = shell_word(&out.join(DEMO_HARNESS));
+    // Going through the components drops a trailing slash: `demo/` gives `demo.timeout`.
+    let again = shell_word(&out.components().as_path().with_added_extension("timeout"));
+    let steps = [
+        ("Open the report", shell_word(&out.join(REPORT))),
+        ("See all findings", format!("{program} findings --store {}", shell_word(&out.join(STORE)))),
+        ("Check the evidence", format!("{program} verify {}", shell_word(out))),
+        (
+            "Mend another one",
+            format!("{program} improve {harness} --finding tool-timeout --jobs 8 --out {again}"),
+        ),
+        ("Use your own agent", format!("{program} serve, and then {program} init")),
+    ];
+    let lines = steps.map(|(what, how)| format!("  {what:<19} {how}\n"));
+    format!("\n{BOLD}Try next{BOLD:#}\n{}", lines.concat())
+}
+
+pub fn verification(verification: &Verification) -> String {
+    if let Some(decision) = verification.decision
+        && verification.problems.is_empty()
+    {
+        return format!(
+            "{GOOD}Verified:{GOOD:#} {} are unchanged, and they give the decision {BOLD}{}{BOLD:#}.\nSeal: {}\n",
+            counted(verification.files, "file"),
+            decision.name(),
+            verification.seal
+        );
+    }
+    let lines: String =
+        verification.problems.iter().map(|problem| format!("- {}\n", plain(problem))).collect();
+    format!("{BAD}The evidence does not hold:{BAD:#}\n{lines}")
+}
+
+/// A path as one word of a shell command.
+fn shell_word(path: &Path) -> String {
+    let text = plain(&path.to_string_lossy()).into_owned();
+    let is_bare = text.chars().all(|c| c.is_alphanumeric() || "/._-+".contains(c));
+    if is_bare { text } else { format!("'{}'", text.replace('\'', r"'\''")) }
+}
