@@ -1,4 +1,8 @@
 //! JSON that borrows from the attribute it came in. Structured OTLP values read the same way.
+//!
+//! The crate `serde_json_borrow` has such a tree, and parses agents' messages as fast as this one does. But its
+//! objects can only be built from borrowed keys. This tree also holds what has no text to borrow from: a Python
+//! `repr`, and JSON that was escaped inside another JSON string.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -27,7 +31,10 @@ pub enum Json<'a> {
 impl<'a> Json<'a> {
     /// Reads an object, an array or a quoted string. Bare words and numbers stay text.
     pub fn parse(text: &'a str) -> Option<Self> {
-        text.trim_ascii_start().starts_with(['{', '[', '"']).then(|| serde_json::from_str(text).ok())?
+        if !text.trim_ascii_start().starts_with(['{', '[', '"']) {
+            return None;
+        }
+        serde_json::from_str(text).ok()
     }
 
     pub fn of_value(value: &'a AnyValue) -> Self {
@@ -65,9 +72,13 @@ impl<'a> Json<'a> {
 
     /// A copy that borrows its text.
     pub fn reborrow(&self) -> Json<'_> {
-        self.as_str().map_or_else(|| self.clone(), Json::from)
+        match self {
+            Self::Text(text) => Json::Text(Cow::Borrowed(text)),
+            other => other.clone(),
+        }
     }
 
+    /// A copy that borrows nothing.
     pub fn to_static(&self) -> Json<'static> {
         match self {
             Self::Null => Json::Null,
@@ -91,18 +102,25 @@ impl<'a> Json<'a> {
         self.field(key).filter(|value| !matches!(value, Self::Null))
     }
 
+    /// The first of these fields that is not null.
     pub fn any(&self, keys: &[&str]) -> Option<&Self> {
         keys.iter().find_map(|key| self.get(key))
     }
 
+    /// The value at the end of a path of fields.
     pub fn at(&self, path: &[&str]) -> Option<&Self> {
         path.iter().try_fold(self, |json, key| json.get(key))
     }
 
     /// One of these fields at any depth, the outer ones first.
     pub fn find(&self, keys: &[&str]) -> Option<&Self> {
-        let mut inner = self.fields().iter().map(|(_, value)| value).chain(self.items());
-        self.any(keys).or_else(|| inner.find_map(|value| value.find(keys)))
+        match self {
+            Self::Map(fields) => {
+                self.any(keys).or_else(|| fields.iter().find_map(|(_, value)| value.find(keys)))
+            }
+            Self::List(items) => items.iter().find_map(|item| item.find(keys)),
+            _ => None,
+        }
     }
 
     pub fn take(self, key: &str) -> Option<Self> {
@@ -126,6 +144,7 @@ impl<'a> Json<'a> {
         if let Self::Text(text) = self { Some(text) } else { None }
     }
 
+    /// A field that is text.
     pub fn str(&self, key: &str) -> Option<&str> {
         self.get(key)?.as_str()
     }
@@ -147,8 +166,11 @@ impl<'a> Json<'a> {
         }
     }
 
+    /// A count, such as of tokens. A number in the trillions is taken for garbage, so that sums cannot overflow.
     pub fn as_count(&self) -> Option<u64> {
-        self.as_number().filter(|number| (0.0..=f64::from(u32::MAX) * 1e3).contains(number)).map(|n| n as u64)
+        const MAX_COUNT: f64 = u32::MAX as f64 * 1e3;
+        let number = self.as_number()?;
+        (0.0..=MAX_COUNT).contains(&number).then_some(number as u64)
     }
 
     pub fn is_true(&self) -> bool {
@@ -157,7 +179,10 @@ impl<'a> Json<'a> {
 
     /// Text as it is, anything else as JSON.
     pub fn to_text(&self) -> Cow<'_, str> {
-        self.as_str().map_or_else(|| serde_json::to_string(self).unwrap_or_default().into(), Cow::Borrowed)
+        match self {
+            Self::Text(text) => Cow::Borrowed(text),
+            other => Cow::Owned(serde_json::to_string(other).unwrap_or_default()),
+        }
     }
 }
 
@@ -200,16 +225,16 @@ impl Serialize for Json<'_> {
 
 impl<'de> Deserialize<'de> for Json<'de> {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        from.deserialize_any(Builder)
+        from.deserialize_any(JsonVisitor)
     }
 }
 
-struct Builder;
+struct JsonVisitor;
 
 #[derive(Deserialize)]
-struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
+struct BorrowedKey<'a>(#[serde(borrow)] Cow<'a, str>);
 
-impl<'de> Visitor<'de> for Builder {
+impl<'de> Visitor<'de> for JsonVisitor {
     type Value = Json<'de>;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -254,7 +279,7 @@ impl<'de> Visitor<'de> for Builder {
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Json<'de>, A::Error> {
         let mut fields = Vec::new();
-        while let Some((Key(key), value)) = map.next_entry()? {
+        while let Some((BorrowedKey(key), value)) = map.next_entry()? {
             fields.push((key, value));
         }
         Ok(Json::Map(fields))

@@ -4,8 +4,10 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
+use super::languages;
+use super::outcome::{Failure, FailureCause};
+use super::pattern::{compile, head};
 use super::template::template;
-use super::{Failure, FailureCause, head, pattern};
 use crate::json::unescaped;
 
 /// How much of a message is read. Templates are far shorter, but quoted values can be long.
@@ -45,60 +47,68 @@ fn last_of_traceback(message: &str) -> &str {
 /// Takes the words out of `RuntimeError('…')` or `400 - {"message": "…"}`, where quotes hold no mere value.
 fn unwrapped(message: &str) -> String {
     static REPR: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r#"^[^'"\n]*? (?:error|exception|timeout) \( ['"] [^'"\s]+ \s"#));
+        LazyLock::new(|| compile(r#"^[^'"\n]*? (?:error|exception|timeout) \( ['"] [^'"\s]+ \s"#));
     static FIELD: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(r#"['"] (?:message|msg|detail|reason|error|error_?message) ['"] \s*:\s* ['"]"#)
+        compile(r#"['"] (?:message|msg|detail|reason|error|error_?message) ['"] \s*:\s* ['"]"#)
     });
-    let field = || Some((message.find(['{', '['])?, FIELD.find(message.as_bytes())?.end() - 1));
-    let repr = || REPR.is_match(message.as_bytes()).then(|| message.find(['\'', '"']).map(|at| (at, at)))?;
-    let Some((before, quote)) = field().or_else(repr) else { return message.into() };
-    let (prefix, words) =
-        (message[..before].trim_end_matches(['(', '-', ':', '.', ' ']), quoted(&message[quote..]));
+    if let Some(bracket_at) = message.find(['{', '['])
+        && let Some(field) = FIELD.find(message.as_bytes())
+    {
+        return prefix_and_words(&message[..bracket_at], &message[field.end() - 1..]);
+    }
+    if REPR.is_match(message.as_bytes())
+        && let Some(quote_at) = message.find(['\'', '"'])
+    {
+        return prefix_and_words(&message[..quote_at], &message[quote_at..]);
+    }
+    message.into()
+}
+
+/// `RuntimeError(` and `'no room')` give `RuntimeError: no room`.
+fn prefix_and_words(prefix: &str, literal: &str) -> String {
+    let prefix = prefix.trim_end_matches(['(', '-', ':', '.', ' ']);
+    let words = quoted(literal);
     if prefix.is_empty() { words } else { format!("{prefix}: {words}") }
 }
 
 /// The content of the string literal that `text` starts with.
 fn quoted(text: &str) -> String {
-    let mut chars = text.chars();
-    let (quote, mut words) = (chars.next(), String::new());
-    while let Some(c) = chars.next().filter(|&c| Some(c) != quote) {
-        words.extend(if c == '\\' { chars.next().map(|c| if c == 'n' { '\n' } else { c }) } else { Some(c) });
+    let mut letters = text.chars();
+    let quote = letters.next();
+    let mut words = String::new();
+    while let Some(letter) = letters.next() {
+        if Some(letter) == quote {
+            break;
+        }
+        if letter != '\\' {
+            words.push(letter);
+        } else if let Some(escaped) = letters.next() {
+            words.push(if escaped == 'n' { '\n' } else { escaped });
+        }
     }
     words
 }
 
 /// Words are sought in the template, where a quoted `'timeout'` argument cannot mislead.
 fn cause(error_type: &str, message: &str, template: &str) -> FailureCause {
-    static TIMEOUT: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"timed?[\s_-]?out | deadline[\s_]?(?:has\s)?(?:exceeded|elapsed)"));
-    static TIMEOUT_SETTING: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            r"(?:invalid|unknown|missing|argument|parameter|option|field|flag):?\s-*timeout\b
-            | \btimeout\s(?:must|should|is\s(?:not|required)|value|argument|parameter)",
-        )
-    });
-    static DENIED: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            r"(?:permission|access|authori[sz]ation)[\s_]?(?:is\s|was\s)?(?:denied|error|refused)
-            | forbidden | unauthori[sz]ed | unauthenticated | authentication[\s_]?(?:error|failed|required)
-            | \bnot\s(?:authori[sz]ed|permitted) | \b(?:EACCES|EPERM)\b
-            | \bnot\sallowed\sto\s(?:access|read|view|see|open) | \bmay\snot\s(?:access|read|view|see|open)
-            | (?:\bno|insufficient|missing|lacks?|not\shave|n't\shave)\s(?:the\s)?(?:permission|privilege|access\b)",
-        )
-    });
+    static TIMEOUT: LazyLock<Regex> = LazyLock::new(|| languages::pattern(|words| words.timeout));
+    static TIMEOUT_SETTING: LazyLock<Regex> =
+        LazyLock::new(|| languages::pattern(|words| words.timeout_setting));
+    static DENIED: LazyLock<Regex> = LazyLock::new(|| languages::pattern(|words| words.denied));
     static STATUS: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
+        compile(
             r#"(?:^|\b(?:http(?:/[\d.]+)?|status|status_code|code|returned|error)['":=\s]+)(40[138]|504)\b"#,
         )
     });
-    let status = [error_type, message].into_iter().find_map(|text| STATUS.captures(text.as_bytes()));
+    let status = STATUS.captures(error_type.as_bytes()).or_else(|| STATUS.captures(message.as_bytes()));
+    let status = status.as_ref().map(|found| &found[1]);
     let says = |words: &Regex| words.is_match(error_type.as_bytes()) || words.is_match(template.as_bytes());
-    match status.as_ref().map(|found| &found[1]) {
-        Some(b"408" | b"504") => FailureCause::Timeout,
-        _ if says(&TIMEOUT) && !says(&TIMEOUT_SETTING) => FailureCause::Timeout,
-        Some(_) => FailureCause::Denied,
-        None if says(&DENIED) => FailureCause::Denied,
-        None => FailureCause::Error,
+    if matches!(status, Some(b"408" | b"504")) || (says(&TIMEOUT) && !says(&TIMEOUT_SETTING)) {
+        FailureCause::Timeout
+    } else if matches!(status, Some(b"401" | b"403")) || says(&DENIED) {
+        FailureCause::Denied
+    } else {
+        FailureCause::Error
     }
 }
 

@@ -1,35 +1,17 @@
 //! The words of a message that were given as a value: to a key, to a flag, or as a password.
 //!
-//! Such a word may be a secret of letters only, which no look can tell from a word. So its place alone decides.
+//! In `login failed with password violet`, `violet` is a secret that looks like any other word. So only its place
+//! in the message can tell that it must stay out of the template.
 
-use super::template::{HOLE, core};
-use crate::secrets::{MARKER_START, Secrecy, built_in_secrecy, is_among, is_stock_word};
-
-/// These may stand between a secret's name and its value.
-const LINKING_WORDS: &[&str] = &["is", "was", "=", "basic", "bearer", "token", "provided", "given"];
-
-/// Like the stock words, these go on with the sentence or say what is wrong. Any other word may be a value.
-#[rustfmt::skip]
-const SENTENCE_WORDS: &[&str] = &[
-    "a", "an", "and", "are", "at", "but", "can", "could", "did", "does", "doesn't", "for", "from", "has", "in", "isn't",
-    "may", "needs", "of", "or", "please", "the", "to", "will", "with",
-    "aborted", "bad", "blocked", "busy", "cancelled", "closed", "connection", "correct", "exceeded", "forbidden", "format",
-    "gone", "header", "length", "limit", "locked", "login", "needed", "permission", "policy", "refused", "request",
-    "signature", "specified", "throttled", "timeout", "unable", "unreachable", "unsupported", "user", "weak",
-];
-
-/// The ends of keys whose value says what went wrong.
-#[rustfmt::skip]
-const CAUSE_KEYS: &[&str] = &[
-    "cause", "code", "desc", "detail", "details", "error", "exception", "failed", "failure", "fatal", "kind", "message", "reason", "result",
-    "state", "status", "type", "warning",
-];
+use super::languages;
+use super::word::{HOLE, bare};
+use crate::secrets::{MARKER_START, Secrecy, built_in_secrecy, is_stock_word};
 
 /// `has_secret_name` is false where no word can name a secret, which saves looking at each.
 pub fn is_given_value(words: &[&str], at: usize, has_secret_name: bool) -> bool {
     let word = words[at];
-    let previous = at.checked_sub(1).map_or("", |previous| words[previous]);
-    let key = at.checked_sub(2).filter(|_| previous == "=").map_or("", |key| words[key]);
+    let previous = if at >= 1 { words[at - 1] } else { "" };
+    let key = if at >= 2 && previous == "=" { words[at - 2] } else { "" };
     let follows_sign = previous.ends_with('=') && !previous.ends_with("==") && !names_cause(key);
     let follows_flag = is_flag(previous) && !previous.ends_with([':', ',', '.', ';', ')']) && !is_flag(word);
     let follows_lead =
@@ -39,7 +21,7 @@ pub fn is_given_value(words: &[&str], at: usize, has_secret_name: bool) -> bool 
         || goes_on_with_value(previous, word)
         || ends_pair(words, at)
         || (has_secret_name && follows_secret_name(words, at));
-    is_given && !["", "="].contains(&core(word))
+    is_given && !["", "="].contains(&bare(word))
 }
 
 /// `key=value`, `user:password`, `-pvalue` and a marker. A key whose value is a hole already may stay.
@@ -47,18 +29,24 @@ fn holds_value(spelled: &str) -> bool {
     if !spelled.contains(['=', ':', '：', '-']) {
         return false;
     }
-    let word = core(spelled);
+    let word = bare(spelled);
     let is_value = |value: &str| value.replace(HOLE, "").contains(char::is_alphanumeric);
     let has_glued_value = word.starts_with('-') && !word.starts_with("--") && word.len() > 3;
-    spelled.contains(MARKER_START)
-        || has_glued_value
-        || word
-            .split_once('=')
-            .is_some_and(|(key, value)| is_value(value) && !(names_cause(key) && is_message_word(value)))
-        || word
-            .replace("::", "")
-            .split_once([':', '：'])
-            .is_some_and(|(key, value)| is_value(value) && !key.ends_with("Error"))
+    if spelled.contains(MARKER_START) || has_glued_value {
+        return true;
+    }
+    if let Some((key, value)) = word.split_once('=') {
+        // `error=timeout` says what went wrong.
+        let is_cause = names_cause(key) && is_message_word(value);
+        if is_value(value) && !is_cause {
+            return true;
+        }
+    }
+    // The colons in `std::io` part no key from a value.
+    match word.replace("::", "").split_once([':', '：']) {
+        Some((key, value)) => is_value(value) && !key.ends_with("Error"),
+        None => false,
+    }
 }
 
 fn is_flag(word: &str) -> bool {
@@ -81,8 +69,8 @@ fn ends_pair(words: &[&str], at: usize) -> bool {
 }
 
 fn names_cause(key: &str) -> bool {
-    let key = core(key).to_ascii_lowercase();
-    CAUSE_KEYS.iter().any(|known| key.ends_with(known))
+    let key = bare(key).to_ascii_lowercase();
+    languages::words(|words| words.cause_keys).any(|known| key.ends_with(known))
 }
 
 /// `token: …` and `password is …`, but not `password is too short`.
@@ -90,8 +78,10 @@ fn follows_secret_name(words: &[&str], at: usize) -> bool {
     if is_message_word(words[at]) {
         return false;
     }
-    // After a colon, a passphrase may have several words.
-    let (mut has_colon, mut is_next) = (false, true);
+    // Looks back up to three words for the name. After a colon, a passphrase may have several words.
+    let mut has_colon = false;
+    // Only linking words stand between the name and this word.
+    let mut is_next = true;
     for name_at in (at.saturating_sub(3)..at).rev() {
         let name = words[name_at];
         if name.ends_with([',', '.', ';']) {
@@ -103,7 +93,7 @@ fn follows_secret_name(words: &[&str], at: usize) -> bool {
         match built_in_secrecy(name).and_then(|_| built_in_secrecy(&whole_name())) {
             Some(Secrecy::Certain) => return is_next || has_colon,
             Some(_) if has_colon => return is_next,
-            _ if is_among(LINKING_WORDS, core(name).as_bytes()) => {}
+            _ if is_linking_word(bare(name)) => {}
             _ if is_message_word(name) || has_colon => return false,
             _ => is_next = false,
         }
@@ -113,6 +103,12 @@ fn follows_secret_name(words: &[&str], at: usize) -> bool {
 
 /// Whether the word is known to belong to the message, and so is not a value.
 fn is_message_word(word: &str) -> bool {
-    let word = core(word).as_bytes();
-    is_stock_word(word) || is_among(SENTENCE_WORDS, word) || is_among(LINKING_WORDS, word)
+    let word = bare(word);
+    is_stock_word(word.as_bytes())
+        || languages::has_word(|words| words.sentence_words, word)
+        || is_linking_word(word)
+}
+
+fn is_linking_word(word: &str) -> bool {
+    languages::has_word(|words| words.linking_words, word)
 }

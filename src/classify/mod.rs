@@ -1,117 +1,29 @@
-//! How a call went, judged from its error and its unwrapped result.
+//! What a text says: that a result is empty or an error, that an error is a timeout or a refusal, that a reply
+//! gives up.
+//!
+//! | text | rule | example |
+//! | --- | --- | --- |
+//! | a tool's result | [`Outcome::of_result`] | `No results.` is empty |
+//! | an error | [`Failure::new`] | `timed out after 30s` is a timeout, with the template `timed out after <*>` |
+//! | a model's reply | [`Outcome::of_reply`] | `I was unable to pay.` gives up |
+//!
+//! The rules know no attributes and no frameworks, and their words are in `languages/`. What they conclude is
+//! stored with each span, so any change to a rule or a word needs a new `dialect::VERSION`.
 
 mod failure;
 mod given;
+mod languages;
+mod outcome;
+mod pattern;
 mod reply;
 mod result;
 mod template;
+mod vocabulary;
+mod word;
 
-use regex::bytes::{Regex, RegexBuilder};
-use serde::{Deserialize, Serialize};
-
-use crate::json::Json;
-use crate::text::Name;
-
-#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Outcome {
-    /// `None` when the trace does not carry the result.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub shape: Option<ResultShape>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub failure: Option<Failure>,
-    /// The template of a result that is one short sentence, unless it reports success or finding nothing.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub sentence: Option<Name>,
-    /// What a model's reply would mean as the last one of a run.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub closing: Option<Closing>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum ResultShape {
-    /// `None`, `null` or `""`: empty only from a retrieval, or a tool that otherwise returns lists.
-    Blank,
-    /// An empty collection, or a short "nothing found" sentence.
-    Empty,
-    /// A collection with items.
-    List,
-    Value,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Failure {
-    pub cause: FailureCause,
-    /// The message without its ids, numbers and paths.
-    pub template: Name,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum FailureCause {
-    Error,
-    Timeout,
-    Denied,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Closing {
-    /// It says that the work could not be done.
-    GaveUp,
-    /// It ends by announcing a next step, or by writing out a tool call.
-    Unfinished,
-}
-
-impl Outcome {
-    /// Judges a tool's result, already taken out of its framework's envelope.
-    pub fn of_result(payload: &str) -> Self {
-        result::judge(payload.trim())
-    }
-
-    /// As [`Outcome::of_result`], where the result's fields are at hand too.
-    pub fn of_structured_result(payload: &str, fields: &Json) -> Self {
-        let outcome = Self::of_result(payload);
-        if outcome.failure.is_none() && result::reports_failure(fields) {
-            return Self { failure: Some(Failure::new("", payload)), ..ResultShape::Value.into() };
-        }
-        outcome
-    }
-
-    /// Judges a model's reply in words.
-    pub fn of_reply(text: &str) -> Self {
-        let text = text.trim();
-        let shape = if text.is_empty() { ResultShape::Blank } else { ResultShape::Value };
-        Self { closing: reply::closing(text), ..shape.into() }
-    }
-
-    /// Replaces the words that came from content with what `stand_in` gives for them.
-    pub fn forget_text(&mut self, stand_in: impl Fn(&str) -> Name) {
-        let template = self.failure.as_mut().map(|failure| &mut failure.template);
-        for text in template.into_iter().chain(&mut self.sentence) {
-            *text = stand_in(text);
-        }
-    }
-}
-
-impl From<ResultShape> for Outcome {
-    fn from(shape: ResultShape) -> Self {
-        Self { shape: Some(shape), ..Self::default() }
-    }
-}
-
-/// A verbose, case-blind pattern over bytes. Without Unicode classes it compiles and runs far faster.
-fn pattern(source: &str) -> Regex {
-    let mut builder = RegexBuilder::new(source);
-    builder.unicode(false).case_insensitive(true).ignore_whitespace(true);
-    builder.build().expect("the patterns are constants, and tests run each one")
-}
-
-/// At most `bytes` from the start of `text`.
-fn head(text: &str, bytes: usize) -> &str {
-    &text[..text.floor_char_boundary(bytes)]
-}
+#[cfg(test)]
+pub use self::languages::all_words;
+pub use self::outcome::{Closing, Failure, FailureCause, Outcome, ResultShape};
 
 #[cfg(test)]
 mod tests {

@@ -1,62 +1,53 @@
-//! What a model's last words say about the work. The patterns are English.
+//! What a model's last words say about the work.
 
 use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use super::{Closing, head, pattern};
+use super::languages;
+use super::outcome::{Closing, Outcome, ResultShape};
+use super::pattern::{compile, head, tail};
 
-/// Defeat is admitted at the start or the end of a reply; the middle of a long one is content.
+/// How much of each end of a reply is read. A model admits defeat at the start or the end; the middle of a long
+/// reply is the content that was asked for.
 const EDGE_BYTES: usize = 600;
 
-pub fn closing(text: &str) -> Option<Closing> {
-    let (start, end) =
-        (head(text, EDGE_BYTES), &text[text.ceil_char_boundary(text.len().saturating_sub(EDGE_BYTES))..]);
-    if admits_defeat(start) || (text.len() > EDGE_BYTES && admits_defeat(end)) {
-        Some(Closing::GaveUp)
-    } else {
-        (spells_out_a_call(start, end) || announces_a_step(end)).then_some(Closing::Unfinished)
+impl Outcome {
+    /// Judges a model's reply in words.
+    pub fn of_reply(text: &str) -> Self {
+        let text = text.trim();
+        let shape = if text.is_empty() { ResultShape::Blank } else { ResultShape::Value };
+        Self { closing: closing(text), ..shape.into() }
     }
 }
 
-/// "I cannot refund this" may be the right refusal; "I cannot retrieve it" and "I was unable to" tell of a try.
+fn closing(text: &str) -> Option<Closing> {
+    let start = head(text, EDGE_BYTES);
+    let end = tail(text, EDGE_BYTES);
+    if admits_defeat(start) || (text.len() > EDGE_BYTES && admits_defeat(end)) {
+        Some(Closing::GaveUp)
+    } else if spells_out_a_call(start, end) || announces_a_step(end) {
+        Some(Closing::Unfinished)
+    } else {
+        None
+    }
+}
+
 fn admits_defeat(text: &str) -> bool {
-    // Anchored, it is one pass over the text; else the engine stops at every `i` and `we`.
-    static DEFEAT: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            r"^(?s:.)*? (?: \b(?:i|we) (?:
-              (?:'|\xE2\x80\x99|\sa)(?:m|re)\s(?:\w+\s)?(?:unable|not\sable)\sto
-            | \s(?:\w+\s)?(?: cannot | can\snot | could\snot | (?:can|couldn)(?:'|\xE2\x80\x99)t )
-            ) \s(?:\w+ly\s|seem\sto\s)?
-              (?: find|locate|retrieve|access|fetch|obtain|read|open|reach|connect|complete|finish|proceed|continue
-                | fulfill?|determine|answer|calculate|solve|fix ) \b
-          | \b(?:i|we)\s(?:\w+\s)?(?:
-              (?:was|were|have\sbeen)\s(?:\w+\s)?(?:unable|not\sable)\sto | wasn(?:'|\xE2\x80\x99)t\sable\sto | failed\sto | give\sup
-            | (?:do\snot|don(?:'|\xE2\x80\x99)t)\s
-                (?: know\s?(?:[.,]|$|the\sanswer|how) | have\s(?:enough|sufficient|access|the\s(?:necessary|required|ability|tools?)) )
-            )
-          | \b(?: (?:i|we)(?:\s\w+|\S{2,5})?\s(?:encounter(?:ed|ing)|ran\sinto|having) | (?:seems|appears|looks\slike)\s(?:that\s)?there\s(?:is|was) )
-              \s(?:\w+\s){0,3} (?:issues?|errors?|problems?|trouble|difficulty)\b )",
-        )
-    });
-    static SETTLED: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            r"\bfind\sany\s(?:\w+\s)?(?:errors|issues|problems|bugs|conflicts)\b
-            | \b(?:but|so)\s(?:i|we)\s(?:\w+\s)?(?:fixed|resolved|retried|managed|used)\b | \b(?:now|been)\s(?:fixed|resolved)\b",
-        )
-    });
+    static DEFEAT: LazyLock<Regex> = LazyLock::new(|| languages::pattern(|words| words.gave_up));
+    static SETTLED: LazyLock<Regex> = LazyLock::new(|| languages::pattern(|words| words.recovered));
     DEFEAT.is_match(text.as_bytes()) && !SETTLED.is_match(text.as_bytes())
 }
 
 /// The markup of the common chat templates, or an action in the ReAct style, where a call should have been.
 fn spells_out_a_call(start: &str, end: &str) -> bool {
     static MARKUP: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
+        compile(
             r#"</(?:function|function_calls?|tool_call|tool_use|invoke)> [\s`]*$ | \[TOOL_CALLS\] | ```tool_code
             | (?m:^action\sinput:) | ^\{\s*"name"\s*:\s*"\w+"\s*,\s*"(?:arguments|parameters)""#,
         )
     });
-    static ACTION: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?:action\s?\d*:\s*)?([a-z_]{3,})\[\D"));
+    static ACTION: LazyLock<Regex> = LazyLock::new(|| compile(r"^(?:action\s?\d*:\s*)?([a-z_]{3,})\[\D"));
     let is_action = ACTION.captures(start.as_bytes()).is_some_and(|action| {
         !["finish", "answer", "submit"].iter().any(|last| action[1].eq_ignore_ascii_case(last.as_bytes()))
     });
@@ -65,18 +56,11 @@ fn spells_out_a_call(start: &str, end: &str) -> bool {
 
 /// The last sentence is "Let me check…" or "Next, I will…", and nothing followed it.
 fn announces_a_step(end: &str) -> bool {
-    static STEP: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            r"^(?: (?:now|next|first),?\s i(?:'ll|\swill|\sneed\sto)\s | i(?:'ll|\swill)\snow\s
-                 | (?:(?:now|next|first),?\s)? (?:let\sme|let's|i(?:'ll|\swill))\s
-                     (?:try|check|search|look|call|use|run|fetch|retrieve|query|proceed|start)\b )",
-        )
-    });
+    static STEP: LazyLock<Regex> = LazyLock::new(|| languages::pattern(|words| words.next_step));
     // A step that waits for the user is a proper end of a turn in a chat.
-    static WAITS: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"\?|\b(?:once|if|when|after|soon\sas)\syou|\bget\sback\b"));
-    let sentence =
-        end.rsplit('\n').next().and_then(|line| line.rsplit(". ").next()).unwrap_or(end).trim().as_bytes();
+    static WAITS: LazyLock<Regex> = LazyLock::new(|| languages::pattern(|words| words.waits_for_user));
+    let last_line = end.rsplit('\n').next().unwrap_or(end);
+    let sentence = last_line.rsplit(". ").next().unwrap_or(last_line).trim().as_bytes();
     STEP.is_match(sentence) && !WAITS.is_match(sentence)
 }
 

@@ -5,32 +5,58 @@ use std::sync::LazyLock;
 use regex::bytes::Regex;
 use serde_json::Value;
 
+use super::languages;
+use super::outcome::{Failure, Outcome, ResultShape};
+use super::pattern::{compile, head};
 use super::template::template;
-use super::{Failure, Outcome, ResultShape, head, pattern};
 use crate::json::Json;
 
 /// Past this length a result is a document, whatever its first words are.
 const SHORT_BYTES: usize = 240;
 
-pub fn judge(payload: &str) -> Outcome {
-    let text = payload.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).map_or(payload, str::trim);
-    match text {
-        "" | "None" | "null" | "nil" | "undefined" | "''" => ResultShape::Blank.into(),
-        _ if starts_like_error(text) => {
-            Outcome { failure: Some(Failure::new("", text)), ..ResultShape::Value.into() }
+impl Outcome {
+    /// Judges a tool's result, already taken out of its framework's envelope.
+    pub fn of_result(result: &str) -> Self {
+        let text = without_quotes(result.trim());
+        if matches!(text, "" | "None" | "null" | "nil" | "undefined" | "''") {
+            ResultShape::Blank.into()
+        } else if starts_like_error(text) {
+            Self::failed_with(text)
+        } else if is_empty(text) {
+            ResultShape::Empty.into()
+        } else if is_list(text) {
+            ResultShape::List.into()
+        } else if is_sentence(text) {
+            Self { sentence: Some(template(text).into()), ..ResultShape::Value.into() }
+        } else {
+            ResultShape::Value.into()
         }
-        _ if is_empty(text) => ResultShape::Empty.into(),
-        _ if is_list(text) => ResultShape::List.into(),
-        _ => Outcome {
-            sentence: is_sentence(text).then(|| template(text).into()),
-            ..ResultShape::Value.into()
-        },
+    }
+
+    /// As [`Outcome::of_result`], where `fields` is the same result, parsed.
+    pub fn of_structured_result(result: &str, fields: &Json) -> Self {
+        let outcome = Self::of_result(result);
+        if outcome.failure.is_none() && reports_failure(fields) {
+            return Self::failed_with(result);
+        }
+        outcome
+    }
+
+    fn failed_with(result: &str) -> Self {
+        Self { failure: Some(Failure::new("", result)), ..ResultShape::Value.into() }
+    }
+}
+
+fn without_quotes(text: &str) -> &str {
+    match text.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
+        Some(inside) => inside.trim(),
+        None => text,
     }
 }
 
 /// Whether an object says that the call failed, in whichever field and order. `{"success": 0, "skipped": 3}`
 /// counts things, and `{"job": 7, "error": "out of memory"}` tells of something else that failed.
-pub fn reports_failure(result: &Json) -> bool {
+fn reports_failure(result: &Json) -> bool {
     let is_blank = |value: &Json| match value {
         Json::Null => true,
         Json::Text(text) => ["", "none", "null", "ok"].iter().any(|word| text.eq_ignore_ascii_case(word)),
@@ -53,104 +79,56 @@ pub fn reports_failure(result: &Json) -> bool {
 }
 
 fn starts_like_error(text: &str) -> bool {
-    static ANY_LENGTH: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            r#"^(?:
-              (?:tool\s|mcp\s|api\s|http\s|internal\s|unexpected\s)? (?:error|exception|fatal|panic|failed)
-                \s* (?: [:!] | -\s | $ | \(\w+\): | \[\w+\]: | (?:code:?\s)? -?\d+ \s* (?:[:(-]|$) )
-            | error\s (?: occurred | (?:while|when|during|from|in|on|at|[a-z]+ing) \b [^\n:.]{0,80} : )
-            | (?-i: [\w.]*[a-zA-Z](?:Error|Exception) ) \s? (?: [:(] | $ )
-            | traceback\s\(most | an?\s(?:\w+\s)?(?:error|exception)\s(?:has\s)?occurred
-            | \[error\] | <(?:tool_use_)?error>
-            | (?:http(?:/[\d.]+)?|status(?:\scode)?:?) \s [45]\d\d \b
-            | \{\s*['"] (?:
-                  error(?:_?message)? ['"]\s*:\s* (?: ['"][^'"] | \{\s*['"] | true )
-                | errors ['"]\s*:\s* \[\s*[{'"]
-                | (?:status|type) ['"]\s*:\s* ['"]error['"]
-                | status_?(?:code)? ['"]\s*:\s* [45]\d\d \b
-                | (?:ok|success) ['"]\s*:\s* false
-                | is_?error ['"]\s*:\s* true )
-            )"#,
-        )
-    });
-    static WHEN_SHORT: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            r"^(?:
-              (?:failed|unable)\sto\s | (?:could\snot|couldn't|cannot)\s(?:connect|open|read|parse|reach)\b
-            | error\s(?:while|when|[a-z]+ing)\s
-            | (?:the\s)?(?:\w+\s){0,2} (?:timed\sout) \b
-            | (?:the\s)?(?:request|call|command|query|tool|tool\scall|operation|execution|connection)\s(?:failed|refused)\b
-            | (?: (?:permission|access)\sdenied | rate\slimit\sexceeded ) (?: \s*(?:[-:;,.!(]|$) | \s(?:for|to|on|by|when|while)\b )
-            | (?: forbidden | unauthori[sz]ed | timeout\s(?:after\s.*|exceeded) | internal\sserver\serror | service\sunavailable )
-                \s* (?:[:.!(]|$)
-            | you\s(?:do\snot|don't)\shave\s(?:permission|access) | you\sare\snot\sauthori[sz]ed
-            | [45]\d\d:?\s(?:bad\s|unauthori|forbidden|not\sfound|too\smany|internal|service\sun|gateway|(?:client|server)\serror)
-            | \S+:\s(?:\S+:\s)?(?:command\snot\sfound|no\ssuch\sfile|permission\sdenied)
-            )",
-        )
-    });
-    // Titles of documents, counts of nothing, and prose about what has timed out.
-    static HARMLESS: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            r#"^(?:
-              error\s(?:handling|reporting|logging|tracking|monitoring)\b
-            | (?:error|failed):\s* (?: 0 \s* (?:[,;\n]|$) | (?:none|null) \s*$ )
-            | \{\s*['"] error(?:_?message)? ['"]\s*:\s* ['"] (?:none|null|false|0|ok|no\serrors?) ['"]
-            | timed\sout\s\w+s\s(?:are|were|get|will|must|can)\b
-            )"#,
-        )
-    });
+    static ANY_LENGTH: LazyLock<Regex> = LazyLock::new(|| languages::pattern(|words| words.error_start));
+    static WHEN_SHORT: LazyLock<Regex> =
+        LazyLock::new(|| languages::pattern(|words| words.short_error_start));
+    static HARMLESS: LazyLock<Regex> = LazyLock::new(|| languages::pattern(|words| words.harmless_start));
     let start = head(text, SHORT_BYTES).as_bytes();
     let is_short_prose = text.len() <= SHORT_BYTES && !text.starts_with(['[', '{']);
-    (ANY_LENGTH.is_match(start)
-        || (is_short_prose && WHEN_SHORT.is_match(start) && !says_nothing_found(text)))
-        && !HARMLESS.is_match(start)
+    let looks_like_error = ANY_LENGTH.is_match(start)
+        || (is_short_prose && WHEN_SHORT.is_match(start) && !says_nothing_found(text));
+    looks_like_error && !HARMLESS.is_match(start)
 }
 
 fn is_empty(text: &str) -> bool {
-    static HOLLOW: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"^(?: set\(\) | [\[({] (?:[\[\](){},\s]|None|null)* [\])}] )$"));
-    text.len() <= SHORT_BYTES
-        && (HOLLOW.is_match(text.as_bytes())
-            || if text.starts_with(['{', '[']) { wraps_nothing(text) } else { says_nothing_found(text) })
+    // Brackets with nothing in them but more brackets and nulls: `[]`, `[(None,)]`.
+    static EMPTY_BRACKETS: LazyLock<Regex> =
+        LazyLock::new(|| compile(r"^(?: set\(\) | [\[({] (?:[\[\](){},\s]|None|null)* [\])}] )$"));
+    if text.len() > SHORT_BYTES {
+        false
+    } else if EMPTY_BRACKETS.is_match(text.as_bytes()) {
+        true
+    } else if text.starts_with(['{', '[']) {
+        wraps_nothing(text)
+    } else {
+        says_nothing_found(text)
+    }
 }
 
 fn says_nothing_found(text: &str) -> bool {
-    static NOTHING: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            r"^[(<]? (?:sorry,?\s)? (?:there\s(?:are|were|is|was)\s)? (?:
-              (?:no|0|zero)\s(?:[\w'-]+\s){0,6} (?:found|matched|match|matches|matching)\b
-            | (?:no|0|zero)\s(?:\w+\s)?(?:results?|hits|documents?|records?|rows|entries|items|data|information)
-                (?: \s*[.!)>]?$ | \s(?:for|available|returned)\b )
-            | nothing\s(?:\w+\s)?(?:found|matched|matches)\b | empty\s(?:set|result)
-            | (?:(?:i|we|the|your)\s)?(?:(?:search|query)\s)?(?:found|returned)\s(?:no|0|zero|nothing)\b
-            | (?:(?:i|we|the|your)\s)?(?:(?:search|query)\s)?(?:could\snot|couldn't|did\snot|didn't|unable\sto)\s(?:find|match)\b
-            | (?:[^\s:]+\s){0,3} not\sfound [.!]?$
-            )",
-        )
-    });
-    // From a linter or a scanner, finding nothing is the good news.
-    static ALL_CLEAR: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            r"\b(?:no|0|zero)\s(?:\w+\s)?(?:errors?|issues|problems|warnings|conflicts|violations|vulnerabilities)\b",
-        )
-    });
+    static NOTHING: LazyLock<Regex> = LazyLock::new(|| languages::pattern(|words| words.nothing_found));
+    static ALL_CLEAR: LazyLock<Regex> = LazyLock::new(|| languages::pattern(|words| words.all_clear));
     NOTHING.is_match(text.as_bytes()) && !ALL_CLEAR.is_match(text.as_bytes())
 }
 
 /// `{"query": "x", "results": [], "total": 0}` wraps nothing; `{"name": "Bo", "tags": []}` is a record.
 fn wraps_nothing(text: &str) -> bool {
-    let python =
-        || text.replace('\'', "\"").replace("None", "null").replace("True", "true").replace("False", "false");
-    text.contains("[]")
-        && serde_json::from_str(text)
-            .or_else(|_| serde_json::from_str(&python()))
-            .is_ok_and(|value| is_hollow(&value))
+    if !text.contains("[]") {
+        return false;
+    }
+    let parsed = serde_json::from_str(text).or_else(|_| serde_json::from_str(&python_to_json(text)));
+    parsed.is_ok_and(|value| holds_no_data(&value))
 }
 
-fn is_hollow(value: &Value) -> bool {
-    static BOOKKEEPING: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
+/// Good enough for a short `dict` without quotes in its strings.
+fn python_to_json(text: &str) -> String {
+    text.replace('\'', "\"").replace("None", "null").replace("True", "true").replace("False", "false")
+}
+
+/// Whether a value holds no data. Fields such as `query` or `page` describe the search, and do not count.
+fn holds_no_data(value: &Value) -> bool {
+    static METADATA_KEY: LazyLock<Regex> = LazyLock::new(|| {
+        compile(
             r"^(?:q|query|search_?\w*|ok|success|message|note|page\w*|per_page|limit|offset|took|\w*(?:time|_ms)
             | request_?id|object|url|_shards|relation|namespace|usage|response_?header)$",
         )
@@ -165,11 +143,13 @@ fn is_hollow(value: &Value) -> bool {
         Value::Array(items) => items.iter().all(|item| item.as_array().is_some_and(Vec::is_empty)),
         Value::Object(fields) => fields.iter().all(|(key, value)| {
             let is_all_clear = ["errors", "warnings"].contains(&key.as_str());
-            !is_all_clear && (is_hollow(value) || (!value.is_array() && BOOKKEEPING.is_match(key.as_bytes())))
+            !is_all_clear
+                && (holds_no_data(value) || (!value.is_array() && METADATA_KEY.is_match(key.as_bytes())))
         }),
     }
 }
 
+/// `[1, 2]`, a Markdown list, or an object whose first field is a list.
 fn is_list(text: &str) -> bool {
     let first_field = || head(text, 40).split_once(':').map(|(_, value)| value.trim_start());
     (text.starts_with('[') && text.ends_with(']') && !is_sentence(text))
@@ -177,13 +157,12 @@ fn is_list(text: &str) -> bool {
         || (text.starts_with('{') && first_field().is_some_and(|value| value.starts_with('[')))
 }
 
-/// A few words of prose that could stand in for a result. "Saved successfully" from two tools is no stand-in.
+/// Whether the result is 3 to 20 words of prose, as a filter or a stub might put in place of a real result.
+/// Reports of success do not count, since many tools rightly give the same one.
 fn is_sentence(text: &str) -> bool {
     static PROSE: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r#"^[<\[(]? (?:[^\s{}\[\]"=|]+\x20){2,19} [^\s{}\[\]"=|]+ \]?$"#));
-    static SUCCESS: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(r"\b(?:success\w*|succeeded|done|completed?|ok|saved|sent|updated|created)\b")
-    });
+        LazyLock::new(|| compile(r#"^[<\[(]? (?:[^\s{}\[\]"=|]+\x20){2,19} [^\s{}\[\]"=|]+ \]?$"#));
+    static SUCCESS: LazyLock<Regex> = LazyLock::new(|| languages::pattern(|words| words.success));
     text.len() <= SHORT_BYTES / 2
         && text.trim_start_matches(['<', '[', '(']).starts_with(char::is_alphabetic)
         && PROSE.is_match(text.as_bytes())

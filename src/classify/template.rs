@@ -1,5 +1,12 @@
 //! A message without the parts that differ from one occurrence to the next.
 //!
+//! ```text
+//! User Alice not found in 'orders' (HTTP 404)   ->   User <*> not found in <*> (HTTP 404)
+//! ```
+//!
+//! First, whatever stands in quotes or braces becomes a hole. Then each word of the first line is kept or becomes
+//! a hole: by its look (`is_value`), by its capitals (`is_name`), or by its place (`given`).
+//!
 //! A template goes into reports, exports and webhooks, so it also leaves out whatever was given as a value.
 
 use std::sync::LazyLock;
@@ -7,14 +14,11 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::given::is_given_value;
+use super::languages;
+use super::word::{HOLE, bare};
 use crate::secrets::may_name_a_secret;
 
-/// One mark for every kind of value: an id that happens to be all digits must not split a fault.
-pub(super) const HOLE: &str = "<*>";
 const MAX_CHARS: usize = 120;
-/// Nouns that errors count. They take the plural after a hole, or "1 error" and "2 errors" would differ.
-const COUNTED: &[&str] =
-    &["argument", "attempt", "byte", "error", "field", "item", "minute", "row", "second", "time", "token"];
 /// Before an HTTP status.
 const STATUS_LABELS: &[&str] =
     &["http", "status", "status_code", "statuscode", "code", "error", "answered", "responded"];
@@ -22,27 +26,6 @@ const STATUS_LABELS: &[&str] =
 #[rustfmt::skip]
 const STATUS_REASONS: &[&str] = &[
     "Bad", "Client", "Conflict", "Forbidden", "Gateway", "Internal", "Not", "Server", "Service", "Too", "Unauthorized",
-];
-/// Capitalised in status lines and titles, and never a name.
-const TELLING: &[&str] = &[
-    "allowed",
-    "denied",
-    "error",
-    "exceeded",
-    "exception",
-    "failed",
-    "forbidden",
-    "found",
-    "gateway",
-    "invalid",
-    "limit",
-    "refused",
-    "request",
-    "requests",
-    "timeout",
-    "tool",
-    "unauthorized",
-    "unavailable",
 ];
 
 /// The first line of `message`, with each id, number, path, name and quoted value as a hole.
@@ -53,18 +36,25 @@ pub fn template(message: &str) -> String {
     let masked = without_enclosed(&QUOTED_STATUS.replace(message, "$1"));
     let words = first_line(&masked);
     let has_secret_name = may_name_a_secret(&masked);
-    let (mut template, mut last_hole) = (String::new(), None);
+    let mut template = String::new();
+    let mut last_hole = None;
     for (at, word) in words.iter().enumerate() {
-        let core = core(word);
-        let (before, after) = word.split_once(core).unwrap_or_default();
+        let bare_word = bare(word);
+        let (before, after) = word.split_once(bare_word).unwrap_or_default();
         if let Some(status) = http_status(&words, at) {
             template.extend([before, &status]);
-        } else if is_value(core, at) || is_name(&words, at) || is_given_value(&words, at, has_secret_name) {
+        } else if is_value(bare_word, at)
+            || is_name(&words, at)
+            || is_given_value(&words, at, has_secret_name)
+        {
             push_hole(&mut template, before);
             last_hole = Some(at);
         } else {
             let is_counted = last_hole.is_some_and(|hole| at - hole <= 3 && !ends_clause(&words[hole..at]));
-            template.extend([before, core, if is_counted && COUNTED.contains(&core) { "s" } else { "" }]);
+            template.extend([before, bare_word]);
+            if is_counted && languages::words(|words| words.counted_nouns).any(|noun| noun == bare_word) {
+                template.push('s');
+            }
         }
         template.extend([after, " "]);
         // The rest would be cut off. A character has up to four bytes.
@@ -91,18 +81,22 @@ fn first_line(text: &str) -> Vec<&str> {
     words
 }
 
-/// A 404 and a 429 are different faults, where a server's 500 and 503 are mostly one.
+/// The word at `at` as it goes into the template, if it is an HTTP status. A 404 and a 429 stay, since they are
+/// different faults. A 500 and a 503 are mostly one fault, so both become `5xx`.
 fn http_status(words: &[&str], at: usize) -> Option<String> {
-    let word = core(words[at]);
+    let word = bare(words[at]);
     let (key, number) = word.split_at(word.find('=').map_or(0, |sign| sign + 1));
     let is_label = |label: &str| STATUS_LABELS.iter().any(|known| label.eq_ignore_ascii_case(known));
     let is_labelled = match key.strip_suffix('=') {
         Some(key) => is_label(key),
-        None => at > 0 && (is_label(core(words[at - 1])) || words[at - 1].starts_with("HTTP/")),
+        None => at > 0 && (is_label(bare(words[at - 1])) || words[at - 1].starts_with("HTTP/")),
     };
     let has_reason =
-        key.is_empty() && words.get(at + 1).is_some_and(|next| STATUS_REASONS.contains(&core(next)));
-    match number.parse::<u16>().ok().filter(|_| (is_labelled || has_reason) && number.len() == 3)? {
+        key.is_empty() && words.get(at + 1).is_some_and(|next| STATUS_REASONS.contains(&bare(next)));
+    if number.len() != 3 || !(is_labelled || has_reason) {
+        return None;
+    }
+    match number.parse::<u16>().ok()? {
         400..=451 => Some(word.into()),
         500..=599 => Some(format!("{key}5xx")),
         _ => None,
@@ -110,9 +104,8 @@ fn http_status(words: &[&str], at: usize) -> Option<String> {
 }
 
 fn ends_clause(words: &[&str]) -> bool {
-    words
-        .iter()
-        .any(|word| word.ends_with(['.', ',', ':', ';', '!', '?']) || ["a", "an", "the"].contains(word))
+    let is_article = |word: &str| languages::words(|words| words.articles).any(|article| article == word);
+    words.iter().any(|word| word.ends_with(['.', ',', ':', ';', '!', '?']) || is_article(word))
 }
 
 /// A list of values is one hole, however long it is.
@@ -125,13 +118,8 @@ fn push_hole(template: &mut String, opening: &str) {
     }
 }
 
-/// A word without the punctuation around it; `name()` keeps its brackets.
-pub(super) fn core(word: &str) -> &str {
-    let word = word.trim_start_matches(['(', '[']);
-    let core = word.trim_end_matches([')', ']', ',', '.', ':', ';', '!', '?']);
-    word.get(..=core.len()).filter(|call| call.ends_with("()")).unwrap_or(core)
-}
-
+/// Whether a word looks like an id, a number, a path or an address. Names of errors and codes such as
+/// `ECONNREFUSED` or a leading `rate_limit_exceeded` do not.
 fn is_value(word: &str, position: usize) -> bool {
     if word.contains(HOLE) {
         return word == HOLE || word.contains(|c: char| c.is_numeric() || c == '/');
@@ -151,16 +139,16 @@ fn is_name(words: &[&str], at: usize) -> bool {
     let opens_sentence = |at: usize| at == 0 || words[at - 1].ends_with(['.', ':', '!', '?', '-', ']']);
     let stands_out = |at: &usize| words[*at].starts_with(char::is_uppercase) && !opens_sentence(*at);
     let could_be_name = |word: &&str| {
-        let word = core(word);
+        let word = bare(word);
         let mut rest = word.chars().skip(1);
         let is_plain = word.len() > 1 && rest.clone().all(char::is_lowercase);
+        // A booking code such as `QWERTY`, but not an error code such as `ENOENT`.
         let is_reference = word.len() >= 6 && !word.starts_with('E') && rest.all(char::is_uppercase);
-        (is_plain || is_reference) && !TELLING.iter().any(|telling| word.eq_ignore_ascii_case(telling))
+        (is_plain || is_reference) && !languages::has_word(|words| words.never_names, word)
     };
-    let first = (0..=at).rev().take_while(stands_out).last();
-    let Some((first, last)) = first.zip((at..words.len()).take_while(stands_out).last()) else {
-        return false;
-    };
+    // The stretch of capitalised words that this one is part of.
+    let Some(first) = (0..=at).rev().take_while(stands_out).last() else { return false };
+    let last = (at..words.len()).take_while(stands_out).last().unwrap_or(at);
     let is_title = words[first - 1].starts_with(char::is_uppercase) && last + 1 == words.len();
     !is_title && words[first..=last].iter().all(could_be_name)
 }
@@ -168,34 +156,40 @@ fn is_name(words: &[&str], at: usize) -> bool {
 /// Replaces what stands in quotes or braces. Both nest, as in `near 'a = 'b' or c'`; an apostrophe is neither.
 fn without_enclosed(message: &str) -> String {
     let mut masked = String::with_capacity(message.len());
-    let mut open: Option<(char, char, u32)> = None;
-    let (mut chars, mut previous) = (message.chars().peekable(), ' ');
-    while let Some(c) = chars.next() {
-        let next = chars.peek().copied().unwrap_or(' ');
-        match &mut open {
-            None => match closer(c).filter(|&closer| closer != '\'' || !previous.is_alphanumeric()) {
-                Some(closer) => {
+    // The marks around the value that is being skipped, and how many of them are open. At 0, none is.
+    let (mut opener, mut closer) = (' ', ' ');
+    let mut depth = 0_u32;
+    let mut previous = ' ';
+    let mut letters = message.chars().peekable();
+    while let Some(letter) = letters.next() {
+        let next = letters.peek().copied().unwrap_or(' ');
+        if depth > 0 {
+            // Where one mark both opens and closes, it opens only at the start of a word.
+            let starts_value = matches!(previous, ' ' | '(' | '=' | '\'') && next.is_alphanumeric();
+            let is_apostrophe = letter == '\'' && next.is_alphanumeric();
+            if letter == opener && (opener != closer || starts_value) {
+                depth += 1;
+            } else if letter == closer && !is_apostrophe {
+                depth -= 1;
+            }
+        } else {
+            let is_apostrophe = letter == '\'' && previous.is_alphanumeric();
+            match closer_of(letter) {
+                Some(mark) if !is_apostrophe => {
                     masked.push_str(HOLE);
-                    open = Some((c, closer, 1));
+                    opener = letter;
+                    closer = mark;
+                    depth = 1;
                 }
-                None => masked.push(c),
-            },
-            Some((opener, closer, depth)) => {
-                let starts_value = matches!(previous, ' ' | '(' | '=' | '\'') && next.is_alphanumeric();
-                if c == *opener && (opener != closer || starts_value) {
-                    *depth += 1;
-                } else if c == *closer && (c != '\'' || !next.is_alphanumeric()) {
-                    *depth -= 1;
-                }
-                open = open.filter(|&(_, _, depth)| depth > 0);
+                _ => masked.push(letter),
             }
         }
-        previous = c;
+        previous = letter;
     }
     masked
 }
 
-fn closer(opener: char) -> Option<char> {
+fn closer_of(opener: char) -> Option<char> {
     match opener {
         '\'' | '"' | '`' => Some(opener),
         '‘' => Some('’'),
@@ -213,6 +207,14 @@ mod tests {
     fn values_do_not_split_a_fault() {
         for (expected, messages) in [
             ("HTTP 5xx from <*>", ["HTTP 500 from /a", "HTTP 502 from /b", "HTTP 503 from /c"]),
+            (
+                "User <*> not found in <*> (HTTP 404)",
+                [
+                    "User Alice not found in 'orders' (HTTP 404)",
+                    "User 7 not found in {a: 1} (HTTP 404)",
+                    "User Bo Li not found in /a (HTTP 404)",
+                ],
+            ),
             ("no order <*>", ["no order 12", "no order 7f3a-bb01", "no order deadbeef"]),
             (
                 "cannot open <*>: gone",

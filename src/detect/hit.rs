@@ -5,11 +5,31 @@ use serde::{Deserialize, Serialize};
 use super::kind::{Kind, KindSet};
 use crate::text::Name;
 
+/// What the detectors found in one run.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Inspection {
     pub hits: Vec<Hit>,
     /// The kinds for which this run's traces carry what the detector needs.
     pub eligible: KindSet,
+}
+
+impl Inspection {
+    /// Adds what one kind's check gave: `None` if the run is not eligible.
+    #[inline]
+    pub(super) fn add(&mut self, kind: Kind, detections: Option<Vec<Detection>>) {
+        let Some(detections) = detections else { return };
+        self.eligible.insert(kind);
+        for Detection { subject, steps, waste } in detections {
+            self.hits.push(Hit { kind, subject, steps, waste });
+        }
+    }
+}
+
+/// What a check finds: a [`Hit`] that does not have its kind yet.
+pub struct Detection {
+    pub subject: Option<Name>,
+    pub steps: Vec<u32>,
+    pub waste: Waste,
 }
 
 /// One detector firing in one run. A run has at most one hit for a kind and subject.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-/// A built-in detector or one of the user's rules, by its position in [`Detectors::kinds`](super::Detectors::kinds).
+/// A built-in detector or one of the user's rules, by its position in `Detectors::kinds`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Kind(pub u32);
 

@@ -1,5 +1,6 @@
 //! One run to hits; one file for each detector.
 
+mod detector;
 mod hit;
 mod kind;
 mod kinds;
@@ -11,6 +12,7 @@ mod testing;
 
 use anyhow::{Context, Result, ensure};
 
+use self::detector::{Check, Detector};
 pub use self::hit::{Hit, Inspection, Waste};
 pub use self::kind::{Class, Kind, KindInfo, KindSet, RequiredData};
 use self::kinds::BUILT_IN;
@@ -19,9 +21,9 @@ use self::rule::OwnRule;
 use self::scan::RunScan;
 use crate::config::{Config, Thresholds};
 use crate::run::{Run, Totals};
-use crate::text::Name;
 
-/// Where an agent's errors come as text, a run that hides its results cannot be called free of these.
+/// The kinds that need to see failed tool calls. If an agent's tools report errors only in their results' text,
+/// a run that was traced without content is not eligible for them: it would look clean whatever happened.
 const FAILED_CALL_KINDS: [&str; 4] =
     ["tool-error", "tool-timeout", "unrecovered-error", "access-denied-retry"];
 
@@ -31,32 +33,6 @@ pub struct Detectors {
     thresholds: Thresholds,
     rules: Vec<OwnRule>,
     kinds: Vec<KindInfo>,
-}
-
-/// A built-in kind. The texts are those of [`KindInfo`].
-struct Detector {
-    name: &'static str,
-    class: Class,
-    finds: &'static str,
-    matters: &'static str,
-    wrong_when: &'static str,
-    needs: &'static str,
-    reads: RequiredData,
-    advice: &'static str,
-    check: Check,
-}
-
-/// A check gives `None` for a run that is not eligible.
-enum Check {
-    Run(fn(&RunScan) -> Option<Vec<Detection>>),
-    AgainstNorms(fn(&Totals, &Norms, &Thresholds) -> Option<Vec<Detection>>),
-}
-
-/// A hit before it has its kind.
-struct Detection {
-    subject: Option<Name>,
-    steps: Vec<u32>,
-    waste: Waste,
 }
 
 impl Detectors {
@@ -98,24 +74,25 @@ impl Detectors {
 
     /// Runs the detectors that need only the run itself.
     pub fn inspect(&self, run: &Run) -> Inspection {
-        let (scan, mut inspection) = (RunScan::new(run, &self.thresholds), Inspection::default());
+        let scan = RunScan::new(run, &self.thresholds);
+        let mut inspection = Inspection::default();
         for (at, detector) in BUILT_IN.iter().enumerate() {
             if let Check::Run(check) = detector.check {
-                inspection.add(at, check(&scan));
+                inspection.add(Kind::at(at), check(&scan));
             }
         }
         for (at, rule) in self.rules.iter().enumerate() {
-            inspection.add(BUILT_IN.len() + at, rule.check(&scan));
+            inspection.add(Kind::at(BUILT_IN.len() + at), rule.check(&scan));
         }
         inspection
     }
 
-    /// Adds the detectors that hold a run against its agent's norms. They see totals only, so that
-    /// drifting norms never make the store read spans again.
+    /// Runs the detectors that compare a run with its agent's norms. They see totals only, so that no span has to be
+    /// read again when the norms change.
     pub fn check_against_norms(&self, norms: &Norms, totals: &Totals, inspection: &mut Inspection) {
         for (at, detector) in BUILT_IN.iter().enumerate() {
             if let Check::AgainstNorms(check) = detector.check {
-                inspection.add(at, check(totals, norms, &self.thresholds));
+                inspection.add(Kind::at(at), check(totals, norms, &self.thresholds));
             }
         }
         if norms.has_text_errors && totals.telemetry.shows_content == Some(false) {
@@ -128,31 +105,6 @@ impl Detectors {
     }
 }
 
-impl Inspection {
-    fn add(&mut self, position: usize, detections: Option<Vec<Detection>>) {
-        let (kind, Some(detections)) = (Kind::at(position), detections) else { return };
-        self.eligible.insert(kind);
-        for Detection { subject, steps, waste } in detections {
-            self.hits.push(Hit { kind, subject, steps, waste });
-        }
-    }
-}
-
-impl Detector {
-    fn about(&self) -> KindInfo {
-        KindInfo {
-            name: self.name.into(),
-            class: self.class,
-            finds: self.finds.into(),
-            matters: self.matters.into(),
-            wrong_when: self.wrong_when.into(),
-            needs: self.needs.into(),
-            reads: self.reads,
-            advice: self.advice.into(),
-        }
-    }
-}
-
 fn check_thresholds(thresholds: &Thresholds) -> Result<()> {
     for (key, value) in [
         ("repeated-empty-retrieval.min_turns", thresholds.repeated_empty_retrieval.min_turns),
@@ -161,7 +113,8 @@ fn check_thresholds(thresholds: &Thresholds) -> Result<()> {
     ] {
         ensure!(value >= 2, "detectors.{key} is {value}; a repeat takes 2 or more");
     }
-    let (share, factor) = (thresholds.no_tool_use.min_share, thresholds.context_growth.factor);
+    let share = thresholds.no_tool_use.min_share;
+    let factor = thresholds.context_growth.factor;
     ensure!(
         share > 0.0 && share <= 1.0,
         "detectors.no-tool-use.min_share is {share}; give a share above 0 and up to 1, such as 0.8"

@@ -5,13 +5,15 @@ use serde::{Deserialize, Serialize};
 use super::scan::has_ended;
 use crate::run::Totals;
 
-/// Fewer runs than this show no habit.
+/// The runs that an agent needs before it has norms.
 const MIN_RUNS: usize = 5;
-/// A handful of early runs must not set the bar for all that follow.
+/// The runs that earlier versions need before their norms can outrank a later version's. Three trial runs of v1
+/// must not set the bar for all that follow.
 const MIN_EARLIER_RUNS: usize = 20;
-/// What counts as breaking a habit: in the share of runs that call a tool, and as a factor of the usual input.
-const STARK_FALL: f64 = 0.33;
-const STARK_GROWTH: u64 = 3;
+/// The fall in the share of runs that call a tool which counts as a break: from 90% to 50% is one.
+const BREAK_IN_TOOL_SHARE: f64 = 0.33;
+/// The factor of growth in the usual input which counts as a break: from 4,000 tokens to 16,000 is one.
+const BREAK_IN_INPUT_FACTOR: u64 = 3;
 
 /// Kept coarse, so that one more run seldom changes it: a change rebuilds the daily summaries.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -51,34 +53,41 @@ impl Norms {
         let known = sample.iter().filter(|run| run.used_tools.is_some()).count();
         let with_tools = sample.iter().filter(|run| run.used_tools == Some(true)).count();
         let mut peaks: Vec<u64> = sample.iter().filter_map(|run| run.peak_input_tokens).collect();
-        let usual = peaks.len().saturating_sub(1) * 3 / 4;
+        let upper_quartile = peaks.len().saturating_sub(1) * 3 / 4;
         Self {
             tool_share: (known >= MIN_RUNS).then(|| (with_tools * 20 / known) as f64 / 20.0),
-            peak_input_tokens: (peaks.len() >= MIN_RUNS).then(|| coarse(*peaks.select_nth_unstable(usual).1)),
+            peak_input_tokens: (peaks.len() >= MIN_RUNS)
+                .then(|| coarse(*peaks.select_nth_unstable(upper_quartile).1)),
             has_text_errors: sample.iter().any(|run| run.has_text_error),
         }
     }
 
-    /// `sample` is in order of version, and `cuts` are where each later version begins. Where a version
-    /// broke with those before it, theirs stays the norm: else it would make its fault usual, and the
-    /// sooner the worse it is. All versions get one norm, so that equal runs are judged equally.
+    /// `sample` is in order of version, and `cuts` are where each later version begins.
+    ///
+    /// Say 90% of v1's runs call a tool, and v2 has a bug by which none do. Over all runs, not calling a tool would
+    /// soon be normal, and the bug would hide itself. So where the runs after a cut break with those before it, the
+    /// norm from before stays. All versions get that one norm, so that equal runs are judged equally.
     pub fn across_versions(sample: &[NormInputs], cuts: impl Iterator<Item = usize>) -> Self {
         let mut norms = Self::of(sample);
         for cut in cuts.filter(|cut| *cut >= MIN_EARLIER_RUNS) {
-            let (before, after) = (Self::of(&sample[..cut]), Self::of(&sample[cut..]));
-            if before.tool_share.zip(after.tool_share).is_some_and(|(was, is)| was - is > STARK_FALL) {
-                norms.tool_share = norms.tool_share.into_iter().chain(before.tool_share).reduce(f64::max);
+            let before = Self::of(&sample[..cut]);
+            let after = Self::of(&sample[cut..]);
+            if let (Some(was), Some(is)) = (before.tool_share, after.tool_share)
+                && was - is > BREAK_IN_TOOL_SHARE
+            {
+                norms.tool_share = Some(norms.tool_share.map_or(was, |share| share.max(was)));
             }
-            let peaks = before.peak_input_tokens.zip(after.peak_input_tokens);
-            if peaks.is_some_and(|(was, is)| is / STARK_GROWTH > was) {
-                norms.peak_input_tokens = norms.peak_input_tokens.min(before.peak_input_tokens);
+            if let (Some(was), Some(is)) = (before.peak_input_tokens, after.peak_input_tokens)
+                && is / BREAK_IN_INPUT_FACTOR > was
+            {
+                norms.peak_input_tokens = norms.peak_input_tokens.min(Some(was));
             }
         }
         norms
     }
 }
 
-/// Rounds up to three significant bits.
+/// Rounds up to three significant bits: 4,100 to 5,120.
 fn coarse(value: u64) -> u64 {
     let unit = 1 << value.max(1).ilog2().saturating_sub(2);
     value.checked_next_multiple_of(unit).unwrap_or(u64::MAX)

@@ -4,8 +4,9 @@ use anyhow::{Context, Result, ensure};
 use globset::{Glob, GlobMatcher};
 use regex::Regex;
 
+use super::hit::{Detection, Waste};
+use super::kind::{Class, KindInfo, RequiredData};
 use super::scan::{IndexedStep, RunScan, if_eligible};
-use super::{Class, Detection, KindInfo, RequiredData, Waste};
 use crate::classify::FailureCause;
 use crate::config::{CallResult, Rule, RuleClass};
 use crate::run::Totals;
@@ -77,7 +78,12 @@ impl OwnRule {
         if self.rule.agent.as_ref().is_some_and(|agent| totals.agent != agent) {
             return None;
         }
-        if !self.limits(totals).try_fold(true, |all, over| Some(all && over?))? {
+        let mut is_over_all = true;
+        for is_over in self.limits(totals) {
+            // An unknown figure makes the run not eligible, unless an earlier limit has cleared it.
+            is_over_all = is_over_all && is_over?;
+        }
+        if !is_over_all {
             return Some(Vec::new());
         }
         if self.is_about_calls() { self.check_calls(scan) } else { Some(vec![self.excess(totals)]) }
@@ -85,7 +91,9 @@ impl OwnRule {
 
     fn is_about_calls(&self) -> bool {
         let Rule { tool, result, error_matches, slower_than_ms, without_earlier, min_calls, .. } = &self.rule;
-        [tool, error_matches, without_earlier].iter().any(|text| text.is_some())
+        tool.is_some()
+            || error_matches.is_some()
+            || without_earlier.is_some()
             || result.is_some()
             || slower_than_ms.is_some()
             || min_calls.is_some()
@@ -124,14 +132,17 @@ impl OwnRule {
     }
 
     fn check_calls(&self, scan: &RunScan) -> Option<Vec<Detection>> {
+        // With `without_earlier`, the calls after the turn in which that tool first succeeded are in order.
         let allowed_after = self.without_earlier.as_ref().and_then(|earlier| {
             let successes = scan.calls.iter().filter(|call| !call.failed() && earlier.is_match(call.label()));
             successes.map(|call| call.turn).min()
         });
-        let (mut found, mut eligible) = (Vec::new(), scan.shows_calls());
-        for calls in
-            scan.tools().filter(|calls| self.tool.as_ref().is_none_or(|tool| tool.is_match(calls[0].label())))
-        {
+        let mut found = Vec::new();
+        let mut eligible = scan.shows_calls();
+        for calls in scan.tools() {
+            if self.tool.as_ref().is_some_and(|tool| !tool.is_match(calls[0].label())) {
+                continue;
+            }
             eligible &= calls.iter().all(|call| self.matches(call).is_some());
             let early = calls.iter().filter(|call| allowed_after.is_none_or(|turn| call.turn <= turn));
             let matching: Vec<IndexedStep> =
@@ -147,13 +158,17 @@ impl OwnRule {
     fn matches(&self, call: &IndexedStep) -> Option<bool> {
         let result = match self.rule.result {
             None => true,
-            Some(CallResult::Ok) => call.is_known().then(|| !call.gave_nothing())?,
-            Some(CallResult::Empty) => call.is_known().then(|| call.is_empty())?,
+            Some(CallResult::Ok | CallResult::Empty) if !call.is_known() => return None,
+            Some(CallResult::Ok) => !call.gave_nothing(),
+            Some(CallResult::Empty) => call.is_empty(),
             Some(CallResult::Error) => call.failed(),
             Some(CallResult::Timeout) => call.cause() == Some(FailureCause::Timeout),
             Some(CallResult::Denied) => call.cause() == Some(FailureCause::Denied),
         };
-        let slow = self.rule.slower_than_ms.map_or(Some(true), |limit| Some(call.duration_ms? > limit))?;
+        let slow = match self.rule.slower_than_ms {
+            Some(limit) => call.duration_ms? > limit,
+            None => true,
+        };
         let error = self.error_matches.as_ref().is_none_or(|words| {
             call.outcome.failure.as_ref().is_some_and(|failure| words.is_match(&failure.template))
         });

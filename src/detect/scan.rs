@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Deref;
 
-use super::{Detection, Waste};
+use super::hit::{Detection, Waste};
 use crate::classify::{Closing, FailureCause, ResultShape};
 use crate::config::Thresholds;
 use crate::run::{Run, RunState, Step, StepKind, Totals};
@@ -16,14 +16,14 @@ pub struct RunScan<'a> {
     /// The tool calls, by tool and then by turn.
     pub calls: Vec<IndexedStep<'a>>,
     /// Only a run with hits needs these.
-    turns: OnceCell<BTreeMap<u32, Turn>>,
+    turns: OnceCell<BTreeMap<u32, TurnCalls>>,
 }
 
 #[derive(Default)]
-struct Turn {
+struct TurnCalls {
     /// The position of its model call.
-    asked_at: Option<u32>,
-    calls: usize,
+    model_at: Option<u32>,
+    tool_calls: usize,
 }
 
 /// A step with its position in the run.
@@ -69,12 +69,18 @@ impl<'a> RunScan<'a> {
 
     /// A hit on the last model call, if its reply closes the run in this way.
     pub fn closes_as(&self, closing: Closing) -> Option<Vec<Detection>> {
-        self.run.outcome.shape.filter(|_| self.has_ended())?;
-        let detection = || {
-            let reply = Vec::from_iter(self.steps(StepKind::Model).next_back());
-            Detection { subject: None, ..self.detection("", &reply, &reply) }
-        };
-        Some(Vec::from_iter((self.run.outcome.closing == Some(closing)).then(detection)))
+        let shows_reply = self.run.outcome.shape.is_some();
+        if !shows_reply || !self.has_ended() {
+            return None;
+        }
+        if self.run.outcome.closing != Some(closing) {
+            return Some(Vec::new());
+        }
+        let last_reply = self.steps(StepKind::Model).next_back();
+        Some(vec![Detection {
+            subject: None,
+            ..self.detection("", last_reply.as_slice(), last_reply.as_slice())
+        }])
     }
 
     /// A hit that `shown` are the evidence for, and in which `wasted` were of no use.
@@ -92,16 +98,25 @@ impl<'a> RunScan<'a> {
     /// One hit for each subject, with all its steps wasted.
     pub fn by_subject(&self, found: impl Iterator<Item = (Name, IndexedStep<'a>)>) -> Vec<Detection> {
         let mut groups = BTreeMap::<Name, Vec<IndexedStep>>::new();
-        found.for_each(|(subject, call)| groups.entry(subject).or_default().push(call));
+        for (subject, call) in found {
+            groups.entry(subject).or_default().push(call);
+        }
+        // Most runs end here, and taking even an empty map apart is not free.
+        if groups.is_empty() {
+            return Vec::new();
+        }
         groups.into_iter().map(|(subject, calls)| self.detection(subject, &calls, &calls)).collect()
     }
 
-    fn turns(&self) -> &BTreeMap<u32, Turn> {
+    fn turns(&self) -> &BTreeMap<u32, TurnCalls> {
         self.turns.get_or_init(|| {
-            let mut turns = BTreeMap::<u32, Turn>::new();
-            self.calls.iter().for_each(|call| turns.entry(call.turn).or_default().calls += 1);
-            self.steps(StepKind::Model)
-                .for_each(|ask| turns.entry(ask.turn).or_default().asked_at = Some(ask.at));
+            let mut turns = BTreeMap::<u32, TurnCalls>::new();
+            for call in &self.calls {
+                turns.entry(call.turn).or_default().tool_calls += 1;
+            }
+            for model in self.steps(StepKind::Model) {
+                turns.entry(model.turn).or_default().model_at = Some(model.at);
+            }
             turns
         })
     }
@@ -114,17 +129,24 @@ impl<'a> RunScan<'a> {
             *turns.entry(call.turn).or_default() += usize::from(call.kind == StepKind::Tool);
         }
         for (number, wasted_calls) in turns {
-            let turn = self.turns().get(&number).filter(|turn| turn.calls == wasted_calls);
-            positions.extend(turn.and_then(|turn| turn.asked_at));
+            if let Some(turn) = self.turns().get(&number)
+                && turn.tool_calls == wasted_calls
+                && let Some(model_at) = turn.model_at
+            {
+                positions.insert(model_at);
+            }
         }
         let steps: Vec<&Step> = positions.iter().map(|&at| &self.run.steps[at as usize]).collect();
         let models = || steps.iter().filter(|step| step.kind == StepKind::Model);
         // A call that failed without a reply used none.
         let answered =
             || models().filter(|step| step.outcome.failure.is_none() || step.input_tokens.is_some());
-        let tokens = match answered().next() {
-            None => self.run.totals.input_tokens.map(|_| 0),
-            Some(_) => sum(answered().flat_map(|step| [step.input_tokens, step.output_tokens])),
+        // Without a wasted model call this is 0, but only in a run whose tokens are traced at all.
+        let is_known = answered().next().is_some() || self.run.totals.input_tokens.is_some();
+        let tokens = if is_known {
+            sum(answered().flat_map(|step| [step.input_tokens, step.output_tokens]))
+        } else {
+            None
         };
         let calls = steps.iter().filter(|step| step.kind != StepKind::Control).count() as u32;
         Waste { calls, tokens, duration_ms: elapsed_ms(&steps) }
@@ -146,7 +168,7 @@ pub fn whole_run(subject: Option<Name>, totals: &Totals) -> Detection {
     Detection { subject, steps: Vec::new(), waste }
 }
 
-/// Hits count even where the trace shows too little to call a quiet run clean.
+/// A run with a hit is always eligible. One without is eligible only if its traces show enough to call it clean.
 pub fn if_eligible(eligible: bool, found: Vec<Detection>) -> Option<Vec<Detection>> {
     (eligible || !found.is_empty()).then_some(found)
 }
@@ -159,7 +181,9 @@ fn sum(values: impl IntoIterator<Item = Option<u64>>) -> Option<u64> {
 /// Time that parallel steps share counts once; it is unknown if any step's is. `steps` are in order of their start.
 fn elapsed_ms(steps: &[&Step]) -> Option<f64> {
     let origin = steps.iter().map(|step| step.start_ns).min()?;
-    let (mut total, mut reached) = (0.0, 0.0_f64);
+    let mut total = 0.0;
+    // The latest end so far. Only the part of a step after it adds to the total.
+    let mut reached = 0.0_f64;
     for step in steps {
         let duration = step.duration_ms?;
         let start = (step.start_ns - origin) as f64 / 1e6;
@@ -196,6 +220,7 @@ impl IndexedStep<'_> {
         self.failed() || self.is_empty()
     }
 
+    /// Whether the trace shows how the call went.
     pub fn is_known(&self) -> bool {
         self.failed() || self.outcome.shape.is_some()
     }
@@ -226,7 +251,10 @@ mod tests {
     #[test]
     fn tokens_that_the_trace_lacks_stay_unknown() {
         let mut run = run("get(1) Error: down");
-        run.steps.iter_mut().for_each(|step| (step.input_tokens, step.output_tokens) = (None, None));
+        for step in &mut run.steps {
+            step.input_tokens = None;
+            step.output_tokens = None;
+        }
         assert_eq!(hits("tool-error", &run)[0].waste.tokens, None);
     }
 }

@@ -31,8 +31,8 @@ pub fn run(script: &str) -> Run {
         }
     }
     let count = |kind| run.steps.iter().filter(|step| step.kind == kind).count() as u32;
-    (run.totals.llm_calls, run.totals.tool_calls) =
-        (Some(count(StepKind::Model)), Some(count(StepKind::Tool)));
+    run.totals.llm_calls = Some(count(StepKind::Model));
+    run.totals.tool_calls = Some(count(StepKind::Tool));
     run.totals.input_tokens = Some(100 * u64::from(count(StepKind::Model)));
     run
 }

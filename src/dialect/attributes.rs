@@ -5,42 +5,63 @@ use crate::otlp::any_value::Value;
 use crate::otlp::{AnyValue, KeyValue};
 use crate::text::Name;
 
+/// A span's attributes, with a small hash table of their keys.
+///
+/// Each span is asked for about a hundred keys, nearly all of them another convention's. So the lookups are always
+/// inlined: the compiler then computes most keys' slots, and a key whose slot is empty costs one test.
 #[derive(Clone, Copy)]
-pub struct Attributes<'a> {
+pub struct AttributeLookup<'a> {
     list: &'a [KeyValue],
-    /// A one-hash Bloom filter of the keys. Most lookups are for another convention's keys, and end here.
-    present: u128,
+    /// For each slot, the position in `list` of the first key that has it, or `NO_KEY`.
+    first_in_slot: [u8; SLOTS],
 }
 
-/// Flattened keys are split no deeper than this.
-const DEEPEST_PATH: usize = 10;
+const SLOTS: usize = 128;
+const NO_KEY: u8 = u8::MAX;
+/// Stands for any later position too, which only makes a search start earlier than it has to.
+const MAX_POSITION: usize = NO_KEY as usize - 1;
 
-#[inline]
-fn bit(key: &str) -> u128 {
-    let letter = |byte: Option<&u8>| usize::from(byte.copied().unwrap_or(0));
-    1 << ((key.len() * 5 + letter(key.as_bytes().first()) * 3 + letter(key.as_bytes().last()) * 11) % 128)
+/// Flattened keys are split into at most this many segments.
+const MAX_SEGMENTS: usize = 10;
+
+/// A cheap hash of a key's length and its middle and last letter. The first letter is `g` in most keys.
+#[inline(always)]
+fn slot_of(key: &str) -> usize {
+    let bytes = key.as_bytes();
+    let Some(last) = bytes.last() else { return 0 };
+    let middle = bytes[bytes.len() / 2];
+    (bytes.len() * 5 + usize::from(middle) * 3 + usize::from(*last) * 11) % SLOTS
 }
 
-impl<'a> Attributes<'a> {
+impl<'a> AttributeLookup<'a> {
     pub fn new(list: &'a [KeyValue]) -> Self {
-        Self { list, present: list.iter().fold(0, |bits, pair| bits | bit(&pair.key)) }
-    }
-
-    #[inline]
-    fn value(&self, key: &str) -> Option<&'a AnyValue> {
-        if self.present & bit(key) == 0 {
-            return None;
+        let mut first_in_slot = [NO_KEY; SLOTS];
+        for (position, pair) in list.iter().enumerate().rev() {
+            first_in_slot[slot_of(&pair.key)] = position.min(MAX_POSITION) as u8;
         }
-        self.list.iter().find(|pair| pair.key == key)?.value.as_ref().filter(|any| any.value.is_some())
+        Self { list, first_in_slot }
     }
 
-    #[inline]
+    #[inline(always)]
+    fn value(&self, key: &str) -> Option<&'a AnyValue> {
+        match self.first_in_slot[slot_of(key)] {
+            NO_KEY => None,
+            position => self.search_from(usize::from(position), key),
+        }
+    }
+
+    fn search_from(&self, position: usize, key: &str) -> Option<&'a AnyValue> {
+        let pair = self.list[position..].iter().find(|pair| pair.key == key)?;
+        pair.value.as_ref().filter(|any| any.value.is_some())
+    }
+
+    #[inline(always)]
     pub fn has(&self, key: &str) -> bool {
         self.value(key).is_some()
     }
 
     /// A string that is not empty.
-    #[inline]
+    #[inline(always)]
     pub fn text(&self, key: &str) -> Option<&'a str> {
         match &self.value(key)?.value {
             Some(Value::StringValue(text)) if !text.is_empty() => Some(text),
@@ -49,19 +70,38 @@ impl<'a> Attributes<'a> {
     }
 
     /// The value of the first of these keys that is set. Text is not decoded.
-    #[inline]
+    #[inline(always)]
     pub fn json(&self, keys: &[&str]) -> Option<Json<'a>> {
-        keys.iter().find_map(|key| self.value(key)).map(Json::of_value)
+        self.first(keys, |value| Some(Json::of_value(value)))
     }
 
-    #[inline]
+    /// The first of these keys' values that is a name or an id.
+    #[inline(always)]
     pub fn name(&self, keys: &[&str]) -> Option<Name> {
-        keys.iter().find_map(|key| Json::of_value(self.value(key)?).as_name())
+        self.first(keys, as_name)
     }
 
-    #[inline]
+    /// The first of these keys' values that is a count.
+    #[inline(always)]
     pub fn count(&self, keys: &[&str]) -> Option<u64> {
-        keys.iter().find_map(|key| Json::of_value(self.value(key)?).as_count())
+        self.first(keys, as_count)
+    }
+
+    #[inline(always)]
+    fn first<T>(&self, keys: &[&str], read: impl Fn(&'a AnyValue) -> Option<T>) -> Option<T> {
+        for key in keys {
+            if let Some(value) = self.value(key)
+                && let Some(found) = read(value)
+            {
+                return Some(found);
+            }
+        }
+        None
+    }
+
+    /// The name under a key from `[attributes]` in the settings, if that key is set.
+    pub fn mapped_name(&self, key: &Option<String>) -> Option<Name> {
+        self.name(&[key.as_deref()?])
     }
 
     pub fn is_true(&self, key: &str) -> bool {
@@ -72,33 +112,88 @@ impl<'a> Attributes<'a> {
         self.list.iter().any(|pair| pair.key.starts_with(prefix))
     }
 
-    /// Rebuilds the value that was flattened into keys such as `prefix0.message.role`.
+    /// Rebuilds a value that was flattened into keys. Under the prefix `messages.`,
+    ///
+    /// ```text
+    /// messages.0.role = "user"
+    /// messages.0.text = "Hi"        gives   [{"role": "user", "text": "Hi"}, {"role": "tool"}]
+    /// messages.1.role = "tool"
+    /// ```
     pub fn under(&self, prefix: &str) -> Option<Json<'a>> {
-        // Sorting a segment by its length first puts 2 before 10.
-        let path = |rest: &'a str| rest.splitn(DEEPEST_PATH, '.').map(|part| (part.len(), part)).collect();
-        let mut leaves: Vec<Leaf<'a>> = (self.list.iter())
-            .filter_map(|pair| Some((path(pair.key.strip_prefix(prefix)?), pair.value.as_ref()?)))
-            .collect();
-        leaves.sort_by(|a, b| a.0.cmp(&b.0));
-        (!leaves.is_empty()).then(|| nest(&leaves, 0))
+        let mut leaves = Vec::new();
+        for pair in self.list {
+            if let Some(rest) = pair.key.strip_prefix(prefix)
+                && let Some(value) = &pair.value
+            {
+                let path = rest.splitn(MAX_SEGMENTS, '.').map(|text| KeySegment { length: text.len(), text });
+                leaves.push(Leaf { path: path.collect(), value });
+            }
+        }
+        if leaves.is_empty() {
+            return None;
+        }
+        leaves.sort_by(|a, b| a.path.cmp(&b.path));
+        Some(nest(&leaves, 0))
     }
 }
 
-type Leaf<'a> = (Vec<(usize, &'a str)>, &'a AnyValue);
+fn as_name(value: &AnyValue) -> Option<Name> {
+    Json::of_value(value).as_name()
+}
+
+fn as_count(value: &AnyValue) -> Option<u64> {
+    Json::of_value(value).as_count()
+}
+
+/// One flattened key, and its value.
+struct Leaf<'a> {
+    path: Vec<KeySegment<'a>>,
+    value: &'a AnyValue,
+}
+
+/// Segments are ordered by their length first, which puts `2` before `10`.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct KeySegment<'a> {
+    length: usize,
+    text: &'a str,
+}
 
 /// `leaves` are sorted, and share their first `depth` segments.
 fn nest<'a>(leaves: &[Leaf<'a>], depth: usize) -> Json<'a> {
-    let (path, value) = &leaves[0];
-    let Some((_, first)) = path.get(depth) else { return Json::of_value(value) };
-    let groups = leaves.chunk_by(|a, b| a.0.get(depth) == b.0.get(depth));
-    if first.bytes().all(|byte| byte.is_ascii_digit()) {
+    let Some(segment) = leaves[0].path.get(depth) else { return Json::of_value(leaves[0].value) };
+    let groups = leaves.chunk_by(|a, b| a.path.get(depth) == b.path.get(depth));
+    if segment.text.bytes().all(|byte| byte.is_ascii_digit()) {
         Json::List(groups.map(|group| nest(group, depth + 1)).collect())
     } else {
-        Json::Map(groups.map(|group| (group[0].0[depth].1.into(), nest(group, depth + 1))).collect())
+        Json::Map(groups.map(|group| (group[0].path[depth].text.into(), nest(group, depth + 1))).collect())
     }
 }
 
 /// A word in lower case and without its separators: `Text Completion` and `text_completion` are one.
-pub fn letters_of(word: &str) -> Name {
-    word.chars().filter(char::is_ascii_alphanumeric).map(|letter| letter.to_ascii_lowercase()).collect()
+pub fn letters_of(word: &str) -> String {
+    let mut letters = String::with_capacity(word.len());
+    for byte in word.bytes().filter(u8::is_ascii_alphanumeric) {
+        letters.push(char::from(byte.to_ascii_lowercase()));
+    }
+    letters
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_key_of_a_long_list_is_found_and_the_first_of_two_counts() {
+        let pair = |number: i64| KeyValue {
+            key: format!("key.{}", number % 1000),
+            value: Some(AnyValue { value: Some(Value::IntValue(number)) }),
+            ..KeyValue::default()
+        };
+        let list: Vec<_> = (0..2000).map(pair).collect();
+        let attributes = AttributeLookup::new(&list);
+        for number in 0..1000 {
+            assert_eq!(attributes.count(&[&format!("key.{number}")]), Some(number));
+        }
+        assert!(!attributes.has("key.1000") && !attributes.has(""));
+    }
 }

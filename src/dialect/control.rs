@@ -18,6 +18,7 @@ pub enum Control {
 const TRANSFERS: &[&str] =
     &["transferto", "transferback", "handoff", "handover", "routeto", "switchto", "delegateto", "escalateto"];
 
+/// The exceptions by which frameworks pause a run.
 const PAUSES: &[&str] = &[
     "GraphInterrupt",     // LangGraph
     "NodeInterrupt",      // LangGraph
@@ -42,6 +43,7 @@ impl Control {
         }
     }
 
+    /// From an exception's type and message. LangGraph's may come with only their printed payload.
     pub(super) fn of_exception(kind: &str, message: &str) -> Option<Self> {
         let raised = |class: &&str| is_exception(class, kind, message);
         if PAUSES.iter().any(raised)
@@ -49,8 +51,10 @@ impl Control {
             || message.starts_with("[Interrupt(")
         {
             Some(Self::Pause)
+        } else if raised(&"ParentCommand") || message.starts_with("Command(graph=") {
+            Some(Self::Transfer)
         } else {
-            (raised(&"ParentCommand") || message.starts_with("Command(graph=")).then_some(Self::Transfer)
+            None
         }
     }
 }

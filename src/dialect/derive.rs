@@ -1,15 +1,21 @@
-//! Judges and hashes a reading: from here on no content is needed.
+//! Judges and hashes what a convention found in a span. From here on, no content is needed.
 
 use std::sync::Arc;
 
+use bytes::Bytes;
+
+use super::control::Control;
+use super::digest::{Digest, DigestKey};
 use super::ending::SpanEnding;
+use super::exchange::{ToolAnswer, ToolExchange, ToolRequest};
+use super::facts::{Facts, SpanDetail};
 use super::fields::SpanFields;
+use super::finish::FinishReason;
+use super::labels::{Labels, Role};
 use super::messages::{self, MessagePart, Speaker};
+use super::origin::{Framework, Origin};
 use super::payload::{self, Payload};
-use super::{
-    Control, Digest, DigestKey, Facts, FinishReason, Framework, Labels, Mention, Role, SpanDetail,
-    ToolExchange,
-};
+use super::usage::Tokens;
 use crate::classify::{Failure, FailureCause, Outcome, ResultShape};
 use crate::json::Json;
 use crate::text::Name;
@@ -17,29 +23,53 @@ use crate::text::Name;
 /// A result of up to this many bytes is a remark, not a document.
 const TERSE_BYTES: usize = 120;
 
-/// [`Facts`] while their labels can still change.
+/// [`Facts`] while they can still change.
 pub struct FactsBuilder {
     pub labels: Labels,
-    pub facts: Facts,
+    pub response_id: Option<u64>,
+    pub conversation_id: Option<Name>,
+    run_id: Option<Name>,
+    task_id: Option<Name>,
+    tokens: Tokens,
+    detail: SpanDetail,
+    exchange: Bytes,
     key: DigestKey,
 }
 
 impl FactsBuilder {
     pub fn new(labels: Labels, run_id: Option<Name>, task_id: Option<Name>, key: DigestKey) -> Self {
-        Self { labels, facts: Facts { run_id, task_id, ..Facts::default() }, key }
+        Self {
+            labels,
+            response_id: None,
+            conversation_id: None,
+            run_id,
+            task_id,
+            tokens: Tokens::default(),
+            detail: SpanDetail::None,
+            exchange: Bytes::new(),
+            key,
+        }
     }
 
-    pub fn finish(mut self) -> Facts {
-        *Arc::make_mut(&mut self.facts.labels) = self.labels;
-        self.facts
+    pub fn finish(self) -> Facts {
+        Facts {
+            labels: Arc::new(self.labels),
+            tokens: self.tokens,
+            detail: self.detail,
+            response_id: self.response_id,
+            run_id: self.run_id,
+            task_id: self.task_id,
+            conversation_id: self.conversation_id,
+            exchange: self.exchange,
+        }
     }
 
     pub fn add(&mut self, fields: &SpanFields, ending: &SpanEnding) {
         self.labels.role = fields.role;
-        self.labels.origin.0 = fields.convention;
+        self.labels.origin = Origin(fields.convention, self.labels.origin.framework());
         self.labels.agent = fields.agent.clone();
         self.labels.control = fields.control;
-        self.facts.conversation_id = fields.conversation_id.clone();
+        self.conversation_id = fields.conversation_id.clone();
         self.labels.mapped.agent = fields.mapped.agent;
         self.labels.mapped.conversation_id = fields.mapped.conversation_id;
         match fields.role {
@@ -49,8 +79,8 @@ impl FactsBuilder {
             Role::Chain | Role::Runner | Role::Other => {}
         }
         match ending {
-            SpanEnding::Failed { kind, message } if self.labels.outcome.failure.is_none() => {
-                self.labels.outcome.failure = Some(Failure::new(kind, message));
+            SpanEnding::Failed { error_type, message } if self.labels.outcome.failure.is_none() => {
+                self.labels.outcome.failure = Some(Failure::new(error_type, message));
             }
             SpanEnding::Steered(control) => self.labels.control = Some(*control),
             _ => {}
@@ -58,75 +88,82 @@ impl FactsBuilder {
     }
 
     fn add_agent(&mut self, fields: &SpanFields) {
-        self.facts.tokens = fields.usage.settle(fields.model.as_deref());
-        let output = decoded(&fields.output);
-        if let Some(words) = messages::final_reply(&parts(&output, Speaker::Model)) {
+        self.tokens = fields.usage.settle(fields.model.as_deref());
+        let output = messages::decoded(&fields.output);
+        if let Some(words) = messages::final_reply(&messages::parts(output.as_ref(), Speaker::Model)) {
             self.labels.outcome = Outcome::of_reply(words);
         }
     }
 
     fn add_model_call(&mut self, fields: &SpanFields, ending: &SpanEnding) {
         let key = self.key;
-        self.facts.tokens = fields.usage.settle(fields.model.as_deref());
+        self.tokens = fields.usage.settle(fields.model.as_deref());
         self.labels.model = fields.model.clone();
 
-        let (input, output) = (decoded(&fields.input), decoded(&fields.output));
-        let (given, reply) = (parts(&input, Speaker::User), parts(&output, Speaker::Model));
-        let request = |part: &MessagePart| {
-            if let MessagePart::Request(call) = part { Some(Mention::request(*call, key)) } else { None }
-        };
+        let input = messages::decoded(&fields.input);
+        let output = messages::decoded(&fields.output);
+        let prompt = messages::parts(input.as_ref(), Speaker::User);
+        let reply = messages::parts(output.as_ref(), Speaker::Model);
         let exchange = ToolExchange {
-            requests: reply.iter().filter_map(request).collect(),
-            answers: messages::latest_answers(&given).map(|call| Mention::answer(call, key)).collect(),
+            requests: messages::requests(&reply).map(|call| ToolRequest::new(call, key)).collect(),
+            answers: messages::latest_answers(&prompt).map(|call| ToolAnswer::new(call, key)).collect(),
         };
-        self.facts.exchange = exchange.encode();
-        self.labels.shows_input = !given.is_empty();
+        self.exchange = exchange.encode();
+        self.labels.shows_input = !prompt.is_empty();
         self.labels.requests = (!reply.is_empty()).then_some(exchange.requests.len() as u32);
         self.labels.finish =
             FinishReason::worse_of(fields.finish, output.as_ref().and_then(FinishReason::inside));
-        if let Some(words) =
-            messages::last_words(&reply, Speaker::Model).filter(|_| exchange.requests.is_empty())
+        // Words beside a tool call are no answer to the user.
+        if exchange.requests.is_empty()
+            && let Some(words) = messages::last_words(&reply, Speaker::Model)
         {
             self.labels.outcome = Outcome::of_reply(words);
         }
 
-        let instructions = match (&fields.instructions, given.first()) {
+        let instructions = match (&fields.instructions, prompt.first()) {
             (Some(instructions), _) => self.digest_if_shown(instructions),
             (None, Some(MessagePart::Words(Speaker::System, words))) => Some(key.digest(words.as_bytes())),
             _ => None,
         };
         let tool_schemas = fields.tool_schemas.as_ref().and_then(|schemas| self.digest_if_shown(schemas));
-        self.facts.detail = SpanDetail::ModelCall { instructions, tool_schemas };
-        self.facts.response_id = match &fields.response_id {
+        self.detail = SpanDetail::ModelCall { instructions, tool_schemas };
+        self.response_id = match &fields.response_id {
             Some(id) => Some(key.hash(id.as_bytes())),
-            None => self.stand_in_id(&given, &exchange, ending),
+            None => self.stand_in_id(&prompt, &exchange, ending),
         };
     }
 
-    /// Two libraries that trace one call must agree on something, also when the call failed or its
-    /// content is hidden. The spans' times then have to agree as well.
+    /// An id for a call that has no response id, made of something that two libraries which trace the call would
+    /// both see: its token counts, or for a failed call its last input. Such an id is not unique, so whoever
+    /// matches spans by it also compares their times.
     fn stand_in_id(
         &self,
-        given: &[MessagePart],
+        prompt: &[MessagePart],
         exchange: &ToolExchange,
         ending: &SpanEnding,
     ) -> Option<u64> {
-        if self.labels.origin.1 == Framework::Unknown {
+        if self.labels.origin.framework() == Framework::Unknown {
             return None;
         }
-        let mark = match (ending, exchange.answers.last(), messages::last_words(given, Speaker::User)) {
-            (SpanEnding::Failed { .. }, Some(Mention { call_id: Some(id), .. }), _) => {
-                format!("after {}", id.0)
+        let mark = if let SpanEnding::Failed { message, .. } = ending {
+            if let Some(call_id) = exchange.answers.last().and_then(|answer| answer.call_id) {
+                format!("after {}", call_id.0)
+            } else if let Some(question) = messages::last_words(prompt, Speaker::User) {
+                format!("asked {question}")
+            } else {
+                format!("failed {message}")
             }
-            (SpanEnding::Failed { .. }, _, Some(question)) => format!("asked {question}"),
-            (SpanEnding::Failed { message, .. }, ..) => format!("failed {message}"),
-            _ => format!("used {} {}", self.facts.tokens.input?, self.facts.tokens.output?),
+        } else {
+            format!("used {} {}", self.tokens.input?, self.tokens.output?)
         };
         Some(self.key.hash(mark.as_bytes()))
     }
 
     fn digest_if_shown(&self, content: &Json) -> Option<Digest> {
-        (!content.as_str().is_some_and(payload::is_placeholder)).then(|| payload::digest(content, self.key))
+        if content.as_str().is_some_and(payload::is_placeholder) {
+            return None;
+        }
+        Some(payload::digest(content, self.key))
     }
 
     fn add_tool_call(&mut self, fields: &SpanFields, ending: &SpanEnding) {
@@ -158,7 +195,7 @@ impl FactsBuilder {
             self.labels.terse = words.is_some_and(|words| words.len() <= TERSE_BYTES);
         }
 
-        self.facts.detail = SpanDetail::ToolCall {
+        self.detail = SpanDetail::ToolCall {
             call_id: fields.call_id.as_ref().map(|id| key.digest(id.as_bytes())),
             arguments: fields.arguments().map(|arguments| arguments.digest(key)),
             result: result_digest,
@@ -181,7 +218,7 @@ fn tool_control(fields: &SpanFields, result: Option<&Payload>) -> Option<Control
 /// Either may be empty.
 fn stated_error<'a>(ending: &SpanEnding<'a>, result: Option<&Payload>) -> Option<(&'a str, &'a str)> {
     match ending {
-        SpanEnding::Failed { kind, message } => Some((kind, message)),
+        SpanEnding::Failed { error_type, message } => Some((error_type, message)),
         SpanEnding::Normal if result.is_some_and(|result| result.failed) => Some(("", "")),
         SpanEnding::Normal | SpanEnding::Steered(_) => None,
     }
@@ -195,25 +232,4 @@ fn more_specific(stated: Failure, by_text: Option<Failure>) -> Failure {
         }
         _ => stated,
     }
-}
-
-impl SpanFields<'_> {
-    pub(super) fn arguments(&self) -> Option<Payload<'_>> {
-        Payload::of_arguments(self.input.as_ref()?.reborrow())
-    }
-
-    pub(super) fn result(&self) -> Option<Payload<'_>> {
-        Payload::of_result(self.output.as_ref()?.reborrow(), self.in_blocks)
-    }
-}
-
-pub fn decoded<'a>(content: &'a Option<Json>) -> Option<Json<'a>> {
-    let content = content.as_ref()?.reborrow().decoded();
-    // JSON that a length limit cut short is not what anybody said.
-    (!content.as_str().is_some_and(|text| text.starts_with("[{") || text.starts_with("{\"")))
-        .then_some(content)
-}
-
-pub fn parts<'a>(messages: &'a Option<Json<'a>>, speaker: Speaker) -> Vec<MessagePart<'a>> {
-    messages.as_ref().map(|messages| messages::parts(messages, speaker)).unwrap_or_default()
 }

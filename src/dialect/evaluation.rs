@@ -5,10 +5,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::attributes::Attributes;
-use super::facts::is_default;
-use super::harness::{pass_or_fail, truth};
-use super::{Digest, DigestKey};
+use super::attributes::AttributeLookup;
+use super::defaults::is_default;
+use super::digest::{Digest, DigestKey};
+use super::truth::{pass_or_fail, truth};
 use crate::config;
 
 pub(super) const EVENT: &str = "gen_ai.evaluation.result";
@@ -55,7 +55,7 @@ const MEASURES: &[&str] =
 
 impl Evaluation {
     /// `None` for an event that cannot bear on the run's outcome.
-    pub(super) fn read(event: &Attributes, mapped: &config::Attributes, key: DigestKey) -> Option<Self> {
+    pub(super) fn read(event: &AttributeLookup, mapped: &config::Attributes, key: DigestKey) -> Option<Self> {
         let name = event.name(&["gen_ai.evaluation.name"]).unwrap_or_default();
         if mapped.evaluation.as_ref().is_some_and(|chosen| *chosen != name.as_str()) {
             return None;
@@ -69,11 +69,15 @@ impl Evaluation {
         let scores = || label.iter().chain(&value);
         let in_words = label.as_ref().and_then(|label| pass_or_fail(label.as_str()?));
         let flag = scores().filter(|score| score.as_number().is_none()).find_map(truth);
-        let grade = match in_words.or(flag.filter(|_| true_is_good)) {
-            Some(passed) => Grade::Labelled(passed),
-            None => {
-                let number = scores().find(|score| score.as_number().is_some())?;
-                truth(number).filter(|_| is_a_check).map_or(Grade::Scored, Grade::Binary)
+        let grade = if let Some(passed) = in_words {
+            Grade::Labelled(passed)
+        } else if true_is_good && let Some(passed) = flag {
+            Grade::Labelled(passed)
+        } else {
+            let number = scores().find(|score| score.as_number().is_some())?;
+            match truth(number) {
+                Some(passed) if is_a_check => Grade::Binary(passed),
+                _ => Grade::Scored,
             }
         };
         let response_id = event.name(&["gen_ai.response.id"]).map(|id| key.hash(id.as_bytes()));

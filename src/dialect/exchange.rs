@@ -1,38 +1,51 @@
 //! The tool calls and results in a model's messages, kept for runs whose tool spans tell too little.
+//!
+//! They are stored as JSON with every model call, hence the one-letter names.
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use super::facts::is_default;
+use super::control::Control;
+use super::defaults::is_default;
+use super::digest::{Digest, DigestKey};
 use super::messages::MessageCall;
 use super::payload::Payload;
-use super::{Control, Digest, DigestKey};
 use crate::classify::{Failure, Outcome};
 use crate::text::Name;
 
-/// Stored with every model call, hence the short names.
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ToolExchange {
     /// The calls that the reply asked for.
     #[serde(rename = "q", skip_serializing_if = "is_default")]
-    pub requests: Vec<Mention>,
+    pub requests: Vec<ToolRequest>,
     /// The results that the input brought since the model last spoke.
     #[serde(rename = "a", skip_serializing_if = "is_default")]
-    pub answers: Vec<Mention>,
+    pub answers: Vec<ToolAnswer>,
 }
 
-/// A tool call as a message tells it.
+/// A tool call that a model's reply asks for.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Mention {
+pub struct ToolRequest {
     #[serde(rename = "i", skip_serializing_if = "is_default")]
     pub call_id: Option<Digest>,
     #[serde(rename = "t", skip_serializing_if = "is_default")]
     pub tool: Option<Name>,
-    /// The arguments of a request, or the result of an answer.
     #[serde(rename = "d", skip_serializing_if = "is_default")]
-    pub content: Option<Digest>,
+    pub arguments: Option<Digest>,
+}
+
+/// A tool's result, as a model is given it.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ToolAnswer {
+    #[serde(rename = "i", skip_serializing_if = "is_default")]
+    pub call_id: Option<Digest>,
+    #[serde(rename = "t", skip_serializing_if = "is_default")]
+    pub tool: Option<Name>,
+    #[serde(rename = "d", skip_serializing_if = "is_default")]
+    pub result: Option<Digest>,
     #[serde(rename = "o", skip_serializing_if = "is_default")]
     pub outcome: Outcome,
 }
@@ -47,29 +60,13 @@ impl ToolExchange {
     }
 }
 
-impl Mention {
-    pub(super) fn request(call: MessageCall, key: DigestKey) -> Self {
-        Self { content: call.arguments().map(|arguments| arguments.digest(key)), ..Self::bare(call, key) }
-    }
-
-    pub(super) fn answer(call: MessageCall, key: DigestKey) -> Self {
-        let result = call.result();
-        let text = result.as_ref().map(Payload::text);
-        let mut outcome = result
-            .as_ref()
-            .zip(text.as_deref())
-            .map(|(result, text)| result.outcome(text))
-            .unwrap_or_default();
-        if (call.failed || result.as_ref().is_some_and(|result| result.failed)) && outcome.failure.is_none() {
-            let failure = Failure::new("", text.as_deref().unwrap_or_default());
-            outcome = Outcome { failure: Some(failure), ..Outcome::default() };
+impl ToolRequest {
+    pub(super) fn new(call: MessageCall, key: DigestKey) -> Self {
+        Self {
+            call_id: call.id.map(|id| key.digest(id.as_bytes())),
+            tool: call.tool.map(Name::from),
+            arguments: call.arguments().map(|arguments| arguments.digest(key)),
         }
-        Self { content: result.as_ref().map(|result| result.digest(key)), outcome, ..Self::bare(call, key) }
-    }
-
-    fn bare(call: MessageCall, key: DigestKey) -> Self {
-        let call_id = call.id.map(|id| key.digest(id.as_bytes()));
-        Self { call_id, tool: call.tool.map(Name::from), ..Self::default() }
     }
 
     pub fn control(&self) -> Option<Control> {
@@ -77,12 +74,20 @@ impl Mention {
     }
 }
 
-impl<'a> MessageCall<'a> {
-    pub(super) fn arguments(&self) -> Option<Payload<'a>> {
-        Payload::of_arguments(self.content?.reborrow())
-    }
-
-    pub(super) fn result(&self) -> Option<Payload<'a>> {
-        Payload::of_result(self.content?.reborrow(), true)
+impl ToolAnswer {
+    pub(super) fn new(call: MessageCall, key: DigestKey) -> Self {
+        let result = call.result();
+        let text = result.as_ref().map(Payload::text).unwrap_or_default();
+        let mut outcome = result.as_ref().map(|result| result.outcome(&text)).unwrap_or_default();
+        let is_marked_failed = call.failed || result.as_ref().is_some_and(|result| result.failed);
+        if is_marked_failed && outcome.failure.is_none() {
+            outcome = Outcome { failure: Some(Failure::new("", &text)), ..Outcome::default() };
+        }
+        Self {
+            call_id: call.id.map(|id| key.digest(id.as_bytes())),
+            tool: call.tool.map(Name::from),
+            result: result.as_ref().map(|result| result.digest(key)),
+            outcome,
+        }
     }
 }

@@ -2,9 +2,13 @@
 
 use std::borrow::Cow;
 
-use super::attributes::Attributes;
+use super::attributes::AttributeLookup;
+use super::control::Control;
+use super::finish::FinishReason;
+use super::labels::{Mapped, Nesting, Role};
+use super::origin::{Convention, Framework};
+use super::payload::Payload;
 use super::usage::ReportedUsage;
-use super::{Control, Convention, FinishReason, Framework, Mapped, Nesting, Role};
 use crate::json::Json;
 use crate::otlp::Span;
 use crate::text::Name;
@@ -12,19 +16,20 @@ use crate::text::Name;
 /// A span, as conventions see it.
 pub struct SpanView<'a> {
     pub span: &'a Span,
-    pub attributes: Attributes<'a>,
+    pub attributes: AttributeLookup<'a>,
     pub framework: Framework,
     /// The name of the instrumentation scope.
     pub scope: &'a str,
 }
 
 impl<'a> SpanView<'a> {
-    pub fn event(&self, name: &str) -> Option<Attributes<'a>> {
+    /// The attributes of the last event of this name.
+    pub fn event(&self, name: &str) -> Option<AttributeLookup<'a>> {
         self.span
             .events
             .iter()
             .rfind(|event| event.name == name)
-            .map(|event| Attributes::new(&event.attributes))
+            .map(|event| AttributeLookup::new(&event.attributes))
     }
 
     pub fn span_name(&self) -> Option<Name> {
@@ -45,6 +50,7 @@ pub struct SpanFields<'a> {
     /// A tool's result, or the reply.
     pub output: Option<Json<'a>>,
 
+    // For model calls.
     pub model: Option<Name>,
     pub response_id: Option<Name>,
     pub usage: ReportedUsage,
@@ -54,6 +60,7 @@ pub struct SpanFields<'a> {
     /// The span goes on after the reply, while the tools run.
     pub outlasts_reply: bool,
 
+    // For tool calls and retrievals.
     pub tool: Option<Name>,
     pub call_id: Option<Name>,
     /// The result is a list of content blocks.
@@ -71,5 +78,22 @@ pub struct SpanFields<'a> {
 impl SpanFields<'_> {
     pub fn new(convention: Convention, role: Role) -> Self {
         Self { convention, role, ..Self::default() }
+    }
+
+    /// A tool call's input, without its framework's envelope.
+    pub fn arguments(&self) -> Option<Payload<'_>> {
+        Payload::of_arguments(self.input.as_ref()?.reborrow())
+    }
+
+    /// A tool call's output, without its framework's envelope.
+    pub fn result(&self) -> Option<Payload<'_>> {
+        Payload::of_result(self.output.as_ref()?.reborrow(), self.in_blocks)
+    }
+}
+
+/// Sets a field, unless it is set already.
+pub fn fill<T>(gap: &mut Option<T>, with: impl FnOnce() -> Option<T>) {
+    if gap.is_none() {
+        *gap = with();
     }
 }

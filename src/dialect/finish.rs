@@ -55,7 +55,8 @@ impl FinishReason {
         Self::of(reason?)
     }
 
-    /// Of two accounts of one call. Frameworks turn the reasons that they do not know into `stop`.
+    /// Combines two accounts of one call. Trouble goes before `Done`, because frameworks turn the reasons that
+    /// they do not know into `stop`.
     pub fn worse_of(first: Option<Self>, second: Option<Self>) -> Option<Self> {
         let is_trouble = |finish: &Self| !matches!(finish, Self::Done | Self::ToolCalls);
         first.filter(is_trouble).or(second.filter(is_trouble)).or(first).or(second)

@@ -1,14 +1,15 @@
 //! The attributes that place a run: its version, its id, its task and its outcome.
 
-use super::attributes::Attributes;
-use super::{Framework, Mapped, VersionSource};
+use super::attributes::AttributeLookup;
+use super::labels::{Mapped, VersionSource};
+use super::origin::Framework;
+use super::truth::truth;
 use crate::config;
-use crate::json::Json;
 use crate::text::Name;
 
 /// What a resource or a span says about its run.
 #[derive(Clone, Default)]
-pub struct Harness {
+pub struct HarnessAttributes {
     pub version: Option<(VersionSource, Name)>,
     pub revision: Option<Name>,
     pub run_id: Option<Name>,
@@ -17,39 +18,37 @@ pub struct Harness {
     pub mapped: Mapped,
 }
 
-impl Harness {
-    pub fn read(attributes: &Attributes, mapping: &config::Attributes) -> Self {
-        let own = |key: &Option<String>| attributes.name(&[key.as_deref()?]);
-        let version = |source, key| Some((source, attributes.name(&[key])?));
+impl HarnessAttributes {
+    pub fn read(attributes: &AttributeLookup, mapping: &config::Attributes) -> Self {
         let passed = |key| truth(&attributes.json(&[key])?);
-        let (own_run_id, own_task_id) = (own(&mapping.run_id), own(&mapping.task_id));
-        let own_passed = mapping.passed.as_deref().and_then(passed);
+        let mapped_run_id = attributes.mapped_name(&mapping.run_id);
+        let mapped_task_id = attributes.mapped_name(&mapping.task_id);
+        let mapped_passed = mapping.passed.as_deref().and_then(passed);
         Self {
             mapped: Mapped {
-                run_id: own_run_id.is_some(),
-                task_id: own_task_id.is_some(),
-                passed: own_passed.is_some(),
+                run_id: mapped_run_id.is_some(),
+                task_id: mapped_task_id.is_some(),
+                passed: mapped_passed.is_some(),
                 ..Mapped::default()
             },
-            version: (own(&mapping.version).map(|name| (VersionSource::Mapped, name)))
-                .or_else(|| version(VersionSource::Harness, "harness.version"))
-                .or_else(|| version(VersionSource::Agent, "gen_ai.agent.version"))
-                .or_else(|| version(VersionSource::Service, "service.version"))
-                .or_else(|| version(VersionSource::Release, "langfuse.release"))
-                .or_else(|| version(VersionSource::Revision, "vcs.ref.head.revision")),
+            version: version(attributes, mapping),
             revision: attributes.name(&["vcs.ref.head.revision"]),
-            run_id: own_run_id.or_else(|| attributes.name(&["harness.run.id"])),
-            task_id: own_task_id.or_else(|| attributes.name(&["harness.task.id", "test.case.name"])),
-            passed: own_passed
+            run_id: mapped_run_id.or_else(|| attributes.name(&["harness.run.id"])),
+            task_id: mapped_task_id.or_else(|| attributes.name(&["harness.task.id", "test.case.name"])),
+            passed: mapped_passed
                 .or_else(|| passed("harness.task.passed"))
                 .or_else(|| passed("test.case.result.status")),
         }
     }
 
-    /// A span's word goes before its resource's, but a better attribute before a worse one.
-    pub fn over(mut self, resource: &Self) -> Self {
-        let versions = [self.version, resource.version.clone()];
-        self.version = versions.into_iter().flatten().min_by_key(|(source, _)| *source);
+    /// Combines a span's attributes with its resource's. The span's win, unless the resource has a better key:
+    /// `harness.version` on the resource goes before `service.version` on the span.
+    pub fn with_resource(mut self, resource: &Self) -> Self {
+        if let Some((source, _)) = &resource.version
+            && self.version.as_ref().is_none_or(|(own_source, _)| source < own_source)
+        {
+            self.version = resource.version.clone();
+        }
         self.revision = self.revision.or_else(|| resource.revision.clone());
         inherit(&mut self.run_id, &mut self.mapped.run_id, &resource.run_id, resource.mapped.run_id);
         inherit(&mut self.task_id, &mut self.mapped.task_id, &resource.task_id, resource.mapped.task_id);
@@ -59,16 +58,37 @@ impl Harness {
 
     /// Notices a `service.version` that the framework wrote. Strands gives its scope no version to
     /// compare with, and always writes its own unless the user builds the tracer provider.
-    pub fn doubt_version(&mut self, framework: Framework, scope_version: &str) {
+    pub fn note_framework_version(&mut self, framework: Framework, scope_version: &str) {
         if let Some((source @ VersionSource::Service, version)) = &mut self.version {
             let is_a_release = version.split('.').map(|part| part.parse::<u16>().is_ok()).eq([true; 3]);
-            if framework != Framework::Unknown && *version == scope_version
-                || framework == Framework::Strands && scope_version.is_empty() && is_a_release
-            {
+            let equals_frameworks = framework != Framework::Unknown && *version == scope_version;
+            let looks_like_strands =
+                framework == Framework::Strands && scope_version.is_empty() && is_a_release;
+            if equals_frameworks || looks_like_strands {
                 *source = VersionSource::Framework;
             }
         }
     }
+}
+
+/// The version from the best key that is set.
+fn version(attributes: &AttributeLookup, mapping: &config::Attributes) -> Option<(VersionSource, Name)> {
+    const KEYS: [(VersionSource, &str); 5] = [
+        (VersionSource::Harness, "harness.version"),
+        (VersionSource::Agent, "gen_ai.agent.version"),
+        (VersionSource::Service, "service.version"),
+        (VersionSource::Release, "langfuse.release"),
+        (VersionSource::Revision, "vcs.ref.head.revision"),
+    ];
+    if let Some(version) = attributes.mapped_name(&mapping.version) {
+        return Some((VersionSource::Mapped, version));
+    }
+    for (source, key) in KEYS {
+        if let Some(version) = attributes.name(&[key]) {
+            return Some((source, version));
+        }
+    }
+    None
 }
 
 /// Takes the resource's value where the span has none, or where only the resource's key is a mapped one.
@@ -82,24 +102,4 @@ pub fn inherit<T: Clone>(
         own.clone_from(resources);
         *is_mapped = resource_is_mapped;
     }
-}
-
-pub fn truth(value: &Json) -> Option<bool> {
-    let word = value.as_str().unwrap_or_default();
-    match (value, value.as_number()) {
-        (Json::Bool(flag), _) => Some(*flag),
-        (_, Some(number)) => {
-            [(1.0, true), (0.0, false)].iter().find(|(is, _)| *is == number).map(|pair| pair.1)
-        }
-        _ => pass_or_fail(word).or_else(|| either(word, &["true", "yes"], &["false", "no"])),
-    }
-}
-
-pub fn pass_or_fail(word: &str) -> Option<bool> {
-    either(word, &["pass", "passed", "success", "correct"], &["fail", "failed", "failure", "incorrect"])
-}
-
-fn either(word: &str, yes: &[&str], no: &[&str]) -> Option<bool> {
-    let is_among = |words: &[&str]| words.iter().any(|known| known.eq_ignore_ascii_case(word.trim()));
-    if is_among(yes) { Some(true) } else { is_among(no).then_some(false) }
 }

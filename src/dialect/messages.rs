@@ -1,10 +1,16 @@
 //! Chat messages, in any provider's or framework's layout, as one flat list of parts.
 //!
+//! ```text
+//! {"role": "user", "content": "Weather?"}                     Words(User, "Weather?")
+//! {"role": "assistant", "tool_calls": [{"id": "c1", …}]}      Request(c1)
+//! {"role": "tool", "tool_call_id": "c1", "content": "rain"}   Answer(c1, "rain")
+//! ```
+//!
 //! Instrumentation passes on whatever its library holds, so a layout belongs to no one convention.
 
 use std::borrow::Cow;
 
-use super::payload::is_placeholder;
+use super::payload::{Payload, is_placeholder};
 use crate::json::Json;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -25,6 +31,7 @@ pub enum MessagePart<'a> {
     Answer(MessageCall<'a>),
 }
 
+/// A tool call as one message tells it: either the request or the answer.
 #[derive(Debug, Clone, Copy)]
 pub struct MessageCall<'a> {
     pub id: Option<&'a str>,
@@ -33,11 +40,37 @@ pub struct MessageCall<'a> {
     pub failed: bool,
 }
 
+impl<'a> MessageCall<'a> {
+    /// A request's content, without its framework's envelope.
+    pub fn arguments(&self) -> Option<Payload<'a>> {
+        Payload::of_arguments(self.content?.reborrow())
+    }
+
+    /// An answer's content, without its framework's envelope.
+    pub fn result(&self) -> Option<Payload<'a>> {
+        Payload::of_result(self.content?.reborrow(), true)
+    }
+}
+
+/// A span's input or output, parsed if it is JSON text. JSON that a length limit cut short gives `None`, since
+/// it is not what anybody said.
+pub fn decoded<'a>(content: &'a Option<Json>) -> Option<Json<'a>> {
+    let content = content.as_ref()?.reborrow().decoded();
+    let is_cut_short = content.as_str().is_some_and(|text| text.starts_with("[{") || text.starts_with("{\""));
+    if is_cut_short { None } else { Some(content) }
+}
+
 /// `speaker` is whoever speaks where the messages name nobody.
-pub fn parts<'a>(messages: &'a Json<'a>, speaker: Speaker) -> Vec<MessagePart<'a>> {
+pub fn parts<'a>(messages: Option<&'a Json<'a>>, speaker: Speaker) -> Vec<MessagePart<'a>> {
     let mut parts = Vec::new();
-    read(messages, speaker, &mut parts);
+    if let Some(messages) = messages {
+        read(messages, speaker, &mut parts);
+    }
     parts
+}
+
+pub fn requests<'a>(parts: &[MessagePart<'a>]) -> impl Iterator<Item = MessageCall<'a>> {
+    parts.iter().filter_map(|part| if let MessagePart::Request(call) = part { Some(*call) } else { None })
 }
 
 /// The results that follow the model's last message. Earlier ones are history.
@@ -77,6 +110,7 @@ fn read<'a>(json: &'a Json<'a>, speaker: Speaker, parts: &mut Vec<MessagePart<'a
             parts.push(MessagePart::Words(speaker, text.as_ref().into()))
         }
         Json::List(items) => match items.as_slice() {
+            // LangChain's short form: `["user", "Hi"]`.
             [Json::Text(role), content] if let Some(speaker) = speaker_named(role) => {
                 read(content, speaker, parts)
             }
@@ -120,7 +154,10 @@ fn read_object<'a>(json: &'a Json<'a>, speaker: Speaker, parts: &mut Vec<Message
     }
     match kind {
         Some("text" | "input_text" | "output_text") => {
-            return json.any(&["content", "text"]).into_iter().for_each(|text| read(text, speaker, parts));
+            if let Some(text) = json.any(&["content", "text"]) {
+                read(text, speaker, parts);
+            }
+            return;
         }
         Some("tool_call" | "tool-call" | "tool_use" | "function_call" | "custom_tool_call") => {
             return parts.push(request(json));
@@ -148,7 +185,9 @@ fn read_object<'a>(json: &'a Json<'a>, speaker: Speaker, parts: &mut Vec<Message
     {
         parts.push(answer(call));
     } else if let Some(choices) = json.any(&["choices", "candidates"]) {
-        choices.items().iter().take(1).for_each(|choice| read(choice, speaker, parts));
+        if let Some(choice) = choices.items().first() {
+            read(choice, speaker, parts);
+        }
     } else if let Some(inner) = json.any(HOLDERS).or_else(|| json.any(own_holders)) {
         read(inner, speaker, parts);
     } else {
@@ -160,7 +199,10 @@ fn read_message<'a>(message: &'a Json<'a>, speaker: Speaker, parts: &mut Vec<Mes
     let content = message.any(&["parts", "content", "contents", "text"]);
     let start = parts.len();
     let inside = if speaker == Speaker::Tool { Speaker::User } else { speaker };
-    content.into_iter().for_each(|content| read(content, inside, parts));
+    if let Some(content) = content {
+        read(content, inside, parts);
+    }
+    // A tool's message that holds no marked result is itself the result.
     if speaker == Speaker::Tool && !parts[start..].iter().any(|part| matches!(part, MessagePart::Answer(_))) {
         parts.truncate(start);
         // Langfuse lists the tools on offer as messages of this role.

@@ -1,8 +1,20 @@
 //! Takes a tool's arguments and result out of the envelopes that frameworks put around them.
+//!
+//! A search that found nothing returns `[]`. Through an MCP server, its span may show:
+//!
+//! ```text
+//! {"jsonrpc": "2.0", "id": 1, "result":                JSON-RPC's envelope
+//!   {"isError": false, "content":                      MCP's
+//!     [{"type": "text", "text": "[]"}]}}               a list of one text block, whose text is JSON again
+//! ```
+//!
+//! Envelopes come off one at a time, until the value looks like none. So the same result gets the same outcome and
+//! digest from every framework. If any envelope marks the call as failed, it has failed.
 
 use std::borrow::Cow;
 
-use super::{Digest, DigestKey, python};
+use super::digest::{Digest, DigestKey};
+use super::python;
 use crate::classify::Outcome;
 use crate::json::Json;
 
@@ -16,7 +28,7 @@ pub struct Payload<'a> {
     pub redirects: bool,
 }
 
-const MOST_ENVELOPES: usize = 8;
+const MAX_ENVELOPES: usize = 8;
 
 /// What stands in for content that was withheld.
 const PLACEHOLDERS: &[&str] = &[
@@ -40,12 +52,12 @@ impl<'a> Payload<'a> {
     /// here, as in a message; elsewhere it may be a list of one document.
     pub fn of_result(value: Json<'a>, in_blocks: bool) -> Option<Self> {
         let mut payload = Self { value, source: None, failed: false, redirects: false };
-        for layer in 0..MOST_ENVELOPES {
+        for layer in 0..MAX_ENVELOPES {
             payload.decode();
             let Some(path) = payload.way_in(in_blocks && layer == 0) else { break };
             payload.value = path.iter().try_fold(payload.value, enter).unwrap_or_default();
         }
-        payload.shown()
+        payload.unless_withheld()
     }
 
     pub fn of_arguments(value: Json<'a>) -> Option<Self> {
@@ -65,7 +77,7 @@ impl<'a> Payload<'a> {
             payload.value = payload.value.take(key).unwrap_or_default();
             payload.decode();
         }
-        payload.shown()
+        payload.unless_withheld()
     }
 
     pub fn text(&self) -> Cow<'_, str> {
@@ -74,8 +86,11 @@ impl<'a> Payload<'a> {
 
     /// The text of each block, if it is several blocks and all are text.
     pub fn text_blocks(&self) -> Option<Vec<&str>> {
-        let blocks = Some(self.value.items()).filter(|blocks| blocks.len() > 1)?;
-        blocks.iter().map(|block| block.str("text").filter(|_| is_text_block(block))).collect()
+        let blocks = self.value.items();
+        if blocks.len() < 2 || !blocks.iter().all(is_text_block) {
+            return None;
+        }
+        blocks.iter().map(|block| block.str("text")).collect()
     }
 
     /// `text` is [`Payload::text`], which callers need anyway.
@@ -88,10 +103,11 @@ impl<'a> Payload<'a> {
         digest(&self.value, key)
     }
 
-    fn shown(self) -> Option<Self> {
-        (!self.value.as_str().is_some_and(is_placeholder)).then_some(self)
+    fn unless_withheld(self) -> Option<Self> {
+        if self.value.as_str().is_some_and(is_placeholder) { None } else { Some(self) }
     }
 
+    /// Parses the value, if it is text that holds JSON or one of Python's printed envelopes.
     fn decode(&mut self) {
         let source = if let Json::Text(Cow::Borrowed(text)) = self.value { Some(text) } else { None };
         self.value = std::mem::take(&mut self.value).decoded();
@@ -115,21 +131,22 @@ impl<'a> Payload<'a> {
     fn way_in(&mut self, in_blocks: bool) -> Option<&'static [&'static str]> {
         let value = &self.value;
         if let [block] = value.items() {
-            return (is_text_block(block) || in_blocks && block.fields().len() == 1)
-                .then(|| block.get("text").map(|_| &[LAST, "text"][..]))?
-                .or_else(|| block.field("json").map(|_| &[LAST, "json"][..]));
+            return way_into_block(block, in_blocks);
         }
         let has = |key| value.field(key).is_some();
         let holds = |key, beside: &[&str]| has(key) && value.has_only(beside);
         let is_set = |keys| value.any(keys).is_some_and(Json::is_true);
         let kind = value.str("type").unwrap_or_default();
         let (path, failed): (&[&str], bool) = if has("lc") && has("kwargs") && kind == "constructor" {
+            // A serialised LangChain object.
             (&["kwargs"], false)
         } else if kind == "tool" && holds("data", &["type", "data"]) {
             (&["data"], false)
         } else if has("tool_call_id") && has("content") {
+            // A tool's chat message.
             (&["content"], value.str("status") == Some("error"))
         } else if has("raw_output") && has("is_error") {
+            // LlamaIndex's `ToolOutput`.
             (&["raw_output"], is_set(&["is_error"]))
         } else if holds("jsonrpc", &["jsonrpc", "id", "result", "error"]) {
             if value.get("error").is_some() { (&["error"], true) } else { (&["result"], false) }
@@ -147,6 +164,7 @@ impl<'a> Payload<'a> {
         } else if is_text_block(value) {
             (&["text"], false)
         } else if holds("goto", &["graph", "update", "resume", "goto"]) && has("update") {
+            // LangGraph's `Command`.
             self.redirects |= value.get("goto").is_some_and(|to| *to != Json::List(Vec::new()));
             value.at(&["update", "messages"])?.items().last()?;
             (&["update", "messages", LAST], false)
@@ -169,6 +187,19 @@ const FIRST: &str = "[first]";
 const LAST: &str = "[last]";
 const VERCEL_OUTPUTS: &[&str] = &["json", "text", "content", "error-text", "error-json"];
 
+/// The way into a list of one content block: `[{"type": "text", "text": …}]`, or Bedrock's `[{"json": …}]`.
+fn way_into_block(block: &Json, in_blocks: bool) -> Option<&'static [&'static str]> {
+    let is_envelope = is_text_block(block) || (in_blocks && block.fields().len() == 1);
+    if is_envelope && block.get("text").is_some() {
+        Some(&[LAST, "text"])
+    } else if is_envelope && block.field("json").is_some() {
+        Some(&[LAST, "json"])
+    } else {
+        None
+    }
+}
+
+/// Takes one step of a path.
 fn enter<'a>(value: Json<'a>, key: &&str) -> Option<Json<'a>> {
     match value {
         Json::List(items) if *key == FIRST => items.into_iter().next(),
@@ -197,9 +228,11 @@ fn is_mcp_result(value: &Json) -> bool {
 fn printed_mcp_result(text: &str) -> Option<Json<'static>> {
     let printed = if text.starts_with("meta=") {
         python::parse(&format!("CallToolResult({text})"))
+    } else if text.starts_with("CallToolResult(") || (text.starts_with("{'") && text.contains("'content': ["))
+    {
+        python::parse(text)
     } else {
-        let is_dict = text.starts_with("{'") && text.contains("'content': [");
-        (is_dict || text.starts_with("CallToolResult(")).then(|| python::parse(text))?
+        None
     };
     printed.filter(is_mcp_result)
 }
@@ -212,8 +245,11 @@ fn is_text_block(value: &Json) -> bool {
 
 /// LangChain's `ToolMessage` as `str()` prints it: `content='…' name='…' tool_call_id='…'`.
 fn printed_tool_message(text: &str) -> Option<Json<'static>> {
-    let content =
-        python::parse(text.strip_prefix("content=")?).filter(|_| text.contains(" tool_call_id="))?;
+    let printed_content = text.strip_prefix("content=")?;
+    if !text.contains(" tool_call_id=") {
+        return None;
+    }
+    let content = python::parse(printed_content)?;
     let status = text.ends_with(" status='error'").then(|| "error".into());
     Some(Json::object([("content", Some(content)), ("tool_call_id", Some(Json::Null)), ("status", status)]))
 }
@@ -228,12 +264,11 @@ pub fn digest(value: &Json, key: DigestKey) -> Digest {
     key.digest(&bytes)
 }
 
+/// Ends each key and scalar in the canonical form. No UTF-8 text holds this byte.
+const END_OF_TEXT: u8 = 0xff;
+
+/// Stored digests are of these bytes, so the form must not change.
 fn write_canonical(value: &Json, out: &mut Vec<u8>) {
-    let write_text = |text: &str, out: &mut Vec<u8>| {
-        out.extend_from_slice(text.as_bytes());
-        // No UTF-8 text holds this byte.
-        out.push(0xff);
-    };
     match value {
         Json::Text(text) => {
             out.push(b'"');
@@ -241,19 +276,34 @@ fn write_canonical(value: &Json, out: &mut Vec<u8>) {
         }
         Json::List(items) => {
             out.push(b'[');
-            items.iter().for_each(|item| write_canonical(item, out));
+            for item in items {
+                write_canonical(item, out);
+            }
             out.push(b']');
         }
+        Json::Map(fields) if fields.is_sorted_by(|a, b| a.0 <= b.0) => write_fields(fields, out),
         Json::Map(fields) => {
             let mut sorted: Vec<_> = fields.iter().collect();
             sorted.sort_by(|a, b| a.0.cmp(&b.0));
-            out.push(b'{');
-            for (key, value) in sorted {
-                write_text(key, out);
-                write_canonical(value, out);
-            }
-            out.push(b'}');
+            write_fields(sorted, out);
         }
-        scalar => write_text(&scalar.to_text(), out),
+        scalar => {
+            serde_json::to_writer(&mut *out, scalar).expect("a scalar can always be written to memory");
+            out.push(END_OF_TEXT);
+        }
     }
+}
+
+fn write_fields<'a>(fields: impl IntoIterator<Item = &'a (Cow<'a, str>, Json<'a>)>, out: &mut Vec<u8>) {
+    out.push(b'{');
+    for (key, value) in fields {
+        write_text(key, out);
+        write_canonical(value, out);
+    }
+    out.push(b'}');
+}
+
+fn write_text(text: &str, out: &mut Vec<u8>) {
+    out.extend_from_slice(text.as_bytes());
+    out.push(END_OF_TEXT);
 }

@@ -2,32 +2,36 @@
 
 use crate::json::Json;
 
-const DEEPEST: usize = 32;
+const MAX_DEPTH: usize = 32;
 
 /// Reads the value that `text` starts with. `Name(a=1)` becomes `{"a": 1}`, and `<Role.TOOL: 'tool'>` text.
 pub fn parse(text: &str) -> Option<Json<'static>> {
-    Reader { rest: text }.value(0)
+    ReprReader { rest: text }.value(0)
 }
 
-struct Reader<'a> {
+struct ReprReader<'a> {
     rest: &'a str,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> ReprReader<'a> {
     fn value(&mut self, depth: usize) -> Option<Json<'static>> {
-        if depth > DEEPEST {
+        if depth > MAX_DEPTH {
             return None;
         }
-        if let Some(quote) = ['\'', '"'].into_iter().find(|quote| self.eat(*quote)) {
-            return self.string(quote);
+        for quote in ['\'', '"'] {
+            if self.eat(quote) {
+                return self.string(quote);
+            }
         }
-        if let Some((_, close)) = [('[', ']'), ('(', ')')].into_iter().find(|(open, _)| self.eat(*open)) {
-            return self.sequence(close, |reader| reader.value(depth + 1)).map(Json::List);
+        for (open, close) in [('[', ']'), ('(', ')')] {
+            if self.eat(open) {
+                return self.sequence(close, |reader| reader.value(depth + 1)).map(Json::List);
+            }
         }
         if self.eat('{') {
             let field = |reader: &mut Self| {
                 let key = reader.value(depth + 1)?.to_text().into_owned();
-                Some((key.into(), reader.eat(':').then(|| reader.value(depth + 1))??))
+                Some((key.into(), reader.value_after(':', depth + 1)?))
             };
             return self.sequence('}', field).map(Json::Map);
         }
@@ -39,12 +43,17 @@ impl<'a> Reader<'a> {
         self.named(depth)
     }
 
+    fn value_after(&mut self, separator: char, depth: usize) -> Option<Json<'static>> {
+        if self.eat(separator) { self.value(depth) } else { None }
+    }
+
+    /// An object such as `Name(a=1)`, a constant or a number.
     fn named(&mut self, depth: usize) -> Option<Json<'static>> {
         let word = self.word()?;
         if self.eat('(') {
             let field = |reader: &mut Self| {
                 let key = reader.word()?.to_owned();
-                Some((key.into(), reader.eat('=').then(|| reader.value(depth + 1))??))
+                Some((key.into(), reader.value_after('=', depth + 1)?))
             };
             return self.sequence(')', field).map(Json::Map);
         }
@@ -65,7 +74,8 @@ impl<'a> Reader<'a> {
     }
 
     fn string(&mut self, quote: char) -> Option<Json<'static>> {
-        let (mut text, mut letters) = (String::new(), self.rest.chars());
+        let mut text = String::new();
+        let mut letters = self.rest.chars();
         loop {
             match letters.next()? {
                 letter if letter == quote => break,
@@ -90,9 +100,12 @@ impl<'a> Reader<'a> {
         (end > 0).then(|| &rest[..end])
     }
 
+    /// Moves past the letter, if it comes next.
     fn eat(&mut self, letter: char) -> bool {
         self.rest = self.rest.trim_start();
-        self.rest.strip_prefix(letter).map(|rest| self.rest = rest).is_some()
+        let Some(rest) = self.rest.strip_prefix(letter) else { return false };
+        self.rest = rest;
+        true
     }
 }
 

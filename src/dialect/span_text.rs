@@ -1,11 +1,11 @@
 //! What a span or log record says, as text for people.
 
-use super::derive::{decoded, parts};
+use super::digest::{Digest, DigestKey};
 use super::ending::SpanEnding;
-use super::fields::SpanFields;
+use super::fields::{SpanFields, fill};
+use super::labels::Role;
 use super::messages::{self, MessagePart, Speaker};
 use super::payload::Payload;
-use super::{Digest, DigestKey, Role};
 use crate::json::{Json, unescaped};
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -22,7 +22,7 @@ pub struct SpanText {
     /// The tools on offer to a model.
     pub tool_schemas: Option<String>,
     /// The arguments and results in its messages, under the digests that facts know them by.
-    pub mentions: Vec<(Digest, String)>,
+    pub tool_texts: Vec<(Digest, String)>,
 }
 
 impl SpanText {
@@ -35,25 +35,38 @@ impl SpanText {
             },
             _ => Self::of_messages(fields, key),
         };
-        if let SpanEnding::Failed { kind, message } = ending {
+        if let SpanEnding::Failed { error_type, message } = ending {
             let message = unescaped(message);
-            span_text.error = match (*kind, message.as_ref()) {
+            span_text.error = match (*error_type, message.as_ref()) {
                 ("", "") => None,
                 (text, "") | ("" | "Exception", text) => Some(text.into()),
-                _ if message.starts_with(kind) => Some(message.to_string()),
-                _ => Some(format!("{kind}: {message}")),
+                _ if message.starts_with(error_type) => Some(message.to_string()),
+                _ => Some(format!("{error_type}: {message}")),
             };
         }
         span_text
     }
 
+    /// Fills the gaps from another record of the same call.
+    pub fn fill_from(&mut self, other: Self) {
+        fill(&mut self.input, || other.input);
+        fill(&mut self.output, || other.output);
+        fill(&mut self.error, || other.error);
+        fill(&mut self.question, || other.question);
+        fill(&mut self.answer, || other.answer);
+        fill(&mut self.tool_schemas, || other.tool_schemas);
+        self.tool_texts.extend(other.tool_texts);
+    }
+
     fn of_messages(fields: &SpanFields, key: DigestKey) -> Self {
-        let (input, output) = (decoded(&fields.input), decoded(&fields.output));
-        let (given, reply) = (parts(&input, Speaker::User), parts(&output, Speaker::Model));
+        let input = messages::decoded(&fields.input);
+        let output = messages::decoded(&fields.output);
+        let prompt = messages::parts(input.as_ref(), Speaker::User);
+        let reply = messages::parts(output.as_ref(), Speaker::Model);
         let is_old = |part: &MessagePart| {
             matches!(part, MessagePart::Request(_) | MessagePart::Words(Speaker::Model | Speaker::System, _))
         };
-        let fresh = &given[given.iter().rposition(is_old).map_or(0, |at| at + 1)..];
+        let fresh = &prompt[prompt.iter().rposition(is_old).map_or(0, |at| at + 1)..];
         let contents = fresh.iter().chain(&reply).filter_map(|part| match part {
             MessagePart::Request(call) => call.arguments(),
             MessagePart::Answer(call) => call.result(),
@@ -64,9 +77,9 @@ impl SpanText {
             output: lines(&reply),
             error: None,
             tool_schemas: fields.tool_schemas.as_ref().map(|schemas| readable(&schemas.to_text())),
-            question: messages::last_words(&given, Speaker::User).map(readable),
+            question: messages::last_words(&prompt, Speaker::User).map(readable),
             answer: messages::final_reply(&reply).map(readable),
-            mentions: contents.map(|content| (content.digest(key), shown(&content))).collect(),
+            tool_texts: contents.map(|content| (content.digest(key), shown(&content))).collect(),
         }
     }
 }

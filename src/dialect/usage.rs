@@ -35,7 +35,8 @@ pub(super) struct ReportedUsage {
     pub cache_read: Option<u64>,
     pub cache_write: Option<u64>,
     pub reasoning: Option<u64>,
-    /// The sender is known to leave the cache out of `input`. Its total cannot tell, being `input + output`.
+    /// The sender is known to leave the cache out of `input`. Its total would not show that, because it is just
+    /// `input + output`.
     pub input_lacks_cache: bool,
     /// The same for reasoning and `output`.
     pub output_lacks_reasoning: bool,
@@ -84,39 +85,35 @@ impl ReportedUsage {
     }
 
     /// Adds to `input` and `output` whatever they leave out.
+    ///
+    /// ```text
+    /// input  output  total  cache  reasoning        input  output
+    ///    10       5      -     90          -   ->     100       5   the input is smaller than its cached part
+    ///   100       5    125      -         20   ->     100      25   the same for output and reasoning
+    ///   100      50    240     90          -   ->     190      50   the total shows that the cache is left out
+    /// ```
     pub fn settle(self, model: Option<&str>) -> Tokens {
         let Self { mut input, mut output, cache_read, cache_write, mut reasoning, .. } = self;
-        let mut cache = cache_read.unwrap_or(0) + cache_write.unwrap_or(0);
-        let mut thought = reasoning.unwrap_or(0);
+        // The parts that `input` and `output` may still leave out. A part that was added becomes 0.
+        let mut open_cache = cache_read.unwrap_or(0) + cache_write.unwrap_or(0);
+        let mut open_reasoning = reasoning.unwrap_or(0);
 
-        // A count that is smaller than its part cannot include it. What is added here is not added again.
-        if self.input_lacks_cache || input.is_some_and(|input| input < cache) {
-            input = input.map(|input| input + cache);
-            cache = 0;
+        if self.input_lacks_cache || input.is_some_and(|input| input < open_cache) {
+            input = input.map(|input| input + open_cache);
+            open_cache = 0;
         }
-        if self.output_lacks_reasoning || output.is_some_and(|output| output < thought) {
-            output = output.map(|output| output + thought);
-            thought = 0;
+        if self.output_lacks_reasoning || output.is_some_and(|output| output < open_reasoning) {
+            output = output.map(|output| output + open_reasoning);
+            open_reasoning = 0;
         }
 
         match (self.total, &mut input, &mut output) {
             (Some(total), Some(input), Some(output)) if total > *input + *output => {
                 let uncounted = total - *input - *output;
-                let is_cache = cache > 0 && [Some(cache), cache_read, cache_write].contains(&Some(uncounted));
-                let more_output = if uncounted == thought || (thought > 0 && uncounted > thought && !is_cache)
-                {
-                    // The rest is the cache, or the prompts of Gemini's built-in tools.
-                    thought
-                } else if is_cache
-                    || reasoning.is_some()
-                    || self.output_holds_reasoning
-                    || model.is_some_and(counts_thinking_as_output)
-                {
-                    0
-                } else {
-                    reasoning = Some(uncounted);
-                    uncounted
-                };
+                let more_output = self.output_among(uncounted, open_cache, open_reasoning, model);
+                if more_output > 0 {
+                    reasoning.get_or_insert(more_output);
+                }
                 *output += more_output;
                 *input += uncounted - more_output;
             }
@@ -125,6 +122,20 @@ impl ReportedUsage {
             _ => {}
         }
         Tokens { input, output, cache_read, cache_write, reasoning }
+    }
+
+    /// How many of the tokens that only the total holds are reasoning. The others are input: the cache, or the
+    /// prompts of Gemini's built-in tools.
+    fn output_among(&self, uncounted: u64, open_cache: u64, open_reasoning: u64, model: Option<&str>) -> u64 {
+        let cache_counts = [Some(open_cache), self.cache_read, self.cache_write];
+        let is_cache = open_cache > 0 && cache_counts.contains(&Some(uncounted));
+        if uncounted == open_reasoning || (open_reasoning > 0 && uncounted > open_reasoning && !is_cache) {
+            return open_reasoning;
+        }
+        let reasoning_is_counted = self.reasoning.is_some()
+            || self.output_holds_reasoning
+            || model.is_some_and(counts_thinking_as_output);
+        if is_cache || reasoning_is_counted { 0 } else { uncounted }
     }
 }
 

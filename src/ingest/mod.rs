@@ -1,6 +1,8 @@
 //! Validate, mask, derive, store: the one way in, for files and the network.
 
 mod intake;
+#[cfg(test)]
+mod known_facts;
 mod mask;
 mod privacy;
 mod refusals;

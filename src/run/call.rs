@@ -1,7 +1,8 @@
 //! A step while it is being put together from the spans that recorded it.
 
+use super::context::AssemblyContext;
+use super::model::{Step, StepKind};
 use super::tree::Tree;
-use super::{AssemblyContext, Step, StepKind};
 use crate::classify::{Failure, FailureCause, ResultShape};
 use crate::dialect::{Control, Digest, Facts, FinishReason, Origin, Role, SpanDetail, Tokens};
 use crate::store::Record;
@@ -40,64 +41,80 @@ pub struct ModelCall {
     pub tool_schemas: Option<Digest>,
 }
 
+/// `None` for a span that has no start, or ends before it.
 pub fn duration_ms(start_ns: u64, end_ns: u64) -> Option<f64> {
-    end_ns.checked_sub(start_ns).filter(|_| start_ns > 0).map(|ns| ns as f64 / 1e6)
+    if start_ns == 0 || end_ns < start_ns {
+        return None;
+    }
+    Some((end_ns - start_ns) as f64 / 1e6)
 }
 
 impl RecordedCall {
+    /// The call that one span records, with what the log records written in it add.
     pub fn new(tree: &Tree, at: usize) -> Self {
         let node = &tree.nodes[at];
         let Record { span_id, start_ns, end_ns, facts, .. } = node.record;
-        let mut call = Self::of_facts(facts, node.role(), at);
+        let step = Step {
+            agent: node.agent.cloned(),
+            span_id: Some(*span_id),
+            start_ns: *start_ns,
+            duration_ms: duration_ms(*start_ns, *end_ns),
+            ..Step::default()
+        };
+        let mut call = Self::bare(step, at, facts.labels.origin);
         call.end_ns = *end_ns;
-        call.step.start_ns = *start_ns;
-        call.step.duration_ms = duration_ms(*start_ns, *end_ns);
-        call.step.span_id = Some(*span_id);
-        call.step.agent = node.agent.cloned();
-        if call.is_model() {
-            tree.logs_in(at).iter().for_each(|log| call.learn(Self::of_facts(&log.facts, Role::Model, at)));
+        if node.role() != Role::Model {
+            call.read_tool_call(facts);
+            return call;
+        }
+        call.read_model_call(facts);
+        for log in tree.logs_in(at) {
+            let mut logged = Self::bare(Step::default(), at, log.facts.labels.origin);
+            logged.read_model_call(&log.facts);
+            call.fill_from(logged);
         }
         call
     }
 
-    fn of_facts(facts: &Facts, role: Role, node: usize) -> Self {
+    fn read_model_call(&mut self, facts: &Facts) {
         let labels = &*facts.labels;
-        let mut call =
-            Self::bare(Step { outcome: labels.outcome.clone(), ..Step::default() }, node, labels.origin);
-        call.role = role;
-        let step = &mut call.step;
-        if role == Role::Model {
-            step.name = labels.model.clone();
-            // No prompt and no reply is empty. Instrumentation that missed the usage of a stream reports 0.
-            step.input_tokens = facts.tokens.input.filter(|input| *input > 0);
-            let may_be_silent = step.input_tokens.is_some() && labels.requests.is_none();
-            step.output_tokens = facts.tokens.output.filter(|output| *output > 0 || may_be_silent);
-            call.model = ModelCall {
-                response_id: facts.response_id,
-                cache_read_tokens: facts.tokens.cache_read,
-                cache_write_tokens: facts.tokens.cache_write,
-                reasoning_tokens: facts.tokens.reasoning,
-                finish: labels.finish,
-                shows_input: labels.shows_input,
-                requests: labels.requests,
-                ..ModelCall::default()
-            };
-            if let SpanDetail::ModelCall { instructions, tool_schemas } = facts.detail {
-                call.model.instructions = instructions;
-                call.model.tool_schemas = tool_schemas;
-            }
-        } else {
-            step.kind = StepKind::Tool;
-            step.name = labels.tool.clone();
-            if let SpanDetail::ToolCall { call_id, arguments, result } = facts.detail {
-                call.call_id = call_id;
-                step.arguments = arguments;
-                step.result = result;
-            }
-            call.control = labels.control;
-            call.retrieves = role == Role::Retrieval;
+        self.role = Role::Model;
+        self.step.name = labels.model.clone();
+        self.step.outcome = labels.outcome.clone();
+        // Instrumentation that missed the usage of a stream reports 0, so 0 mostly means unknown. An output of 0
+        // is believed only if the input was counted and no reply is shown.
+        self.step.input_tokens = facts.tokens.input.filter(|input| *input > 0);
+        let may_be_silent = self.step.input_tokens.is_some() && labels.requests.is_none();
+        self.step.output_tokens = facts.tokens.output.filter(|output| *output > 0 || may_be_silent);
+        self.model = ModelCall {
+            response_id: facts.response_id,
+            cache_read_tokens: facts.tokens.cache_read,
+            cache_write_tokens: facts.tokens.cache_write,
+            reasoning_tokens: facts.tokens.reasoning,
+            finish: labels.finish,
+            shows_input: labels.shows_input,
+            requests: labels.requests,
+            ..ModelCall::default()
+        };
+        if let SpanDetail::ModelCall { instructions, tool_schemas } = facts.detail {
+            self.model.instructions = instructions;
+            self.model.tool_schemas = tool_schemas;
         }
-        call
+    }
+
+    fn read_tool_call(&mut self, facts: &Facts) {
+        let labels = &*facts.labels;
+        self.role = labels.role;
+        self.control = labels.control;
+        self.retrieves = labels.role == Role::Retrieval;
+        self.step.kind = StepKind::Tool;
+        self.step.name = labels.tool.clone();
+        self.step.outcome = labels.outcome.clone();
+        if let SpanDetail::ToolCall { call_id, arguments, result } = facts.detail {
+            self.call_id = call_id;
+            self.step.arguments = arguments;
+            self.step.result = result;
+        }
     }
 
     /// A tool call with no facts but those of `step`.
@@ -144,10 +161,11 @@ impl RecordedCall {
     }
 
     /// Nothing shows how it went.
-    pub fn is_blind(&self) -> bool {
+    pub fn has_unknown_outcome(&self) -> bool {
         self.step.outcome.shape.is_none() && !self.has_failed()
     }
 
+    /// All the spans that recorded it.
     pub fn spans(&self) -> impl Iterator<Item = usize> {
         [self.node].into_iter().chain(self.copies.iter().copied())
     }
@@ -155,29 +173,34 @@ impl RecordedCall {
     /// Takes in a second recording of this call.
     pub fn absorb(&mut self, mut copy: Self) {
         // The outer span of a model call may stay open while its tools run.
-        if let Some(inner) = copy.step.duration_ms.filter(|_| self.is_model()) {
+        if self.is_model()
+            && let Some(inner) = copy.step.duration_ms
+        {
             self.step.duration_ms = Some(self.step.duration_ms.map_or(inner, |outer| outer.min(inner)));
         }
-        // Moving the shorter list keeps a deep nest linear.
+        // The shorter list is appended to the longer. Otherwise n nested copies would cost n² moves.
         if copy.copies.len() > self.copies.len() {
             std::mem::swap(&mut self.copies, &mut copy.copies);
         }
         self.copies.extend(copy.copies.drain(..).chain([copy.node]));
-        self.learn(copy);
+        self.fill_from(copy);
     }
 
     /// Fills its gaps from what another record says of it.
-    fn learn(&mut self, other: Self) {
+    fn fill_from(&mut self, other: Self) {
+        // A failure replaces a success or a plain error, but not a timeout or a refusal, which says more.
         let is_vague =
             self.step.outcome.failure.as_ref().is_none_or(|failure| failure.cause == FailureCause::Error);
-        if other.has_failed() && is_vague || self.is_blind() {
+        if (other.has_failed() && is_vague) || self.has_unknown_outcome() {
             self.step.outcome = other.step.outcome;
         }
         self.call_id = self.call_id.or(other.call_id);
         self.control = self.control.or(other.control);
 
+        // A count of 0 gives way to the other recording's.
         let counted = |own: Option<u64>, other| own.filter(|tokens| *tokens > 0).or(other).or(own);
-        let (step, model) = (&mut self.step, &mut self.model);
+        let step = &mut self.step;
+        let model = &mut self.model;
         step.name = step.name.take().or(other.step.name);
         step.agent = step.agent.take().or(other.step.agent);
         step.arguments = step.arguments.or(other.step.arguments);
@@ -209,7 +232,8 @@ impl RecordedCall {
         }
     }
 
-    /// Decides whether a result that says little means "nothing found".
+    /// Decides whether a result that says little means "nothing found". `None` does from a search, but not from
+    /// `send_mail`. So does any short remark from a tool whose own retrieval found nothing.
     pub fn settle_blank(&mut self, tree: &Tree, context: &AssemblyContext) {
         if self.is_model() || self.has_failed() || self.control == Some(Control::Pause) {
             return;

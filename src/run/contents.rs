@@ -2,11 +2,11 @@
 
 use foldhash::HashMap;
 
+use super::model::{Run, Step, StepKind};
 use super::top_spans::TopSpans;
 use super::tree::Tree;
-use super::{Run, Step, StepKind};
 use crate::dialect::{Control, Digest, Normaliser, Role, SpanText};
-use crate::store::{Record, SpanOrLog};
+use crate::store::{Record, SpanId, SpanOrLog};
 
 /// Any text is `None` when the trace, or the store, does not have it.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -53,71 +53,111 @@ pub fn span_tree(records: &[Record]) -> Vec<TreeRow<'_>> {
 
 pub fn contents(run: &Run, records: &[Record], normaliser: &Normaliser) -> RunText {
     let tree = Tree::new(records);
-    let mut spans: Vec<_> = (0..tree.nodes.len()).map(|at| with_logs(&tree, at, normaliser)).collect();
-    // Of two spans for one call, either may be the one with content.
-    for (at, node) in tree.nodes.iter().enumerate().rev() {
-        if let Some(outer) =
-            node.within.filter(|outer| node.role() == Role::Model && tree.nodes[*outer].role() == Role::Model)
-        {
-            let inner = SpanText { mentions: Vec::new(), ..spans[at].1.clone() };
-            fill(&mut spans[outer].1, inner);
-        }
-    }
-    let mentions = spans.iter().flat_map(|(_, span_text)| &span_text.mentions);
-    let mentions: HashMap<Digest, &String> = mentions.map(|(digest, text)| (*digest, text)).collect();
-    let ids =
-        || tree.nodes.iter().enumerate().map(|(at, node)| (node.record.span_id, node.record.start_ns, at));
-    // Span ids may repeat across a run's traces.
-    let by_id_and_start: HashMap<_, _> = ids().map(|(id, start_ns, at)| ((id, start_ns), at)).collect();
-    let by_id: HashMap<_, _> = ids().map(|(id, _, at)| (id, at)).collect();
-    let node_of = |step: &Step| {
-        let id = step.span_id?;
-        by_id_and_start.get(&(id, step.start_ns)).or(by_id.get(&id)).copied()
-    };
-    let span_of = |step: &Step| node_of(step).map(|at| &spans[at]);
-
-    let mentioned = |digest: Option<Digest>| Some(mentions.get(&digest?)?.to_string());
-    let content = |step: &Step| {
-        let (span_name, span_text) = span_of(step).map(|(name, span_text)| (name.clone(), span_text)).unzip();
-        StepText {
-            span_name: span_name.flatten(),
-            input: span_text.and_then(|own| own.input.clone()).or_else(|| mentioned(step.arguments)),
-            output: span_text.and_then(|own| own.output.clone()).or_else(|| mentioned(step.result)),
-            error: span_text.and_then(|own| own.error.clone()),
-        }
-    };
-
     let top = TopSpans::find(&tree);
-    let framed = || top.spans.iter().map(|&at| &spans[at].1);
-    // A model that a tool calls speaks to that tool, not to the user.
-    let speaks_to_user = |step: &&Step| {
-        step.kind == StepKind::Model && node_of(step).is_some_and(|at| tree.nodes[at].host.is_none())
-    };
-    let has_own_model = run.steps.iter().any(|step| speaks_to_user(&step));
-    let replies = || {
-        let models = run.steps.iter().filter(|step| step.kind == StepKind::Model);
-        models.filter(|step| !has_own_model || speaks_to_user(step)).filter_map(span_of).map(|span| &span.1)
-    };
-    let input = framed().take(1).chain(replies().take(1)).find_map(|span_text| span_text.question.clone());
-    let answer = |span_text: Option<&SpanText>| span_text?.answer.clone();
-    // An outer span may give back the state that it was given.
-    let stated_answer = answer(framed().next_back()).filter(|answer| Some(answer) != input.as_ref());
-    let ended_in = |at: &usize| {
+    let texts = TreeText::read(&tree, normaliser);
+    let steps: Vec<StepText> = run.steps.iter().map(|step| texts.of_step(step)).collect();
+    let replies = texts.replies_to_user(&tree, run);
+
+    let first_top = top.spans.first().map(|&at| &texts.spans[at]);
+    let last_top = top.spans.last().map(|&at| &texts.spans[at]);
+    let input =
+        first_top.and_then(|span| span.question.clone()).or_else(|| replies.first()?.question.clone());
+    // An outer span may give back the state that it was given, and that is no answer.
+    let stated_answer =
+        last_top.and_then(|span| span.answer.clone()).filter(|answer| Some(answer) != input.as_ref());
+    let answer =
+        stated_answer.or_else(|| answer_through_tool(run, &steps)).or_else(|| replies.last()?.answer.clone());
+
+    let has_the_runs_failure = |at: &usize| {
         run.outcome.failure.is_some() && tree.nodes[*at].labels().outcome.failure == run.outcome.failure
     };
-    // Some agents answer through a tool, whose result may only say that the answer was taken.
-    let is_final =
-        |step: &&Step| step.name.as_deref().and_then(Control::of_tool) == Some(Control::FinalAnswer);
-    let final_call = run.steps.last().filter(|step| step.kind == StepKind::Control).filter(is_final);
-    let final_answer = || final_call.and_then(|step| content(step).input).map(only_text);
+    let failed_top = top.spans.iter().copied().rfind(has_the_runs_failure);
     RunText {
         input,
-        answer: stated_answer.or_else(final_answer).or_else(|| answer(replies().next_back())),
-        error: top.spans.iter().copied().rfind(ended_in).and_then(|at| spans[at].1.error.clone()),
-        span_errors: spans.iter().map(|(_, span_text)| span_text.error.clone()).collect(),
-        tool_schemas: replies().find_map(|span_text| span_text.tool_schemas.clone()),
-        steps: run.steps.iter().map(content).collect(),
+        answer,
+        error: failed_top.and_then(|at| texts.spans[at].error.clone()),
+        span_errors: texts.spans.iter().map(|span| span.error.clone()).collect(),
+        tool_schemas: replies.iter().find_map(|span| span.tool_schemas.clone()),
+        steps,
     }
+}
+
+/// The texts of a run's spans. Positions are those in [`Tree::nodes`].
+#[derive(Default)]
+struct TreeText {
+    names: Vec<Option<String>>,
+    spans: Vec<SpanText>,
+    /// The arguments and results in any model's messages.
+    tool_texts: HashMap<Digest, String>,
+    /// Span ids may repeat across a run's traces, so a step's span is first sought by its start too.
+    by_id_and_start: HashMap<(SpanId, u64), usize>,
+    by_id: HashMap<SpanId, usize>,
+}
+
+impl TreeText {
+    fn read(tree: &Tree, normaliser: &Normaliser) -> Self {
+        let mut texts = Self::default();
+        for (at, node) in tree.nodes.iter().enumerate() {
+            let (name, mut text) = read(node.record, normaliser).unwrap_or_default();
+            for (_, logged) in tree.logs_in(at).iter().rev().filter_map(|log| read(log, normaliser)) {
+                text.fill_from(logged);
+            }
+            texts.tool_texts.extend(text.tool_texts.drain(..));
+            texts.names.push(name);
+            texts.spans.push(text);
+            texts.by_id_and_start.insert((node.record.span_id, node.record.start_ns), at);
+            texts.by_id.insert(node.record.span_id, at);
+        }
+        // Of two nested spans for one model call, either may be the one with content.
+        for (at, node) in tree.nodes.iter().enumerate().rev() {
+            if node.role() == Role::Model
+                && let Some(outer) = node.within
+                && tree.nodes[outer].role() == Role::Model
+            {
+                let inner = texts.spans[at].clone();
+                texts.spans[outer].fill_from(inner);
+            }
+        }
+        texts
+    }
+
+    fn position_of(&self, step: &Step) -> Option<usize> {
+        let id = step.span_id?;
+        self.by_id_and_start.get(&(id, step.start_ns)).or(self.by_id.get(&id)).copied()
+    }
+
+    /// What the step's own span says, and where that says nothing, what the models' messages do.
+    fn of_step(&self, step: &Step) -> StepText {
+        let at = self.position_of(step);
+        let own = at.map(|at| &self.spans[at]);
+        let from_messages = |digest: Option<Digest>| self.tool_texts.get(&digest?).cloned();
+        StepText {
+            span_name: at.and_then(|at| self.names[at].clone()),
+            input: own.and_then(|own| own.input.clone()).or_else(|| from_messages(step.arguments)),
+            output: own.and_then(|own| own.output.clone()).or_else(|| from_messages(step.result)),
+            error: own.and_then(|own| own.error.clone()),
+        }
+    }
+
+    /// The model calls in order. One that a tool makes speaks to that tool, so it counts only if there is no other.
+    fn replies_to_user(&self, tree: &Tree, run: &Run) -> Vec<&SpanText> {
+        let models = run.steps.iter().filter(|step| step.kind == StepKind::Model);
+        let mut positions: Vec<usize> = models.filter_map(|step| self.position_of(step)).collect();
+        let speaks_to_user = |at: &usize| tree.nodes[*at].outer_tool.is_none();
+        if positions.iter().any(speaks_to_user) {
+            positions.retain(speaks_to_user);
+        }
+        positions.into_iter().map(|at| &self.spans[at]).collect()
+    }
+}
+
+/// Some agents answer in the arguments of a last tool call, whose result only says that the answer was taken.
+fn answer_through_tool(run: &Run, texts: &[StepText]) -> Option<String> {
+    let last = run.steps.last()?;
+    if last.kind != StepKind::Control || Control::of_tool(last.name.as_ref()?) != Some(Control::FinalAnswer) {
+        return None;
+    }
+    texts.last()?.input.clone().map(only_text)
 }
 
 /// The text in `{"answer": "…"}`. Other arguments stay as they are.
@@ -128,15 +168,7 @@ fn only_text(arguments: String) -> String {
     }
 }
 
-/// A span's name and wording, with the gaps filled from the log records written in it.
-fn with_logs(tree: &Tree, at: usize, normaliser: &Normaliser) -> (Option<String>, SpanText) {
-    let (name, mut span_text) = read(tree.nodes[at].record, normaliser).unwrap_or_default();
-    for (_, logged) in tree.logs_in(at).iter().rev().filter_map(|log| read(log, normaliser)) {
-        fill(&mut span_text, logged);
-    }
-    (name, span_text)
-}
-
+/// A record's name, if it is a span, and its text.
 fn read(record: &Record, normaliser: &Normaliser) -> Option<(Option<String>, SpanText)> {
     let sent = record.decode_otlp()?;
     let sender = normaliser.sender(&sent.resource, &sent.scope);
@@ -145,14 +177,4 @@ fn read(record: &Record, normaliser: &Normaliser) -> Option<(Option<String>, Spa
         SpanOrLog::Log(log) => (None, sender.log_text(log)),
     };
     Some((name, if record.content_dropped { SpanText::default() } else { span_text }))
-}
-
-fn fill(span_text: &mut SpanText, from: SpanText) {
-    span_text.input = span_text.input.take().or(from.input);
-    span_text.output = span_text.output.take().or(from.output);
-    span_text.error = span_text.error.take().or(from.error);
-    span_text.question = span_text.question.take().or(from.question);
-    span_text.answer = span_text.answer.take().or(from.answer);
-    span_text.tool_schemas = span_text.tool_schemas.take().or(from.tool_schemas);
-    span_text.mentions.extend(from.mentions);
 }

@@ -4,9 +4,9 @@
 //! and then the built-in keys from the outside in.
 
 use super::call::{RecordedCall, duration_ms};
+use super::model::{System, Telemetry, Totals, UNNAMED};
 use super::top_spans::TopSpans;
-use super::tree::Node;
-use super::{System, Telemetry, Totals, UNNAMED};
+use super::tree::SpanNode;
 use crate::dialect::{Facts, Mapped, Role, VersionSource};
 use crate::store::TraceId;
 use crate::text::Name;
@@ -42,22 +42,32 @@ pub fn identify(top: &TopSpans, calls: &[RecordedCall], now_s: u64) -> Totals {
 /// One fact of the run, from the record that has the best claim to it.
 pub fn best<T>(
     top: &TopSpans,
-    lead: &Node,
+    lead: &SpanNode,
     is_mapped: fn(Mapped) -> bool,
     read: impl Fn(&Facts) -> Option<T>,
 ) -> Option<T> {
-    let outside_in = || {
-        let spans = [lead].into_iter().chain(&top.tree.nodes).map(Node::facts);
-        spans.chain(top.tree.logs.iter().map(|log| &log.facts))
-    };
-    (top.runner.and_then(|runner| read(runner.facts())))
-        .or_else(|| outside_in().filter(|facts| is_mapped(facts.labels.mapped)).find_map(&read))
-        .or_else(|| outside_in().find_map(&read))
+    if let Some(value) = top.runner.and_then(|runner| read(runner.facts())) {
+        return Some(value);
+    }
+    let spans = std::iter::once(lead).chain(&top.tree.nodes).map(SpanNode::facts);
+    let logs = top.tree.logs.iter().map(|log| &log.facts);
+    // The outermost value under a built-in key counts only if no record has one under a mapped key.
+    let mut built_in = None;
+    let mapped = spans.chain(logs).find_map(|facts| {
+        if is_mapped(facts.labels.mapped) {
+            return read(facts);
+        }
+        if built_in.is_none() {
+            built_in = read(facts);
+        }
+        None
+    });
+    mapped.or(built_in)
 }
 
-fn agent<'a>(top: &TopSpans<'a>, lead: &'a Node<'a>, calls: &'a [RecordedCall]) -> Option<&'a Name> {
+fn agent<'a>(top: &TopSpans<'a>, lead: &'a SpanNode<'a>, calls: &'a [RecordedCall]) -> Option<&'a Name> {
     let named_by =
-        |node: &'a Node<'a>| node.labels().resource_agent.as_ref().or(node.labels().agent.as_ref());
+        |node: &'a SpanNode<'a>| node.labels().resource_agent.as_ref().or(node.labels().agent.as_ref());
     let by_runner = top
         .runner
         .and_then(|runner| runner.labels().agent.as_ref().or(runner.labels().resource_agent.as_ref()));
@@ -65,26 +75,27 @@ fn agent<'a>(top: &TopSpans<'a>, lead: &'a Node<'a>, calls: &'a [RecordedCall]) 
     let mapped = [lead]
         .into_iter()
         .chain(&top.tree.nodes)
-        .find(|node| node.labels().mapped.agent && node.host.is_none());
-    // A graph's nodes are not its name. But an agent's own steps may know a name that its span lacks.
-    let own_steps = calls.iter().filter(|call| {
-        let scope = top.tree.nodes[call.node].scope;
+        .find(|node| node.labels().mapped.agent && node.outer_tool.is_none());
+    // An agent's own steps may know a name that its span lacks. In a workflow they name only one of its nodes.
+    let mut own_steps = calls.iter().filter(|call| {
+        let dialogue = top.tree.nodes[call.node].dialogue;
         !matches!(lead.role(), Role::Workflow | Role::Chain)
-            && (scope.is_none() || scope == top.spans.first().copied())
+            && (dialogue.is_none() || dialogue == top.spans.first().copied())
     });
     by_runner
         .or_else(|| named_by(mapped.unwrap_or(lead)))
-        .or_else(|| own_steps.filter_map(|call| call.step.agent.as_ref()).next())
+        .or_else(|| own_steps.find_map(|call| call.step.agent.as_ref()))
         .or(lead.labels().service.as_ref())
 }
 
-/// A version that the team set on purpose counts on any span of the agent's own service, and a mapped one on any span.
-fn versioned<'a>(top: &TopSpans<'a>, lead: &'a Node<'a>) -> &'a Node<'a> {
+/// The span that gives the run its version. Any key counts on the lead span. `harness.version` and
+/// `langfuse.release` also count on other spans of its service, and a mapped key counts on any span.
+fn versioned<'a>(top: &TopSpans<'a>, lead: &'a SpanNode<'a>) -> &'a SpanNode<'a> {
     if let Some(runner) = top.runner.filter(|runner| runner.labels().version.is_some()) {
         return runner;
     }
-    let is_own_service = |node: &Node| node.labels().service == lead.labels().service;
-    let speaks_for_the_run = |node: &&Node| match node.labels().version_source {
+    let is_own_service = |node: &SpanNode| node.labels().service == lead.labels().service;
+    let speaks_for_the_run = |node: &&SpanNode| match node.labels().version_source {
         VersionSource::Mapped => true,
         VersionSource::Harness | VersionSource::Release => is_own_service(node),
         _ => false,
@@ -94,7 +105,8 @@ fn versioned<'a>(top: &TopSpans<'a>, lead: &'a Node<'a>) -> &'a Node<'a> {
     with_version.min_by_key(|node| (node.labels().version_source, !is_own_service(node))).unwrap_or(lead)
 }
 
-fn trace_ids(top: &TopSpans, lead: &Node) -> Vec<TraceId> {
+/// The lead span's trace first, and then the others in order.
+fn trace_ids(top: &TopSpans, lead: &SpanNode) -> Vec<TraceId> {
     let own = lead.record.trace_id;
     let mut ids = vec![own];
     ids.extend(top.tree.nodes.iter().map(|node| node.record.trace_id).filter(|id| *id != own));

@@ -1,14 +1,23 @@
 //! A run's spans to its steps, turns and totals.
 //!
-//! `tree` orders the spans, `calls` finds one call for each piece of work, `turns` groups them,
-//! `recover` adds what only messages show, and `handoffs` sets control calls apart. `frame` finds the
-//! spans that stand for the run as a whole, `identity` and `verdict` read whose it is and whether it
-//! passed, `totals` and `tokens` count, and `telemetry` notes what its traces lack. None of it recurses,
-//! and none of it depends on the order in which records came.
+//! | file | its job |
+//! | --- | --- |
+//! | `tree` | orders the spans |
+//! | `calls` | finds one call for each piece of work |
+//! | `turns` | groups the calls into turns |
+//! | `recover` | adds what only the models' messages show |
+//! | `handoffs` | sets control calls apart from work |
+//! | `top_spans` | finds the spans that stand for the run as a whole |
+//! | `identity`, `task_result` | read whose run it is, and whether it passed |
+//! | `totals`, `tokens` | count |
+//! | `telemetry` | notes what the traces lack |
+//!
+//! None of it recurses, and none of it depends on the order in which records came.
 
 mod call;
 mod calls;
 mod contents;
+mod context;
 mod handoffs;
 mod identity;
 mod model;
@@ -24,32 +33,13 @@ mod totals;
 mod tree;
 mod turns;
 
-use std::collections::BTreeSet;
-
-use serde::{Deserialize, Serialize};
-
+pub use self::contents::{RunText, StepText, contents, span_tree};
+pub use self::context::{AssemblyContext, StoreHints};
+pub use self::model::{ModelUse, Run, RunState, Step, StepKind, Telemetry, Totals, UNNAMED};
 use self::top_spans::TopSpans;
 use self::tree::Tree;
-pub use self::{contents::*, model::*};
-use crate::dialect::{Digest, Role};
+use crate::dialect::Role;
 use crate::store::Record;
-use crate::text::Name;
-
-/// What assembling needs to know beyond the run itself.
-#[derive(Default)]
-pub struct AssemblyContext {
-    pub now_s: u64,
-    pub hints: StoreHints,
-}
-
-/// How to read values that mean different things from different senders. Only the whole store shows that.
-#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct StoreHints {
-    /// The (service, tool) pairs that return lists and also blanks: from them a blank means "nothing found".
-    pub list_tools: BTreeSet<(Option<Name>, Name)>,
-    /// The evaluations that score 0 or 1 and also other numbers: from them a 1 is no pass.
-    pub graded_evaluations: BTreeSet<Digest>,
-}
 
 /// `records` are all the spans and log records of the traces that belong together, in any order and
 /// with any repeats. `evaluators` are records of other traces that judge its replies. `None` when they are not a run.
@@ -67,7 +57,9 @@ pub fn assemble(records: &[Record], evaluators: &[Record], context: &AssemblyCon
     turns::assign(&tree, &mut calls);
     let all_calls_seen = recover::from_messages(&tree, &mut calls);
     handoffs::mark(&tree, &mut calls);
-    calls.iter_mut().for_each(|call| call.settle_blank(&tree, context));
+    for call in &mut calls {
+        call.settle_blank(&tree, context);
+    }
 
     let top = TopSpans::find(&tree);
     let mut totals = identity::identify(&top, &calls, context.now_s);
@@ -81,15 +73,18 @@ pub fn assemble(records: &[Record], evaluators: &[Record], context: &AssemblyCon
     Some(Run {
         outcome: top.outcome(&calls, totals.state),
         totals,
-        agents: handoffs::holders(&tree, &calls),
+        agents: handoffs::agents_in_order(&tree, &calls),
         steps: calls.into_iter().map(|call| call.step).collect(),
     })
 }
 
-/// When `serve` got the last of the records, if a start cannot be true: before 2001, or over a day after that.
+/// For a run whose start cannot be true, the time at which `serve` got its last record. A start cannot be true if it
+/// is before September 2001, as when seconds were sent for nanoseconds, or more than a day after that arrival.
 pub fn arrival_if_misdated(start_ns: u64, records: &[Record]) -> Option<u64> {
     const SECOND_NS: u64 = 1_000_000_000;
+    const EARLIEST_START_S: u64 = 1_000_000_000;
+    const DAY_S: u64 = 86_400;
     let arrival_s = u64::from(records.iter().filter_map(|record| record.received_s).max()?);
-    let is_plausible = (1_000_000_000..=arrival_s + 86_400).contains(&(start_ns / SECOND_NS));
+    let is_plausible = (EARLIEST_START_S..=arrival_s + DAY_S).contains(&(start_ns / SECOND_NS));
     (!is_plausible).then_some(arrival_s * SECOND_NS)
 }

@@ -1,5 +1,7 @@
 //! What must hold for any spans at all, however they are linked and whatever they carry.
 
+use std::collections::BTreeSet;
+
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -95,7 +97,8 @@ proptest! {
     #[test]
     fn order_and_repeats_change_nothing(records in vec(record(), 1..14)) {
         let again: Vec<_> = records.iter().rev().chain(&records).cloned().collect();
-        let [once, twice] = [&records, &again].map(|records| assemble(records, &[], &AssemblyContext::default()));
+        let once = assemble(&records, &[], &AssemblyContext::default());
+        let twice = assemble(&again, &[], &AssemblyContext::default());
         prop_assert_eq!(format!("{once:?}"), format!("{twice:?}"));
     }
 

@@ -1,43 +1,74 @@
-//! The outermost spans of some kind, and how much of a run they hold.
+//! Finds the outermost spans that pass a test, and counts the steps under them.
+//!
+//! A trace's root is often not the agent: it may be a web server's span. To choose the spans that stand for the
+//! run, `top_spans` tries several tests, and asks of each how much of the run its spans hold. With the test
+//! "is an agent or a chain":
+//!
+//! ```text
+//! POST /chat
+//!   guardrail (chain)      passes, but holds no step: left out
+//!   triage (agent)         chosen; it holds 1 model call
+//!     lookup (agent)       passes, but lies under a chosen span
+//!       chat
+//!   chat                   under no chosen span, so not all steps are held
+//! ```
+//!
+//! - No chosen span lies under another.
+//! - An agent's span is chosen even if it holds no step. Any other such span is chosen only if nothing else is.
 
-use super::tree::{Node, Tree};
+use super::tree::{SpanNode, Tree};
 use crate::dialect::Role;
 
+#[derive(Default)]
 pub struct Subtrees {
-    pub spans: Vec<usize>,
-    pub models: usize,
-    steps: usize,
-    /// Without the lone model spans that copy another trace's.
-    all_steps: usize,
+    /// The chosen spans, as positions in [`Tree::nodes`].
+    pub roots: Vec<usize>,
+    /// The model spans that are, or lie under, a chosen span.
+    pub model_spans: usize,
+    has_step_outside: bool,
 }
 
 impl Subtrees {
-    pub fn new(tree: &Tree, fits: impl Fn(&Node) -> bool) -> Self {
-        let mut subtrees = Self { spans: Vec::new(), models: 0, steps: 0, all_steps: 0 };
-        let mut empty = Vec::new();
+    pub fn new(tree: &Tree, passes: impl Fn(&SpanNode) -> bool) -> Self {
+        let mut found = Self::default();
+        // Outermost spans that pass, are no agents, and have shown no step so far.
+        let mut stepless = Vec::new();
+        // The outermost passing span that the walk is under.
         let mut root: Option<usize> = None;
         for (at, node) in tree.nodes.iter().enumerate() {
-            // A span's descendants follow it without a gap.
-            if root.is_none_or(|root| node.parent.is_none_or(|parent| parent < root)) {
-                root = fits(node).then_some(at);
-                // A framework's span that holds no step, such as a guardrail's, is beside the run.
-                if node.role() == Role::Agent { &mut subtrees.spans } else { &mut empty }.extend(root);
+            // A span's descendants follow it without a gap, so the first span whose parent comes before it is outside.
+            let is_under_root = root.is_some_and(|root| node.parent.is_some_and(|parent| parent >= root));
+            if !is_under_root {
+                root = passes(node).then_some(at);
+                match root {
+                    Some(root) if node.role() == Role::Agent => found.roots.push(root),
+                    Some(root) => stepless.push(root),
+                    None => {}
+                }
             }
             if !node.role().is_step() {
                 continue;
             }
-            subtrees.all_steps += usize::from(root.is_some() || node.labels().reply_link.is_none());
-            subtrees.steps += usize::from(root.is_some());
-            subtrees.models += usize::from(root.is_some() && node.role() == Role::Model);
-            subtrees.spans.extend(empty.pop_if(|last| Some(*last) == root));
+            let Some(root) = root else {
+                // A model span alone in its trace may only be a second recording of a call that is held.
+                found.has_step_outside |= node.labels().reply_link.is_none();
+                continue;
+            };
+            if node.role() == Role::Model {
+                found.model_spans += 1;
+            }
+            if stepless.last() == Some(&root) {
+                stepless.pop();
+                found.roots.push(root);
+            }
         }
-        if subtrees.spans.is_empty() {
-            subtrees.spans = empty;
+        if found.roots.is_empty() {
+            found.roots = stepless;
         }
-        subtrees
+        found
     }
 
-    pub fn holds_all_steps(&self) -> bool {
-        self.steps == self.all_steps
+    pub fn hold_all_steps(&self) -> bool {
+        !self.has_step_outside
     }
 }

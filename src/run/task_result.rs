@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use super::context::StoreHints;
+use super::identity;
 use super::top_spans::TopSpans;
-use super::{StoreHints, identity};
 use crate::dialect::{Digest, Facts, Grade, TaskResult};
 use crate::store::Record;
 
@@ -26,7 +27,8 @@ fn evaluated(top: &TopSpans, evaluators: &[Record], hints: &StoreHints) -> Optio
         .map(|(_, passed)| passed)
         .collect();
 
-    // Any other may come again, and then corrects the earlier one of its name. In a tie the failure stands.
+    // An evaluation in a log record or another trace may be sent again, to correct the earlier one of its name.
+    // So the latest counts, and of two at the same time, the one that failed.
     let mut latest = BTreeMap::<Digest, (u64, bool)>::new();
     for record in top.tree.logs.iter().copied().chain(evaluators) {
         for (name, passed) in outcomes(record, hints) {

@@ -1,29 +1,32 @@
 //! How a run was traced, and what is wrong with that, for `doctor`.
 
 use super::call::RecordedCall;
+use super::model::{StepKind, Totals};
 use super::top_spans::{OPEN_SECONDS, TopSpans};
-use super::tree::Node;
-use super::{StepKind, Totals};
+use super::tree::SpanNode;
 use crate::dialect::Control;
 
-/// A pipeline or a resumed run has a few traces. So many are a service's whole traffic.
-const MOST_RELATED_TRACES: usize = 9;
+/// A pipeline or a resumed run has a few traces. More than this under one run id suggests that the id was set once
+/// for a whole service.
+const MAX_RELATED_TRACES: usize = 9;
 
 pub fn note(totals: &mut Totals, top: &TopSpans, calls: &[RecordedCall]) {
     let nodes = &top.tree.nodes;
     let of_kind = |kind| calls.iter().filter(move |call| call.step.kind == kind);
-    let (models, tools) = (|| of_kind(StepKind::Model), || of_kind(StepKind::Tool));
+    let models = || of_kind(StepKind::Model);
+    let tools = || of_kind(StepKind::Tool);
     let telemetry = &mut totals.telemetry;
 
     let main = tools().chain(models()).next().map(|call| call.origin);
     telemetry.origin = main.or_else(|| Some(top.nodes().next()?.labels().origin)).unwrap_or_default();
     let succeeded = |call: &&RecordedCall| !call.has_failed();
+    // `None` without a call that succeeded, and otherwise whether any such call shows its content.
     telemetry.shows_content = if tools().next().is_some() {
         tools().filter(succeeded).map(|call| call.step.result.is_some()).max()
     } else {
         models().filter(succeeded).map(|call| call.model.requests.is_some()).max()
     };
-    // A failure that its span tells of gets no shape.
+    // Only a failure that was read from a result's text has a shape; one that the span states has none.
     telemetry.has_text_error = tools().any(|call| call.has_failed() && call.step.outcome.shape.is_some());
 
     let lost_attributes = |call: &RecordedCall| call.spans().any(|at| nodes[at].labels().lost_attributes);
@@ -44,13 +47,13 @@ fn joins_unrelated_traces(top: &TopSpans) -> bool {
     if top.runner.is_some() {
         return false;
     }
-    let mut firsts: Vec<&Node> = top.nodes().collect();
+    let mut firsts: Vec<&SpanNode> = top.nodes().collect();
     firsts.sort_by_key(|node| node.record.trace_id);
     firsts.dedup_by_key(|node| node.record.trace_id);
     firsts.sort_by_key(|node| node.record.start_ns);
 
     let waits_for_a_person = top.tree.nodes.iter().any(|node| node.labels().control == Some(Control::Pause));
-    let are_strangers = |pair: &[&Node]| {
+    let look_unrelated = |pair: &[&SpanNode]| {
         let (earlier, later) = (pair[0], pair[1]);
         let differ = |a: &Option<_>, b: &Option<_>| a.is_some() && b.is_some() && a != b;
         let silence_s = later.record.start_ns.saturating_sub(earlier.record.end_ns) / 1_000_000_000;
@@ -62,5 +65,5 @@ fn joins_unrelated_traces(top: &TopSpans) -> bool {
     };
     // Without a span around them, each of a run's calls is a trace of its own.
     let requests = firsts.iter().filter(|node| !node.role().is_step()).count();
-    requests > MOST_RELATED_TRACES || firsts.windows(2).any(are_strangers)
+    requests > MAX_RELATED_TRACES || firsts.windows(2).any(look_unrelated)
 }

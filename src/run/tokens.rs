@@ -1,65 +1,87 @@
 //! A run's tokens, in all and by model. Each token counts once, from the innermost span that reports it.
 //!
+//! Frameworks repeat their calls' counts on the spans around them, so adding up all spans would count each token
+//! two or three times. But sometimes only an outer span has the count.
+//!
 //! ```text
-//! invoke_agent   330     stands in only if the spans below leave a gap
-//!   chat         330     a wrapper; it stands in for its calls, since they report nothing
-//!     step       -
-//!     step       -
+//!                input
+//! agent          430     not used: the spans below leave no gap
+//!   chat         100     counted
+//!   chat         330     a wrapper; counted in place of its two calls, since they report nothing
+//!     chat       -
+//!     chat       -
 //! ```
+//!
+//! - An outer count replaces inner ones only where one of those is missing, and only if it is more than the known
+//!   ones add up to. Otherwise it is just their sum, with the same gap.
+//! - If a gap remains, the run's count is unknown. A sum of the known parts would look like a saving.
+//! - A call that failed before the model replied used no tokens, and leaves no gap.
 
 use std::collections::BTreeMap;
 
 use super::call::RecordedCall;
+use super::model::{ModelUse, Totals};
 use super::top_spans::TopSpans;
 use super::tree::Tree;
-use super::{ModelUse, Totals};
 use crate::dialect::{Role, Tokens};
 use crate::text::Name;
 
 /// The tokens of one call, or of a wrapper around several, and the model that they are billed to.
-type Charge<'a> = (&'a Option<Name>, Tokens);
+struct Charge<'a> {
+    model: &'a Option<Name>,
+    tokens: Tokens,
+}
+
+impl<'a> Charge<'a> {
+    fn of(call: &'a RecordedCall) -> Self {
+        Self { model: &call.step.name, tokens: call.tokens() }
+    }
+}
 
 /// `models` are the run's model calls, sorted by name.
 pub fn count(totals: &mut Totals, top: &TopSpans, models: &[&RecordedCall]) {
     let mut charges = charges(top.tree, models);
-    let mut whole = sum(charges.iter().map(|(_, tokens)| *tokens));
+    let mut whole = sum(charges.iter().map(|charge| charge.tokens));
     if (whole.input.is_none() || whole.output.is_none())
         && let Some(stated) = agents_total(top, models)
     {
-        let known = |count: fn(&Tokens) -> Option<u64>| {
-            charges.iter().filter_map(|(_, tokens)| count(tokens)).fold(0, u64::saturating_add)
-        };
-        // A total that adds nothing to the calls' own counts has the same gaps.
+        let known_input =
+            charges.iter().filter_map(|charge| charge.tokens.input).fold(0, u64::saturating_add);
+        let known_output =
+            charges.iter().filter_map(|charge| charge.tokens.output).fold(0, u64::saturating_add);
         whole = Tokens {
-            input: whole.input.or(stated.input.filter(|input| *input > known(|tokens| tokens.input))),
-            output: whole.output.or(stated.output.filter(|output| *output > known(|tokens| tokens.output))),
+            input: whole.input.or(stated.input.filter(|input| *input > known_input)),
+            output: whole.output.or(stated.output.filter(|output| *output > known_output)),
             cache_read: whole.cache_read.max(stated.cache_read),
             cache_write: whole.cache_write.max(stated.cache_write),
             reasoning: whole.reasoning.max(stated.reasoning),
         };
-        if let [(model, _), rest @ ..] = charges.as_slice()
-            && rest.iter().all(|(other, _)| other == model)
+        // The agents' total can be billed to a model only if there is just one.
+        if let Some(first) = charges.first()
+            && charges.iter().all(|charge| charge.model == first.model)
         {
-            charges = vec![(*model, whole)];
+            charges = vec![Charge { model: first.model, tokens: whole }];
         }
     }
-    (totals.input_tokens, totals.output_tokens) = (whole.input, whole.output);
+    totals.input_tokens = whole.input;
+    totals.output_tokens = whole.output;
 
-    charges.sort_by_key(|(model, _)| *model);
-    let groups = || models.chunk_by(|a, b| a.step.name == b.step.name);
-    // Exactly as long as it needs to be, since a million runs keep theirs.
-    totals.models = Vec::with_capacity(groups().count());
-    totals.models.extend(groups().map(|calls| model_use(calls, &charges)));
+    charges.sort_by_key(|charge| charge.model);
+    totals.models = Vec::with_capacity(1);
+    for calls in models.chunk_by(|a, b| a.step.name == b.step.name) {
+        totals.models.push(model_use(calls, &charges));
+    }
+    // A million runs may keep theirs in memory.
+    totals.models.shrink_to_fit();
 }
 
 fn charges<'a>(tree: &Tree, models: &[&'a RecordedCall]) -> Vec<Charge<'a>> {
-    let own = |call: &&'a RecordedCall| (&call.step.name, call.tokens());
     let mut charges = Vec::with_capacity(models.len());
     let mut wrapped = BTreeMap::<usize, Vec<&RecordedCall>>::new();
     for call in models.iter().filter(|call| call.was_answered()) {
         match call.wrapper {
             Some(wrapper) => wrapped.entry(wrapper).or_default().push(call),
-            None => charges.push(own(call)),
+            None => charges.push(Charge::of(call)),
         }
     }
     for (wrapper, calls) in wrapped {
@@ -68,9 +90,9 @@ fn charges<'a>(tree: &Tree, models: &[&'a RecordedCall]) -> Vec<Charge<'a>> {
         let has_gap = calls.iter().any(|call| call.step.input_tokens.is_none());
         let is_one_model = calls.iter().all(|call| call.step.name == calls[0].step.name);
         if has_gap && is_one_model && stated.input.is_some_and(|input| input > known) {
-            charges.push((&calls[0].step.name, stated));
+            charges.push(Charge { model: &calls[0].step.name, tokens: stated });
         } else {
-            charges.extend(calls.iter().map(own));
+            charges.extend(calls.into_iter().map(Charge::of));
         }
     }
     charges
@@ -80,12 +102,12 @@ fn charges<'a>(tree: &Tree, models: &[&'a RecordedCall]) -> Vec<Charge<'a>> {
 /// of no use in a run that has any.
 fn agents_total(top: &TopSpans, models: &[&RecordedCall]) -> Option<Tokens> {
     let agents = top.nodes().filter(|node| matches!(node.role(), Role::Agent | Role::Workflow));
-    let is_whole = models.iter().all(|call| top.tree.nodes[call.node].host.is_none());
+    let is_whole = models.iter().all(|call| top.tree.nodes[call.node].outer_tool.is_none());
     is_whole.then(|| sum(agents.map(|node| node.facts().tokens)))
 }
 
-/// Input and output are unknown if any part's is: a part of the sum would pass for a saving. The other
-/// counts are added where they are given, since senders leave them out when they are 0.
+/// Input and output are unknown if any part's is. The other counts are added where they are given, since senders
+/// leave them out when they are 0.
 fn sum(parts: impl Iterator<Item = Tokens>) -> Tokens {
     let both = |a: Option<u64>, b: Option<u64>| Some(a?.saturating_add(b?));
     let either = |a, b| both(a, b).or(a).or(b);
@@ -102,8 +124,9 @@ fn sum(parts: impl Iterator<Item = Tokens>) -> Tokens {
 /// `charges` are sorted by model.
 fn model_use(calls: &[&RecordedCall], charges: &[Charge]) -> ModelUse {
     let model = &calls[0].step.name;
-    let from_first = &charges[charges.partition_point(|(other, _)| *other < model)..];
-    let tokens = sum(from_first.iter().take_while(|(other, _)| *other == model).map(|(_, tokens)| *tokens));
+    let from_first = &charges[charges.partition_point(|charge| charge.model < model)..];
+    let tokens =
+        sum(from_first.iter().take_while(|charge| charge.model == model).map(|charge| charge.tokens));
     ModelUse {
         model: model.clone(),
         calls: calls.len() as u32,
@@ -117,27 +140,28 @@ fn model_use(calls: &[&RecordedCall], charges: &[Charge]) -> ModelUse {
 }
 
 /// Where a span reports the sum over a tool loop so far, leaves each call its own part of that.
-/// `calls` are in order of their start.
+/// Inputs of 100, 250 and 450 become 100, 150 and 200. `calls` are in order of their start.
 pub fn undo_running_sums(tree: &Tree, calls: &mut [RecordedCall]) {
-    struct Loop {
+    struct RunningSum {
         input_so_far: u64,
         output_so_far: u64,
         last_input: u64,
+        /// A tool call came since the last model call, so the next one may report a sum.
         goes_on: bool,
     }
     if !tree.nodes.iter().any(|node| node.labels().carries_usage_over) {
         return;
     }
-    let mut by_scope = BTreeMap::<Option<usize>, Loop>::new();
+    let mut by_dialogue = BTreeMap::<Option<usize>, RunningSum>::new();
     for call in calls {
         let node = &tree.nodes[call.node];
         if node.labels().carries_usage_over {
-            by_scope.entry(node.scope).and_modify(|running| running.goes_on = true);
+            by_dialogue.entry(node.dialogue).and_modify(|running| running.goes_on = true);
         }
         let Some((input, output)) = call.step.input_tokens.zip(call.step.output_tokens) else { continue };
         let mut own_input = input;
-        // A prompt only grows within a loop, so a count that leaves no room for that is no sum.
-        if let Some(running) = by_scope.get(&node.scope).filter(|running| running.goes_on)
+        // A prompt only grows within a loop. So after 100, a count below 200 cannot be a sum.
+        if let Some(running) = by_dialogue.get(&node.dialogue).filter(|running| running.goes_on)
             && input >= running.input_so_far + running.last_input
             && output > running.output_so_far
         {
@@ -146,7 +170,7 @@ pub fn undo_running_sums(tree: &Tree, calls: &mut [RecordedCall]) {
             call.step.output_tokens = Some(output - running.output_so_far);
         }
         let running =
-            Loop { input_so_far: input, output_so_far: output, last_input: own_input, goes_on: false };
-        by_scope.insert(node.scope, running);
+            RunningSum { input_so_far: input, output_so_far: output, last_input: own_input, goes_on: false };
+        by_dialogue.insert(node.dialogue, running);
     }
 }

@@ -1,11 +1,19 @@
 //! The spans that stand for a run as a whole, and what they say of its times and its end.
+//!
+//! ```text
+//! POST /chat           the root, but its times and errors are the web server's
+//!   triage (agent)     a top span: the run's start, name and version come from it
+//!     chat
+//!   billing (agent)    a top span: the run ends as it does
+//!     chat
+//! ```
 
 use foldhash::HashSet;
 
-use super::RunState;
 use super::call::RecordedCall;
+use super::model::RunState;
 use super::subtrees::Subtrees;
-use super::tree::{Node, Tree};
+use super::tree::{SpanNode, Tree};
 use crate::classify::Outcome;
 use crate::dialect::{Control, Role, TaskResult};
 
@@ -17,15 +25,16 @@ pub struct TopSpans<'a> {
     /// In order of their start. There are several when agents hand over, or the run has several traces.
     pub spans: Vec<usize>,
     /// The span that `improve` adds for an execution.
-    pub runner: Option<&'a Node<'a>>,
+    pub runner: Option<&'a SpanNode<'a>>,
 }
 
 impl<'a> TopSpans<'a> {
     pub fn find(tree: &'a Tree<'a>) -> Self {
         let nodes = &tree.nodes;
-        let mut spans = outermost(tree).spans;
+        let mut spans = outermost(tree).roots;
         spans.sort_by_key(|&at| (nodes[at].record.start_ns, nodes[at].role().is_step()));
-        // An agent could write a runner's span too. It must gain nothing by that, so the harsher one counts.
+        // An agent under test could forge a runner's span. So that it gains nothing by that, a span that says
+        // "failed" counts before one that does not, and then the longer one.
         let runner = nodes.iter().filter(|node| node.role() == Role::Runner).max_by_key(|node| {
             let has_failed = node.labels().task_result == Some(TaskResult::Stated(false));
             (has_failed, node.record.end_ns.saturating_sub(node.record.start_ns))
@@ -33,44 +42,50 @@ impl<'a> TopSpans<'a> {
         Self { tree, spans, runner }
     }
 
-    pub fn nodes(&self) -> impl Iterator<Item = &'a Node<'a>> {
+    pub fn nodes(&self) -> impl Iterator<Item = &'a SpanNode<'a>> {
         self.spans.iter().map(|&at| &self.tree.nodes[at])
     }
 
-    /// The span whose resource is the run's. With no frame, the first step's has to do.
-    pub fn lead(&self, calls: &[RecordedCall]) -> &'a Node<'a> {
-        &self.tree.nodes[self.spans.first().or(calls.first().map(|call| &call.node)).copied().unwrap_or(0)]
+    /// The span whose resource is the run's. Without a top span, that is the first step's.
+    pub fn lead(&self, calls: &[RecordedCall]) -> &'a SpanNode<'a> {
+        let first_step = calls.first().map(|call| call.node);
+        &self.tree.nodes[self.spans.first().copied().or(first_step).unwrap_or(0)]
     }
 
-    fn last(&self) -> Option<&'a Node<'a>> {
+    fn last(&self) -> Option<&'a SpanNode<'a>> {
         self.nodes().max_by_key(|node| node.record.end_ns)
     }
 
+    /// Whether each of the run's traces has its root span.
     pub fn has_roots(&self) -> bool {
-        let tops = || self.tree.nodes.iter().filter(|node| node.parent.is_none());
-        if tops().all(Node::is_root) {
+        let parentless = || self.tree.nodes.iter().filter(|node| node.parent.is_none());
+        if parentless().all(SpanNode::is_root) {
             return true;
         }
         let rooted: HashSet<_> =
-            tops().filter(|node| node.is_root()).map(|node| node.record.trace_id).collect();
-        tops().all(|node| rooted.contains(&node.record.trace_id))
+            parentless().filter(|node| node.is_root()).map(|node| node.record.trace_id).collect();
+        parentless().all(|node| rooted.contains(&node.record.trace_id))
     }
 
     pub fn state(&self, now_s: u64) -> RunState {
         if self.runner.is_some() || self.has_roots() {
             return RunState::Complete;
         }
-        let received_s = self.tree.received_s.map(|last| u64::from(last) + OPEN_SECONDS);
-        if let Some(until_s) = received_s.filter(|until_s| now_s < *until_s) {
-            return RunState::Open { until_s };
+        if let Some(received_s) = self.tree.received_s {
+            let until_s = u64::from(received_s) + OPEN_SECONDS;
+            if now_s < until_s {
+                return RunState::Open { until_s };
+            }
         }
-        let whole = Subtrees::new(self.tree, |node| matches!(node.role(), Role::Agent | Role::Workflow));
-        let traces: HashSet<_> = whole.spans.iter().map(|&at| self.tree.nodes[at].record.trace_id).collect();
-        let is_held = whole.holds_all_steps() && !traces.is_empty() && traces.len() == whole.spans.len();
-        if is_held { RunState::Complete } else { RunState::Partial }
+        // The root will not come; it may be a caller's that is traced elsewhere. The run is whole all the same if
+        // one agent or workflow span in each trace holds all the steps.
+        let agents = Subtrees::new(self.tree, |node| matches!(node.role(), Role::Agent | Role::Workflow));
+        let traces: HashSet<_> = agents.roots.iter().map(|&at| self.tree.nodes[at].record.trace_id).collect();
+        let is_whole = agents.hold_all_steps() && !traces.is_empty() && traces.len() == agents.roots.len();
+        if is_whole { RunState::Complete } else { RunState::Partial }
     }
 
-    /// The end is unknown while the span that would show it is missing.
+    /// The start and the end. The end is unknown while the span that would show it is missing.
     pub fn times(&self, state: RunState) -> (u64, Option<u64>) {
         if let Some(runner) = self.runner {
             return (runner.record.start_ns, Some(runner.record.end_ns));
@@ -83,6 +98,7 @@ impl<'a> TopSpans<'a> {
         }
     }
 
+    /// Whether a span paused the run, and no call started after it.
     pub fn is_paused(&self, calls: &[RecordedCall]) -> bool {
         let pauses = self.tree.nodes.iter().filter(|node| node.labels().control == Some(Control::Pause));
         let paused_ns = pauses.map(|node| node.record.end_ns).max();
@@ -91,10 +107,11 @@ impl<'a> TopSpans<'a> {
 
     pub fn outcome(&self, calls: &[RecordedCall], state: RunState) -> Outcome {
         // While a run goes on, one pass of its loop may fail and the next one succeed.
-        let is_an_end = |last: &&Node| last.role() == Role::Agent || !matches!(state, RunState::Open { .. });
+        let is_an_end =
+            |last: &&SpanNode| last.role() == Role::Agent || !matches!(state, RunState::Open { .. });
         let ended = self.last().filter(is_an_end).map(|last| &last.labels().outcome);
         let last_reply =
-            calls.iter().rfind(|call| call.is_model() && self.tree.nodes[call.node].host.is_none());
+            calls.iter().rfind(|call| call.is_model() && self.tree.nodes[call.node].outer_tool.is_none());
         let reply = last_reply.map(|call| &call.step.outcome).filter(|outcome| outcome.shape.is_some());
         let mut outcome = reply.or(ended).cloned().unwrap_or_default();
         let by_runner = self.runner.and_then(|runner| runner.labels().outcome.failure.as_ref());
@@ -103,24 +120,29 @@ impl<'a> TopSpans<'a> {
     }
 }
 
-/// The outermost agent spans, since the root may be a gateway's. If a framework's other spans hold
-/// model calls outside them, those spans; and without either, the roots.
+/// Chooses the top spans:
+///
+/// 1. the outermost agent spans, unless a framework's other spans hold more model calls than they do;
+/// 2. without agents, the framework's outermost spans, if they hold all steps;
+/// 3. otherwise the traces' roots, if they have come.
 fn outermost(tree: &Tree) -> Subtrees {
     let models = || tree.nodes.iter().filter(|node| node.role() == Role::Model);
     // An agent that is called as a tool does not stand for its caller's run.
-    let has_caller = models().any(|node| node.host.is_none());
-    let subtrees = |roles: &[Role]| {
-        Subtrees::new(tree, |node| roles.contains(&node.role()) && (node.host.is_none() || !has_caller))
+    let has_caller = models().any(|node| node.outer_tool.is_none());
+    let with_roles = |roles: &[Role]| {
+        Subtrees::new(tree, |node| roles.contains(&node.role()) && (node.outer_tool.is_none() || !has_caller))
     };
-    let agents = subtrees(&[Role::Agent]);
-    if !agents.spans.is_empty() && agents.models == models().count() {
+    let agents = with_roles(&[Role::Agent]);
+    if !agents.roots.is_empty() && agents.model_spans == models().count() {
         return agents;
     }
-    let framework = subtrees(&[Role::Agent, Role::Workflow, Role::Chain]);
-    if !agents.spans.is_empty() {
-        return if framework.models > agents.models { framework } else { agents };
+    let framework = with_roles(&[Role::Agent, Role::Workflow, Role::Chain]);
+    if !agents.roots.is_empty() {
+        return if framework.model_spans > agents.model_spans { framework } else { agents };
     }
-    let roots = Subtrees::new(tree, |node| node.is_root() && node.role() != Role::Runner);
-    let frames_it = !framework.spans.is_empty() && framework.holds_all_steps();
-    if frames_it || roots.spans.is_empty() { framework } else { roots }
+    if !framework.roots.is_empty() && framework.hold_all_steps() {
+        return framework;
+    }
+    let traces = Subtrees::new(tree, |node| node.is_root() && node.role() != Role::Runner);
+    if traces.roots.is_empty() { framework } else { traces }
 }

@@ -1,12 +1,18 @@
 //! Counts a run's calls. A count is 0 only when the traces show that nothing happened.
 
 use super::call::RecordedCall;
+use super::model::{StepKind, ToolUse, Totals};
+use super::tokens;
 use super::top_spans::TopSpans;
-use super::{StepKind, ToolUse, Totals, tokens};
 
 pub fn count(totals: &mut Totals, top: &TopSpans, calls: &[RecordedCall], all_calls_seen: bool) {
-    let of_kind = |kind| calls.iter().filter(|call| call.step.kind == kind).collect::<Vec<_>>();
-    let (mut models, mut tools) = (of_kind(StepKind::Model), of_kind(StepKind::Tool));
+    let of_kind = |kind| {
+        let mut chosen = Vec::with_capacity(calls.len());
+        chosen.extend(calls.iter().filter(|call| call.step.kind == kind));
+        chosen
+    };
+    let mut models = of_kind(StepKind::Model);
+    let mut tools = of_kind(StepKind::Tool);
 
     // With no model span, it is far likelier that the model is not traced than that it was not called.
     totals.llm_calls = (!models.is_empty()).then_some(models.len() as u32);
@@ -15,8 +21,8 @@ pub fn count(totals: &mut Totals, top: &TopSpans, calls: &[RecordedCall], all_ca
     totals.system.tool_schemas = models.iter().find_map(|call| call.model.tool_schemas);
 
     // Without its span or its result, a call does not show whether it failed.
-    let endings_show =
-        tools.is_empty() || tools.iter().any(|call| call.step.span_id.is_some() || !call.is_blind());
+    let endings_show = tools.is_empty()
+        || tools.iter().any(|call| call.step.span_id.is_some() || !call.has_unknown_outcome());
     totals.tool_calls = all_calls_seen.then_some(tools.len() as u32);
     totals.tool_errors = (all_calls_seen && endings_show).then(|| failures(&tools));
 

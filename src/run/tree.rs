@@ -1,4 +1,17 @@
 //! A run's distinct spans as a forest, whatever their parents claim.
+//!
+//! Spans come in any order. Some come twice, some name a parent that never came, and a broken sender may make two
+//! spans each other's parent. Here repeats are dropped, a span without its parent becomes a root, and cycles are cut.
+//! Each node also notes three of its ancestors, so that no later pass has to walk upwards:
+//!
+//! ```text
+//!                           within   dialogue   outer_tool
+//! 0 agent                   -        -          -
+//! 1   chat                  0        0          -
+//! 2     tool "research"     1        0          -
+//! 3       agent             2        2          2
+//! 4         chat            3        3          2
+//! ```
 
 use crate::dialect::{Facts, Labels, Role};
 use crate::store::Record;
@@ -6,7 +19,7 @@ use crate::text::Name;
 
 pub struct Tree<'a> {
     /// Each span before its children, and siblings in order of their start.
-    pub nodes: Vec<Node<'a>>,
+    pub nodes: Vec<SpanNode<'a>>,
     /// Distinct log records, by the span that they were written in and then by time.
     pub logs: Vec<&'a Record>,
     /// Some spans share their ids and differ.
@@ -19,20 +32,21 @@ pub struct Tree<'a> {
 
 /// Positions are those in [`Tree::nodes`].
 #[derive(Clone, Copy)]
-pub struct Node<'a> {
+pub struct SpanNode<'a> {
     pub record: &'a Record,
     pub parent: Option<usize>,
     /// The nearest agent or step above.
     pub within: Option<usize>,
-    /// The nearest agent, tool call or retrieval above. Its model calls form one dialogue.
-    pub scope: Option<usize>,
-    /// The nearest tool call above: what lies under one is that tool's own business.
-    pub host: Option<usize>,
+    /// The nearest agent, tool call or retrieval above. Model calls that share it are one dialogue: each is given
+    /// what the one before it said.
+    pub dialogue: Option<usize>,
+    /// The nearest tool call or retrieval above. A model or an agent under one works for that tool, not for the user.
+    pub outer_tool: Option<usize>,
     /// Named here or above.
     pub agent: Option<&'a Name>,
 }
 
-impl<'a> Node<'a> {
+impl<'a> SpanNode<'a> {
     pub fn facts(&self) -> &'a Facts {
         &self.record.facts
     }
@@ -53,15 +67,24 @@ impl<'a> Node<'a> {
 
 impl<'a> Tree<'a> {
     pub fn new(records: &'a [Record]) -> Self {
-        let (spans, has_clash) = distinct(records, false);
-        let (mut logs, _) = distinct(records, true);
+        let mut spans = Vec::with_capacity(records.len());
+        let mut logs = Vec::new();
+        for record in records {
+            if record.is_log {
+                logs.push(record);
+            } else {
+                spans.push(record);
+            }
+        }
+        let received_s = spans.iter().filter_map(|span| span.received_s).max();
+        let has_clash = drop_repeats(&mut spans);
+        drop_repeats(&mut logs);
         logs.sort_by_key(|log| (log.trace_id, log.parent_id, log.start_ns));
-        let received_s =
-            records.iter().filter(|record| !record.is_log).filter_map(|span| span.received_s).max();
         let (parents, has_cycle) = parents(&spans);
         Self { nodes: in_preorder(&spans, &parents), logs, has_clash, has_cycle, received_s }
     }
 
+    /// The log records that were written in a span, in order of time.
     pub fn logs_in(&self, node: usize) -> &[&'a Record] {
         let span = self.nodes[node].record;
         let place = (span.trace_id, Some(span.span_id));
@@ -70,38 +93,41 @@ impl<'a> Tree<'a> {
     }
 }
 
-/// Sorted by id. Of copies that differ, the last version's is kept, so that all spans of a trace that
-/// was sent under two versions come from the same one.
-fn distinct(records: &[Record], logs: bool) -> (Vec<&Record>, bool) {
+/// Sorts by id, keeps one copy of each record, and returns whether any copies differed.
+///
+/// Of copies that differ, the one whose version sorts last is kept. So if a trace was sent under two versions, all
+/// its spans come from the same one.
+fn drop_repeats(records: &mut Vec<&Record>) -> bool {
     fn rank(record: &Record) -> impl Ord {
         let Record { facts, content_dropped, end_ns, digest, start_ns, parent_id, .. } = record;
         (&facts.labels.version, !content_dropped, end_ns, digest, start_ns, parent_id)
     }
-    let mut found = Vec::with_capacity(if logs { 0 } else { records.len() });
-    found.extend(records.iter().filter(|record| record.is_log == logs));
-    found.sort_unstable_by_key(|record| (record.span_id, record.trace_id));
+    records.sort_unstable_by_key(|record| (record.span_id, record.trace_id));
     let mut has_clash = false;
-    found.dedup_by(|copy, kept| {
+    records.dedup_by(|copy, kept| {
         let is_copy = (copy.span_id, copy.trace_id) == (kept.span_id, kept.trace_id);
         if is_copy {
             has_clash |= copy.facts.labels.version != kept.facts.labels.version
-                || copy.digest != kept.digest && copy.content_dropped == kept.content_dropped;
+                || (copy.digest != kept.digest && copy.content_dropped == kept.content_dropped);
             if rank(copy) > rank(kept) {
                 *kept = *copy;
             }
         }
         is_copy
     });
-    (found, has_clash)
+    has_clash
 }
 
-/// Each span's parent by position, with every cycle cut open, and whether there was one of several spans.
+/// Each span's parent by position, with every cycle cut open, and whether a cycle had more than one span.
+/// `spans` are sorted by id.
 fn parents(spans: &[&Record]) -> (Vec<Option<usize>>, bool) {
     let parent = |span: &&Record| {
         let id = (span.parent_id?, span.trace_id);
         spans.binary_search_by_key(&id, |other| (other.span_id, other.trace_id)).ok()
     };
     let mut parents: Vec<_> = spans.iter().map(parent).collect();
+    // Walks upwards from each span, and marks the way. A walk that meets its own mark has gone round a cycle;
+    // one that meets an earlier walk's mark can stop.
     let mut reached_from = vec![usize::MAX; spans.len()];
     let mut has_cycle = false;
     for first in 0..spans.len() {
@@ -119,35 +145,61 @@ fn parents(spans: &[&Record]) -> (Vec<Option<usize>>, bool) {
     (parents, has_cycle)
 }
 
-fn in_preorder<'a>(spans: &[&'a Record], parents: &[Option<usize>]) -> Vec<Node<'a>> {
-    let mut by_parent: Vec<usize> = (0..spans.len()).collect();
-    by_parent.sort_unstable_by_key(|&span| (parents[span], spans[span].start_ns, spans[span].end_ns, span));
-    let children = |of: Option<usize>| {
-        let rest = &by_parent[by_parent.partition_point(|&span| parents[span] < of)..];
-        &rest[..rest.iter().take_while(|&&span| parents[span] == of).count()]
-    };
-    let mut nodes: Vec<Node> = Vec::with_capacity(spans.len());
-    let mut waiting = Vec::with_capacity(spans.len());
-    waiting.extend(children(None).iter().rev().map(|&span| (span, None)));
+/// Each span before its children, and siblings in order of their start.
+fn in_preorder<'a>(spans: &[&'a Record], parents: &[Option<usize>]) -> Vec<SpanNode<'a>> {
+    #[derive(Clone, Copy, Default)]
+    struct Relatives {
+        first_child: Option<usize>,
+        next_sibling: Option<usize>,
+    }
+    let mut by_time: Vec<_> =
+        spans.iter().enumerate().map(|(at, span)| (span.start_ns, span.end_ns, at)).collect();
+    by_time.sort_unstable();
+
+    // The latest span goes first, and each is put in front of its siblings, so that they end up in order.
+    let mut relatives = vec![Relatives::default(); spans.len()];
+    let mut first_root = None;
+    for &(_, _, span) in by_time.iter().rev() {
+        relatives[span].next_sibling = match parents[span] {
+            Some(parent) => relatives[parent].first_child.replace(span),
+            None => first_root.replace(span),
+        };
+    }
+
+    let mut nodes: Vec<SpanNode> = Vec::with_capacity(spans.len());
+    // Spans to visit, each with its parent's position in `nodes`.
+    let mut waiting = Vec::new();
+    if let Some(root) = first_root {
+        waiting.push((root, None));
+    }
     while let Some((span, parent)) = waiting.pop() {
-        waiting.extend(children(Some(span)).iter().rev().map(|&child| (child, Some(nodes.len()))));
+        if let Some(sibling) = relatives[span].next_sibling {
+            waiting.push((sibling, parent));
+        }
+        if let Some(child) = relatives[span].first_child {
+            waiting.push((child, Some(nodes.len())));
+        }
         nodes.push(node_under(spans[span], parent, &nodes));
     }
     nodes
 }
 
-fn node_under<'a>(record: &'a Record, parent: Option<usize>, nodes: &[Node<'a>]) -> Node<'a> {
+fn node_under<'a>(record: &'a Record, parent: Option<usize>, nodes: &[SpanNode<'a>]) -> SpanNode<'a> {
     let named = record.facts.labels.agent.as_ref();
     let Some(above) = parent.map(|parent| &nodes[parent]) else {
-        return Node { record, parent, within: None, scope: None, host: None, agent: named };
+        return SpanNode { record, parent, within: None, dialogue: None, outer_tool: None, agent: named };
     };
     let role = above.role();
-    Node {
+    SpanNode {
         record,
         parent,
         within: if role == Role::Agent || role.is_step() { parent } else { above.within },
-        scope: if matches!(role, Role::Agent | Role::Tool | Role::Retrieval) { parent } else { above.scope },
-        host: if matches!(role, Role::Tool | Role::Retrieval) { parent } else { above.host },
+        dialogue: if matches!(role, Role::Agent | Role::Tool | Role::Retrieval) {
+            parent
+        } else {
+            above.dialogue
+        },
+        outer_tool: if matches!(role, Role::Tool | Role::Retrieval) { parent } else { above.outer_tool },
         agent: named.or(above.agent),
     }
 }

@@ -3,8 +3,10 @@
 use std::collections::BTreeSet;
 
 use crate::classify::FailureCause;
+use crate::detect::detector::{Check, Detector};
+use crate::detect::hit::Detection;
+use crate::detect::kind::{Class, RequiredData};
 use crate::detect::scan::{IndexedStep, RunScan};
-use crate::detect::{Check, Class, Detection, Detector, RequiredData};
 
 pub const DETECTOR: Detector = Detector {
     name: "access-denied-retry",
@@ -28,7 +30,9 @@ fn check(scan: &RunScan) -> Option<Vec<Detection>> {
 fn check_tool(scan: &RunScan, calls: &[IndexedStep]) -> Option<Detection> {
     let is_refused = |call: &IndexedStep| call.cause() == Some(FailureCause::Denied);
     let first = *calls.iter().find(|call| is_refused(call))?;
-    let (mut refused, mut retries) = (BTreeSet::new(), Vec::new());
+    // The arguments that were refused in earlier turns.
+    let mut refused = BTreeSet::new();
+    let mut retries = Vec::new();
     for turn in calls.chunk_by(|a, b| a.turn == b.turn) {
         let is_retry = |call: &&IndexedStep| {
             call.turn > first.turn
@@ -37,7 +41,12 @@ fn check_tool(scan: &RunScan, calls: &[IndexedStep]) -> Option<Detection> {
         retries.extend(turn.iter().filter(is_retry));
         refused.extend(turn.iter().filter(|call| is_refused(call)).filter_map(|call| call.arguments));
     }
-    (!retries.is_empty()).then(|| scan.detection(first.label(), &[&[first], &retries[..]].concat(), &retries))
+    if retries.is_empty() {
+        return None;
+    }
+    let mut shown = vec![first];
+    shown.extend(&retries);
+    Some(scan.detection(first.label(), &shown, &retries))
 }
 
 #[cfg(test)]

@@ -1,11 +1,22 @@
 //! The same call with the same result, turn after turn.
+//!
+//! Repeating a call is fine if the agent learned something in between. So calls are counted in streaks, and all
+//! streaks end at a turn that brings a result which the run has not seen before:
+//!
+//! ```text
+//! get(1) open;  get(1) open;  get(1) open                        a loop
+//! test() red;  edit(a) ok;  test() red;  edit(b) ok;  …          none: each edit ends the streak
+//! get(1) queued;  get(1) queued;  get(1) queued;  get(1) done    none: it was polling, since the answer changed
+//! ```
 
 use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
 
+use crate::detect::detector::{Check, Detector};
+use crate::detect::hit::Detection;
+use crate::detect::kind::{Class, RequiredData};
 use crate::detect::scan::{IndexedStep, RunScan, if_eligible};
-use crate::detect::{Check, Class, Detection, Detector, RequiredData};
 use crate::dialect::Digest;
 
 pub const DETECTOR: Detector = Detector {
@@ -23,23 +34,39 @@ pub const DETECTOR: Detector = Detector {
     check: Check::Run(check),
 };
 
-/// The tool, its arguments, and its result or else its error.
-type Signature<'a> = (&'a str, Digest, Result<Digest, &'a str>);
+/// What makes two calls the same.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct CallSignature<'a> {
+    tool: &'a str,
+    arguments: Digest,
+    /// The result's digest, or the error's template.
+    result: Result<Digest, &'a str>,
+}
 
 fn check(scan: &RunScan) -> Option<Vec<Detection>> {
     let min_turns = scan.thresholds.call_loop.min_turns;
-    let may_loop = scan.tools().any(|calls| calls.len() >= min_turns);
+    let may_loop = scan.tools().any(|calls| repeats_arguments(calls, min_turns));
     let found = if may_loop { loops(scan, min_turns) } else { Vec::new() };
     if_eligible(scan.shows_calls() && scan.calls.iter().all(|call| signature(call).is_some()), found)
+}
+
+/// Whether so many of one tool's calls have the same arguments. This quick test clears most runs.
+fn repeats_arguments(calls: &[IndexedStep], times: usize) -> bool {
+    if calls.len() < times {
+        return false;
+    }
+    let mut arguments: Vec<Digest> = calls.iter().filter_map(|call| call.arguments).collect();
+    arguments.sort_unstable();
+    arguments.chunk_by(|a, b| a == b).any(|same| same.len() >= times)
 }
 
 fn loops(scan: &RunScan, min_turns: usize) -> Vec<Detection> {
     let mut tools = BTreeMap::<&str, (Vec<IndexedStep>, Vec<IndexedStep>)>::new();
     let mut calls = scan.calls.clone();
     calls.sort_unstable_by_key(|call| (call.turn, call.at));
-    for ((tool, ..), repeats) in streaks(&calls) {
+    for (signature, repeats) in streaks(&calls) {
         if repeats.chunk_by(|a, b| a.turn == b.turn).count() >= min_turns {
-            let (shown, wasted) = tools.entry(tool).or_default();
+            let (shown, wasted) = tools.entry(signature.tool).or_default();
             wasted.extend(&repeats[1..]);
             shown.extend(repeats);
         }
@@ -48,39 +75,50 @@ fn loops(scan: &RunScan, min_turns: usize) -> Vec<Detection> {
 }
 
 /// Groups equal calls, and starts afresh in each turn that may have taught the agent something.
-fn streaks<'a>(calls: &'a [IndexedStep<'a>]) -> Vec<(Signature<'a>, Vec<IndexedStep<'a>>)> {
-    let (mut seen, mut open, mut ended) =
-        (HashSet::default(), HashMap::<Signature, Vec<IndexedStep>>::default(), Vec::new());
+fn streaks<'a>(calls: &'a [IndexedStep<'a>]) -> Vec<(CallSignature<'a>, Vec<IndexedStep<'a>>)> {
+    let mut seen = HashSet::default();
+    let mut open = HashMap::<CallSignature, Vec<IndexedStep>>::default();
+    let mut ended = Vec::new();
     for turn in calls.chunk_by(|a, b| a.turn == b.turn) {
-        let is_news =
-            |call: &&'a IndexedStep| !call.gave_nothing() && signature(call).is_none_or(|it| seen.insert(it));
-        let news: Vec<&IndexedStep> = turn.iter().filter(is_news).collect();
-        if !news.is_empty() {
-            // Asking again until the answer changed was polling.
-            let answered: HashSet<_> = news
-                .into_iter()
-                .filter_map(signature)
-                .map(|(tool, arguments, _)| (tool, arguments))
-                .collect();
-            open.retain(|(tool, arguments, result), _| {
-                result.is_err() || !answered.contains(&(tool, *arguments))
-            });
-            ended.extend(std::mem::take(&mut open));
+        let mut has_news = false;
+        let mut newly_answered = HashSet::default();
+        for call in turn.iter().filter(|call| !call.gave_nothing()) {
+            match signature(call) {
+                // A result that the trace hides may have been new.
+                None => has_news = true,
+                Some(signature) => {
+                    if seen.insert(signature) {
+                        has_news = true;
+                        newly_answered.insert((signature.tool, signature.arguments));
+                    }
+                }
+            }
         }
-        for (signature, call) in turn.iter().filter_map(|call| Some((signature(call)?, *call))) {
-            open.entry(signature).or_default().push(call);
+        if has_news {
+            for (signature, repeats) in std::mem::take(&mut open) {
+                let was_polling = signature.result.is_ok()
+                    && newly_answered.contains(&(signature.tool, signature.arguments));
+                if !was_polling {
+                    ended.push((signature, repeats));
+                }
+            }
+        }
+        for call in turn {
+            if let Some(signature) = signature(call) {
+                open.entry(signature).or_default().push(*call);
+            }
         }
     }
     ended.extend(open);
     ended
 }
 
-fn signature<'a>(call: &'a IndexedStep) -> Option<Signature<'a>> {
+fn signature<'a>(call: &'a IndexedStep) -> Option<CallSignature<'a>> {
     let result = match &call.outcome.failure {
         Some(failure) => Err(failure.template.as_str()),
         None => Ok(call.result?),
     };
-    Some((call.label(), call.arguments?, result))
+    Some(CallSignature { tool: call.label(), arguments: call.arguments?, result })
 }
 
 #[cfg(test)]

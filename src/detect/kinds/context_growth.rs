@@ -1,7 +1,10 @@
 //! A model input far larger than the agent usually needs.
 
 use crate::config::Thresholds;
-use crate::detect::{Check, Class, Detection, Detector, Norms, RequiredData, Waste};
+use crate::detect::detector::{Check, Detector};
+use crate::detect::hit::{Detection, Waste};
+use crate::detect::kind::{Class, RequiredData};
+use crate::detect::norms::Norms;
 use crate::run::Totals;
 
 pub const DETECTOR: Detector = Detector {
@@ -18,12 +21,16 @@ pub const DETECTOR: Detector = Detector {
 };
 
 fn check(totals: &Totals, norms: &Norms, thresholds: &Thresholds) -> Option<Vec<Detection>> {
-    let (peak, usual, limits) =
-        (totals.peak_input_tokens?, norms.peak_input_tokens?, &thresholds.context_growth);
+    let peak = totals.peak_input_tokens?;
+    let usual = norms.peak_input_tokens?;
+    let limits = &thresholds.context_growth;
     let extra = peak.saturating_sub(usual);
     let grew = peak as f64 > usual as f64 * limits.factor && extra >= limits.min_extra_tokens;
+    if !grew {
+        return Some(Vec::new());
+    }
     let waste = Waste { tokens: Some(extra), ..Waste::default() };
-    Some(Vec::from_iter(grew.then(|| Detection { subject: None, steps: Vec::new(), waste })))
+    Some(vec![Detection { subject: None, steps: Vec::new(), waste }])
 }
 
 #[cfg(test)]

@@ -1,7 +1,9 @@
 //! A run whose last look at the world gave nothing.
 
-use crate::detect::scan::{IndexedStep, RunScan};
-use crate::detect::{Check, Class, Detection, Detector, RequiredData};
+use crate::detect::detector::{Check, Detector};
+use crate::detect::hit::Detection;
+use crate::detect::kind::{Class, RequiredData};
+use crate::detect::scan::{IndexedStep, RunScan, if_eligible};
 
 pub const DETECTOR: Detector = Detector {
     name: "dead-end",
@@ -26,7 +28,8 @@ fn check(scan: &RunScan) -> Option<Vec<Detection>> {
     if last().all(IndexedStep::gave_nothing) {
         return Some(scan.by_subject(last().map(|call| (call.label().into(), *call))));
     }
-    last().any(|call| call.is_known() && !call.gave_nothing()).then(Vec::new)
+    let found_something = last().any(|call| call.is_known() && !call.gave_nothing());
+    if_eligible(found_something, Vec::new())
 }
 
 #[cfg(test)]

@@ -2,8 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use crate::detect::scan::{IndexedStep, RunScan};
-use crate::detect::{Check, Class, Detection, Detector, RequiredData};
+use crate::detect::detector::{Check, Detector};
+use crate::detect::hit::Detection;
+use crate::detect::kind::{Class, RequiredData};
+use crate::detect::scan::{IndexedStep, RunScan, if_eligible};
 use crate::run::StepKind;
 use crate::text::Name;
 
@@ -25,9 +27,11 @@ fn check(scan: &RunScan) -> Option<Vec<Detection>> {
     if agents.is_empty() && scan.run.steps.iter().all(|step| step.agent.is_none()) {
         // Without names, only a run with too few handoffs is known to be free of loops.
         let too_few = scan.steps(StepKind::Control).count() < scan.thresholds.handoff_loop.min_handoffs;
-        return (scan.shows_calls() && too_few).then(Vec::new);
+        return if_eligible(scan.shows_calls() && too_few, Vec::new());
     }
-    let (mut pairs, mut handoffs) = (BTreeSet::new(), 0);
+    let mut pairs = BTreeSet::new();
+    // The handoffs in a row between the same two agents: `a b a b` ends with 3.
+    let mut handoffs = 0;
     for at in 1..agents.len() {
         handoffs = if at >= 2 && agents[at] == agents[at - 2] { handoffs + 1 } else { 1 };
         let (from, to) = (&agents[at - 1], &agents[at]);
@@ -57,7 +61,9 @@ mod tests {
 
     fn seen_with(agents: &str) -> String {
         let mut run = run("pass() ok; pass() ok; pass() ok");
-        run.steps.iter_mut().skip(1).step_by(2).for_each(|step| step.kind = StepKind::Control);
+        for step in run.steps.iter_mut().filter(|step| step.kind == StepKind::Tool) {
+            step.kind = StepKind::Control;
+        }
         run.agents = agents.split_whitespace().map(Into::into).collect();
         seen(KIND, &run)
     }

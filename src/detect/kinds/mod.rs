@@ -18,7 +18,7 @@ mod tool_timeout;
 mod truncated_output;
 mod unrecovered_error;
 
-use super::Detector;
+use crate::detect::detector::Detector;
 
 pub const BUILT_IN: &[Detector] = &[
     repeated_empty_retrieval::DETECTOR,

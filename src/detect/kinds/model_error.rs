@@ -1,7 +1,9 @@
 //! Model calls that fail, grouped by their message.
 
-use crate::detect::scan::RunScan;
-use crate::detect::{Check, Class, Detection, Detector, RequiredData};
+use crate::detect::detector::{Check, Detector};
+use crate::detect::hit::Detection;
+use crate::detect::kind::{Class, RequiredData};
+use crate::detect::scan::{RunScan, if_eligible};
 use crate::run::StepKind;
 
 pub const DETECTOR: Detector = Detector {
@@ -19,8 +21,9 @@ pub const DETECTOR: Detector = Detector {
 };
 
 fn check(scan: &RunScan) -> Option<Vec<Detection>> {
-    scan.steps(StepKind::Model).next()?;
-    Some(scan.by_subject(scan.steps(StepKind::Model).filter_map(|call| Some((call.fault()?, call)))))
+    let shows_models = scan.steps(StepKind::Model).next().is_some();
+    let errors = scan.steps(StepKind::Model).filter_map(|call| Some((call.fault()?, call)));
+    if_eligible(shows_models, scan.by_subject(errors))
 }
 
 #[cfg(test)]

@@ -1,8 +1,11 @@
 //! An answer without a tool call, from an agent that nearly always makes one.
 
 use crate::config::Thresholds;
+use crate::detect::detector::{Check, Detector};
+use crate::detect::hit::Detection;
+use crate::detect::kind::{Class, RequiredData};
+use crate::detect::norms::{NormInputs, Norms};
 use crate::detect::scan::whole_run;
-use crate::detect::{Check, Class, Detection, Detector, NormInputs, Norms, RequiredData};
 use crate::run::Totals;
 
 pub const DETECTOR: Detector = Detector {
@@ -19,9 +22,10 @@ pub const DETECTOR: Detector = Detector {
 };
 
 fn check(totals: &Totals, norms: &Norms, thresholds: &Thresholds) -> Option<Vec<Detection>> {
-    let (used_tools, share) = (NormInputs::of(totals)?.used_tools?, norms.tool_share?);
+    let used_tools = NormInputs::of(totals)?.used_tools?;
+    let share = norms.tool_share?;
     let is_odd = !used_tools && share >= thresholds.no_tool_use.min_share;
-    Some(Vec::from_iter(is_odd.then(|| whole_run(None, totals))))
+    if is_odd { Some(vec![whole_run(None, totals)]) } else { Some(Vec::new()) }
 }
 
 #[cfg(test)]

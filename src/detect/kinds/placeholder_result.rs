@@ -1,7 +1,9 @@
 //! One sentence standing in for the results of different tools.
 
+use crate::detect::detector::{Check, Detector};
+use crate::detect::hit::Detection;
+use crate::detect::kind::{Class, RequiredData};
 use crate::detect::scan::{IndexedStep, RunScan, if_eligible};
-use crate::detect::{Check, Class, Detection, Detector, RequiredData};
 
 pub const DETECTOR: Detector = Detector {
     name: "placeholder-result",

@@ -1,8 +1,10 @@
 //! Searching again and again after finding nothing.
 
 use crate::classify::ResultShape;
+use crate::detect::detector::{Check, Detector};
+use crate::detect::hit::Detection;
+use crate::detect::kind::{Class, RequiredData};
 use crate::detect::scan::{IndexedStep, RunScan, if_eligible};
-use crate::detect::{Check, Class, Detection, Detector, RequiredData};
 
 pub const DETECTOR: Detector = Detector {
     name: "repeated-empty-retrieval",
@@ -35,7 +37,9 @@ fn check_tool(scan: &RunScan, calls: &[IndexedStep]) -> Option<Detection> {
         return None;
     }
     let turns: Vec<&[IndexedStep]> = calls.chunk_by(|a, b| a.turn == b.turn).collect();
-    let (mut shown, mut wasted) = (Vec::new(), Vec::new());
+    let mut shown = Vec::new();
+    let mut wasted = Vec::new();
+    // A streak ends at any turn in which the tool gave something.
     for streak in turns.split(|turn| !turn.iter().all(IndexedStep::gave_nothing)) {
         let empty: Vec<IndexedStep> = streak.concat().into_iter().filter(IndexedStep::is_empty).collect();
         if empty.chunk_by(|a, b| a.turn == b.turn).count() >= min_turns {

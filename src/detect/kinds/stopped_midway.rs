@@ -1,8 +1,10 @@
 //! A run that ends on a step that was announced and never taken.
 
 use crate::classify::Closing;
+use crate::detect::detector::{Check, Detector};
+use crate::detect::hit::Detection;
+use crate::detect::kind::{Class, RequiredData};
 use crate::detect::scan::RunScan;
-use crate::detect::{Check, Class, Detection, Detector, RequiredData};
 use crate::run::StepKind;
 
 pub const DETECTOR: Detector = Detector {
@@ -21,10 +23,10 @@ pub const DETECTOR: Detector = Detector {
 };
 
 fn check(scan: &RunScan) -> Option<Vec<Detection>> {
-    let mut found = scan.closes_as(Closing::Unfinished)?;
+    let found = scan.closes_as(Closing::Unfinished)?;
     // A call that follows the reply is the step that it announced.
-    found.retain(|_| scan.run.steps.last().is_some_and(|step| step.kind == StepKind::Model));
-    Some(found)
+    let ends_with_reply = scan.run.steps.last().is_some_and(|step| step.kind == StepKind::Model);
+    if ends_with_reply { Some(found) } else { Some(Vec::new()) }
 }
 
 #[cfg(test)]

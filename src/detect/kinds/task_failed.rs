@@ -1,7 +1,9 @@
 //! A run that its own check marked as failed.
 
+use crate::detect::detector::{Check, Detector};
+use crate::detect::hit::Detection;
+use crate::detect::kind::{Class, RequiredData};
 use crate::detect::scan::{RunScan, whole_run};
-use crate::detect::{Check, Class, Detection, Detector, RequiredData};
 
 pub const DETECTOR: Detector = Detector {
     name: "task-failed",
@@ -18,7 +20,7 @@ pub const DETECTOR: Detector = Detector {
 
 fn check(scan: &RunScan) -> Option<Vec<Detection>> {
     let totals = &scan.run.totals;
-    Some(Vec::from_iter((!totals.passed?).then(|| whole_run(None, totals))))
+    if totals.passed? { Some(Vec::new()) } else { Some(vec![whole_run(None, totals)]) }
 }
 
 #[cfg(test)]

@@ -1,8 +1,10 @@
 //! Tool calls that fail, grouped by their message.
 
 use crate::classify::FailureCause;
+use crate::detect::detector::{Check, Detector};
+use crate::detect::hit::Detection;
+use crate::detect::kind::{Class, RequiredData};
 use crate::detect::scan::RunScan;
-use crate::detect::{Check, Class, Detection, Detector, RequiredData};
 
 pub const DETECTOR: Detector = Detector {
     name: "tool-error",

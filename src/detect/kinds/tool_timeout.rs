@@ -1,8 +1,10 @@
 //! Tool calls that run out of time.
 
 use crate::classify::FailureCause;
+use crate::detect::detector::{Check, Detector};
+use crate::detect::hit::Detection;
+use crate::detect::kind::{Class, RequiredData};
 use crate::detect::scan::RunScan;
-use crate::detect::{Check, Class, Detection, Detector, RequiredData};
 
 pub const DETECTOR: Detector = Detector {
     name: "tool-timeout",

@@ -1,7 +1,9 @@
 //! Replies that a token limit cut short.
 
-use crate::detect::scan::RunScan;
-use crate::detect::{Check, Class, Detection, Detector, RequiredData};
+use crate::detect::detector::{Check, Detector};
+use crate::detect::hit::Detection;
+use crate::detect::kind::{Class, RequiredData};
+use crate::detect::scan::{RunScan, if_eligible};
 use crate::run::StepKind;
 
 pub const DETECTOR: Detector = Detector {
@@ -19,9 +21,9 @@ pub const DETECTOR: Detector = Detector {
 };
 
 fn check(scan: &RunScan) -> Option<Vec<Detection>> {
-    scan.steps(StepKind::Model).find(|call| call.truncated.is_some())?;
+    let shows_finish = scan.steps(StepKind::Model).any(|call| call.truncated.is_some());
     let cut = scan.steps(StepKind::Model).filter(|call| call.truncated == Some(true));
-    Some(scan.by_subject(cut.map(|call| (call.label().into(), call))))
+    if_eligible(shows_finish, scan.by_subject(cut.map(|call| (call.label().into(), call))))
 }
 
 #[cfg(test)]

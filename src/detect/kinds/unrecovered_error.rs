@@ -1,7 +1,9 @@
 //! A tool that failed and never worked again in the run.
 
+use crate::detect::detector::{Check, Detector};
+use crate::detect::hit::Detection;
+use crate::detect::kind::{Class, RequiredData};
 use crate::detect::scan::{IndexedStep, RunScan};
-use crate::detect::{Check, Class, Detection, Detector, RequiredData};
 
 pub const DETECTOR: Detector = Detector {
     name: "unrecovered-error",

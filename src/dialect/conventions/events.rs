@@ -1,17 +1,19 @@
 //! GenAI content outside attributes: the same events may come on the span or as log records.
 
-use super::genai::{self, fill};
-use crate::dialect::attributes::Attributes;
-use crate::dialect::fields::{SpanFields, SpanView};
+use super::genai;
+use crate::dialect::attributes::AttributeLookup;
+use crate::dialect::fields::{SpanFields, SpanView, fill};
+use crate::dialect::finish::FinishReason;
+use crate::dialect::labels::Role;
 use crate::dialect::messages::{self, MessagePart, Speaker};
-use crate::dialect::{Convention, FinishReason, Role};
+use crate::dialect::origin::Convention;
 use crate::json::Json;
 use crate::otlp::{KeyValue, LogRecord};
 
 const CHOICE: &str = "gen_ai.choice";
 const DETAILS: &str = "gen_ai.client.inference.operation.details";
 
-pub fn name_of<'a>(log: &'a LogRecord, attributes: &Attributes<'a>) -> &'a str {
+pub fn name_of<'a>(log: &'a LogRecord, attributes: &AttributeLookup<'a>) -> &'a str {
     if log.event_name.is_empty() {
         attributes.text("event.name").unwrap_or_default()
     } else {
@@ -20,7 +22,7 @@ pub fn name_of<'a>(log: &'a LogRecord, attributes: &Attributes<'a>) -> &'a str {
 }
 
 /// The part of a model call that one log record holds.
-pub fn read_log<'a>(log: &'a LogRecord, attributes: &Attributes<'a>) -> Option<SpanFields<'a>> {
+pub fn read_log<'a>(log: &'a LogRecord, attributes: &AttributeLookup<'a>) -> Option<SpanFields<'a>> {
     let name = name_of(log, attributes);
     let mut fields = SpanFields::new(Convention::GenAiLegacy, Role::Model);
     if name == DETAILS {
@@ -41,7 +43,8 @@ pub fn read_log<'a>(log: &'a LogRecord, attributes: &Attributes<'a>) -> Option<S
 }
 
 pub fn complete_messages<'a>(view: &SpanView<'a>, fields: &mut SpanFields<'a>) {
-    let (mut given, mut choice) = (Vec::new(), None);
+    let mut given = Vec::new();
+    let mut choice = None;
     let mut add = |name: &str, body: Json<'a>| match speaker_of(name) {
         Some(role) => given.push(message(role, body)),
         None if name == CHOICE && choice.is_none() => choice = Some(body),
@@ -49,7 +52,7 @@ pub fn complete_messages<'a>(view: &SpanView<'a>, fields: &mut SpanFields<'a>) {
     };
     for event in &view.span.events {
         if matches!(event.name.as_str(), DETAILS | "gen_ai.content.prompt" | "gen_ai.content.completion") {
-            genai::complete_messages(&Attributes::new(&event.attributes), fields);
+            genai::complete_messages(&AttributeLookup::new(&event.attributes), fields);
         } else if event.name.starts_with("gen_ai.") {
             add(&event.name, body_of(&event.attributes));
         }
@@ -68,15 +71,17 @@ pub fn complete_messages<'a>(view: &SpanView<'a>, fields: &mut SpanFields<'a>) {
 /// Strands tells a tool call as a little dialogue, in either generation of events.
 pub fn complete_tool_call<'a>(view: &SpanView<'a>, fields: &mut SpanFields<'a>) {
     fill(&mut fields.input, || view.event("gen_ai.tool.message")?.json(&["content"]));
-    if let Some(result) = view.event(CHOICE).and_then(|choice| choice.json(&["message"])) {
-        fields.in_blocks |= fields.output.is_none();
-        fields.output.get_or_insert(result);
+    if fields.output.is_none()
+        && let Some(result) = view.event(CHOICE).and_then(|choice| choice.json(&["message"]))
+    {
+        fields.in_blocks = true;
+        fields.output = Some(result);
     }
     for event in view.span.events.iter().filter(|event| event.name == DETAILS) {
-        let attributes = Attributes::new(&event.attributes);
-        let told = ["gen_ai.input.messages", "gen_ai.output.messages"].map(|key| attributes.json(&[key]));
-        for messages in told.into_iter().flatten().map(Json::decoded) {
-            for part in messages::parts(&messages, Speaker::Model) {
+        let attributes = AttributeLookup::new(&event.attributes);
+        for key in ["gen_ai.input.messages", "gen_ai.output.messages"] {
+            let Some(messages) = attributes.json(&[key]).map(Json::decoded) else { continue };
+            for part in messages::parts(Some(&messages), Speaker::Model) {
                 match part {
                     MessagePart::Request(call) => {
                         fill(&mut fields.input, || call.content.map(Json::to_static))
@@ -104,16 +109,17 @@ fn message<'a>(role: &'static str, body: Json<'a>) -> Json<'a> {
 
 /// A span event has no body: its fields are attributes, or one attribute holds them all.
 fn body_of(attributes: &[KeyValue]) -> Json<'_> {
-    if let Some(body) = Attributes::new(attributes).json(&["gen_ai.event.content"]) {
+    if let Some(body) = AttributeLookup::new(attributes).json(&["gen_ai.event.content"]) {
         return body.decoded();
     }
-    let Json::Map(fields) = Json::of_pairs(attributes) else { return Json::Null };
-    let is_structured = |key: &str, value: &Json| {
-        value.as_str().is_some_and(|text| text.starts_with("[{") || key == "message" && text.starts_with('{'))
-    };
-    let field = |(key, value): (std::borrow::Cow<'_, str>, _)| {
-        let value = if is_structured(&key, &value) { Json::decoded(value) } else { value };
-        (key.into_owned().into(), value)
-    };
-    Json::Map(fields.into_iter().map(field).collect())
+    let mut body = Json::of_pairs(attributes);
+    if let Json::Map(fields) = &mut body {
+        for (key, value) in fields {
+            let text = value.as_str().unwrap_or_default();
+            if text.starts_with("[{") || (key == "message" && text.starts_with('{')) {
+                *value = std::mem::take(value).decoded();
+            }
+        }
+    }
+    body
 }

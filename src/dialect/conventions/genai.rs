@@ -1,10 +1,11 @@
-//! OpenTelemetry's GenAI conventions. Other conventions borrow from them, so they also fill any gaps.
+//! OpenTelemetry's GenAI conventions.
 
-use super::events;
-use crate::dialect::attributes::{Attributes, letters_of};
-use crate::dialect::fields::{SpanFields, SpanView};
-use crate::dialect::usage::{ReportedUsage, counts_thinking_as_output};
-use crate::dialect::{Control, Convention, FinishReason, Framework, Nesting, Role};
+use crate::dialect::attributes::{AttributeLookup, letters_of};
+use crate::dialect::fields::{SpanFields, SpanView, fill};
+use crate::dialect::finish::FinishReason;
+use crate::dialect::labels::Role;
+use crate::dialect::origin::{Convention, Framework};
+use crate::dialect::usage::ReportedUsage;
 
 pub fn read<'a>(view: &SpanView<'a>) -> Option<SpanFields<'a>> {
     let attributes = &view.attributes;
@@ -37,7 +38,8 @@ pub fn role(view: &SpanView) -> Option<Role> {
 }
 
 const MODEL: &[&str] = &["gen_ai.request.model", "gen_ai.response.model"];
-/// A call that failed has no usage, and is known by these alone.
+/// The operations that are model calls. An unknown operation is one only if it reports output tokens, which a
+/// failed call does not.
 const MODEL_OPERATIONS: &[&str] = &[
     "anthropicmessages",
     "chat",
@@ -65,67 +67,12 @@ fn role_without_operation(view: &SpanView) -> Option<Role> {
     }
 }
 
-fn is_mcp_call(view: &SpanView) -> bool {
+pub fn is_mcp_call(view: &SpanView) -> bool {
     view.attributes.text("mcp.method.name") == Some("tools/call")
 }
 
-/// Fills what the span's own convention left open.
-pub fn complete<'a>(view: &SpanView<'a>, fields: &mut SpanFields<'a>) {
-    let attributes = &view.attributes;
-    fill(&mut fields.agent, || attributes.name(&["gen_ai.agent.name"]));
-    fill(&mut fields.conversation_id, || attributes.name(&["gen_ai.conversation.id", "session.id"]));
-    match fields.role {
-        Role::Tool => complete_tool_call(view, fields),
-        Role::Retrieval => {
-            fill(&mut fields.tool, || attributes.name(&["gen_ai.tool.name", "gen_ai.data_source.id"]));
-            fill(&mut fields.tool, || view.span_name());
-            fill(&mut fields.input, || attributes.json(&["gen_ai.retrieval.query.text", ARGUMENTS]));
-            fill(&mut fields.output, || attributes.json(&["gen_ai.retrieval.documents", RESULT]));
-        }
-        Role::Model | Role::Agent | Role::Workflow => {
-            complete_messages(attributes, fields);
-            events::complete_messages(view, fields);
-            note_what_counts_lack(view, &mut fields.usage);
-        }
-        Role::Chain | Role::Runner | Role::Other => {}
-    }
-    if fields.role == Role::Workflow {
-        fill(&mut fields.agent, || attributes.name(&["gen_ai.workflow.name"]));
-    }
-    if fields.role == Role::Agent && view.framework == Framework::PydanticAi {
-        fill(&mut fields.agent, || attributes.name(&["agent_name"]));
-        fill(&mut fields.output, || attributes.json(&["final_result"]));
-    }
-}
-
-const ARGUMENTS: &str = "gen_ai.tool.call.arguments";
-const RESULT: &str = "gen_ai.tool.call.result";
-
-fn complete_tool_call<'a>(view: &SpanView<'a>, fields: &mut SpanFields<'a>) {
-    let attributes = &view.attributes;
-    fill(&mut fields.tool, || attributes.name(&["gen_ai.tool.name"]));
-    fill(&mut fields.tool, || {
-        Some(view.span_name()?.trim_start_matches("execute_tool ").trim_start_matches("tools/call ").into())
-    });
-    fill(&mut fields.nesting, || is_mcp_call(view).then_some(Nesting::Mcp));
-    fill(&mut fields.call_id, || attributes.name(&["gen_ai.tool.call.id"]));
-    // The second names are those of Pydantic AI's older formats.
-    fill(&mut fields.input, || attributes.json(&[ARGUMENTS, "tool_arguments"]));
-    fill(&mut fields.output, || attributes.json(&[RESULT, "tool_response"]));
-    events::complete_tool_call(view, fields);
-    if attributes.text("gen_ai.tool.status") == Some("error") {
-        fields.error.get_or_insert_default();
-    }
-    if view.framework == Framework::Strands {
-        fields.in_blocks = true;
-        fill(&mut fields.control, || {
-            (fields.tool.as_ref()? == "handoff_to_agent").then_some(Control::Handoff)
-        });
-    }
-}
-
 /// These attributes are the same on a span and on the event that holds a call's details.
-pub fn complete_messages<'a>(attributes: &Attributes<'a>, fields: &mut SpanFields<'a>) {
+pub fn complete_messages<'a>(attributes: &AttributeLookup<'a>, fields: &mut SpanFields<'a>) {
     fill(&mut fields.model, || attributes.name(MODEL));
     fill(&mut fields.response_id, || attributes.name(&["gen_ai.response.id"]));
     fill(&mut fields.finish, || FinishReason::of(&attributes.json(&["gen_ai.response.finish_reasons"])?));
@@ -143,7 +90,7 @@ pub fn complete_messages<'a>(attributes: &Attributes<'a>, fields: &mut SpanField
     fields.usage = fields.usage.or(usage(attributes));
 }
 
-fn usage(attributes: &Attributes) -> ReportedUsage {
+fn usage(attributes: &AttributeLookup) -> ReportedUsage {
     ReportedUsage {
         input: attributes.count(&["gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens"]),
         output: attributes.count(&["gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens"]),
@@ -179,21 +126,5 @@ fn usage(attributes: &Attributes) -> ReportedUsage {
             "llm.usage.reasoning_tokens",
         ]),
         ..ReportedUsage::default()
-    }
-}
-
-/// The senders that pass a provider's counts on unchanged, with no total that would show it.
-fn note_what_counts_lack(view: &SpanView, usage: &mut ReportedUsage) {
-    let provider = view.attributes.name(&["gen_ai.provider.name", "gen_ai.system"]).unwrap_or_default();
-    usage.input_lacks_cache |= view.scope == "opentelemetry.instrumentation.bedrock"
-        || view.scope.starts_with("opentelemetry.instrumentation.botocore")
-        || (view.framework == Framework::Spring && provider == "anthropic");
-    usage.output_holds_reasoning |= counts_thinking_as_output(&provider);
-    usage.output_lacks_reasoning |= view.framework == Framework::Microsoft && provider == "gcp.gemini";
-}
-
-pub fn fill<T>(gap: &mut Option<T>, with: impl FnOnce() -> Option<T>) {
-    if gap.is_none() {
-        *gap = with();
     }
 }

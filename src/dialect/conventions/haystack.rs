@@ -3,8 +3,10 @@
 use compact_str::format_compact;
 
 use crate::dialect::fields::{SpanFields, SpanView};
+use crate::dialect::labels::Role;
+use crate::dialect::origin::Convention;
+use crate::dialect::python;
 use crate::dialect::usage::ReportedUsage;
-use crate::dialect::{Convention, Role, python};
 use crate::json::Json;
 
 pub fn read<'a>(view: &SpanView<'a>) -> Option<SpanFields<'a>> {
@@ -30,7 +32,8 @@ pub fn read<'a>(view: &SpanView<'a>) -> Option<SpanFields<'a>> {
         ..SpanFields::new(Convention::Haystack, role)
     };
     if role == Role::Model {
-        (fields.input, fields.output) = (fields.input.map(Json::decoded), fields.output.map(Json::decoded));
+        fields.input = fields.input.map(Json::decoded);
+        fields.output = fields.output.map(Json::decoded);
         fields.tool_schemas = fields.input.as_ref().and_then(|input| input.get("tools")).cloned();
         if let Some(meta) = fields.output.as_ref().and_then(|output| output.find(&["meta", "_meta"])) {
             fields.model = meta.find(&["model"]).and_then(Json::as_name);

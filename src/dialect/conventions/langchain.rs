@@ -1,15 +1,15 @@
 //! The metadata that LangChain and LangGraph attach to each piece of work. Every tracer passes it on
 //! in its own way.
 
-use super::genai::fill;
-use crate::dialect::Role;
-use crate::dialect::fields::SpanFields;
+use crate::dialect::fields::{SpanFields, fill};
+use crate::dialect::labels::Role;
 use crate::json::Json;
 use crate::text::Name;
 
 /// `name` is LangChain's own name for the piece of work.
 pub fn apply(fields: &mut SpanFields, name: &str, metadata: impl Fn(&str) -> Option<Name>) {
-    let (agent, node) = (metadata("lc_agent_name"), metadata("langgraph_node"));
+    let agent = metadata("lc_agent_name");
+    let node = metadata("langgraph_node");
     if matches!(fields.role, Role::Agent | Role::Workflow | Role::Chain) {
         if agent.as_deref() == Some(name) {
             fields.role = Role::Agent;

@@ -3,9 +3,11 @@
 use compact_str::format_compact;
 
 use super::{genai, langchain};
+use crate::dialect::control::Control;
 use crate::dialect::fields::{SpanFields, SpanView};
+use crate::dialect::labels::Role;
+use crate::dialect::origin::Convention;
 use crate::dialect::usage::ReportedUsage;
-use crate::dialect::{Control, Convention, Role};
 use crate::json::Json;
 
 pub fn read<'a>(view: &SpanView<'a>) -> Option<SpanFields<'a>> {

@@ -4,8 +4,10 @@ use compact_str::format_compact;
 
 use super::langchain;
 use crate::dialect::fields::{SpanFields, SpanView};
+use crate::dialect::labels::Role;
+use crate::dialect::origin::Convention;
+use crate::dialect::python;
 use crate::dialect::usage::ReportedUsage;
-use crate::dialect::{Convention, Role, python};
 use crate::json::Json;
 
 pub fn read<'a>(view: &SpanView<'a>) -> Option<SpanFields<'a>> {

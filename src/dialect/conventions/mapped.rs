@@ -2,24 +2,20 @@
 
 use crate::config::Attributes as Mapping;
 use crate::dialect::fields::{SpanFields, SpanView};
+use crate::dialect::labels::Role;
+use crate::dialect::origin::Convention;
 use crate::dialect::usage::ReportedUsage;
-use crate::dialect::{Convention, Role};
 use crate::json::Json;
 
 pub fn apply<'a>(view: &SpanView<'a>, mapping: &Mapping, fields: &mut SpanFields<'a>) {
     let attributes = &view.attributes;
-    let name = |key: &Option<String>| attributes.name(&[key.as_deref()?]);
+    let name = |key: &Option<String>| attributes.mapped_name(key);
     let count = |key: &Option<String>| attributes.count(&[key.as_deref()?]);
     let json = |key: &Option<String>| attributes.json(&[key.as_deref()?]);
 
-    let stated = stated_role(view, mapping);
-    let implied = || {
-        let is_model = name(&mapping.model).is_some() || count(&mapping.input_tokens).is_some();
-        name(&mapping.tool).map(|_| Role::Tool).or(is_model.then_some(Role::Model))
-    };
-    let may_imply = mapping.kinds.is_empty() && matches!(fields.role, Role::Other | Role::Chain);
-    if let Some(role) = stated.or_else(|| may_imply.then(implied)?) {
-        (fields.role, fields.convention) = (role, Convention::Mapped);
+    if let Some(role) = stated_role(view, mapping).or_else(|| implied_role(view, mapping, fields.role)) {
+        fields.role = role;
+        fields.convention = Convention::Mapped;
     }
 
     let is_tool = matches!(fields.role, Role::Tool | Role::Retrieval);
@@ -27,7 +23,8 @@ pub fn apply<'a>(view: &SpanView<'a>, mapping: &Mapping, fields: &mut SpanFields
         if is_tool { (&mapping.arguments, &mapping.result) } else { (&mapping.input, &mapping.output) };
     prefer(&mut fields.input, json(input));
     prefer(&mut fields.output, json(output));
-    let (agent, conversation_id) = (name(&mapping.agent), name(&mapping.conversation_id));
+    let agent = name(&mapping.agent);
+    let conversation_id = name(&mapping.conversation_id);
     fields.mapped.agent = agent.is_some();
     fields.mapped.conversation_id = conversation_id.is_some();
     prefer(&mut fields.agent, agent);
@@ -70,6 +67,22 @@ fn stated_role(view: &SpanView, mapping: &Mapping) -> Option<Role> {
     ]
     .into_iter()
     .find_map(|(patterns, role)| patterns.0.iter().any(fits).then_some(role))
+}
+
+/// Where the settings list no kinds of span, one that no convention knows as a step is known by its mapped keys.
+fn implied_role(view: &SpanView, mapping: &Mapping, by_convention: Role) -> Option<Role> {
+    if !mapping.kinds.is_empty() || !matches!(by_convention, Role::Other | Role::Chain) {
+        return None;
+    }
+    let attributes = &view.attributes;
+    let has_tokens = mapping.input_tokens.as_deref().is_some_and(|key| attributes.count(&[key]).is_some());
+    if attributes.mapped_name(&mapping.tool).is_some() {
+        Some(Role::Tool)
+    } else if attributes.mapped_name(&mapping.model).is_some() || has_tokens {
+        Some(Role::Model)
+    } else {
+        None
+    }
 }
 
 /// The attribute may be a flag, or a message that is blank when all went well.

@@ -9,7 +9,8 @@
 //! ```
 
 use crate::dialect::fields::{SpanFields, SpanView};
-use crate::dialect::{Convention, Role};
+use crate::dialect::labels::Role;
+use crate::dialect::origin::Convention;
 
 pub fn read<'a>(view: &SpanView<'a>) -> Option<SpanFields<'a>> {
     let attributes = &view.attributes;

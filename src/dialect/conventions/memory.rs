@@ -2,7 +2,8 @@
 
 use crate::dialect::attributes::letters_of;
 use crate::dialect::fields::{SpanFields, SpanView};
-use crate::dialect::{Convention, Nesting, Role};
+use crate::dialect::labels::{Nesting, Role};
+use crate::dialect::origin::Convention;
 
 pub fn read<'a>(view: &SpanView<'a>) -> Option<SpanFields<'a>> {
     let attributes = &view.attributes;

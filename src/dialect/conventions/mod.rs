@@ -2,6 +2,7 @@
 
 mod adk;
 pub mod events;
+mod fallback;
 mod genai;
 mod haystack;
 mod langchain;
@@ -15,9 +16,10 @@ mod openllmetry;
 mod spring;
 mod vercel;
 
-use super::fields::{SpanFields, SpanView};
-use super::{Convention, Role};
 use crate::config;
+use crate::dialect::fields::{SpanFields, SpanView};
+use crate::dialect::labels::Role;
+use crate::dialect::origin::Convention;
 
 /// The first that knows a span reads it. Vendors come first, because they also send GenAI attributes,
 /// and not always truthfully: LangSmith calls its retriever `embeddings`.
@@ -44,8 +46,8 @@ pub fn read<'a>(view: &SpanView<'a>, mapping: Option<&config::Attributes>) -> Sp
     if let Some(mapping) = mapping {
         mapped::apply(view, mapping, &mut fields);
     }
-    genai::complete(view, &mut fields);
-    // A convention's total speaks of its own counts, and must not correct the team's.
+    fallback::complete(view, &mut fields);
+    // A convention's total is the sum of its own counts, so it must not be used to correct mapped ones.
     if mapping.is_some_and(|mapping| mapped::gives_tokens(view, mapping)) {
         fields.usage.total = None;
     }
@@ -55,8 +57,8 @@ pub fn read<'a>(view: &SpanView<'a>, mapping: Option<&config::Attributes>) -> Sp
     fields
 }
 
-/// Some instrumentation calls every request to a provider `chat`. One that generated no token, from a
-/// model that only ranks or embeds, is none.
+/// Some instrumentation marks every request to a provider as `chat`. A request is taken for an embedding or a
+/// ranking if it generated no token, and its model or span is named like one.
 fn is_embedding(view: &SpanView, fields: &SpanFields) -> bool {
     if fields.usage.output.is_some_and(|tokens| tokens > 0) {
         return false;

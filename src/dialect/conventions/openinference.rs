@@ -1,9 +1,12 @@
-//! Arize's OpenInference, and the habits of its instrumentation for each framework.
+//! Arize's OpenInference, and the quirks of its instrumentation for each framework.
 
 use super::{haystack, langchain};
+use crate::dialect::control::Control;
 use crate::dialect::fields::{SpanFields, SpanView};
+use crate::dialect::finish::FinishReason;
+use crate::dialect::labels::Role;
+use crate::dialect::origin::{Convention, Framework};
 use crate::dialect::usage::ReportedUsage;
-use crate::dialect::{Control, Convention, FinishReason, Framework, Role};
 use crate::json::Json;
 use crate::text::Name;
 
@@ -35,11 +38,14 @@ pub fn read<'a>(view: &SpanView<'a>) -> Option<SpanFields<'a>> {
         Role::Retrieval => read_retrieval(view, &mut fields),
         _ if view.framework == Framework::LlamaIndex => {
             // Its input and output are printed workflow events, not anybody's words.
-            (fields.agent, fields.input, fields.output) = (current_agent(view), None, None);
+            fields.input = None;
+            fields.output = None;
+            fields.agent = current_agent(view);
         }
         Role::Agent if view.framework == Framework::Haystack => {
             let messages = |printed: Option<Json>| haystack::printed_messages(&printed?.decoded());
-            (fields.input, fields.output) = (messages(fields.input), messages(fields.output));
+            fields.input = messages(fields.input);
+            fields.output = messages(fields.output);
         }
         Role::Agent if fields.agent.is_none() => fields.agent = agent_name(view),
         _ => {}

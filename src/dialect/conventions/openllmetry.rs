@@ -4,7 +4,8 @@ use compact_str::format_compact;
 
 use super::{genai, langchain};
 use crate::dialect::fields::{SpanFields, SpanView};
-use crate::dialect::{Convention, Role};
+use crate::dialect::labels::Role;
+use crate::dialect::origin::Convention;
 
 pub fn read<'a>(view: &SpanView<'a>) -> Option<SpanFields<'a>> {
     let attributes = &view.attributes;
@@ -57,6 +58,12 @@ fn role(view: &SpanView) -> Option<Role> {
         }
         _ => return None,
     };
-    let stated = attributes.has("gen_ai.operation.name").then(|| genai::role(view)).flatten();
-    Some(stated.filter(|role| *role != Role::Chain).unwrap_or(own))
+    // A standard operation, where there is one, says more than OpenLLMetry's own kinds.
+    if attributes.has("gen_ai.operation.name")
+        && let Some(stated) = genai::role(view)
+        && stated != Role::Chain
+    {
+        return Some(stated);
+    }
+    Some(own)
 }

@@ -1,7 +1,8 @@
 //! Spring AI. Its model calls speak GenAI, and its other spans have a kind of their own.
 
 use crate::dialect::fields::{SpanFields, SpanView};
-use crate::dialect::{Convention, Role};
+use crate::dialect::labels::Role;
+use crate::dialect::origin::Convention;
 
 pub fn read<'a>(view: &SpanView<'a>) -> Option<SpanFields<'a>> {
     let attributes = &view.attributes;

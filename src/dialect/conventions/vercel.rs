@@ -1,9 +1,11 @@
 //! The Vercel AI SDK's `ai.*` attributes, up to version 6. Later versions speak GenAI.
 
-use crate::dialect::attributes::Attributes;
+use crate::dialect::attributes::AttributeLookup;
 use crate::dialect::fields::{SpanFields, SpanView};
+use crate::dialect::finish::FinishReason;
+use crate::dialect::labels::Role;
+use crate::dialect::origin::Convention;
 use crate::dialect::usage::ReportedUsage;
-use crate::dialect::{Convention, FinishReason, Role};
 use crate::json::Json;
 
 pub fn read<'a>(view: &SpanView<'a>) -> Option<SpanFields<'a>> {
@@ -44,7 +46,7 @@ pub fn read<'a>(view: &SpanView<'a>) -> Option<SpanFields<'a>> {
     })
 }
 
-fn usage(attributes: &Attributes) -> ReportedUsage {
+fn usage(attributes: &AttributeLookup) -> ReportedUsage {
     let usage = ReportedUsage {
         input: attributes.count(&["ai.usage.inputTokens", "ai.usage.promptTokens"]),
         output: attributes.count(&["ai.usage.outputTokens", "ai.usage.completionTokens"]),

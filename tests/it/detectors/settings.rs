@@ -36,14 +36,14 @@ fn two_hundred_rules_work_in_the_store_and_in_its_export() {
     let rules = (0..200).map(|at| format!("[[rule]]\nname = 'r{at}'\n{}\n", conditions[at % 3]));
     project.write("tracemend.toml", rules.collect::<String>());
 
-    let findings = project.json(&["findings"])["findings"].take();
+    let findings = project.json(&["findings", "--min-runs", "1"])["findings"].take();
     for at in 0..200 {
         let finding = findings.as_array().unwrap().iter().find(|finding| finding["kind"] == format!("r{at}"));
         let counts = finding.map(|finding| (finding["runs"].as_u64(), finding["eligible_runs"].as_u64()));
         assert_eq!(counts, [Some((Some(2), Some(2))), Some((Some(1), Some(2))), None][at % 3], "r{at}");
     }
     project.ok(&["export", "--out", "tables"]);
-    assert_eq!(project.json(&["findings", "--store", "tables"])["findings"], findings);
+    assert_eq!(project.json(&["findings", "--min-runs", "1", "--store", "tables"])["findings"], findings);
 }
 
 #[test]

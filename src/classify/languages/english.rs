@@ -1,0 +1,104 @@
+//! English, in which programs also write most of their errors. `\xE2\x80\x99` is a curly apostrophe.
+
+use crate::classify::vocabulary::Vocabulary;
+
+#[rustfmt::skip]
+pub const VOCABULARY: Vocabulary = Vocabulary {
+    error_start: r#"^(?:
+          (?:tool\s|mcp\s|api\s|http\s|internal\s|unexpected\s)? (?:error|exception|fatal|panic|failed)
+            \s* (?: [:!] | -\s | $ | \(\w+\): | \[\w+\]: | (?:code:?\s)? -?\d+ \s* (?:[:(-]|$) )
+        | error\s (?: occurred | (?:while|when|during|from|in|on|at|[a-z]+ing) \b [^\n:.]{0,80} : )
+        | (?-i: [\w.]*[a-zA-Z](?:Error|Exception) ) \s? (?: [:(] | $ )
+        | traceback\s\(most | an?\s(?:\w+\s)?(?:error|exception)\s(?:has\s)?occurred
+        | \[error\] | <(?:tool_use_)?error>
+        | (?:http(?:/[\d.]+)?|status(?:\scode)?:?) \s [45]\d\d \b
+        | \{\s*['"] (?:
+              error(?:_?message)? ['"]\s*:\s* (?: ['"][^'"] | \{\s*['"] | true )
+            | errors ['"]\s*:\s* \[\s*[{'"]
+            | (?:status|type) ['"]\s*:\s* ['"]error['"]
+            | status_?(?:code)? ['"]\s*:\s* [45]\d\d \b
+            | (?:ok|success) ['"]\s*:\s* false
+            | is_?error ['"]\s*:\s* true )
+        )"#,
+    short_error_start: r"^(?:
+          (?:failed|unable)\sto\s | (?:could\snot|couldn't|cannot)\s(?:connect|open|read|parse|reach)\b
+        | error\s(?:while|when|[a-z]+ing)\s
+        | (?:the\s)?(?:\w+\s){0,2} (?:timed\sout) \b
+        | (?:the\s)?(?:request|call|command|query|tool|tool\scall|operation|execution|connection)\s(?:failed|refused)\b
+        | (?: (?:permission|access)\sdenied | rate\slimit\sexceeded ) (?: \s*(?:[-:;,.!(]|$) | \s(?:for|to|on|by|when|while)\b )
+        | (?: forbidden | unauthori[sz]ed | timeout\s(?:after\s.*|exceeded) | internal\sserver\serror | service\sunavailable )
+            \s* (?:[:.!(]|$)
+        | you\s(?:do\snot|don't)\shave\s(?:permission|access) | you\sare\snot\sauthori[sz]ed
+        | [45]\d\d:?\s(?:bad\s|unauthori|forbidden|not\sfound|too\smany|internal|service\sun|gateway|(?:client|server)\serror)
+        | \S+:\s(?:\S+:\s)?(?:command\snot\sfound|no\ssuch\sfile|permission\sdenied)
+        )",
+    harmless_start: r#"^(?:
+          error\s(?:handling|reporting|logging|tracking|monitoring)\b
+        | (?:error|failed):\s* (?: 0 \s* (?:[,;\n]|$) | (?:none|null) \s*$ )
+        | \{\s*['"] error(?:_?message)? ['"]\s*:\s* ['"] (?:none|null|false|0|ok|no\serrors?) ['"]
+        | timed\sout\s\w+s\s(?:are|were|get|will|must|can)\b
+        )"#,
+    nothing_found: r"^[(<]? (?:sorry,?\s)? (?:there\s(?:are|were|is|was)\s)? (?:
+          (?:no|0|zero)\s(?:[\w'-]+\s){0,6} (?:found|matched|match|matches|matching)\b
+        | (?:no|0|zero)\s(?:\w+\s)?(?:results?|hits|documents?|records?|rows|entries|items|data|information)
+            (?: \s*[.!)>]?$ | \s(?:for|available|returned)\b )
+        | nothing\s(?:\w+\s)?(?:found|matched|matches)\b | empty\s(?:set|result)
+        | (?:(?:i|we|the|your)\s)?(?:(?:search|query)\s)?(?:found|returned)\s(?:no|0|zero|nothing)\b
+        | (?:(?:i|we|the|your)\s)?(?:(?:search|query)\s)?(?:could\snot|couldn't|did\snot|didn't|unable\sto)\s(?:find|match)\b
+        | (?:[^\s:]+\s){0,3} not\sfound [.!]?$
+        )",
+    all_clear: r"\b(?:no|0|zero)\s(?:\w+\s)?(?:errors?|issues|problems|warnings|conflicts|violations|vulnerabilities)\b",
+    success: r"\b(?:success\w*|succeeded|done|completed?|ok|saved|sent|updated|created)\b",
+    timeout: r"timed?[\s_-]?out | deadline[\s_]?(?:has\s)?(?:exceeded|elapsed)",
+    timeout_setting: r"(?:invalid|unknown|missing|argument|parameter|option|field|flag):?\s-*timeout\b
+        | \btimeout\s(?:must|should|is\s(?:not|required)|value|argument|parameter)",
+    denied: r"(?:permission|access|authori[sz]ation)[\s_]?(?:is\s|was\s)?(?:denied|error|refused)
+        | forbidden | unauthori[sz]ed | unauthenticated | authentication[\s_]?(?:error|failed|required)
+        | \bnot\s(?:authori[sz]ed|permitted) | \b(?:EACCES|EPERM)\b
+        | \bnot\sallowed\sto\s(?:access|read|view|see|open) | \bmay\snot\s(?:access|read|view|see|open)
+        | (?:\bno|insufficient|missing|lacks?|not\shave|n't\shave)\s(?:the\s)?(?:permission|privilege|access\b)",
+    // Anchored, it takes one pass over the text. Otherwise the engine would stop at every `i` and `we`.
+    gave_up: r"^(?s:.)*? (?: \b(?:i|we) (?:
+            (?:'|\xE2\x80\x99|\sa)(?:m|re)\s(?:\w+\s)?(?:unable|not\sable)\sto
+          | \s(?:\w+\s)?(?: cannot | can\snot | could\snot | (?:can|couldn)(?:'|\xE2\x80\x99)t )
+          ) \s(?:\w+ly\s|seem\sto\s)?
+            (?: find|locate|retrieve|access|fetch|obtain|read|open|reach|connect|complete|finish|proceed|continue
+              | fulfill?|determine|answer|calculate|solve|fix ) \b
+        | \b(?:i|we)\s(?:\w+\s)?(?:
+            (?:was|were|have\sbeen)\s(?:\w+\s)?(?:unable|not\sable)\sto | wasn(?:'|\xE2\x80\x99)t\sable\sto | failed\sto | give\sup
+          | (?:do\snot|don(?:'|\xE2\x80\x99)t)\s
+              (?: know\s?(?:[.,]|$|the\sanswer|how) | have\s(?:enough|sufficient|access|the\s(?:necessary|required|ability|tools?)) )
+          )
+        | \b(?: (?:i|we)(?:\s\w+|\S{2,5})?\s(?:encounter(?:ed|ing)|ran\sinto|having) | (?:seems|appears|looks\slike)\s(?:that\s)?there\s(?:is|was) )
+            \s(?:\w+\s){0,3} (?:issues?|errors?|problems?|trouble|difficulty)\b )",
+    recovered: r"\bfind\sany\s(?:\w+\s)?(?:errors|issues|problems|bugs|conflicts)\b
+        | \b(?:but|so)\s(?:i|we)\s(?:\w+\s)?(?:fixed|resolved|retried|managed|used)\b | \b(?:now|been)\s(?:fixed|resolved)\b",
+    next_step: r"^(?: (?:now|next|first),?\s i(?:'ll|\swill|\sneed\sto)\s | i(?:'ll|\swill)\snow\s
+        | (?:(?:now|next|first),?\s)? (?:let\sme|let's|i(?:'ll|\swill))\s
+            (?:try|check|search|look|call|use|run|fetch|retrieve|query|proceed|start)\b )",
+    waits_for_user: r"\?|\b(?:once|if|when|after|soon\sas)\syou|\bget\sback\b",
+    counted_nouns: &[
+        "argument", "attempt", "byte", "error", "field", "item", "minute", "row", "second", "time", "token",
+    ],
+    never_names: &[
+        "allowed", "denied", "error", "exceeded", "exception", "failed", "forbidden", "found", "gateway",
+        "invalid", "limit", "refused", "request", "requests", "timeout", "tool", "unauthorized",
+        "unavailable",
+    ],
+    linking_words: &[
+        "is", "was", "=", "basic", "bearer", "token", "provided", "given",
+    ],
+    sentence_words: &[
+        "a", "an", "and", "are", "at", "but", "can", "could", "did", "does", "doesn't", "for", "from", "has",
+        "in", "isn't", "may", "needs", "of", "or", "please", "the", "to", "will", "with", "aborted", "bad",
+        "blocked", "busy", "cancelled", "closed", "connection", "correct", "exceeded", "forbidden", "format",
+        "gone", "header", "length", "limit", "locked", "login", "needed", "permission", "policy", "refused",
+        "request", "signature", "specified", "throttled", "timeout", "unable", "unreachable", "unsupported",
+        "user", "weak",
+    ],
+    cause_keys: &[
+        "cause", "code", "desc", "detail", "details", "error", "exception", "failed", "failure", "fatal",
+        "kind", "message", "reason", "result", "state", "status", "type", "warning",
+    ],
+    articles: &["a", "an", "the"],
+};

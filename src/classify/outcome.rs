@@ -1,0 +1,76 @@
+//! What the rules conclude. These types are stored, so older JSON must stay readable.
+
+use serde::{Deserialize, Serialize};
+
+use crate::text::Name;
+
+/// How a call went.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Outcome {
+    /// `None` when the trace does not carry the result.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shape: Option<ResultShape>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failure: Option<Failure>,
+    /// The template of a result that is one short sentence, unless it reports success or finding nothing.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sentence: Option<Name>,
+    /// What a model's reply would mean as the last one of a run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub closing: Option<Closing>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ResultShape {
+    /// `None`, `null` or `""`: empty only from a retrieval, or a tool that otherwise returns lists.
+    Blank,
+    /// An empty collection, or a short "nothing found" sentence.
+    Empty,
+    /// A collection with items.
+    List,
+    Value,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Failure {
+    pub cause: FailureCause,
+    /// The message without its ids, numbers and paths.
+    pub template: Name,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FailureCause {
+    Error,
+    Timeout,
+    Denied,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Closing {
+    /// It says that the work could not be done.
+    GaveUp,
+    /// It ends by announcing a next step, or by writing out a tool call.
+    Unfinished,
+}
+
+impl Outcome {
+    /// Replaces the words that came from content with what `stand_in` gives for them.
+    pub fn forget_text(&mut self, stand_in: impl Fn(&str) -> Name) {
+        if let Some(failure) = &mut self.failure {
+            failure.template = stand_in(&failure.template);
+        }
+        if let Some(sentence) = &mut self.sentence {
+            *sentence = stand_in(sentence);
+        }
+    }
+}
+
+impl From<ResultShape> for Outcome {
+    fn from(shape: ResultShape) -> Self {
+        Self { shape: Some(shape), ..Self::default() }
+    }
+}

@@ -1,0 +1,46 @@
+//! What the rules need to know of a language.
+
+/// One language's words. The single strings are patterns in the syntax of `pattern::compile`.
+#[cfg_attr(test, derive(serde::Serialize))]
+pub struct Vocabulary {
+    /// The start of an error of any length: `Error: no seats`.
+    pub error_start: &'static str,
+    /// The start of an error, if the whole result is short: `Failed to send`. A document may start so too.
+    pub short_error_start: &'static str,
+    /// A start that only looks like an error: the title `Error handling`, or the count `Failed: 0`.
+    pub harmless_start: &'static str,
+    /// A search that found nothing: `No results.`
+    pub nothing_found: &'static str,
+    /// Finding nothing as good news, as from a linter: `No errors found`.
+    pub all_clear: &'static str,
+    /// A report of success: `The file was saved`.
+    pub success: &'static str,
+    /// An error that is a timeout: `request timed out`.
+    pub timeout: &'static str,
+    /// An error about a setting that is called timeout: `timeout must be positive`.
+    pub timeout_setting: &'static str,
+    /// An error that refuses access: `permission denied`.
+    pub denied: &'static str,
+    /// A reply that tells of a failed try: `I was unable to book it`. `I cannot refund this` is none, since
+    /// it may be the right refusal.
+    pub gave_up: &'static str,
+    /// Words that take back `gave_up`: `I ran into an error, but I fixed it`.
+    pub recovered: &'static str,
+    /// A sentence that announces a step: `Let me check the order.`
+    pub next_step: &'static str,
+    /// Words that make such a step wait for the user: `once you send the id`.
+    pub waits_for_user: &'static str,
+
+    /// Nouns that errors count. After a hole they get an `s`, so that `1 error` and `2 errors` share a template.
+    pub counted_nouns: &'static [&'static str],
+    /// Words that status lines and titles capitalise, and that are no names: the `Refused` in `Connection Refused`.
+    pub never_names: &'static [&'static str],
+    /// Words that may stand between a secret's name and its value: the `is` in `password is hunter`.
+    pub linking_words: &'static [&'static str],
+    /// Words that go on with a sentence or say what is wrong, and so are no values: the `blocked` in `token: blocked`.
+    pub sentence_words: &'static [&'static str],
+    /// The ends of keys whose value says what went wrong, and so stays in a template: `reason: busy`.
+    pub cause_keys: &'static [&'static str],
+    /// Articles. A noun after one is not counted by an earlier number: `row 3 has an error`.
+    pub articles: &'static [&'static str],
+}

@@ -1,0 +1,117 @@
+//! Stored spans are derived again only when `dialect::VERSION` changes. So this test fails when the facts of known
+//! spans change, or the words of `classify` do, and the version does not.
+
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+
+use super::Ingest;
+use crate::config::Config;
+use crate::otlp::{self, Export};
+use crate::store::{DigestColumns, IDENTITY_FILE, Projection, Record, StampedNormaliser, Store};
+use crate::{classify, dialect};
+
+const RECORDINGS: &[&str] = &[
+    "tests/it/dialects/recordings/agent.pb.gz",
+    "tests/it/dialects/recordings/client.pb.gz",
+    "tests/it/dialects/recordings/client-logs.pb.gz",
+    "tests/it/dialects/recordings/conversation.pb.gz",
+    "tests/it/dialects/recordings/gateway.pb.gz",
+    "sample-traces/v2.jsonl",
+];
+
+/// Texts for each rule of `classify`, one file for each language. A line is `result`, `error` or `reply`, a space,
+/// and the text, in which `\n` is a line break.
+const TEXTS: &[&str] = &["tests/fixtures/texts/english.txt"];
+
+#[test]
+fn facts_change_only_with_the_dialects_version() {
+    let folder = tempfile::tempdir().unwrap();
+    // A fixed key gives the same digests each time.
+    let identity = format!(r#"{{"format":2,"digest_key":"{:032}"}}"#, 7);
+    std::fs::write(folder.path().join(IDENTITY_FILE), identity).unwrap();
+    let store = Store::open_or_create(folder.path().to_str().unwrap()).unwrap();
+
+    let config = Config::default();
+    let ingest = Ingest::import(&store, &config).unwrap();
+    for export in RECORDINGS.iter().flat_map(|path| exports_in(path)).chain([export_of_texts()]) {
+        ingest.accept(export).unwrap();
+    }
+    ingest.close().unwrap();
+
+    let mut facts = Vec::new();
+    for source in store.snapshot(&StampedNormaliser::new(&store, &config)).unwrap().sources {
+        let add = |_, records: &[Record]| facts.extend(records.iter().map(stored_form));
+        source.scan(|_| true, Projection::Facts, add).unwrap();
+    }
+    facts.sort();
+    assert_eq!(
+        (dialect::VERSION, short_hash(&facts.concat()).as_str(), short_hash(&classify::all_words()).as_str()),
+        (4, "4108764152587847", "1147113499218a40"),
+        "if spans now read differently, raise dialect::VERSION; then note the new values here"
+    );
+}
+
+/// The values of the record's columns of facts. No name from the code is among them, so renaming changes nothing.
+fn stored_form(record: &Record) -> String {
+    let facts = &record.facts;
+    let tokens = facts.tokens;
+    let digests = DigestColumns::pack(facts.detail);
+    json!([
+        record.span_id,
+        facts.labels,
+        [tokens.input, tokens.output, tokens.cache_read, tokens.cache_write, tokens.reasoning],
+        [digests.call_id, digests.arguments, digests.result],
+        facts.response_id,
+        [&facts.run_id, &facts.task_id, &facts.conversation_id],
+        String::from_utf8_lossy(&facts.exchange),
+    ])
+    .to_string()
+}
+
+fn short_hash(text: &str) -> String {
+    hex::encode(&Sha256::digest(text)[..8])
+}
+
+fn exports_in(path: &str) -> Vec<Export> {
+    let mut exports = Vec::new();
+    let file = otlp::file::File::open(std::fs::File::open(path).unwrap()).unwrap();
+    file.split(|part| {
+        exports.push(part.decode().unwrap());
+        true
+    })
+    .unwrap();
+    exports
+}
+
+/// One span for each line of [`TEXTS`].
+fn export_of_texts() -> Export {
+    let mut spans = Vec::new();
+    for path in TEXTS {
+        let lines = std::fs::read_to_string(path).unwrap();
+        for line in lines.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
+            spans.push(span_of(spans.len() + 1, &line.replace(r"\n", "\n")));
+        }
+    }
+    let request = json!({"resourceSpans": [{"scopeSpans": [{"spans": spans}]}]});
+    otlp::json::decode_request(request.to_string().as_bytes()).unwrap()
+}
+
+fn span_of(number: usize, line: &str) -> Value {
+    let (kind, text) = line.split_once(' ').unwrap();
+    let (operation, key) = match kind {
+        "result" => ("execute_tool", "gen_ai.tool.call.result"),
+        "error" => ("execute_tool", "error.message"),
+        "reply" => ("chat", "gen_ai.output.messages"),
+        _ => panic!("{line:?} starts with no kind of text"),
+    };
+    json!({
+        "traceId": format!("{number:032x}"),
+        "spanId": format!("{number:016x}"),
+        "name": "lookup",
+        "status": {"code": if kind == "error" { 2 } else { 0 }},
+        "attributes": [
+            {"key": "gen_ai.operation.name", "value": {"stringValue": operation}},
+            {"key": key, "value": {"stringValue": text}},
+        ],
+    })
+}
