@@ -110,9 +110,7 @@ impl Tables {
         let paths: Vec<_> = shards.iter().map(|shard| folder.join(shard.file_name())).collect();
         let abouts: Vec<_> = paths.iter().map(|path| About::read(path)).collect::<Result<_>>()?;
         warn_of_differences(&abouts, detectors);
-        let kinds = |about: &About| {
-            about.kinds.iter().take(u64::BITS as usize).map(|name| detectors.kind_named(name)).collect()
-        };
+        let kinds = |about: &About| about.kinds.iter().map(|name| detectors.kind_named(name)).collect();
         let files = paths.into_iter().zip(abouts.iter().map(kinds)).collect();
         Ok(Self { location: location.into(), files, detectors: detectors.clone() })
     }
