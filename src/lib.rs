@@ -20,6 +20,7 @@ mod render;
 mod run;
 mod secrets;
 mod server;
+mod service;
 mod stats;
 mod store;
 mod text;

@@ -75,11 +75,3 @@ pub fn began_ns(mut stretches: Vec<Stretch>) -> u64 {
     }
     began_ns
 }
-
-/// The newest version that follows another of its agent, after that other one.
-pub fn newest_change<'a>(versions: &'a [Version], agent: Option<&str>) -> Option<[&'a Version; 2]> {
-    let wanted = |(_, version): &(usize, &Version)| agent.is_none_or(|agent| version.agent == agent);
-    versions.iter().enumerate().rev().filter(wanted).find_map(|(at, newer)| {
-        Some([versions[..at].iter().rfind(|older| older.agent == newer.agent)?, newer])
-    })
-}

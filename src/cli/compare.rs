@@ -2,11 +2,13 @@
 
 use anyhow::{Result, ensure};
 
-use super::options::{Place, Selection};
-use super::{Answer, output};
+use super::exit::Exit;
+use super::options::{Locations, Selection};
+use super::output;
 use crate::analysis::compare::Verdict;
 use crate::render::layout::{self, Block};
 use crate::render::{compare, markdown};
+use crate::service::CompareQuestion;
 
 /// Compare two harness versions, and say which differences are real
 #[derive(clap::Args)]
@@ -27,7 +29,7 @@ pub struct Args {
     #[command(flatten)]
     selection: Selection,
     #[command(flatten)]
-    place: Place,
+    locations: Locations,
 }
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
@@ -40,14 +42,16 @@ enum Format {
     Md,
 }
 
-pub fn run(args: Args) -> Result<Answer> {
+pub fn run(args: Args) -> Result<Exit> {
     let filter = args.selection.filter()?;
     ensure!(
         filter.harness_version.is_none(),
         "BASE and CAND name the versions to compare; leave out --harness-version"
     );
-    let comparison = args.place.query()?.compare(&filter, &args.baseline, &args.candidate)?;
-    let (title, mut blocks) = (compare::title(&comparison), compare::blocks(&comparison));
+    let question = CompareQuestion { filter, baseline: args.baseline, candidate: args.candidate };
+    let comparison = args.locations.service()?.compare(&question)?;
+    let title = compare::title(&comparison);
+    let mut blocks = compare::blocks(&comparison);
     match args.format {
         Format::Json => output::print_json(&comparison)?,
         Format::Md => output::print(&markdown::markdown(&title, &blocks))?,
@@ -59,8 +63,8 @@ pub fn run(args: Args) -> Result<Answer> {
     let worse: Vec<&str> =
         comparison.with_verdict(Verdict::Worse).map(|metric| metric.name.as_str()).collect();
     if args.fail_on_worse && !worse.is_empty() {
-        tracing::info!("Failing, because {} is worse on {}.", args.candidate, worse.join(", "));
-        return Ok(Answer::No);
+        tracing::info!("Failing, because {} is worse on {}.", question.candidate, worse.join(", "));
+        return Ok(Exit::CheckFailed);
     }
-    Ok(Answer::Fine)
+    Ok(Exit::Success)
 }

@@ -1,10 +1,10 @@
 //! `tracemend completions`
 
 use anyhow::Result;
-use clap::CommandFactory;
 
-use super::options::Place;
-use super::{Answer, Command, output};
+use super::exit::Exit;
+use super::options::Locations;
+use super::output;
 
 /// Print a shell's completion script
 #[derive(clap::Args)]
@@ -13,13 +13,14 @@ use super::{Answer, Command, output};
 pub struct Args {
     shell: clap_complete::Shell,
     #[command(flatten)]
-    _place: Place,
+    _locations: Locations,
 }
 
-pub fn run(args: Args) -> Result<Answer> {
+/// `all_commands` is the definition of the whole command line.
+pub fn run(args: Args, mut all_commands: clap::Command) -> Result<Exit> {
     // The generator panics on a closed pipe, so it writes to memory.
     let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut Command::command(), "tracemend", &mut script);
+    clap_complete::generate(args.shell, &mut all_commands, "tracemend", &mut script);
     output::print(&String::from_utf8_lossy(&script))?;
-    Ok(Answer::Fine)
+    Ok(Exit::Success)
 }

@@ -6,8 +6,9 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use tracing::info;
 
-use super::options::Place;
-use super::{Answer, improve, output};
+use super::exit::Exit;
+use super::options::Locations;
+use super::{improve, output};
 use crate::demo;
 use crate::improve::ImproveOptions;
 use crate::improve::evidence::{DEMO_HARNESS, SearchMode};
@@ -24,10 +25,10 @@ pub struct Args {
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
     #[command(flatten)]
-    _place: Place,
+    _locations: Locations,
 }
 
-pub fn run(args: Args) -> Result<Answer> {
+pub fn run(args: Args) -> Result<Exit> {
     let out = match args.out {
         Some(out) => out,
         None => new_folder()?,
@@ -88,7 +89,7 @@ fn own_name() -> PathBuf {
 #[derive(clap::Args)]
 pub struct AgentArgs {}
 
-pub fn run_agent(_args: AgentArgs) -> Result<Answer> {
+pub fn run_agent(_args: AgentArgs) -> Result<Exit> {
     output::print(&(demo::answer_one_task()? + "\n"))?;
-    Ok(Answer::Fine)
+    Ok(Exit::Success)
 }

@@ -2,12 +2,12 @@
 
 use anyhow::{Result, bail};
 
-use super::options::{Format, Place, Selection};
-use super::{Answer, output};
-use crate::analysis::doctor::examine;
+use super::exit::Exit;
+use super::options::{Format, Locations, Selection};
+use super::output;
 use crate::query::Filter;
-use crate::render::doctor::{self, Diagnosis};
-use crate::render::layout;
+use crate::render::{doctor, layout};
+use crate::service::{Diagnosis, DoctorQuestion, Service};
 
 const NOT_A_RUN: &str = "If spans did arrive, none is an agent, model or tool span in a known convention. \
     Instrument the agent's framework, or name your own attributes under [attributes] in tracemend.toml.";
@@ -22,25 +22,31 @@ pub struct Args {
     #[command(flatten)]
     selection: Selection,
     #[command(flatten)]
-    place: Place,
+    locations: Locations,
 }
 
-pub fn run(args: Args) -> Result<Answer> {
-    let query = args.place.query()?;
-    let damage = query.damage()?;
-    let filter = args.selection.filter()?;
-    let refused = query.refusals(&filter)?;
-    let is_whole_store = filter == Filter::default();
-    let runs = match args.selection.runs(&query) {
-        // Damage or refusals may be why there are no runs.
-        Err(_) if !damage.is_empty() || (is_whole_store && !refused.is_empty()) => Vec::new(),
-        Err(error) if is_whole_store => bail!("{error:#}\n{NOT_A_RUN}"),
-        runs => runs?,
-    };
-    let checkups = examine(&runs, &query.detectors);
-    match args.format {
-        Format::Json => output::print_json(Diagnosis::new(&checkups, &damage, &refused))?,
-        Format::Text => output::print(&layout::text(&doctor::blocks(&checkups, &damage, &refused)))?,
+pub fn run(args: Args) -> Result<Exit> {
+    let service = args.locations.service()?;
+    let question = DoctorQuestion { filter: args.selection.filter()?, check_files: true };
+    let diagnosis = service.doctor(&question)?;
+    if diagnosis.agents.is_empty() {
+        say_why_no_runs(&service, &question.filter, &diagnosis)?;
     }
-    Ok(if damage.is_empty() { Answer::Fine } else { Answer::No })
+    match args.format {
+        Format::Json => output::print_json(&diagnosis)?,
+        Format::Text => output::print(&layout::text(&doctor::blocks(&diagnosis)))?,
+    }
+    Ok(if diagnosis.has_damage() { Exit::CheckFailed } else { Exit::Success })
+}
+
+/// An empty store is an error, unless the diagnosis has damage or refusals to show, which may be why it is empty.
+fn say_why_no_runs(service: &Service, filter: &Filter, diagnosis: &Diagnosis) -> Result<()> {
+    let is_whole_store = *filter == Filter::default();
+    match service.explain_no_runs(filter) {
+        Ok(why) => tracing::warn!("{why}"),
+        Err(_) if diagnosis.has_damage() || (is_whole_store && !diagnosis.refused.is_empty()) => {}
+        Err(error) if is_whole_store => bail!("{error:#}\n{NOT_A_RUN}"),
+        Err(error) => return Err(error),
+    }
+    Ok(())
 }

@@ -4,10 +4,11 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 
-use super::options::{Format, Place, Selection};
-use super::{Answer, output};
-use crate::query::Shard;
+use super::exit::Exit;
+use super::options::{Format, Locations, Selection};
+use super::output;
 use crate::render::terminal::counted;
+use crate::service::{ExportQuestion, Shard};
 
 /// Write the runs, steps and hits tables as Parquet
 #[derive(clap::Args)]
@@ -25,29 +26,32 @@ pub struct Args {
     #[command(flatten)]
     selection: Selection,
     #[command(flatten)]
-    place: Place,
+    locations: Locations,
 }
 
-pub fn run(args: Args) -> Result<Answer> {
+pub fn run(args: Args) -> Result<Exit> {
     let out = args.out.display().to_string();
     ensure!(
         !out.contains("://"),
         "--out takes a local folder, not {out}; copy the tables to a bucket afterwards"
     );
-    let exported = args.place.query()?.export(&args.out, args.shard, &args.selection.filter()?)?;
+    let service = args.locations.service()?;
+    let exported = service.export(&ExportQuestion {
+        filter: args.selection.filter()?,
+        out: args.out,
+        shard: args.shard,
+    })?;
     if exported.runs == 0 {
         tracing::warn!("no run is in this shard and passes the filters, so its tables are empty");
     }
     match args.format {
         Format::Json => output::print_json(exported)?,
         Format::Text => {
-            let (runs, steps, hits) = (
-                counted(exported.runs, "run"),
-                counted(exported.steps, "step"),
-                counted(exported.hits, "hit"),
-            );
+            let runs = counted(exported.runs, "run");
+            let steps = counted(exported.steps, "step");
+            let hits = counted(exported.hits, "hit");
             output::print(&format!("Wrote {runs}, {steps} and {hits} to {out}\n"))?;
         }
     }
-    Ok(Answer::Fine)
+    Ok(Exit::Success)
 }

@@ -2,10 +2,11 @@
 
 use anyhow::Result;
 
-use super::options::{Format, Place, Selection};
-use super::{Answer, output};
-use crate::analysis::findings::MIN_RUNS;
+use super::exit::Exit;
+use super::options::{Format, Locations, Selection};
+use super::output;
 use crate::render::{findings, layout};
+use crate::service::{FindingQuestion, FindingsQuestion, MIN_RUNS};
 
 /// List what keeps going wrong, costliest first, or show one finding in full
 #[derive(clap::Args)]
@@ -21,32 +22,36 @@ pub struct Args {
     #[command(flatten)]
     selection: Selection,
     #[command(flatten)]
-    place: Place,
+    locations: Locations,
 }
 
-pub fn run(args: Args) -> Result<Answer> {
-    let (query, filter) = (args.place.query()?, args.selection.filter()?);
-    if let Some(id) = &args.id {
-        let problem = query.finding(&filter, id)?;
+pub fn run(args: Args) -> Result<Exit> {
+    let service = args.locations.service()?;
+    let filter = args.selection.filter()?;
+    if let Some(id_or_kind) = args.id {
+        let detail = service.finding(&FindingQuestion { filter, id_or_kind })?;
         match args.format {
-            Format::Json => output::print_json(serde_json::json!({ "findings": [problem.finding] }))?,
-            Format::Text => output::print(&layout::text(&findings::full(&problem.finding, &problem.others)))?,
+            Format::Json => output::print_json(detail)?,
+            Format::Text => output::print(&layout::text(&findings::full(&detail)))?,
         }
-        return Ok(Answer::Fine);
+        return Ok(Exit::Success);
     }
-    let found = query.findings(&filter, args.min_runs)?;
-    if found.runs == 0 {
-        tracing::warn!("{}", query.explain_no_runs(&filter)?);
+    let question = FindingsQuestion { filter, min_runs: args.min_runs, limit: None };
+    let list = service.findings(&question)?;
+    if list.found.runs == 0 {
+        tracing::warn!("{}", service.explain_no_runs(&question.filter)?);
     }
     match args.format {
-        Format::Json if found.has_little_to_go_on() => {
-            tracing::warn!(
-                "the traces hide much of what can go wrong; `tracemend doctor` says what they lack"
-            );
-            output::print_json(found)?;
+        Format::Json => {
+            // The text says this itself.
+            if list.found.has_little_to_go_on() {
+                tracing::warn!(
+                    "the traces hide much of what can go wrong; `tracemend doctor` says what they lack"
+                );
+            }
+            output::print_json(list)?;
         }
-        Format::Json => output::print_json(found)?,
-        Format::Text => output::print(&layout::text(&findings::list(&found)))?,
+        Format::Text => output::print(&layout::text(&findings::list(&list.found)))?,
     }
-    Ok(Answer::Fine)
+    Ok(Exit::Success)
 }

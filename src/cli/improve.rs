@@ -7,8 +7,9 @@ use std::time::Duration;
 use anyhow::Result;
 use clap::builder::RangedU64ValueParser;
 
-use super::options::{Format, Place};
-use super::{Answer, output};
+use super::exit::Exit;
+use super::options::{Format, Locations};
+use super::output;
 use crate::improve::evidence::{Evidence, GateOutcome, SearchMode};
 use crate::improve::{ImproveOptions, LocalCollector, improve};
 use crate::ingest::Ingest;
@@ -55,7 +56,7 @@ pub struct Args {
     #[arg(long, value_enum, default_value_t)]
     format: Format,
     #[command(flatten)]
-    place: Place,
+    locations: Locations,
 }
 
 fn up_to(most: u64) -> RangedU64ValueParser<usize> {
@@ -66,11 +67,11 @@ fn seconds(text: &str) -> Result<Duration> {
     Ok(Duration::try_from_secs_f64(text.parse()?)?)
 }
 
-pub fn run(args: Args) -> Result<Answer> {
+pub fn run(args: Args) -> Result<Exit> {
     let options = ImproveOptions {
         folder: args.folder,
-        settings: args.place.config,
-        store: Some(args.place.store),
+        settings: args.locations.config,
+        store: Some(args.locations.store),
         out: args.out,
         finding: args.finding,
         editor: args.editor,
@@ -95,8 +96,8 @@ pub fn run_with(options: &ImproveOptions) -> Result<Evidence> {
     improve(options, start_collector, evidence::files)
 }
 
-pub fn answer(evidence: &Evidence) -> Answer {
-    if evidence.decision.decision == GateOutcome::Accepted { Answer::Fine } else { Answer::No }
+pub fn answer(evidence: &Evidence) -> Exit {
+    if evidence.decision.decision == GateOutcome::Accepted { Exit::Success } else { Exit::CheckFailed }
 }
 
 fn start_collector(ingest: Arc<Ingest>) -> Result<LocalCollector> {

@@ -6,8 +6,9 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use tracing::{info, warn};
 
-use super::options::{Place, Selection};
-use super::{Answer, output};
+use super::exit::Exit;
+use super::options::{Locations, Selection};
+use super::output;
 use crate::config::{self, Config};
 use crate::improve::starter::{self, SeededTasks};
 use crate::render::terminal::counted;
@@ -28,10 +29,10 @@ pub struct Args {
     #[command(flatten)]
     selection: Selection,
     #[command(flatten)]
-    place: Place,
+    locations: Locations,
 }
 
-pub fn run(args: Args) -> Result<Answer> {
+pub fn run(args: Args) -> Result<Exit> {
     let settings = args.folder.join(config::FILE_NAME);
     ensure!(
         args.seed.is_some() || !settings.exists(),
@@ -58,16 +59,16 @@ pub fn run(args: Args) -> Result<Answer> {
         settings.display(),
         args.folder.display()
     );
-    Ok(Answer::Fine)
+    Ok(Exit::Success)
 }
 
 fn gather(args: &Args, count: usize) -> Result<SeededTasks> {
-    let settings = match &args.place.config {
+    let settings = match &args.locations.config {
         Some(named) => Some(named.clone()),
         None => config::find(&[&args.folder, std::path::Path::new(".")])?,
     };
     let config = Config::load(settings.as_deref())?;
     let mut filter = args.selection.filter()?;
     filter.agent = filter.agent.or(config.agent.clone());
-    SeededTasks::gather(&args.folder, &args.place.store, config, &filter, args.finding.as_deref(), count)
+    SeededTasks::gather(&args.folder, &args.locations.store, config, &filter, args.finding.as_deref(), count)
 }

@@ -4,8 +4,8 @@ use std::io::IsTerminal;
 
 use anyhow::Result;
 
-use super::Answer;
-use super::options::Place;
+use super::Exit;
+use super::options::Locations;
 use crate::server::Mcp;
 
 /// Let a coding agent read findings, runs and comparisons, over MCP on stdin and stdout
@@ -16,14 +16,14 @@ use crate::server::Mcp;
 )]
 pub struct Args {
     #[command(flatten)]
-    place: Place,
+    locations: Locations,
 }
 
-pub fn run(args: Args) -> Result<Answer> {
-    let config = args.place.config()?;
+pub fn run(args: Args) -> Result<Exit> {
+    let config = args.locations.config()?;
     if std::io::stdin().is_terminal() {
         tracing::info!("Waiting for an MCP client on stdin. Ctrl-D ends it.");
     }
-    Mcp::serve_stdio(args.place.store, config)?;
-    Ok(Answer::Fine)
+    Mcp::serve_stdio(args.locations.store, config)?;
+    Ok(Exit::Success)
 }

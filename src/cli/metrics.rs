@@ -6,12 +6,12 @@ use anyhow::{Context, Result, bail, ensure};
 use opentelemetry_proto::tonic::collector::metrics::v1::ExportMetricsServiceResponse;
 use prost::Message;
 use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
-use serde_json::json;
 use url::Url;
 
-use super::options::{Format, Place, Selection};
+use super::exit::Exit;
+use super::options::{Format, Locations, Selection};
+use super::output;
 use super::post::post;
-use super::{Answer, output};
 use crate::render::terminal::{clip, count};
 use crate::render::{otlp_metrics, prometheus};
 
@@ -33,32 +33,33 @@ pub struct Args {
     #[command(flatten)]
     selection: Selection,
     #[command(flatten)]
-    place: Place,
+    locations: Locations,
 }
 
-pub fn run(args: Args) -> Result<Answer> {
-    let (query, filter) = (args.place.query()?, args.selection.filter()?);
-    let metrics = query.metrics(&filter)?;
-    if metrics.since_ns.is_none() {
-        tracing::warn!("{}", query.explain_no_runs(&filter)?);
+pub fn run(args: Args) -> Result<Exit> {
+    let service = args.locations.service()?;
+    let filter = args.selection.filter()?;
+    let list = service.metrics(&filter)?;
+    if list.oldest_run_ns.is_none() {
+        tracing::warn!("{}", service.explain_no_runs(&filter)?);
     }
-    let families = metrics.families;
+    let families = &list.metrics;
     if let Some(url) = &args.otlp {
-        let start_ns = metrics.since_ns.unwrap_or_default();
+        let start_ns = list.oldest_run_ns.unwrap_or_default();
         let now_ns = std::time::UNIX_EPOCH.elapsed()?.as_nanos() as u64;
         // The whole URL may hold a password.
         let origin = url.origin().ascii_serialization();
-        push(url, &args.header, otlp_metrics::request(&families, start_ns, now_ns).encode_to_vec())
+        push(url, &args.header, otlp_metrics::request(families, start_ns, now_ns).encode_to_vec())
             .with_context(|| format!("cannot push the metrics to {origin}"))?;
         let series: usize = families.iter().map(|family| family.series.len()).sum();
         tracing::info!("Pushed {} series to {origin}.", count(series));
     }
     match args.format {
-        Format::Json => output::print_json(json!({ "metrics": families }))?,
+        Format::Json => output::print_json(&list)?,
         Format::Text if args.otlp.is_some() => {}
-        Format::Text => output::print_verbatim(&prometheus::text(&families))?,
+        Format::Text => output::print_verbatim(&prometheus::text(families))?,
     }
-    Ok(Answer::Fine)
+    Ok(Exit::Success)
 }
 
 fn endpoint(text: &str) -> Result<Url> {
@@ -82,8 +83,8 @@ fn push(url: &Url, headers: &[String], body: Vec<u8>) -> Result<()> {
     let reply = reply
         .context("no answer; check that it listens for OTLP over HTTP (usually on port 4318, not 4317)")?;
     if !reply.status.is_success() {
-        let (advice, words) =
-            (reply.advice("check the URL and --header"), String::from_utf8_lossy(&reply.body));
+        let advice = reply.advice("check the URL and --header");
+        let words = String::from_utf8_lossy(&reply.body);
         bail!("it answered {}; {advice}. {}", reply.status, clip(words.trim(), 200));
     }
     let refusal = ExportMetricsServiceResponse::decode(&reply.body[..])

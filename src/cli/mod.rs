@@ -4,6 +4,7 @@ mod compare;
 mod completions;
 mod demo;
 mod doctor;
+mod exit;
 mod explain;
 mod export;
 mod findings;
@@ -25,7 +26,9 @@ mod verify;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
+
+use self::exit::Exit;
 
 /// Find what keeps going wrong in your agents' traces, and test a fix on held-out tasks.
 #[derive(Parser)]
@@ -60,14 +63,6 @@ enum Command {
     DemoAgent(demo::AgentArgs),
 }
 
-/// How a command that did its job ends.
-#[derive(Debug, Clone, Copy, PartialEq)]
-enum Answer {
-    Fine,
-    /// A check or a gate said no.
-    No,
-}
-
 /// Runs the command named by the process's arguments.
 pub fn main() -> ExitCode {
     let command = Command::parse();
@@ -78,12 +73,12 @@ pub fn main() -> ExitCode {
     match command {
         // The sample agent's `tracing` spans are its telemetry.
         Command::DemoAgent(_) => {}
-        Command::Serve(_) => output::start_logging(output::Voice::Service),
-        _ => output::start_logging(output::Voice::Command),
+        Command::Serve(_) => output::start_logging(output::LogStyle::Journal),
+        _ => output::start_logging(output::LogStyle::Terminal),
     }
     match run(command) {
-        Ok(Answer::Fine) => ExitCode::SUCCESS,
-        Ok(Answer::No) => ExitCode::from(1),
+        Ok(Exit::Success) => ExitCode::SUCCESS,
+        Ok(Exit::CheckFailed) => ExitCode::from(1),
         Err(error) => {
             output::print_error(&error);
             ExitCode::from(2)
@@ -91,7 +86,7 @@ pub fn main() -> ExitCode {
     }
 }
 
-fn run(command: Command) -> anyhow::Result<Answer> {
+fn run(command: Command) -> anyhow::Result<Exit> {
     match command {
         Command::Demo(args) => demo::run(args),
         Command::Serve(args) => serve::run(args),
@@ -111,7 +106,7 @@ fn run(command: Command) -> anyhow::Result<Answer> {
         Command::Export(args) => export::run(args),
         Command::Prune(args) => prune::run(args),
         Command::Mcp(args) => mcp::run(args),
-        Command::Completions(args) => completions::run(args),
+        Command::Completions(args) => completions::run(args, Command::command()),
         Command::DemoAgent(args) => demo::run_agent(args),
     }
 }

@@ -6,16 +6,16 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use chrono::{DateTime, Utc};
 
-use crate::analysis::Summary;
 use crate::config::{self, Config, Content};
 use crate::ingest::{Weaker, remember_privacy};
-use crate::query::{Filter, Query, parse_time};
+use crate::query::{Filter, parse_time};
+use crate::service::Service;
 use crate::store::{self, Store};
 
 /// Every command takes these.
 #[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Where")]
-pub struct Place {
+pub struct Locations {
     /// The store: a folder, or s3://bucket/prefix
     #[arg(long, env = "TRACEMEND_STORE", default_value = ".tracemend", value_name = "DIR")]
     pub store: String,
@@ -24,12 +24,12 @@ pub struct Place {
     pub config: Option<PathBuf>,
 }
 
-impl Place {
+impl Locations {
     pub fn config(&self) -> Result<Config> {
         Config::load(self.config_file()?.as_deref())
     }
 
-    /// A service starts in `/`, so the store's surroundings are searched too.
+    /// A system service starts in `/`, so the store's surroundings are searched too.
     pub fn config_file(&self) -> Result<Option<PathBuf>> {
         match &self.config {
             Some(named) => Ok(Some(named.clone())),
@@ -38,14 +38,14 @@ impl Place {
         }
     }
 
-    pub fn query(&self) -> Result<Query> {
-        Query::open(&self.store, self.config()?)
+    pub fn service(&self) -> Result<Service> {
+        Service::open(&self.store, self.config()?)
     }
 }
 
 /// Every command that stores spans takes these.
 #[derive(Clone, clap::Args)]
-pub struct Keeping {
+pub struct PrivacyOptions {
     /// Keep prompts and results, or only their hashes and shapes [default: privacy.content, else full]
     #[arg(long, env = "TRACEMEND_CONTENT", value_name = "WHAT")]
     content: Option<Content>,
@@ -54,15 +54,20 @@ pub struct Keeping {
     weaken_privacy: bool,
 }
 
-impl Keeping {
-    pub fn config(&self, place: &Place) -> Result<Config> {
-        let mut config = place.config()?;
+impl PrivacyOptions {
+    pub fn config(&self, locations: &Locations) -> Result<Config> {
+        self.config_in(locations.config_file()?.as_deref())
+    }
+
+    /// The settings in this file, or the defaults, with `--content` applied.
+    pub fn config_in(&self, file: Option<&Path>) -> Result<Config> {
+        let mut config = Config::load(file)?;
         config.privacy.content = self.content.unwrap_or(config.privacy.content);
         Ok(config)
     }
 
-    pub fn open_store(&self, place: &Place, config: &Config) -> Result<Store> {
-        let store = Store::open_or_create(&place.store)?;
+    pub fn open_store(&self, locations: &Locations, config: &Config) -> Result<Store> {
+        let store = Store::open_or_create(&locations.store)?;
         remember_privacy(
             &store,
             config,
@@ -94,7 +99,7 @@ pub fn time(text: &str) -> Result<DateTime<Utc>> {
     parse_time(text, Utc::now())
 }
 
-/// What it leaves out is deleted, so a unit that could be misread is refused.
+/// Older runs are deleted, so `3m` is refused: whoever means three months would keep three minutes.
 pub fn retention(text: &str) -> Result<Duration> {
     let unit = text.trim().trim_start_matches(|c: char| c.is_ascii_digit() || c == ' ');
     ensure!(!unit.eq_ignore_ascii_case("m"), "m could mean minutes or months; write 30d, 3months or 30min");
@@ -113,16 +118,6 @@ impl Selection {
             since: self.since,
             until: self.until,
         })
-    }
-
-    /// The selected runs. See [`Query::explain_no_runs`] for when finding none is an error.
-    pub fn runs(&self, query: &Query) -> Result<Vec<Summary>> {
-        let filter = self.filter()?;
-        let runs = query.runs(&filter)?;
-        if runs.is_empty() {
-            tracing::warn!("{}", query.explain_no_runs(&filter)?);
-        }
-        Ok(runs)
     }
 }
 

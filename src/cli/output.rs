@@ -16,7 +16,7 @@ use crate::render::terminal::{BAD, DOUBT, plain, plain_json};
 /// Prints text, without its styles unless stdout is a terminal that wants them.
 pub fn print(text: &str) -> Result<()> {
     let mut out = anstream::stdout().lock();
-    written(out.write_all(text.as_bytes()).and_then(|()| out.flush()))
+    unless_pipe_closed(out.write_all(text.as_bytes()).and_then(|()| out.flush()))
 }
 
 /// Prints a format that programs read byte for byte; only a terminal gets its control codes spelled out.
@@ -25,7 +25,7 @@ pub fn print_verbatim(text: &str) -> Result<()> {
     if out.is_terminal() {
         return print(&(plain_lines(text) + "\n"));
     }
-    written(out.write_all(text.as_bytes()).and_then(|()| out.flush()))
+    unless_pipe_closed(out.write_all(text.as_bytes()).and_then(|()| out.flush()))
 }
 
 /// Prints `body` as one JSON document.
@@ -35,11 +35,11 @@ pub fn print_json(body: impl Serialize) -> Result<()> {
     }
     let mut out = BufWriter::with_capacity(1 << 16, std::io::stdout().lock());
     let json = serde_json::to_writer_pretty(&mut out, &document(body)).map_err(Into::into);
-    written(json.and_then(|()| writeln!(out)).and_then(|()| out.flush()))
+    unless_pipe_closed(json.and_then(|()| writeln!(out)).and_then(|()| out.flush()))
 }
 
 /// A reader that has seen enough, such as `head`, is no fault, and must not hide a gate's "no".
-fn written(result: std::io::Result<()>) -> Result<()> {
+fn unless_pipe_closed(result: std::io::Result<()>) -> Result<()> {
     match result {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
         other => other.context("cannot write to standard output"),
@@ -54,30 +54,30 @@ fn plain_lines(text: &str) -> String {
     text.lines().map(plain).collect::<Vec<_>>().join("\n")
 }
 
-pub enum Voice {
+pub enum LogStyle {
     /// Bare lines, for a person at a terminal.
-    Command,
+    Terminal,
     /// Lines with a time and a level, for a journal.
-    Service,
+    Journal,
 }
 
 /// Sends `tracing` events to stderr: `info!` for progress, `warn!` for warnings. `TRACEMEND_LOG` filters them.
-pub fn start_logging(voice: Voice) {
+pub fn start_logging(style: LogStyle) {
     let filter =
         EnvFilter::try_from_env("TRACEMEND_LOG").unwrap_or_else(|_| EnvFilter::new("tracemend=info"));
     let logger = tracing_subscriber::fmt()
         .with_env_filter(filter)
         .with_writer(anstream::stderr)
         .log_internal_errors(false);
-    match voice {
-        Voice::Command => logger.event_format(Bare).init(),
-        Voice::Service => logger.with_target(false).init(),
+    match style {
+        LogStyle::Terminal => logger.event_format(BareLines).init(),
+        LogStyle::Journal => logger.with_target(false).init(),
     }
 }
 
-struct Bare;
+struct BareLines;
 
-impl<S, N> FormatEvent<S, N> for Bare
+impl<S, N> FormatEvent<S, N> for BareLines
 where
     S: Subscriber + for<'a> LookupSpan<'a>,
     N: for<'a> FormatFields<'a> + 'static,

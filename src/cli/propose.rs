@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use anyhow::Result;
 use tracing::info;
 
-use super::options::{Format, Place, Selection};
-use super::{Answer, output};
+use super::exit::Exit;
+use super::options::{Format, Locations, Selection};
+use super::output;
 use crate::improve::propose::propose;
 
 /// Print the edit for a finding as a patch, without running anything
@@ -24,14 +25,14 @@ pub struct Args {
     #[command(flatten)]
     selection: Selection,
     #[command(flatten)]
-    place: Place,
+    locations: Locations,
 }
 
-pub fn run(Args { folder, finding, format, selection, place }: Args) -> Result<Answer> {
+pub fn run(Args { folder, finding, format, selection, locations }: Args) -> Result<Exit> {
     let proposal = propose(
         folder.as_deref(),
-        place.config.as_deref(),
-        &place.store,
+        locations.config.as_deref(),
+        &locations.store,
         selection.filter()?,
         finding.as_deref(),
     )?;
@@ -50,5 +51,5 @@ pub fn run(Args { folder, finding, format, selection, place }: Args) -> Result<A
             info!("There is no patch: {}.", proposal.summary);
         }
     }
-    Ok(Answer::Fine)
+    Ok(Exit::Success)
 }

@@ -5,10 +5,12 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use chrono::{DateTime, TimeDelta, Utc};
 
-use super::options::{Format, Place, retention, time};
-use super::{Answer, output};
+use super::exit::Exit;
+use super::options::{Format, Locations, retention, time};
+use super::output;
 use crate::render::prune;
 use crate::render::terminal::counted;
+use crate::service::PruneQuestion;
 
 /// Delete old runs, and keep their daily figures
 #[derive(clap::Args)]
@@ -22,7 +24,7 @@ pub struct Args {
     #[arg(long, value_enum, default_value_t)]
     format: Format,
     #[command(flatten)]
-    place: Place,
+    locations: Locations,
 }
 
 #[derive(clap::Args)]
@@ -36,11 +38,19 @@ struct Cutoff {
     before: Option<DateTime<Utc>>,
 }
 
-pub fn run(args: Args) -> Result<Answer> {
-    let retained = || Utc::now().checked_sub_signed(TimeDelta::from_std(args.cutoff.retain?).ok()?);
-    let before = args.cutoff.before.or_else(retained).context("--retain is longer than the calendar")?;
-    let query = args.place.query()?;
-    let pruned = if args.dry_run { query.prunable(before)? } else { query.prune(before)? };
+impl Cutoff {
+    /// `None` if it would lie before the start of the calendar.
+    fn time(&self) -> Option<DateTime<Utc>> {
+        match self.retain {
+            Some(age) => Utc::now().checked_sub_signed(TimeDelta::from_std(age).ok()?),
+            None => self.before,
+        }
+    }
+}
+
+pub fn run(args: Args) -> Result<Exit> {
+    let before = args.cutoff.time().context("--retain is longer than the calendar")?;
+    let pruned = args.locations.service()?.prune(&PruneQuestion { before, dry_run: args.dry_run })?;
     if pruned.waiting > 0 {
         let waiting = counted(pruned.waiting, "old trace");
         tracing::warn!(
@@ -56,5 +66,5 @@ pub fn run(args: Args) -> Result<Answer> {
         "old spans may remain in damaged files; restore or delete those, and prune again:\n{}",
         Vec::from_iter(pruned.damaged).join("\n")
     );
-    Ok(Answer::Fine)
+    Ok(Exit::Success)
 }

@@ -8,13 +8,13 @@ use chrono::{Local, Utc};
 use clap::ValueEnum;
 use url::Url;
 
-use super::options::{Place, Selection};
+use super::exit::Exit;
+use super::options::{Locations, Selection};
+use super::output;
 use super::post::post;
-use super::{Answer, output};
-use crate::analysis::findings::MIN_RUNS;
-use crate::analysis::report::{Period, Report};
 use crate::render::terminal::plain_json;
 use crate::render::{document, report};
+use crate::service::{MIN_RUNS, Period, Report, ReportQuestion};
 
 const WEBHOOK_TIMEOUT: Duration = Duration::from_secs(15);
 
@@ -41,7 +41,7 @@ pub struct Args {
     #[command(flatten)]
     selection: Selection,
     #[command(flatten)]
-    place: Place,
+    locations: Locations,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -58,11 +58,18 @@ fn week(text: &str) -> Result<Period> {
     Period::week(text, Local::now())
 }
 
-pub fn run(args: Args) -> Result<Answer> {
-    let webhook = args.webhook.as_deref().filter(|url| !url.is_empty()).map(webhook_url).transpose()?;
+pub fn run(args: Args) -> Result<Exit> {
+    let webhook = match args.webhook.as_deref() {
+        None | Some("") => None,
+        Some(text) => Some(webhook_url(text)?),
+    };
     let filter = args.selection.filter()?;
-    let period = args.week.map_or_else(|| Period::between(filter.since, filter.until, Utc::now()), Ok)?;
-    let report = args.place.query()?.report(&filter, period, args.min_runs)?;
+    let period = match args.week {
+        Some(week) => week,
+        None => Period::between(filter.since, filter.until, Utc::now())?,
+    };
+    let report =
+        args.locations.service()?.report(&ReportQuestion { filter, period, min_runs: args.min_runs })?;
     let out = args.out.filter(|path| path != "-");
     let text = match args.format.or(out.as_deref().map(format_of)).unwrap_or(Format::Text) {
         Format::Html => report::page(&report),
@@ -87,7 +94,7 @@ pub fn run(args: Args) -> Result<Answer> {
             .with_context(|| format!("the report is made, but its summary did not reach {host}"))?;
         tracing::info!("Posted the summary to {host}.");
     }
-    Ok(Answer::Fine)
+    Ok(Exit::Success)
 }
 
 fn format_of(path: &Path) -> Format {
@@ -97,7 +104,9 @@ fn format_of(path: &Path) -> Format {
 }
 
 fn write(path: &Path, text: &str) -> std::io::Result<()> {
-    path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
+    if let Some(folder) = path.parent() {
+        std::fs::create_dir_all(folder)?;
+    }
     std::fs::write(path, text)
 }
 

@@ -2,10 +2,11 @@
 
 use anyhow::Result;
 
-use super::options::{Format, Place, Selection};
-use super::{Answer, output};
-use crate::query::{Pick, Sought};
-use crate::render::runs::{self, RunList};
+use super::exit::Exit;
+use super::options::{Format, Locations, Selection};
+use super::output;
+use crate::render::runs;
+use crate::service::RunsQuestion;
 
 /// How many runs the table lists unless told otherwise.
 const TABLE_ROWS: usize = 30;
@@ -31,21 +32,28 @@ pub struct Args {
     #[command(flatten)]
     selection: Selection,
     #[command(flatten)]
-    place: Place,
+    locations: Locations,
 }
 
-pub fn run(args: Args) -> Result<Answer> {
-    let query = args.place.query()?;
-    let detectors = &query.detectors;
-    let finding = args.finding.as_deref().map(|name| Sought::named(name, detectors)).transpose()?;
-    let pick = Pick { finding, task: args.task.as_deref(), failed: args.failed };
-    let mut runs = args.selection.runs(&query)?;
-    runs.retain(|run| pick.keeps(run, detectors));
-    let newest = |usual: usize| &runs[runs.len().saturating_sub(args.limit.unwrap_or(usual))..];
-    match args.format {
-        Format::Json => output::print_json(RunList::new(newest(usize::MAX), detectors))?,
-        Format::Text if runs.is_empty() => output::print("No run matches.\n")?,
-        Format::Text => output::print(&runs::text(newest(TABLE_ROWS), &runs, detectors))?,
+pub fn run(args: Args) -> Result<Exit> {
+    let service = args.locations.service()?;
+    let is_table = args.format == Format::Text;
+    let question = RunsQuestion {
+        filter: args.selection.filter()?,
+        finding: args.finding,
+        task_id: args.task,
+        only_failed: args.failed,
+        offset: 0,
+        limit: if is_table { args.limit.or(Some(TABLE_ROWS)) } else { args.limit },
+        with_short_ids: is_table,
+    };
+    let list = service.runs(&question)?;
+    if !list.filter_has_runs {
+        tracing::warn!("{}", service.explain_no_runs(&question.filter)?);
     }
-    Ok(Answer::Fine)
+    match args.format {
+        Format::Json => output::print_json(list.without_paging())?,
+        Format::Text => output::print(&runs::text(&list))?,
+    }
+    Ok(Exit::Success)
 }

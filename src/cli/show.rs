@@ -2,11 +2,11 @@
 
 use anyhow::{Context, Result};
 
-use super::options::{Format, Place, Selection};
-use super::{Answer, output};
-use crate::analysis::Summary;
-use crate::render::show::{self, RunView};
-use crate::run::contents;
+use super::exit::Exit;
+use super::options::{Format, Locations, Selection};
+use super::output;
+use crate::render::show;
+use crate::service::RunQuestion;
 
 /// Show one run as a tree, with its arguments, results and findings
 #[derive(clap::Args)]
@@ -22,26 +22,19 @@ pub struct Args {
     #[command(flatten)]
     selection: Selection,
     #[command(flatten)]
-    place: Place,
+    locations: Locations,
 }
 
-pub fn run(args: Args) -> Result<Answer> {
-    let (query, filter, id) = (args.place.query()?, args.selection.filter()?, args.run.trim());
-    let detail = query.run(id)?.with_context(|| {
-        format!("there is no run {id:?} in {}; `tracemend runs` lists them", query.location())
+pub fn run(args: Args) -> Result<Exit> {
+    let service = args.locations.service()?;
+    let id = args.run.trim();
+    let question = RunQuestion { id: id.into(), filter: args.selection.filter()?, ..RunQuestion::default() };
+    let detail = service.find_run(&question)?.with_context(|| {
+        format!("there is no run {id:?} in {}; `tracemend runs` lists them", service.location())
     })?;
-    let totals = &detail.run.totals;
-    anyhow::ensure!(
-        filter.keeps(&Summary { totals: totals.clone(), ..Summary::default() }),
-        "the run {id:?} (agent {}, version {}) is outside the selection; leave the filters out",
-        totals.agent,
-        totals.harness_version
-    );
-    let contents = contents(&detail.run, &detail.records, &query.normaliser);
-    let view = RunView::new(&detail, &contents, &query.detectors);
     match args.format {
-        Format::Json => output::print_json(view)?,
-        Format::Text => output::print(&show::text(&view, args.full))?,
+        Format::Json => output::print_json(detail)?,
+        Format::Text => output::print(&show::text(&detail, args.full))?,
     }
-    Ok(Answer::Fine)
+    Ok(Exit::Success)
 }

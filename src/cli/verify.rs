@@ -4,8 +4,9 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::options::{Format, Place};
-use super::{Answer, output};
+use super::exit::Exit;
+use super::options::{Format, Locations};
+use super::output;
 use crate::improve::evidence::verify;
 use crate::render::evidence;
 
@@ -22,14 +23,14 @@ pub struct Args {
     #[arg(long, value_enum, default_value_t)]
     format: Format,
     #[command(flatten)]
-    _place: Place,
+    _locations: Locations,
 }
 
-pub fn run(args: Args) -> Result<Answer> {
+pub fn run(args: Args) -> Result<Exit> {
     let verification = verify(&args.folder, args.seal.as_deref(), evidence::files)?;
     match args.format {
         Format::Json => output::print_json(&verification)?,
         Format::Text => output::print(&evidence::verification(&verification))?,
     }
-    Ok(if verification.problems.is_empty() { Answer::Fine } else { Answer::No })
+    Ok(if verification.problems.is_empty() { Exit::Success } else { Exit::CheckFailed })
 }

@@ -6,8 +6,16 @@ use foldhash::HashSet;
 use super::cache::{Cache, summary};
 use super::sample::Sample;
 use super::stored::Stored;
-use super::{Detail, Filter, Query, SHORTEST_ID};
+use super::{Detail, Filter, Query};
 use crate::store::{Projection, Snapshot, TraceId, run_id_hash};
+
+/// A shorter start of an id would match by chance.
+pub const SHORTEST_ID: usize = 4;
+
+/// Several runs' ids start with the given text. It travels inside `anyhow::Error`.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct AmbiguousRunId(pub String);
 
 impl Query {
     /// By run id, by one of its trace ids, or by an unambiguous start of its id.
@@ -23,7 +31,7 @@ impl Query {
             [] => Ok(None),
             [only] => find(only)?.with_context(|| format!("the content of run {only} is damaged")).map(Some),
             all @ [a, b, ..] => {
-                bail!(super::Unanswerable::Ambiguous(format!(
+                bail!(AmbiguousRunId(format!(
                     "{} runs start with {id}, such as {a} and {b}; give more of the id",
                     all.len()
                 )))

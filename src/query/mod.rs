@@ -1,13 +1,10 @@
 //! Reads the store through `run`, `detect` and `analysis`: the one way out.
 
-mod ask;
 mod cache;
 mod filter;
 mod frames;
 mod link;
 mod lookup;
-mod metrics;
-mod pick;
 mod prune;
 mod resolve;
 mod sample;
@@ -20,13 +17,12 @@ use std::path::Path;
 
 use anyhow::{Result, bail};
 
-pub use self::ask::*;
 pub use self::filter::*;
-pub use self::pick::*;
+pub use self::lookup::{AmbiguousRunId, SHORTEST_ID};
 pub use self::prune::Pruned;
 use self::stored::Stored;
-pub use self::tables::Shard;
 use self::tables::Tables;
+pub use self::tables::{Exported, Shard};
 use crate::analysis::Summary;
 use crate::analysis::day::Day;
 use crate::config::Config;
@@ -133,7 +129,12 @@ impl Query {
         }
     }
 
-    fn has_pruned_days(&self) -> Result<bool> {
+    /// Where the counters last given to Prometheus are kept; `None` for exported tables, or without the cache.
+    pub fn counters_folder(&self) -> Option<&Path> {
+        self.stored().ok()?.counters.as_deref()
+    }
+
+    pub fn has_pruned_days(&self) -> Result<bool> {
         match &self.data {
             Data::Store(stored) => Ok(!stored.store.history_stamps()?.is_empty()),
             Data::Tables(_) => Ok(false),

@@ -1,5 +1,7 @@
 //! Charts as inline SVG. The stylesheet colours them, so they follow light and dark.
 
+use std::ops::RangeInclusive;
+
 use chrono::NaiveDate;
 use maud::{Markup, html};
 
@@ -108,8 +110,9 @@ impl Trend<'_> {
     }
 
     fn figure(&self, plot: &Plot, drawn: Markup) -> Markup {
-        let (start, end) = (plot.x(self.period_from as f64), plot.x(plot.days as f64));
-        // Past a fortnight, dates fall on the weekday on which the period began.
+        let start = plot.x(self.period_from as f64);
+        let end = plot.x(plot.days as f64);
+        // About seven dates are written. With more than 14 days they lie whole weeks apart, on the period's first weekday.
         let step = if plot.days > 14 { 7 * plot.days.div_ceil(42) } else { plot.days.div_ceil(7).max(1) };
         html! {
             figure {
@@ -173,7 +176,8 @@ pub fn rate_range(rate: Rate, highest: f64) -> Markup {
 }
 
 /// A difference and its interval against zero, with the margin shaded.
-pub fn difference_range([low, difference, high]: [f64; 3], margin: f64, tone: Tone) -> Markup {
+pub fn difference_range(difference: f64, interval: RangeInclusive<f64>, margin: f64, tone: Tone) -> Markup {
+    let (low, high) = interval.into_inner();
     let reach = low.abs().max(high.abs()).max(margin * 2.0).max(f64::MIN_POSITIVE);
     let x = |value: f64| tenths(60.0 + 56.0 * value / reach);
     html! {

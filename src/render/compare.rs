@@ -3,7 +3,7 @@
 use super::layout::{Block, Line, Look, Table, Target, Tone};
 use super::number::{amount, listed, p_value, percent, points};
 use super::terminal::{UNKNOWN, count, counted, duration, known};
-use super::{chart, findings};
+use super::{chart, cut, findings};
 use crate::analysis::compare::{
     Comparison, Design, FindingChange, Metric, Scale, Side, ToolFigures, Verdict,
 };
@@ -12,7 +12,7 @@ use crate::text::Name;
 
 /// Longer lists are cut to this; JSON has them whole.
 const MOST_ROWS: usize = 12;
-const MOST_TASKS: usize = 20;
+const MOST_NAMES: usize = 20;
 
 pub fn title(comparison: &Comparison) -> String {
     format!("{} → {}", comparison.baseline.harness_version, comparison.candidate.harness_version)
@@ -75,22 +75,24 @@ fn dates(side: &Side) -> String {
 
 fn headline(comparison: &Comparison) -> Line {
     let names = |verdict: Verdict| {
-        let labels = comparison.with_verdict(verdict).filter(is_news).map(|metric| label(&metric.name));
+        let labels =
+            comparison.with_verdict(verdict).filter(is_worth_showing).map(|metric| label(&metric.name));
         let (kinds, figures): (Vec<&str>, Vec<&str>) =
             labels.partition(|label| label.starts_with("finding:"));
         let many = format!("{} kinds of finding", kinds.len());
         listed(figures.into_iter().chain(if kinds.len() > 2 { vec![many.as_str()] } else { kinds }))
     };
-    let said = [Verdict::Worse, Verdict::Better].into_iter().filter(|&verdict| !names(verdict).is_empty());
-    let said: Vec<Line> =
-        said.map(|verdict| badge(verdict).plain(format!(" on {}", names(verdict)))).collect();
-    let open = comparison
-        .with_verdict(Verdict::Inconclusive)
-        .filter(|metric| metric.baseline.or(metric.candidate).is_some())
-        .count();
+    let mut said = Vec::new();
+    for verdict in [Verdict::Worse, Verdict::Better] {
+        let names = names(verdict);
+        if !names.is_empty() {
+            said.push(badge(verdict).plain(format!(" on {names}")));
+        }
+    }
+    let inconclusive = comparison.with_verdict(Verdict::Inconclusive).filter(is_measured).count();
     if !said.is_empty() {
         Line::from("The candidate is ").then(Line::joined(said, "; and ")).plain(".")
-    } else if open == 0 && comparison.with_verdict(Verdict::Same).next().is_some() {
+    } else if inconclusive == 0 && comparison.with_verdict(Verdict::Same).next().is_some() {
         "Every measured difference lies inside its margin.".into()
     } else {
         "No difference is clear, which does not show that there is none.".into()
@@ -98,21 +100,28 @@ fn headline(comparison: &Comparison) -> Line {
 }
 
 /// The failed outcome only mirrors the pass rate.
-fn is_news(metric: &&Metric) -> bool {
+fn is_worth_showing(metric: &&Metric) -> bool {
     metric.name.strip_prefix("finding:") != Some(OUTCOME_KIND)
+}
+
+/// At least one version shows it.
+fn is_measured(metric: &&Metric) -> bool {
+    metric.baseline.is_some() || metric.candidate.is_some()
 }
 
 /// The before and after table. A metric that neither version shows is left out.
 pub fn metrics(comparison: &Comparison) -> Table {
-    let shown = comparison.metrics.iter().filter(is_news);
-    let shown = shown.filter(|metric| metric.baseline.or(metric.candidate).is_some());
+    let shown = comparison.metrics.iter().filter(is_worth_showing);
+    let shown = shown.filter(is_measured);
     let row = |metric: &Metric| {
         let value = |value: Option<f64>| Line::from(known(value.map(|value| figure(metric.scale, value))));
         let ends = metric.ci_low.zip(metric.ci_high);
-        let drawing =
-            ends.zip(metric.difference).zip(metric.margin).map(|(((low, high), difference), margin)| {
-                chart::difference_range([low, difference, high], margin, tone(metric.verdict)).into()
-            });
+        let drawing = match (ends, metric.difference, metric.margin) {
+            (Some((low, high)), Some(difference), Some(margin)) => {
+                chart::difference_range(difference, low..=high, margin, tone(metric.verdict)).into()
+            }
+            _ => Line::default(),
+        };
         let unit = if metric.scale == Scale::Rate { " pts" } else { "" };
         vec![
             label(&metric.name).into(),
@@ -123,7 +132,7 @@ pub fn metrics(comparison: &Comparison) -> Table {
                 format!("{} to {}", signed(metric.scale, low), signed(metric.scale, high))
             }))
             .into(),
-            drawing.unwrap_or_default(),
+            drawing,
             known(metric.p_value.map(p_value)).into(),
             match (metric.difference, &metric.reason) {
                 (None, _) => "not comparable".into(),
@@ -140,7 +149,7 @@ pub fn metrics(comparison: &Comparison) -> Table {
 }
 
 fn legend(comparison: &Comparison) -> String {
-    let unknown = comparison.metrics.iter().filter(|metric| metric.baseline.or(metric.candidate).is_none());
+    let unknown = comparison.metrics.iter().filter(|metric| !is_measured(metric));
     let unknown = listed(unknown.map(|metric| label(&metric.name)));
     let unknown = if unknown.is_empty() { unknown } else { format!(" The traces do not show {unknown}.") };
     let primary = comparison.metrics.iter().filter(|metric| metric.is_primary);
@@ -193,10 +202,12 @@ fn badge(verdict: Verdict) -> Line {
 }
 
 fn task_line(change: &str, ids: &[Name]) -> Option<Line> {
+    if ids.is_empty() {
+        return None;
+    }
     let link = |id: &Name| Line::default().link(id.as_str(), Target::Task { id: id.to_string() });
-    let more = (ids.len() > MOST_TASKS).then(|| format!("and {} more", count(ids.len() - MOST_TASKS)).into());
-    let names = Line::joined(ids.iter().take(MOST_TASKS).map(link).chain(more), ", ");
-    (!ids.is_empty()).then(|| Line::from(format!("{} got {change}: ", count(ids.len()))).then(names))
+    let names = cut::joined_up_to(MOST_NAMES, ids.iter().map(link));
+    Some(Line::from(format!("{} got {change}: ", count(ids.len()))).then(names))
 }
 
 fn finding_lines(changes: &[FindingChange]) -> Vec<Line> {
@@ -220,7 +231,8 @@ fn finding_lines(changes: &[FindingChange]) -> Vec<Line> {
 }
 
 fn changes(comparison: &Comparison) -> Vec<Line> {
-    let values = |names: &[String]| Line::joined(names.iter().map(|name| Line::of(name, Look::Name)), ", ");
+    let values =
+        |names: &[String]| cut::joined_up_to(MOST_NAMES, names.iter().map(|name| Line::of(name, Look::Name)));
     let lines = comparison.changes.iter().map(|change| {
         Line::from(format!("{}: ", change.what))
             .then(values(&change.baseline))

@@ -1,143 +1,84 @@
 //! What `doctor` prints.
 
+use std::borrow::Borrow;
 use std::collections::BTreeMap;
 
-use serde::Serialize;
-
+use super::cut;
 use super::layout::{Block, Line, Look, Tone};
-use super::refusals::Refusal;
 use super::terminal::{count, counted};
-use crate::analysis::doctor::{Checkup, Problem, Sight};
-use crate::store::RefusalCount;
+use crate::service::{AgentDiagnosis, DetectorCoverage, Diagnosis, RefusalNotice, TraceGap};
 
 /// More versions than this are counted and not listed.
 const LISTED_VERSIONS: usize = 4;
+const MOST_AGENTS: usize = 50;
 
-#[derive(Serialize)]
-pub struct Diagnosis<'a> {
-    agents: Vec<Agent<'a>>,
-    damage: &'a [String],
-    refused: Vec<Refusal>,
-}
-
-#[derive(Serialize)]
-struct Agent<'a> {
-    agent: &'a str,
-    runs: usize,
-    conventions: Vec<&'a str>,
-    frameworks: Vec<&'a str>,
-    harness_versions: Vec<&'a str>,
-    detectors: Vec<Detector<'a>>,
-    problems: Vec<Gap<'a>>,
-}
-
-#[derive(Serialize)]
-struct Detector<'a> {
-    kind: &'a str,
-    eligible_runs: usize,
-    fixes: &'a [&'a str],
-}
-
-#[derive(Serialize)]
-struct Gap<'a> {
-    problem: &'a str,
-    runs: usize,
-    message: &'a str,
-    fixes: &'a [&'a str],
-    example: &'a str,
-}
-
-impl<'a> Diagnosis<'a> {
-    pub fn new(checkups: &'a [Checkup], damage: &'a [String], refused: &[RefusalCount]) -> Self {
-        let gap = |Problem { name, runs, says, fixes, example }: &'a Problem| Gap {
-            problem: name,
-            runs: *runs,
-            message: says,
-            fixes,
-            example,
-        };
-        let agent = |it: &'a Checkup| Agent {
-            agent: it.agent,
-            runs: it.runs,
-            conventions: it.conventions.iter().copied().collect(),
-            frameworks: it.frameworks.iter().copied().collect(),
-            harness_versions: it.versions.iter().map(|version| version.as_str()).collect(),
-            detectors: (it.detectors.iter())
-                .map(|sight| Detector {
-                    kind: &sight.about.name,
-                    eligible_runs: sight.eligible_runs,
-                    fixes: &sight.fixes,
-                })
-                .collect(),
-            problems: it.problems.iter().map(gap).collect(),
-        };
-        Self {
-            agents: checkups.iter().map(agent).collect(),
-            damage,
-            refused: refused.iter().map(Refusal::new).collect(),
-        }
+pub fn blocks(diagnosis: &Diagnosis) -> Vec<Block> {
+    let mut blocks = Vec::new();
+    let shown = cut::with_most_runs(&diagnosis.agents, MOST_AGENTS, |agent| agent.runs as u64);
+    for one in &shown {
+        blocks.extend(agent(one, &diagnosis.refused));
     }
-}
-
-pub fn blocks(checkups: &[Checkup], damage: &[String], refused: &[RefusalCount]) -> Vec<Block> {
-    let mut blocks: Vec<_> = checkups.iter().flat_map(|checkup| agent(checkup, refused)).collect();
-    blocks.extend(refusals(refused));
-    if !damage.is_empty() {
+    if let Some(rest) = cut::not_shown(diagnosis.agents.len() - shown.len(), "smaller agent") {
+        let advice = " If the names hold ids, give each agent one name that is the same in every run.";
+        blocks.push(Block::Paragraph(rest.plain(advice)));
+    }
+    blocks.extend(refusals(&diagnosis.refused));
+    if diagnosis.has_damage() {
         blocks.push(Block::Heading("The store is damaged; the rest of it was read".into()));
-        blocks.push(Block::List(damage.iter().map(|file| file.as_str().into()).collect()));
+        blocks
+            .push(Block::List(diagnosis.damage.iter().flatten().map(|file| file.as_str().into()).collect()));
     }
     blocks
 }
 
-pub fn refusals(refused: &[RefusalCount]) -> Vec<Block> {
+pub fn refusals(refused: &[RefusalNotice]) -> Vec<Block> {
     if refused.is_empty() {
         return Vec::new();
     }
-    let line = |refusal: Refusal| {
-        Line::from(refusal.message.as_str())
-            .then(Line::of(" Fix: ", Look::Dim))
-            .then(with_commands(refusal.fix))
+    let line = |refusal: &RefusalNotice| {
+        Line::from(refusal.message.as_str()).with(" Fix: ", Look::Dim).then(with_commands(refusal.fix))
     };
     vec![
         Block::Heading("Refused for good: what these held is in no figure".into()),
-        Block::List(refused.iter().map(Refusal::new).map(line).collect()),
+        Block::List(refused.iter().map(line).collect()),
     ]
 }
 
 /// `refused` is for the whole store, since a refused request may have come from any agent.
-pub fn agent(it: &Checkup, refused: &[RefusalCount]) -> Vec<Block> {
-    let mut speaks = listed(it.conventions.iter().copied());
-    if !it.frameworks.is_empty() {
-        speaks += &format!(", from {}", listed(it.frameworks.iter().copied()));
+pub fn agent(agent: &AgentDiagnosis, refused: &[RefusalNotice]) -> Vec<Block> {
+    let mut conventions = joined_or_none(&agent.conventions);
+    if !agent.frameworks.is_empty() {
+        conventions += &format!(", from {}", agent.frameworks.join(", "));
     }
-    let versions = match it.versions.len() {
-        0..=LISTED_VERSIONS => listed(it.versions.iter().map(|version| version.as_str())),
+    let versions = match agent.harness_versions.len() {
+        0..=LISTED_VERSIONS => joined_or_none(&agent.harness_versions),
         many => count(many),
     };
-    let mut facts = vec![labelled("Convention", speaks), labelled("Versions", versions)];
-    facts.extend(detectors(it));
-    let mut blocks =
-        vec![Block::Heading(format!("{}: {}", it.agent, counted(it.runs, "run"))), Block::List(facts)];
-    blocks.extend(it.problems.iter().flat_map(|found| problem(found, it.runs)));
-    let cures = cures(it);
-    if !cures.is_empty() {
-        blocks.extend([
-            Block::Heading("Detectors that a setting would let see more".into()),
-            Block::List(cures),
-        ]);
-    } else if it.problems.is_empty() && refused.is_empty() {
+    let mut facts = vec![labelled("Convention", conventions), labelled("Versions", versions)];
+    facts.extend(detectors(agent));
+    let heading = format!("{}: {}", agent.agent, counted(agent.runs, "run"));
+    let mut blocks = vec![Block::Heading(heading), Block::List(facts)];
+    for gap in &agent.problems {
+        blocks.extend(trace_gap(gap, agent.runs));
+    }
+    let fixes = detector_fixes(agent);
+    if !fixes.is_empty() {
+        blocks.push(Block::Heading("Detectors that a setting would let see more".into()));
+        blocks.push(Block::List(fixes));
+    } else if agent.problems.is_empty() && refused.is_empty() {
         blocks.push(Block::Paragraph(Line::of("Nothing to mend.", Look::Badge(Tone::Good))));
     }
     blocks
 }
 
 /// Each fix once, with the detectors that it helps, unless a problem has given it already.
-fn cures(it: &Checkup) -> Vec<Line> {
+fn detector_fixes(agent: &AgentDiagnosis) -> Vec<Line> {
     let mut kinds_by_fix = BTreeMap::<&str, Vec<&str>>::new();
-    for sight in &it.detectors {
-        for fix in sight.fixes.iter().filter(|fix| !it.problems.iter().any(|found| found.fixes.contains(fix)))
-        {
-            kinds_by_fix.entry(fix).or_default().push(&sight.about.name);
+    for detector in &agent.detectors {
+        for fix in &detector.fixes {
+            if !agent.problems.iter().any(|gap| gap.fixes.contains(fix)) {
+                kinds_by_fix.entry(fix).or_default().push(&detector.kind);
+            }
         }
     }
     let line = |(fix, kinds): (&str, Vec<&str>)| {
@@ -146,43 +87,58 @@ fn cures(it: &Checkup) -> Vec<Line> {
     kinds_by_fix.into_iter().map(line).collect()
 }
 
-fn detectors(it: &Checkup) -> Vec<Line> {
-    let (mut all, mut some, mut none) = (Vec::new(), Vec::new(), BTreeMap::<&str, Vec<&str>>::new());
-    for Sight { about, eligible_runs, .. } in &it.detectors {
+fn detectors(agent: &AgentDiagnosis) -> Vec<Line> {
+    let mut see_every_run = Vec::new();
+    let mut see_some_runs = Vec::new();
+    let mut blind_by_need = BTreeMap::<&str, Vec<&str>>::new();
+    for DetectorCoverage { kind, eligible_runs, needs, .. } in &agent.detectors {
         match *eligible_runs {
-            0 => none.entry(&about.needs).or_default().push(&about.name),
-            runs if runs == it.runs => all.push(about.name.clone()),
-            runs => some.push(format!("{} ({})", about.name, count(runs))),
+            0 => blind_by_need.entry(needs).or_default().push(kind),
+            runs if runs == agent.runs => see_every_run.push(kind.as_str()),
+            runs => see_some_runs.push(format!("{kind} ({})", count(runs))),
         }
     }
-    let seeing = [("Detectors that see every run", all), ("Detectors that see some runs", some)];
-    let seeing = seeing.into_iter().filter(|(_, kinds)| !kinds.is_empty());
-    let blind =
-        none.iter().map(|(needs, kinds)| labelled("Blind", format!("{}. Needs: {needs}", kinds.join(", "))));
-    seeing.map(|(label, kinds)| labelled(label, kinds.join(", "))).chain(blind).collect()
+    let mut lines = Vec::new();
+    if !see_every_run.is_empty() {
+        lines.push(labelled("Detectors that see every run", see_every_run.join(", ")));
+    }
+    if !see_some_runs.is_empty() {
+        lines.push(labelled("Detectors that see some runs", see_some_runs.join(", ")));
+    }
+    for (needs, kinds) in blind_by_need {
+        lines.push(labelled("Blind", format!("{}. Needs: {needs}", kinds.join(", "))));
+    }
+    lines
 }
 
-fn problem(it: &Problem, of_runs: usize) -> [Block; 2] {
-    let share = format!(" in {} of {}, such as {}", count(it.runs), counted(of_runs, "run"), it.example);
-    let fixes = it.fixes.iter().map(|fix| Line::of("Fix: ", Look::Dim).then(with_commands(fix)));
-    [
-        Block::Heading(format!("{}{share}", it.name)),
-        Block::List([with_commands(it.says)].into_iter().chain(fixes).collect()),
-    ]
+fn trace_gap(gap: &TraceGap, of_runs: usize) -> [Block; 2] {
+    let heading = format!(
+        "{} in {} of {}, such as {}",
+        gap.problem,
+        count(gap.runs),
+        counted(of_runs, "run"),
+        gap.example
+    );
+    let mut lines = vec![with_commands(gap.message)];
+    for fix in &gap.fixes {
+        lines.push(Line::of("Fix: ", Look::Dim).then(with_commands(fix)));
+    }
+    [Block::Heading(heading), Block::List(lines)]
 }
 
 /// What stands between backticks is something to type, and is never broken across lines.
 fn with_commands(text: &str) -> Line {
-    let pieces = text.split('`').zip([false, true].into_iter().cycle());
-    pieces.fold(Line::default(), |line, (piece, is_command)| {
-        if is_command { line.with(format!("`{piece}`"), Look::Command) } else { line.plain(piece) }
-    })
+    let mut line = Line::default();
+    for (at, piece) in text.split('`').enumerate() {
+        line = if at % 2 == 1 { line.with(format!("`{piece}`"), Look::Command) } else { line.plain(piece) };
+    }
+    line
 }
 
 fn labelled(label: &str, text: String) -> Line {
     Line::of(format!("{label}: "), Look::Dim).plain(text)
 }
 
-fn listed<'a>(names: impl Iterator<Item = &'a str>) -> String {
-    names.map(String::from).reduce(|all, name| format!("{all}, {name}")).unwrap_or("none".into())
+fn joined_or_none(names: &[impl Borrow<str>]) -> String {
+    if names.is_empty() { "none".into() } else { names.join(", ") }
 }

@@ -1,52 +1,71 @@
 //! The list of findings, and one finding in full.
 
-use super::chart;
+use foldhash::HashMap;
+
 use super::layout::{Block, Line, Look, Table, Target, Tone};
 use super::number::{compact, interval, listed, moment, percent};
 use super::terminal::{clip, count, counted, duration, known};
+use super::{chart, cut};
 use crate::analysis::findings::{BlindSpot, Failures, Finding, Findings, OUTCOME_KIND, Share, Wasted};
 use crate::detect::Class;
+use crate::service::FindingDetail;
 
 /// In a table, a kind and its subject together get this many characters.
 const TITLE_WIDTH: usize = 64;
 /// With fewer runs, a fault that comes once in ten runs may well not have come twice.
 const FEW_RUNS: u64 = 30;
+/// The table has at most this many rows, and at most `MOST_IN_GROUP` of them under one finding.
+const MOST_ROWS: usize = 100;
+const MOST_IN_GROUP: usize = 12;
+/// Of the muted findings, and of the agents with blind spots.
+pub const MOST_LINES: usize = 30;
+const MOST_VERSIONS: usize = 30;
 
-/// The findings as problems: each with the other kinds that fire on its steps beneath it.
+/// The findings in groups: each with the others that fire on its steps beneath it.
 pub fn list(found: &Findings) -> Vec<Block> {
     let (muted, active): (Vec<&Finding>, Vec<&Finding>) =
-        found.findings.iter().partition(|f| f.muted.is_some());
-    let problems = problems(&active);
-    let mut blocks = vec![Block::Paragraph(headline(found, &problems))];
-    if !problems.is_empty() {
-        blocks.push(Block::Table(table(&problems)));
+        found.findings.iter().partition(|finding| finding.muted.is_some());
+    let groups = group_by_steps(active.iter().copied(), |finding| finding);
+    let mut blocks = vec![Block::Paragraph(headline(found, &groups))];
+    if !groups.is_empty() {
+        let table = table(&groups);
+        let left_out = active.len() - table.rows.len();
+        blocks.push(Block::Table(table));
+        blocks.extend(cut::not_shown(left_out, "cheaper finding").map(Block::Paragraph));
     }
-    if !muted.is_empty() {
-        blocks.extend([
-            Block::Heading("Muted".into()),
-            Block::List(muted.into_iter().map(muted_line).collect()),
-        ]);
-    }
-    let mut notes: Vec<Line> = found.blind_spots.iter().filter_map(blind_kinds).collect();
-    if !notes.is_empty() || problems.is_empty() && (1..FEW_RUNS).contains(&found.runs) {
+    blocks.extend(muted_list(muted.into_iter()));
+
+    let mut notes =
+        cut::lines_up_to(MOST_LINES, found.blind_spots.iter().filter_map(blind_kinds), "other such agent");
+    let has_few_runs_and_no_findings = groups.is_empty() && (1..FEW_RUNS).contains(&found.runs);
+    if !notes.is_empty() || has_few_runs_and_no_findings {
         notes.push(ask_doctor());
     }
     if found.below_min_runs > 0 {
         let more = format!("{} seen too seldom to list; ", counted(found.below_min_runs, "more finding"));
         notes.push(Line::from(more).with("--min-runs 1", Look::Command).plain(" shows all."));
     }
-    if let Some((first, _)) = problems.iter().min_by_key(|(finding, _)| finding.is_outcome()) {
-        let command = format!("tracemend findings {}", first.id);
+    // A failed outcome names no cause, so any other finding makes a better example.
+    if let Some(example) = groups.iter().find(|group| !group.leader.is_outcome()).or(groups.first()) {
+        let command = format!("tracemend findings {}", example.leader.id);
         notes.push(Line::of(command, Look::Command).plain(" shows one in full, with a suggested edit."));
     }
-    blocks.extend((!notes.is_empty()).then_some(Block::List(notes)));
+    if !notes.is_empty() {
+        blocks.push(Block::List(notes));
+    }
     blocks
 }
 
-pub fn headline(found: &Findings, problems: &[Problem]) -> Line {
+/// A heading and a list; nothing if no finding is muted.
+pub fn muted_list<'a>(muted: impl Iterator<Item = &'a Finding>) -> Vec<Block> {
+    let lines = cut::lines_up_to(MOST_LINES, muted.map(muted_line), "other muted finding");
+    if lines.is_empty() { Vec::new() } else { vec![Block::Heading("Muted".into()), Block::List(lines)] }
+}
+
+pub fn headline(found: &Findings, groups: &[FindingGroup]) -> Line {
     let runs = counted(found.runs, "run");
-    if !problems.is_empty() {
-        let summary = format!("{} in {runs}", counted(problems.len(), "problem"));
+    if !groups.is_empty() {
+        let summary = format!("{} in {runs}", counted(groups.len(), "problem"));
         return Line::of(summary, Look::Strong).plain(", costliest first");
     }
     Line::from(match (found.runs, found.has_little_to_go_on()) {
@@ -61,27 +80,34 @@ pub fn headline(found: &Findings, problems: &[Problem]) -> Line {
     })
 }
 
-/// A finding, and those that fire on the same steps.
-pub type Problem<'a> = (&'a Finding, Vec<&'a Finding>);
-
-/// A finding whose costlier partner is not among `findings` stands alone.
-pub fn problems<'a>(findings: &[&'a Finding]) -> Vec<Problem<'a>> {
-    let mut problems: Vec<Problem> = Vec::new();
-    for &finding in findings {
-        let leader = finding
-            .shown_with
-            .as_ref()
-            .and_then(|id| problems.iter_mut().find(|(leader, _)| leader.id == *id));
-        match leader {
-            Some((_, others)) => others.push(finding),
-            None => problems.push((finding, Vec::new())),
-        }
-    }
-    problems
+/// The costliest of the findings that fire on the same steps, and the others. The reader sees it as one problem.
+pub struct FindingGroup<'a, Leader = Finding> {
+    pub leader: &'a Leader,
+    pub others: Vec<&'a Finding>,
 }
 
-fn table(problems: &[Problem]) -> Table {
-    let several_agents = problems.iter().any(|(finding, _)| finding.agent != problems[0].0.agent);
+/// `items` come costliest first. A finding whose costlier partner is not among them leads a group of its own.
+pub fn group_by_steps<'a, T>(
+    items: impl Iterator<Item = &'a T>,
+    finding_of: fn(&T) -> &Finding,
+) -> Vec<FindingGroup<'a, T>> {
+    let mut groups: Vec<FindingGroup<T>> = Vec::new();
+    let mut position_by_leader_id = HashMap::<&str, usize>::default();
+    for item in items {
+        let finding = finding_of(item);
+        match finding.shown_with.as_deref().and_then(|id| position_by_leader_id.get(id)) {
+            Some(&position) => groups[position].others.push(finding),
+            None => {
+                position_by_leader_id.insert(&finding.id, groups.len());
+                groups.push(FindingGroup { leader: item, others: Vec::new() });
+            }
+        }
+    }
+    groups
+}
+
+fn table(groups: &[FindingGroup]) -> Table {
+    let several_agents = groups.iter().any(|group| group.leader.agent != groups[0].leader.agent);
     let row = |finding: &Finding, lead: Line| {
         let [calls, tokens, time] = waste_cells(finding.waste);
         vec![
@@ -96,16 +122,23 @@ fn table(problems: &[Problem]) -> Table {
             time,
         ]
     };
-    let rows = problems.iter().flat_map(|(first, others)| {
-        std::iter::once(row(first, Line::default()))
-            .chain(others.iter().map(|other| row(other, Line::of("└ ", Look::Dim))))
-    });
+    let mut rows = Vec::new();
+    for group in groups {
+        if rows.len() >= MOST_ROWS {
+            break;
+        }
+        rows.push(row(group.leader, Line::default()));
+        for other in group.others.iter().take(MOST_IN_GROUP) {
+            rows.push(row(other, Line::of("└ ", Look::Dim)));
+        }
+    }
+    rows.truncate(MOST_ROWS);
     let headings = ["id", "finding", "agent", "class", ">runs", ">rate", ">wasted calls", ">tokens", ">time"];
     Table::new(&headings, rows).without_unknown_columns()
 }
 
-/// One finding. `others` are those that fire on the same steps.
-pub fn full(finding: &Finding, others: &[Finding]) -> Vec<Block> {
+pub fn full(detail: &FindingDetail) -> Vec<Block> {
+    let finding = &detail.finding;
     let heading =
         title(finding, usize::MAX).plain("  ").then(class(finding.class)).plain("  ").then(id(finding));
     let mut facts = vec![
@@ -118,7 +151,7 @@ pub fn full(finding: &Finding, others: &[Finding]) -> Vec<Block> {
     ];
     facts.extend(waste(finding.waste).map(|waste| format!("Wastes {waste}.").into()));
     facts.extend(failures(finding).map(Line::from));
-    facts.extend(same_steps(finding, others));
+    facts.extend(same_steps(finding, detail.on_same_steps.iter()));
     facts.extend(finding.muted.as_ref().map(|reason| format!("Muted: {reason}").into()));
     let mut blocks = vec![
         Block::Paragraph(heading),
@@ -126,21 +159,30 @@ pub fn full(finding: &Finding, others: &[Finding]) -> Vec<Block> {
         Block::List(facts),
         Block::Heading("By version".into()),
         Block::Table(by_version(finding)),
+    ];
+    blocks.extend(cut::not_shown(older_versions(finding), "older version").map(Block::Paragraph));
+    blocks.extend([
         Block::Heading("Suggested edit".into()),
         Block::Paragraph(finding.suggested_edit.as_str().into()),
         Block::Heading("Example runs".into()),
         Block::List(finding.examples.iter().map(|run_id| example(finding, run_id)).collect()),
-    ];
+    ]);
     let next = Line::of("tracemend show RUN", Look::Command).plain(" prints a run, and ");
     let next = next.with(format!("tracemend explain {}", finding.kind), Look::Command);
     blocks.push(Block::Paragraph(next.plain(" says when this detector is wrong.")));
     blocks
 }
 
+/// How many of its versions [`by_version`] leaves out.
+pub fn older_versions(finding: &Finding) -> usize {
+    finding.versions.len().saturating_sub(MOST_VERSIONS)
+}
+
+/// Its rate in each of the newest versions.
 pub fn by_version(finding: &Finding) -> Table {
-    let highest =
-        finding.versions.iter().filter_map(|version| version.share.rate.ci_high).fold(0.0, f64::max);
-    let rows = finding.versions.iter().map(|version| {
+    let newest = &finding.versions[finding.versions.len().saturating_sub(MOST_VERSIONS)..];
+    let highest = newest.iter().filter_map(|version| version.share.rate.ci_high).fold(0.0, f64::max);
+    let rows = newest.iter().map(|version| {
         let share = version.share;
         vec![
             Line::of(version.harness_version.as_str(), Look::Name),
@@ -204,12 +246,21 @@ pub fn waste(waste: Wasted) -> Option<String> {
         0 => total,
         runs => format!("{} (unknown in {})", at_least(total, runs), counted(runs, "run")),
     };
-    let calls = (waste.calls > 0).then(|| counted(waste.calls, "call"));
-    let tokens = (waste.tokens.filter(|&tokens| tokens > 0))
-        .map(|tokens| explained(format!("{} tokens", compact(tokens)), waste.runs_without_tokens));
-    let time = (waste.duration_ms.filter(|&ms| ms > 0.0))
-        .map(|ms| explained(duration(ms), waste.runs_without_duration));
-    Some(listed([calls, tokens, time].into_iter().flatten())).filter(|text| !text.is_empty())
+    let mut parts = Vec::new();
+    if waste.calls > 0 {
+        parts.push(counted(waste.calls, "call"));
+    }
+    if let Some(tokens) = waste.tokens
+        && tokens > 0
+    {
+        parts.push(explained(format!("{} tokens", compact(tokens)), waste.runs_without_tokens));
+    }
+    if let Some(ms) = waste.duration_ms
+        && ms > 0.0
+    {
+        parts.push(explained(duration(ms), waste.runs_without_duration));
+    }
+    if parts.is_empty() { None } else { Some(listed(parts)) }
 }
 
 pub fn waste_cells(waste: Wasted) -> [Line; 3] {
@@ -225,7 +276,10 @@ pub fn at_least(total: String, runs_without: u64) -> String {
 
 /// Says nothing of the finding that is the failed outcome itself.
 pub fn failures(finding: &Finding) -> Option<String> {
-    let rates = finding.failure_rate.filter(|_| !finding.is_outcome())?;
+    if finding.is_outcome() {
+        return None;
+    }
+    let rates = finding.failure_rate?;
     let part = |side: Failures| {
         Some(format!("{} ({} of {})", percent(side.rate.rate?), count(side.failed), count(side.runs)))
     };
@@ -234,22 +288,24 @@ pub fn failures(finding: &Finding) -> Option<String> {
     Some(format!("Of the runs with it, {} failed their check{without}.", part(rates.with)?))
 }
 
-/// A subject is repeated only where it says more, as an error's message does.
-pub fn same_steps<'a>(finding: &Finding, others: impl IntoIterator<Item = &'a Finding>) -> Option<Line> {
+/// Names the other findings that fire on this one's steps; `None` if there are none.
+pub fn same_steps<'a>(finding: &Finding, others: impl ExactSizeIterator<Item = &'a Finding>) -> Option<Line> {
+    if others.len() == 0 {
+        return None;
+    }
     let name = |other: &Finding| {
-        let subject = other
-            .subject
-            .as_deref()
-            .filter(|subject| !finding.subject.as_ref().is_some_and(|own| own.starts_with(subject)));
-        let subject = subject.map(|subject| Line::from(" ").with(clip(subject, 100), Look::Name));
-        Line::from(other.kind.as_str())
-            .then(subject.unwrap_or_default())
-            .plain(" (")
-            .then(id(other))
-            .plain(")")
+        let mut line = Line::from(other.kind.as_str());
+        // A subject is repeated only where it says more than this finding's own, as an error's message does.
+        if let Some(subject) = other.subject.as_deref()
+            && !finding.subject.as_ref().is_some_and(|own| own.starts_with(subject))
+        {
+            line = line.plain(" ").with(clip(subject, 100), Look::Name);
+        }
+        line.plain(" (").then(id(other)).plain(")")
     };
-    let names: Vec<Line> = others.into_iter().map(name).collect();
-    (!names.is_empty()).then(|| Line::from("On the same steps: ").then(Line::joined(names, ", ")).plain("."))
+    Some(
+        Line::from("On the same steps: ").then(cut::joined_up_to(MOST_IN_GROUP, others.map(name))).plain("."),
+    )
 }
 
 pub fn muted_line(finding: &Finding) -> Line {
@@ -262,9 +318,11 @@ pub fn muted_line(finding: &Finding) -> Line {
 
 /// Live traffic seldom has outcomes, and saying so every time would bury the gaps that can be mended.
 pub fn blind_kinds(spot: &BlindSpot) -> Option<Line> {
+    if spot.kinds.iter().all(|kind| kind == OUTCOME_KIND) {
+        return None;
+    }
     let agent = Line::from("Most runs of ").with(spot.agent.as_str(), Look::Name);
-    (spot.kinds.iter().any(|kind| kind != OUTCOME_KIND))
-        .then(|| agent.plain(format!(" could not be checked for {}.", listed(&spot.kinds))))
+    Some(agent.plain(format!(" could not be checked for {}.", listed(&spot.kinds))))
 }
 
 pub fn ask_doctor() -> Line {

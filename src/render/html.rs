@@ -1,10 +1,10 @@
-//! The page frame, its one stylesheet, and blocks as HTML.
+//! A whole HTML page, its one stylesheet, and blocks as HTML.
 //!
 //! Nothing here has a `style` attribute or a script, so it can be served under a strict content security policy.
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use super::layout::{Block, Line, Look, Span, Table, Target, Tone};
+use super::layout::{Block, Fragment, Line, Look, Table, Target, Tone};
 use super::terminal::plain;
 
 pub const STYLESHEET: &str = include_str!("style.css");
@@ -18,11 +18,11 @@ pub fn page(title: &str, body: Markup) -> String {
         meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'";
         style { (PreEscaped(STYLESHEET)) }
     };
-    frame(title, head, html! { main { (body) } })
+    whole_page(title, head, html! { main { (body) } })
 }
 
 /// A whole document. `head` brings in the stylesheet, and `body` puts its content in `main`.
-pub fn frame(title: &str, head: Markup, body: Markup) -> String {
+pub fn whole_page(title: &str, head: Markup, body: Markup) -> String {
     let document = html! {
         (DOCTYPE)
         html lang="en" {
@@ -76,17 +76,17 @@ fn table(table: &Table, links: Links) -> Markup {
 
 pub fn line(line: &Line, links: Links) -> Markup {
     html! {
-        @for span in &line.0 {
-            @let text = plain(span.text());
-            @match (span, links) {
-                (Span::Drawing(drawing), _) => (drawing),
-                (Span::Link(_, target), Some(address)) => a href=(address(target)) { code { (text) } },
-                (Span::Link(..) | Span::Text(_, Look::Name), _) => code { (text) },
-                (Span::Text(_, Look::Plain), _) => (text),
-                (Span::Text(_, Look::Strong), _) => strong { (text) },
-                (Span::Text(_, Look::Dim), _) => span.dim { (text) },
-                (Span::Text(_, Look::Command), _) => kbd { (text) },
-                (Span::Text(_, Look::Badge(tone)), _) => (badge(&text, *tone)),
+        @for fragment in &line.0 {
+            @let text = plain(fragment.text());
+            @match (fragment, links) {
+                (Fragment::Drawing(drawing), _) => (drawing),
+                (Fragment::Link(_, target), Some(address)) => a href=(address(target)) { code { (text) } },
+                (Fragment::Link(..) | Fragment::Text(_, Look::Name), _) => code { (text) },
+                (Fragment::Text(_, Look::Plain), _) => (text),
+                (Fragment::Text(_, Look::Strong), _) => strong { (text) },
+                (Fragment::Text(_, Look::Dim), _) => span.dim { (text) },
+                (Fragment::Text(_, Look::Command), _) => kbd { (text) },
+                (Fragment::Text(_, Look::Badge(tone)), _) => (badge(&text, *tone)),
             }
         }
     }

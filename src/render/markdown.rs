@@ -1,14 +1,14 @@
 //! Blocks as GitHub's Markdown.
 
-use super::layout::{Block, Line, Look, Span, Table, Tone};
+use super::layout::{Block, Fragment, Line, Look, Table, Tone};
 use super::terminal::plain;
 
 pub fn markdown(title: &str, blocks: &[Block]) -> String {
-    format!("## {}\n\n{}", escape(title), set(blocks))
+    format!("## {}\n\n{}", escape(title), all_blocks(blocks))
 }
 
-fn set(blocks: &[Block]) -> String {
-    let set_block = |block: &Block| match block {
+fn all_blocks(blocks: &[Block]) -> String {
+    let one_block = |block: &Block| match block {
         Block::Heading(title) => format!("### {}\n", escape(title)),
         Block::Paragraph(text) => line(text) + "\n",
         Block::List(items) => items.iter().map(|item| format!("- {}\n", line(item))).collect(),
@@ -18,31 +18,35 @@ fn set(blocks: &[Block]) -> String {
             .collect::<Vec<_>>()
             .join(">\n"),
         Block::Table(rows) => table(rows),
-        Block::Folded(title, blocks) => format!("### {}\n\n{}", escape(title), set(blocks)),
+        Block::Folded(title, blocks) => format!("### {}\n\n{}", escape(title), all_blocks(blocks)),
     };
-    blocks.iter().map(set_block).filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n")
+    blocks.iter().map(one_block).filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n")
 }
 
 fn table(table: &Table) -> String {
     let columns = table.text_columns();
-    let row = |cell: &dyn Fn(usize, &str) -> String| {
-        let cells: Vec<String> = columns.iter().map(|&(at, heading)| cell(at, heading)).collect();
-        format!("| {} |\n", cells.join(" | "))
-    };
-    let head = row(&|_, heading| escape(heading.trim_start_matches('>')))
-        + &row(&|_, heading| if heading.starts_with('>') { "---:" } else { "---" }.into());
-    table.rows.iter().fold(head, |text, cells| text + &row(&|at, _| line(&cells[at])))
+    let mut text = table_row(columns.iter().map(|(_, heading)| escape(heading.trim_start_matches('>'))));
+    let alignment = |heading: &str| if heading.starts_with('>') { "---:" } else { "---" };
+    text += &table_row(columns.iter().map(|(_, heading)| alignment(heading).to_owned()));
+    for cells in &table.rows {
+        text += &table_row(columns.iter().map(|&(at, _)| line(&cells[at])));
+    }
+    text
+}
+
+fn table_row(cells: impl Iterator<Item = String>) -> String {
+    format!("| {} |\n", cells.collect::<Vec<_>>().join(" | "))
 }
 
 fn line(line: &Line) -> String {
-    let span = |span: &Span| match span {
-        Span::Text(text, Look::Strong | Look::Badge(Tone::Good | Tone::Bad)) => {
+    let fragment = |fragment: &Fragment| match fragment {
+        Fragment::Text(text, Look::Strong | Look::Badge(Tone::Good | Tone::Bad)) => {
             format!("**{}**", escape(text))
         }
-        Span::Text(text, Look::Command) => format!("`{text}`"),
-        _ => escape(span.text()),
+        Fragment::Text(text, Look::Command) => format!("`{text}`"),
+        _ => escape(fragment.text()),
     };
-    line.0.iter().map(span).collect()
+    line.0.iter().map(fragment).collect()
 }
 
 /// Makes text stay text within a line: no markup, table cell, link, mention or formula can start in it.
@@ -50,7 +54,8 @@ fn escape(text: &str) -> String {
     let text: Vec<char> = plain(text).chars().collect();
     let mut out = String::new();
     for (at, &c) in text.iter().enumerate() {
-        let (before, after) = (&text[..at], text.get(at + 1));
+        let before = &text[..at];
+        let after = text.get(at + 1);
         let within_word =
             before.last().zip(after).is_some_and(|(a, b)| a.is_alphanumeric() && b.is_alphanumeric());
         let starts_link = c == ':' && after == Some(&'/') || c == '.' && before.ends_with(&['w'; 3]);

@@ -1,7 +1,8 @@
-//! Results to the terminal, JSON, Markdown, HTML and Prometheus. Text from traces stays text in each.
+//! Answers as text for the terminal, and as JSON, Markdown, HTML and Prometheus. Text from traces stays text in each.
 
 pub mod chart;
 pub mod compare;
+mod cut;
 pub mod doctor;
 pub mod evidence;
 pub mod explain;
@@ -14,7 +15,6 @@ pub mod otlp_metrics;
 pub mod page;
 pub mod prometheus;
 pub mod prune;
-mod refusals;
 pub mod report;
 pub mod runs;
 pub mod show;

@@ -1,9 +1,8 @@
 //! Rates, means and times, as every format shows them.
 
-use chrono::{DateTime, Utc};
-
 use super::terminal::{UNKNOWN, count};
 use crate::analysis::findings::Rate;
+pub use crate::service::wording::moment;
 
 /// `12.5%`, and `0.03%` where one decimal would show nothing.
 pub fn percent(rate: f64) -> String {
@@ -13,6 +12,7 @@ pub fn percent(rate: f64) -> String {
 /// A rate in hundredths, without the sign for percent.
 pub fn points(rate: f64) -> String {
     match (rate * 100.0).abs() {
+        // Adding zero turns -0 into 0.
         0.0 | 100.0 => format!("{:.0}", rate * 100.0 + 0.0),
         0.0..0.095 => digits(rate * 100.0, 1),
         99.95..100.0 => format!("{:.1}", 99.9_f64.copysign(rate)),
@@ -52,10 +52,6 @@ pub fn p_value(p: f64) -> String {
 pub fn interval(rate: Rate) -> String {
     let ends = rate.ci_low.zip(rate.ci_high);
     ends.map_or(UNKNOWN.into(), |(low, high)| format!("{} to {}", percent(low), percent(high)))
-}
-
-pub fn moment(time: DateTime<Utc>) -> String {
-    time.format("%Y-%m-%d %H:%M UTC").to_string()
 }
 
 /// `a`, `a and b`, `a, b and c`

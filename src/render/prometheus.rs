@@ -26,7 +26,8 @@ pub fn text(families: &[Family]) -> String {
 }
 
 fn histogram(name: &str, series: &Series) -> String {
-    let (mut text, mut count) = (String::new(), 0);
+    let mut text = String::new();
+    let mut count = 0;
     for &(bound, own) in &series.buckets {
         count += own;
         let bound = if bound.is_finite() { bound.to_string() } else { "+Inf".into() };

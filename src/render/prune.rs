@@ -3,7 +3,7 @@
 use chrono::{DateTime, SecondsFormat, Utc};
 
 use super::terminal::counted;
-use crate::query::Pruned;
+use crate::service::Pruned;
 
 pub fn summary(pruned: &Pruned, before: DateTime<Utc>, is_dry_run: bool) -> String {
     let what = format!(

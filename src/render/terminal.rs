@@ -6,6 +6,8 @@ use std::fmt::Display;
 use anstyle::{AnsiColor, Style};
 use comfy_table::{CellAlignment, Table, presets};
 
+pub use crate::service::wording::{clip, count, counted};
+
 pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();
 pub const GOOD: Style = AnsiColor::Green.on_default();
@@ -17,28 +19,29 @@ pub const UNKNOWN: &str = "-";
 
 /// Makes text from a trace safe to print on one line: control and direction codes are spelled out.
 pub fn plain(text: &str) -> Cow<'_, str> {
-    if !text.contains(steers) {
+    if !text.contains(is_control_or_direction) {
         return text.into();
     }
-    text.chars().map(|c| if steers(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
+    text.chars()
+        .map(|c| if is_control_or_direction(c) { c.escape_default().to_string() } else { c.to_string() })
+        .collect()
 }
 
 /// As [`plain`], in JSON's own escapes. A JSON writer has already escaped the ASCII ones.
 pub fn plain_json(json: &str) -> String {
-    let escaped = |c: char| (steers(c) && c != '\n').then(|| format!("\\u{:04x}", u32::from(c)));
-    json.chars().map(|c| escaped(c).unwrap_or_else(|| c.into())).collect()
-}
-
-fn steers(c: char) -> bool {
-    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-}
-
-/// Cuts text to `width` characters, the last of them an ellipsis.
-pub fn clip(text: &str, width: usize) -> Cow<'_, str> {
-    if text.chars().nth(width).is_none() {
-        return text.into();
+    let mut escaped = String::with_capacity(json.len());
+    for c in json.chars() {
+        if is_control_or_direction(c) && c != '\n' {
+            escaped += &format!("\\u{:04x}", u32::from(c));
+        } else {
+            escaped.push(c);
+        }
     }
-    text.chars().take(width.saturating_sub(1)).chain(['…']).collect()
+    escaped
+}
+
+fn is_control_or_direction(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 /// Lays out rows under a header, making every cell plain. A heading that starts with `>` aligns right.
@@ -63,17 +66,6 @@ pub fn table(headings: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> 
 
 pub fn known(value: Option<impl Display>) -> String {
     value.map_or(UNKNOWN.into(), |value| value.to_string())
-}
-
-/// `12,345`
-pub fn count(value: impl TryInto<u64>) -> String {
-    indicatif::HumanCount(value.try_into().unwrap_or(u64::MAX)).to_string()
-}
-
-/// `1 run`, `2 runs`
-pub fn counted(value: impl TryInto<u64>, noun: &str) -> String {
-    let number = count(value);
-    format!("{number} {noun}{}", if number == "1" { "" } else { "s" })
 }
 
 /// `840 ms`, `12.3 s`, `4.5 min`, `1.2 h`

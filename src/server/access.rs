@@ -1,4 +1,4 @@
-//! Who may send, and who may read.
+//! Who may write, and who may read.
 
 use std::net::IpAddr;
 use std::str::FromStr;
@@ -26,35 +26,42 @@ pub struct Access {
     pub local_readers: Option<Vec<u32>>,
 }
 
+/// What a request needs. Every route declares one.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Purpose {
-    Send,
+pub enum Permission {
+    /// It changes the store, and needs the sending token.
+    Write,
+    /// It gives out content, and needs the reading token. Where none is set, it must come from a local reader.
     Read,
+    /// It gives out figures but no content, and needs the reading token. Where none is set, any local user may ask,
+    /// since Prometheus runs as a user of its own.
+    Scrape,
 }
 
 impl Access {
-    pub(super) fn check(&self, purpose: Purpose, request: &Request) -> Result<(), Refusal> {
+    pub(super) fn check(&self, permission: Permission, request: &Request) -> Result<(), Refusal> {
         let forbidden = |message: &str| Err(Refusal::new(Reason::Forbidden, message));
-        let token = if purpose == Purpose::Send { &self.send_token } else { &self.read_token };
-        // A site can point a name of its own at this server, and so pass for it in a browser. It
-        // still has no token, and its posts carry an Origin. So where senders come by names that
-        // nobody has listed, those two cases need no list.
-        let is_program = purpose == Purpose::Send && !request.headers().contains_key(header::ORIGIN);
-        let any_host = self.exposed && self.hosts.is_empty() && (token.is_some() || is_program);
-        if !any_host && !self.knows_host(request) {
+        let writes = permission == Permission::Write;
+        let token = if writes { &self.send_token } else { &self.read_token };
+        // The Host check stops DNS rebinding: a web site points a name of its own at this server, and a browser then
+        // takes the two for one site. Such a site has no token, and its posts carry an Origin. So a server on the
+        // network that lists no names can skip the check where a token is needed, and for a post without an Origin.
+        let is_post_of_a_program = writes && !request.headers().contains_key(header::ORIGIN);
+        let any_host_will_do =
+            self.exposed && self.hosts.is_empty() && (token.is_some() || is_post_of_a_program);
+        if !any_host_will_do && !self.knows_host(request) {
             return forbidden("the Host header is not a name of this server; list it with --allow-host");
         }
         if is_from_another_site(request) {
             return forbidden("other web sites may not use this server");
         }
-        match (token, purpose) {
-            (Some(token), _) if token.is_in(request) => Ok(()),
-            (Some(_), Purpose::Send) => Err(unauthenticated("sending")),
-            (Some(_), Purpose::Read) => Err(unauthenticated("reading")),
-            (None, Purpose::Read) if !self.allows_reading() => {
+        match token {
+            Some(token) if token.is_in(request) => Ok(()),
+            Some(_) => Err(unauthenticated(if writes { "sending" } else { "reading" })),
+            None if writes || self.allows_reading() => Ok(()),
+            None => {
                 forbidden("reading is off, since only a sending token is set; start serve with --read-token")
             }
-            (None, _) => Ok(()),
         }
     }
 
@@ -136,14 +143,15 @@ impl FromStr for Token {
 
 impl Token {
     fn is_in(&self, request: &Request) -> bool {
-        let given = header_of(request, "authorization").and_then(split_at(b' '));
+        let given = header_of(request, "authorization").and_then(|value| split_once(value, b' '));
         let Some((scheme, credentials)) = given else { return false };
         if scheme.eq_ignore_ascii_case(b"bearer") {
             return self.is(credentials.trim_ascii());
         }
         let pair = BASE64_STANDARD.decode(credentials.trim_ascii()).unwrap_or_default();
         // Langfuse's SDKs send their two keys as the user and the password, so a token may be `user:password`.
-        let (user, password) = split_at(b':')(&pair).unwrap_or_default();
+        let (user, password) = split_once(&pair, b':').unwrap_or_default();
+        // `|` and `&` work out both sides, so the time taken does not tell which form matched.
         scheme.eq_ignore_ascii_case(b"basic")
             && (self.is(password) | self.is(&pair) | (password.is_empty() & self.is(user)))
     }
@@ -153,8 +161,9 @@ impl Token {
     }
 }
 
-fn split_at(separator: u8) -> impl Fn(&[u8]) -> Option<(&[u8], &[u8])> {
-    move |bytes| memchr::memchr(separator, bytes).map(|index| (&bytes[..index], &bytes[index + 1..]))
+fn split_once(bytes: &[u8], separator: u8) -> Option<(&[u8], &[u8])> {
+    let at = memchr::memchr(separator, bytes)?;
+    Some((&bytes[..at], &bytes[at + 1..]))
 }
 
 #[cfg(test)]
@@ -164,13 +173,13 @@ mod tests {
     /// Whether a program may send, a browser may send, and anyone may read, by the name `collector.internal`.
     fn lets_in(access: Access) -> [bool; 3] {
         let origin = ("origin", "http://collector.internal");
-        [(Purpose::Send, None), (Purpose::Send, Some(origin)), (Purpose::Read, None)].map(
-            |(purpose, origin)| {
+        [(Permission::Write, None), (Permission::Write, Some(origin)), (Permission::Read, None)].map(
+            |(permission, origin)| {
                 let headers =
                     [("host", "collector.internal"), ("authorization", "Bearer t")].into_iter().chain(origin);
                 let request =
                     headers.fold(Request::builder(), |request, (name, value)| request.header(name, value));
-                access.check(purpose, &request.body(Default::default()).unwrap()).is_ok()
+                access.check(permission, &request.body(Default::default()).unwrap()).is_ok()
             },
         )
     }

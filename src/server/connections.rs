@@ -2,9 +2,10 @@
 //! longest without an answer, so senders that connect and stall cannot lock others out.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use rustix::process::{Resource, getrlimit};
 use tokio::sync::Notify;
 use tokio::time::{Instant, sleep_until};
@@ -19,17 +20,17 @@ const NEXT_REQUEST_WAIT: Duration = Duration::from_secs(120);
 
 pub struct Connections {
     limit: usize,
-    open: Mutex<Open>,
+    open: Mutex<ConnectionTable>,
 }
 
 #[derive(Default)]
-struct Open {
+struct ConnectionTable {
     by_number: HashMap<u64, Arc<Activity>>,
     next_number: u64,
 }
 
-/// Holds a place until it is dropped.
-pub struct Place {
+/// Counts against the limit until it is dropped.
+pub struct OpenConnection {
     connections: Arc<Connections>,
     number: u64,
     pub activity: Arc<Activity>,
@@ -43,81 +44,77 @@ impl Connections {
     }
 
     pub fn count(&self) -> usize {
-        self.open().by_number.len()
+        self.open.lock().by_number.len()
     }
 
-    pub fn admit(self: &Arc<Self>) -> Place {
-        let mut open = self.open();
+    pub fn admit(self: &Arc<Self>) -> OpenConnection {
+        let mut open = self.open.lock();
         if open.by_number.len() >= self.limit {
-            let stalest = open.by_number.iter().min_by_key(|(_, activity)| activity.state().last_answer);
-            if let Some(activity) = stalest.map(|(number, _)| *number).and_then(|n| open.by_number.remove(&n))
-            {
+            let stalest = open.by_number.iter().min_by_key(|(_, activity)| activity.state.lock().quiet_since);
+            if let Some((&number, activity)) = stalest {
                 activity.displaced.notify_one();
+                open.by_number.remove(&number);
             }
         }
-        let state = State { requests: 0, has_answered: false, last_answer: Instant::now() };
+        let state = ActivityState { requests_under_way: 0, has_answered: false, quiet_since: Instant::now() };
         let activity = Arc::new(Activity { state: Mutex::new(state), displaced: Notify::new() });
         let number = open.next_number;
         open.next_number += 1;
         open.by_number.insert(number, activity.clone());
-        Place { connections: self.clone(), number, activity }
-    }
-
-    fn open(&self) -> MutexGuard<'_, Open> {
-        self.open.lock().unwrap_or_else(PoisonError::into_inner)
+        OpenConnection { connections: self.clone(), number, activity }
     }
 }
 
-impl Drop for Place {
+impl Drop for OpenConnection {
     fn drop(&mut self) {
-        self.connections.open().by_number.remove(&self.number);
+        self.connections.open.lock().by_number.remove(&self.number);
     }
 }
 
 pub struct Activity {
-    state: Mutex<State>,
+    state: Mutex<ActivityState>,
     pub displaced: Notify,
 }
 
 #[derive(Clone, Copy)]
-struct State {
-    /// How many are under way.
-    requests: usize,
+struct ActivityState {
+    requests_under_way: usize,
     has_answered: bool,
-    /// Or when the connection was opened.
-    last_answer: Instant,
+    /// When the last answer was given, or else when the connection was opened.
+    quiet_since: Instant,
 }
 
 /// Marks a request as under way until it is dropped.
-pub struct Busy(Arc<Activity>);
+pub struct RequestUnderWay(Arc<Activity>);
 
 impl Activity {
-    pub fn begin_request(self: &Arc<Self>) -> Busy {
-        self.state().requests += 1;
-        Busy(self.clone())
+    pub fn begin_request(self: &Arc<Self>) -> RequestUnderWay {
+        self.state.lock().requests_under_way += 1;
+        RequestUnderWay(self.clone())
     }
 
     /// Resolves once the connection has gone too long without a request.
     pub async fn idle(&self) {
         loop {
-            let state = *self.state();
+            let state = *self.state.lock();
             let wait = if state.has_answered { NEXT_REQUEST_WAIT } else { FIRST_REQUEST_WAIT };
-            match (state.requests, state.last_answer + wait) {
-                (0, deadline) if deadline <= Instant::now() => return,
-                (0, deadline) => sleep_until(deadline).await,
-                _ => sleep_until(Instant::now() + FIRST_REQUEST_WAIT).await,
+            let deadline = state.quiet_since + wait;
+            if state.requests_under_way > 0 {
+                sleep_until(Instant::now() + FIRST_REQUEST_WAIT).await;
+            } else if deadline > Instant::now() {
+                sleep_until(deadline).await;
+            } else {
+                return;
             }
         }
     }
-
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
-    }
 }
 
-impl Drop for Busy {
+impl Drop for RequestUnderWay {
     fn drop(&mut self) {
-        let mut state = self.0.state();
-        *state = State { requests: state.requests - 1, has_answered: true, last_answer: Instant::now() };
+        let mut state = self.0.state.lock();
+        state.requests_under_way -= 1;
+        state.has_answered = true;
+        state.quiet_since = Instant::now();
     }
 }

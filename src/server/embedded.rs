@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
-use super::{Access, Server, Site};
+use super::access::Access;
+use super::listen::Server;
+use super::site::Site;
 use crate::ingest::Ingest;
 
 /// Takes OTLP over gRPC and HTTP on one loopback port that the OS picks. Every method blocks.

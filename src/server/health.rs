@@ -2,26 +2,27 @@
 
 use std::sync::Arc;
 
-use axum::Router;
-use axum::extract::State;
+use axum::Extension;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use axum::routing::get;
+use axum::routing::MethodFilter;
 use tracing::warn;
 
+use super::access::Permission;
 use super::connections::Connections;
+use super::routes::RouteBuilder;
 use crate::analysis::metrics::Family;
 use crate::collector::{Collector, Reason};
 use crate::ingest::Ingest;
-use crate::query::{Filter, Query};
+use crate::query::Filter;
 use crate::render::prometheus;
+use crate::service::{QuestionError, Service};
 
 #[derive(Clone)]
-pub struct Sources {
+pub struct CollectorHealth {
     pub ingest: Arc<Ingest>,
     pub collector: Arc<Collector>,
     pub connections: Arc<Connections>,
-    pub query: Query,
 }
 
 pub fn readiness(ingest: &Ingest) -> (StatusCode, &'static str) {
@@ -32,12 +33,14 @@ pub fn readiness(ingest: &Ingest) -> (StatusCode, &'static str) {
     }
 }
 
-pub fn routes(sources: Sources) -> Router {
-    Router::new().route("/metrics", get(metrics)).with_state(sources)
+pub fn add_routes(routes: &mut RouteBuilder, health: CollectorHealth) {
+    routes.add(Permission::Scrape, MethodFilter::GET, "/metrics", move |Extension(service)| {
+        metrics(health, service)
+    });
 }
 
-async fn metrics(State(sources): State<Sources>) -> Response {
-    match tokio::task::spawn_blocking(move || sources.scrape()).await {
+async fn metrics(health: CollectorHealth, service: Service) -> Response {
+    match tokio::task::spawn_blocking(move || health.scrape(&service)).await {
         Ok(text) => {
             ([(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], text).into_response()
         }
@@ -45,13 +48,15 @@ async fn metrics(State(sources): State<Sources>) -> Response {
     }
 }
 
-impl Sources {
+impl CollectorHealth {
     /// Health matters most when the store is in trouble, so a failed read costs only the stored figures.
-    fn scrape(&self) -> String {
-        let stored = self
-            .query
-            .metrics(&Filter::default())
-            .inspect_err(|error| warn!("/metrics cannot read the store: {error:#}"));
+    fn scrape(&self, service: &Service) -> String {
+        let stored = service.metrics(&Filter::default());
+        if let Err(error) = &stored
+            && !matches!(error.downcast_ref(), Some(QuestionError::Cancelled))
+        {
+            warn!("/metrics cannot read the store: {error:#}");
+        }
         let readable = gauge(
             "tracemend_collector_store_readable",
             "1 if this scrape could read the store.",
@@ -60,19 +65,24 @@ impl Sources {
         let damaged = gauge(
             "tracemend_collector_store_damage",
             "Damaged or missing parts of the store that the figures leave out.",
-            stored.is_ok().then(|| self.query.known_damage().len() as f64),
+            stored.is_ok().then(|| service.known_damage().len() as f64),
         );
-        let families: Vec<_> =
-            self.traffic().into_iter().chain(self.store()).chain([readable, damaged]).collect();
+        let mut families = Vec::from(self.traffic());
+        families.extend(self.store());
+        families.extend([readable, damaged]);
+        if let Ok(stored) = stored {
+            families.extend(stored.metrics);
+        }
         prometheus::text(&families)
-            + &stored.map(|stored| prometheus::text(&stored.families)).unwrap_or_default()
     }
 
     fn traffic(&self) -> [Family; 7] {
         let counts = self.collector.counts();
-        let refused =
+        let mut refused =
             Family::counter("tracemend_collector_requests_refused_total", "Requests refused whole.");
-        let by_reason = Reason::ALL.iter().zip(counts.refused_requests);
+        for (reason, count) in Reason::ALL.iter().zip(counts.refused_requests) {
+            refused = refused.with(&[("reason", reason.status().0)], count as f64);
+        }
         [
             counter(
                 "tracemend_collector_spans_accepted_total",
@@ -94,9 +104,7 @@ impl Sources {
                 "Requests that brought spans or logs.",
                 counts.stored_requests as f64,
             ),
-            by_reason.fold(refused, |family, (reason, count)| {
-                family.with(&[("reason", reason.status().0)], count as f64)
-            }),
+            refused,
             gauge(
                 "tracemend_collector_queue_bytes",
                 "Requests being received or stored.",

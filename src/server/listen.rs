@@ -18,8 +18,10 @@ use tokio::time::{sleep, timeout};
 use tracing::{debug, warn};
 
 use super::connections::Activity;
-use super::peer::Peer;
-use super::{Site, Tls};
+use super::peer::{Addresses, Peer};
+use super::site::Site;
+use super::socket::SharedSocket;
+use super::tls::Tls;
 
 /// How long requests under way may take to finish when a connection or the server closes.
 const GRACE: Duration = Duration::from_secs(3);
@@ -53,13 +55,12 @@ impl Server {
 
     /// Takes over SIGTERM and SIGINT, calls `ready`, and waits for one of them.
     pub fn wait_for_signal(&self, ready: impl FnOnce() -> Result<()>) -> Result<()> {
-        let [terminate, interrupt, file_too_large] = {
-            let _inside = self.runtime.enter();
-            let file_too_large = SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw());
-            [SignalKind::terminate(), SignalKind::interrupt(), file_too_large].map(signal)
-        };
-        // Once handled, a limit on file size fails the write and no longer ends the process.
-        let (mut terminate, mut interrupt, _handled) = (terminate?, interrupt?, file_too_large?);
+        let inside_runtime = self.runtime.enter();
+        let mut terminate = signal(SignalKind::terminate())?;
+        let mut interrupt = signal(SignalKind::interrupt())?;
+        // Once this signal is handled, a limit on file size fails the write and no longer ends the process.
+        let _file_too_large = signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()))?;
+        drop(inside_runtime);
         ready()?;
         self.runtime.block_on(async {
             tokio::select! {
@@ -94,11 +95,12 @@ impl Port {
             };
             match accepted {
                 Ok((stream, _)) => {
-                    let (port, place) = (self.clone(), self.site.connections.admit());
+                    let port = self.clone();
+                    let connection = self.site.connections.admit();
                     tokio::spawn(async move {
                         tokio::select! {
-                            () = port.connect(stream, &place.activity) => {}
-                            () = place.activity.displaced.notified() => {}
+                            () = port.connect(stream, &connection.activity) => {}
+                            () = connection.activity.displaced.notified() => {}
                         }
                     });
                     // Lets a displaced connection close before the next takes a descriptor.
@@ -116,29 +118,33 @@ impl Port {
     async fn connect(&self, stream: TcpStream, activity: &Arc<Activity>) {
         // An answer is small, and its sender is waiting for it.
         let _ = stream.set_nodelay(true);
-        let peer = Arc::new(Peer::of(&stream));
-        let Some(tls) = &self.tls else { return self.converse(stream, peer, activity).await };
+        let addresses = Addresses::of(&stream);
+        let stream = SharedSocket::new(stream);
+        let peer = Arc::new(Peer::new(addresses, stream.watcher()));
+        let Some(tls) = &self.tls else { return self.serve_http(stream, peer, activity).await };
         let handshake = tokio::select! {
             handshake = tls.acceptor().accept(stream) => handshake,
             () = self.should_close(activity) => return,
         };
         match handshake {
-            Ok(stream) => self.converse(stream, peer, activity).await,
+            Ok(stream) => self.serve_http(stream, peer, activity).await,
             Err(error) => debug!("a TLS handshake failed: {error}"),
         }
     }
 
-    async fn converse(
+    async fn serve_http(
         &self,
         stream: impl AsyncRead + AsyncWrite + Unpin + 'static,
         peer: Arc<Peer>,
         activity: &Arc<Activity>,
     ) {
         let service = service_fn(|request: hyper::Request<_>| {
-            let (site, peer, busy) = (self.site.clone(), peer.clone(), activity.begin_request());
+            let site = self.site.clone();
+            let peer = peer.clone();
+            let under_way = activity.begin_request();
             async move {
-                let _busy = busy;
-                Ok::<_, Infallible>(site.answer(request.map(Body::new), &peer).await)
+                let _under_way = under_way;
+                Ok::<_, Infallible>(site.answer(request.map(Body::new), peer).await)
             }
         });
         let mut builder = auto::Builder::new(TokioExecutor::new());

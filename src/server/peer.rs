@@ -1,40 +1,69 @@
-//! Which user of this machine is at the other end of a loopback connection.
+//! The other end of a connection: whether it is still there, and on loopback, which user of this machine it is.
 
 use std::net::SocketAddr;
+use std::time::Duration;
 
 use tokio::sync::OnceCell;
 use tracing::debug;
 
+use super::socket::SocketWatcher;
+
 /// The system lists its sockets in pieces, and may skip one while others come and go.
 const TRIES: usize = 3;
 
+const LOOK_FOR_HANG_UP_EVERY: Duration = Duration::from_millis(100);
+
 pub struct Peer {
-    ends: Option<Ends>,
+    addresses: Option<Addresses>,
+    socket: SocketWatcher,
     user: OnceCell<Option<u32>>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-struct Ends {
+pub struct Addresses {
     client: SocketAddr,
     server: SocketAddr,
 }
 
 impl Peer {
-    pub fn of(stream: &tokio::net::TcpStream) -> Self {
-        let ends = stream.peer_addr().ok().zip(stream.local_addr().ok());
-        Self { ends: ends.map(|(client, server)| Ends::new(client, server)), user: OnceCell::new() }
+    pub fn new(addresses: Option<Addresses>, socket: SocketWatcher) -> Self {
+        Self { addresses, socket, user: OnceCell::new() }
     }
 
     /// `None` if the system does not tell. It is asked once for each connection.
     pub async fn user(&self) -> Option<u32> {
-        let ends = self.ends?;
-        let ask =
-            move || (0..TRIES).find_map(|_| user_at(ends).inspect_err(|error| debug!("{error:#}")).ok()?);
-        *self.user.get_or_init(async || tokio::task::spawn_blocking(ask).await.ok()?).await
+        let addresses = self.addresses?;
+        let look_up = async || tokio::task::spawn_blocking(move || look_up_user(addresses)).await.ok()?;
+        *self.user.get_or_init(look_up).await
+    }
+
+    /// Resolves once the client has closed the connection, or its own side of it.
+    pub async fn hung_up(&self) {
+        loop {
+            tokio::time::sleep(LOOK_FOR_HANG_UP_EVERY).await;
+            if self.socket.is_closed_by_client() {
+                return;
+            }
+        }
     }
 }
 
-impl Ends {
+fn look_up_user(addresses: Addresses) -> Option<u32> {
+    for _ in 0..TRIES {
+        match user_at(addresses) {
+            Ok(Some(user)) => return Some(user),
+            Ok(None) => {}
+            Err(error) => debug!("{error:#}"),
+        }
+    }
+    None
+}
+
+impl Addresses {
+    pub fn of(stream: &tokio::net::TcpStream) -> Option<Self> {
+        Some(Self::new(stream.peer_addr().ok()?, stream.local_addr().ok()?))
+    }
+
     /// A client may reach an IPv4 port from an IPv6 socket.
     fn new(client: SocketAddr, server: SocketAddr) -> Self {
         let plain = |address: SocketAddr| SocketAddr::new(address.ip().to_canonical(), address.port());
@@ -43,12 +72,12 @@ impl Ends {
 }
 
 #[cfg(target_os = "linux")]
-fn user_at(ends: Ends) -> anyhow::Result<Option<u32>> {
+fn user_at(addresses: Addresses) -> anyhow::Result<Option<u32>> {
     for list in [procfs::net::tcp, procfs::net::tcp6] {
         // A socket that was closed has no inode, and is listed as root's.
         let mut open = list()?.into_iter().filter(|socket| socket.inode != 0);
         if let Some(socket) =
-            open.find(|socket| Ends::new(socket.local_address, socket.remote_address) == ends)
+            open.find(|socket| Addresses::new(socket.local_address, socket.remote_address) == addresses)
         {
             return Ok(Some(socket.uid));
         }
@@ -61,10 +90,11 @@ use self::user_by_lsof as user_at;
 
 /// `lsof` comes with macOS. It prints a line `u501` for a process, and then `nCLIENT->SERVER` for each socket.
 #[cfg(any(test, not(target_os = "linux")))]
-fn user_by_lsof(Ends { client, server }: Ends) -> anyhow::Result<Option<u32>> {
+fn user_by_lsof(Addresses { client, server }: Addresses) -> anyhow::Result<Option<u32>> {
     let listed =
         std::process::Command::new("lsof").args(["-nPw", "-Fun", &format!("-iTCP@{client}")]).output()?;
-    let (socket, mut user) = (format!("n{client}->{server}"), None);
+    let socket = format!("n{client}->{server}");
+    let mut user = None;
     for line in String::from_utf8_lossy(&listed.stdout).lines() {
         match line.strip_prefix('u') {
             Some(number) => user = number.parse().ok(),
@@ -81,14 +111,14 @@ mod tests {
 
     use super::*;
 
-    fn check(user_at: fn(Ends) -> anyhow::Result<Option<u32>>) {
+    fn check(user_at: fn(Addresses) -> anyhow::Result<Option<u32>>) {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let stream = TcpStream::connect(listener.local_addr().unwrap()).unwrap();
-        let ends = Ends::new(stream.local_addr().unwrap(), stream.peer_addr().unwrap());
-        assert_eq!(user_at(ends).unwrap(), Some(rustix::process::geteuid().as_raw()));
+        let addresses = Addresses::new(stream.local_addr().unwrap(), stream.peer_addr().unwrap());
+        assert_eq!(user_at(addresses).unwrap(), Some(rustix::process::geteuid().as_raw()));
         drop(stream);
         // A process that another test is starting may hold a copy of it for a moment.
-        assert!((0..100).any(|_| !matches!(user_at(ends), Ok(Some(_)))), "a closed socket has no user");
+        assert!((0..100).any(|_| !matches!(user_at(addresses), Ok(Some(_)))), "a closed socket has no user");
     }
 
     #[test]

@@ -1,10 +1,11 @@
 //! TLS through rustls. A renewed certificate is picked up without a restart.
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use anyhow::{Context, Result, ensure};
+use parking_lot::Mutex;
 use rustls::ServerConfig;
 use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
@@ -16,7 +17,7 @@ use crate::text::read_file;
 
 pub struct Tls {
     files: Files,
-    current: Mutex<(Stamps, TlsAcceptor)>,
+    current: Mutex<(ModifiedTimes, TlsAcceptor)>,
 }
 
 struct Files {
@@ -25,19 +26,20 @@ struct Files {
 }
 
 /// When each file last changed.
-type Stamps = [Option<SystemTime>; 2];
+type ModifiedTimes = [Option<SystemTime>; 2];
 
 impl Tls {
     pub fn load(certificate: PathBuf, key: PathBuf) -> Result<Self> {
         let files = Files { certificate, key };
-        let current = Mutex::new((files.stamps(), files.load()?));
+        let current = Mutex::new((files.modified_times(), files.load()?));
         Ok(Self { files, current })
     }
 
     pub(super) fn acceptor(&self) -> TlsAcceptor {
-        let stamps = self.files.stamps();
-        let (seen, acceptor) = &mut *self.current.lock().unwrap_or_else(PoisonError::into_inner);
-        if std::mem::replace(seen, stamps) != stamps {
+        let modified_times = self.files.modified_times();
+        let (seen, acceptor) = &mut *self.current.lock();
+        if *seen != modified_times {
+            *seen = modified_times;
             match self.files.load() {
                 Ok(renewed) => {
                     *acceptor = renewed;
@@ -51,12 +53,13 @@ impl Tls {
 }
 
 impl Files {
-    fn stamps(&self) -> Stamps {
+    fn modified_times(&self) -> ModifiedTimes {
         [&self.certificate, &self.key].map(|path| path.metadata().and_then(|file| file.modified()).ok())
     }
 
     fn load(&self) -> Result<TlsAcceptor> {
-        let (certificate, key) = (self.certificate.display(), self.key.display());
+        let certificate = self.certificate.display();
+        let key = self.key.display();
         let chain = CertificateDer::pem_slice_iter(read_file(&self.certificate)?.as_bytes())
             .collect::<Result<Vec<_>, _>>()
             .with_context(|| format!("{certificate} is not valid PEM"))?;

@@ -11,8 +11,9 @@ use tracing::{info, warn};
 
 use self::inputs::{Found, Input};
 use self::tally::Tally;
-use super::options::{Keeping, Place};
-use super::{Answer, output};
+use super::exit::Exit;
+use super::options::{Locations, PrivacyOptions};
+use super::output;
 use crate::ingest::Ingest;
 use crate::render::terminal::{count, counted, plain};
 
@@ -30,15 +31,15 @@ pub struct Args {
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
     #[command(flatten)]
-    keeping: Keeping,
+    privacy: PrivacyOptions,
     #[command(flatten)]
-    place: Place,
+    locations: Locations,
 }
 
-pub fn run(args: Args) -> Result<Answer> {
-    let config = args.keeping.config(&args.place)?;
+pub fn run(args: Args) -> Result<Exit> {
+    let config = args.privacy.config(&args.locations)?;
     let Found { inputs, left_out } = inputs::find(&args.paths)?;
-    let ingest = Ingest::import(&args.keeping.open_store(&args.place, &config)?, &config)?;
+    let ingest = Ingest::import(&args.privacy.open_store(&args.locations, &config)?, &config)?;
     let tallies = pipeline::import(&inputs, &ingest);
     ingest.close()?;
     let files: Vec<_> = inputs.iter().zip(tallies?).collect();
@@ -46,7 +47,7 @@ pub fn run(args: Args) -> Result<Answer> {
     let failures = review(&args.paths, &files);
     let used: Vec<_> = files.iter().map(|(_, tally)| tally).filter(|tally| tally.has_records()).collect();
     if !used.is_empty() {
-        output::print(&summary(&used, &args.place.store))?;
+        output::print(&summary(&used, &args.locations.store))?;
     }
     if !failures.is_empty() {
         bail!("{}", failures.join("\n"));
@@ -54,9 +55,9 @@ pub fn run(args: Args) -> Result<Answer> {
     let incomplete = left_out + files.iter().filter(|(_, tally)| tally.is_incomplete()).count();
     if incomplete > 0 {
         warn!("not all was imported from {}; keep the originals", counted(incomplete, "file"));
-        return Ok(Answer::No);
+        return Ok(Exit::CheckFailed);
     }
-    Ok(Answer::Fine)
+    Ok(Exit::Success)
 }
 
 /// Warns of all that was left out, and gives an error for each path from which nothing came.

@@ -2,15 +2,15 @@
 
 use std::net::SocketAddr;
 
-use super::Args;
+use super::args::Args;
 use crate::config::{Config, Content, FILE_NAME};
 use crate::render::terminal::{BOLD, counted, plain};
 use crate::server::Access;
 
 const DAY_SECONDS: u64 = 86_400;
 
-pub fn greeting(args: &Args, [grpc, http]: [SocketAddr; 2], access: &Access, config: &Config) -> String {
-    let scheme = if args.guard.tls_cert.is_some() { "https" } else { "http" };
+pub fn greeting(args: &Args, grpc: SocketAddr, http: SocketAddr, access: &Access, config: &Config) -> String {
+    let scheme = if args.access.tls_cert.is_some() { "https" } else { "http" };
     let url = match access.hosts.first() {
         Some(host) => format!("{scheme}://{host}:{}", http.port()),
         None if http.ip().is_unspecified() => format!("{scheme}://localhost:{}", http.port()),
@@ -44,6 +44,6 @@ pub fn greeting(args: &Args, [grpc, http]: [SocketAddr; 2], access: &Access, con
            export OTEL_RESOURCE_ATTRIBUTES=harness.version=v1   # change it with each edit\n  \
            export OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT=10000         # or long runs lose their token counts\n\n\
          Then run `tracemend findings`. Ctrl-C stops collecting.\n",
-        plain(&args.place.store),
+        plain(&args.locations.store),
     )
 }

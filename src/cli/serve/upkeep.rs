@@ -2,69 +2,91 @@
 //! stricter than its own, and prunes under `--retain`.
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
 use chrono::{DateTime, TimeDelta, Utc};
+use parking_lot::Mutex;
 use tracing::{info, warn};
 
-use crate::cli::options::{Keeping, Place};
+use crate::cli::options::{Locations, PrivacyOptions};
 use crate::ingest::{Ingest, Weaker, privacy_lacking, remember_privacy};
-use crate::query::Query;
 use crate::render::prune;
 use crate::server::Site;
+use crate::service::{PruneQuestion, Service};
 use crate::store::Store;
 
-const LOOK_EVERY: Duration = Duration::from_millis(250);
-const ASK_STORE_EVERY: Duration = Duration::from_secs(10);
+const READ_SETTINGS_EVERY: Duration = Duration::from_millis(250);
+const READ_STORE_PRIVACY_EVERY: Duration = Duration::from_secs(10);
 const PRUNE_EVERY: Duration = Duration::from_secs(3600);
 
 pub struct Upkeep {
-    pub place: Place,
-    pub keeping: Keeping,
+    pub locations: Locations,
+    pub privacy: PrivacyOptions,
     pub store: Store,
     pub ingest: Arc<Ingest>,
     pub site: Arc<Site>,
     /// It holds the settings in force.
-    pub query: Mutex<Query>,
+    pub service: Mutex<Service>,
 }
 
-/// Which file the settings come from, and its bytes if it can be read.
+/// The settings file at one moment.
 #[derive(Clone, PartialEq)]
-pub struct SettingsFile(Option<(PathBuf, Option<Vec<u8>>)>);
+pub struct SettingsFile {
+    /// `None` if there is no such file.
+    path: Option<PathBuf>,
+    /// `None` if it cannot be read.
+    bytes: Option<Vec<u8>>,
+}
 
 impl SettingsFile {
-    pub fn of(place: &Place) -> Self {
-        Self(place.config_file().ok().flatten().map(|path| (path.clone(), std::fs::read(path).ok())))
+    pub fn read(path: Option<PathBuf>) -> Self {
+        let bytes = path.as_ref().and_then(|path| std::fs::read(path).ok());
+        Self { path, bytes }
     }
 }
 
 impl Upkeep {
-    /// `used` is the file as it was before the settings in force were read.
-    pub fn follow_settings(&self, mut used: SettingsFile) {
-        let mut seen = used.clone();
+    /// Starts a thread for each job. The jobs survive a crash at any point, so the exit does not wait for them.
+    pub fn start(self: &Arc<Self>, settings_file: SettingsFile, retain: Option<Duration>) {
+        self.spawn(|upkeep| upkeep.follow_settings(settings_file));
+        self.spawn(Self::watch_store_privacy);
+        if let Some(age) = retain {
+            self.spawn(move |upkeep| upkeep.keep_pruning(age));
+        }
+    }
+
+    fn spawn(self: &Arc<Self>, job: impl FnOnce(&Self) + Send + 'static) {
+        let upkeep = self.clone();
+        std::thread::spawn(move || job(&upkeep));
+    }
+
+    /// `in_force` is the file that the current settings came from.
+    fn follow_settings(&self, mut in_force: SettingsFile) {
+        let mut previous = in_force.clone();
         loop {
-            std::thread::sleep(LOOK_EVERY);
-            let earlier = std::mem::replace(&mut seen, SettingsFile::of(&self.place));
+            std::thread::sleep(READ_SETTINGS_EVERY);
+            let current = SettingsFile::read(self.locations.config_file().unwrap_or(None));
             // An editor may save in several steps, so a change counts once it has been seen twice.
-            if seen == earlier && seen != used {
-                used = earlier;
+            if current == previous && current != in_force {
+                in_force = previous;
                 if let Err(error) = self.take_up_settings() {
                     warn!("keeping the old settings: {error:#}");
                 }
             }
+            previous = current;
         }
     }
 
     fn take_up_settings(&self) -> Result<()> {
-        let mut config = self.keeping.config(&self.place)?;
-        let was_weaker = config.privacy.add(&self.query().config.privacy);
-        let query = Query::new(self.store.clone(), config.clone())?;
+        let mut config = self.privacy.config(&self.locations)?;
+        let was_weaker = config.privacy.add(&self.service().config().privacy);
+        let service = Service::new(self.store.clone(), config.clone())?;
         // The new rules come first, since they must hold even while the store cannot be reached.
         self.ingest.change_settings(&config)?;
-        self.site.read_through(query.clone());
-        *self.query.lock().unwrap_or_else(PoisonError::into_inner) = query;
+        self.site.answer_from(service.clone());
+        *self.service.lock() = service;
         if let Err(error) = remember_privacy(&self.store, &config, Weaker::Refused) {
             warn!("the store does not remember the new privacy settings: {error:#}");
         }
@@ -79,11 +101,11 @@ impl Upkeep {
     }
 
     /// Another writer may make the store's settings stricter. To follow it unasked could lose content, so this only warns.
-    pub fn watch_store_privacy(&self) {
+    fn watch_store_privacy(&self) {
         let mut told = Vec::new();
         loop {
-            std::thread::sleep(ASK_STORE_EVERY);
-            let Ok(lacking) = privacy_lacking(&self.store, &self.query().config) else { continue };
+            std::thread::sleep(READ_STORE_PRIVACY_EVERY);
+            let Ok(lacking) = privacy_lacking(&self.store, self.service().config()) else { continue };
             if !lacking.is_empty() && lacking != told {
                 warn!(
                     "another writer has given the store {}; this collector goes on without, and its next start will be refused",
@@ -94,13 +116,15 @@ impl Upkeep {
         }
     }
 
-    pub fn keep_pruning(&self, age: Duration) {
+    fn keep_pruning(&self, age: Duration) {
         let age = TimeDelta::from_std(age).unwrap_or(TimeDelta::MAX);
         loop {
             let before = Utc::now().checked_sub_signed(age).unwrap_or_default().max(DateTime::UNIX_EPOCH);
-            match self.query().prune(before) {
+            match self.service().prune(&PruneQuestion { before, dry_run: false }) {
                 Ok(pruned) => {
-                    pruned.damaged.iter().for_each(|damage| warn!("old spans may remain: {damage}"));
+                    for damage in &pruned.damaged {
+                        warn!("old spans may remain: {damage}");
+                    }
                     if pruned.records > 0 {
                         info!("{}", prune::summary(&pruned, before, false).replace('\n', " "));
                     }
@@ -111,7 +135,8 @@ impl Upkeep {
         }
     }
 
-    fn query(&self) -> Query {
-        self.query.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    /// The service under the settings now in force.
+    fn service(&self) -> Service {
+        self.service.lock().clone()
     }
 }

@@ -11,6 +11,7 @@ use std::str::FromStr;
 use anyhow::{Context, Result, ensure};
 
 pub use self::read::Tables;
+pub use self::write::Exported;
 
 /// Part `index` of `count`, from 0.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

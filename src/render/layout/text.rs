@@ -2,14 +2,14 @@
 
 use anstyle::Style;
 
-use super::{Block, Line, Look, Span, Table, Tone};
+use super::blocks::{Block, Fragment, Line, Look, Table, Tone};
 use crate::render::terminal::{self, BAD, BOLD, DIM, DOUBT, GOOD, plain};
 
 pub fn text(blocks: &[Block]) -> String {
     let mut out = String::new();
     let mut after_heading = true;
     for block in blocks {
-        let set = match block {
+        let block_text = match block {
             Block::Heading(title) => heading(title),
             Block::Paragraph(line) => styled(line),
             Block::List(lines) => lines.iter().map(|line| format!("- {}", styled(line))).collect(),
@@ -20,9 +20,9 @@ pub fn text(blocks: &[Block]) -> String {
             Block::Table(rows) => table(rows),
             Block::Folded(title, blocks) => heading(title) + &text(blocks),
         };
-        if !set.is_empty() {
+        if !block_text.is_empty() {
             out += if after_heading { "" } else { "\n" };
-            out += &set;
+            out += &block_text;
             after_heading = matches!(block, Block::Heading(_));
         }
     }
@@ -33,19 +33,22 @@ fn heading(title: &str) -> String {
     format!("{BOLD}{}{BOLD:#}\n", plain(title))
 }
 
-fn style(span: &Span) -> Style {
-    match span {
-        Span::Text(_, Look::Strong | Look::Command) => BOLD,
-        Span::Text(_, Look::Dim) => DIM,
-        Span::Text(_, Look::Badge(Tone::Good)) => GOOD,
-        Span::Text(_, Look::Badge(Tone::Bad)) => BAD,
-        Span::Text(_, Look::Badge(Tone::Doubt)) => DOUBT,
+fn style(fragment: &Fragment) -> Style {
+    match fragment {
+        Fragment::Text(_, Look::Strong | Look::Command) => BOLD,
+        Fragment::Text(_, Look::Dim) => DIM,
+        Fragment::Text(_, Look::Badge(Tone::Good)) => GOOD,
+        Fragment::Text(_, Look::Badge(Tone::Bad)) => BAD,
+        Fragment::Text(_, Look::Badge(Tone::Doubt)) => DOUBT,
         _ => Style::new(),
     }
 }
 
 fn styled(line: &Line) -> String {
-    line.0.iter().map(|span| format!("{0}{1}{0:#}", style(span), plain(span.text()))).collect::<String>()
+    line.0
+        .iter()
+        .map(|fragment| format!("{0}{1}{0:#}", style(fragment), plain(fragment.text())))
+        .collect::<String>()
         + "\n"
 }
 
@@ -55,8 +58,10 @@ fn table(table: &Table) -> String {
     let rows = table.rows.iter().map(|row| columns.iter().map(|&at| row[at].text()).collect());
     let mut lines: Vec<String> = terminal::table(&headings, rows).lines().map(Into::into).collect();
     for (line, row) in lines.iter_mut().skip(1).zip(&table.rows) {
-        for badge in
-            row.iter().flat_map(|cell| &cell.0).filter(|span| matches!(span, Span::Text(_, Look::Badge(_))))
+        for badge in row
+            .iter()
+            .flat_map(|cell| &cell.0)
+            .filter(|fragment| matches!(fragment, Fragment::Text(_, Look::Badge(_))))
         {
             if let Some((before, after)) = line.rsplit_once(badge.text()) {
                 *line = format!("{before}{0}{1}{0:#}{after}", style(badge), badge.text());

@@ -8,7 +8,7 @@ use crate::analysis::versions::Version;
 use crate::render::layout::Target;
 
 /// The parameters that say which runs a view is about. They follow the reader from view to view.
-pub const SELECTION: [&str; 4] = ["agent", "harness_version", "since", "until"];
+const SELECTION: [&str; 4] = ["agent", "harness_version", "since", "until"];
 
 /// The element at which a run opens.
 pub(super) const FOCUS: &str = "focus";
@@ -28,6 +28,15 @@ impl Address {
     pub fn parse(path: &'static str, query: Option<&str>) -> Self {
         let pairs = form_urlencoded::parse(query.unwrap_or_default().as_bytes()).into_owned();
         Self { path, parameters: pairs.filter(|(_, value)| !value.is_empty()).collect() }
+    }
+
+    pub fn path(&self) -> &'static str {
+        self.path
+    }
+
+    /// What follows the `?`.
+    pub fn query_string(&self) -> String {
+        form_urlencoded::Serializer::new(String::new()).extend_pairs(&self.parameters).finish()
     }
 
     pub fn get(&self, name: &str) -> Option<&str> {
@@ -60,7 +69,7 @@ impl Address {
         Self { path, ..self.only(&SELECTION) }
     }
 
-    pub fn comparing(&self, path: &'static str, [baseline, candidate]: [&Version; 2]) -> Self {
+    pub fn comparing(&self, path: &'static str, baseline: &Version, candidate: &Version) -> Self {
         let address = self.to(path).without(&["harness_version"]).with("agent", &candidate.agent);
         address.with("baseline", &baseline.harness_version).with("candidate", &candidate.harness_version)
     }
@@ -85,7 +94,7 @@ impl Address {
 
 impl Display for Address {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(&self.parameters).finish();
+        let query = self.query_string();
         write!(out, "{}{}{query}", self.path, if query.is_empty() { "" } else { "?" })
     }
 }

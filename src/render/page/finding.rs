@@ -2,32 +2,30 @@
 
 use maud::{Markup, html};
 
-use super::parts::{class_badge, short};
-use super::{Address, View, runs};
-use crate::analysis::Summary;
+use super::address::Address;
+use super::runs;
+use super::view::View;
+use super::widgets::{class_badge, short};
 use crate::analysis::findings::Finding;
 use crate::analysis::report::Report;
-use crate::detect::Detectors;
-use crate::query::Problem;
+use crate::detect::KindInfo;
 use crate::render::findings;
 use crate::render::html::{blocks, line, tile};
 use crate::render::layout::{Block, Target, Tone};
 use crate::render::number::{compact, interval, moment, percent};
 use crate::render::report::Axis;
 use crate::render::terminal::{clip, count, counted, duration, known, plain};
-
-const MOST_VERSIONS: usize = 30;
-const MOST_OTHERS: usize = 12;
+use crate::service::{FindingDetail, RunRow};
 
 /// `examples` come newest first, and `daily` covers the same runs as the finding.
 pub fn finding(
     here: &Address,
-    problem: &Problem,
-    examples: &[Summary],
+    detail: &FindingDetail,
+    examples: &[RunRow],
     daily: &Report,
-    detectors: &Detectors,
+    kinds: &[KindInfo],
 ) -> View {
-    let finding = &problem.finding;
+    let finding = &detail.finding;
     let link = |target: &Target| here.link(target);
     let all_runs = here.to("/runs").with("finding", &finding.id);
     let body = html! {
@@ -41,15 +39,15 @@ pub fn finding(
             " · last seen " (moment(finding.last_seen))
         }
         p { (plain(&finding.description)) @if let Some(failures) = findings::failures(finding) { " " (failures) } }
-        @if let Some(others) = findings::same_steps(finding, problem.others.iter().take(MOST_OTHERS)) { p { (line(&others, Some(&link))) } }
+        @if let Some(others) = findings::same_steps(finding, detail.on_same_steps.iter()) { p { (line(&others, Some(&link))) } }
         @if let Some(reason) = &finding.muted { p.warning { "Muted: " (plain(reason)) } }
         (tiles(finding))
-        div.columns.whole { (advice(finding, detectors)) (chart(finding, daily)) }
+        div.columns.whole { (advice(finding, kinds)) (chart(finding, daily)) }
         div.heading {
             h2 { "Example runs" }
             a href=(all_runs) { "All " (counted(finding.share.runs, "run")) }
         }
-        (runs::table(&all_runs, examples.iter(), detectors))
+        (runs::table(&all_runs, examples.iter()))
         h2 { "By version" }
         (by_version(finding))
     };
@@ -77,8 +75,8 @@ fn tiles(Finding { share, waste, .. }: &Finding) -> Markup {
     }
 }
 
-fn advice(finding: &Finding, detectors: &Detectors) -> Markup {
-    let about = detectors.kind_named(&finding.kind).map(|kind| detectors.about(kind));
+fn advice(finding: &Finding, kinds: &[KindInfo]) -> Markup {
+    let about = kinds.iter().find(|kind| kind.name == finding.kind);
     html! {
         section.card.advice {
             h2 { "Suggested edit" }
@@ -104,8 +102,8 @@ fn chart(finding: &Finding, daily: &Report) -> Markup {
 }
 
 fn by_version(finding: &Finding) -> Markup {
-    let mut table = findings::by_version(finding);
-    let older = table.rows.drain(..table.rows.len().saturating_sub(MOST_VERSIONS)).count();
+    let table = findings::by_version(finding);
+    let older = findings::older_versions(finding);
     html! {
         (blocks(&[Block::Table(table)], None))
         @if older > 0 { p.dim { "Not shown: " (counted(older, "older version")) ". Choose one above." } }

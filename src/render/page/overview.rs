@@ -2,12 +2,13 @@
 
 use maud::{Markup, html};
 
-use super::parts::{Pager, class_badge, short};
-use super::{Address, View};
+use super::address::Address;
+use super::view::View;
+use super::widgets::{Pager, class_badge, short};
 use crate::analysis::findings::{Finding, Findings};
 use crate::analysis::report::Report;
 use crate::analysis::versions::Version;
-use crate::render::findings::{self, Problem};
+use crate::render::findings::{self, FindingGroup};
 use crate::render::html::line;
 use crate::render::layout::Target;
 use crate::render::number::percent;
@@ -28,14 +29,15 @@ pub fn overview(
 ) -> View {
     let (muted, active): (Vec<&Finding>, Vec<&Finding>) =
         found.findings.iter().partition(|it| it.muted.is_some());
-    let problems = findings::problems(&active);
+    let problems = findings::group_by_steps(active.into_iter(), |finding| finding);
     let pager = Pager::new(page, PROBLEMS_PER_PAGE, problems.len());
+    let blind_spots: Vec<_> = found.blind_spots.iter().filter_map(findings::blind_kinds).collect();
     let link = |target: &Target| here.link(target);
     let body = html! {
         div.heading {
             h1 { "What keeps going wrong" }
-            @if let Some(change @ [old, new]) = change {
-                a href=(here.comparing("/compare", change)) {
+            @if let Some([old, new]) = change {
+                a href=(here.comparing("/compare", old, new)) {
                     "Compare " (short(&old.harness_version)) " → " (short(&new.harness_version))
                 }
             }
@@ -49,14 +51,17 @@ pub fn overview(
                 a href=(here.with("min_runs", 1)) { "Show all" }
             }
         }
-        @for blind in found.blind_spots.iter().filter_map(findings::blind_kinds).take(MOST_LISTED) {
-            p.warning { (line(&blind, None)) " " a href=(here.to("/doctor")) { "See what the traces lack" } }
+        @for blind in blind_spots.iter().take(MOST_LISTED) {
+            p.warning { (line(blind, None)) " " a href=(here.to("/doctor")) { "See what the traces lack" } }
+        }
+        @if blind_spots.len() > MOST_LISTED {
+            p.dim { "And " (counted(blind_spots.len() - MOST_LISTED, "other such agent")) "." }
         }
         @if !muted.is_empty() {
             details {
                 summary { "Muted: " (count(muted.len())) }
                 ul { @for finding in muted.iter().take(MOST_LISTED) { li { (line(&findings::muted_line(finding), Some(&link))) } } }
-                @if muted.len() > MOST_LISTED { p.dim { kbd { "tracemend findings" } " lists them all." } }
+                @if muted.len() > MOST_LISTED { p.dim { kbd { "tracemend findings --format json" } " lists them all." } }
             }
         }
         h2 { "Day by day" }
@@ -65,7 +70,7 @@ pub fn overview(
     View { title: "Findings".into(), body }
 }
 
-fn table(here: &Address, problems: &[Problem], daily: &Report) -> Markup {
+fn table(here: &Address, problems: &[FindingGroup], daily: &Report) -> Markup {
     let several_agents = daily.agents.len() > 1;
     html! {
         div.scroll tabindex="0" { table.problems {
@@ -78,7 +83,7 @@ fn table(here: &Address, problems: &[Problem], daily: &Report) -> Markup {
                 @for heading in ["wasted calls", "tokens", "time"] { th.number.wide scope="col" { (heading) } }
                 th.wide scope="col" { "example" }
             } }
-            tbody { @for (finding, others) in problems { tr {
+            tbody { @for FindingGroup { leader: finding, others } in problems { tr {
                 td { (name(here, finding, others, several_agents)) }
                 td.wide { (class_badge(finding.class)) }
                 td.number { a href=(here.to("/runs").with("finding", &finding.id)) { (count(finding.share.runs)) } }

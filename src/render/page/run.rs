@@ -4,15 +4,15 @@ use std::collections::BTreeSet;
 
 use maud::{Markup, html};
 
-use super::address::FOCUS;
-use super::parts::{Pager, class_badge, outcome_badge, short};
-use super::{Address, View, step};
-use crate::analysis::findings::finding_id;
+use super::address::{Address, FOCUS};
+use super::step;
+use super::view::View;
+use super::widgets::{Pager, class_badge, outcome_badge, short};
 use crate::analysis::versions::Version;
 use crate::render::html::badge;
 use crate::render::layout::Tone;
-use crate::render::show::{HitView, Node, RunView};
 use crate::render::terminal::{clip, count, counted, duration, known, plain};
+use crate::service::{RunDetail, RunHit, RunSpan, VersionList};
 
 const SPANS_PER_PAGE: usize = 100;
 /// Deeper spans are drawn at this depth; the stylesheet has a class for each.
@@ -20,43 +20,50 @@ const MAX_DEPTH: usize = 8;
 const MOST_HITS: usize = 20;
 const MOST_STEP_LINKS: usize = 12;
 
-/// Where the run opens: at `step`, or else at the first guilty one, unless a page is named.
+/// Where the run opens: at `step`, or else at the first step at fault, unless a page is named.
 pub struct Focus {
-    pub guilty: BTreeSet<usize>,
-    pub step: Option<usize>,
-    pub page: Option<usize>,
+    /// The steps of the hits that the address asks for.
+    steps_at_fault: BTreeSet<usize>,
+    step: Option<usize>,
+    page: Option<usize>,
 }
 
 impl Focus {
-    fn opens(&self) -> Option<usize> {
-        self.step.or(self.guilty.first().copied())
+    pub fn new(detail: &RunDetail, step: Option<usize>, page: Option<usize>) -> Self {
+        let hits = detail.hits.iter().filter(|hit| hit.is_asked_for);
+        let steps_at_fault = hits.flat_map(|hit| &hit.steps).map(|&position| position as usize).collect();
+        Self { steps_at_fault, step, page }
+    }
+
+    fn open_step(&self) -> Option<usize> {
+        self.step.or(self.steps_at_fault.first().copied())
     }
 }
 
-pub fn run(here: &Address, view: &RunView, focus: &Focus, versions: &[Version]) -> View {
-    let run = &view.run;
-    let opened = focus.opens().and_then(|at| view.tree.iter().position(|node| node.step == Some(at)));
+pub fn run(here: &Address, detail: &RunDetail, focus: &Focus, versions: &VersionList) -> View {
+    let run = &detail.run;
+    let opened = focus.open_step().and_then(|at| detail.tree.iter().position(|node| node.step == Some(at)));
     let page = focus.page.unwrap_or(opened.unwrap_or(0) / SPANS_PER_PAGE + 1);
-    let pager = Pager::new(page, SPANS_PER_PAGE, view.tree.len());
+    let pager = Pager::new(page, SPANS_PER_PAGE, detail.tree.len());
     let body = html! {
-        h1 { "Run " code { (plain(&clip(&run.run_id, 200))) } " " (outcome_badge(run.outcome())) }
-        (facts(view, versions))
-        (step::texts(&Address::run(&run.run_id), step::run_texts(view)))
-        @if !view.hits.is_empty() {
+        h1 { "Run " code { (plain(&clip(&run.run_id, 200))) } " " (outcome_badge(run)) }
+        (facts(detail, versions))
+        (step::texts(&Address::run(&run.run_id), step::run_texts(detail)))
+        @if !detail.hits.is_empty() {
             h2 { "Findings" }
-            ul.hits { @for it in view.hits.iter().take(MOST_HITS) { li { (hit(view, it)) } } }
-            @if view.hits.len() > MOST_HITS { p.dim { "And " (count(view.hits.len() - MOST_HITS)) " more." } }
+            ul.hits { @for it in detail.hits.iter().take(MOST_HITS) { li { (hit(detail, it)) } } }
+            @if detail.hits.len() > MOST_HITS { p.dim { "And " (count(detail.hits.len() - MOST_HITS)) " more." } }
         }
         h2 { "Steps" }
-        (waterfall(view, &view.tree[pager.range()], focus))
+        (waterfall(detail, &detail.tree[pager.range()], focus))
         (pager.links(here, "Spans"))
     };
     View { title: format!("Run {}", run.run_id), body }
 }
 
-fn facts(view: &RunView, versions: &[Version]) -> Markup {
-    let run = &view.run;
-    let of_agent = Address::of("/runs").with("agent", run.agent);
+fn facts(detail: &RunDetail, versions: &VersionList) -> Markup {
+    let run = &detail.run;
+    let of_agent = Address::of("/runs").with("agent", &run.agent);
     let figures = [
         run.duration_ms.map(duration),
         run.llm_calls.map(|calls| counted(calls, "model call")),
@@ -66,33 +73,33 @@ fn facts(view: &RunView, versions: &[Version]) -> Markup {
         Some(counted(run.spans, "span")),
     ];
     // Its version and the one before it; for the oldest version, the one after.
-    let own: Vec<&Version> = versions.iter().filter(|version| version.agent == run.agent).collect();
+    let own: Vec<&Version> = versions.of_agent(Some(&run.agent)).collect();
     let change = own.windows(2).find(|pair| pair.iter().any(|it| it.harness_version == run.harness_version));
     html! {
         p.dim {
-            "Agent " a href=(of_agent) { (short(run.agent)) }
-            " · version " a href=(of_agent.with("harness_version", run.harness_version)) { (short(run.harness_version)) }
-            @if let Some(task) = run.task_id {
+            "Agent " a href=(of_agent) { (short(&run.agent)) }
+            " · version " a href=(of_agent.with("harness_version", &run.harness_version)) { (short(&run.harness_version)) }
+            @if let Some(task) = &run.task_id {
                 " · task " a href=(of_agent.with("task", task)) { (short(task)) }
                 @if let Some(&[old, new]) = change {
                     @let other = if old.harness_version == run.harness_version { new } else { old };
-                    " (" a href=(of_agent.comparing("/task", [old, new]).with("id", task)) { "beside " (short(&other.harness_version)) } ")"
+                    " (" a href=(of_agent.comparing("/task", old, new).with("id", task)) { "beside " (short(&other.harness_version)) } ")"
                 }
             }
-            " · " time datetime=(run.started_at) { (run.started_at.replace('T', " ").replace('Z', " UTC")) }
+            " · " time datetime=(run.started_at_rfc3339()) { (run.started_at.format("%Y-%m-%d %H:%M:%S%.3f UTC")) }
             br;
             (figures.into_iter().flatten().collect::<Vec<_>>().join(" · "))
         }
     }
 }
 
-fn hit(view: &RunView, hit: &HitView) -> Markup {
-    let id = finding_id(hit.kind, view.run.agent, hit.subject);
-    let in_run = Address::run(&view.run.run_id).with("finding", &id);
+fn hit(detail: &RunDetail, hit: &RunHit) -> Markup {
+    let id = &hit.finding_id;
+    let in_run = Address::run(&detail.run.run_id).with("finding", id);
     html! {
         (class_badge(hit.class)) " "
-        a.kind href=(Address::of("/finding").with("id", &id)) { (plain(hit.kind)) }
-        @if let Some(subject) = hit.subject { " " code { (plain(&clip(subject, 120))) } }
+        a.kind href=(Address::of("/finding").with("id", id)) { (plain(&hit.kind)) }
+        @if let Some(subject) = &hit.subject { " " code { (plain(&clip(subject, 120))) } }
         @if !hit.steps.is_empty() {
             span.dim {
                 @if hit.steps.len() == 1 { " at step" } @else { " at steps" }
@@ -103,24 +110,25 @@ fn hit(view: &RunView, hit: &HitView) -> Markup {
     }
 }
 
-fn waterfall(view: &RunView, nodes: &[Node], focus: &Focus) -> Markup {
-    let scale = Scale::of(&view.tree);
+fn waterfall(detail: &RunDetail, nodes: &[RunSpan], focus: &Focus) -> Markup {
+    let time_axis = TimeAxis::of(&detail.tree);
     html! {
         div.waterfall {
             div.row.axis aria-hidden="true" {
                 span {} span {}
-                span.ticks { span { "0" } span { (duration(scale.length_ms / 2.0)) } span { (duration(scale.length_ms)) } }
+                span.ticks { span { "0" } span { (duration(time_axis.length_ms / 2.0)) } span { (duration(time_axis.length_ms)) } }
             }
             @for node in nodes {
                 @let depth = format!("depth-{}", node.depth.min(MAX_DEPTH));
                 @if let Some(at) = node.step {
-                    @let (it, opens) = (&view.steps[at], focus.opens() == Some(at));
-                    details.guilty[focus.guilty.contains(&at)].flagged[!it.findings.is_empty()] open[opens] {
+                    @let it = &detail.steps[at];
+                    @let opens = focus.open_step() == Some(at);
+                    details.guilty[focus.steps_at_fault.contains(&at)].flagged[!it.findings.is_empty()] open[opens] {
                         summary.row id=[opens.then_some(FOCUS)] {
                             span.what.(depth) { (step::label(at, it)) }
-                            (scale.timing(node, it.kind))
+                            (time_axis.timing(node, it.kind))
                         }
-                        (step::body(&view.run.run_id, at, it))
+                        (step::body(&detail.run.run_id, at, it))
                     }
                 } @else {
                     @let row = html! {
@@ -128,7 +136,7 @@ fn waterfall(view: &RunView, nodes: &[Node], focus: &Focus) -> Markup {
                             span.call.dim { (short(&node.name)) }
                             @if node.failed { (badge("error", Tone::Bad)) }
                         }
-                        (scale.timing(node, "other"))
+                        (time_axis.timing(node, "other"))
                     };
                     @if let Some(error) = &node.error {
                         details { summary.row { (row) } (step::span_error(error)) }
@@ -142,20 +150,20 @@ fn waterfall(view: &RunView, nodes: &[Node], focus: &Focus) -> Markup {
 }
 
 /// The stretch of time that the bars share, counted from the start of the run.
-struct Scale {
+struct TimeAxis {
     from_ms: f64,
     length_ms: f64,
 }
 
-impl Scale {
+impl TimeAxis {
     /// A span without a duration may have no start either, so it does not stretch the scale.
-    fn of(nodes: &[Node]) -> Self {
+    fn of(nodes: &[RunSpan]) -> Self {
         let timed = nodes.iter().filter_map(|node| Some((node.start_ms, node.start_ms + node.duration_ms?)));
         let (from_ms, to_ms) = timed.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))).unwrap_or_default();
         Self { from_ms, length_ms: to_ms - from_ms }
     }
 
-    fn timing(&self, node: &Node, kind: &str) -> Markup {
+    fn timing(&self, node: &RunSpan, kind: &str) -> Markup {
         const THINNEST: f64 = 0.4;
         let share = |ms: f64| 100.0 * ms / self.length_ms.max(f64::EPSILON);
         let x = share(node.start_ms - self.from_ms).clamp(0.0, 100.0 - THINNEST);

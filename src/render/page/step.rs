@@ -4,40 +4,49 @@ use std::borrow::Cow;
 
 use maud::{Markup, html};
 
-use super::Address;
-use super::parts::short;
+use super::address::Address;
+use super::widgets::short;
 use crate::render::html::badge;
 use crate::render::layout::Tone;
-use crate::render::show::{RunView, StepView};
-use crate::render::terminal::{clip, count, known, plain};
+use crate::render::runs::tokens_in_and_out;
+use crate::render::terminal::{clip, count, plain};
+use crate::service::{RunDetail, RunStep};
 
 /// A longer text is cut, and links to its whole.
 const MOST_CHARS: usize = 1_500;
 /// JSON up to this long reads well on one line.
 const LINE_CHARS: usize = 70;
 
-/// Each text with its name, which is also its `part` in an address.
-pub type Texts<'a> = [(&'static str, Option<&'a str>); 3];
+/// The texts that are there, each with its name, which is also its `part` in an address.
+pub type NamedTexts<'a> = Vec<(&'static str, &'a str)>;
 
-pub fn run_texts<'a>(view: &RunView<'a>) -> Texts<'a> {
-    [("request", view.input), ("answer", view.answer), ("error", view.error)]
+pub fn run_texts(detail: &RunDetail) -> NamedTexts<'_> {
+    those_present([
+        ("request", detail.input.as_deref()),
+        ("answer", detail.answer.as_deref()),
+        ("error", detail.error.as_deref()),
+    ])
 }
 
-pub fn step_texts<'a>(step: &StepView<'a>) -> Texts<'a> {
-    let [given, got] = if step.kind == "model" { ["input", "reply"] } else { ["arguments", "result"] };
-    [
-        (given, step.arguments),
-        (got, step.result.filter(|result| step.error != Some(result))),
-        ("error", step.error),
-    ]
+pub fn step_texts(step: &RunStep) -> NamedTexts<'_> {
+    let is_model = step.kind == "model";
+    those_present([
+        (if is_model { "input" } else { "arguments" }, step.arguments.as_deref()),
+        (if is_model { "reply" } else { "result" }, step.result_besides_error()),
+        ("error", step.error.as_deref()),
+    ])
+}
+
+fn those_present<'a>(texts: [(&'static str, Option<&'a str>); 3]) -> NamedTexts<'a> {
+    texts.into_iter().filter_map(|(name, text)| Some((name, text?))).collect()
 }
 
 /// `source` names the run, and the step if the texts are a step's.
-pub fn texts(source: &Address, texts: Texts) -> Markup {
+pub fn texts(source: &Address, texts: NamedTexts) -> Markup {
     let whole = Address { path: "/text", ..source.clone() };
     html! {
         div.texts {
-            @for (name, text) in texts.into_iter().filter_map(|(name, text)| Some((name, text?))) {
+            @for (name, text) in texts {
                 @let shown = clip(text, MOST_CHARS);
                 div {
                     span.label { (name) }
@@ -53,35 +62,42 @@ pub fn texts(source: &Address, texts: Texts) -> Markup {
 
 /// Lays JSON out over lines, provided that this changes nothing but its spacing.
 fn indented(text: &str) -> Cow<'_, str> {
-    let json = serde_json::from_str::<serde_json::Value>(text).ok().filter(|_| text.len() > LINE_CHARS);
-    let bare = |text: &str| text.split_whitespace().collect::<String>();
-    let faithful = |laid_out: &String| laid_out.len() < 2 * MOST_CHARS && bare(laid_out) == bare(text);
-    json.map(|json| format!("{json:#}")).filter(faithful).map_or(text.into(), Cow::Owned)
+    if text.len() <= LINE_CHARS {
+        return text.into();
+    }
+    let Ok(json) = serde_json::from_str::<serde_json::Value>(text) else { return text.into() };
+    let laid_out = format!("{json:#}");
+    let without_spaces = |text: &str| text.split_whitespace().collect::<String>();
+    if laid_out.len() < 2 * MOST_CHARS && without_spaces(&laid_out) == without_spaces(text) {
+        laid_out.into()
+    } else {
+        text.into()
+    }
 }
 
 /// What was called, how it went, and the start of its arguments.
-pub fn label(at: usize, step: &StepView) -> Markup {
+pub fn label(at: usize, step: &RunStep) -> Markup {
     let tone = if step.error.is_some() { Tone::Bad } else { Tone::Doubt };
     html! {
         span.position { (at) }
-        span.call.(step.kind) { (short(step.name.unwrap_or(step.kind))) }
+        span.call.(step.kind) { (short(step.name.as_deref().unwrap_or(step.kind))) }
         @if let Some(status) = step.status.filter(|status| *status != "ok") { (badge(status, tone)) }
         span.gist {
-            @if step.kind != "model" { (plain(&clip(step.arguments.unwrap_or_default(), 90))) }
-            @else if let Some(tokens) = tokens(step) { (tokens) }
+            @if step.kind != "model" { (plain(&clip(step.arguments.as_deref().unwrap_or_default(), 90))) }
+            @else if let Some(tokens) = tokens_in_and_out(step.input_tokens, step.output_tokens) { (tokens) }
         }
     }
 }
 
-pub fn body(run_id: &str, at: usize, step: &StepView) -> Markup {
+pub fn body(run_id: &str, at: usize, step: &RunStep) -> Markup {
     let source = Address::run(run_id).with("step", at);
     html! {
         div.words {
             (texts(&source, step_texts(step)))
             p.dim {
-                @if step_texts(step).iter().all(|(_, text)| text.is_none()) { "The trace has no text for this step. " }
+                @if step_texts(step).is_empty() { "The trace has no text for this step. " }
                 a href=(source.focused()) { "Step " (at) } " · turn " (step.turn)
-                @if let Some(agent) = step.agent { " · agent " (short(agent)) }
+                @if let Some(agent) = &step.agent { " · agent " (short(agent)) }
                 @if let Some(span_id) = &step.span_id { " · span " code { (span_id) } }
                 @if !step.findings.is_empty() { " · shows " (plain(&step.findings.join(", "))) }
             }
@@ -97,11 +113,6 @@ pub fn span_error(error: &str) -> Markup {
             pre { @for line in clip(error, MOST_CHARS).lines() { (plain(line)) "\n" } }
         } } }
     }
-}
-
-fn tokens(step: &StepView) -> Option<String> {
-    let [input, output] = [step.input_tokens, step.output_tokens].map(|tokens| known(tokens.map(count)));
-    step.input_tokens.or(step.output_tokens).map(|_| format!("{input} → {output} tokens"))
 }
 
 #[cfg(test)]

@@ -2,72 +2,69 @@
 
 use maud::{Markup, html};
 
-use super::parts::{outcome_badge, short};
-use super::{Address, View, step};
-use crate::analysis::Summary;
+use super::address::Address;
+use super::step;
+use super::view::View;
+use super::widgets::{outcome_badge, short};
 use crate::analysis::parting::{Alignment, Difference};
-use crate::render::show::RunView;
 use crate::render::terminal::{counted, duration};
+use crate::service::{RunDetail, TaskComparison, TaskSide};
 
-/// The parameters that choose one trial of each version.
-pub const TRIALS: [&str; 2] = ["baseline_run", "candidate_run"];
-const MOST_TRIALS: usize = 20;
+/// The parameters that choose one trial of each version. Here a `side` is 0 for the baseline and 1 for the candidate.
+pub const TRIAL_PARAMETERS: [&str; 2] = ["baseline_run", "candidate_run"];
 
-pub fn task(
-    here: &Address,
-    id: &str,
-    views: &[RunView; 2],
-    trials: &[Vec<&Summary>; 2],
-    alignment: &Alignment,
-) -> View {
-    let both = here.with(TRIALS[0], &views[0].run.run_id).with(TRIALS[1], &views[1].run.run_id);
-    let comparison = Address { path: "/compare", ..here.without(&["id", TRIALS[0], TRIALS[1]]) };
+pub fn task(here: &Address, id: &str, task: &TaskComparison) -> View {
+    let TaskComparison { sides, alignment } = task;
+    let runs = [&sides[0].shown, &sides[1].shown];
+    let [baseline_run, candidate_run] = TRIAL_PARAMETERS;
+    let both = here.with(baseline_run, &runs[0].run.run_id).with(candidate_run, &runs[1].run.run_id);
+    let comparison = Address { path: "/compare", ..here.without(&["id", baseline_run, candidate_run]) };
     let laid_out = |side: usize| alignment.rows.iter().filter(|row| row.steps[side].is_some()).count();
     let body = html! {
         div.heading {
             h1 { "Task " code { (short(id)) } }
             a href=(comparison) { "The whole comparison" }
         }
-        p { (verdict(views, alignment)) }
-        div.pair { @for side in 0..2 { (summary(&both, side, &views[side], &trials[side])) } }
+        p { (where_they_part(runs, alignment)) }
+        div.pair { @for side in 0..2 { (summary(&both, side, &sides[side])) } }
         h2 { "Step by step" }
         div.waterfall.sides {
-            div.pair.axis { @for view in views { span.row { (short(view.run.harness_version)) } } }
+            div.pair.axis { @for detail in runs { span.row { (short(&detail.run.harness_version)) } } }
             @for (at, row) in alignment.rows.iter().enumerate() {
                 @let parts = alignment.parting.is_some_and(|(parting, _)| parting == at);
                 @if parts { p #parting { "They part here" } }
                 div.pair {
-                    @for (view, position) in views.iter().zip(row.steps) {
+                    @for (detail, position) in runs.iter().zip(row.steps) {
                         @if let Some(position) = position {
                             details.guilty[parts].flagged[!row.alike] open[parts] {
-                                summary.row { span.what { (step::label(position, &view.steps[position])) } }
-                                (step::body(&view.run.run_id, position, &view.steps[position]))
+                                summary.row { span.what { (step::label(position, &detail.steps[position])) } }
+                                (step::body(&detail.run.run_id, position, &detail.steps[position]))
                             }
                         } @else { div.gap {} }
                     }
                 }
             }
         }
-        @if (0..2).any(|side| laid_out(side) < views[side].steps.len()) {
+        @if (0..2).any(|side| laid_out(side) < runs[side].steps.len()) {
             p.dim { "Some steps are left out here. Open a run to see them all." }
         }
     };
     View { title: format!("Task {id}"), body }
 }
 
-fn verdict(views: &[RunView; 2], alignment: &Alignment) -> Markup {
+fn where_they_part(runs: [&RunDetail; 2], alignment: &Alignment) -> Markup {
     let Some((row, difference)) = alignment.parting else {
         return html! { "As far as the traces show, both runs take the same steps." };
     };
     // After a parting, each side's next step is the one at which it parts.
     let next = |side: usize| alignment.rows[row..].iter().find_map(|row| row.steps[side]);
-    let version = |side: usize| html! { code { (short(views[side].run.harness_version)) } };
-    let action = |side: usize| match next(side).map(|at| &views[side].steps[at]) {
+    let version = |side: usize| html! { code { (short(&runs[side].run.harness_version)) } };
+    let action = |side: usize| match next(side).map(|at| &runs[side].steps[at]) {
         None => html! { "has ended" },
         Some(step) if step.kind == "model" => html! { "calls the model" },
-        Some(step) => html! { "calls " code { (short(step.name.unwrap_or("a tool"))) } },
+        Some(step) => html! { "calls " code { (short(step.name.as_deref().unwrap_or("a tool"))) } },
     };
-    let status = |side: usize| next(side).and_then(|at| views[side].steps[at].status).unwrap_or("unknown");
+    let status = |side: usize| next(side).and_then(|at| runs[side].steps[at].status).unwrap_or("unknown");
     html! {
         a href="#parting" { "They part at step " (next(0).or(next(1)).unwrap_or(0)) } ": "
         @match difference {
@@ -81,28 +78,29 @@ fn verdict(views: &[RunView; 2], alignment: &Alignment) -> Markup {
     }
 }
 
-fn summary(both: &Address, side: usize, view: &RunView, trials: &[&Summary]) -> Markup {
-    let run = &view.run;
+fn summary(both: &Address, side: usize, task_side: &TaskSide) -> Markup {
+    let TaskSide { shown: detail, trials } = task_side;
+    let run = &detail.run;
     html! {
         section.card {
-            h2 { (["Baseline ", "Candidate "][side]) code { (short(run.harness_version)) } " " (outcome_badge(run.outcome())) }
+            h2 { (["Baseline ", "Candidate "][side]) code { (short(&run.harness_version)) } " " (outcome_badge(run)) }
             p.dim {
-                a href=(Address::run(&run.run_id)) { "Open the run" } " · " (counted(view.steps.len(), "step"))
+                a href=(Address::run(&run.run_id)) { "Open the run" } " · " (counted(detail.steps.len(), "step"))
                 @if let Some(ms) = run.duration_ms { " · " (duration(ms)) }
                 @for kind in &run.findings { " · " (short(kind)) }
             }
             @if trials.len() > 1 {
                 p.dim {
                     "Trials:"
-                    @for (at, trial) in trials.iter().enumerate().skip(trials.len().saturating_sub(MOST_TRIALS)) {
-                        @let id = trial.totals.run_id();
-                        " " a.chip href=(both.with(TRIALS[side], &id)) aria-current=[(id == run.run_id).then_some("true")] {
-                            (at + 1) (trial.totals.passed.map_or("", |passed| if passed { " passed" } else { " failed" }))
+                    @for trial in trials {
+                        @let is_shown = trial.run_id == run.run_id;
+                        " " a.chip href=(both.with(TRIAL_PARAMETERS[side], &trial.run_id)) aria-current=[is_shown.then_some("true")] {
+                            (trial.number) (trial.passed.map_or("", |passed| if passed { " passed" } else { " failed" }))
                         }
                     }
                 }
             }
-            (step::texts(&Address::run(&run.run_id), step::run_texts(view)))
+            (step::texts(&Address::run(&run.run_id), step::run_texts(detail)))
         }
     }
 }

@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{name, next_steps, sections, story, summary, title};
+use super::sections::{next_steps, sections, summary};
+use super::sentences::{name, story, title};
 use crate::analysis::report::Report;
 use crate::render::terminal::{clip, plain};
 
@@ -24,11 +25,14 @@ pub fn slack(report: &Report) -> Value {
     let heading = escape(&title(report), HEADER_LIMIT);
     let mut blocks = vec![block("header", heading.clone()), block("section", summary(report))];
     for section in sections(report).iter().filter(|section| !section.problems.is_empty()) {
-        let lines =
-            section.problems.iter().map(|(entry, _)| format!("{}: {}", name(entry).text(), story(entry)));
-        let more = (section.problems.len() > MOST_LINES)
-            .then(|| format!("And {} more.", section.problems.len() - MOST_LINES));
-        blocks.push(list(section.heading, lines.take(MOST_LINES).chain(more).collect()));
+        let mut lines = Vec::new();
+        for group in section.problems.iter().take(MOST_LINES) {
+            lines.push(format!("{}: {}", name(group.leader).text(), story(group.leader)));
+        }
+        if section.problems.len() > MOST_LINES {
+            lines.push(format!("And {} more.", section.problems.len() - MOST_LINES));
+        }
+        blocks.push(list(section.heading, lines));
     }
     blocks.push(list("What to do next", next_steps(report).iter().map(|step| step.text()).collect()));
     json!({ "text": format!("{heading}: {}", summary(report)), "mrkdwn": false, "unfurl_links": false, "blocks": blocks })

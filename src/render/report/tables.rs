@@ -1,15 +1,18 @@
 //! The report's tables.
 
-use super::page::spark;
-use super::{note, status};
-use crate::analysis::report::{Entry, Report, TwoPeriods, Usage};
-use crate::render::findings;
+use super::charts::spark;
+use super::sentences::{note, status_look};
+use crate::analysis::report::{AgentUsage, Entry, Report, TwoPeriods, Usage};
 use crate::render::layout::{Block, Line, Look, Table};
 use crate::render::number::{amount, percent};
 use crate::render::terminal::{count, duration, known};
+use crate::render::{cut, findings};
 
 const TITLE_WIDTH: usize = 60;
 const MOST_ROWS: usize = 200;
+/// The table by agent and version has the agents with the most runs, and the newest versions of each.
+const MOST_AGENTS: usize = 30;
+const MOST_VERSIONS: usize = 20;
 /// Marks a mean over only some of the runs.
 const PARTIAL: &str = "†";
 
@@ -49,7 +52,8 @@ pub fn all_findings(report: &Report) -> [Block; 2] {
 }
 
 fn leading_cells(report: &Report, entry: &Entry) -> Vec<Line> {
-    let ((word, tone), finding) = (status(entry.standing.status), &entry.finding);
+    let finding = &entry.finding;
+    let (word, tone) = status_look(entry.standing.status);
     let agent =
         if report.agents.len() == 1 && report.agents[0].agent == finding.agent { "" } else { &finding.agent };
     vec![
@@ -62,7 +66,10 @@ fn leading_cells(report: &Report, entry: &Entry) -> Vec<Line> {
 /// Each agent, with its versions beneath it.
 pub fn usage(report: &Report) -> Vec<Block> {
     let mut rows = Vec::new();
-    for agent in &report.agents {
+    let mut older_versions = 0;
+    let runs = |agent: &AgentUsage| agent.usage.previous.runs + agent.usage.current.runs;
+    let agents = cut::with_most_runs(&report.agents, MOST_AGENTS, runs);
+    for agent in &agents {
         let name = Line::of(agent.agent.as_str(), Look::Strong);
         if let [only] = &agent.versions[..] {
             rows.push(usage_row(
@@ -72,7 +79,9 @@ pub fn usage(report: &Report) -> Vec<Block> {
             continue;
         }
         rows.push(usage_row(name, agent.usage));
-        for version in &agent.versions {
+        let older = agent.versions.len().saturating_sub(MOST_VERSIONS);
+        older_versions += older;
+        for version in &agent.versions[older..] {
             let name = Line::of("└\u{a0}", Look::Dim).with(version.harness_version.as_str(), Look::Name);
             rows.push(usage_row(name, version.usage));
         }
@@ -95,20 +104,23 @@ pub fn usage(report: &Report) -> Vec<Block> {
         .with(" tests two versions.", Look::Dim);
     let has_partial_mean = rows.iter().flat_map(|row| &row[1..]).any(|cell| cell.text().contains(PARTIAL));
     let partial = format!(" {PARTIAL} Some runs do not show this figure, and are left out of it.");
-    vec![
+    let mut blocks = vec![
         Block::Heading("By agent and version".into()),
         Block::Table(Table::new(&headings, rows).without_unknown_columns()),
         Block::Paragraph(legend.with(if has_partial_mean { &partial } else { "" }, Look::Dim)),
-    ]
+    ];
+    blocks.extend(cut::not_shown(report.agents.len() - agents.len(), "smaller agent").map(Block::Paragraph));
+    blocks.extend(cut::not_shown(older_versions, "older version").map(Block::Paragraph));
+    blocks
 }
 
 fn usage_row(name: Line, TwoPeriods { previous, current }: TwoPeriods) -> Vec<Line> {
     let cell = |read: fn(Usage) -> (Option<f64>, u64), show: fn(f64) -> String| {
-        let [before, after] = [previous, current].map(|usage| {
+        let shown = |usage: Usage| {
             let (mean, missing_runs) = read(usage);
             mean.map(|mean| show(mean) + if missing_runs > 0 { PARTIAL } else { "" })
-        });
-        change(before, after)
+        };
+        change(shown(previous), shown(current))
     };
     vec![
         name,

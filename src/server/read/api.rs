@@ -1,65 +1,81 @@
 //! The JSON API.
 
-use std::sync::Arc;
-
+use axum::extract::Path;
 use axum::extract::rejection::PathRejection;
-use axum::extract::{Path, State};
 use axum::http::{StatusCode, Uri, header};
 use axum::response::{IntoResponse, Response};
-use axum::routing::{MethodRouter, get};
-use axum::{Json, Router};
+use axum::routing::MethodFilter;
+use axum::{Extension, Json};
 use serde_json::json;
 
-use super::question;
-use crate::query::Query;
+use super::parameters;
 use crate::render::document;
 use crate::render::page::Address;
-use crate::server::fault::{Fault, blocking};
-use crate::server::proto::*;
-use crate::server::question::Question;
+use crate::server::access::Permission;
+use crate::server::error::{ErrorResponse, blocking};
+use crate::server::proto::{
+    CompareRequest, DiagnoseRequest, GetFindingRequest, GetReportRequest, GetRunRequest, ListFindingsRequest,
+    ListRunsRequest, ListVersionsRequest,
+};
+use crate::server::requests::ApiRequest;
+use crate::server::routes::RouteBuilder;
+use crate::service::Service;
 
-type Endpoint = (&'static str, MethodRouter<Arc<Query>>);
+/// Reads a request from an address, asks the service, and gives the answer as JSON.
+type Endpoint = fn(&Address, &Service) -> anyhow::Result<String>;
 
-fn endpoints() -> [Endpoint; 9] {
-    [
-        ("/api/v1/findings", get(ask::<ListFindingsRequest>)),
-        ("/api/v1/findings/{id}", get(ask::<GetFindingRequest>)),
-        ("/api/v1/runs", get(ask::<ListRunsRequest>)),
-        ("/api/v1/runs/{id}", get(ask::<GetRunRequest>)),
-        ("/api/v1/versions", get(ask::<ListVersionsRequest>)),
-        ("/api/v1/compare", get(ask::<CompareRequest>)),
-        ("/api/v1/report", get(ask::<GetReportRequest>)),
-        ("/api/v1/doctor", get(ask::<DiagnoseRequest>)),
-        ("/api/v1/query.proto", get(async || include_str!("../../../proto/query.proto"))),
-    ]
-}
+const ENDPOINTS: [(&str, Endpoint); 8] = [
+    ("/api/v1/findings", ask::<ListFindingsRequest>),
+    ("/api/v1/findings/{id}", ask::<GetFindingRequest>),
+    ("/api/v1/runs", ask::<ListRunsRequest>),
+    ("/api/v1/runs/{id}", ask::<GetRunRequest>),
+    ("/api/v1/versions", ask::<ListVersionsRequest>),
+    ("/api/v1/compare", ask::<CompareRequest>),
+    ("/api/v1/report", ask::<GetReportRequest>),
+    ("/api/v1/doctor", ask::<DiagnoseRequest>),
+];
 
-pub fn routes() -> Router<Arc<Query>> {
-    let read_only = async || error(StatusCode::METHOD_NOT_ALLOWED, "the API is read-only; use GET");
-    let add = |router: Router<_>, (path, handler): Endpoint| router.route(path, handler.fallback(read_only));
-    endpoints().into_iter().fold(Router::new(), add)
+const SCHEMA_PATH: &str = "/api/v1/query.proto";
+
+pub fn add_routes(routes: &mut RouteBuilder) {
+    for (path, endpoint) in ENDPOINTS {
+        let handler = move |Extension(service), id, uri| answer(endpoint, service, id, uri);
+        routes.add(Permission::Read, MethodFilter::GET, path, handler);
+    }
+    let schema = async || include_str!("../../../proto/query.proto");
+    routes.add(Permission::Read, MethodFilter::GET, SCHEMA_PATH, schema);
 }
 
 pub fn not_found() -> Response {
-    let paths = endpoints().map(|(path, _)| path).join(", ");
-    error(StatusCode::NOT_FOUND, &format!("there is no such endpoint; there are {paths}"))
+    let paths = ENDPOINTS.map(|(path, _)| path).join(", ");
+    error(StatusCode::NOT_FOUND, &format!("there is no such endpoint; there are {paths}, {SCHEMA_PATH}"))
 }
 
-async fn ask<Q: Question>(
-    State(query): State<Arc<Query>>,
-    id: Result<Option<Path<String>>, PathRejection>,
+pub fn wrong_method() -> Response {
+    error(StatusCode::METHOD_NOT_ALLOWED, "the API is read-only; use GET")
+}
+
+async fn answer(
+    endpoint: Endpoint,
+    service: Service,
+    id_in_path: Result<Option<Path<String>>, PathRejection>,
     uri: Uri,
 ) -> Response {
     let mut address = Address::parse("/", uri.query());
-    match id {
+    match id_in_path {
         Ok(Some(Path(id))) => address = address.with("id", id),
         Ok(None) => {}
-        Err(refusal) => return error(StatusCode::BAD_REQUEST, &refusal.body_text()),
+        Err(rejection) => return error(StatusCode::BAD_REQUEST, &rejection.body_text()),
     }
-    match blocking(move || Ok(question::<Q>(&address)?.answer(&query)?.to_string() + "\n")).await {
+    match blocking(move || endpoint(&address, &service)).await {
         Ok(json) => ([(header::CONTENT_TYPE, "application/json")], json).into_response(),
-        Err(Fault { status, message }) => error(status, &message),
+        Err(ErrorResponse { status, message }) => error(status, &message),
     }
+}
+
+fn ask<R: ApiRequest>(address: &Address, service: &Service) -> anyhow::Result<String> {
+    let answer = parameters::parse::<R>(address)?.ask(service)?;
+    Ok(serde_json::to_string(&document(answer))? + "\n")
 }
 
 fn error(status: StatusCode, message: &str) -> Response {

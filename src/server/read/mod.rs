@@ -1,43 +1,31 @@
 //! Everything that needs the reading token: the page, the JSON API and the gRPC query service.
-//!
-//! `Site` lets only a few of these requests run at once.
 
 mod api;
 mod grpc;
+mod grpc_answers;
 mod page;
+mod parameters;
 mod views;
 
-use std::sync::Arc;
+use axum::http::{StatusCode, Uri};
+use axum::response::{IntoResponse, Response};
 
-use anyhow::Result;
-use axum::Router;
-use axum::extract::Request;
-use axum::http::Uri;
+use super::routes::RouteBuilder;
 
-use super::fault::Invalid;
-use super::question::Question;
-use crate::query::Query;
-use crate::render::page::Address;
-
-pub fn routes(query: Query) -> Router {
-    let not_found = async |request: Request| match request.uri().path().split('/').nth(1) {
-        Some("api") => api::not_found(),
-        _ => page::not_found(),
-    };
-    let query = Arc::new(query);
-    api::routes()
-        .merge(page::routes())
-        .merge(grpc::routes(query.clone()))
-        .fallback(not_found)
-        .with_state(query)
+pub fn add_routes(routes: &mut RouteBuilder) {
+    api::add_routes(routes);
+    page::add_routes(routes);
+    grpc::add_routes(routes);
 }
 
-/// Reads a question from an address's parameters, and refuses one that it does not know.
-fn question<Q: Question>(address: &Address) -> Result<Q> {
-    let uri: Uri = address.to_string().parse().map_err(|_| Invalid("the address is too long".into()))?;
-    let read = axum::extract::Query::try_from_uri(&uri).map_err(|refusal| {
-        let text = refusal.body_text();
-        Invalid(format!("bad parameters: {}", text.split_once(": ").map_or(&*text, |(_, why)| why)))
-    });
-    Ok(read?.0)
+pub async fn unknown_path(uri: Uri) -> Response {
+    if is_of_the_api(&uri) { api::not_found() } else { page::not_found() }
+}
+
+pub async fn wrong_method(uri: Uri) -> Response {
+    if is_of_the_api(&uri) { api::wrong_method() } else { StatusCode::METHOD_NOT_ALLOWED.into_response() }
+}
+
+fn is_of_the_api(uri: &Uri) -> bool {
+    uri.path().split('/').nth(1) == Some("api")
 }

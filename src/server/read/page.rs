@@ -1,21 +1,21 @@
-//! The page's addresses, and what every answer from them carries.
-
-use std::sync::Arc;
+//! The page's routes, and what every answer from them carries.
 
 use anyhow::Result;
-use axum::Router;
-use axum::extract::{Request, State};
+use axum::Extension;
+use axum::extract::Request;
 use axum::http::{StatusCode, header};
 use axum::response::{Html, IntoResponse, Redirect, Response};
-use axum::routing::get;
+use axum::routing::MethodFilter;
 use chrono::{TimeDelta, Utc};
 
-use super::views::{self, Reply, Visit};
-use crate::analysis::versions::versions;
-use crate::query::{Filter, Query};
+use super::views::{self, ViewRequest, ViewResponse};
+use crate::query::Filter;
 use crate::render::html;
-use crate::render::page::{self, Address, Frame};
-use crate::server::fault::{Fault, blocking};
+use crate::render::page::{self, Address, PageShell};
+use crate::server::access::Permission;
+use crate::server::error::{ErrorResponse, blocking};
+use crate::server::routes::RouteBuilder;
+use crate::service::{Service, VersionList};
 
 /// No script runs, and nothing loads from elsewhere.
 const POLICY: &str = "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
@@ -23,9 +23,9 @@ const POLICY: &str = "default-src 'none'; style-src 'self'; img-src 'self'; form
 /// For so long after a refusal, every view tells of it.
 const WARN_OF_REFUSALS: TimeDelta = TimeDelta::days(7);
 
-type Show = fn(&Visit) -> Result<Reply>;
+type ViewHandler = fn(&ViewRequest) -> Result<ViewResponse>;
 
-const VIEWS: [(&str, Show); 9] = [
+const VIEWS: [(&str, ViewHandler); 9] = [
     ("/", views::overview),
     ("/finding", views::finding),
     ("/runs", views::runs),
@@ -37,66 +37,72 @@ const VIEWS: [(&str, Show); 9] = [
     ("/doctor", views::doctor),
 ];
 
-pub fn routes() -> Router<Arc<Query>> {
+pub fn add_routes(routes: &mut RouteBuilder) {
     let styles =
         async || ([(header::CONTENT_TYPE, "text/css")], [html::STYLESHEET, page::STYLESHEET].concat());
     let icon = async || ([(header::CONTENT_TYPE, "image/svg+xml")], page::ICON);
-    let assets = Router::new().route("/style.css", get(styles)).route("/icon.svg", get(icon));
-    VIEWS.into_iter().fold(assets, |router, (path, show)| {
-        router.route(path, get(move |State(query), request| visit(query, request, path, show)))
-    })
+    routes.add(Permission::Read, MethodFilter::GET, "/style.css", styles);
+    routes.add(Permission::Read, MethodFilter::GET, "/icon.svg", icon);
+    for (path, view) in VIEWS {
+        let handler = move |Extension(service): Extension<Service>, request: Request| {
+            let here = Address::parse(path, request.uri().query());
+            let origin = origin(&request);
+            async move {
+                blocking(move || show(view, &service, &here, &origin)).await.unwrap_or_else(bare_failure)
+            }
+        };
+        routes.add(Permission::Read, MethodFilter::GET, path, handler);
+    }
 }
 
 pub fn not_found() -> Response {
-    bare_failure(Fault { status: StatusCode::NOT_FOUND, message: "there is no page at this address".into() })
+    let message = "there is no page at this address".into();
+    bare_failure(ErrorResponse { status: StatusCode::NOT_FOUND, message })
 }
 
-async fn visit(query: Arc<Query>, request: Request, path: &'static str, show: Show) -> Response {
-    let (here, origin) = (Address::parse(path, request.uri().query()), origin(&request));
-    let answer = blocking(move || {
-        let versions = versions(&query.days()?);
-        let damage = query.known_damage();
-        let refused =
-            query.refusals(&Filter { since: Some(Utc::now() - WARN_OF_REFUSALS), ..Filter::default() })?;
-        let frame = Frame {
-            here: &here,
-            versions: &versions,
-            kinds: query.detectors.kinds(),
-            damage: &damage,
-            refused: &refused,
-        };
-        let has_refusals_to_show = path == "/doctor" && !refused.is_empty();
-        let reply = if versions.is_empty() && here.get("id").is_none() && !has_refusals_to_show {
-            Ok(Reply::View(page::welcome(&origin)))
-        } else {
-            show(&Visit { query: &query, here: &here, versions: &versions })
-        };
-        Ok(match reply {
-            Ok(Reply::View(view)) => guarded(Html(frame.around(view))),
-            Ok(Reply::Text(text)) => guarded(text),
-            Ok(Reply::Elsewhere(address)) => Redirect::to(&address.to_string()).into_response(),
-            Err(error) => failure(&frame, error.into()),
-        })
-    });
-    answer.await.unwrap_or_else(bare_failure)
+/// Blocks. It fails only if the page's shell cannot be made; a view's failure is shown inside that.
+fn show(view: ViewHandler, service: &Service, here: &Address, origin: &str) -> Result<Response> {
+    let versions = service.versions(None)?;
+    let damage = service.known_damage();
+    let refused =
+        service.refusals(&Filter { since: Some(Utc::now() - WARN_OF_REFUSALS), ..Filter::default() })?;
+    let shell =
+        PageShell { here, versions: &versions, kinds: service.kinds(), damage: &damage, refused: &refused };
+
+    let has_refusals_to_show = here.path() == "/doctor" && !refused.is_empty();
+    let response = if versions.versions.is_empty() && here.get("id").is_none() && !has_refusals_to_show {
+        Ok(ViewResponse::Html(page::welcome(origin)))
+    } else {
+        view(&ViewRequest { service, here, versions: &versions })
+    };
+    Ok(match response {
+        Ok(ViewResponse::Html(view)) => with_policy(Html(shell.around(view))),
+        Ok(ViewResponse::Text(text)) => with_policy(text),
+        Ok(ViewResponse::Redirect(address)) => Redirect::to(&address.to_string()).into_response(),
+        Err(error) => failure(&shell, error.into()),
+    })
 }
 
 /// A failure page that needs nothing from the store.
-fn bare_failure(fault: Fault) -> Response {
-    failure(&Frame { here: &Address::of(""), versions: &[], kinds: &[], damage: &[], refused: &[] }, fault)
+fn bare_failure(error: ErrorResponse) -> Response {
+    let here = &Address::of("");
+    failure(
+        &PageShell { here, versions: &VersionList::default(), kinds: &[], damage: &[], refused: &[] },
+        error,
+    )
 }
 
 /// It keeps the view's form, so that a mistyped filter can be mended in place.
-fn failure(frame: &Frame, Fault { status, message }: Fault) -> Response {
-    let title = match status {
+fn failure(shell: &PageShell, error: ErrorResponse) -> Response {
+    let title = match error.status {
         StatusCode::NOT_FOUND => "Not found",
         StatusCode::BAD_REQUEST => "That cannot be shown",
         _ => "The store could not be read",
     };
-    guarded((status, Html(frame.around(page::notice(title, &message)))))
+    with_policy((error.status, Html(shell.around(page::notice(title, &error.message)))))
 }
 
-fn guarded(body: impl IntoResponse) -> Response {
+fn with_policy(body: impl IntoResponse) -> Response {
     ([(header::CONTENT_SECURITY_POLICY, POLICY)], body).into_response()
 }
 

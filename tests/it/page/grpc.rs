@@ -55,7 +55,7 @@ async fn ask_everything(address: &str) {
         ("", Code::InvalidArgument, "id must be given"),
         ("nothing", Code::NotFound, "there is no run"),
         (&"é".repeat(20_000), Code::NotFound, "there is no run"),
-        (&"x".repeat(70_000), Code::InvalidArgument, "64 KiB"),
+        (&"x".repeat(1_100_000), Code::InvalidArgument, "1 MiB"),
     ] {
         let refusal =
             client.get_run(GetRunRequest { id: id.into(), ..Default::default() }).await.unwrap_err();

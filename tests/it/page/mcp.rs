@@ -9,13 +9,13 @@ use crate::support::{Output, Project, assert_has, python, repository};
 
 pub const INITIALIZE: &str = r#"{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"test","version":"1"}}}"#;
 
-struct Session {
+pub struct Session {
     server: Child,
     lines: Lines<BufReader<ChildStdout>>,
 }
 
 impl Session {
-    fn open(project: &Project) -> Self {
+    pub fn open(project: &Project) -> Self {
         let mut server =
             project.command(&["mcp"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let mut session = Self { lines: BufReader::new(server.stdout.take().unwrap()).lines(), server };
@@ -38,11 +38,11 @@ impl Session {
         self.read()
     }
 
-    fn call(&mut self, tool: &str, arguments: Value) -> Value {
+    pub fn call(&mut self, tool: &str, arguments: Value) -> Value {
         self.ask("tools/call", json!({"name": tool, "arguments": arguments}))["result"].take()
     }
 
-    fn close(mut self) {
+    pub fn close(mut self) {
         assert!(self.server.wait().unwrap().success());
     }
 }

@@ -5,6 +5,7 @@ mod browser;
 mod chromium;
 mod commands;
 mod grpc;
+mod many_names;
 mod mcp;
 mod views;
 

@@ -4,12 +4,14 @@ use std::ops::Range;
 
 use maud::{Markup, html};
 
-use super::Address;
+use super::address::Address;
 use crate::detect::Class;
 use crate::render::findings::class_look;
 use crate::render::html::badge;
 use crate::render::layout::Tone;
+use crate::render::runs::outcome;
 use crate::render::terminal::{UNKNOWN, clip, count, plain};
+use crate::service::RunRow;
 
 /// A name from a trace, at a length that fits a line.
 pub fn short(name: &str) -> String {
@@ -21,8 +23,8 @@ pub fn class_badge(class: Class) -> Markup {
     badge(name, tone)
 }
 
-/// `outcome` is a [`crate::render::runs::RunRow::outcome`].
-pub fn outcome_badge(outcome: &str) -> Markup {
+pub fn outcome_badge(run: &RunRow) -> Markup {
+    let outcome = outcome(run);
     match outcome {
         "passed" => badge(outcome, Tone::Good),
         "failed" => badge(outcome, Tone::Bad),
@@ -49,7 +51,8 @@ impl Pager {
 
     /// Nothing for a list that fits one page.
     pub fn links(&self, here: &Address, noun: &str) -> Markup {
-        let (range, last) = (self.range(), self.total.div_ceil(self.size));
+        let range = self.range();
+        let last = self.total.div_ceil(self.size);
         let link = |text: &str, to: usize| {
             html! {
                 @if to != self.number && (1..=last).contains(&to) { a href=(here.with("page", to)) { (text) } }

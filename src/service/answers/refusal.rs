@@ -3,21 +3,20 @@
 use chrono::{DateTime, Utc};
 use serde::Serialize;
 
-use super::number::moment;
-use super::terminal::counted;
+use crate::service::wording::{counted, moment};
 use crate::store::{RefusalCause, RefusalCount};
 
-#[derive(Serialize)]
-pub struct Refusal {
-    reason: RefusalCause,
-    count: u64,
-    first_at: DateTime<Utc>,
-    last_at: DateTime<Utc>,
+#[derive(Debug, Serialize)]
+pub struct RefusalNotice {
+    pub reason: RefusalCause,
+    pub count: u64,
+    pub first_at: DateTime<Utc>,
+    pub last_at: DateTime<Utc>,
     pub message: String,
     pub fix: &'static str,
 }
 
-impl Refusal {
+impl RefusalNotice {
     pub fn new(refused: &RefusalCount) -> Self {
         let &RefusalCount { cause, count, first_at, last_at } = refused;
         let (why, fix) = match cause {

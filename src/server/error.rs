@@ -3,29 +3,24 @@
 use axum::http::StatusCode;
 use tonic::Code;
 
-use crate::query::Unanswerable;
-use crate::render::terminal::clip;
+use crate::service::QuestionError;
+use crate::service::wording::clip;
 
 /// A message may repeat what was asked, and gRPC carries it in a header.
 const MESSAGE_CHARS: usize = 1_500;
 
-/// The question is malformed, whatever the store holds. It travels inside `anyhow::Error`.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct Invalid(pub String);
-
 #[derive(Debug)]
-pub struct Fault {
+pub struct ErrorResponse {
     pub status: StatusCode,
     pub message: String,
 }
 
-impl From<anyhow::Error> for Fault {
+impl From<anyhow::Error> for ErrorResponse {
     fn from(error: anyhow::Error) -> Self {
         let status = match error.downcast_ref() {
-            Some(Unanswerable::NotFound(_)) => StatusCode::NOT_FOUND,
-            Some(Unanswerable::Ambiguous(_)) => StatusCode::BAD_REQUEST,
-            None if error.is::<Invalid>() => StatusCode::BAD_REQUEST,
+            Some(QuestionError::NotFound(_)) => StatusCode::NOT_FOUND,
+            Some(QuestionError::Invalid(_) | QuestionError::Ambiguous(_)) => StatusCode::BAD_REQUEST,
+            Some(QuestionError::Cancelled) => StatusCode::REQUEST_TIMEOUT,
             None => StatusCode::INTERNAL_SERVER_ERROR,
         };
         let message = clip(&format!("{error:#}"), MESSAGE_CHARS).into_owned();
@@ -36,20 +31,24 @@ impl From<anyhow::Error> for Fault {
     }
 }
 
-impl From<Fault> for tonic::Status {
-    fn from(fault: Fault) -> Self {
-        let code = match fault.status {
+impl From<ErrorResponse> for tonic::Status {
+    fn from(error: ErrorResponse) -> Self {
+        let code = match error.status {
             StatusCode::NOT_FOUND => Code::NotFound,
             StatusCode::BAD_REQUEST => Code::InvalidArgument,
+            StatusCode::REQUEST_TIMEOUT => Code::Cancelled,
             _ => Code::Internal,
         };
-        Self::new(code, fault.message)
+        Self::new(code, error.message)
     }
 }
 
 /// Does blocking work off the async threads. The caller bounds how much runs at once.
 pub async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> anyhow::Result<T> + Send + 'static,
-) -> Result<T, Fault> {
-    Ok(tokio::task::spawn_blocking(work).await.map_err(anyhow::Error::from)??)
+) -> Result<T, ErrorResponse> {
+    match tokio::task::spawn_blocking(work).await {
+        Ok(result) => result.map_err(ErrorResponse::from),
+        Err(panic) => Err(anyhow::Error::from(panic).into()),
+    }
 }

@@ -1,0 +1,174 @@
+//! The parts of a document, before it has a format.
+
+use maud::Markup;
+
+use crate::render::terminal::UNKNOWN;
+
+pub enum Block {
+    Heading(String),
+    Paragraph(Line),
+    List(Vec<Line>),
+    Warnings(Vec<String>),
+    Table(Table),
+    /// A heading whose blocks a page shows on request.
+    Folded(String, Vec<Block>),
+}
+
+pub struct Table {
+    /// One that starts with `>` aligns right; one that starts with `~` holds drawings.
+    pub headings: Vec<String>,
+    pub rows: Vec<Vec<Line>>,
+}
+
+#[derive(Default)]
+pub struct Line(pub Vec<Fragment>);
+
+/// A stretch of a line that has one look.
+pub enum Fragment {
+    Text(String, Look),
+    /// A name that a served page links to its own view.
+    Link(String, Target),
+    /// Left out of formats that cannot draw.
+    Drawing(Markup),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Look {
+    Plain,
+    Strong,
+    Dim,
+    /// A name from a trace.
+    Name,
+    /// Something to type. Never text from a trace.
+    Command,
+    Badge(Tone),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Tone {
+    Good,
+    Bad,
+    Doubt,
+    Neutral,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+/// What a link leads to.
+pub enum Target {
+    Finding {
+        id: String,
+    },
+    /// A run, to be opened at the steps that show a finding.
+    Example {
+        run_id: String,
+        finding_id: String,
+    },
+    /// A task, under both versions of the comparison that names it.
+    Task {
+        id: String,
+    },
+}
+
+impl Table {
+    pub fn new(headings: &[&str], rows: impl IntoIterator<Item = Vec<Line>>) -> Self {
+        Self {
+            headings: headings.iter().map(ToString::to_string).collect(),
+            rows: rows.into_iter().collect(),
+        }
+    }
+
+    /// Drops the columns in which no row has anything to say.
+    pub fn without_unknown_columns(self) -> Self {
+        let mut is_kept = vec![false; self.headings.len()];
+        for row in &self.rows {
+            for (is_kept, cell) in is_kept.iter_mut().zip(row) {
+                *is_kept |= cell.0.iter().any(Fragment::says_something);
+            }
+        }
+        Self {
+            headings: kept_cells(self.headings, &is_kept),
+            rows: self.rows.into_iter().map(|row| kept_cells(row, &is_kept)).collect(),
+        }
+    }
+
+    /// The positions and headings of the columns that hold text.
+    pub fn text_columns(&self) -> Vec<(usize, &str)> {
+        self.headings
+            .iter()
+            .map(String::as_str)
+            .enumerate()
+            .filter(|(_, text)| !text.starts_with('~'))
+            .collect()
+    }
+}
+
+fn kept_cells<T>(cells: Vec<T>, is_kept: &[bool]) -> Vec<T> {
+    cells.into_iter().zip(is_kept).filter(|(_, is_kept)| **is_kept).map(|(cell, _)| cell).collect()
+}
+
+impl Line {
+    pub fn of(text: impl Into<String>, look: Look) -> Self {
+        Self::default().with(text, look)
+    }
+
+    pub fn with(mut self, text: impl Into<String>, look: Look) -> Self {
+        let text = text.into();
+        if !text.is_empty() {
+            self.0.push(Fragment::Text(text, look));
+        }
+        self
+    }
+
+    pub fn plain(self, text: impl Into<String>) -> Self {
+        self.with(text, Look::Plain)
+    }
+
+    pub fn link(mut self, text: impl Into<String>, target: Target) -> Self {
+        self.0.push(Fragment::Link(text.into(), target));
+        self
+    }
+
+    pub fn then(mut self, more: Self) -> Self {
+        self.0.extend(more.0);
+        self
+    }
+
+    pub fn joined(lines: impl IntoIterator<Item = Self>, separator: &str) -> Self {
+        lines.into_iter().reduce(|all, line| all.plain(separator).then(line)).unwrap_or_default()
+    }
+
+    pub fn text(&self) -> String {
+        self.0.iter().map(Fragment::text).collect()
+    }
+}
+
+impl Fragment {
+    fn says_something(&self) -> bool {
+        matches!(self, Self::Drawing(_)) || !["", UNKNOWN].contains(&self.text())
+    }
+
+    pub fn text(&self) -> &str {
+        match self {
+            Self::Text(text, _) | Self::Link(text, _) => text,
+            Self::Drawing(_) => "",
+        }
+    }
+}
+
+impl From<String> for Line {
+    fn from(text: String) -> Self {
+        Self::of(text, Look::Plain)
+    }
+}
+
+impl From<&str> for Line {
+    fn from(text: &str) -> Self {
+        Self::of(text, Look::Plain)
+    }
+}
+
+impl From<Markup> for Line {
+    fn from(drawing: Markup) -> Self {
+        Self(vec![Fragment::Drawing(drawing)])
+    }
+}

@@ -1,0 +1,36 @@
+//! What `doctor` prints, one card for each agent.
+
+use maud::html;
+
+use super::address::Address;
+use super::view::View;
+use super::widgets::Pager;
+use crate::render::layout::Target;
+use crate::render::{doctor, html};
+use crate::service::Diagnosis;
+
+const AGENTS_PER_PAGE: usize = 10;
+
+pub fn doctor(here: &Address, diagnosis: &Diagnosis, page: usize) -> View {
+    let Diagnosis { agents, refused, .. } = diagnosis;
+    let pager = Pager::new(page, AGENTS_PER_PAGE, agents.len());
+    let link = |target: &Target| here.link(target);
+    let body = html! {
+        h1 { "What the traces lack" }
+        p.dim { "To look for damaged files too, run " kbd { "tracemend doctor" } ", which reads the whole store." }
+        @if !refused.is_empty() { section.card.checkup { (html::blocks(&doctor::refusals(refused), None)) } }
+        @for agent in &agents[pager.range()] {
+            section.card.checkup {
+                (html::blocks(&doctor::agent(agent, refused), Some(&link)))
+                @if !agent.problems.is_empty() {
+                    p.dim {
+                        "Open an example:"
+                        @for gap in &agent.problems { " " a.chip href=(Address::run(&gap.example)) { (gap.problem) } }
+                    }
+                }
+            }
+        }
+        (pager.links(here, "Agents"))
+    };
+    View { title: "Doctor".into(), body }
+}

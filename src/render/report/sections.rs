@@ -1,0 +1,124 @@
+//! The report's opening: what is new, what came back, what was fixed, and what to do next.
+
+use super::sentences::name;
+use crate::analysis::report::{Entry, Report, Status};
+use crate::render::findings::{self, FindingGroup};
+use crate::render::layout::{Line, Look, Tone};
+use crate::render::number::moment;
+use crate::render::terminal::{count, counted};
+
+/// The opening sections name this many problems each; the last table has them all.
+pub const MOST_ITEMS: usize = 5;
+const NEXT_STEPS: usize = 3;
+
+/// One of the report's opening questions, and the problems that answer it.
+pub struct Section<'a> {
+    pub heading: &'static str,
+    pub tone: Tone,
+    /// Each holds only findings with the section's status.
+    pub problems: Vec<FindingGroup<'a, Entry>>,
+}
+
+/// The whole report in a sentence or two, with no text from traces.
+pub fn summary(report: &Report) -> String {
+    if report.runs == 0 {
+        let newest = report.newest_run.map(|time| format!(" The newest run started at {}.", moment(time)));
+        return format!("There are no runs in this period.{}", newest.unwrap_or_default());
+    }
+    let [new, back, fixed] = sections(report).map(|section| section.problems.len());
+    format!(
+        "{}, against {} in the period before. Problems: {new} new, {back} back or worse, {fixed} fixed.",
+        counted(report.runs, "run"),
+        count(report.previous_runs)
+    )
+}
+
+pub fn sections(report: &Report) -> [Section<'_>; 3] {
+    let section = |heading, tone, status| Section {
+        heading,
+        tone,
+        problems: problems(report, |entry| entry.standing.status == status),
+    };
+    [
+        section("What is new", Tone::Doubt, Status::New),
+        section("What came back or got worse", Tone::Bad, Status::Regressed),
+        section("What was fixed", Tone::Good, Status::Fixed),
+    ]
+}
+
+impl Section<'_> {
+    /// Counts the problems after the first [`MOST_ITEMS`].
+    pub fn more(&self) -> Option<Line> {
+        if self.problems.len() <= MOST_ITEMS {
+            return None;
+        }
+        Some(Line::of(
+            format!("And {} more, under All findings.", count(self.problems.len() - MOST_ITEMS)),
+            Look::Dim,
+        ))
+    }
+}
+
+/// The problems among the findings that are not muted and that `keep` picks, costliest first.
+pub fn problems(report: &Report, keep: impl Fn(&Entry) -> bool) -> Vec<FindingGroup<'_, Entry>> {
+    let entries = report.findings.iter().filter(|entry| entry.finding.muted.is_none() && keep(entry));
+    findings::group_by_steps(entries, |entry| &entry.finding)
+}
+
+/// It fired in the period, and either has no fix, or an older version without the fix still runs.
+fn needs_action(entry: &Entry) -> bool {
+    if entry.finding.share.runs == 0 {
+        return false;
+    }
+    if entry.standing.fixed_in.is_some() {
+        entry.standing.lingers
+    } else {
+        entry.standing.status != Status::Fixed
+    }
+}
+
+pub fn next_steps(report: &Report) -> Vec<Line> {
+    let mut open: Vec<&Entry> =
+        problems(report, needs_action).into_iter().map(|group| group.leader).collect();
+    // First what came back, since its cause is recent. Then the rest, then what has a fix and needs only shipping.
+    // Last comes a failed outcome, which names no cause. Within each, the costliest stays first.
+    open.sort_by_key(|entry| {
+        (
+            entry.finding.is_outcome(),
+            entry.standing.fixed_in.is_some(),
+            entry.standing.status != Status::Regressed,
+        )
+    });
+    let mut steps: Vec<Line> = open.into_iter().take(NEXT_STEPS).map(next_step).collect();
+    if report.runs == 0 {
+        steps.push(
+            Line::from("Check that the agents still send traces, or choose a week that has runs with ")
+                .with("--week", Look::Command)
+                .plain("."),
+        );
+    } else if report.blind_spots.iter().any(|spot| spot.severe) {
+        steps.push(
+            Line::from("Make the traces show more: they hide much of what can go wrong. ")
+                .then(findings::ask_doctor()),
+        );
+    } else if steps.is_empty() {
+        steps.push("Nothing that the traces can show needs attention.".into());
+    }
+    steps
+}
+
+fn next_step(entry: &Entry) -> Line {
+    let finding = &entry.finding;
+    let step = name(entry).plain(": ");
+    match (&entry.standing.fixed_in, finding.examples.first()) {
+        (Some(version), _) => step
+            .plain("Move the remaining traffic to ")
+            .with(version.as_str(), Look::Name)
+            .plain(" or later."),
+        (None, Some(run_id)) => step
+            .plain(format!("{} See run ", finding.suggested_edit))
+            .then(findings::example(finding, run_id))
+            .plain("."),
+        (None, None) => step.plain(&finding.suggested_edit),
+    }
+}

@@ -1,0 +1,14 @@
+//! What the service answers. Serialised, these types are the JSON contract.
+//!
+//! A field marked `#[serde(skip)]` is no part of it: it serves the terminal or the page. `Comparison`, `Report`,
+//! `Pruned` and `Exported` are answers too, and are defined where they are worked out.
+
+pub mod doctor;
+pub mod explain;
+pub mod findings;
+pub mod metrics;
+pub mod refusal;
+pub mod run_detail;
+pub mod runs;
+pub mod task;
+pub mod versions;

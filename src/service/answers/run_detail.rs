@@ -1,0 +1,88 @@
+//! The answer of `show`.
+
+use serde::Serialize;
+
+use super::runs::RunRow;
+use crate::detect::{Class, Waste};
+use crate::text::Name;
+
+#[derive(Debug, Serialize)]
+pub struct RunDetail {
+    #[serde(flatten)]
+    pub run: RunRow,
+    pub input: Option<String>,
+    pub answer: Option<String>,
+    /// The error that the run ended in; its template where the message was not kept.
+    pub error: Option<String>,
+    pub hits: Vec<RunHit>,
+    pub steps: Vec<RunStep>,
+    /// Each span before its children.
+    pub tree: Vec<RunSpan>,
+    /// If only some steps were asked for: the position in the run of the first of `steps`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub first_step: Option<usize>,
+    /// If only some steps were asked for: how many the run has.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub total_steps: Option<usize>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct RunHit {
+    pub kind: Name,
+    pub class: Class,
+    pub subject: Option<Name>,
+    /// Positions in the run's steps.
+    pub steps: Vec<u32>,
+    pub waste: Waste,
+    #[serde(skip)]
+    pub finding_id: Name,
+    /// It is of the kind or the finding that the question named.
+    #[serde(skip)]
+    pub is_asked_for: bool,
+}
+
+#[derive(Debug, Serialize)]
+pub struct RunStep {
+    /// `model`, `tool` or `control`.
+    pub kind: &'static str,
+    pub name: Option<Name>,
+    pub agent: Option<Name>,
+    pub turn: u32,
+    pub span_id: Option<String>,
+    /// From the start of the run.
+    pub start_ms: f64,
+    pub duration_ms: Option<f64>,
+    /// `ok`, `empty`, `truncated`, `error`, `timeout` or `denied`; `None` when a tool's result is not shown.
+    pub status: Option<&'static str>,
+    /// A tool's arguments, or a model's input.
+    pub arguments: Option<String>,
+    /// A tool's result, or a model's reply.
+    pub result: Option<String>,
+    pub error: Option<String>,
+    pub input_tokens: Option<u64>,
+    pub output_tokens: Option<u64>,
+    /// The kinds of the hits that this step shows.
+    pub findings: Vec<Name>,
+}
+
+/// A span, or a step that only a model's messages show.
+#[derive(Debug, Serialize)]
+pub struct RunSpan {
+    pub span_id: Option<String>,
+    pub name: String,
+    pub depth: usize,
+    pub start_ms: f64,
+    pub duration_ms: Option<f64>,
+    pub failed: bool,
+    /// Of a failed span that is no step. A step has its own.
+    pub error: Option<String>,
+    /// A position in the run's steps.
+    pub step: Option<usize>,
+}
+
+impl RunStep {
+    /// Its result, unless that only repeats its error.
+    pub fn result_besides_error(&self) -> Option<&str> {
+        if self.result == self.error { None } else { self.result.as_deref() }
+    }
+}

@@ -1,0 +1,82 @@
+//! The answer of `runs`.
+
+use chrono::{DateTime, SecondsFormat, Utc};
+use serde::{Serialize, Serializer};
+
+use crate::text::Name;
+
+/// One page of the runs that match.
+#[derive(Debug, Serialize)]
+pub struct RunList {
+    /// In order of their start.
+    pub runs: Vec<RunRow>,
+    /// How many runs match, on all pages.
+    pub total: usize,
+    /// The offset that gives the next older runs; `None` after the oldest.
+    pub next_offset: Option<usize>,
+    /// Whether any run passed the filter, before the question's other conditions.
+    #[serde(skip)]
+    pub filter_has_runs: bool,
+}
+
+#[derive(Debug, Serialize)]
+pub struct RunRow {
+    pub run_id: String,
+    /// If asked for: enough of the id's start to tell it from the other runs that match.
+    #[serde(skip)]
+    pub short_id: Option<String>,
+    pub trace_ids: Vec<String>,
+    pub conversation_id: Option<Name>,
+    pub agent: Name,
+    pub harness_version: Name,
+    pub task_id: Option<Name>,
+    pub passed: Option<bool>,
+    /// `complete`, `open` or `partial`.
+    pub state: &'static str,
+    #[serde(serialize_with = "serialize_to_the_millisecond")]
+    pub started_at: DateTime<Utc>,
+    pub spans: u32,
+    pub llm_calls: Option<u32>,
+    pub tool_calls: Option<u32>,
+    pub tool_errors: Option<u32>,
+    pub input_tokens: Option<u64>,
+    pub output_tokens: Option<u64>,
+    /// Part of `input_tokens`.
+    pub cached_input_tokens: Option<u64>,
+    /// Part of `input_tokens`.
+    pub cache_write_tokens: Option<u64>,
+    /// Part of `output_tokens`.
+    pub reasoning_tokens: Option<u64>,
+    pub duration_ms: Option<f64>,
+    /// The kind of every hit, once each.
+    pub findings: Vec<Name>,
+}
+
+impl RunList {
+    /// The JSON of the command `runs`, which has no pages.
+    pub fn without_paging(&self) -> impl Serialize {
+        #[derive(Serialize)]
+        struct OnlyRuns<'a> {
+            runs: &'a [RunRow],
+        }
+        OnlyRuns { runs: &self.runs }
+    }
+}
+
+impl RunRow {
+    /// As in JSON: `2026-12-21T09:05:07.250Z`.
+    pub fn started_at_rfc3339(&self) -> String {
+        to_the_millisecond(&self.started_at)
+    }
+}
+
+fn to_the_millisecond(time: &DateTime<Utc>) -> String {
+    time.to_rfc3339_opts(SecondsFormat::Millis, true)
+}
+
+fn serialize_to_the_millisecond<S: Serializer>(
+    time: &DateTime<Utc>,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(&to_the_millisecond(time))
+}

@@ -1,0 +1,80 @@
+//! The list of findings, and one finding.
+
+use anyhow::{Result, bail};
+
+use super::answers::findings::{FindingDetail, FindingList};
+use super::error::QuestionError;
+use super::front::Service;
+use super::questions::{FindingQuestion, FindingsQuestion};
+use crate::analysis::day::tally_by_day;
+use crate::analysis::findings::{Finding, Findings};
+use crate::analysis::versions::all_time;
+use crate::query::Filter;
+use crate::text::Name;
+
+impl Service {
+    /// With no runs in the filter the answer is empty; [`Service::explain_no_runs`] says why.
+    pub fn findings(&self, question: &FindingsQuestion) -> Result<FindingList> {
+        let mut found = self.find_all(&question.filter, question.min_runs)?;
+        if found.runs == 0 {
+            self.check_names(&question.filter)?;
+        }
+        let mut left_out = None;
+        if let Some(limit) = question.limit {
+            left_out = Some(found.findings.len().saturating_sub(limit));
+            found.findings.truncate(limit);
+        }
+        Ok(FindingList { found, left_out })
+    }
+
+    pub fn finding(&self, question: &FindingQuestion) -> Result<FindingDetail> {
+        let FindingQuestion { filter, id_or_kind } = question;
+        let Findings { runs, mut findings, .. } = self.find_all(filter, 1)?;
+        let Some(position) = position_of(id_or_kind.trim(), &findings)? else {
+            let advice = if runs == 0 {
+                self.explain_no_runs(filter)?
+            } else {
+                "`tracemend findings` lists them".into()
+            };
+            bail!(QuestionError::NotFound(format!(
+                "no finding has the id or kind {id_or_kind:?} in the selected runs; {advice}"
+            )));
+        };
+        let finding = findings.remove(position);
+        findings.retain(|other| group_id(other) == group_id(&finding));
+        Ok(FindingDetail { finding, on_same_steps: findings })
+    }
+
+    fn find_all(&self, filter: &Filter, min_runs: u64) -> Result<Findings> {
+        let selected = all_time(&tally_by_day(&self.read_runs(filter)?, self.detectors()));
+        // With no filter and nothing pruned, the selected runs are the whole history.
+        let is_everything = *filter == Filter::default() && !self.query()?.has_pruned_days()?;
+        let history = if is_everything { &selected } else { &self.history()? };
+        self.stop_if_cancelled()?;
+        Ok(Findings::of(&selected, history, self.detectors(), &self.mutes()?, min_runs))
+    }
+}
+
+/// `findings` come costliest first, so the first of a kind is its costliest.
+fn position_of(id_or_kind: &str, findings: &[Finding]) -> Result<Option<usize>, QuestionError> {
+    if let Some(position) = findings.iter().position(|finding| finding.kind == id_or_kind) {
+        return Ok(Some(position));
+    }
+    let prefix = id_or_kind.to_lowercase();
+    if prefix.is_empty() {
+        return Ok(None);
+    }
+    let mut positions = (0..findings.len()).filter(|&at| findings[at].id.starts_with(&prefix));
+    let first = positions.next();
+    if positions.next().is_some() {
+        return Err(QuestionError::Ambiguous(format!(
+            "several findings' ids start with {prefix}; give more of the id"
+        )));
+    }
+    Ok(first)
+}
+
+/// Findings that fire on the same steps form a group, which goes by the id of its costliest.
+fn group_id(finding: &Finding) -> &Name {
+    finding.shown_with.as_ref().unwrap_or(&finding.id)
+}

@@ -1,0 +1,104 @@
+//! The [`Service`] itself: opening it, and what the answers to all questions share.
+
+use std::sync::Arc;
+
+use anyhow::{Result, bail};
+use chrono::Utc;
+
+use super::answers::refusal::RefusalNotice;
+use super::cancellation::Cancellation;
+use super::error::QuestionError;
+use crate::analysis::Summary;
+use crate::config::{Config, Mute};
+use crate::detect::{Detectors, KindInfo};
+use crate::query::{Filter, Query};
+use crate::store::Store;
+
+/// Answers questions about one store, under one set of settings. It is cheap to clone.
+///
+/// Every method blocks, and sees each span that was acknowledged before it was called.
+#[derive(Clone)]
+pub struct Service {
+    query: Arc<Query>,
+    cancellation: Cancellation,
+}
+
+impl Service {
+    pub fn new(store: Store, config: Config) -> Result<Self> {
+        Ok(Self::reading(Query::new(store, config)?))
+    }
+
+    /// Opens a store, or a folder of exported tables.
+    pub fn open(location: &str, config: Config) -> Result<Self> {
+        Ok(Self::reading(Query::open(location, config)?))
+    }
+
+    fn reading(query: Query) -> Self {
+        Self { query: Arc::new(query), cancellation: Cancellation::default() }
+    }
+
+    /// The same service for one asker. Once that has cancelled, work stops before its next step.
+    pub fn cancelled_by(&self, cancellation: Cancellation) -> Self {
+        Self { query: self.query.clone(), cancellation }
+    }
+
+    pub fn config(&self) -> &Config {
+        &self.query.config
+    }
+
+    /// The store's folder or URL.
+    pub fn location(&self) -> &str {
+        self.query.location()
+    }
+
+    /// The built-in kinds of finding, and the user's rules.
+    pub fn kinds(&self) -> &[KindInfo] {
+        self.detectors().kinds()
+    }
+
+    /// The damage that the latest answer met. It reads nothing.
+    pub fn known_damage(&self) -> Vec<String> {
+        self.query.known_damage()
+    }
+
+    /// What collectors refused for good in the filter's time. Nobody knows whose spans those were.
+    pub fn refusals(&self, filter: &Filter) -> Result<Vec<RefusalNotice>> {
+        Ok(self.query()?.refusals(filter)?.iter().map(RefusalNotice::new).collect())
+    }
+
+    pub(super) fn detectors(&self) -> &Detectors {
+        &self.query.detectors
+    }
+
+    /// Every read of the store starts here, so none starts for an asker that has gone.
+    pub(super) fn query(&self) -> Result<&Query, QuestionError> {
+        self.stop_if_cancelled()?;
+        Ok(&self.query)
+    }
+
+    /// Call this between a read and the analysis of what was read.
+    pub(super) fn stop_if_cancelled(&self) -> Result<(), QuestionError> {
+        self.cancellation.check()
+    }
+
+    /// The runs that pass the filter, in order of their start.
+    pub(super) fn read_runs(&self, filter: &Filter) -> Result<Vec<Summary>> {
+        let runs = self.query()?.runs(filter)?;
+        self.stop_if_cancelled()?;
+        Ok(runs)
+    }
+
+    /// The mutes that hold today.
+    pub(super) fn mutes(&self) -> Result<Vec<Mute>> {
+        let mutes = &self.config().mutes;
+        for kind in mutes.iter().filter_map(|mute| mute.kind.as_deref()) {
+            if self.detectors().kind_named(kind).is_none() {
+                bail!(
+                    "a [[mute]] names the kind {kind:?}, which does not exist; `tracemend explain` lists the kinds"
+                );
+            }
+        }
+        let today = Utc::now().date_naive();
+        Ok(mutes.iter().filter(|mute| mute.holds_on(today)).cloned().collect())
+    }
+}

@@ -1,0 +1,48 @@
+//! Questions to answers: the one front that commands, the page, the JSON API, gRPC and MCP go through.
+//!
+//! A caller turns its arguments into a question, asks a [`Service`], and shows the answer in its own format. An answer's
+//! serialised form is the JSON that users' scripts read, so a field may be added, but not renamed or removed.
+//!
+//! `questions` and `answers` hold only types. Each other file answers one family of questions, with `query` and
+//! `analysis`. Lists of runs are paged here, so that no caller holds all runs.
+
+mod answers;
+mod cancellation;
+mod compare;
+mod doctor;
+mod error;
+mod explain;
+mod findings;
+mod front;
+mod histograms;
+mod maintenance;
+mod metrics;
+mod questions;
+mod report;
+mod run_detail;
+mod runs;
+mod selector;
+mod task;
+mod versions;
+pub mod wording;
+
+pub use self::answers::doctor::{AgentDiagnosis, DetectorCoverage, Diagnosis, TraceGap};
+pub use self::answers::explain::{Explanation, ExplanationList};
+pub use self::answers::findings::{FindingDetail, FindingList};
+pub use self::answers::refusal::RefusalNotice;
+pub use self::answers::run_detail::{RunDetail, RunHit, RunSpan, RunStep};
+pub use self::answers::runs::{RunList, RunRow};
+pub use self::answers::task::{TaskComparison, TaskSide};
+pub use self::answers::versions::VersionList;
+pub use self::cancellation::Cancellation;
+pub use self::error::QuestionError;
+pub use self::explain::{explain_kind, explain_kinds};
+pub use self::front::Service;
+pub use self::questions::{
+    CompareQuestion, DoctorQuestion, ExportQuestion, FindingQuestion, FindingsQuestion, PruneQuestion,
+    ReportQuestion, RunQuestion, RunsQuestion, TaskQuestion,
+};
+pub use crate::analysis::compare::Comparison;
+pub use crate::analysis::findings::MIN_RUNS;
+pub use crate::analysis::report::{Period, Report};
+pub use crate::query::{Pruned, Shard};

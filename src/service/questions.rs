@@ -1,0 +1,97 @@
+//! What can be asked. A question that needs nothing but a [`Filter`] has no type of its own.
+
+use std::path::PathBuf;
+
+use chrono::{DateTime, Utc};
+
+use crate::analysis::report::Period;
+use crate::query::{Filter, Shard};
+
+pub struct FindingsQuestion {
+    pub filter: Filter,
+    /// Only findings seen in this many runs or more.
+    pub min_runs: u64,
+    /// Only this many, the costliest.
+    pub limit: Option<usize>,
+}
+
+pub struct FindingQuestion {
+    pub filter: Filter,
+    /// A finding's id or an unambiguous start of it; or a kind, for its costliest finding.
+    pub id_or_kind: String,
+}
+
+#[derive(Default)]
+pub struct RunsQuestion {
+    pub filter: Filter,
+    /// Only runs with a hit of this kind, or of the finding whose id starts with this.
+    pub finding: Option<String>,
+    pub task_id: Option<String>,
+    /// Only runs that failed their check or, with no check, have a hit of class failure.
+    pub only_failed: bool,
+    /// Skip this many of the newest runs.
+    pub offset: usize,
+    /// Only this many, the newest.
+    pub limit: Option<usize>,
+    /// Give each run a `short_id`. That costs a look at the id of every run that matches.
+    pub with_short_ids: bool,
+}
+
+#[derive(Default)]
+pub struct RunQuestion {
+    /// A run id, one of its trace ids, or an unambiguous start of its id.
+    pub id: String,
+    /// It is an error if the run does not pass this.
+    pub filter: Filter,
+    /// Sets `is_asked_for` on the hits of this kind, or of the finding whose id starts with this.
+    pub finding: Option<String>,
+    /// Cut each text to this many characters.
+    pub max_chars: Option<usize>,
+    /// Leave out the steps before this position.
+    pub first_step: Option<usize>,
+    pub max_steps: Option<usize>,
+}
+
+pub struct CompareQuestion {
+    /// Its version is ignored.
+    pub filter: Filter,
+    pub baseline: String,
+    pub candidate: String,
+}
+
+/// One task under two versions.
+pub struct TaskQuestion {
+    pub versions: CompareQuestion,
+    pub task_id: String,
+    /// The ids of the two runs to show. Without one, the service chooses a trial of that version.
+    pub baseline_run: Option<String>,
+    pub candidate_run: Option<String>,
+}
+
+pub struct ReportQuestion {
+    /// Its times are ignored.
+    pub filter: Filter,
+    pub period: Period,
+    /// Only findings that have been seen in this many runs or more, at any time.
+    pub min_runs: u64,
+}
+
+pub struct DoctorQuestion {
+    pub filter: Filter,
+    /// Also read every stored file through, and say which are damaged.
+    pub check_files: bool,
+}
+
+pub struct ExportQuestion {
+    pub filter: Filter,
+    /// A local folder.
+    pub out: PathBuf,
+    pub shard: Shard,
+}
+
+pub struct PruneQuestion {
+    /// The runs that ended before this go.
+    pub before: DateTime<Utc>,
+    /// Only count them.
+    pub dry_run: bool,
+}

@@ -1,0 +1,260 @@
+//! One run in full: its steps with their texts, its hits and its tree of spans.
+
+use std::collections::VecDeque;
+
+use anyhow::{Result, ensure};
+use foldhash::HashMap;
+
+use super::answers::run_detail::{RunDetail, RunHit, RunSpan, RunStep};
+use super::error::QuestionError;
+use super::front::Service;
+use super::questions::RunQuestion;
+use super::runs::run_row;
+use super::selector::HitSelector;
+use super::wording::clip;
+use crate::analysis::Summary;
+use crate::analysis::findings::finding_id;
+use crate::classify::{FailureCause, Outcome, ResultShape};
+use crate::query::{AmbiguousRunId, Detail};
+use crate::run::{RunText, Step, StepKind, StepText, contents, span_tree};
+use crate::store::SpanOrLog;
+
+impl Service {
+    pub fn run(&self, question: &RunQuestion) -> Result<RunDetail> {
+        Ok(self.find_run(question)?.ok_or_else(|| no_such_run(&question.id))?)
+    }
+
+    /// As [`Service::run`], for a caller that has its own words for a run that is not there.
+    pub fn find_run(&self, question: &RunQuestion) -> Result<Option<RunDetail>> {
+        let Some(stored) = self.read_run(&question.id)? else { return Ok(None) };
+        let totals = &stored.run.totals;
+        ensure!(
+            question.filter.keeps(&Summary { totals: totals.clone(), ..Summary::default() }),
+            QuestionError::Invalid(format!(
+                "the run {:?} (agent {}, version {}) is outside the selection; leave the filters out",
+                question.id, totals.agent, totals.harness_version
+            ))
+        );
+        self.describe_run(&stored, question).map(Some)
+    }
+
+    pub(super) fn read_run(&self, id: &str) -> Result<Option<Detail>> {
+        let query = self.query()?;
+        let mut found = query.run(id);
+        // A pasted id may bring spaces along.
+        if matches!(found, Ok(None)) && id.trim() != id {
+            found = query.run(id.trim());
+        }
+        found.map_err(|error| match error.downcast() {
+            Ok(AmbiguousRunId(message)) => QuestionError::Ambiguous(message).into(),
+            Err(other) => other,
+        })
+    }
+
+    /// The question's id and filter play no part here.
+    pub(super) fn describe_run(&self, stored: &Detail, question: &RunQuestion) -> Result<RunDetail> {
+        let run = &stored.run;
+        let mut texts = contents(run, &stored.records, &self.query()?.normaliser);
+        if let Some(max_chars) = question.max_chars {
+            clip_texts(&mut texts, max_chars);
+        }
+        let hits = self.describe_hits(stored, question.finding.as_deref())?;
+        let mut steps = Vec::with_capacity(run.steps.len());
+        for (step, text) in run.steps.iter().zip(texts.steps) {
+            steps.push(describe_step(step, text, run.totals.start_ns));
+        }
+        for hit in &hits {
+            for &position in &hit.steps {
+                steps[position as usize].findings.push(hit.kind.clone());
+            }
+        }
+        let mut detail = RunDetail {
+            run: run_row(&run.totals, &stored.hits, self.detectors()),
+            input: texts.input,
+            answer: texts.answer,
+            error: texts.error.or_else(|| error_template(&run.outcome)),
+            hits,
+            tree: tree(stored, texts.span_errors, &steps),
+            steps,
+            first_step: None,
+            total_steps: None,
+        };
+        if question.first_step.is_some() || question.max_steps.is_some() {
+            keep_steps(&mut detail, question.first_step.unwrap_or(0), question.max_steps);
+        }
+        Ok(detail)
+    }
+
+    fn describe_hits(&self, stored: &Detail, asked_for: Option<&str>) -> Result<Vec<RunHit>> {
+        let detectors = self.detectors();
+        let agent = &stored.run.totals.agent;
+        let selector = asked_for.map(|name| HitSelector::parse(name, detectors)).transpose()?;
+        let mut hits = Vec::new();
+        for hit in &stored.hits {
+            let kind = detectors.about(hit.kind);
+            hits.push(RunHit {
+                kind: kind.name.as_str().into(),
+                class: kind.class,
+                subject: hit.subject.clone(),
+                steps: hit.steps.clone(),
+                waste: hit.waste,
+                finding_id: finding_id(&kind.name, agent, hit.subject.as_deref()),
+                is_asked_for: selector.as_ref().is_some_and(|it| it.matches(hit, agent, detectors)),
+            });
+        }
+        Ok(hits)
+    }
+}
+
+pub fn no_such_run(id: &str) -> QuestionError {
+    QuestionError::NotFound(format!("there is no run {id:?}; it may have been pruned"))
+}
+
+fn clip_texts(texts: &mut RunText, max_chars: usize) {
+    let mut all = vec![&mut texts.input, &mut texts.answer, &mut texts.error];
+    all.extend(&mut texts.span_errors);
+    for step in &mut texts.steps {
+        all.extend([&mut step.input, &mut step.output, &mut step.error]);
+    }
+    for text in all.into_iter().flatten() {
+        *text = clip(text, max_chars).into_owned();
+    }
+}
+
+/// Leaves a stretch of the steps, and their spans. Positions still count from the run's first step.
+fn keep_steps(detail: &mut RunDetail, first_step: usize, max_steps: Option<usize>) {
+    let total = detail.steps.len();
+    let start = first_step.min(total);
+    let end = start.saturating_add(max_steps.unwrap_or(total)).min(total);
+    detail.steps.truncate(end);
+    detail.steps.drain(..start);
+    detail.tree.retain(|span| span.step.is_some_and(|step| (start..end).contains(&step)));
+    detail.first_step = Some(start);
+    detail.total_steps = Some(total);
+}
+
+fn describe_step(step: &Step, text: StepText, run_start_ns: u64) -> RunStep {
+    let error = error_template(&step.outcome).map(|template| match (text.error, &text.output) {
+        (Some(message), _) => message,
+        // A tool's error may show only in its result. A model's reply is never its error.
+        (None, Some(result)) if step.kind != StepKind::Model => result.clone(),
+        (None, _) => template,
+    });
+    RunStep {
+        kind: match step.kind {
+            StepKind::Model => "model",
+            StepKind::Tool => "tool",
+            StepKind::Control => "control",
+        },
+        name: step.name.clone(),
+        agent: step.agent.clone(),
+        turn: step.turn,
+        span_id: step.span_id.map(|id| id.to_string()),
+        start_ms: ms_between(run_start_ns, step.start_ns),
+        duration_ms: step.duration_ms,
+        status: status(step),
+        arguments: text.input,
+        result: text.output,
+        error,
+        input_tokens: step.input_tokens,
+        output_tokens: step.output_tokens,
+        findings: Vec::new(),
+    }
+}
+
+fn status(step: &Step) -> Option<&'static str> {
+    if let Some(failure) = &step.outcome.failure {
+        return Some(match failure.cause {
+            FailureCause::Error => "error",
+            FailureCause::Timeout => "timeout",
+            FailureCause::Denied => "denied",
+        });
+    }
+    if step.truncated == Some(true) {
+        return Some("truncated");
+    }
+    if step.kind != StepKind::Tool {
+        return Some("ok");
+    }
+    step.outcome.shape.map(|shape| if shape == ResultShape::Empty { "empty" } else { "ok" })
+}
+
+fn error_template(outcome: &Outcome) -> Option<String> {
+    outcome.failure.as_ref().map(|failure| failure.template.to_string())
+}
+
+fn ms_between(from_ns: u64, to_ns: u64) -> f64 {
+    (i128::from(to_ns) - i128::from(from_ns)) as f64 / 1e6
+}
+
+/// The run's spans, each before its children and linked to its step, if it is one.
+///
+/// A tool call that only a model's messages show has no span. It gets a row under the first span of its turn:
+///
+/// ```text
+/// invoke_agent
+/// ├─ chat        step 0
+/// │  └─ search   step 1, which has no span
+/// └─ chat        step 2
+/// ```
+fn tree(stored: &Detail, span_errors: Vec<Option<String>>, steps: &[RunStep]) -> Vec<RunSpan> {
+    let run = &stored.run;
+    // Span ids may repeat across a run's traces, so one id can stand for several steps.
+    let mut steps_by_span_id = HashMap::<_, VecDeque<usize>>::default();
+    let mut spanless_steps_by_turn = HashMap::<u32, Vec<usize>>::default();
+    for (position, step) in run.steps.iter().enumerate() {
+        match step.span_id {
+            Some(id) => steps_by_span_id.entry(id).or_default().push_back(position),
+            None => spanless_steps_by_turn.entry(step.turn).or_default().push(position),
+        }
+    }
+
+    let mut spans = Vec::new();
+    for (row, message) in span_tree(&stored.records).into_iter().zip(span_errors) {
+        let record = row.record;
+        let step = steps_by_span_id.get_mut(&record.span_id).and_then(|candidates| {
+            let same_start = candidates.iter().rposition(|&at| run.steps[at].start_ns == record.start_ns);
+            candidates.remove(same_start.unwrap_or(0))
+        });
+        let has_duration = record.start_ns > 0 && record.end_ns >= record.start_ns;
+        let mut span = RunSpan {
+            span_id: Some(record.span_id.to_string()),
+            name: match record.decode_otlp().map(|sent| sent.body) {
+                Some(SpanOrLog::Span(span)) => span.name,
+                _ => String::new(),
+            },
+            depth: row.depth,
+            start_ms: ms_between(run.totals.start_ns, record.start_ns),
+            duration_ms: has_duration.then(|| ms_between(record.start_ns, record.end_ns)),
+            failed: false,
+            error: None,
+            step,
+        };
+        let Some(position) = step else {
+            span.error =
+                error_template(&record.facts.labels.outcome).map(|template| message.unwrap_or(template));
+            span.failed = span.error.is_some();
+            spans.push(span);
+            continue;
+        };
+        span.failed = steps[position].error.is_some();
+        spans.push(span);
+        for spanless in spanless_steps_by_turn.remove(&steps[position].turn).unwrap_or_default() {
+            spans.push(row_without_span(spanless, &steps[spanless], row.depth + 1));
+        }
+    }
+    spans
+}
+
+fn row_without_span(position: usize, step: &RunStep, depth: usize) -> RunSpan {
+    RunSpan {
+        span_id: None,
+        name: step.name.as_deref().unwrap_or_default().into(),
+        depth,
+        start_ms: step.start_ms,
+        duration_ms: None,
+        failed: step.error.is_some(),
+        error: None,
+        step: Some(position),
+    }
+}

@@ -1,0 +1,127 @@
+//! Lists of runs.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use chrono::TimeDelta;
+
+use super::answers::runs::{RunList, RunRow};
+use super::front::Service;
+use super::questions::RunsQuestion;
+use super::selector::HitSelector;
+use crate::analysis::Summary;
+use crate::analysis::findings::{Finding, time};
+use crate::detect::{Class, Detectors, Hit};
+use crate::query::Filter;
+use crate::run::Totals;
+
+/// A shortened trace id keeps at least this many of its 32 hex digits.
+const SHORT_ID_DIGITS: usize = 12;
+
+impl Service {
+    pub fn runs(&self, question: &RunsQuestion) -> Result<RunList> {
+        let detectors = self.detectors();
+        let selector =
+            question.finding.as_deref().map(|name| HitSelector::parse(name, detectors)).transpose()?;
+        let mut runs = self.read_runs(&question.filter)?;
+        let filter_has_runs = !runs.is_empty();
+        if !filter_has_runs {
+            self.check_names(&question.filter)?;
+        }
+        if let Some(task_id) = &question.task_id {
+            runs.retain(|run| run.totals.task_id.as_deref() == Some(task_id));
+        }
+        if question.only_failed {
+            runs.retain(|run| has_failed(run, detectors));
+        }
+        if let Some(selector) = &selector {
+            runs.retain(|run| run.hits.iter().any(|hit| selector.matches(hit, &run.totals.agent, detectors)));
+        }
+
+        let total = runs.len();
+        let short_id_digits = question.with_short_ids.then(|| digits_to_tell_apart(&runs));
+        // The newest runs are at the end.
+        let end = total.saturating_sub(question.offset);
+        let start = end.saturating_sub(question.limit.unwrap_or(total));
+        let mut rows = Vec::with_capacity(end - start);
+        for run in runs.drain(start..end) {
+            let mut row = run_row(&run.totals, &run.hits, detectors);
+            row.short_id = short_id_digits.map(|digits| short_id(&run.totals, digits));
+            rows.push(row);
+        }
+        let next_offset = if start > 0 { Some(total - start) } else { None };
+        Ok(RunList { runs: rows, total, next_offset, filter_has_runs })
+    }
+
+    /// The runs that a finding names as its examples, newest first. `filter` is the one that it was found with.
+    pub fn example_runs(&self, finding: &Finding, filter: &Filter) -> Result<Vec<RunRow>> {
+        let newest_since = |since| {
+            let mut list = self.runs(&RunsQuestion {
+                filter: Filter { agent: Some(finding.agent.to_string()), since, ..filter.clone() },
+                finding: Some(finding.id.to_string()),
+                limit: Some(finding.examples.len()),
+                ..RunsQuestion::default()
+            })?;
+            list.runs.reverse();
+            Ok(list.runs)
+        };
+        // A common finding has them all on its last day, which saves reading the other days.
+        let last_day = finding.last_seen.checked_sub_signed(TimeDelta::days(1));
+        let examples = newest_since(last_day.max(filter.since))?;
+        if examples.len() == finding.examples.len() { Ok(examples) } else { newest_since(filter.since) }
+    }
+}
+
+/// It failed its check or, with no check, has a hit of class failure.
+fn has_failed(run: &Summary, detectors: &Detectors) -> bool {
+    match run.totals.passed {
+        Some(passed) => !passed,
+        None => run.hits.iter().any(|hit| detectors.about(hit.kind).class == Class::Failure),
+    }
+}
+
+pub fn run_row(totals: &Totals, hits: &[Hit], detectors: &Detectors) -> RunRow {
+    let kinds: BTreeSet<_> = hits.iter().map(|hit| hit.kind).collect();
+    RunRow {
+        run_id: totals.run_id(),
+        short_id: None,
+        trace_ids: totals.trace_ids.iter().map(ToString::to_string).collect(),
+        conversation_id: totals.conversation_id.clone(),
+        agent: totals.agent.clone(),
+        harness_version: totals.harness_version.clone(),
+        task_id: totals.task_id.clone(),
+        passed: totals.passed,
+        state: totals.state.name(),
+        started_at: time(totals.start_ns),
+        spans: totals.spans,
+        llm_calls: totals.llm_calls,
+        tool_calls: totals.tool_calls,
+        tool_errors: totals.tool_errors,
+        input_tokens: totals.input_tokens,
+        output_tokens: totals.output_tokens,
+        cached_input_tokens: totals.tokens_of(|used| used.cached_tokens),
+        cache_write_tokens: totals.tokens_of(|used| used.cache_write_tokens),
+        reasoning_tokens: totals.tokens_of(|used| used.reasoning_tokens),
+        duration_ms: totals.duration_ms,
+        findings: kinds.into_iter().map(|kind| detectors.about(kind).name.as_str().into()).collect(),
+    }
+}
+
+/// An id that the agent gave its run stays whole; only a trace id is shortened.
+fn short_id(totals: &Totals, digits: usize) -> String {
+    let id = totals.run_id();
+    if totals.named.is_some() { id } else { id.chars().take(digits).collect() }
+}
+
+/// How many hex digits tell these runs' ids apart. Some senders fill the start of an id with a time or zeros.
+fn digits_to_tell_apart(runs: &[Summary]) -> usize {
+    let first_trace_ids = runs.iter().filter_map(|run| run.totals.trace_ids.first());
+    let mut ids: Vec<u128> = first_trace_ids.map(|id| u128::from_be_bytes(id.0)).collect();
+    ids.sort_unstable();
+    // An id that starts with eight zeros is a counter, and runs outside the list will share its start.
+    if ids.first().is_some_and(|id| id.leading_zeros() >= 32) {
+        return 32;
+    }
+    let most_shared_digits = ids.windows(2).map(|pair| (pair[0] ^ pair[1]).leading_zeros() / 4).max();
+    (most_shared_digits.unwrap_or(0) as usize + 1).max(SHORT_ID_DIGITS)
+}

@@ -1,0 +1,107 @@
+//! Which agents and versions the store knows, and why a filter selects no runs.
+
+use std::cmp::Reverse;
+
+use anyhow::Result;
+
+use super::answers::versions::VersionList;
+use super::error::QuestionError;
+use super::front::Service;
+use super::wording::{distinct_names, moment};
+use crate::analysis::day::Figures;
+use crate::analysis::findings::time;
+use crate::analysis::versions::{all_time, versions};
+use crate::query::Filter;
+
+impl Service {
+    /// The versions of one agent, or of all.
+    pub fn versions(&self, agent: Option<&str>) -> Result<VersionList> {
+        let mut versions = versions(&self.query()?.days()?);
+        if let Some(agent) = agent {
+            versions.retain(|version| version.agent == agent);
+            if versions.is_empty() {
+                self.check_names(&Filter { agent: Some(agent.into()), ..Filter::default() })?;
+            }
+        }
+        Ok(VersionList { versions })
+    }
+
+    /// Why the filter holds no runs. An empty store and an unknown agent or version are errors; a stretch
+    /// of time without runs gets a note.
+    pub fn explain_no_runs(&self, filter: &Filter) -> Result<String> {
+        let history = self.history()?;
+        let versions = self.versions_named_by(filter, &history)?;
+        let oldest = time(versions.iter().map(|figures| figures.first_start_ns).min().unwrap_or(0));
+        let newest = time(versions.iter().map(|figures| figures.last_start_ns).max().unwrap_or(0));
+        let is_selected = |time| {
+            filter.since.is_none_or(|since| time >= since) && filter.until.is_none_or(|until| time < until)
+        };
+        let why = if is_selected(oldest) || is_selected(newest) {
+            "the selected runs have been pruned, and only `report` and `metrics` still count them"
+        } else {
+            "no stored run started in the selected time"
+        };
+        let whose = match (&filter.agent, &filter.harness_version) {
+            (Some(agent), Some(version)) => format!("for {agent} {version}, "),
+            (Some(name), None) | (None, Some(name)) => format!("for {name}, "),
+            (None, None) => String::new(),
+        };
+        Ok(format!(
+            "{whose}{why}; the newest run started at {}, and the oldest at {}",
+            moment(newest),
+            moment(oldest)
+        ))
+    }
+
+    /// For a filter that selected no runs: a misspelt agent or version must not pass for one without faults.
+    /// A filter that names neither always passes, also on an empty store.
+    pub(super) fn check_names(&self, filter: &Filter) -> Result<()> {
+        if filter.agent.is_some() || filter.harness_version.is_some() {
+            self.versions_named_by(filter, &self.history()?)?;
+        }
+        Ok(())
+    }
+
+    /// Each agent and version over all time, pruned runs included.
+    pub(super) fn history(&self) -> Result<Vec<Figures>> {
+        Ok(all_time(self.query()?.days()?.iter().flat_map(|day| &day.versions)))
+    }
+
+    /// The entries of `history` that have the filter's agent and version. If there is none, the error says what the
+    /// store has instead.
+    pub(super) fn versions_named_by<'a>(
+        &self,
+        filter: &Filter,
+        history: &'a [Figures],
+    ) -> Result<Vec<&'a Figures>, QuestionError> {
+        if history.is_empty() {
+            return Err(QuestionError::NotFound(format!(
+                "the store {} holds no runs; add traces with `tracemend import FILE` or `tracemend serve`, or try `tracemend demo`. \
+                 If you did, none of their spans is an agent's, a model's or a tool's: see `tracemend doctor`",
+                self.location()
+            )));
+        }
+        let mut versions: Vec<&Figures> = history.iter().collect();
+        if let Some(agent) = &filter.agent {
+            versions.retain(|figures| figures.agent == agent);
+            if versions.is_empty() {
+                let known = distinct_names(history.iter().map(|figures| figures.agent.as_str()));
+                return Err(QuestionError::NotFound(format!(
+                    "no run is of the agent {agent:?}; the store has {known}"
+                )));
+            }
+        }
+        if let Some(version) = &filter.harness_version {
+            if !versions.iter().any(|figures| figures.harness_version == version) {
+                versions.sort_by_key(|figures| Reverse(figures.last_start_ns));
+                let known = distinct_names(versions.iter().map(|figures| figures.harness_version.as_str()));
+                let of_agent = filter.agent.as_ref().map(|agent| format!(" of {agent}")).unwrap_or_default();
+                return Err(QuestionError::NotFound(format!(
+                    "no run{of_agent} has the harness version {version:?}; give one of {known}"
+                )));
+            }
+            versions.retain(|figures| figures.harness_version == version);
+        }
+        Ok(versions)
+    }
+}
