@@ -9,6 +9,8 @@ pub mod mask;
 pub mod otlp;
 #[path = "../src/secrets/mod.rs"]
 pub mod secrets;
+#[path = "../src/text.rs"]
+pub mod text;
 
 use std::sync::LazyLock;
 
@@ -31,7 +33,12 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     }
     let binary = [Signal::Traces, Signal::Logs].map(|signal| otlp::protobuf::decode(bytes, signal));
     binary.into_iter().chain([otlp::json::decode_request(bytes)]).flatten().for_each(must_be_storable);
-    let _ = otlp::protobuf::walk_traces(bytes, |_, _, spans| spans.for_each(store));
+    let _ = otlp::protobuf::walk_traces(bytes, |_, _, spans| {
+        for span in spans {
+            store(span?);
+        }
+        Ok(())
+    });
 
     let text = String::from_utf8_lossy(bytes);
     for json in [text.to_string(), serde_json::json!([text, 1]).to_string()] {
@@ -43,22 +50,21 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
 
 /// Spans are stored as protobuf, so all that is let in must decode again.
 fn must_be_storable(export: Export) {
-    let mut spans =
-        export.spans.into_iter().flat_map(|group| group.scope_spans).flat_map(|scope| scope.spans);
-    spans.try_for_each(|mut span| store(&mut span)).unwrap();
+    for span in export.spans.into_iter().flat_map(|group| group.scope_spans).flat_map(|scope| scope.spans) {
+        store(span);
+    }
 }
 
-fn store(span: &mut Span) -> Result<(), otlp::Error> {
-    MASKER.pass().span(span);
+fn store(mut span: Span) {
+    MASKER.for_export().mask_span(&mut span);
     let mut body = Vec::new();
-    otlp::quick::encode(span, &mut body);
+    otlp::protobuf::encode_span(span, &mut body);
     Span::decode(&body[..]).unwrap();
-    Ok(())
 }
 
 fn masked(name: String) -> String {
     let mut span = Span { name, ..Span::default() };
-    MASKER.pass().span(&mut span);
+    MASKER.for_export().mask_span(&mut span);
     span.name
 }
 

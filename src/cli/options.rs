@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use chrono::{DateTime, Utc};
 
 use crate::config::{self, Config, Content};
-use crate::ingest::{Weaker, remember_privacy};
+use crate::ingest::{WeakerPrivacy, remember_privacy};
 use crate::query::{Filter, parse_time};
 use crate::service::Service;
 use crate::store::{self, Store};
@@ -71,7 +71,7 @@ impl PrivacyOptions {
         remember_privacy(
             &store,
             config,
-            if self.weaken_privacy { Weaker::Allowed } else { Weaker::Refused },
+            if self.weaken_privacy { WeakerPrivacy::Allow } else { WeakerPrivacy::Refuse },
         )?;
         Ok(store)
     }

@@ -1,4 +1,8 @@
 //! Reads request bodies within one budget for all of them.
+//!
+//! Bytes count as they arrive, not as they are announced, so a slow sender holds only what it has sent. Many slow senders
+//! could still use up the budget and never finish. So a request that finds no room wakes the others, and each body that
+//! has been arriving for over a second gives up. Its sender is told to try again.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -8,49 +12,55 @@ use http_body_util::BodyExt;
 use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
-use super::{Reason, Refusal};
+use super::status::{Reason, Refusal};
 
 /// The bytes of all requests, from their arrival to their answer.
 const QUEUE_BYTES: usize = 192 << 20;
 
 /// How long a request waits for room before it is told to come back.
-const ROOM_WAIT: Duration = Duration::from_secs(3);
+const BUDGET_WAIT: Duration = Duration::from_secs(3);
 
 /// When room runs out, bodies that have been arriving for longer than this give theirs up.
 const SLOW_AFTER: Duration = Duration::from_secs(1);
 
+/// The longest pause within a body, and the longest time for all of it.
 const MAX_PAUSE: Duration = Duration::from_secs(20);
 const MAX_ARRIVAL: Duration = Duration::from_secs(120);
+
+/// How long a refused body is read and thrown away.
 const MAX_DISCARD: Duration = Duration::from_secs(10);
 
-/// Bytes count as they arrive, not as they are announced, so a slow sender holds only what it has sent.
-pub struct Room {
+pub struct BodyBudget {
+    /// One permit for each byte.
     free: Arc<Semaphore>,
+    /// Signalled while a request waits for room.
     needed: Notify,
 }
 
-pub struct Received {
+pub struct ReceivedBody {
     pub bytes: Vec<u8>,
-    share: Option<OwnedSemaphorePermit>,
+    permit: Option<OwnedSemaphorePermit>,
 }
 
-impl Received {
+impl ReceivedBody {
     /// Grows with what has come: a length that is merely announced must take no memory.
-    fn push(&mut self, data: &[u8], share: OwnedSemaphorePermit, at_most_to_come: usize) {
+    fn push(&mut self, data: &[u8], permit: OwnedSemaphorePermit, at_most_to_come: usize) {
         let length = self.bytes.len() + data.len();
         if length > self.bytes.capacity() {
-            let ahead = length.saturating_mul(if length < 1 << 20 { 7 } else { 1 }).min(at_most_to_come);
+            // Growing copies the body, so a small one grows eightfold, and the usual request is copied once at most.
+            let growth = if length < 1 << 20 { 8 } else { 2 };
+            let ahead = length.saturating_mul(growth - 1).min(at_most_to_come);
             self.bytes.reserve_exact(data.len() + ahead);
         }
         self.bytes.extend_from_slice(data);
-        match &mut self.share {
-            Some(held) => held.merge(share),
-            None => self.share = Some(share),
+        match &mut self.permit {
+            Some(held) => held.merge(permit),
+            None => self.permit = Some(permit),
         }
     }
 }
 
-impl Room {
+impl BodyBudget {
     pub fn new() -> Self {
         Self { free: Arc::new(Semaphore::new(QUEUE_BYTES)), needed: Notify::new() }
     }
@@ -59,7 +69,7 @@ impl Room {
         QUEUE_BYTES - self.free.available_permits()
     }
 
-    pub async fn receive(&self, mut body: Body, max_bytes: usize) -> Result<Received, Refusal> {
+    pub async fn receive(&self, mut body: Body, max_bytes: usize) -> Result<ReceivedBody, Refusal> {
         let received = self.read(&mut body, max_bytes).await;
         if received.as_ref().is_err_and(|refusal| refusal.reason != Reason::TooSlow) {
             discard(body);
@@ -67,9 +77,9 @@ impl Room {
         received
     }
 
-    async fn read(&self, body: &mut Body, max_bytes: usize) -> Result<Received, Refusal> {
+    async fn read(&self, body: &mut Body, max_bytes: usize) -> Result<ReceivedBody, Refusal> {
         let started = Instant::now();
-        let mut received = Received { bytes: Vec::new(), share: None };
+        let mut received = ReceivedBody { bytes: Vec::new(), permit: None };
         loop {
             let deadline = (Instant::now() + MAX_PAUSE).min(started + MAX_ARRIVAL);
             let frame = tokio::select! {
@@ -85,25 +95,25 @@ impl Room {
             let Ok(data) = frame.into_data() else { continue };
             let allowed =
                 max_bytes.checked_sub(received.bytes.len() + data.len()).ok_or_else(Refusal::too_large)?;
-            let share = self.take(data.len()).await?;
+            let permit = self.take(data.len()).await?;
             let at_most = body.size_hint().upper().map_or(allowed, |left| left.min(allowed as u64) as usize);
-            received.push(&data, share, at_most);
+            received.push(&data, permit, at_most);
         }
     }
 
     async fn take(&self, bytes: usize) -> Result<OwnedSemaphorePermit, Refusal> {
         let ask_for_room = async {
             let started = Instant::now();
-            while started.elapsed() < ROOM_WAIT {
+            while started.elapsed() < BUDGET_WAIT {
                 self.needed.notify_waiters();
                 sleep(Duration::from_millis(100)).await;
             }
         };
-        if let Ok(share) = self.free.clone().try_acquire_many_owned(bytes as u32) {
-            return Ok(share);
+        if let Ok(permit) = self.free.clone().try_acquire_many_owned(bytes as u32) {
+            return Ok(permit);
         }
         tokio::select! {
-            share = self.free.clone().acquire_many_owned(bytes as u32) => share.map_err(|_| Refusal::busy()),
+            permit = self.free.clone().acquire_many_owned(bytes as u32) => permit.map_err(|_| Refusal::busy()),
             () = ask_for_room => Err(Refusal::busy()),
         }
     }

@@ -1,22 +1,22 @@
 //! Counts what was taken and refused, and logs refusals without flooding the journal.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use tracing::warn;
 
-use super::{Reason, Refusal};
+use super::status::{Reason, Refusal};
 use crate::ingest::Receipt;
 
 /// Each kind of refusal is logged at most this often.
 const WARNING_INTERVAL: Duration = Duration::from_secs(60);
 
 #[derive(Default)]
-pub struct Counters(Mutex<State>);
+pub struct Counters(Mutex<CountsAndThrottles>);
 
 /// Totals since the start.
 #[derive(Debug, Clone, Default)]
-pub struct Counts {
+pub struct CollectorCounts {
     pub stored_requests: u64,
     pub accepted_spans: u64,
     pub refused_spans: u64,
@@ -26,32 +26,35 @@ pub struct Counts {
 }
 
 #[derive(Default)]
-struct State {
-    counts: Counts,
+struct CountsAndThrottles {
+    counts: CollectorCounts,
     span_warning: Throttle,
     request_warnings: [Throttle; Reason::ALL.len()],
 }
 
 impl Counters {
-    pub fn counts(&self) -> Counts {
-        self.state().counts.clone()
+    pub fn counts(&self) -> CollectorCounts {
+        self.0.lock().counts.clone()
     }
 
     pub(super) fn stored(&self, receipt: &Receipt) {
-        let mut state = self.state();
+        let mut state = self.0.lock();
         state.counts.stored_requests += 1;
         state.counts.accepted_spans += receipt.new_spans + receipt.repeated_spans;
         state.counts.accepted_logs += receipt.new_logs + receipt.repeated_logs;
         state.counts.refused_spans += receipt.refused_spans;
         let total = state.counts.refused_spans;
-        if let Some(reason) = receipt.refusal.as_ref().filter(|_| state.span_warning.is_due()) {
+        if let Some(reason) = &receipt.refusal
+            && state.span_warning.is_due()
+        {
             drop(state);
             warn!(total, "refused a span: {reason}");
         }
     }
 
     pub(super) fn refused(&self, refusal: &Refusal) {
-        let (mut state, index) = (self.state(), refusal.reason as usize);
+        let index = refusal.reason as usize;
+        let mut state = self.0.lock();
         state.counts.refused_requests[index] += 1;
         let total = state.counts.refused_requests[index];
         if state.request_warnings[index].is_due() {
@@ -59,12 +62,9 @@ impl Counters {
             warn!(total, "refused a request: {}", refusal.cause.as_ref().unwrap_or(&refusal.message));
         }
     }
-
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
 }
 
+/// When a warning was last logged.
 #[derive(Default)]
 struct Throttle(Option<Instant>);
 

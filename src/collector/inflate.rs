@@ -1,11 +1,14 @@
 //! Compressed bodies, inflated no further than a limit.
+//!
+//! HTTP's `deflate` is meant to have a zlib header, but some senders leave it out. Both are taken, since a sender drops
+//! a refused batch for good.
 
 use std::borrow::Cow;
 use std::io::{self, Read};
 
 use flate2::bufread::{DeflateDecoder, MultiGzDecoder, ZlibDecoder};
 
-use super::{Reason, Refusal};
+use super::status::{Reason, Refusal};
 
 pub const ACCEPTED: &str = "identity,gzip,deflate,zstd";
 
@@ -35,12 +38,15 @@ impl Compression {
             decoder.take(max_bytes as u64 + 1).read_to_end(&mut inflated)?;
             Ok(inflated)
         };
-        let inflated = match (self, bytes) {
-            (Self::None, _) | (_, []) => return Ok(bytes.into()),
-            (Self::Gzip, _) => read(&mut MultiGzDecoder::new(bytes)),
-            (Self::Deflate, _) if has_zlib_header(bytes) => read(&mut ZlibDecoder::new(bytes)),
-            (Self::Deflate, _) => read(&mut DeflateDecoder::new(bytes)),
-            (Self::Zstd, _) => zstd::Decoder::with_buffer(bytes).and_then(|mut decoder| read(&mut decoder)),
+        if bytes.is_empty() {
+            return Ok(bytes.into());
+        }
+        let inflated = match self {
+            Self::None => return Ok(bytes.into()),
+            Self::Gzip => read(&mut MultiGzDecoder::new(bytes)),
+            Self::Deflate if has_zlib_header(bytes) => read(&mut ZlibDecoder::new(bytes)),
+            Self::Deflate => read(&mut DeflateDecoder::new(bytes)),
+            Self::Zstd => zstd::Decoder::with_buffer(bytes).and_then(|mut decoder| read(&mut decoder)),
         };
         match inflated {
             Ok(inflated) if inflated.len() > max_bytes => Err(Refusal::too_large()),
@@ -50,7 +56,8 @@ impl Compression {
     }
 }
 
-/// HTTP's `deflate` is meant to have this header, but some senders leave it out.
+/// By RFC 1950, it names method 8, and its two bytes are a multiple of 31.
 fn has_zlib_header(bytes: &[u8]) -> bool {
-    matches!(*bytes, [method, flags, ..] if method & 0x0f == 8 && u16::from_be_bytes([method, flags]).is_multiple_of(31))
+    let [method, flags, ..] = *bytes else { return false };
+    method & 0x0f == 8 && u16::from_be_bytes([method, flags]).is_multiple_of(31)
 }

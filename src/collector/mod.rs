@@ -6,11 +6,12 @@
 //! and calls an oversized request retryable.
 
 mod body;
-mod call;
 mod counters;
 mod inflate;
-mod lane;
+mod limits;
 mod reply;
+mod request;
+mod small_requests;
 mod status;
 mod work;
 
@@ -23,19 +24,17 @@ use axum::response::Response;
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
-use self::body::{Received, Room};
-use self::call::{Call, Encoding};
-pub use self::call::{Endpoint, is_grpc};
-use self::counters::Counts;
+use self::body::{BodyBudget, ReceivedBody};
+use self::counters::CollectorCounts;
 use self::inflate::Compression;
-use self::lane::Lane;
+use self::limits::MAX_REQUEST_BYTES;
+use self::request::{Encoding, RequestFormat};
+pub use self::request::{Endpoint, is_grpc};
+use self::small_requests::SmallRequestQueue;
 pub use self::status::{Reason, Refusal};
 use self::work::Worker;
 use crate::ingest::{Ingest, Receipt};
 use crate::otlp::Signal;
-
-/// The largest request, as sent and once inflated.
-const MAX_REQUEST_BYTES: usize = 64 << 20;
 
 /// The inflated bytes being decoded and stored at once: one largest request, and room beside it.
 const WORK_BYTES: usize = 96 << 20;
@@ -43,38 +42,47 @@ const WORK_BYTES: usize = 96 << 20;
 /// The least that a request counts for, which bounds the threads that wait for a sync.
 const MIN_WORK_BYTES: usize = 4 << 20;
 
-/// Well inside the 10 s after which SDKs give up, so that they can still retry.
+/// A compressed request is first taken to inflate to this many times its size.
+const USUAL_INFLATION: usize = 16;
+
+/// How long a request waits for its turn. It is well inside the 10 s after which SDKs give up, so that they
+/// can still retry.
 const WORK_WAIT: Duration = Duration::from_secs(5);
 
 pub struct Collector {
     worker: Worker,
-    room: Room,
-    lane: Lane,
-    work: Arc<Semaphore>,
+    body_budget: BodyBudget,
+    small_requests: SmallRequestQueue,
+    /// One permit for each of [`WORK_BYTES`].
+    work_budget: Arc<Semaphore>,
 }
 
 impl Collector {
     pub fn new(ingest: Arc<Ingest>) -> Self {
         let worker = Worker { ingest, counters: Arc::default() };
-        let (lane, work) = (Lane::start(worker.clone()), Arc::new(Semaphore::new(WORK_BYTES)));
-        Self { worker, room: Room::new(), lane, work }
+        Self {
+            small_requests: SmallRequestQueue::start(worker.clone()),
+            worker,
+            body_budget: BodyBudget::new(),
+            work_budget: Arc::new(Semaphore::new(WORK_BYTES)),
+        }
     }
 
     /// Answers an export request. Success means that its valid spans are on disk.
     pub async fn export(&self, endpoint: Endpoint, request: Request) -> Response {
-        let call = match Call::new(endpoint, &request) {
-            Ok(call) => call,
+        let format = match RequestFormat::new(endpoint, &request) {
+            Ok(format) => format,
             Err(refusal) => return self.refuse_export(endpoint, request, refusal),
         };
-        let stored = match self.room.receive(request.into_body(), call.max_body_bytes()).await {
-            Ok(received) => self.store(call, received).await,
+        let stored = match self.body_budget.receive(request.into_body(), format.max_body_bytes()).await {
+            Ok(received) => self.store(format, received).await,
             Err(refusal) => Err(refusal),
         };
         match stored {
-            Ok(receipt) => reply::success(call.encoding, &receipt),
+            Ok(receipt) => reply::success(format.encoding, &receipt),
             Err(refusal) => {
                 self.note_loss(endpoint, &refusal);
-                self.failure(call.encoding, &refusal)
+                self.failure(format.encoding, &refusal)
             }
         }
     }
@@ -87,10 +95,10 @@ impl Collector {
         self.refuse(request, refusal)
     }
 
-    /// Metrics would have been thrown away anyway.
+    /// Counts a request that its sender will drop. Metrics are no loss, since they would have been thrown away anyway.
     fn note_loss(&self, endpoint: Endpoint, refusal: &Refusal) {
-        if let Some(cause) =
-            refusal.reason.lasting_cause().filter(|_| endpoint.signal != Some(Signal::Metrics))
+        if endpoint.signal != Some(Signal::Metrics)
+            && let Some(cause) = refusal.reason.lasting_cause()
         {
             self.worker.ingest.note_refused(cause, 1);
         }
@@ -99,20 +107,20 @@ impl Collector {
     /// Turns down a request that has not been read, in its own protocol.
     pub fn refuse(&self, request: Request, refusal: Refusal) -> Response {
         let encoding = Encoding::of(request.headers()).unwrap_or(Encoding::Json);
-        // A client that waits for leave to send has nothing under way.
+        // A client that sent `Expect: 100-continue` has not begun its body.
         if !request.headers().contains_key(axum::http::header::EXPECT) {
             body::discard(request.into_body());
         }
         self.failure(encoding, &refusal)
     }
 
-    pub fn counts(&self) -> Counts {
+    pub fn counts(&self) -> CollectorCounts {
         self.worker.counters.counts()
     }
 
     /// The bytes of the requests that are being received or stored.
     pub fn queued_bytes(&self) -> usize {
-        self.room.used_bytes()
+        self.body_budget.used_bytes()
     }
 
     fn failure(&self, encoding: Encoding, refusal: &Refusal) -> Response {
@@ -120,35 +128,43 @@ impl Collector {
         reply::failure(encoding, refusal)
     }
 
-    async fn store(&self, call: Call, received: Received) -> Result<Receipt, Refusal> {
-        if call.signal == Some(Signal::Metrics) {
+    async fn store(&self, format: RequestFormat, received: ReceivedBody) -> Result<Receipt, Refusal> {
+        if format.signal == Some(Signal::Metrics) {
             return Ok(Receipt::default());
         }
         let received = Arc::new(received);
-        let is_small = received.bytes.len() <= lane::MAX_BYTES;
-        if let Some(answer) = is_small.then(|| self.lane.offer(call, received.clone())).flatten() {
-            match timeout(WORK_WAIT, answer).await.ok().and_then(Result::ok).ok_or_else(Refusal::busy)? {
+        if received.bytes.len() <= small_requests::MAX_BYTES
+            && let Some(answer) = self.small_requests.offer(format, received.clone())
+        {
+            let Ok(Ok(stored)) = timeout(WORK_WAIT, answer).await else { return Err(Refusal::busy()) };
+            match stored {
+                // It inflated to more than a small request may.
                 Err(refusal) if refusal.reason == Reason::TooLarge => {}
                 stored => return stored,
             }
         }
-        self.store_on_own_thread(call, received).await
+        self.store_on_own_thread(format, received).await
     }
 
-    /// A request waits its turn holding no share of the work budget, so none can block another for
-    /// good. The inflated size is a guess; past it, the request queues again for the largest size.
-    async fn store_on_own_thread(&self, call: Call, received: Arc<Received>) -> Result<Receipt, Refusal> {
-        let (compression, message) = call.message(&received.bytes)?;
-        let growth = if compression == Compression::None { 1 } else { 16 };
+    /// A request takes its inflated size from the work budget, all at once, so that no two can each hold what the
+    /// other waits for. That size is a guess. A request that outgrows it gives it back, and queues for the largest size.
+    async fn store_on_own_thread(
+        &self,
+        format: RequestFormat,
+        received: Arc<ReceivedBody>,
+    ) -> Result<Receipt, Refusal> {
+        let (compression, message) = format.message(&received.bytes)?;
+        let growth = if compression == Compression::None { 1 } else { USUAL_INFLATION };
         let mut size = message.len().saturating_mul(growth).clamp(MIN_WORK_BYTES, MAX_REQUEST_BYTES);
         loop {
-            let turn = timeout(WORK_WAIT, self.work.clone().acquire_many_owned(size as u32));
-            let share = turn.await.ok().and_then(Result::ok).ok_or_else(Refusal::busy)?;
-            let (worker, received) = (self.worker.clone(), received.clone());
+            let turn = timeout(WORK_WAIT, self.work_budget.clone().acquire_many_owned(size as u32));
+            let Ok(Ok(permit)) = turn.await else { return Err(Refusal::busy()) };
+            let worker = self.worker.clone();
+            let received = received.clone();
             // The thread holds both budgets, since it works on after a sender has hung up.
             let work = tokio::task::spawn_blocking(move || {
-                let _share = share;
-                worker.commit(worker.stage(call, &received.bytes, size)?)
+                let _permit = permit;
+                worker.commit(worker.stage(format, &received.bytes, size)?)
             });
             match work.await.map_err(|error| Refusal::unwritable(&error.into()))? {
                 Err(refusal) if refusal.reason == Reason::TooLarge && size < MAX_REQUEST_BYTES => {

@@ -11,8 +11,9 @@ use serde_json::json;
 use tonic::codec::{BufferSettings, EncodeBody, SingleMessageCompressionOverride};
 use tonic_prost::ProstEncoder;
 
-use super::call::Encoding;
-use super::{Reason, Refusal, inflate};
+use super::inflate;
+use super::request::Encoding;
+use super::status::{Reason, Refusal};
 use crate::ingest::Receipt;
 
 /// Python's SDK drops a batch at once if this exceeds what is left of its 10 s.
@@ -62,7 +63,9 @@ pub fn failure(encoding: Encoding, refusal: &Refusal) -> Response {
         Reason::Unsupported => Some((header::ACCEPT_ENCODING, inflate::ACCEPTED)),
         Reason::Malformed | Reason::Forbidden | Reason::TooLarge => None,
     };
-    response.headers_mut().extend(advice.map(|(name, value)| (name, HeaderValue::from_static(value))));
+    if let Some((name, value)) = advice {
+        response.headers_mut().insert(name, HeaderValue::from_static(value));
+    }
     response
 }
 

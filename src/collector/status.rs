@@ -5,7 +5,7 @@
 use axum::http::StatusCode;
 use tonic::Code;
 
-use super::MAX_REQUEST_BYTES;
+use super::limits::MAX_REQUEST_BYTES;
 use crate::otlp;
 use crate::store::RefusalCause;
 
@@ -44,7 +44,7 @@ impl Reason {
         Self::Unwritable,
     ];
 
-    /// `None` when the sender tries again, or sent no telemetry.
+    /// Why the data is lost for good. `None` when the sender tries again, or sent no telemetry.
     pub fn lasting_cause(self) -> Option<RefusalCause> {
         match self {
             Self::Malformed => Some(RefusalCause::Malformed),

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::Refusal;
-use super::call::{Call, Encoding};
 use super::counters::Counters;
-use crate::ingest::{Ingest, Receipt, Staged};
+use super::request::{Encoding, RequestFormat};
+use super::status::Refusal;
+use crate::ingest::{Ingest, Receipt, StagedExport};
 use crate::otlp::{self, Signal};
 use crate::store::RefusalCause;
 
@@ -17,24 +17,30 @@ pub struct Worker {
 
 impl Worker {
     /// Writes the request to the log, if it inflates to no more than `max_bytes`.
-    pub fn stage(&self, call: Call, body: &[u8], max_bytes: usize) -> Result<Staged, Refusal> {
-        let (compression, message) = call.message(body)?;
+    pub fn stage(
+        &self,
+        format: RequestFormat,
+        body: &[u8],
+        max_bytes: usize,
+    ) -> Result<StagedExport, Refusal> {
+        let (compression, message) = format.message(body)?;
         let message = compression.inflate(message, max_bytes)?;
-        let staged = match call.encoding {
+        let staged = match format.encoding {
             Encoding::Json => self.ingest.stage(otlp::json::decode_request(&message)?),
             Encoding::Protobuf | Encoding::Grpc => {
-                match call.signal.unwrap_or_else(|| otlp::protobuf::signal_of(&message)) {
+                match format.signal.unwrap_or_else(|| otlp::protobuf::signal_of(&message)) {
                     Signal::Traces => self.ingest.stage_traces(&message),
                     signal => self.ingest.stage(otlp::protobuf::decode(&message, signal)?),
                 }
             }
         };
-        staged.map_err(|error| {
-            error.downcast::<otlp::Error>().map_or_else(|error| Refusal::unwritable(&error), Into::into)
+        staged.map_err(|error| match error.downcast::<otlp::Error>() {
+            Ok(senders_fault) => senders_fault.into(),
+            Err(error) => Refusal::unwritable(&error),
         })
     }
 
-    pub fn commit(&self, staged: Staged) -> Result<Receipt, Refusal> {
+    pub fn commit(&self, staged: StagedExport) -> Result<Receipt, Refusal> {
         let receipt = self.ingest.commit(staged).map_err(|error| Refusal::unwritable(&error))?;
         self.counters.stored(&receipt);
         if receipt.refused_spans > 0 {

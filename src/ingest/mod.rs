@@ -1,101 +1,76 @@
 //! Validate, mask, derive, store: the one way in, for files and the network.
 
-mod intake;
+mod batch;
 #[cfg(test)]
 mod known_facts;
 mod mask;
 mod privacy;
+mod receipt;
 mod refusals;
 mod seen;
+mod settings;
 
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::Arc;
 
 use anyhow::Result;
+use parking_lot::RwLock;
 
-use self::intake::Intake;
-use self::mask::Masker;
+use self::batch::BatchBuilder;
 pub use self::mask::TextMasker;
-pub use self::privacy::{Weaker, privacy_lacking, remember_privacy};
+pub use self::privacy::{WeakerPrivacy, privacy_lacking, remember_privacy};
+pub use self::receipt::Receipt;
 use self::refusals::RefusalLog;
-use self::seen::Seen;
+use self::seen::SeenRecords;
+use self::settings::IngestSettings;
 use crate::config::Config;
 use crate::otlp::Export;
-use crate::store::{PendingWrite, RefusalCause, StampedNormaliser, Store, WriteMode, Writer, WriterHealth};
+use crate::store::{PendingWrite, RefusalCause, Store, WriteMode, Writer, WriterHealth};
 
 /// Every method blocks, and may be called from many threads at once.
 pub struct Ingest {
     store: Store,
-    rules: RwLock<Arc<Rules>>,
+    settings: RwLock<Arc<IngestSettings>>,
     writer: Writer,
-    /// Only an import looks for repeats.
-    seen: Option<Seen>,
-    refusals: RefusalLog,
+    mode: IngestMode,
 }
 
-/// What the settings decide. One export goes by one set of rules, even if the settings change meanwhile.
-struct Rules {
-    masker: Masker,
-    reading: StampedNormaliser,
-}
-
-impl Rules {
-    fn new(store: &Store, config: &Config) -> Result<Arc<Self>> {
-        Ok(Arc::new(Self {
-            masker: Masker::new(&config.privacy, store.key())?,
-            reading: StampedNormaliser::new(store, config),
-        }))
-    }
-}
-
-/// What became of the spans and log records of one export.
-#[derive(Debug, Clone, Default, PartialEq)]
-pub struct Receipt {
-    pub new_spans: u64,
-    /// Equal to a stored span. Only an import looks; `serve` leaves repeats to the flusher and to readers.
-    pub repeated_spans: u64,
-    pub refused_spans: u64,
-    pub new_logs: u64,
-    pub repeated_logs: u64,
-    /// Why the first refused span was refused.
-    pub refusal: Option<String>,
+enum IngestMode {
+    /// Records get the time of their arrival. Repeats are left to the flusher and to readers.
+    Live(RefusalLog),
+    /// Repeats are left out. The command itself tells the user what was refused.
+    Import(Box<SeenRecords>),
 }
 
 /// An export that is in the log, and must not be acknowledged before [`Ingest::commit`].
 #[must_use]
-pub struct Staged {
+pub struct StagedExport {
     receipt: Receipt,
-    written: PendingWrite,
+    write: PendingWrite,
 }
 
 impl Ingest {
     /// For `serve`: `commit` returns only after the sync. `spool_limit` bounds the log while segments cannot be written.
     pub fn live(store: &Store, config: &Config, spool_limit: u64) -> Result<Self> {
-        Self::new(store, config, WriteMode::Live { spool_limit })
+        let settings = IngestSettings::new(store, config)?;
+        let writer = Writer::open(store, &settings.normaliser, WriteMode::Live { spool_limit })?;
+        let mode = IngestMode::Live(RefusalLog::start(store)?);
+        Ok(Self { store: store.clone(), settings: RwLock::new(Arc::new(settings)), writer, mode })
     }
 
     /// For `import`: repeats are counted and left out, and spans are durable once `close` returns.
     pub fn import(store: &Store, config: &Config) -> Result<Self> {
-        let ingest = Self::new(store, config, WriteMode::Bulk)?;
-        let seen = Seen::new(store.snapshot(&ingest.rules().reading)?)?;
-        Ok(Self { seen: Some(seen), ..ingest })
-    }
-
-    fn new(store: &Store, config: &Config, pace: WriteMode) -> Result<Self> {
-        let rules = Rules::new(store, config)?;
-        let (writer, refusals) = (Writer::open(store, &rules.reading, pace)?, RefusalLog::start(store)?);
-        Ok(Self { store: store.clone(), rules: RwLock::new(rules), writer, seen: None, refusals })
+        let settings = IngestSettings::new(store, config)?;
+        let writer = Writer::open(store, &settings.normaliser, WriteMode::Bulk)?;
+        let mode = IngestMode::Import(Box::new(SeenRecords::new(store.snapshot(&settings.normaliser)?)?));
+        Ok(Self { store: store.clone(), settings: RwLock::new(Arc::new(settings)), writer, mode })
     }
 
     /// Exports that are staged from now on go by these settings. After an error the old ones stay.
     pub fn change_settings(&self, config: &Config) -> Result<()> {
-        let rules = Rules::new(&self.store, config)?;
-        self.writer.change_normaliser(&rules.reading);
-        *self.rules.write().unwrap_or_else(PoisonError::into_inner) = rules;
+        let settings = IngestSettings::new(&self.store, config)?;
+        self.writer.change_normaliser(&settings.normaliser);
+        *self.settings.write() = Arc::new(settings);
         Ok(())
-    }
-
-    fn rules(&self) -> Arc<Rules> {
-        self.rules.read().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
     /// Stages and commits.
@@ -104,23 +79,47 @@ impl Ingest {
     }
 
     /// An `otlp::Error` is the export's own fault; after any other error a later try may work.
-    pub fn stage(&self, export: Export) -> Result<Staged> {
-        Intake::new(self, &self.rules(), 0).take_export(export)
+    pub fn stage(&self, export: Export) -> Result<StagedExport> {
+        let settings = self.settings.read().clone();
+        let mut batch = self.new_batch(&settings, 0);
+        batch.add_export(export)?;
+        self.write(batch)
     }
 
     /// As [`Ingest::stage`], for a trace request that `serve` got as protobuf. It never holds all the spans decoded.
-    pub fn stage_traces(&self, request: &[u8]) -> Result<Staged> {
-        Intake::new(self, &self.rules(), request.len()).take_traces(request)
+    pub fn stage_traces(&self, request: &[u8]) -> Result<StagedExport> {
+        let settings = self.settings.read().clone();
+        let mut batch = self.new_batch(&settings, request.len());
+        batch.add_encoded_traces(request)?;
+        self.write(batch)
+    }
+
+    fn new_batch<'a>(&'a self, settings: &'a IngestSettings, request_bytes: usize) -> BatchBuilder<'a> {
+        match &self.mode {
+            IngestMode::Live(_) => {
+                let received_s = chrono::Utc::now().timestamp() as u32;
+                BatchBuilder::new(settings, Some(received_s), None, request_bytes)
+            }
+            IngestMode::Import(seen) => BatchBuilder::new(settings, None, Some(seen), request_bytes),
+        }
+    }
+
+    fn write(&self, batch: BatchBuilder) -> Result<StagedExport> {
+        let (encoder, receipt) = batch.finish();
+        Ok(StagedExport { receipt, write: self.writer.write(encoder)? })
     }
 
     /// One sync serves everything that was staged before it.
-    pub fn commit(&self, staged: Staged) -> Result<Receipt> {
-        self.writer.settle(staged.written).map(|()| staged.receipt)
+    pub fn commit(&self, staged: StagedExport) -> Result<Receipt> {
+        self.writer.commit(staged.write)?;
+        Ok(staged.receipt)
     }
 
     /// Counts requests, or spans, that their sender will not send again. It does not block.
     pub fn note_refused(&self, cause: RefusalCause, count: u64) {
-        self.refusals.add(cause, count);
+        if let IngestMode::Live(refusals) = &self.mode {
+            refusals.add(cause, count);
+        }
     }
 
     pub fn health(&self) -> WriterHealth {
@@ -129,7 +128,9 @@ impl Ingest {
 
     /// Turns the log into segments and stops.
     pub fn close(&self) -> Result<()> {
-        self.refusals.save();
+        if let IngestMode::Live(refusals) = &self.mode {
+            refusals.save();
+        }
         self.writer.close()
     }
 }

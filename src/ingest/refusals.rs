@@ -1,11 +1,12 @@
 //! Counts what senders lost for good, and keeps the counts in the store, where `doctor` and the page find them.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use chrono::{NaiveDate, SubsecRound, Utc};
+use parking_lot::Mutex;
 use tracing::debug;
 
 use crate::store::{RefusalCause, RefusalCount, Store, unique_name};
@@ -16,21 +17,21 @@ const SHORTEST_PAUSE: Duration = Duration::from_millis(5);
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 
 pub struct RefusalLog {
-    shared: Arc<Shared>,
+    files: Arc<RefusalFiles>,
     wake: SyncSender<()>,
 }
 
-struct Shared {
+struct RefusalFiles {
     store: Store,
     /// Each process has files of its own, so that none waits for another.
     process: String,
-    counts: Mutex<Counts>,
+    counts: Mutex<DailyCounts>,
     /// Held while writing, so that older counts never replace newer ones.
     writing: Mutex<()>,
 }
 
 #[derive(Default)]
-struct Counts {
+struct DailyCounts {
     by_day: BTreeMap<NaiveDate, Vec<RefusalCount>>,
     unsaved_days: BTreeSet<NaiveDate>,
 }
@@ -38,35 +39,40 @@ struct Counts {
 impl RefusalLog {
     /// Its thread ends with it.
     pub fn start(store: &Store) -> std::io::Result<Self> {
-        let (store, process) = (store.clone(), unique_name());
-        let shared = Arc::new(Shared { store, process, counts: Mutex::default(), writing: Mutex::default() });
+        let files = Arc::new(RefusalFiles {
+            store: store.clone(),
+            process: unique_name(),
+            counts: Mutex::default(),
+            writing: Mutex::default(),
+        });
         let (wake, woken) = mpsc::sync_channel(1);
-        let saver = shared.clone();
+        let saver = files.clone();
         std::thread::Builder::new().name("refusals".into()).spawn(move || saver.keep_saving(woken))?;
-        Ok(Self { shared, wake })
+        Ok(Self { files, wake })
     }
 
     /// It does not block.
     pub fn add(&self, cause: RefusalCause, count: u64) {
         let now = Utc::now().trunc_subsecs(0);
-        let mut counts = hold(&self.shared.counts);
-        RefusalCount { cause, count, first_at: now, last_at: now }
-            .add_to(counts.by_day.entry(now.date_naive()).or_default());
+        let mut counts = self.files.counts.lock();
+        let today = counts.by_day.entry(now.date_naive()).or_default();
+        RefusalCount { cause, count, first_at: now, last_at: now }.add_to(today);
         counts.unsaved_days.insert(now.date_naive());
         let _ = self.wake.try_send(());
     }
 
     pub fn save(&self) {
-        self.shared.save();
+        self.files.save();
     }
 }
 
-impl Shared {
+impl RefusalFiles {
     fn keep_saving(&self, woken: Receiver<()>) {
-        let (mut pause, mut saved) = (SHORTEST_PAUSE, Instant::now());
-        // Without news it wakes too, to write what a full disk kept it from writing.
+        let mut pause = SHORTEST_PAUSE;
+        let mut saved = Instant::now();
+        // It also wakes with no new refusal, to try again after a write that failed.
         while woken.recv_timeout(LONGEST_PAUSE) != Err(RecvTimeoutError::Disconnected) {
-            if hold(&self.counts).unsaved_days.is_empty() {
+            if self.counts.lock().unsaved_days.is_empty() {
                 continue;
             }
             pause = if saved.elapsed() > 2 * LONGEST_PAUSE {
@@ -81,18 +87,14 @@ impl Shared {
     }
 
     fn save(&self) {
-        let _turn = hold(&self.writing);
-        let days = std::mem::take(&mut hold(&self.counts).unsaved_days);
+        let _turn = self.writing.lock();
+        let days = std::mem::take(&mut self.counts.lock().unsaved_days);
         for date in days {
-            let refused = hold(&self.counts).by_day[&date].clone();
+            let refused = self.counts.lock().by_day[&date].clone();
             if let Err(error) = self.store.put_refusals(date, &self.process, &refused) {
                 debug!("cannot note refusals in the store: {error:#}");
-                hold(&self.counts).unsaved_days.insert(date);
+                self.counts.lock().unsaved_days.insert(date);
             }
         }
     }
-}
-
-fn hold<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

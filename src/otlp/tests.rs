@@ -1,7 +1,7 @@
 use std::io::Write;
 
 use opentelemetry_proto::tonic::common::v1::{ArrayValue, KeyValueList};
-use opentelemetry_proto::tonic::logs::v1::{LogsData, ScopeLogs};
+use opentelemetry_proto::tonic::logs::v1::{LogsData, ResourceLogs, ScopeLogs};
 use opentelemetry_proto::tonic::trace::v1::{ScopeSpans, Status, TracesData, span};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -9,7 +9,7 @@ use prost::Message;
 use serde_json::json;
 
 use super::any_value::Value;
-use super::file::{File, Place, Problem};
+use super::file::{File, Position, UnreadablePart};
 use super::*;
 
 fn spans_of(export: Export) -> Vec<Span> {
@@ -33,16 +33,16 @@ fn attribute(key: &str, value: Value) -> KeyValue {
     KeyValue { key: key.into(), value: Some(AnyValue { value: Some(value) }), ..Default::default() }
 }
 
-struct Read {
+struct ReadFile {
     export: Export,
-    problems: Vec<Problem>,
+    problems: Vec<UnreadablePart>,
     parts: usize,
     is_whole: bool,
 }
 
-fn read(bytes: &[u8]) -> Read {
-    let mut read = Read { export: Export::default(), problems: Vec::new(), parts: 0, is_whole: false };
-    let take = |part: file::Part| {
+fn read(bytes: &[u8]) -> ReadFile {
+    let mut read = ReadFile { export: Export::default(), problems: Vec::new(), parts: 0, is_whole: false };
+    let take = |part: file::FilePart| {
         read.parts += 1;
         match part.decode() {
             Ok(export) => read.export.append(export),
@@ -51,7 +51,7 @@ fn read(bytes: &[u8]) -> Read {
         true
     };
     let is_whole = File::open(bytes).and_then(|file| file.split(take)).is_ok();
-    Read { is_whole, ..read }
+    ReadFile { is_whole, ..read }
 }
 
 #[test]
@@ -99,6 +99,43 @@ fn an_unreadable_time_is_an_error_and_an_unreadable_count_is_not() {
 fn an_error_does_not_quote_the_data() {
     let error = json::decode_request(json_request(r#""my secret""#).as_bytes()).unwrap_err().to_string();
     assert!(error.contains("expected a span") && !error.contains("secret"), "{error}");
+}
+
+/// The causes are cut out of prost's and serde's own messages, which an upgrade may reword.
+#[test]
+fn errors_give_their_cause_and_nothing_else() {
+    let of_protobuf = |bytes: &[u8]| protobuf::decode(bytes, Signal::Traces).unwrap_err().to_string();
+    assert_eq!(of_protobuf(b"\x0a\x02\x12\x05"), "not OTLP protobuf: it is cut short");
+    assert_eq!(of_protobuf(b"\x0a\x02\x10\x01"), "not OTLP protobuf: invalid wire type");
+    let mut nested = AnyValue::default();
+    for _ in 0..60 {
+        nested = AnyValue { value: Some(Value::ArrayValue(ArrayValue { values: vec![nested] })) };
+    }
+    let deep = Span { attributes: vec![attribute("k", nested.value.unwrap())], ..Span::default() };
+    assert_eq!(
+        of_protobuf(&encode(vec![deep])),
+        "not OTLP protobuf: its messages are nested more than 100 deep"
+    );
+
+    let of_json = |json: &str| json::decode_request(json.as_bytes()).unwrap_err().to_string();
+    assert_eq!(of_json(r#"{"resourceSpans": ["#), "not valid OTLP JSON: it is cut short");
+    assert_eq!(of_json(r#"{"resourceSpans": "x"}"#), "not valid OTLP JSON: expected a list at column 21");
+    assert_eq!(of_json(r#"{"resourceSpans" []}"#), "not valid OTLP JSON: expected `:` at column 18");
+}
+
+#[test]
+fn a_stored_span_has_its_attributes_last() {
+    let span = Span { flags: 1, attributes: vec![attribute("k", Value::BoolValue(true))], ..Span::default() };
+    let mut bytes = Vec::new();
+    protobuf::encode_span(span.clone(), &mut bytes);
+    assert_eq!(wire::fields(&bytes).map(|field| field.number).collect::<Vec<_>>(), [16, 9]);
+    assert_eq!(Span::decode(&bytes[..]), Ok(span));
+}
+
+#[test]
+fn a_file_that_was_compressed_twice_is_read() {
+    let once = zstd::encode_all(json_request("{}").as_bytes(), 1).unwrap();
+    assert_eq!(read(&zstd::encode_all(&once[..], 1).unwrap()).export.spans.len(), 1);
 }
 
 #[test]
@@ -158,7 +195,10 @@ fn one_large_document_is_read_in_parts_and_a_fault_keeps_its_line() {
 
     groups[398] = r#"{"scopeSpans": 5}"#.into();
     let damaged = read(format!("{{\n\"resourceSpans\":\n[\n{}\n]}}", groups.join(",\n")).as_bytes());
-    assert_eq!(damaged.problems.iter().map(|problem| problem.place).collect::<Vec<_>>(), [Place::Line(402)]);
+    assert_eq!(
+        damaged.problems.iter().map(|problem| problem.position).collect::<Vec<_>>(),
+        [Position::Line(402)]
+    );
 }
 
 fn any_attributes() -> impl Strategy<Value = Vec<KeyValue>> {
@@ -283,8 +323,8 @@ proptest! {
         let length = lines[bad].len();
         lines[bad].truncate(1 + cut.index(length - 1));
         let read = read(&lines.join(&b'\n'));
-        let places: Vec<_> = read.problems.iter().map(|problem| problem.place).collect();
-        prop_assert_eq!((places, read.export.spans.len()), (vec![Place::Line(bad + 1)], 2));
+        let places: Vec<_> = read.problems.iter().map(|problem| problem.position).collect();
+        prop_assert_eq!((places, read.export.spans.len()), (vec![Position::Line(bad + 1)], 2));
     }
 
     #[test]

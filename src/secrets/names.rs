@@ -1,11 +1,22 @@
 //! How surely a name tells of a secret. `x-api-key`, `OPENAI_API_KEY` and `apiKey` are one name.
+//!
+//! A name is cut into words. Its last keyword decides, together with the word before it and the words after it:
+//!
+//! ```text
+//! password          Certain     the keyword alone leaves no doubt
+//! key               Possible    a weak keyword
+//! api_key           Certain     the word before it leaves no doubt
+//! primary_key       none        the word before it gives it another meaning
+//! API_KEY_PROD      Likely      another word follows, which lowers it by one step
+//! api_key_name      none        the last word names something about the secret
+//! ```
 
 use std::ops::Range;
 
 use anyhow::{Result, ensure};
 
-use super::scan::{before, past};
-use super::words::spaced;
+use super::scan::{skip_back_while, skip_while};
+use super::words::lowercase_words;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Secrecy {
@@ -19,15 +30,26 @@ pub enum Secrecy {
     Listed,
 }
 
-/// A telling name in a text.
-pub struct Name {
+impl Secrecy {
+    fn one_step_lower(self) -> Option<Self> {
+        match self {
+            Self::Listed => Some(Self::Certain),
+            Self::Certain => Some(Self::Likely),
+            Self::Likely => Some(Self::Possible),
+            Self::Possible => None,
+        }
+    }
+}
+
+/// A sensitive name in a text.
+pub struct SensitiveName {
     pub range: Range<usize>,
     pub secrecy: Secrecy,
 }
 
-/// A part of each telling word, in lower case, with a capital and in capitals.
+/// A part of each keyword, in lower case, with a capital and in capitals.
 #[rustfmt::skip]
-pub const CUES: &[&str] = &[
+pub const KEYWORD_FRAGMENTS: &[&str] = &[
     "pass", "Pass", "PASS", "pwd", "Pwd", "PWD", "ecret", "ECRET", "oken", "OKEN", "key", "Key", "KEY",
     "auth", "Auth", "AUTH", "ookie", "OOKIE", "edential", "EDENTIAL", "sionid", "SIONID", "SESSID",
     "login", "_PAT",
@@ -46,14 +68,14 @@ const LIKELY_WORDS: &[&str] =
 
 /// Before `key`, `token`, `secret` or `pass`, these leave no doubt.
 #[rustfmt::skip]
-const SECRET_KINDS: &[&str] = &[
+const SECRET_QUALIFIERS: &[&str] = &[
     "access", "account", "admin", "api", "app", "auth", "bearer", "client", "consumer", "db", "encryption", "jwt",
     "license", "master", "private", "refresh", "require", "secret", "shared", "signing", "smtp", "subscription", "webhook",
 ];
 
-/// Before a telling word, these mean something else: a model's tokens, a list's pages, a table's keys.
+/// Before a keyword, these mean something else: a model's tokens, a list's pages, a table's keys.
 #[rustfmt::skip]
-const HARMLESS_KINDS: &[&str] = &[
+const HARMLESS_QUALIFIERS: &[&str] = &[
     "bos", "eos", "first", "last", "max", "min", "output", "pad", "per", "stop", "unexpected", "unk",
     "continuation", "cursor", "next", "page", "pagination", "resume", "sync",
     "cache", "dedup", "foreign", "hash", "host", "idempotency", "issue", "object", "partition", "primary", "project",
@@ -61,7 +83,7 @@ const HARMLESS_KINDS: &[&str] = &[
     "boarding", "pre", "prior",
 ];
 
-/// After a telling word, these name something about the secret: `token_count`, `secret_name`.
+/// After a keyword, these name something about the secret: `token_count`, `secret_name`.
 #[rustfmt::skip]
 const ABOUT_WORDS: &[&str] = &[
     "address", "algorithm", "arn", "at", "checksum", "commit", "count", "cursor", "digest", "dir", "endpoint", "env", "etag", "expires", "expiry", "field", "file",
@@ -70,7 +92,7 @@ const ABOUT_WORDS: &[&str] = &[
     "version",
 ];
 
-/// A name is read no further than this on either side of its cue.
+/// A name is read no further than this on either side of the fragment that was found.
 pub const MAX_NAME_BYTES: usize = 64;
 
 /// The names of `privacy.mask_keys`.
@@ -102,93 +124,106 @@ impl ListedNames {
             return false;
         }
         let tail = &text[text.len().saturating_sub(2 * MAX_NAME_BYTES)..];
-        let name =
-            &tail[before(tail, tail.len(), |byte| is_in_name(byte) || byte == b' ' || !byte.is_ascii())..];
+        let name = &tail[skip_back_while(tail, tail.len(), |byte| {
+            is_in_name(byte) || byte == b' ' || !byte.is_ascii()
+        })..];
         self.listed
             .iter()
             .any(|ending| letters(name).rev().take(ending.len()).eq(ending.iter().rev().copied()))
     }
 }
 
-/// The name at `range`, if it is a telling one. The word before it counts too, as in `API key`.
-pub fn telling_name(text: &str, range: Range<usize>) -> Option<Name> {
+/// The name at `range`, if it is a sensitive one. The word before it counts too, as in `API key`.
+pub fn sensitive_name(text: &str, range: Range<usize>) -> Option<SensitiveName> {
     let bytes = text.as_bytes();
     let mut start = range.start;
     if bytes[..start].ends_with(b" ") && bytes[range.clone()].iter().all(u8::is_ascii_alphabetic) {
-        start = before(bytes, start - 1, |byte| byte.is_ascii_alphabetic());
+        start = skip_back_while(bytes, start - 1, |byte| byte.is_ascii_alphabetic());
     }
     let mut secrecy = built_in_secrecy(&text[start..range.end])?;
     let is_url_parameter = matches!(bytes[..range.start], [.., b'?' | b'&']);
     if is_url_parameter && &text[range.clone()] == "key" {
         secrecy = Secrecy::Likely;
     }
-    Some(Name { range, secrecy })
+    Some(SensitiveName { range, secrecy })
 }
 
-/// The whole name around a cue.
-pub fn around(text: &str, cue: Range<usize>) -> Range<usize> {
+/// The whole name around a fragment of a keyword.
+pub fn around(text: &str, fragment: Range<usize>) -> Range<usize> {
     let bytes = text.as_bytes();
-    let first = text.ceil_char_boundary(cue.start.saturating_sub(MAX_NAME_BYTES));
-    let mut start =
-        first + before(&bytes[first..], cue.start - first, |byte| is_in_name(byte) || !byte.is_ascii());
+    let first = text.ceil_char_boundary(fragment.start.saturating_sub(MAX_NAME_BYTES));
+    let mut start = first
+        + skip_back_while(&bytes[first..], fragment.start - first, |byte| {
+            is_in_name(byte) || !byte.is_ascii()
+        });
     // The `n` of an escaped line break belongs to no name.
-    if bytes[..start].ends_with(b"\\") && start < cue.start && b"nrt".contains(&bytes[start]) {
+    if bytes[..start].ends_with(b"\\") && start < fragment.start && b"nrt".contains(&bytes[start]) {
         start += 1;
     }
-    let end = past(&bytes[..bytes.len().min(cue.end + MAX_NAME_BYTES)], cue.end, is_in_name);
-    start..before(bytes, end, |byte| byte == b'.')
+    let end = skip_while(&bytes[..bytes.len().min(fragment.end + MAX_NAME_BYTES)], fragment.end, is_in_name);
+    start..skip_back_while(bytes, end, |byte| byte == b'.')
 }
 
-/// By the name's last telling word, and by the words beside that.
+/// By the name's last keyword, and by the words beside that.
 pub fn built_in_secrecy(name: &str) -> Option<Secrecy> {
     // These are nearly always counts, and most spans have several.
     if name.contains("okens") || name.contains("OKENS") {
         return None;
     }
     let name = &name[name.ceil_char_boundary(name.len().saturating_sub(3 * MAX_NAME_BYTES))..];
-    let spaced = spaced(name);
-    let mut words = spaced.rsplit(' ').peekable();
-    let mut is_last = true;
+    let words = lowercase_words(name);
+    let mut words = words.rsplit(' ').peekable();
+    let mut is_last_word = true;
     while let Some(word) = words.next() {
-        let Some((kind, telling)) = split_telling(word) else {
-            if is_last && is_about_word(word) {
+        let Some((glued, keyword)) = split_keyword(word) else {
+            if is_last_word && is_about_word(word) {
                 return None;
             }
-            is_last = false;
+            is_last_word = false;
             continue;
         };
-        let kind = if kind.is_empty() { words.peek().copied().unwrap_or_default() } else { kind };
-        let secrecy = of_word(kind, telling)?;
-        return match secrecy {
+        let qualifier = if glued.is_empty() { words.peek().copied().unwrap_or_default() } else { glued };
+        let secrecy = of_keyword(qualifier, keyword)?;
+        if !is_last_word {
             // As in `API_KEY_PROD`, `SecretString` and `password_confirmation`.
-            Secrecy::Certain if !is_last => Some(Secrecy::Likely),
-            Secrecy::Likely if !is_last => Some(Secrecy::Possible),
-            _ if !is_last => None,
-            // Environment variables such as `GITHUB_TOKEN` and `AZURE_OPENAI_KEY` seldom mean anything else.
-            Secrecy::Likely if is_environment_variable(name) => Some(Secrecy::Certain),
-            Secrecy::Possible if is_environment_variable(name) && telling != "login" => Some(Secrecy::Likely),
-            _ => Some(secrecy),
-        };
+            return secrecy.one_step_lower();
+        }
+        // Environment variables such as `GITHUB_TOKEN` and `AZURE_OPENAI_KEY` seldom mean anything else.
+        return Some(match secrecy {
+            Secrecy::Likely if is_environment_variable(name) => Secrecy::Certain,
+            Secrecy::Possible if is_environment_variable(name) && keyword != "login" => Secrecy::Likely,
+            _ => secrecy,
+        });
     }
     None
 }
 
-/// What is glued before a telling word, and that word: `pgpassword` gives `pg` and `password`.
-fn split_telling(word: &str) -> Option<(&str, &'static str)> {
+/// What is glued before a keyword, and that word: `pgpassword` gives `pg` and `password`.
+fn split_keyword(word: &str) -> Option<(&str, &'static str)> {
     let singular = if word.ends_with("ss") { word } else { word.trim_end_matches('s') };
-    let split = |telling: &&'static str| Some((singular.strip_suffix(telling)?, *telling));
-    // `monkey` and `bypass` tell nothing.
-    let is_whole = |(kind, _): &(&str, _)| kind.is_empty() || is_secret_kind(kind);
-    let short = || ["key", "pass", "passe", "pat", "login"].iter().find_map(split).filter(is_whole);
-    PASSWORD_WORDS.iter().chain(LIKELY_WORDS).find_map(split).or_else(short)
+    for keyword in PASSWORD_WORDS.iter().chain(LIKELY_WORDS) {
+        if let Some(glued) = singular.strip_suffix(keyword) {
+            return Some((glued, keyword));
+        }
+    }
+    // These short ones also end words that tell nothing, such as `monkey` and `bypass`.
+    for keyword in ["key", "pass", "passe", "pat", "login"] {
+        if let Some(glued) = singular.strip_suffix(keyword)
+            && (glued.is_empty() || is_secret_qualifier(glued))
+        {
+            return Some((glued, keyword));
+        }
+    }
+    None
 }
 
-fn of_word(kind: &str, telling: &str) -> Option<Secrecy> {
-    match telling {
-        _ if PASSWORD_WORDS.contains(&telling) => Some(Secrecy::Certain),
-        "passe" => (kind == "de").then_some(Secrecy::Certain),
-        _ if HARMLESS_KINDS.contains(&kind) => None,
-        "key" | "pass" | "secret" | "token" if is_secret_kind(kind) => Some(Secrecy::Certain),
+fn of_keyword(qualifier: &str, keyword: &str) -> Option<Secrecy> {
+    match keyword {
+        _ if PASSWORD_WORDS.contains(&keyword) => Some(Secrecy::Certain),
+        // The French `mot de passe`.
+        "passe" => (qualifier == "de").then_some(Secrecy::Certain),
+        _ if HARMLESS_QUALIFIERS.contains(&qualifier) => None,
+        "key" | "pass" | "secret" | "token" if is_secret_qualifier(qualifier) => Some(Secrecy::Certain),
         "key" | "login" | "pat" => Some(Secrecy::Possible),
         _ => Some(Secrecy::Likely),
     }
@@ -198,8 +233,8 @@ pub fn is_about_word(word: &str) -> bool {
     ABOUT_WORDS.contains(&word)
 }
 
-fn is_secret_kind(word: &str) -> bool {
-    SECRET_KINDS.iter().any(|kind| word.ends_with(kind))
+fn is_secret_qualifier(word: &str) -> bool {
+    SECRET_QUALIFIERS.iter().any(|qualifier| word.ends_with(qualifier))
 }
 
 fn is_environment_variable(name: &str) -> bool {
@@ -207,7 +242,7 @@ fn is_environment_variable(name: &str) -> bool {
 }
 
 pub fn is_in_name(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || b"_-.".contains(&byte)
+    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.')
 }
 
 fn letters(name: &[u8]) -> impl DoubleEndedIterator<Item = u8> {

@@ -2,20 +2,23 @@
 
 use std::ops::Range;
 
-use super::names::{Name, Secrecy, built_in_secrecy};
-use super::scan::{Quote, before, ends_bare_value, past, past_spaces, run_length};
-use super::values::{JUDGED_BYTES, Look, is_spelled_like_a_name, look, scheme_length, secret_in_literal};
+use super::marker::is_marker;
+use super::names::{Secrecy, SensitiveName, built_in_secrecy};
+use super::scan::{Quote, ends_bare_value, run_length, skip_back_while, skip_spaces, skip_while};
+use super::secret::Secret;
+use super::values::{
+    Appearance, JUDGED_BYTES, appearance, is_spelled_like_a_name, scheme_length, secret_in_literal,
+};
 use super::words::is_among;
-use super::{Secret, is_marker};
 
-/// Among words, a shorter plain one is taken for a variable or for prose.
+/// Without quotes, a shorter plain word is taken for a variable or for prose, as in `--password file`.
 const MIN_BARE_WORD_BYTES: usize = 6;
-/// As `root` in YAML. A shorter word after a colon is a type.
+/// `password: root` holds a secret, while the shorter word of `password: str` is a type.
 const MIN_YAML_WORD_BYTES: usize = 4;
 
 /// What stands between a name and a value without quotes.
 #[derive(Clone, Copy, PartialEq)]
-enum Joint {
+enum Separator {
     /// `name=value`, as in shells, URLs and connection strings.
     Equals,
     /// `name = value`, as in INI files, but mostly in code.
@@ -26,58 +29,61 @@ enum Joint {
     Space,
 }
 
-pub fn values_of(text: &[u8], name: &Name, secrets: &mut Vec<Secret>) {
+pub fn values_of(text: &[u8], name: &SensitiveName, secrets: &mut Vec<Secret>) {
     let name_quote = Quote::at(text, name.range.end);
     let pair = Pair { text, name, name_quote };
     let mut at = name.range.end + name_quote.map_or(0, Quote::length);
     // As in `environ["KEY"] =` and `**Password**:`.
-    at = past(text, at, |byte| b"*`".contains(&byte) || (byte == b']' && name_quote.is_some()));
-    let separator = past_spaces(text, at);
+    at = skip_while(text, at, |byte| b"*`".contains(&byte) || (byte == b']' && name_quote.is_some()));
+    let sign = skip_spaces(text, at);
     let is_flag = text[name.range.clone()].starts_with(b"--");
-    match text[separator..] {
+    match text[sign..] {
+        // A comparison, a path in code, or a URL.
         [b'=', b'=', ..] | [b':', b':' | b'/', ..] => {}
         // A line of `grep`: `auth/password.py:12:import os`.
         [b':', b'0'..=b'9', ..]
-            if text.get(past(text, separator + 1, |byte| byte.is_ascii_digit())) == Some(&b':') => {}
+            if text.get(skip_while(text, sign + 1, |byte| byte.is_ascii_digit())) == Some(&b':') => {}
         // A part of a longer name, as in `arn:aws:secretsmanager:…:secret:name`.
         [b':', b'A'..=b'z', ..] if matches!(text[..name.range.start], [.., b':']) => {}
+        // A shell's default: `${PASSWORD:-…}`.
         [b':', b'-', ..] if text[..name.range.start].ends_with(b"${") => {
-            pair.value(separator + 2, Joint::Equals, secrets)
+            pair.value(sign + 2, Separator::Equals, secrets)
         }
-        [b':', b'=', ..] | [b'=', b'>', ..] => pair.value(separator + 2, Joint::SpacedEquals, secrets),
-        [b'=', next, ..] if separator == at && next != b' ' => {
-            pair.value(separator + 1, Joint::Equals, secrets)
-        }
-        [b'=', ..] => pair.value(separator + 1, Joint::SpacedEquals, secrets),
-        [b':', ..] => pair.value(past_type(text, separator + 1), Joint::Colon, secrets),
-        [b'>', ..] if text[..name.range.start].ends_with(b"<") => secrets.extend(pair.element(separator + 1)),
-        [b',', ..] if is_flag && name_quote.is_some() => pair.value(separator + 1, Joint::Equals, secrets),
-        _ if is_flag && separator == at + 1 => pair.value(separator, Joint::Space, secrets),
+        [b':', b'=', ..] | [b'=', b'>', ..] => pair.value(sign + 2, Separator::SpacedEquals, secrets),
+        [b'=', next, ..] if sign == at && next != b' ' => pair.value(sign + 1, Separator::Equals, secrets),
+        [b'=', ..] => pair.value(sign + 1, Separator::SpacedEquals, secrets),
+        [b':', ..] => pair.value(skip_type(text, sign + 1), Separator::Colon, secrets),
+        [b'>', ..] if text[..name.range.start].ends_with(b"<") => secrets.extend(pair.element(sign + 1)),
+        // A command as a list: `["--token", "…"]`.
+        [b',', ..] if is_flag && name_quote.is_some() => pair.value(sign + 1, Separator::Equals, secrets),
+        _ if is_flag && sign == at + 1 => pair.value(sign, Separator::Space, secrets),
         _ => {}
     }
 }
 
 /// Passes the `str =` of `password: str = "…"`.
-fn past_type(text: &[u8], at: usize) -> usize {
-    let start = past_spaces(text, at);
+fn skip_type(text: &[u8], at: usize) -> usize {
+    let start = skip_spaces(text, at);
     let is_in_type = |byte: u8| byte.is_ascii_alphabetic() || b"&[]".contains(&byte);
-    let end = past(&text[..text.len().min(start + JUDGED_BYTES)], start, is_in_type);
+    let end = skip_while(&text[..text.len().min(start + JUDGED_BYTES)], start, is_in_type);
     if end > start && text[end..].starts_with(b" = ") { end + 3 } else { at }
 }
 
+/// A name in a text, whose value is to be found.
 struct Pair<'a> {
     text: &'a [u8],
-    name: &'a Name,
+    name: &'a SensitiveName,
     /// The quote that closes the name.
     name_quote: Option<Quote>,
 }
 
 impl Pair<'_> {
-    fn value(&self, after_separator: usize, joint: Joint, secrets: &mut Vec<Secret>) {
+    fn value(&self, after_sign: usize, separator: Separator, secrets: &mut Vec<Secret>) {
         let text = self.text;
-        let mut at = past_string_prefix(text, past_spaces(text, after_separator));
+        let mut at = skip_string_prefix(text, skip_spaces(text, after_sign));
         if self.name_quote.is_some() && text.get(at) == Some(&b'[') {
-            while let Some(end) = self.quoted(past_spaces(text, at + 1), secrets)
+            // A list of strings. `at` is its bracket, and then each comma.
+            while let Some(end) = self.quoted(skip_spaces(text, at + 1), secrets)
                 && text.get(end) == Some(&b',')
             {
                 at = end;
@@ -90,15 +96,18 @@ impl Pair<'_> {
             secrets.extend(self.literal(line));
         } else {
             // Markdown may close its bold or open its code here: `**Password:** ` and a backtick.
-            let at = if text[at..].starts_with(b"** ") { past_spaces(text, at + 2) } else { at };
-            secrets.extend(self.bare(at + usize::from(text.get(at) == Some(&b'`')), joint));
+            let at = if text[at..].starts_with(b"** ") { skip_spaces(text, at + 2) } else { at };
+            secrets.extend(self.bare(at + usize::from(text.get(at) == Some(&b'`')), separator));
         }
     }
 
     fn literal(&self, range: Range<usize>) -> Option<Secret> {
         let value = &self.text[range.clone()];
         let is_next_flag = value.starts_with(b"--");
-        let part = secret_in_literal(value, self.name.secrecy).filter(|_| !is_next_flag)?;
+        if is_next_flag {
+            return None;
+        }
+        let part = secret_in_literal(value, self.name.secrecy)?;
         Some((range.start + part.start..range.start + part.end).into())
     }
 
@@ -119,22 +128,23 @@ impl Pair<'_> {
     }
 
     fn json_number(&self, at: usize, quote: Quote) -> Option<Secret> {
-        let end = past(self.text, at, |byte| byte.is_ascii_digit());
+        let end = skip_while(self.text, at, |byte| byte.is_ascii_digit());
         let is_whole =
             !self.text.get(end).is_some_and(|next| b".eE".contains(next) || next.is_ascii_alphabetic());
-        let is_secret = self.name.secrecy.covers_digits(end - at);
+        let is_secret = self.name.secrecy.makes_number_secret(end - at);
         let quote_escapes = (quote.mark == b'"').then_some(quote.escapes);
-        (is_whole && is_secret && quote.length().is_power_of_two())
-            .then_some(Secret { range: at..end, quote_escapes })
+        // Real JSON, nested to any depth, has 0, 1, 3, 7… backslashes before a quote.
+        let is_json = quote.length().is_power_of_two();
+        (is_whole && is_secret && is_json).then_some(Secret { range: at..end, quote_escapes })
     }
 
     fn element(&self, start: usize) -> Option<Secret> {
-        let end = past(self.text, start, |byte| !b"<\"\\".contains(&byte));
-        self.text[end..].starts_with(b"</").then(|| self.literal(start..end))?
+        let end = skip_while(self.text, start, |byte| !b"<\"\\".contains(&byte));
+        if self.text[end..].starts_with(b"</") { self.literal(start..end) } else { None }
     }
 
     /// A value without quotes, as in a header, a query string or a shell.
-    fn bare(&self, at: usize, joint: Joint) -> Option<Secret> {
+    fn bare(&self, at: usize, separator: Separator) -> Option<Secret> {
         let text = self.text;
         let scheme = scheme_length(&text[at..]);
         let start = at + scheme;
@@ -142,12 +152,13 @@ impl Pair<'_> {
             return None;
         }
         let judged_end = end_of_bare_value(&text[..text.len().min(start + JUDGED_BYTES)], start);
-        let (value, rest) = (&text[start..judged_end], &text[judged_end..]);
+        let value = &text[start..judged_end];
+        let rest = &text[judged_end..];
         let is_secret = match self.name.secrecy {
-            Secrecy::Listed => is_listed_value(value, rest, joint),
-            _ if is_code(value, rest, joint) => false,
-            _ if scheme > 0 => Secrecy::Certain.covers(value, value.len() >= MIN_BARE_WORD_BYTES),
-            secrecy => secrecy.covers(value, is_literal(value, rest, joint)),
+            Secrecy::Listed => is_listed_value(value, rest, separator),
+            _ if is_code(value, rest, separator) => false,
+            _ if scheme > 0 => Secrecy::Certain.makes_secret(value, value.len() >= MIN_BARE_WORD_BYTES),
+            secrecy => secrecy.makes_secret(value, is_literal(value, rest, separator)),
         };
         if !is_secret {
             return None;
@@ -155,7 +166,7 @@ impl Pair<'_> {
         let is_cookie_list =
             text[self.name.range.clone()].to_ascii_lowercase().ends_with(b"cookie") && value.contains(&b'=');
         let end = if is_cookie_list {
-            past(text, start, |byte| !b"\r\n\"'\\".contains(&byte))
+            skip_while(text, start, |byte| !b"\r\n\"'\\".contains(&byte))
         } else {
             end_of_bare_value(text, start)
         };
@@ -164,10 +175,11 @@ impl Pair<'_> {
 }
 
 /// Passes the `b` of `b"…"`, unless that quote closes a string, as in `'?secret=b', `.
-fn past_string_prefix(text: &[u8], at: usize) -> usize {
+fn skip_string_prefix(text: &[u8], at: usize) -> usize {
     let has_prefix = text.get(at).is_some_and(|letter| b"bfru".contains(letter));
     let first = Quote::at(text, at + 1).and_then(|quote| text.get(at + 1 + quote.length()));
-    at + usize::from(has_prefix && first.is_some_and(|first| !b" ,:)]}".contains(first)))
+    let opens_string = first.is_some_and(|first| !b" ,:)]}".contains(first));
+    if has_prefix && opens_string { at + 1 } else { at }
 }
 
 /// The indented line after YAML's `|` or `>-` at `at`. JSON may have escaped the line break.
@@ -179,22 +191,27 @@ fn first_line_of_block(text: &[u8], at: usize) -> Option<Range<usize>> {
     };
     let escapes = run_length(&text[at..], |byte| byte == b'\\');
     let line = at + escapes + 1;
-    text.get(line - 1).filter(|line_break| **line_break == if escapes == 0 { b'\n' } else { b'n' })?;
-    let start = past_spaces(text, line);
-    Some(start..if start > line { past(text, start, |byte| !b"\r\n\"\\".contains(&byte)) } else { start })
+    let line_break = if escapes == 0 { b'\n' } else { b'n' };
+    if text.get(line - 1) != Some(&line_break) {
+        return None;
+    }
+    let start = skip_spaces(text, line);
+    let is_indented = start > line;
+    let end = if is_indented { skip_while(text, start, |byte| !b"\r\n\"\\".contains(&byte)) } else { start };
+    Some(start..end)
 }
 
 /// A password may hold `&`, `;` and `,`. They end it only before another pair, or at its end.
 fn end_of_bare_value(text: &[u8], start: usize) -> usize {
     let mut end = start;
     loop {
-        end = past(text, end, |byte| !ends_bare_value(byte) && !b"&;,".contains(&byte));
+        end = skip_while(text, end, |byte| !ends_bare_value(byte) && !b"&;,".contains(&byte));
         if text.get(end).is_none_or(|&byte| ends_bare_value(byte)) || starts_pair(&text[end + 1..]) {
             break;
         }
         end += 1;
     }
-    start + before(&text[start..end], end - start, |byte| b")]}.:&;,".contains(&byte))
+    start + skip_back_while(&text[start..end], end - start, |byte| b")]}.:&;,".contains(&byte))
 }
 
 /// `name=…`, or the `User Id=…` of a connection string.
@@ -205,9 +222,9 @@ fn starts_pair(text: &[u8]) -> bool {
 }
 
 /// `rest` is what follows the value.
-fn is_listed_value(value: &[u8], rest: &[u8], joint: Joint) -> bool {
+fn is_listed_value(value: &[u8], rest: &[u8], separator: Separator) -> bool {
     let is_in_sentence =
-        joint == Joint::Colon && rest.starts_with(b" ") && value.iter().all(u8::is_ascii_alphabetic);
+        separator == Separator::Colon && rest.starts_with(b" ") && value.iter().all(u8::is_ascii_alphabetic);
     !value.is_empty()
         && !is_marker(value)
         && !is_in_sentence
@@ -215,28 +232,29 @@ fn is_listed_value(value: &[u8], rest: &[u8], joint: Joint) -> bool {
 }
 
 /// `getToken()`, `form["pw"]`, `Vec<u8>`, `config.password`, or a variable that is named for a secret itself.
-fn is_code(value: &[u8], rest: &[u8], joint: Joint) -> bool {
+fn is_code(value: &[u8], rest: &[u8], separator: Separator) -> bool {
     let length = run_length(value, |byte| byte.is_ascii_alphanumeric() || byte == b'_');
     let (identifier, after) = value.split_at(length);
     if identifier.first().is_none_or(u8::is_ascii_digit) || !is_spelled_like_a_name(identifier) {
         return false;
     }
-    match if after.is_empty() { rest } else { after } {
+    let following = if after.is_empty() { rest } else { after };
+    match following {
         [b'(' | b'[', ..] | [b':', b':', ..] | [b'?' | b'!', b'.' | b'(', ..] => true,
         [b'<' | b'.', next, ..] if next.is_ascii_alphabetic() || *next == b'_' => true,
         _ if !after.is_empty() => false,
         next => {
-            let is_in_code =
-                matches!(joint, Joint::Colon | Joint::SpacedEquals) || matches!(next, [b',' | b')', ..]);
+            let is_in_code = matches!(separator, Separator::Colon | Separator::SpacedEquals)
+                || matches!(next, [b',' | b')', ..]);
             is_in_code
                 && built_in_secrecy(&String::from_utf8_lossy(identifier)).is_some()
-                && look(identifier) < Look::Mixed
+                && appearance(identifier) < Appearance::Mixed
         }
     }
 }
 
 /// Whether a plain word here is the value itself, and not a variable, a type or the start of a sentence.
-fn is_literal(value: &[u8], rest: &[u8], joint: Joint) -> bool {
+fn is_literal(value: &[u8], rest: &[u8], separator: Separator) -> bool {
     if value.iter().all(u8::is_ascii_digit) {
         return value.len() >= 4 && !matches!(rest, [b' ', b'a'..=b'z', ..]);
     }
@@ -246,10 +264,10 @@ fn is_literal(value: &[u8], rest: &[u8], joint: Joint) -> bool {
     let is_setting = ends_line
         && value[0].is_ascii_lowercase()
         && value.iter().all(|&byte| byte.is_ascii_alphabetic() || byte == b'-');
-    match joint {
-        Joint::Equals => is_given,
-        Joint::Space => is_given && value.len() >= MIN_BARE_WORD_BYTES,
-        Joint::SpacedEquals => is_setting && value.len() >= MIN_BARE_WORD_BYTES,
-        Joint::Colon => is_setting && value.len() >= MIN_YAML_WORD_BYTES,
+    match separator {
+        Separator::Equals => is_given,
+        Separator::Space => is_given && value.len() >= MIN_BARE_WORD_BYTES,
+        Separator::SpacedEquals => is_setting && value.len() >= MIN_BARE_WORD_BYTES,
+        Separator::Colon => is_setting && value.len() >= MIN_YAML_WORD_BYTES,
     }
 }

@@ -3,9 +3,9 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use regex_automata::util::prefilter::Prefilter;
 
-use super::Secret;
-use super::scan::{before, run_length, searches_for};
-use super::values::is_stand_in;
+use super::scan::{prefilters_for, run_length, skip_back_while};
+use super::secret::Secret;
+use super::values::is_placeholder;
 use super::words::is_stock_word;
 
 /// Each issuer's prefix. `sk-` covers OpenAI, Anthropic, OpenRouter, DeepSeek and Langfuse.
@@ -24,9 +24,9 @@ const KEY_PREFIXES: &[&str] = &[
 /// Tokens of several parts, with dots between them: JWTs, Google's OAuth, SendGrid.
 const DOTTED_PREFIXES: [&str; 3] = ["eyJ", "ya29.", "SG."];
 const AWS_PREFIXES: [&str; 2] = ["AKIA", "ASIA"];
-/// These stay, and what follows them goes.
+/// These are no part of the secret, which follows them.
 #[rustfmt::skip]
-const LEADS: &[&str] = &[
+const LEADING_TEXTS: &[&str] = &[
     "Bearer ", "bearer ", "Bearer%20", "Basic ", "IDENTIFIED BY '",
     // Signed URLs.
     "sig=", "Signature=", "signature=",
@@ -40,12 +40,12 @@ const MIN_BYTES: usize = 15;
 
 /// Finds the prefixes by vectorised searches; the rest of a token is then read by hand, so no
 /// input can make the search slow.
-pub struct Tokens([Prefilter; 2]);
+pub struct TokenFinder([Prefilter; 2]);
 
-impl Tokens {
+impl TokenFinder {
     pub fn new() -> Self {
-        let prefixes = [KEY_PREFIXES, &DOTTED_PREFIXES, &AWS_PREFIXES, LEADS, &[PEM_BEGIN]].concat();
-        Self(searches_for(&prefixes))
+        let prefixes = [KEY_PREFIXES, &DOTTED_PREFIXES, &AWS_PREFIXES, LEADING_TEXTS, &[PEM_BEGIN]].concat();
+        Self(prefilters_for(&prefixes))
     }
 
     pub fn find(&self, text: &[u8], secrets: &mut Vec<Secret>) {
@@ -56,7 +56,9 @@ impl Tokens {
 
     fn find_with(search: &Prefilter, text: &[u8], secrets: &mut Vec<Secret>) {
         // A stretch that was measured and turned down is not measured again for the same prefix.
-        let (mut from, mut turned_down) = (0, Vec::<(&[u8], usize)>::new());
+        // So `sk-sk-sk-…` takes linear time. Each entry is a prefix, and the end of its stretch.
+        let mut turned_down = Vec::<(&[u8], usize)>::new();
+        let mut from = 0;
         while text.len() - from >= MIN_BYTES
             && let Some(found) = search.find(text, (from..text.len()).into())
         {
@@ -76,7 +78,7 @@ impl Tokens {
             }
             let (length, is_secret) = measure(prefix, &text[from..]);
             if is_secret {
-                let start = if is_exactly_among(LEADS, prefix) { from } else { found.start };
+                let start = if is_exactly_among(LEADING_TEXTS, prefix) { from } else { found.start };
                 from += length;
                 secrets.push((start..from).into());
             } else {
@@ -104,12 +106,12 @@ fn measure(prefix: &[u8], rest: &[u8]) -> (usize, bool) {
             token.len(),
             token.len() >= 20 && (prefix == b"ya29." || token.contains(&b'.')) && looks_random(token),
         )
-    } else if is_exactly_among(LEADS, prefix) {
+    } else if is_exactly_among(LEADING_TEXTS, prefix) {
         // A URL may escape its signature, and the addresses of Teams and Telegram have `@` and `:` in them.
         let token = run(b"-_.~+/=%@:");
         let is_secret = match prefix {
             b"Basic " => token.len() >= 8 && is_user_and_password(token),
-            b"IDENTIFIED BY '" => !token.is_empty() && !is_stand_in(token) && !is_stock_word(token),
+            b"IDENTIFIED BY '" => !token.is_empty() && !is_placeholder(token) && !is_stock_word(token),
             _ => token.len() >= 8 && looks_random(token),
         };
         (token.len(), is_secret)
@@ -160,5 +162,5 @@ fn private_key(rest: &[u8]) -> Option<usize> {
         }
     }
     // Backslashes before a quote belong to it.
-    Some(before(rest, at, |byte| byte == b'\\'))
+    Some(skip_back_while(rest, at, |byte| byte == b'\\'))
 }

@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
+use super::marker::{MARKER_START, is_marker};
 use super::names::Secrecy;
 use super::scan::run_length;
 use super::words::{is_among, is_placeholder_word, is_stock_word};
-use super::{MARKER_START, is_marker};
 
 /// A value is judged by this much of its start.
 pub const JUDGED_BYTES: usize = 256;
@@ -26,7 +26,7 @@ const FILE_EXTENSIONS: &[&str] = &[
 
 /// From the least like a secret to the most.
 #[derive(Debug, Clone, Copy, PartialEq, PartialOrd)]
-pub enum Look {
+pub enum Appearance {
     /// Nothing, a stock word, a placeholder or a reference: `null`, `<your key>`, `${API_KEY}`, `/run/secrets/db`.
     Harmless,
     /// `swordfish`, `my-tls-cert`, `1234`.
@@ -39,19 +39,21 @@ pub enum Look {
 }
 
 impl Secrecy {
+    /// Whether a name of this secrecy makes the value a secret.
+    ///
     /// A plain word counts only where it is surely a literal. Elsewhere it may be a variable, a type or prose.
-    pub(super) fn covers(self, value: &[u8], is_literal: bool) -> bool {
+    pub(super) fn makes_secret(self, value: &[u8], is_literal: bool) -> bool {
         let least = match self {
             Self::Listed => return !value.is_empty() && !is_marker(value),
-            Self::Certain if is_literal => Look::Words,
-            Self::Certain | Self::Likely => Look::Mixed,
-            Self::Possible => Look::Random,
+            Self::Certain if is_literal => Appearance::Words,
+            Self::Certain | Self::Likely => Appearance::Mixed,
+            Self::Possible => Appearance::Random,
         };
-        look(value) >= least
+        appearance(value) >= least
     }
 
     /// Whether a whole number of this length is a secret. A short one is a count or a flag.
-    pub fn covers_digits(self, digits: usize) -> bool {
+    pub fn makes_number_secret(self, digits: usize) -> bool {
         match self {
             Self::Listed => digits > 0,
             Self::Certain => digits >= 4,
@@ -64,9 +66,9 @@ impl Secrecy {
 pub fn secret_in_literal(value: &[u8], secrecy: Secrecy) -> Option<Range<usize>> {
     let scheme = scheme_length(value);
     if secrecy != Secrecy::Listed && scheme > 0 && !value[scheme..].contains(&b' ') {
-        return Secrecy::Certain.covers(&value[scheme..], true).then_some(scheme..value.len());
+        return Secrecy::Certain.makes_secret(&value[scheme..], true).then_some(scheme..value.len());
     }
-    secrecy.covers(value, true).then_some(0..value.len())
+    secrecy.makes_secret(value, true).then_some(0..value.len())
 }
 
 /// The length of a scheme and its space at the start of a value, or 0.
@@ -75,26 +77,27 @@ pub fn scheme_length(value: &[u8]) -> usize {
     if value.get(length) == Some(&b' ') && is_among(SCHEMES, &value[..length]) { length + 1 } else { 0 }
 }
 
-pub fn look(value: &[u8]) -> Look {
+pub fn appearance(value: &[u8]) -> Appearance {
     let value = value[..value.len().min(JUDGED_BYTES)].trim_ascii();
-    let pieces =
-        || value.split(|byte| byte.is_ascii() && !byte.is_ascii_alphanumeric()).filter(|it| !it.is_empty());
-    if is_stand_in(value) || pieces().all(is_stock_word) {
-        return Look::Harmless;
+    let pieces = || {
+        value.split(|byte| byte.is_ascii() && !byte.is_ascii_alphanumeric()).filter(|piece| !piece.is_empty())
+    };
+    if is_placeholder(value) || pieces().all(is_stock_word) {
+        return Appearance::Harmless;
     }
     if value.iter().all(|&byte| is_in_token(byte)) && is_random(value) {
         let is_hex = value.iter().all(|&byte| byte.is_ascii_hexdigit() || byte == b'-');
-        return if is_hex { Look::Hex } else { Look::Random };
+        return if is_hex { Appearance::Hex } else { Appearance::Random };
     }
     if pieces().any(is_placeholder_word) {
-        return Look::Harmless;
+        return Appearance::Harmless;
     }
     let first_word = &value[..run_length(value, |byte| byte != b' ')];
     if first_word.len() < value.len() && !first_word.contains(&b'=') {
         // A message about the secret, or else a passphrase.
         let is_message = value.ends_with(b".")
             || pieces().filter(|piece| is_stock_word(piece)).count() * 3 >= pieces().count();
-        return if is_message { Look::Harmless } else { Look::Words };
+        return if is_message { Appearance::Harmless } else { Appearance::Words };
     }
     let is_mixed = |piece: &[u8]| {
         let has_both = piece.iter().any(u8::is_ascii_digit) && piece.iter().any(u8::is_ascii_alphabetic);
@@ -104,9 +107,9 @@ pub fn look(value: &[u8]) -> Look {
         value.iter().any(|byte| b"!#$%&*+:=?^".contains(byte)) && value.iter().any(u8::is_ascii_alphabetic);
     let is_long = |piece: &[u8]| piece.len() >= 24 && !is_camel_case(piece);
     if has_symbol || has_digit_inside_a_word(value) || pieces().any(is_mixed) || pieces().any(is_long) {
-        Look::Mixed
+        Appearance::Mixed
     } else {
-        Look::Words
+        Appearance::Words
     }
 }
 
@@ -115,8 +118,8 @@ pub fn is_in_token(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || b"+-./=_~".contains(&byte)
 }
 
-/// Whether it stands for a secret that is elsewhere.
-pub fn is_stand_in(value: &[u8]) -> bool {
+/// Whether it only stands for a secret that is elsewhere: `***`, `${KEY}`, `<your key>`, `$TOKEN`, `/run/secrets/db`.
+pub fn is_placeholder(value: &[u8]) -> bool {
     let text = String::from_utf8_lossy(value);
     let is_name = |name: &str| {
         name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-. ()%:".contains(&byte))
@@ -136,7 +139,7 @@ pub fn is_stand_in(value: &[u8]) -> bool {
     let is_variable = (has_plain_letters
         && text.trim_end_matches('/').strip_prefix(['$', '%', '@', ':']).is_some_and(is_name))
         || (text.contains('_') && text.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'_'));
-    is_hidden || is_template || is_bracketed || is_variable || is_place(&text)
+    is_hidden || is_template || is_bracketed || is_variable || is_location(&text)
 }
 
 /// Whether a programmer could have chosen it for a variable.
@@ -151,7 +154,7 @@ fn has_digit_inside_a_word(word: &[u8]) -> bool {
 }
 
 /// A path, a URL, or an entry of a secret store.
-fn is_place(text: &str) -> bool {
+fn is_location(text: &str) -> bool {
     let is_folder = |name: &str| {
         name == "Users" || (!name.is_empty() && name.bytes().all(|byte| byte.is_ascii_lowercase()))
     };
@@ -160,24 +163,26 @@ fn is_place(text: &str) -> bool {
     is_path || is_file || text.contains("://") || REFERENCE_STARTS.iter().any(|start| text.starts_with(start))
 }
 
-/// Words have long runs of one case with vowels in them, and take their digits in one or two places.
+/// Tells `Zx81Qm4Lp0Vw` from `getUserToken2`. A name has vowels in each syllable, and its digits in one or two places. A
+/// random token changes between letters and digits often, and has syllables without a vowel.
 fn is_random(token: &[u8]) -> bool {
     if token.iter().filter(|byte| byte.is_ascii_alphanumeric()).count() < 12 || is_camel_case(token) {
         return false;
     }
     let is_consonant =
         |byte: &u8| byte.is_ascii_alphabetic() && !b"aeiouy".contains(&byte.to_ascii_lowercase());
-    let (mut digit_changes, mut odd_syllables) = (0, 0);
+    let mut digit_changes = 0;
+    let mut vowelless_syllables = 0;
     for piece in token.split(|byte| !byte.is_ascii_alphanumeric()).filter(|piece| piece.len() >= 4) {
         digit_changes +=
             piece.windows(2).filter(|pair| pair[0].is_ascii_digit() != pair[1].is_ascii_digit()).count();
-        let is_odd = |syllable: &&[u8]| syllable.iter().all(is_consonant);
+        let has_no_vowel = |syllable: &&[u8]| syllable.iter().all(is_consonant);
         if piece.iter().any(u8::is_ascii_lowercase) {
-            odd_syllables += syllables(piece).filter(is_odd).count();
+            vowelless_syllables += syllables(piece).filter(has_no_vowel).count();
         }
     }
-    let is_unspeakable = token.split(|byte| !is_consonant(byte)).any(|consonants| consonants.len() >= 8);
-    digit_changes >= 4 || digit_changes + odd_syllables >= 5 || is_unspeakable
+    let is_unpronounceable = token.split(|byte| !is_consonant(byte)).any(|consonants| consonants.len() >= 8);
+    digit_changes >= 4 || digit_changes + vowelless_syllables >= 5 || is_unpronounceable
 }
 
 /// Whether half of it is words with a capital, as in `PKCS12PrivateKeyTypes`.

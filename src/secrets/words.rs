@@ -37,7 +37,7 @@ pub fn is_among(words: &[&str], word: &[u8]) -> bool {
 }
 
 /// The words of a name in lower case, with a space between them: `x-APIKey_2` gives `x api key`.
-pub fn spaced(name: &str) -> String {
+pub fn lowercase_words(name: &str) -> String {
     let mut words = String::with_capacity(name.len() + 4);
     let mut letters = name.chars().peekable();
     let mut previous = ' ';

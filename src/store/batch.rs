@@ -1,7 +1,16 @@
-//! Records to the payload of a log frame, and back.
+//! One request's records to the payload of a log frame, and back.
 //!
-//! A payload is a `Batch`. Protobuf lets the items of repeated fields come in any order, so records
-//! are written as they come, and read back without a copy.
+//! A payload is a protobuf `Batch`. Protobuf lets the items of repeated fields come in any order, so records are
+//! written as they come, and read back without a copy. Three spans of one sender look like this:
+//!
+//! ```text
+//! received_s, normaliser
+//! origin                       the resource and scope of the entries that follow
+//! labels 0, entry, exchange    an entry names its labels by position
+//! labels 1, entry, exchange
+//!           entry, exchange    this one has labels 0 again
+//! body, body, body             or one compressed block in their place; the nth body is the nth entry's
+//! ```
 
 use std::sync::Arc;
 
@@ -13,15 +22,14 @@ use prost::encoding::{WireType, encode_key, encode_varint};
 
 use super::block::{self, Block};
 use super::digests::DigestColumns;
-use super::log::FRAME_HEADER_BYTES;
+use super::format::FRAME_HEADER_BYTES;
+use super::normaliser::{NormaliserStamp, StampedNormaliser};
 use super::proto::{Batch, Entry, Packed};
-use super::reading::NormaliserStamp;
-use super::record::StoredBody;
-use super::{EncodedOtlp, Record, SpanId, TraceId};
+use super::record::{EncodedOtlp, Record, SpanId, StoredBody, TraceId};
 use crate::dialect::{Digest, Facts, Labels, Tokens};
 use crate::otlp::wire::fields;
 
-/// The fields of `Batch`.
+/// The field numbers of `Batch`.
 const ORIGINS: u32 = 1;
 const LABELS: u32 = 2;
 const ENTRIES: u32 = 3;
@@ -29,37 +37,53 @@ const EXCHANGES: u32 = 6;
 const BODIES: u32 = 7;
 const PACKED_BODIES: u32 = 8;
 
-/// Bodies are packed in blocks of about the first size. Under the second they compress better in
-/// the segment's column, beside those of other requests.
+/// Bodies are compressed in blocks of about this size.
 const BLOCK_BYTES: usize = 1 << 20;
+/// Fewer bytes stay plain: they compress better in the segment's column, beside the bodies of other requests.
 const MIN_BLOCK_BYTES: usize = 256 << 10;
 
-/// Comparing with this many recent label objects is quicker than hashing one. Past them, one is written again.
+/// A record's labels are compared with this many of the last written, which is quicker than hashing them.
+/// Labels that were written before those are written again.
 const RECENT_LABELS: usize = 24;
 
-/// One request's records, encoded after room for the frame's header.
+/// Encodes one request's records.
 pub struct BatchEncoder {
-    bytes: Vec<u8>,
-    /// The bodies that are not in `bytes` yet, and their number.
-    bodies: (Vec<u8>, u32),
-    /// The size of the packed bodies when unpacked.
-    packed_bytes: u64,
-    /// The origin of the records that come next, until the first of them.
+    /// Space for the frame's header, and the payload so far.
+    frame: Vec<u8>,
+    /// The bodies that are not in `frame` yet, as `BODIES` fields.
+    waiting_bodies: Vec<u8>,
+    waiting_body_count: u32,
+    unpacked_bytes: u64,
+    /// The origin of the next record, if it is not in `frame` yet. One without records is never written.
     unwritten_origin: Option<Bytes>,
-    labels: Vec<Arc<Labels>>,
+    written_labels: Vec<Arc<Labels>>,
+}
+
+pub(super) struct EncodedBatch {
+    /// Space for the frame's header, and then the payload.
+    pub frame: Vec<u8>,
+    /// The size of its compressed blocks, once unpacked.
+    pub unpacked_bytes: u64,
 }
 
 impl BatchEncoder {
-    pub(super) fn new(stamp: NormaliserStamp, received_s: Option<u32>, request_bytes: usize) -> Self {
-        let mut bytes = Vec::with_capacity(FRAME_HEADER_BYTES + request_bytes / 3);
-        let bodies = (Vec::with_capacity(request_bytes.min(2 * BLOCK_BYTES)), 0);
-        bytes.resize(FRAME_HEADER_BYTES, 0);
-        Batch { received_s, normaliser: stamp.0, ..Default::default() }.encode_raw(&mut bytes);
-        Self { bytes, bodies, packed_bytes: 0, unwritten_origin: None, labels: Vec::new() }
+    /// For records whose facts this normaliser derived. `request_bytes` is a hint of their size.
+    pub fn new(normaliser: &StampedNormaliser, received_s: Option<u32>, request_bytes: usize) -> Self {
+        let mut frame = Vec::with_capacity(FRAME_HEADER_BYTES + request_bytes / 3);
+        frame.resize(FRAME_HEADER_BYTES, 0);
+        Batch { received_s, normaliser: normaliser.stamp.0, ..Default::default() }.encode_raw(&mut frame);
+        Self {
+            frame,
+            waiting_bodies: Vec::with_capacity(request_bytes.min(2 * BLOCK_BYTES)),
+            waiting_body_count: 0,
+            unpacked_bytes: 0,
+            unwritten_origin: None,
+            written_labels: Vec::new(),
+        }
     }
 
     pub(super) fn is_empty(&self) -> bool {
-        self.labels.is_empty()
+        self.written_labels.is_empty()
     }
 
     /// `origin` comes from [`EncodedOtlp::origin`].
@@ -70,16 +94,11 @@ impl BatchEncoder {
     /// `body` is an encoded span without its ids and times, or a log record.
     pub fn add(&mut self, record: Record, body: &[u8]) {
         if let Some(origin) = self.unwritten_origin.take() {
-            self.put(ORIGINS, &origin);
+            put_field(ORIGINS, &origin, &mut self.frame);
         }
         let facts = record.facts;
         let digests = DigestColumns::pack(facts.detail);
-        let recent = self.labels.len().saturating_sub(RECENT_LABELS)..self.labels.len();
-        let labels = recent.rev().find(|at| self.labels[*at] == facts.labels).unwrap_or_else(|| {
-            self.put(LABELS, &serde_json::to_vec(&facts.labels).unwrap_or_default());
-            self.labels.push(facts.labels);
-            self.labels.len() - 1
-        });
+        let labels = self.position_of(facts.labels);
         let trace_id = u128::from_be_bytes(record.trace_id.0);
         let entry = Entry {
             trace_id_high: (trace_id >> 64) as u64,
@@ -105,64 +124,80 @@ impl BatchEncoder {
             task_id: facts.task_id.map(Into::into),
             conversation_id: facts.conversation_id.map(Into::into),
         };
-        prost::encoding::message::encode(ENTRIES, &entry, &mut self.bytes);
-        self.put(EXCHANGES, &facts.exchange);
-        put(BODIES, body, &mut self.bodies.0);
-        self.bodies.1 += 1;
-        if self.bodies.0.len() >= BLOCK_BYTES {
-            self.move_bodies();
+        prost::encoding::message::encode(ENTRIES, &entry, &mut self.frame);
+        put_field(EXCHANGES, &facts.exchange, &mut self.frame);
+        put_field(BODIES, body, &mut self.waiting_bodies);
+        self.waiting_body_count += 1;
+        if self.waiting_bodies.len() >= BLOCK_BYTES {
+            self.write_bodies();
         }
     }
 
-    /// The encoded frame, and the size of its packed bodies when unpacked.
-    pub(super) fn finish(mut self) -> (Vec<u8>, u64) {
-        self.move_bodies();
-        (self.bytes, self.packed_bytes)
+    pub(super) fn finish(mut self) -> EncodedBatch {
+        self.write_bodies();
+        EncodedBatch { frame: self.frame, unpacked_bytes: self.unpacked_bytes }
     }
 
-    fn move_bodies(&mut self) {
-        let (bodies, count) = &mut self.bodies;
-        match (bodies.len() >= MIN_BLOCK_BYTES).then(|| block::pack(bodies, *count)) {
-            Some(Ok(packed)) => {
-                self.packed_bytes += packed.bytes;
-                prost::encoding::message::encode(PACKED_BODIES, &packed, &mut self.bytes);
+    /// Writes the labels, unless they are among the recent ones.
+    fn position_of(&mut self, labels: Arc<Labels>) -> usize {
+        let count = self.written_labels.len();
+        for position in (count.saturating_sub(RECENT_LABELS)..count).rev() {
+            if self.written_labels[position] == labels {
+                return position;
             }
-            _ => self.bytes.extend_from_slice(bodies),
         }
-        bodies.clear();
-        *count = 0;
+        put_field(LABELS, &serde_json::to_vec(&labels).unwrap_or_default(), &mut self.frame);
+        self.written_labels.push(labels);
+        count
     }
 
-    fn put(&mut self, field: u32, content: &[u8]) {
-        put(field, content, &mut self.bytes);
+    fn write_bodies(&mut self) {
+        if self.waiting_bodies.len() >= MIN_BLOCK_BYTES
+            && let Ok(packed) = block::pack(&self.waiting_bodies, self.waiting_body_count)
+        {
+            self.unpacked_bytes += packed.bytes;
+            prost::encoding::message::encode(PACKED_BODIES, &packed, &mut self.frame);
+        } else {
+            self.frame.extend_from_slice(&self.waiting_bodies);
+        }
+        self.waiting_bodies.clear();
+        self.waiting_body_count = 0;
     }
 }
 
-fn put(field: u32, content: &[u8], out: &mut Vec<u8>) {
-    encode_key(field, WireType::LengthDelimited, out);
+fn put_field(number: u32, content: &[u8], out: &mut Vec<u8>) {
+    encode_key(number, WireType::LengthDelimited, out);
     encode_varint(content.len() as u64, out);
     out.extend_from_slice(content);
 }
 
-/// Adds a payload's records to `records`. They share its memory.
+/// An entry that waits for its body, which comes later in the payload.
+struct WaitingEntry<'a> {
+    encoded: &'a [u8],
+    exchange: &'a [u8],
+    origin: Bytes,
+}
+
+/// Adds a payload's records to `records`, and gives the stamp of their facts. They share the payload's memory.
 pub fn decode(
     payload: &Bytes,
-    known: &mut KnownLabels,
+    cache: &mut LabelsCache,
     records: &mut Vec<Record>,
 ) -> Result<NormaliserStamp> {
-    let (mut head, mut labels, mut origin) = (Batch::default(), Vec::new(), Bytes::new());
-    let (mut fields, mut entries, mut bodies) = (fields(payload), Vec::new(), Vec::new());
+    let mut head = Batch::default();
+    let mut origin = Bytes::new();
+    let mut labels = Vec::new();
+    let mut entries = Vec::new();
+    let mut bodies = Vec::new();
+    let mut fields = fields(payload);
     while let Some(field) = fields.next() {
         match field.number {
             ORIGINS => origin = payload.slice_ref(field.content),
-            LABELS => labels.push(known.get(field.content)?),
+            LABELS => labels.push(cache.decode(field.content)?),
             ENTRIES => {
                 let exchange = fields.next().filter(|next| next.number == EXCHANGES);
-                entries.push((
-                    field.content,
-                    exchange.context("an entry is malformed")?.content,
-                    origin.clone(),
-                ));
+                let exchange = exchange.context("an entry is malformed")?.content;
+                entries.push(WaitingEntry { encoded: field.content, exchange, origin: origin.clone() });
             }
             BODIES => bodies.push(StoredBody::Plain(payload.slice_ref(field.content))),
             PACKED_BODIES => {
@@ -174,16 +209,12 @@ pub fn decode(
         }
     }
     ensure!(bodies.len() == entries.len(), "an entry lacks its body");
-    for ((entry, exchange, origin), body) in entries.into_iter().zip(bodies) {
-        let entry = Entry::decode(entry)?;
+    for (waiting, body) in entries.into_iter().zip(bodies) {
+        let entry = Entry::decode(waiting.encoded)?;
         let labels = labels.get(entry.labels as usize).context("an entry is malformed")?.clone();
-        records.push(record(
-            entry,
-            head.received_s,
-            labels,
-            payload.slice_ref(exchange),
-            EncodedOtlp { origin, body },
-        ));
+        let exchange = payload.slice_ref(waiting.exchange);
+        let otlp = EncodedOtlp { origin: waiting.origin, body };
+        records.push(record(entry, head.received_s, labels, exchange, otlp));
     }
     Ok(NormaliserStamp(head.normaliser))
 }
@@ -232,12 +263,12 @@ fn record(
     }
 }
 
-/// Decodes each distinct label object once.
+/// Decodes each distinct JSON text of labels once.
 #[derive(Default)]
-pub struct KnownLabels(HashMap<Box<[u8]>, Arc<Labels>>);
+pub struct LabelsCache(HashMap<Box<[u8]>, Arc<Labels>>);
 
-impl KnownLabels {
-    pub fn get(&mut self, json: &[u8]) -> Result<Arc<Labels>> {
+impl LabelsCache {
+    pub fn decode(&mut self, json: &[u8]) -> Result<Arc<Labels>> {
         if let Some(labels) = self.0.get(json) {
             return Ok(labels.clone());
         }

@@ -1,14 +1,14 @@
 //! The bodies of a large request, compressed once, while they are still in the processor's cache.
 //!
-//! The log and then the segment carry a block as it is, so a flush moves a sixth of the bytes. A
-//! segment's `body` column then holds only a pointer. Rewriting a segment puts the bodies back.
+//! The log and then the segment carry a block as it is, so a flush moves a sixth of the bytes. The segment's `body`
+//! column then holds only a pointer, such as "block 2, item 17". A merge or a prune puts the bodies into the column.
 
 use std::cell::RefCell;
 use std::sync::OnceLock;
 
 use anyhow::{Context, Result};
 use bytes::Bytes;
-use prost::encoding::{decode_varint, encode_varint};
+use prost::encoding::{decode_varint, encode_varint, encoded_len_varint};
 use zstd::bulk::Compressor;
 
 use super::proto::Packed;
@@ -20,6 +20,7 @@ const POINTER_MARK: u8 = 0;
 #[derive(Debug, PartialEq)]
 pub struct Block {
     pub packed: Packed,
+    /// Unpacked on first use; `None` if that fails.
     bodies: OnceLock<Option<Vec<Bytes>>>,
 }
 
@@ -39,34 +40,38 @@ impl Block {
     }
 
     pub fn body(&self, item: u32) -> Result<&Bytes> {
-        let unpack = || {
-            let plain =
-                Bytes::from(zstd::bulk::decompress(&self.packed.zstd, self.packed.bytes as usize).ok()?);
-            Some(fields(&plain).map(|field| plain.slice_ref(field.content)).collect())
-        };
-        let bodies = self.bodies.get_or_init(unpack).as_ref();
+        let bodies = self.bodies.get_or_init(|| self.unpack()).as_ref();
         bodies.and_then(|bodies| bodies.get(item as usize)).context("a block of content cannot be unpacked")
+    }
+
+    fn unpack(&self) -> Option<Vec<Bytes>> {
+        let plain = Bytes::from(zstd::bulk::decompress(&self.packed.zstd, self.packed.bytes as usize).ok()?);
+        Some(fields(&plain).map(|field| plain.slice_ref(field.content)).collect())
     }
 }
 
 /// Where a body lies among its segment's blocks.
-pub struct Pointer {
+pub struct BodyPointer {
     pub block: usize,
     pub item: u32,
 }
 
-impl Pointer {
+impl BodyPointer {
     pub fn encode(&self) -> Bytes {
-        let mut bytes = vec![POINTER_MARK];
+        let length = 1 + encoded_len_varint(self.block as u64) + encoded_len_varint(self.item.into());
+        // With no spare capacity, the vector becomes `Bytes` without a second allocation.
+        let mut bytes = Vec::with_capacity(length);
+        bytes.push(POINTER_MARK);
         encode_varint(self.block as u64, &mut bytes);
         encode_varint(self.item.into(), &mut bytes);
         bytes.into()
     }
 
-    /// `None` for a body itself.
+    /// `None` when the cell holds the body itself.
     pub fn decode(cell: &[u8]) -> Option<Self> {
         let mut rest = cell.strip_prefix(&[POINTER_MARK])?;
-        let mut number = || decode_varint(&mut rest).ok();
-        Some(Self { block: number()? as usize, item: number()? as u32 })
+        let block = decode_varint(&mut rest).ok()? as usize;
+        let item = decode_varint(&mut rest).ok()? as u32;
+        Some(Self { block, item })
     }
 }

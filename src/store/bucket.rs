@@ -12,6 +12,9 @@ use object_store::path::Path;
 use object_store::prefix::PrefixStore;
 use object_store::{Error, ObjectStore, ObjectStoreExt, RetryConfig};
 
+use super::credentials;
+use super::format::IDENTITY_FILE;
+
 /// Drives the bucket's sockets. It is never dropped, so any thread may hold the last handle to a store.
 static NETWORK: LazyLock<tokio::runtime::Runtime> = LazyLock::new(|| {
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
@@ -40,9 +43,9 @@ impl Bucket {
         let (name, prefix) = parse(url)?;
         let endpoint =
             settings.get_config_value(&Key::S3Endpoint).or(settings.get_config_value(&Key::Endpoint));
-        check(&settings, endpoint.as_deref())?;
-        super::credentials::check(&settings, endpoint.as_deref())?;
-        let has_keys = settings.get_config_value(&Key::AccessKeyId).is_some();
+        check_syntax(&settings, endpoint.as_deref())?;
+        credentials::check(&settings, endpoint.as_deref())?;
+        let has_keys = credentials::has_keys(&settings);
         // A writer tries again by itself, and a person should not wait minutes for an error.
         let retry =
             RetryConfig { max_retries: 3, retry_timeout: Duration::from_secs(10), ..Default::default() };
@@ -77,8 +80,9 @@ impl Bucket {
         result
     }
 
+    /// Asks until the server answers, or until nobody else holds the bucket.
     async fn await_an_answer(self: Arc<Self>) {
-        let path = Path::from(super::IDENTITY_FILE);
+        let path = Path::from(IDENTITY_FILE);
         while Arc::strong_count(&self) > 1 && self.client.head(&path).await.as_ref().is_err_and(timed_out) {}
         self.silent.store(false, Ordering::Relaxed);
     }
@@ -87,8 +91,8 @@ impl Bucket {
     pub fn explain(&self, error: &Error) -> anyhow::Error {
         let Self { name, server, .. } = self;
         let cause = causes(error).last().map(ToString::to_string).unwrap_or_default();
-        let field = |tag| Some(cause.split_once(tag)?.1.split_once('<')?.0);
-        let code = field("<Code>").unwrap_or_default();
+        let xml_element = |tag| Some(cause.split_once(tag)?.1.split_once('<')?.0);
+        let code = xml_element("<Code>").unwrap_or_default();
         let problem = match code {
             "NoSuchBucket" => format!("the bucket {name} does not exist at {server}; create it first"),
             "InvalidAccessKeyId"
@@ -112,7 +116,7 @@ impl Bucket {
                  set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY (~/.aws is not read)"
             ),
             "" => format!("the request to {server} failed ({cause}); check AWS_ENDPOINT_URL and AWS_REGION"),
-            _ => format!("{server} answered {code}: {}", field("<Message>").unwrap_or_default()),
+            _ => format!("{server} answered {code}: {}", xml_element("<Message>").unwrap_or_default()),
         };
         anyhow!(problem)
     }
@@ -134,6 +138,7 @@ fn is_name(text: &str) -> bool {
         && text.chars().all(|letter| letter.is_ascii_alphanumeric() || "-._".contains(letter))
 }
 
+/// The bucket's name and the prefix.
 fn parse(url: &str) -> Result<(&str, Path)> {
     let Some(place) = url.strip_prefix("s3://") else {
         bail!("a store is a folder or s3://bucket/prefix");
@@ -145,7 +150,7 @@ fn parse(url: &str) -> Result<(&str, Path)> {
 }
 
 /// The client panics on a value that does not fit in a URL or a header.
-fn check(settings: &AmazonS3Builder, endpoint: Option<&str>) -> Result<()> {
+fn check_syntax(settings: &AmazonS3Builder, endpoint: Option<&str>) -> Result<()> {
     if let Some(endpoint) = endpoint {
         ensure!(
             ["http://", "https://"].iter().any(|scheme| endpoint.starts_with(scheme))

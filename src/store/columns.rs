@@ -1,4 +1,5 @@
-//! A segment's columns. Those after `exchange` are wide: analysis never fetches them.
+//! A segment's columns. The last two hold the OTLP as it was sent. They are most of the bytes, and analysis never
+//! fetches them.
 
 use std::sync::Arc;
 
@@ -9,11 +10,10 @@ use parquet::column::reader::ColumnReader;
 use parquet::data_type::ByteArray;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 
-use super::batch::KnownLabels;
+use super::batch::LabelsCache;
 use super::digests::DigestColumns;
-use super::record::StoredBody;
+use super::record::{EncodedOtlp, Projection, Record, SpanId, StoredBody, TraceId};
 use super::table::{Cell, Cells, ColumnSink, into_bytes};
-use super::{EncodedOtlp, Projection, Record, SpanId, TraceId};
 use crate::dialect::{Digest, Facts, Labels, Tokens};
 use crate::text::Name;
 
@@ -44,7 +44,7 @@ pub const SCHEMA: &str = "message segment {
     required binary origin;
     required binary body;
 }";
-pub const FIRST_WIDE_COLUMN: usize = 23;
+pub const FIRST_OTLP_COLUMN: usize = 23;
 
 pub fn properties() -> Result<WriterProperties> {
     let zstd = |level| ZstdLevel::try_new(level).map(Compression::ZSTD);
@@ -73,6 +73,7 @@ pub fn properties() -> Result<WriterProperties> {
 pub fn write(mut sink: ColumnSink<'_, '_, Vec<u8>, Record>) -> Result<()> {
     let digest = |digest: Option<Digest>| digest.map(|digest| digest.0 as i32);
     let number = |number: Option<u64>| number.map(|number| number as i64);
+    // The rows of one trace share one allocation.
     let mut trace_id = ByteArray::from("");
     sink.put(|record| {
         if trace_id.data() != record.trace_id.0 {
@@ -88,6 +89,7 @@ pub fn write(mut sink: ColumnSink<'_, '_, Vec<u8>, Record>) -> Result<()> {
     sink.put(|record| Some(record.digest as i32))?;
     sink.put(|record| Some(record.is_log))?;
     sink.put(|record| Some(record.content_dropped))?;
+    // Records with equal labels mostly share them, so each is encoded once for its address.
     let mut encoded = HashMap::<*const Labels, Option<ByteArray>>::default();
     sink.put(|record| {
         let labels = &record.facts.labels;
@@ -109,19 +111,20 @@ pub fn write(mut sink: ColumnSink<'_, '_, Vec<u8>, Record>) -> Result<()> {
     sink.put_text(|record| record.facts.task_id.as_ref())?;
     sink.put_text(|record| record.facts.conversation_id.as_ref())?;
     sink.put(|record| {
-        Some(&record.facts.exchange).filter(|json| !json.is_empty()).cloned().map(ByteArray::from)
+        let json = &record.facts.exchange;
+        if json.is_empty() { None } else { Some(ByteArray::from(json.clone())) }
     })?;
     sink.put(|record| Some(ByteArray::from(record.otlp.as_ref()?.origin.clone())))?;
     sink.put(|record| Some(ByteArray::from(record.otlp.as_ref()?.body.bytes()?.clone())))
 }
 
 /// Finds a row group's columns by name.
-struct ColumnSource<F> {
+struct ColumnFinder<F> {
     open: F,
     rows: usize,
 }
 
-impl<F: Fn(&str) -> Result<Option<ColumnReader>>> ColumnSource<F> {
+impl<F: Fn(&str) -> Result<Option<ColumnReader>>> ColumnFinder<F> {
     /// A column that the segment's format did not have yet is all nulls.
     fn get<C: Cell>(&self, name: &str) -> Result<Cells<C>> {
         match (self.open)(name)? {
@@ -135,9 +138,9 @@ pub fn read(
     open: impl Fn(&str) -> Result<Option<ColumnReader>>,
     rows: usize,
     projection: Projection,
-    known: &mut KnownLabels,
+    labels_cache: &mut LabelsCache,
 ) -> Result<Vec<Record>> {
-    let source = ColumnSource { open, rows };
+    let source = ColumnFinder { open, rows };
     let mut trace_id = source.get::<ByteArray>("trace_id")?;
     let mut span_id = source.get::<i64>("span_id")?;
     let mut parent_id = source.get::<i64>("parent_id")?;
@@ -161,23 +164,26 @@ pub fn read(
     let mut task_id = source.get::<ByteArray>("task_id")?;
     let mut conversation_id = source.get::<ByteArray>("conversation_id")?;
     let mut exchange = source.get::<ByteArray>("exchange")?;
-    let mut wide = match projection {
+    let mut otlp_columns = match projection {
         Projection::Facts => None,
-        Projection::FactsAndOtlp => Some([source.get::<ByteArray>("origin")?, source.get("body")?]),
+        Projection::FactsAndOtlp => {
+            Some((source.get::<ByteArray>("origin")?, source.get::<ByteArray>("body")?))
+        }
     };
 
     let number = |cells: &mut Cells<i64>| cells.take().map(|number| number as u64);
     let hash = |cells: &mut Cells<i32>| cells.take().map(|hash| Digest(hash as u32));
     let name = |cells: &mut Cells<ByteArray>| cells.take().map(|text| Name::from_utf8_lossy(text.data()));
     let bytes = |cells: &mut Cells<ByteArray>| cells.take().map(into_bytes);
-    // Rows with one dictionary entry share its address, and all pages stay alive until the loop's end.
+    // Rows with equal labels point at one dictionary entry, so its address finds them decoded without hashing the
+    // JSON. The map holds on to the entry, so that no other can get that address.
     let mut by_address = HashMap::<*const u8, (ByteArray, Arc<Labels>)>::default();
     let mut record = || {
         let json = labels.take()?;
         let labels = match by_address.get(&json.data().as_ptr()) {
             Some((_, labels)) => labels.clone(),
             None => {
-                let labels = known.get(json.data()).ok()?;
+                let labels = labels_cache.decode(json.data()).ok()?;
                 by_address.insert(json.data().as_ptr(), (json, labels.clone()));
                 labels
             }
@@ -214,8 +220,8 @@ pub fn read(
                 conversation_id: name(&mut conversation_id),
                 exchange: bytes(&mut exchange).unwrap_or_default(),
             },
-            otlp: match &mut wide {
-                Some([origin, body]) => Some(Box::new(EncodedOtlp {
+            otlp: match &mut otlp_columns {
+                Some((origin, body)) => Some(Box::new(EncodedOtlp {
                     origin: bytes(origin)?,
                     body: StoredBody::Plain(bytes(body)?),
                 })),

@@ -1,73 +1,122 @@
 //! Rewriting segments: merging small ones, and renewing outdated facts.
+//!
+//! A quiet collector flushes a small segment every ten seconds, and a reader pays for each file. Merging everything
+//! each time would rewrite every span again and again. So segments are sorted into tiers by size, each tier four times
+//! the last, and four of one tier merge into one:
+//!
+//! ```text
+//! under 64 KiB      a b c d   ──▶ e
+//! 64 to 256 KiB     e f g h   ──▶ i
+//! …
+//! 8 MiB and over    left alone
+//! ```
+//!
+//! A span is thus rewritten a few times at most. A merge drops no record but repeats, and never replaces a damaged
+//! segment, since the user may still restore that.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use tracing::warn;
 
-use super::manifest::{Manifest, path_of};
-use super::prefix::Prefix;
+use super::failpoint;
+use super::manifest::{Manifest, SegmentOrigin, path_of};
+use super::normaliser::StampedNormaliser;
+use super::prefix::WriterPrefix;
+use super::record::{Projection, Record, TraceKey, slice_of};
 use super::segment::{SegmentInfo, SegmentWriter};
-use super::source::{SourceFile, segment_id};
-use super::{Projection, ReadError, Record, Snapshot, Source, StampedNormaliser, Store, TraceKey, failpoint};
+use super::snapshot::Snapshot;
+use super::source::{ReadError, Source, segment_id};
 
-/// Segments merge this many at a time, with others of about their size, so a span is rewritten a few times at most.
-const FAN_IN: usize = 4;
+const SEGMENTS_PER_MERGE: usize = 4;
 const SMALLEST_TIER_BYTES: u64 = 64 << 10;
 /// A segment of this size is left alone.
-const FULL_BYTES: u64 = 8 << 20;
-/// Bounds a merge's memory: it holds about this many rows at a time.
-const SLICE_ROWS: u64 = 12_000;
-const USUAL_BODY_BYTES: u64 = 1_400;
+const FULL_SEGMENT_BYTES: u64 = 8 << 20;
 
-impl Prefix {
-    /// Does one rewrite, if any is due. `damaged` collects the segments that must be left as they are.
+/// Bounds a merge's memory: it holds about this many rows of the usual size at a time.
+const ROWS_PER_SLICE: u64 = 12_000;
+const USUAL_BODY_BYTES: u64 = 1_400;
+/// A row group that was closed for its bytes takes as much memory as this many rows of the usual size.
+const USUAL_ROWS_PER_GROUP: u64 = 3_000;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Compaction {
+    MergeOnly,
+    /// With nothing to merge, rewrite one segment whose facts another normaliser made.
+    MergeOrRenewFacts,
+}
+
+impl WriterPrefix {
+    /// Does one rewrite and gives the new manifest, or `None` if none is due. `damaged` collects the names of the
+    /// segments that must be left as they are.
     pub fn compact(
         &self,
         manifest: &Manifest,
-        renew: bool,
+        compaction: Compaction,
         damaged: &mut BTreeSet<String>,
     ) -> Result<Option<Manifest>> {
-        let reading = &self.reading();
-        let sound = || {
-            manifest
-                .segments
-                .iter()
-                .filter(|segment| segment.index_bytes > 0 && !damaged.contains(&segment.name))
-        };
-        let outdated = || Some(vec![sound().find(|segment| renew && reading.outdates(segment.normaliser))?]);
-        let Some(inputs) = mergeable(sound()).or_else(outdated) else { return Ok(None) };
+        let normaliser = self.normaliser();
+        let is_sound = |segment: &&SegmentInfo| segment.is_readable() && !damaged.contains(&segment.name);
+        let sound: Vec<_> = manifest.segments.iter().filter(is_sound).collect();
+        let mut inputs = due_for_merge(&sound);
+        if inputs.is_empty() && compaction == Compaction::MergeOrRenewFacts {
+            inputs.extend(sound.into_iter().find(|segment| normaliser.outdates(segment.normaliser)));
+        }
+        if inputs.is_empty() {
+            return Ok(None);
+        }
 
         let names: Vec<_> = inputs.iter().map(|segment| segment.name.as_str()).collect();
-        let snapshot = self.store.snapshot_of(reading, &self.name, &inputs);
-        let merged = match merge(&snapshot.sources, |_, _| true) {
-            // Either `prune` replaced one, or it is lost; a newer manifest tells which.
-            Err(error) if error.is::<ReadError>() => None,
-            merged => Some(merged?),
+        let Some(merged) = self.merge_if_sound(&normaliser, &inputs)? else {
+            let found = self.damaged_among(&normaliser, &inputs);
+            ensure!(!found.is_empty(), "cannot decode the segments {names:?}");
+            damaged.extend(found);
+            let (manifest, _) = self.store.manifest(&self.name)?;
+            return Ok(Some(manifest));
         };
-        let Some(merged) = merged.filter(|_| snapshot.damage().is_empty()) else {
-            for input in inputs {
-                let damage = self.store.snapshot_of(reading, &self.name, &[input]).check();
-                if !damage.as_ref().is_ok_and(Vec::is_empty) {
-                    damage.into_iter().flatten().for_each(|damage| warn!("{damage}"));
-                    damaged.insert(input.name.clone());
-                }
-            }
-            anyhow::ensure!(
-                names.iter().any(|name| damaged.contains(*name)),
-                "cannot decode the segments {names:?}"
-            );
-            return Ok(Some(self.store.manifest(&self.name)?.0));
-        };
+
         let stamps: Vec<_> = inputs.iter().map(|segment| segment.normaliser).collect();
-        let made_from = if reading.keeps_facts(&stamps) { self.source_ids(&names)? } else { Vec::new() };
-        let merged =
-            self.store.put_segment(&self.name, "", merged, reading.stamp_after(stamps), made_from)?;
+        let made_from = if normaliser.keeps_facts(&stamps) { self.source_ids(&names)? } else { Vec::new() };
+        let origin = SegmentOrigin::FlushOrMerge { made_from };
+        let merged = self.store.put_segment(&self.name, merged, normaliser.stamp_after(&stamps), origin)?;
         failpoint::reach("compact-before-publish")?;
         let manifest =
             self.store.change_manifest(&self.name, |manifest| manifest.replace(&names, merged.as_ref()))?;
         failpoint::reach("compact-after-publish")?;
         Ok(Some(manifest))
+    }
+
+    /// `None` when an input is damaged or gone. One that is gone was either replaced by `prune`, or lost.
+    fn merge_if_sound(
+        &self,
+        normaliser: &StampedNormaliser,
+        inputs: &[&SegmentInfo],
+    ) -> Result<Option<SegmentWriter>> {
+        let snapshot = Snapshot::of_segments(&self.store, normaliser, &self.name, inputs);
+        match merge(&snapshot.sources, |_, _| true) {
+            Ok(merged) if snapshot.damage().is_empty() => Ok(Some(merged)),
+            Ok(_) => Ok(None),
+            Err(error) if error.is::<ReadError>() => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// The names of the segments that cannot be read in full. It warns of the damage.
+    fn damaged_among(&self, normaliser: &StampedNormaliser, segments: &[&SegmentInfo]) -> Vec<String> {
+        let mut names = Vec::new();
+        for segment in segments {
+            match Snapshot::of_segments(&self.store, normaliser, &self.name, &[segment]).check() {
+                Ok(messages) if messages.is_empty() => continue,
+                Ok(messages) => {
+                    for message in messages {
+                        warn!("{message}");
+                    }
+                }
+                Err(_) => {}
+            }
+            names.push(segment.name.clone());
+        }
+        names
     }
 
     /// The ids that a snapshot gives these segments; none if one of them is gone.
@@ -82,63 +131,53 @@ impl Prefix {
     }
 }
 
-/// The oldest segments of the smallest tier that has enough.
-fn mergeable<'a>(segments: impl Iterator<Item = &'a SegmentInfo>) -> Option<Vec<&'a SegmentInfo>> {
-    let mut tiers = BTreeMap::<_, Vec<_>>::new();
-    for segment in segments.filter(|segment| segment.bytes < FULL_BYTES) {
-        tiers
-            .entry((segment.bytes / SMALLEST_TIER_BYTES).checked_ilog(FAN_IN as u64))
-            .or_default()
-            .push(segment);
+/// The oldest segments of the smallest tier that has enough for a merge; none if no tier has.
+fn due_for_merge<'a>(segments: &[&'a SegmentInfo]) -> Vec<&'a SegmentInfo> {
+    let mut tiers = BTreeMap::<_, Vec<&SegmentInfo>>::new();
+    for segment in segments.iter().filter(|segment| segment.bytes < FULL_SEGMENT_BYTES) {
+        // `None`, which sorts first, for the smallest tier.
+        let tier = (segment.bytes / SMALLEST_TIER_BYTES).checked_ilog(SEGMENTS_PER_MERGE as u64);
+        tiers.entry(tier).or_default().push(segment);
     }
-    let mut tier = tiers.into_values().find(|tier| tier.len() >= FAN_IN)?;
-    tier.sort_by_key(|segment| segment.stats.first_start_ns);
-    tier.truncate(FAN_IN);
-    Some(tier)
+    let mut inputs = tiers.into_values().find(|tier| tier.len() >= SEGMENTS_PER_MERGE).unwrap_or_default();
+    inputs.sort_by_key(|segment| segment.stats.first_start_ns);
+    inputs.truncate(SEGMENTS_PER_MERGE);
+    inputs
 }
 
-/// Copies the kept traces into one segment, a slice of the keys at a time.
+/// Copies the kept traces into one segment. To bound its memory, it takes one slice of the trace keys at a time.
 pub(super) fn merge(sources: &[Source], keep: impl Fn(TraceKey, &[Record]) -> bool) -> Result<SegmentWriter> {
-    let mut cost = 0;
+    let mut rows = 0;
     for source in sources {
-        if let SourceFile::Segment(info) = &source.file {
-            // A row group is cut short when its spans are large, so many groups also mean much memory.
-            let index = source.index()?;
-            let packed_rows = index.blocks.iter().map(|block| block.bytes / USUAL_BODY_BYTES).sum();
-            cost += info.stats.rows.max(index.groups.len().saturating_sub(1) as u64 * 3_000).max(packed_rows);
-        }
+        rows += memory_in_usual_rows(source)?;
     }
-    let slices = cost / SLICE_ROWS + 1;
+    let slices = rows / ROWS_PER_SLICE + 1;
+
     let mut merged = SegmentWriter::new()?;
     for slice in 0..slices {
         let mut traces = BTreeMap::<TraceKey, Vec<Record>>::new();
         for source in sources {
-            let wanted = |key| super::slice_of(key, slices) == slice;
-            source.scan(wanted, Projection::FactsAndOtlp, |key, trace| {
+            let is_in_slice = |key| slice_of(key, slices) == slice;
+            source.scan(is_in_slice, Projection::FactsAndOtlp, |key, trace| {
                 if keep(key, trace) {
                     traces.entry(key).or_default().extend_from_slice(trace);
                 }
             })?;
         }
         for mut trace in traces.into_values() {
-            Record::arrange(&mut trace);
+            Record::sort_and_dedup(&mut trace);
             merged.add(trace)?;
         }
     }
     Ok(merged)
 }
 
-impl Store {
-    pub(super) fn snapshot_of(
-        &self,
-        reading: &StampedNormaliser,
-        writer: &str,
-        segments: &[&SegmentInfo],
-    ) -> Snapshot {
-        let mut snapshot = Snapshot::empty(self, reading);
-        for segment in segments {
-            snapshot.add(segment.name.clone(), writer, SourceFile::Segment((*segment).clone()));
-        }
-        snapshot
-    }
+/// The memory that a segment takes when it is read, counted in rows of the usual size. Large spans show as many row
+/// groups, or as large blocks.
+fn memory_in_usual_rows(source: &Source) -> Result<u64> {
+    let Some(segment) = source.segment() else { return Ok(0) };
+    let index = source.index()?;
+    let full_groups = index.groups.len().saturating_sub(1) as u64;
+    let rows_in_blocks = index.blocks.iter().map(|block| block.bytes / USUAL_BODY_BYTES).sum();
+    Ok(segment.stats.rows.max(full_groups * USUAL_ROWS_PER_GROUP).max(rows_in_blocks))
 }

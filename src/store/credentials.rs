@@ -8,7 +8,7 @@ use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey as Key};
 use regex::Regex;
 use tracing::warn;
 
-/// The user's word that a server other than Amazon's may have the role's token.
+/// With this variable the user says that a server other than Amazon's may have the role's token.
 const SEND_ROLE: &str = "TRACEMEND_SEND_ROLE";
 
 /// S3's own names. Anyone can have another name under `amazonaws.com`, such as a load balancer's.
@@ -17,22 +17,28 @@ static AMAZON_S3: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(pattern).expect("a valid pattern")
 });
 
+pub fn has_keys(settings: &AmazonS3Builder) -> bool {
+    settings.get_config_value(&Key::AccessKeyId).is_some()
+}
+
 pub fn check(settings: &AmazonS3Builder, endpoint: Option<&str>) -> Result<()> {
     let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
     let is_yes = |value: String| ["1", "true", "yes", "on"].contains(&&*value.to_lowercase());
-    let has_keys = settings.get_config_value(&Key::AccessKeyId).is_some();
     let is_anonymous = settings.get_config_value(&Key::SkipSignature).is_some_and(is_yes);
+    let would_use_role = !has_keys(settings) && !is_anonymous;
     for name in ["AWS_PROFILE", "AWS_DEFAULT_PROFILE"] {
         let Some(profile) = variable(name) else { continue };
         ensure!(
-            has_keys || is_anonymous,
+            !would_use_role,
             "{name} is {profile:?}, but tracemend does not read profiles. Give it the profile's keys with \
              `eval \"$(aws configure export-credentials --format env)\"`, or unset {name} to use this machine's role"
         );
         warn!("{name} is not read; the credentials and the region come from the other AWS_* variables");
     }
-    if let Some(endpoint) = endpoint.filter(|endpoint| !is_amazon(endpoint))
-        && !(has_keys || is_anonymous || variable(SEND_ROLE).is_some_and(is_yes))
+    if let Some(endpoint) = endpoint
+        && would_use_role
+        && !is_amazon(endpoint)
+        && !variable(SEND_ROLE).is_some_and(is_yes)
     {
         bail!(
             "there are no keys for {endpoint}; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY. \

@@ -1,33 +1,30 @@
 //! Deleting traces, in every writer's prefix. Each old file goes as soon as it is replaced, so that the work needs
-//! room for only one segment.
-
-use std::cell::Cell;
+//! disk space for only one segment.
 
 use anyhow::Result;
 use foldhash::HashSet;
 
 use super::compact::merge;
-use super::manifest::{self, path_of};
-use super::prefix::{PRUNED, Prefix};
+use super::failpoint;
+use super::format::IDENTITY_FILE;
+use super::handle::Store;
+use super::manifest::{self, SegmentName, SegmentOrigin, path_of};
+use super::normaliser::StampedNormaliser;
+use super::record::{Record, TraceKey};
 use super::segment::SegmentInfo;
-use super::source::SourceFile;
-use super::{PruneSpace, ReadError, Record, Snapshot, StampedNormaliser, Store, TraceKey, failpoint};
-
-#[derive(Clone)]
-pub struct SegmentName {
-    pub(super) writer: String,
-    pub(super) name: String,
-}
+use super::snapshot::Snapshot;
+use super::source::ReadError;
+use super::space::PruneSpace;
 
 impl Snapshot {
     /// The segments that hold only these traces. Damage may hide other spans, so then there are none.
     pub fn segments_within(&self, traces: &HashSet<TraceKey>) -> Result<Vec<SegmentName>> {
         let mut segments = Vec::new();
         for source in &self.sources {
-            if let SourceFile::Segment(segment) = &source.file
+            if let Some(segment) = source.segment()
                 && source.index()?.keys.iter().all(|key| traces.contains(key))
             {
-                segments.push(SegmentName { writer: source.writer.to_string(), name: segment.name.clone() });
+                segments.push(SegmentName { writer: source.writer.clone(), name: segment.name.clone() });
             }
         }
         Ok(if self.damage().is_empty() { segments } else { Vec::new() })
@@ -35,11 +32,6 @@ impl Snapshot {
 }
 
 impl Store {
-    /// Turns the logs of dead writers into segments.
-    pub fn flush_abandoned_logs(&self, reading: &StampedNormaliser) -> Result<()> {
-        Prefix::flush_abandoned(self, reading)
-    }
-
     /// Whether the store's bucket keeps the old versions of what is deleted.
     pub fn keeps_versions(&self) -> Result<bool> {
         for writer in self.objects.folders("writers")? {
@@ -47,87 +39,90 @@ impl Store {
                 return Ok(true);
             }
         }
-        self.objects.is_versioned(super::IDENTITY_FILE)
+        self.objects.is_versioned(IDENTITY_FILE)
     }
 
     /// Deletes whole segments. If a merge has replaced one meanwhile, its traces are left to [`Self::delete_traces`].
     pub fn delete_segments(&self, segments: &[SegmentName], space: &PruneSpace) -> Result<()> {
-        for of_writer in segments.chunk_by(|a, b| a.writer == b.writer) {
-            let writer = &of_writer[0].writer;
-            let manifest = space.write(|| {
+        for of_one_writer in segments.chunk_by(|a, b| a.writer == b.writer) {
+            let writer = &of_one_writer[0].writer;
+            space.write(|| {
                 self.change_manifest(writer, |manifest| {
-                    let held =
-                        of_writer.iter().map(|segment| &*segment.name).filter(|name| manifest.holds(name));
-                    let held: Vec<&str> = held.collect();
+                    let mut names: Vec<&str> = of_one_writer.iter().map(|segment| &*segment.name).collect();
+                    names.retain(|name| manifest.holds(name));
                     manifest.epoch += 1;
-                    !held.is_empty() && manifest.replace(&held, None)
+                    !names.is_empty() && manifest.replace(&names, None)
                 })
             })?;
-            space.write(|| self.delete_retired(writer, manifest.clone(), 0))?;
+            space.write(|| self.delete_retired(writer, 0))?;
         }
         Ok(())
     }
 
-    /// Removes traces from the snapshot's segments, and gives the damage that kept it from some. A part of a trace
-    /// stays if it has a record that `must_stay`, such as a new span that came after the traces were chosen.
+    /// Removes traces from the snapshot's segments, and gives a message for each damaged segment, which it leaves.
+    /// A trace stays in a segment where it has a record that `must_stay`, such as a span that came after the traces
+    /// were chosen.
     pub fn delete_traces(
         &self,
-        reading: &StampedNormaliser,
+        normaliser: &StampedNormaliser,
         snapshot: &Snapshot,
-        doomed: &HashSet<TraceKey>,
+        traces: &HashSet<TraceKey>,
         must_stay: impl Fn(&Record) -> bool,
         space: &PruneSpace,
     ) -> Result<Vec<String>> {
-        let keep = |key, records: &[Record]| !doomed.contains(&key) || records.iter().any(&must_stay);
-        let mut spared = Vec::new();
+        let keep = |key, records: &[Record]| !traces.contains(&key) || records.iter().any(&must_stay);
+        let mut damage = Vec::new();
         for source in &snapshot.sources {
-            if let SourceFile::Segment(old) = &source.file
-                && source.index()?.keys.iter().any(|key| doomed.contains(key))
+            if let Some(old) = source.segment()
+                && source.index()?.keys.iter().any(|key| traces.contains(key))
             {
-                spared.extend(self.rewrite(reading, &source.writer, old, keep, space)?);
+                damage.extend(self.rewrite(normaliser, &source.writer, old, keep, space)?);
             }
         }
         for writer in snapshot.writers.keys() {
-            space.write(|| self.delete_retired(writer, self.manifest(writer)?.0, 0))?;
+            space.write(|| self.delete_retired(writer, 0))?;
         }
-        Ok(spared)
+        Ok(damage)
     }
 
-    /// Gives the segment's damage if it has any, and then leaves it: a copy would lose its newer spans for good.
+    /// Replaces a segment with a copy of the traces to keep. If it is damaged, this gives the message and leaves it:
+    /// a copy would lose the newer spans in the damaged part for good.
     fn rewrite(
         &self,
-        reading: &StampedNormaliser,
+        normaliser: &StampedNormaliser,
         writer: &str,
         old: &SegmentInfo,
         keep: impl Fn(TraceKey, &[Record]) -> bool,
         space: &PruneSpace,
     ) -> Result<Option<String>> {
-        let alone = self.snapshot_of(reading, writer, &[old]);
+        let snapshot = Snapshot::of_segments(self, normaliser, writer, &[old]);
         let new = space.write(|| {
-            let rest = merge(&alone.sources, &keep)?;
-            if !alone.damage().is_empty() {
+            let kept = merge(&snapshot.sources, &keep)?;
+            if !snapshot.damage().is_empty() {
                 return Ok(None);
             }
-            self.put_segment(writer, PRUNED, rest, reading.stamp_after([old.normaliser]), Vec::new())
+            self.put_segment(writer, kept, normaliser.stamp_after(&[old.normaliser]), SegmentOrigin::Prune)
         })?;
-        if let Some(damage) = alone.damage().into_keys().next() {
+        if let Some(damage) = snapshot.damage().into_keys().next() {
             return Ok(Some(damage));
         }
+
         failpoint::reach("prune-before-publish")?;
-        let replaced = Cell::new(false);
-        let manifest = space.write(|| {
+        let is_replaced = space.write(|| {
+            let mut is_replaced = false;
             self.change_manifest(writer, |manifest| {
                 manifest.epoch += 1;
-                replaced.set(manifest.replace(&[&old.name], new.as_ref()));
-                replaced.get()
-            })
+                is_replaced = manifest.replace(&[&old.name], new.as_ref());
+                is_replaced
+            })?;
+            Ok(is_replaced)
         })?;
         failpoint::reach("prune-after-publish")?;
-        // A merge won the race, and the traces live on in its output.
-        if !replaced.get() {
+        if !is_replaced {
+            // A merge won the race, and the traces live on in its output.
             return Err(ReadError::Replaced(old.name.clone()).into());
         }
-        space.write(|| self.delete_retired(writer, manifest.clone(), 0))?;
+        space.write(|| self.delete_retired(writer, 0))?;
         Ok(None)
     }
 }

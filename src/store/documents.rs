@@ -8,8 +8,10 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tracing::warn;
 
+use super::format::PRIVACY_FILE;
+use super::handle::Store;
+use super::local;
 use super::objects::version_of;
-use super::{PRIVACY_FILE, Store, local};
 
 impl Store {
     /// Keeps a small document, such as an attempted edit, under a topic. Safe from many processes.
@@ -19,26 +21,29 @@ impl Store {
 
     /// The notes on a topic, oldest first.
     pub fn notes<T: DeserializeOwned>(&self, topic: &str) -> Result<Vec<T>> {
-        let files = self.objects.files(&format!("notes/{topic}"))?;
-        files
-            .iter()
-            .filter_map(|(name, _)| self.document(&format!("notes/{topic}/{name}")).transpose())
-            .collect()
+        let mut notes = Vec::new();
+        for (name, _) in self.objects.files(&format!("notes/{topic}"))? {
+            notes.extend(self.document(&format!("notes/{topic}/{name}"))?);
+        }
+        Ok(notes)
     }
 
     /// The days that have a history, each with a stamp that changes whenever its history does.
     pub fn history_stamps(&self) -> Result<BTreeMap<NaiveDate, String>> {
-        let files = self.objects.files("history")?;
-        let dated =
-            |(name, file): &(String, _)| Some((name.strip_suffix(".json")?.parse().ok()?, version_of(file)));
-        Ok(files.iter().filter_map(dated).collect())
+        let mut stamps = BTreeMap::new();
+        for (name, file) in self.objects.files("history")? {
+            if let Some(date) = name.strip_suffix(".json").and_then(|date| date.parse().ok()) {
+                stamps.insert(date, version_of(&file));
+            }
+        }
+        Ok(stamps)
     }
 
     pub fn history<T: DeserializeOwned>(&self, date: NaiveDate) -> Result<Option<T>> {
         self.document(&history_path(date))
     }
 
-    /// `change` may be called again, also on its own result.
+    /// When another process writes first, `change` is called again, perhaps on its own result.
     pub fn change_history<T: Serialize + DeserializeOwned>(
         &self,
         date: NaiveDate,
@@ -62,9 +67,16 @@ impl Store {
         self.objects.swap(PRIVACY_FILE, |json| change(json.as_deref()))
     }
 
+    /// `None` when it is missing, and, with a warning, when it is damaged.
     pub(super) fn document<T: DeserializeOwned>(&self, path: &str) -> Result<Option<T>> {
-        let skip = |error: &_| warn!("{} is damaged ({error}); going on without it", self.name_of(path));
-        Ok(self.objects.get(path)?.and_then(|json| serde_json::from_slice(&json).inspect_err(skip).ok()))
+        let Some(json) = self.objects.get(path)? else { return Ok(None) };
+        match serde_json::from_slice(&json) {
+            Ok(document) => Ok(Some(document)),
+            Err(error) => {
+                warn!("{} is damaged ({error}); going on without it", self.name_of(path));
+                Ok(None)
+            }
+        }
     }
 }
 

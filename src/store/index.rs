@@ -1,97 +1,126 @@
 //! Which traces a segment or a log holds, and what may link them to traces elsewhere.
+//!
+//! One run can lie in several traces: they share a run id, or one names a model's response that another holds. To find
+//! those without reading records, the index keeps a 32-bit hash of each such id, beside the trace that has it:
+//!
+//! ```text
+//! keys              17    40    52    90     rising; `rows` has the number of records of each
+//! run_ids.steps     0           2     1      the distance in `keys` from the link before
+//! run_ids.hashes    a1          a1    7c     so traces 17 and 52 may be one run
+//! ```
+//!
+//! Hashes can collide. So links only narrow the search, and whoever follows one checks it on the records.
 
 use std::collections::BTreeSet;
 
-use serde::{Deserialize, Serialize};
+use foldhash::HashSet;
 
-pub use super::proto::Index;
-use super::proto::Links;
-use super::{Record, TraceKey};
-use crate::classify::ResultShape;
-use crate::dialect::{Digest, Grade, Labels, ReplyLink, Role};
-use crate::text::Name;
+use super::proto::{Index, Links, RowGroup};
+use super::record::{Record, TraceKey};
+use super::stats::SourceStats;
+use crate::dialect::{ReplyLink, Role};
 
-/// Links only narrow the search; whoever follows one checks it on the records.
 pub fn run_id_hash(run_id: &str) -> u32 {
     crc32fast::hash(run_id.as_bytes())
 }
 
-/// A run's agent is one of these labels of one of its records, unless a record has no service to fall back on.
+fn agent_hash(name: &str) -> u32 {
+    crc32fast::hash(name.as_bytes())
+}
+
+/// The hashes of all names that these records could give a run's agent. Empty, which stands for any name, if a record
+/// has no service: its run then gets a name that no record has.
 pub fn agent_hashes(records: &[Record]) -> Vec<u32> {
-    let mut hashes = BTreeSet::new();
-    for Labels { service, resource_agent, agent, .. } in records.iter().map(|record| &*record.facts.labels) {
-        let Some(service) = service else { return Vec::new() };
-        hashes.extend(
-            resource_agent.iter().chain(agent).chain([service]).map(|name| crc32fast::hash(name.as_bytes())),
-        );
+    let mut names = HashSet::default();
+    for record in records {
+        let labels = &record.facts.labels;
+        let Some(service) = &labels.service else { return Vec::new() };
+        names.insert(service);
+        names.extend(&labels.resource_agent);
+        names.extend(&labels.agent);
     }
+    let hashes: BTreeSet<u32> = names.into_iter().map(|name| agent_hash(name)).collect();
     hashes.into_iter().collect()
 }
 
-impl Index {
-    /// Each run of the agent has a trace among the keys that some index gives here.
-    pub fn candidate_keys_for_agent(&self, agent: &str) -> Vec<&[TraceKey]> {
-        let (hash, mut rest, mut near) = (crc32fast::hash(agent.as_bytes()), &self.keys[..], Vec::new());
-        for group in &self.groups {
-            let keys = rest.split_off(..group.traces as usize);
-            near.extend(keys.filter(|_| group.agents.is_empty() || group.agents.contains(&hash)));
-        }
-        // A log has no row groups.
-        near.push(rest);
-        near
-    }
-
-    pub fn run_ids(&self) -> impl Iterator<Item = (u32, TraceKey)> {
-        self.pairs(&self.run_ids)
-    }
-
-    pub fn response_ids(&self) -> impl Iterator<Item = (u32, TraceKey)> {
-        self.pairs(&self.response_ids)
-    }
-
-    pub fn response_references(&self) -> impl Iterator<Item = (u32, TraceKey)> {
-        self.pairs(&self.response_references)
-    }
-
-    fn pairs<'a>(&'a self, links: &'a Option<Links>) -> impl Iterator<Item = (u32, TraceKey)> {
-        links.iter().flat_map(|links| links.steps.iter().zip(&links.hashes)).scan(
-            0,
-            |position, (step, hash)| {
-                *position += *step as usize;
-                Some((*hash, *self.keys.get(*position)?))
-            },
-        )
-    }
+/// A row group with its stretch of the index.
+pub(super) struct IndexedGroup<'a> {
+    pub number: usize,
+    pub entry: &'a RowGroup,
+    pub keys: &'a [TraceKey],
+    /// The number of records of each key.
+    pub rows: &'a [u32],
 }
 
-/// What a manifest says of a segment's records, so that most questions never open it.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct SourceStats {
-    pub rows: u64,
-    pub first_start_ns: u64,
-    pub last_start_ns: u64,
-    /// The (service, tool) pairs that returned a list, and those that returned a blank.
-    pub list_tools: BTreeSet<(Option<Name>, Name)>,
-    pub blank_tools: BTreeSet<(Option<Name>, Name)>,
-    /// The names of the evaluations that scored 0 or 1, and of those that gave another number.
-    #[serde(default)]
-    pub binary_evaluations: BTreeSet<Digest>,
-    #[serde(default)]
-    pub scored_evaluations: BTreeSet<Digest>,
+impl Index {
+    /// Empty for a log.
+    pub(super) fn row_groups(&self) -> Vec<IndexedGroup<'_>> {
+        let mut groups = Vec::with_capacity(self.groups.len());
+        let mut start = 0;
+        for (number, entry) in self.groups.iter().enumerate() {
+            let end = start + entry.traces as usize;
+            if let (Some(keys), Some(rows)) = (self.keys.get(start..end), self.rows.get(start..end)) {
+                groups.push(IndexedGroup { number, entry, keys, rows });
+            }
+            start = end;
+        }
+        groups
+    }
+
+    /// The keys of the row groups that name this agent. Each of its runs has a trace among those that some source
+    /// gives here; traces of other agents are among them too.
+    pub fn candidate_keys_for_agent(&self, agent: &str) -> Vec<&[TraceKey]> {
+        if self.groups.is_empty() {
+            return vec![&self.keys];
+        }
+        let hash = agent_hash(agent);
+        let mut groups = self.row_groups();
+        groups.retain(|group| group.entry.agents.is_empty() || group.entry.agents.contains(&hash));
+        groups.into_iter().map(|group| group.keys).collect()
+    }
+
+    /// The hash of each run id, with its trace.
+    pub fn run_ids(&self) -> impl Iterator<Item = (u32, TraceKey)> {
+        self.decode_links(&self.run_ids)
+    }
+
+    /// The hash of each model call's response id, with its trace.
+    pub fn response_ids(&self) -> impl Iterator<Item = (u32, TraceKey)> {
+        self.decode_links(&self.response_ids)
+    }
+
+    /// The hash of each response id that a record refers to, as an evaluation does, with that record's trace.
+    pub fn response_references(&self) -> impl Iterator<Item = (u32, TraceKey)> {
+        self.decode_links(&self.response_references)
+    }
+
+    fn decode_links<'a>(&'a self, links: &'a Option<Links>) -> impl Iterator<Item = (u32, TraceKey)> {
+        let mut position = 0;
+        let steps_and_hashes = links.iter().flat_map(|links| links.steps.iter().zip(&links.hashes));
+        steps_and_hashes.map_while(move |(step, hash)| {
+            position += *step as usize;
+            Some((*hash, *self.keys.get(position)?))
+        })
+    }
 }
 
 #[derive(Default)]
 pub struct IndexBuilder {
     pub index: Index,
     pub stats: SourceStats,
-    /// For each kind of link, the position of the last trace that had one.
-    last_linked: [usize; 3],
+    /// For each kind of link, the position in `keys` of the last trace that had one.
+    last_run_id: usize,
+    last_response_id: usize,
+    last_reference: usize,
 }
 
 impl IndexBuilder {
+    /// `records` are sorted as a segment holds them.
     pub fn of(records: &[Record]) -> Self {
         let mut builder = Self::default();
-        Record::traces(records).for_each(|trace| builder.add(trace));
+        for trace in Record::traces(records) {
+            builder.add(trace);
+        }
         builder
     }
 
@@ -103,56 +132,37 @@ impl IndexBuilder {
         self.index.rows.push(trace.len() as u32);
         for record in trace {
             self.stats.add(record);
-            let facts = &record.facts;
-            let reply = facts.response_id.filter(|_| facts.labels.role == Role::Model);
-            let original =
-                facts.response_id.filter(|_| facts.labels.reply_link == Some(ReplyLink::CopyOfCall));
-            let judged = facts.evaluations().filter_map(|evaluation| evaluation.response_id);
-            let [last_run_id, last_offered, last_sought] = &mut self.last_linked;
-            if let Some(run_id) = &facts.run_id {
-                link(&mut self.index.run_ids, last_run_id, position, run_id_hash(run_id));
+            self.add_links(record, position);
+        }
+    }
+
+    fn add_links(&mut self, record: &Record, position: usize) {
+        let facts = &record.facts;
+        let index = &mut self.index;
+        if let Some(run_id) = &facts.run_id {
+            add_link(&mut index.run_ids, &mut self.last_run_id, position, run_id_hash(run_id));
+        }
+        // A response id is a hash already.
+        if let Some(id) = facts.response_id {
+            if facts.labels.role == Role::Model {
+                add_link(&mut index.response_ids, &mut self.last_response_id, position, id as u32);
             }
-            if let Some(id) = reply {
-                link(&mut self.index.response_ids, last_offered, position, id as u32);
+            if facts.labels.reply_link == Some(ReplyLink::CopyOfCall) {
+                add_link(&mut index.response_references, &mut self.last_reference, position, id as u32);
             }
-            for id in original.into_iter().chain(judged) {
-                link(&mut self.index.response_references, last_sought, position, id as u32);
-            }
+        }
+        for id in facts.evaluations().filter_map(|evaluation| evaluation.response_id) {
+            add_link(&mut index.response_references, &mut self.last_reference, position, id as u32);
         }
     }
 }
 
 /// Adds a link from the trace at `position`, unless it repeats the one before.
-fn link(links: &mut Option<Links>, last_position: &mut usize, position: usize, hash: u32) {
+fn add_link(links: &mut Option<Links>, last_position: &mut usize, position: usize, hash: u32) {
     let links = links.get_or_insert_default();
     if *last_position != position || links.hashes.last() != Some(&hash) {
         links.steps.push((position - *last_position) as u32);
         links.hashes.push(hash);
         *last_position = position;
-    }
-}
-
-impl SourceStats {
-    fn add(&mut self, record: &Record) {
-        self.first_start_ns =
-            if self.rows == 0 { record.start_ns } else { self.first_start_ns.min(record.start_ns) };
-        self.last_start_ns = self.last_start_ns.max(record.start_ns);
-        self.rows += 1;
-        let labels = &record.facts.labels;
-        for evaluation in &labels.evaluations {
-            match evaluation.grade {
-                Grade::Binary(_) => _ = self.binary_evaluations.insert(evaluation.name),
-                Grade::Scored => _ = self.scored_evaluations.insert(evaluation.name),
-                Grade::Labelled(_) => {}
-            }
-        }
-        let tools = match labels.outcome.shape {
-            Some(ResultShape::List) => &mut self.list_tools,
-            Some(ResultShape::Blank) => &mut self.blank_tools,
-            _ => return,
-        };
-        if let Some(tool) = &labels.tool {
-            tools.insert((labels.service.clone(), tool.clone()));
-        }
     }
 }

@@ -9,7 +9,10 @@ use super::owner::hand_over;
 
 /// Creates a folder and its parents, so that they survive a power cut.
 pub fn create_private_dir(path: &Path) -> io::Result<()> {
-    create_missing(path)?.iter().try_for_each(|folder| hand_over(folder))
+    for folder in create_missing(path)? {
+        hand_over(&folder)?;
+    }
+    Ok(())
 }
 
 /// Gives the folders that it made, the outermost first.
@@ -19,13 +22,17 @@ fn create_missing(path: &Path) -> io::Result<Vec<PathBuf>> {
         path.ancestors().take_while(|folder| !folder.exists()).map(Path::to_owned).collect();
     missing.reverse();
     DirBuilder::new().recursive(true).mode(0o700).create(&path)?;
-    missing.iter().filter_map(|folder| folder.parent()).try_for_each(sync_dir)?;
+    for parent in missing.iter().filter_map(|folder| folder.parent()) {
+        sync_dir(parent)?;
+    }
     Ok(missing)
 }
 
 pub fn create_store_folder(path: &Path) -> io::Result<()> {
     // A new store goes to the owner of the folder around it. If it cannot, it stays root's.
-    create_missing(path)?.iter().for_each(|folder| drop(hand_over(folder)));
+    for folder in create_missing(path)? {
+        let _ = hand_over(&folder);
+    }
     if fs::read_dir(path)?.next().is_none() {
         // Not ours to change on some mounts; the files inside are private either way.
         let _ = fs::set_permissions(path, Permissions::from_mode(0o700));
@@ -53,7 +60,8 @@ pub fn write_private(path: &Path, content: &[u8]) -> io::Result<()> {
     let mut staged = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
     staged.write_all(content)?;
     hand_over(staged.path())?;
-    staged.persist(path).map(drop).map_err(|failure| failure.error)
+    staged.persist(path)?;
+    Ok(())
 }
 
 /// Waits for a lock, which lasts until the file is dropped or the process dies.
@@ -80,9 +88,10 @@ pub fn names_in(folder: &Path) -> io::Result<Vec<String>> {
         }
         entries => entries?,
     };
-    let mut names: Vec<_> = entries
-        .map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()))
-        .collect::<io::Result<_>>()?;
+    let mut names = Vec::new();
+    for entry in entries {
+        names.push(entry?.file_name().to_string_lossy().into_owned());
+    }
     names.sort();
     Ok(names)
 }

@@ -1,4 +1,4 @@
-//! A writer's list of segments. Replacing it is the one step that publishes and retires.
+//! A writer's list of segments. Replacing it is the one step that publishes new segments and retires old ones.
 
 use anyhow::Result;
 use bytes::Bytes;
@@ -6,31 +6,59 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use tracing::warn;
 
-use super::segment::SegmentInfo;
-use super::{FORMAT, Store};
+use super::format::FORMAT;
+use super::handle::Store;
+use super::local;
+use super::normaliser::NormaliserStamp;
+use super::segment::{SegmentInfo, SegmentWriter};
+
+pub const FILE_NAME: &str = "manifest.json";
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Manifest {
     /// Counts the changes, so that a reader can tell a store that was restored from a backup.
     pub generation: u64,
-    /// Changes when records are deleted; anything worked out before then is void.
+    /// Rises when records are deleted.
     pub epoch: u64,
     /// Log files up to this number are in segments.
     pub flushed_through: u64,
     pub segments: Vec<SegmentInfo>,
-    /// Replaced segments, kept a while for readers who began before.
-    pub retired: Vec<Retired>,
+    /// Replaced segments, kept a while for the readers who began before.
+    pub retired: Vec<RetiredSegment>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Retired {
+pub struct RetiredSegment {
     pub name: String,
     pub at_s: i64,
 }
 
-/// A silently changed name would make its segment look like litter, so the manifest has a checksum.
+/// A segment among those of all writers.
+#[derive(Clone)]
+pub struct SegmentName {
+    pub(super) writer: String,
+    pub(super) name: String,
+}
+
+/// What wrote a new segment.
+pub enum SegmentOrigin {
+    /// The process that holds the prefix. See `Source::made_from`.
+    FlushOrMerge { made_from: Vec<String> },
+    /// Perhaps another process. The segment's name says so, or the holder would delete it before it is published.
+    Prune,
+}
+
+impl SegmentOrigin {
+    const PRUNED: &str = "pruned-";
+
+    pub fn is_from_prune(file_name: &str) -> bool {
+        file_name.starts_with(Self::PRUNED)
+    }
+}
+
+/// The manifest with a checksum. Without one, a flipped byte in a name would get that segment deleted as an orphan.
 #[derive(Serialize, Deserialize)]
-struct Sealed<'a> {
+struct ManifestFile<'a> {
     format: u32,
     crc: u32,
     #[serde(borrow)]
@@ -41,13 +69,17 @@ impl Manifest {
     fn encode(&self) -> Result<Vec<u8>> {
         let manifest = serde_json::value::to_raw_value(self)?;
         let crc = crc32fast::hash(manifest.get().as_bytes());
-        Ok(serde_json::to_vec(&Sealed { format: FORMAT, crc, manifest: &manifest })?)
+        Ok(serde_json::to_vec(&ManifestFile { format: FORMAT, crc, manifest: &manifest })?)
     }
 
+    /// `None` when it is damaged.
     fn decode(json: &[u8]) -> Option<Self> {
-        let sealed = serde_json::from_slice::<Sealed>(json).ok()?;
-        let json = sealed.manifest.get();
-        serde_json::from_str(json).ok().filter(|_| crc32fast::hash(json.as_bytes()) == sealed.crc)
+        let file = serde_json::from_slice::<ManifestFile>(json).ok()?;
+        let json = file.manifest.get();
+        if crc32fast::hash(json.as_bytes()) != file.crc {
+            return None;
+        }
+        serde_json::from_str(json).ok()
     }
 
     pub fn holds(&self, name: &str) -> bool {
@@ -62,7 +94,7 @@ impl Manifest {
         self.segments.retain(|segment| !old.contains(&segment.name.as_str()));
         self.segments.extend(new.cloned());
         let at_s = chrono::Utc::now().timestamp();
-        self.retired.extend(old.iter().map(|name| Retired { name: (*name).into(), at_s }));
+        self.retired.extend(old.iter().map(|name| RetiredSegment { name: (*name).into(), at_s }));
         true
     }
 }
@@ -71,54 +103,94 @@ pub fn path_of(writer: &str, name: &str) -> String {
     format!("writers/{writer}/{name}")
 }
 
-pub const FILE_NAME: &str = "manifest.json";
-
 impl Store {
-    /// The manifest, and what was damaged on the way to it.
-    pub(super) fn manifest(&self, writer: &str) -> Result<(Manifest, Vec<String>)> {
+    /// A writer's manifest, and a message if its file was damaged.
+    pub(super) fn manifest(&self, writer: &str) -> Result<(Manifest, Option<String>)> {
         self.manifest_from(writer, self.objects.get(&path_of(writer, FILE_NAME))?)
     }
 
-    /// Without a sound manifest every segment in the prefix counts: readers drop repeats, so only time is lost.
-    fn manifest_from(&self, writer: &str, json: Option<Bytes>) -> Result<(Manifest, Vec<String>)> {
-        self.refuse_newer(json.as_deref().unwrap_or_default())?;
-        if let Some(manifest) = json.as_deref().and_then(Manifest::decode) {
-            return Ok((manifest, Vec::new()));
+    fn manifest_from(&self, writer: &str, json: Option<Bytes>) -> Result<(Manifest, Option<String>)> {
+        let Some(json) = json else { return Ok((self.rebuild_manifest(writer)?, None)) };
+        self.refuse_newer(&json)?;
+        if let Some(manifest) = Manifest::decode(&json) {
+            return Ok((manifest, None));
         }
-        let (mut manifest, mut damage) = (Manifest::default(), Vec::new());
-        if json.is_some() {
-            let name = self.name_of(&path_of(writer, FILE_NAME));
-            damage.push(format!("{name} is damaged; its segments were found without it"));
-        }
-        for (name, _) in
-            self.objects.files(&path_of(writer, ""))?.iter().filter(|(name, _)| name.ends_with(".parquet"))
-        {
-            let Some(file) = self.objects.get(&path_of(writer, name))? else { continue };
-            // One that cannot be read stays listed, so that readers name it and nobody deletes it.
-            let unreadable =
-                SegmentInfo { name: name.clone(), bytes: file.len() as u64, ..Default::default() };
-            manifest.segments.push(SegmentInfo::recover(name, &file).unwrap_or(unreadable));
-        }
-        Ok((manifest, damage))
+        let name = self.name_of(&path_of(writer, FILE_NAME));
+        let damage = format!("{name} is damaged; its segments were found without it");
+        Ok((self.rebuild_manifest(writer)?, Some(damage)))
     }
 
-    /// `change` says whether it changed anything. It may be called again, also on its own result.
+    /// Lists every segment in the prefix, retired ones too. Readers drop repeated records, so that costs only time.
+    fn rebuild_manifest(&self, writer: &str) -> Result<Manifest> {
+        let mut manifest = Manifest::default();
+        for (name, _) in self.objects.files(&path_of(writer, ""))? {
+            if name.ends_with(".parquet")
+                && let Some(file) = self.objects.get(&path_of(writer, &name))?
+            {
+                manifest.segments.push(SegmentInfo::recover(&name, &file));
+            }
+        }
+        Ok(manifest)
+    }
+
+    /// Applies `change`, which says whether it changed anything, and gives the manifest as it then is.
+    /// When another process writes first, `change` is called again, perhaps on its own result.
     pub(super) fn change_manifest(
         &self,
         writer: &str,
-        change: impl Fn(&mut Manifest) -> bool,
+        mut change: impl FnMut(&mut Manifest) -> bool,
     ) -> Result<Manifest> {
         let mut latest = Manifest::default();
         self.objects.swap(&path_of(writer, FILE_NAME), |json| {
-            let damage;
-            (latest, damage) = self.manifest_from(writer, json)?;
-            damage.iter().for_each(|damage| warn!("{damage}, and it is written anew"));
-            if !change(&mut latest) && damage.is_empty() {
+            let (manifest, damage) = self.manifest_from(writer, json)?;
+            latest = manifest;
+            if let Some(damage) = &damage {
+                warn!("{damage}, and it is written anew");
+            }
+            let is_changed = change(&mut latest);
+            if !is_changed && damage.is_none() {
                 return Ok(None);
             }
             latest.generation += 1;
-            latest.encode().map(Some)
+            Ok(Some(latest.encode()?))
         })?;
         Ok(latest)
+    }
+
+    /// Writes a segment's file, unless it has no records. It counts only once a manifest names it.
+    pub(super) fn put_segment(
+        &self,
+        writer: &str,
+        segment: SegmentWriter,
+        stamp: NormaliserStamp,
+        origin: SegmentOrigin,
+    ) -> Result<Option<SegmentInfo>> {
+        let (name_start, made_from) = match origin {
+            SegmentOrigin::FlushOrMerge { made_from } => ("", made_from),
+            SegmentOrigin::Prune => (SegmentOrigin::PRUNED, Vec::new()),
+        };
+        let name = format!("{name_start}{}.parquet", local::unique_name());
+        let Some((file, info)) = segment.finish(&name, stamp)? else { return Ok(None) };
+        self.objects.put(&path_of(writer, &name), file)?;
+        Ok(Some(SegmentInfo { made_from, ..info }))
+    }
+
+    /// Deletes the segments that were retired at least `min_age_s` ago, and gives the manifest as it then is.
+    /// With 0 it deletes all, even those that a machine with a fast clock retired.
+    pub(super) fn delete_retired(&self, writer: &str, min_age_s: i64) -> Result<Manifest> {
+        let (manifest, _) = self.manifest(writer)?;
+        let now_s = chrono::Utc::now().timestamp();
+        let is_due = |retired: &&RetiredSegment| min_age_s == 0 || now_s - retired.at_s >= min_age_s;
+        let due: Vec<_> = manifest.retired.iter().filter(is_due).collect();
+        if due.is_empty() {
+            return Ok(manifest);
+        }
+        for retired in &due {
+            self.objects.delete(&path_of(writer, &retired.name))?;
+        }
+        self.change_manifest(writer, |manifest| {
+            manifest.retired.retain(|retired| !due.contains(&retired));
+            true
+        })
     }
 }

@@ -24,16 +24,16 @@ const SWAP_TRIES: usize = 20;
 #[derive(Clone)]
 pub struct Objects {
     inner: Arc<dyn ObjectStore>,
-    home: Home,
+    backend: Backend,
 }
 
 #[derive(Clone)]
-enum Home {
+enum Backend {
     Folder(PathBuf),
     Bucket(Arc<Bucket>),
 }
 
-/// Takes in `s3:/bucket` too: path libraries drop the second slash, and nobody means a folder by that.
+/// True for `s3:/bucket` too: path libraries drop the second slash, and nobody means a folder by that.
 pub fn is_url(location: &str) -> bool {
     location.contains("://") || location.starts_with("s3:/")
 }
@@ -46,7 +46,7 @@ pub fn version_of(file: &ObjectMeta) -> String {
 impl Objects {
     pub fn folder(path: &LocalPath) -> Result<Self> {
         let files = LocalFileSystem::new_with_prefix(path)?.with_fsync(true);
-        Ok(Self { inner: Arc::new(files), home: Home::Folder(std::path::absolute(path)?) })
+        Ok(Self { inner: Arc::new(files), backend: Backend::Folder(std::path::absolute(path)?) })
     }
 
     /// Also gives the folder for this machine's logs and cache.
@@ -54,30 +54,30 @@ impl Objects {
         let failed = || format!("cannot use {url}");
         let bucket = Bucket::at(url, AmazonS3Builder::from_env()).with_context(failed)?;
         let spool = spool::folder(&bucket.place)?;
-        let objects = Self { inner: bucket.client.clone(), home: Home::Bucket(Arc::new(bucket)) };
+        let objects = Self { inner: bucket.client.clone(), backend: Backend::Bucket(Arc::new(bucket)) };
         // Only a listing tells a missing bucket from a store that is not there yet.
         objects.folders("writers").with_context(failed)?;
         Ok((objects, spool))
     }
 
     fn local_folder(&self) -> Option<&LocalPath> {
-        match &self.home {
-            Home::Folder(folder) => Some(folder),
-            Home::Bucket(_) => None,
+        match &self.backend {
+            Backend::Folder(folder) => Some(folder),
+            Backend::Bucket(_) => None,
         }
     }
 
     fn wait<T>(&self, work: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
-        match &self.home {
-            Home::Folder(_) => futures::executor::block_on(work),
-            Home::Bucket(bucket) => bucket.wait(work),
+        match &self.backend {
+            Backend::Folder(_) => futures::executor::block_on(work),
+            Backend::Bucket(bucket) => bucket.wait(work),
         }
     }
 
     pub fn explain(&self, error: Error) -> anyhow::Error {
-        match &self.home {
-            Home::Folder(_) => error.into(),
-            Home::Bucket(bucket) => bucket.explain(&error),
+        match &self.backend {
+            Backend::Folder(_) => error.into(),
+            Backend::Bucket(bucket) => bucket.explain(&error),
         }
     }
 
@@ -109,7 +109,7 @@ impl Objects {
         }
     }
 
-    /// Reads each range by itself: merging them would also fetch the wide columns that lie between.
+    /// Reads each range by itself: merging them would also fetch the OTLP columns that lie between.
     pub fn get_ranges(&self, path: &str, ranges: &[Range<u64>]) -> Result<Vec<Bytes>, Error> {
         let path = Path::from(path);
         let reads = futures::stream::iter(ranges).map(|range| self.inner.get_range(&path, range.clone()));
@@ -118,7 +118,8 @@ impl Objects {
 
     /// The file is durable and whole once this returns.
     pub fn put(&self, path: &str, content: Vec<u8>) -> Result<()> {
-        self.put_if(path, content, PutMode::Overwrite).map(drop)
+        self.put_if(path, content, PutMode::Overwrite)?;
+        Ok(())
     }
 
     /// False when another process wrote the file first.
@@ -149,8 +150,8 @@ impl Objects {
                 self.put_if(path, content.clone(), PutMode::Create)?;
                 continue;
             };
-            // A write that must come to nothing. Without it a collector with read-only keys would start,
-            // and acknowledge spans that it can never publish.
+            // Creating the file again changes nothing, but shows that the keys may write. Otherwise a collector with
+            // read-only keys would start, and acknowledge spans that it can never publish.
             if self.local_folder().is_none() && self.put_if(path, existing.to_vec(), PutMode::Create)? {
                 warn!(
                     "the server ignores conditional writes, so never run `prune` or --retain beside a writer"
@@ -162,20 +163,21 @@ impl Objects {
     }
 
     /// Replaces a file with what `change` makes of it, unless that gives `None`. No other process's
-    /// change is lost; `change` may be called again, also on its own result.
+    /// change is lost: when another writes first, `change` is called again. After a write that succeeded but
+    /// seemed to fail, it gets its own result.
     pub fn swap(
         &self,
         path: &str,
         mut change: impl FnMut(Option<Bytes>) -> Result<Option<Vec<u8>>>,
     ) -> Result<()> {
         // A folder has no conditional write, so there a lock stands in for it.
-        let _turn = self.local_folder().map(|folder| local::lock(&folder.join("swap.lock"))).transpose()?;
+        let _lock = self.local_folder().map(|folder| local::lock(&folder.join("swap.lock"))).transpose()?;
         for _ in 0..SWAP_TRIES {
             let (old, version) = self.get_versioned(path)?.unzip();
             let Some(new) = change(old)? else { return Ok(()) };
-            let mode = match self.home {
-                Home::Folder(_) => PutMode::Overwrite,
-                Home::Bucket(_) => version.map_or(PutMode::Create, PutMode::Update),
+            let mode = match self.backend {
+                Backend::Folder(_) => PutMode::Overwrite,
+                Backend::Bucket(_) => version.map_or(PutMode::Create, PutMode::Update),
             };
             if self.put_if(path, new, mode)? {
                 return Ok(());

@@ -10,7 +10,9 @@ use serde::{Deserialize, Serialize};
 use siphasher::sip::SipHasher13;
 
 use super::block::Block;
+use super::proto::Origin;
 use crate::dialect::Facts;
+use crate::otlp::{InstrumentationScope, LogRecord, Resource, Span};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Record {
@@ -23,19 +25,29 @@ pub struct Record {
     pub end_ns: u64,
     /// When `serve` got it, in Unix seconds; `None` when it was imported.
     pub received_s: Option<u32>,
-    /// Equal in equal copies, and all but never in copies that differ.
+    /// A checksum of the content, which tells a span that was sent again from one that was sent with changes.
     pub digest: u32,
     pub is_log: bool,
     /// It came in under `--content none`, so its facts are all there is.
     pub content_dropped: bool,
     pub facts: Facts,
-    /// Present only when the reader asked for it.
+    /// Absent from a segment's records under [`Projection::Facts`].
     pub otlp: Option<Box<EncodedOtlp>>,
+}
+
+/// Which of a segment's columns to read.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Projection {
+    /// Ids, times and facts: all that analysis needs.
+    Facts,
+    /// Also each span or log record as it was sent.
+    FactsAndOtlp,
 }
 
 /// The span or log record as it was sent, after masking, still encoded.
 #[derive(Debug, Clone, PartialEq)]
 pub struct EncodedOtlp {
+    /// Its resource and scope.
     pub(super) origin: Bytes,
     pub(super) body: StoredBody,
 }
@@ -48,6 +60,7 @@ pub(super) enum StoredBody {
 }
 
 impl StoredBody {
+    /// `None` when its block is damaged.
     pub fn bytes(&self) -> Option<&Bytes> {
         match self {
             Self::Plain(bytes) => Some(bytes),
@@ -56,28 +69,30 @@ impl StoredBody {
     }
 }
 
-/// A [`EncodedOtlp`], decoded.
+/// An [`EncodedOtlp`], decoded.
 pub struct DecodedOtlp {
-    pub resource: crate::otlp::Resource,
-    pub scope: crate::otlp::InstrumentationScope,
+    pub resource: Resource,
+    pub scope: InstrumentationScope,
     pub body: SpanOrLog,
 }
 
 pub enum SpanOrLog {
-    Span(Box<crate::otlp::Span>),
-    Log(Box<crate::otlp::LogRecord>),
+    Span(Box<Span>),
+    Log(Box<LogRecord>),
 }
 
 impl EncodedOtlp {
-    pub fn origin(resource: &crate::otlp::Resource, scope: &crate::otlp::InstrumentationScope) -> Bytes {
-        let (resource, scope) = (resource.encode_to_vec().into(), scope.encode_to_vec().into());
-        super::proto::Origin { resource, scope }.encode_to_vec().into()
+    /// Encodes who sent some records.
+    pub fn origin(resource: &Resource, scope: &InstrumentationScope) -> Bytes {
+        let origin =
+            Origin { resource: resource.encode_to_vec().into(), scope: scope.encode_to_vec().into() };
+        origin.encode_to_vec().into()
     }
 }
 
 impl Record {
     /// Sorts records as a segment holds them, and of equal copies keeps the one received last.
-    pub(super) fn arrange(records: &mut Vec<Self>) {
+    pub(super) fn sort_and_dedup(records: &mut Vec<Self>) {
         let identity = |record: &Self| (record.trace_id, record.start_ns, record.span_id, record.digest);
         records.sort_by_cached_key(|record| {
             (record.trace_id.key(), identity(record), Reverse(record.received_s))
@@ -92,20 +107,21 @@ impl Record {
         copy
     }
 
-    /// Splits arranged records by trace key.
+    /// Splits sorted records by trace key.
     pub(super) fn traces(records: &[Self]) -> impl Iterator<Item = &[Self]> {
+        // Comparing the ids first saves hashing them.
         records.chunk_by(|a, b| a.trace_id == b.trace_id || a.trace_id.key() == b.trace_id.key())
     }
 
     /// The span or log record as it was sent; `None` when it was not read.
     pub fn decode_otlp(&self) -> Option<DecodedOtlp> {
         let otlp = self.otlp.as_ref()?;
-        let origin = super::proto::Origin::decode(otlp.origin.clone()).ok()?;
+        let origin = Origin::decode(otlp.origin.clone()).ok()?;
         let encoded = &otlp.body.bytes()?[..];
         let body = if self.is_log {
             SpanOrLog::Log(Box::new(Message::decode(encoded).ok()?))
         } else {
-            SpanOrLog::Span(Box::new(crate::otlp::Span {
+            SpanOrLog::Span(Box::new(Span {
                 trace_id: self.trace_id.0.to_vec(),
                 span_id: self.span_id.0.to_be_bytes().to_vec(),
                 parent_span_id: self.parent_id.map(|id| id.0.to_be_bytes().to_vec()).unwrap_or_default(),
@@ -114,7 +130,8 @@ impl Record {
                 ..Message::decode(encoded).ok()?
             }))
         };
-        let (resource, scope) = (Message::decode(origin.resource).ok()?, Message::decode(origin.scope).ok()?);
+        let resource = Resource::decode(origin.resource).ok()?;
+        let scope = InstrumentationScope::decode(origin.scope).ok()?;
         Some(DecodedOtlp { resource, scope, body })
     }
 }
@@ -125,8 +142,8 @@ pub struct TraceId(pub [u8; 16]);
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct SpanId(pub u64);
 
-/// An even spread of trace ids, which some senders fill with times or counters.
-/// Segments are sorted by it, so it can never change.
+/// A hash of a trace id. Keys spread evenly, while some senders fill their ids with times or counters.
+/// Segments are sorted by it, so the hash function can never change.
 pub type TraceKey = u64;
 
 /// Which of `slices` equal ranges of keys holds `key`.

@@ -4,7 +4,7 @@ use anyhow::Result;
 use chrono::{DateTime, NaiveDate, Utc};
 use serde::{Deserialize, Serialize};
 
-use super::Store;
+use super::handle::Store;
 
 const FOLDER: &str = "refusals";
 
@@ -17,7 +17,7 @@ pub enum RefusalCause {
     Unsupported,
     Unauthenticated,
     Forbidden,
-    /// It counts spans, where the others count requests.
+    /// A span with an unusable id. This cause is counted in spans, and the others in requests.
     BadId,
 }
 
@@ -48,21 +48,24 @@ impl Store {
         self.objects.put(&format!("{FOLDER}/{date}_{process}.json"), serde_json::to_vec(refused)?)
     }
 
-    /// The total for each cause. A day's count goes in whole if it reaches into the time.
+    /// The total for each cause. A day's count is included in full if its first and last refusal overlap the period.
     pub fn refusals(
         &self,
         since: Option<DateTime<Utc>>,
         until: Option<DateTime<Utc>>,
     ) -> Result<Vec<RefusalCount>> {
-        let (since, until) =
-            (since.unwrap_or(DateTime::<Utc>::MIN_UTC), until.unwrap_or(DateTime::<Utc>::MAX_UTC));
+        let since = since.unwrap_or(DateTime::<Utc>::MIN_UTC);
+        let until = until.unwrap_or(DateTime::<Utc>::MAX_UTC);
         let mut totals = Vec::new();
         for (date, path) in self.refusal_files()? {
-            if (since.date_naive()..=until.date_naive()).contains(&date) {
-                let day: Vec<RefusalCount> = self.document(&path)?.unwrap_or_default();
-                let in_time =
-                    day.into_iter().filter(|refused| refused.last_at >= since && refused.first_at < until);
-                in_time.for_each(|refused| refused.add_to(&mut totals));
+            if date < since.date_naive() || date > until.date_naive() {
+                continue;
+            }
+            let counts: Vec<RefusalCount> = self.document(&path)?.unwrap_or_default();
+            for count in counts {
+                if count.last_at >= since && count.first_at < until {
+                    count.add_to(&mut totals);
+                }
             }
         }
         totals.sort_by_key(|total| total.cause);
@@ -70,14 +73,24 @@ impl Store {
     }
 
     pub fn delete_refusals(&self, before: NaiveDate) -> Result<()> {
-        let old = self.refusal_files()?.into_iter().filter(|(date, _)| *date < before);
-        old.into_iter().try_for_each(|(_, path)| self.objects.delete(&path))
+        for (date, path) in self.refusal_files()? {
+            if date < before {
+                self.objects.delete(&path)?;
+            }
+        }
+        Ok(())
     }
 
+    /// The day and the path of each file.
     fn refusal_files(&self) -> Result<Vec<(NaiveDate, String)>> {
-        let dated = |(name, _): (String, _)| {
-            Some((name.split_once('_')?.0.parse().ok()?, format!("{FOLDER}/{name}")))
-        };
-        Ok(self.objects.files(FOLDER)?.into_iter().filter_map(dated).collect())
+        let mut files = Vec::new();
+        for (name, _) in self.objects.files(FOLDER)? {
+            if let Some((date, _process)) = name.split_once('_')
+                && let Ok(date) = date.parse()
+            {
+                files.push((date, format!("{FOLDER}/{name}")));
+            }
+        }
+        Ok(files)
     }
 }

@@ -1,33 +1,33 @@
 //! A segment: one Parquet file of records sorted by trace key, with an index before its footer.
 //!
-//! No trace crosses a row group. The index has a checksum for each group's narrow and wide part and
-//! for each block of content that follows the groups; the manifest has one for the tail (index and
-//! footer). So no damaged byte is ever decoded.
+//! ```text
+//! row group 0     facts columns | OTLP columns      the index has a checksum for each half
+//! row group 1     facts columns | OTLP columns
+//! blocks          compressed bodies from the log    the index has a checksum for each
+//! index, footer   together, the tail                the manifest has its checksum
+//! ```
+//!
+//! So no damaged byte is ever decoded. No trace crosses a row group.
 
-use std::ops::Range;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
-use bytes::{Buf, Bytes};
+use anyhow::{Context, Result};
+use bytes::Bytes;
 use foldhash::HashMap;
-use parquet::column::reader::get_column_reader;
-use parquet::errors::ParquetError;
-use parquet::file::metadata::{KeyValue, ParquetMetaData, ParquetMetaDataReader};
-use parquet::file::reader::{ChunkReader, Length};
-use parquet::file::serialized_reader::SerializedPageReader;
+use parquet::file::metadata::{KeyValue, ParquetMetaDataReader};
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::parser::parse_message_type;
 use prost::Message;
 use serde::{Deserialize, Serialize};
 
-use super::batch::KnownLabels;
-use super::block::{Block, Pointer};
-use super::index::{IndexBuilder, SourceStats, agent_hashes};
-use super::proto::{BlockPlace, Packed, RowGroup};
-use super::reading::NormaliserStamp;
-use super::record::StoredBody;
+use super::block::{Block, BodyPointer};
+use super::columns;
+use super::index::{IndexBuilder, agent_hashes};
+use super::normaliser::NormaliserStamp;
+use super::proto::{BlockPlace, RowGroup};
+use super::record::{Record, StoredBody};
+use super::stats::SourceStats;
 use super::table::ColumnSink;
-use super::{Index, Projection, Record, columns};
 
 /// Small groups make one run or one shard cheap to read; large ones compress better.
 const GROUP_ROWS: usize = 4096;
@@ -52,13 +52,26 @@ pub struct SegmentInfo {
 }
 
 impl SegmentInfo {
-    pub fn recover(name: &str, file: &Bytes) -> Result<Self> {
+    /// The entry for a file that no manifest describes. One that cannot be read gets an entry too, so that readers
+    /// report it and nobody deletes it.
+    pub fn recover(name: &str, file: &Bytes) -> Self {
+        let unreadable = Self { name: name.into(), bytes: file.len() as u64, ..Self::default() };
+        Self::from_footer(name, file).unwrap_or(unreadable)
+    }
+
+    /// Every real segment has an index.
+    pub fn is_readable(&self) -> bool {
+        self.index_bytes > 0
+    }
+
+    fn from_footer(name: &str, file: &Bytes) -> Result<Self> {
         let footer = ParquetMetaDataReader::new().parse_and_finish(file)?;
         let mut pairs = footer.file_metadata().key_value_metadata().into_iter().flatten();
         let json = pairs.find(|pair| pair.key == FOOTER_KEY).and_then(|pair| pair.value.as_deref());
         serde_json::from_str::<Self>(json.context("it is not a segment")?)?.completed(name, file)
     }
 
+    /// Adds what the footer cannot hold, since it is known only once the footer is written.
     fn completed(self, name: &str, file: &[u8]) -> Result<Self> {
         let tail = file.get(self.tail_start as usize..).context("it is cut short")?;
         Ok(Self { name: name.into(), bytes: file.len() as u64, tail_crc: crc32fast::hash(tail), ..self })
@@ -68,11 +81,12 @@ impl SegmentInfo {
 pub struct SegmentWriter {
     file: SerializedFileWriter<Vec<u8>>,
     builder: IndexBuilder,
+    /// The row group that is not written yet.
     group: Vec<Record>,
     group_bytes: usize,
     group_traces: u32,
     blocks: Vec<Arc<Block>>,
-    /// By address.
+    /// The position in `blocks` of each block, by its address.
     block_numbers: HashMap<usize, usize>,
 }
 
@@ -95,7 +109,7 @@ impl SegmentWriter {
         })
     }
 
-    /// Takes all the whole records of one trace key. Keys must come in rising order.
+    /// Takes all the records of one trace key, with their OTLP. Keys must come in rising order.
     pub fn add(&mut self, trace: impl IntoIterator<Item = Record>) -> Result<()> {
         let before = self.group.len();
         self.group.extend(trace);
@@ -107,7 +121,7 @@ impl SegmentWriter {
                         self.blocks.push(block.clone());
                         self.blocks.len() - 1
                     });
-                    otlp.body = StoredBody::Plain(Pointer { block: number, item: *item }.encode());
+                    otlp.body = StoredBody::Plain(BodyPointer { block: number, item: *item }.encode());
                 }
             }
         }
@@ -124,7 +138,7 @@ impl SegmentWriter {
         let start = self.file.bytes_written();
         let mut group = self.file.next_row_group()?;
         columns::write(ColumnSink { group: &mut group, rows: &self.group })?;
-        let middle = group.close()?.column(columns::FIRST_WIDE_COLUMN).byte_range().0 as usize;
+        let middle = group.close()?.column(columns::FIRST_OTLP_COLUMN).byte_range().0 as usize;
         self.file.flush()?;
         let written = self.file.inner();
         self.builder.index.groups.push(RowGroup {
@@ -154,16 +168,21 @@ impl SegmentWriter {
             return Ok(None);
         }
         for block in &self.blocks {
-            let (Packed { count, bytes, zstd }, start) = (&block.packed, self.file.bytes_written() as u64);
-            let (end, crc) = (start + zstd.len() as u64, crc32fast::hash(zstd));
-            self.file.write_all(zstd)?;
-            self.builder.index.blocks.push(BlockPlace { start, end, crc, count: *count, bytes: *bytes });
+            let packed = &block.packed;
+            let start = self.file.bytes_written() as u64;
+            self.file.write_all(&packed.zstd)?;
+            self.builder.index.blocks.push(BlockPlace {
+                start,
+                end: start + packed.zstd.len() as u64,
+                crc: crc32fast::hash(&packed.zstd),
+                count: packed.count,
+                bytes: packed.bytes,
+            });
         }
         let index = self.builder.index.encode_to_vec();
-        let (tail_start, index_bytes) = (self.file.bytes_written() as u64, index.len() as u64);
         let info = SegmentInfo {
-            tail_start,
-            index_bytes,
+            tail_start: self.file.bytes_written() as u64,
+            index_bytes: index.len() as u64,
             normaliser,
             stats: self.builder.stats,
             ..Default::default()
@@ -173,109 +192,5 @@ impl SegmentWriter {
         let file = self.file.into_inner()?;
         let info = info.completed(name, &file)?;
         Ok(Some((file, info)))
-    }
-}
-
-/// A segment's index and footer.
-pub struct Tail {
-    pub index: Index,
-    footer: Bytes,
-}
-
-impl Tail {
-    pub fn decode(info: &SegmentInfo, mut tail: Bytes) -> Result<Self> {
-        let sound = crc32fast::hash(&tail) == info.tail_crc && info.index_bytes <= tail.len() as u64;
-        ensure!(sound, "its index fails its checksum");
-        let index = Index::decode(tail.split_to(info.index_bytes as usize))?;
-        Ok(Self { index, footer: Bytes::copy_from_slice(&tail) })
-    }
-
-    pub fn decoder(&self) -> Result<GroupDecoder> {
-        let metadata = ParquetMetaDataReader::new().parse_and_finish(&self.footer)?;
-        Ok(GroupDecoder { metadata, labels: KnownLabels::default() })
-    }
-}
-
-impl RowGroup {
-    pub fn range(&self, projection: Projection) -> Range<u64> {
-        self.start..if projection == Projection::FactsAndOtlp { self.end } else { self.middle }
-    }
-
-    /// `content` is the bytes of [`RowGroup::range`].
-    pub fn check(&self, content: &[u8]) -> Result<()> {
-        let (narrow, wide) =
-            content.split_at_checked((self.middle - self.start) as usize).context("it is cut short")?;
-        let sound = crc32fast::hash(narrow) == self.narrow_crc
-            && (wide.is_empty() || crc32fast::hash(wide) == self.wide_crc);
-        ensure!(sound, "the row group at byte {} fails its checksum", self.start);
-        Ok(())
-    }
-}
-
-impl BlockPlace {
-    /// `zstd` is the bytes from `start` to `end`.
-    pub fn open(&self, zstd: Bytes) -> Result<Block> {
-        ensure!(crc32fast::hash(&zstd) == self.crc, "the content at byte {} fails its checksum", self.start);
-        Ok(Block::new(Packed { count: self.count, bytes: self.bytes, zstd }))
-    }
-}
-
-pub struct GroupDecoder {
-    metadata: ParquetMetaData,
-    labels: KnownLabels,
-}
-
-impl GroupDecoder {
-    pub fn decode(
-        &mut self,
-        number: usize,
-        group: &RowGroup,
-        content: Bytes,
-        projection: Projection,
-    ) -> Result<Vec<Record>> {
-        group.check(&content)?;
-        let layout = self.metadata.row_groups().get(number).context("its footer lacks a row group")?;
-        let (window, rows) = (Arc::new(Window { start: group.start, content }), layout.num_rows() as usize);
-        let open = |name: &str| {
-            let Some(column) = layout.columns().iter().find(|column| column.column_descr().name() == name)
-            else {
-                return Ok(None);
-            };
-            let pages = SerializedPageReader::new(window.clone(), column, rows, None)?;
-            Ok(Some(get_column_reader(column.column_descr_ptr(), Box::new(pages))))
-        };
-        columns::read(open, rows, projection, &mut self.labels)
-    }
-}
-
-/// A fetched part of a file, addressed as the whole file is.
-struct Window {
-    start: u64,
-    content: Bytes,
-}
-
-impl Window {
-    fn from(&self, start: u64, at_least: usize) -> Result<Bytes, ParquetError> {
-        let offset = start.checked_sub(self.start).filter(|_| start + at_least as u64 <= self.len());
-        let offset = offset.ok_or_else(|| ParquetError::EOF("a page lies outside its row group".into()))?;
-        Ok(self.content.slice(offset as usize..))
-    }
-}
-
-impl Length for Window {
-    fn len(&self) -> u64 {
-        self.start + self.content.len() as u64
-    }
-}
-
-impl ChunkReader for Window {
-    type T = bytes::buf::Reader<Bytes>;
-
-    fn get_read(&self, start: u64) -> Result<Self::T, ParquetError> {
-        Ok(self.from(start, 0)?.reader())
-    }
-
-    fn get_bytes(&self, start: u64, length: usize) -> Result<Bytes, ParquetError> {
-        Ok(self.from(start, length)?.slice(..length))
     }
 }

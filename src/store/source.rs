@@ -3,52 +3,34 @@
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 use std::fs::{File, Metadata};
+use std::ops::Range;
 use std::os::unix::fs::FileExt;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use anyhow::{Context, Result};
 use bytes::Bytes;
 use object_store::ObjectMeta;
+use parking_lot::Mutex;
 
-use super::block::{Block, Pointer};
-use super::index::{IndexBuilder, SourceStats};
+use super::block::{Block, BodyPointer};
+use super::handle::Store;
+use super::index::IndexBuilder;
 use super::log::LogFolder;
 use super::manifest::path_of;
+use super::normaliser::StampedNormaliser;
 use super::objects::version_of;
-use super::proto::BlockPlace;
-use super::record::StoredBody;
-use super::segment::{SegmentInfo, Tail};
-use super::{Index, Record, StampedNormaliser, Store, TraceKey};
+use super::proto::{BlockPlace, Index};
+use super::record::{Projection, Record, StoredBody, TraceKey};
+use super::segment::SegmentInfo;
+use super::segment_reader::SegmentTail;
+use super::stats::SourceStats;
 
-/// Row groups fetched at once.
-const FETCH_GROUPS: usize = 8;
+const GROUPS_PER_FETCH: usize = 8;
 
-/// Messages that name damaged files, each with the id of its source if that is among the snapshot's.
-pub type Damage = BTreeMap<String, Option<String>>;
+/// The index and the statistics of a segment whose index is damaged.
+static EMPTY: LazyLock<IndexBuilder> = LazyLock::new(IndexBuilder::default);
 
-/// What a snapshot and its sources have in common.
-pub(super) struct Shared {
-    pub store: Store,
-    reading: StampedNormaliser,
-    damage: Mutex<Damage>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Projection {
-    /// Ids, times and facts: all that analysis needs.
-    Facts,
-    /// Also each span or log record as it was sent.
-    FactsAndOtlp,
-}
-
-#[derive(Debug, thiserror::Error)]
-pub enum ReadError {
-    /// Take a new snapshot and start again.
-    #[error("{0} was replaced while it was being read; try again")]
-    Replaced(String),
-}
-
-/// A segment or a log file. Damage is noted in the snapshot, and costs only the damaged part.
+/// A segment or a log file. Damage is noted in the snapshot, and only the damaged part is left out.
 pub struct Source {
     /// Changes whenever the content may have.
     pub id: String,
@@ -58,14 +40,14 @@ pub struct Source {
     #[allow(dead_code)]
     pub made_from: Vec<String>,
     pub(super) writer: String,
-    pub(super) file: SourceFile,
-    shared: Arc<Shared>,
-    opened: OnceLock<Opened>,
+    file: SourceFile,
+    context: Arc<ReadContext>,
+    loaded: OnceLock<Loaded>,
 }
 
 pub(super) enum SourceFile {
     Segment(SegmentInfo),
-    /// Held open, so that the flusher may delete it.
+    /// Held open, so that the flusher may delete it. Only its first `bytes` belong to the snapshot.
     Log {
         folder: LogFolder,
         number: u64,
@@ -74,70 +56,94 @@ pub(super) enum SourceFile {
     },
 }
 
-#[derive(Default)]
-struct Opened {
-    tail: Option<Tail>,
-    /// A log's records.
-    records: Vec<Record>,
-    /// For a log, and for a segment whose facts were derived again.
-    built: Option<IndexBuilder>,
+/// What a source keeps in memory from its first use on.
+enum Loaded {
+    /// A log has no index on the disk, so it is read in full.
+    Log {
+        records: Vec<Record>,
+        built: IndexBuilder,
+    },
+    /// `rebuilt` takes the place of the stored index and statistics when the facts had to be derived again.
+    Segment {
+        tail: Box<SegmentTail>,
+        rebuilt: Option<IndexBuilder>,
+    },
+    DamagedSegment,
 }
 
-impl Shared {
-    pub fn new(store: &Store, reading: &StampedNormaliser) -> Arc<Self> {
-        Arc::new(Self { store: store.clone(), reading: reading.clone(), damage: Mutex::default() })
+/// Messages that name damaged files, each with the id of its source if that is among the snapshot's.
+pub type Damage = BTreeMap<String, Option<String>>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum ReadError {
+    /// Take a new snapshot and start again.
+    #[error("{0} was replaced while it was being read; try again")]
+    Replaced(String),
+}
+
+/// What a snapshot and its sources have in common.
+pub(super) struct ReadContext {
+    pub store: Store,
+    normaliser: StampedNormaliser,
+    damage: Mutex<Damage>,
+}
+
+impl ReadContext {
+    pub fn new(store: &Store, normaliser: &StampedNormaliser) -> Self {
+        Self { store: store.clone(), normaliser: normaliser.clone(), damage: Mutex::default() }
     }
 
     pub fn damage(&self) -> Damage {
-        self.damage.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        self.damage.lock().clone()
     }
 
-    pub fn note(&self, damage: String, source: Option<&Source>) {
-        self.damage
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .insert(damage, source.map(|source| source.id.clone()));
+    pub fn note_damage(&self, message: String, source: Option<&Source>) {
+        self.damage.lock().insert(message, source.map(|source| source.id.clone()));
     }
 }
 
+/// The blocks that one scan has fetched, by number. `None` stands for a damaged one.
+type FetchedBlocks = BTreeMap<usize, Option<Block>>;
+
 impl Source {
-    pub(super) fn new(id: String, writer: &str, file: SourceFile, shared: Arc<Shared>) -> Self {
+    pub(super) fn new(id: String, writer: &str, file: SourceFile, context: Arc<ReadContext>) -> Self {
         let made_from = match &file {
             SourceFile::Segment(info) => info.made_from.clone(),
             SourceFile::Log { .. } => Vec::new(),
         };
-        Self { id, made_from, writer: writer.into(), file, shared, opened: OnceLock::new() }
-    }
-
-    /// Reads every byte, and notes any damage.
-    pub(super) fn check(&self) -> Result<()> {
-        for group in self.opened()?.tail.iter().flat_map(|tail| &tail.index.groups) {
-            let content = self.fetch(&[group.range(Projection::FactsAndOtlp)])?.concat();
-            self.or_note(group.check(&content));
-        }
-        for place in self.opened()?.tail.iter().flat_map(|tail| &tail.index.blocks) {
-            self.block(place)?;
-        }
-        Ok(())
+        Self { id, made_from, writer: writer.into(), file, context, loaded: OnceLock::new() }
     }
 
     pub fn is_log(&self) -> bool {
-        matches!(self.file, SourceFile::Log { .. })
+        self.segment().is_none()
     }
 
+    pub(super) fn segment(&self) -> Option<&SegmentInfo> {
+        match &self.file {
+            SourceFile::Segment(info) => Some(info),
+            SourceFile::Log { .. } => None,
+        }
+    }
+
+    /// For a segment whose facts are current, this reads nothing.
     pub fn stats(&self) -> Result<&SourceStats> {
-        static NOTHING: std::sync::LazyLock<SourceStats> = std::sync::LazyLock::new(SourceStats::default);
-        Ok(match &self.file {
-            SourceFile::Segment(info) if !self.is_outdated() => &info.stats,
-            _ => self.opened()?.built.as_ref().map_or(&NOTHING, |built| &built.stats),
+        if let Some(segment) = self.segment()
+            && !self.is_outdated()
+        {
+            return Ok(&segment.stats);
+        }
+        Ok(match self.loaded()? {
+            Loaded::Log { built, .. } | Loaded::Segment { rebuilt: Some(built), .. } => &built.stats,
+            Loaded::Segment { rebuilt: None, .. } | Loaded::DamagedSegment => &EMPTY.stats,
         })
     }
 
     pub fn index(&self) -> Result<&Index> {
-        static NOTHING: std::sync::LazyLock<Index> = std::sync::LazyLock::new(Index::default);
-        let opened = self.opened()?;
-        let built = opened.built.as_ref().map(|built| &built.index);
-        Ok(built.or(opened.tail.as_ref().map(|tail| &tail.index)).unwrap_or(&NOTHING))
+        Ok(match self.loaded()? {
+            Loaded::Log { built, .. } | Loaded::Segment { rebuilt: Some(built), .. } => &built.index,
+            Loaded::Segment { tail, rebuilt: None } => &tail.index,
+            Loaded::DamagedSegment => &EMPTY.index,
+        })
     }
 
     /// Calls `each` with the records of every wanted trace key, in rising order.
@@ -147,156 +153,178 @@ impl Source {
         projection: Projection,
         mut each: impl FnMut(TraceKey, &[Record]),
     ) -> Result<()> {
-        let opened = self.opened()?;
-        if let Some(tail) = &opened.tail {
-            return self.scan_groups(tail, wanted, projection, each);
-        }
-        let (index, mut records) = (self.index()?, &opened.records[..]);
-        for (key, rows) in index.keys.iter().zip(&index.rows) {
-            let Some(trace) = records.split_off(..*rows as usize) else { break };
-            if wanted(*key) {
-                each(*key, trace);
-            }
-        }
-        Ok(())
-    }
-
-    fn scan_groups(
-        &self,
-        tail: &Tail,
-        wanted: impl Fn(TraceKey) -> bool,
-        projection: Projection,
-        mut each: impl FnMut(TraceKey, &[Record]),
-    ) -> Result<()> {
-        let index = &tail.index;
-        let groups = index.groups.iter().enumerate().scan(0, |start, (number, group)| {
-            *start += group.traces as usize;
-            Some((number, group, *start - group.traces as usize..*start))
-        });
-        let holds_wanted = |keys: &[TraceKey]| keys.iter().any(|key| wanted(*key));
-        let groups: Vec<_> = groups
-            .filter(|(_, _, traces)| index.keys.get(traces.clone()).is_some_and(holds_wanted))
-            .collect();
-        let Some(mut decoder) = (!groups.is_empty()).then(|| self.or_note(tail.decoder())).flatten() else {
-            return Ok(());
-        };
-        let projection = if self.is_outdated() { Projection::FactsAndOtlp } else { projection };
-        let mut blocks = BTreeMap::new();
-        for groups in groups.chunks(FETCH_GROUPS) {
-            let ranges: Vec<_> = groups.iter().map(|(_, group, _)| group.range(projection)).collect();
-            for ((number, group, traces), content) in groups.iter().zip(self.fetch(&ranges)?) {
-                let mut records =
-                    self.or_note(decoder.decode(*number, group, content, projection)).unwrap_or_default();
-                let mut rest = &mut records[..];
-                for (key, rows) in index.keys[traces.clone()].iter().zip(&index.rows[traces.clone()]) {
-                    let Some(trace) = rest.split_off_mut(..*rows as usize) else { break };
-                    if wanted(*key)
-                        && (projection == Projection::Facts || self.fill_in(trace, index, &mut blocks)?)
-                    {
+        match self.loaded()? {
+            Loaded::Segment { tail, .. } => self.scan_segment(tail, wanted, projection, each)?,
+            Loaded::Log { records, built } => {
+                let mut rest = &records[..];
+                for (key, rows) in built.index.keys.iter().zip(&built.index.rows) {
+                    let Some(trace) = rest.split_off(..*rows as usize) else { break };
+                    if wanted(*key) {
                         each(*key, trace);
                     }
                 }
             }
+            Loaded::DamagedSegment => {}
         }
         Ok(())
     }
 
-    /// Follows the records' pointers, and derives outdated facts again. False when a block is damaged.
-    fn fill_in(
+    /// Reads every byte, and notes any damage.
+    pub(super) fn check(&self) -> Result<()> {
+        let Loaded::Segment { tail, .. } = self.loaded()? else { return Ok(()) };
+        for group in &tail.index.groups {
+            let content = self.fetch_one(group.byte_range(Projection::FactsAndOtlp))?;
+            self.ok_or_note_damage(group.check(&content));
+        }
+        for place in &tail.index.blocks {
+            self.fetch_block(place)?;
+        }
+        Ok(())
+    }
+
+    /// Fetches only the row groups that hold a wanted trace.
+    fn scan_segment(
+        &self,
+        tail: &SegmentTail,
+        wanted: impl Fn(TraceKey) -> bool,
+        projection: Projection,
+        mut each: impl FnMut(TraceKey, &[Record]),
+    ) -> Result<()> {
+        let mut groups = tail.index.row_groups();
+        groups.retain(|group| group.keys.iter().any(|key| wanted(*key)));
+        if groups.is_empty() {
+            return Ok(());
+        }
+        let Some(mut decoder) = self.ok_or_note_damage(tail.decoder()) else { return Ok(()) };
+        let is_outdated = self.is_outdated();
+        let projection = if is_outdated { Projection::FactsAndOtlp } else { projection };
+        let mut blocks = FetchedBlocks::new();
+
+        for groups in groups.chunks(GROUPS_PER_FETCH) {
+            let ranges: Vec<_> = groups.iter().map(|group| group.entry.byte_range(projection)).collect();
+            for (group, content) in groups.iter().zip(self.fetch(&ranges)?) {
+                let decoded = decoder.decode(group.number, group.entry, content, projection);
+                let Some(mut records) = self.ok_or_note_damage(decoded) else { continue };
+                let mut rest = &mut records[..];
+                for (key, rows) in group.keys.iter().zip(group.rows) {
+                    let Some(trace) = rest.split_off_mut(..*rows as usize) else { break };
+                    if !wanted(*key) {
+                        continue;
+                    }
+                    if projection == Projection::FactsAndOtlp
+                        && !self.follow_pointers(trace, &tail.index, &mut blocks)?
+                    {
+                        continue;
+                    }
+                    if is_outdated {
+                        self.context.normaliser.derive_again(trace);
+                    }
+                    each(*key, trace);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Puts each body that lies in a block in place of its pointer. False when a block is damaged.
+    fn follow_pointers(
         &self,
         trace: &mut [Record],
         index: &Index,
-        blocks: &mut BTreeMap<usize, Option<Block>>,
+        blocks: &mut FetchedBlocks,
     ) -> Result<bool> {
-        for otlp in trace.iter_mut().flat_map(|record| &mut record.otlp) {
-            let Some(pointer) = otlp.body.bytes().and_then(|cell| Pointer::decode(cell)) else { continue };
+        for otlp in trace.iter_mut().filter_map(|record| record.otlp.as_mut()) {
+            let Some(pointer) = otlp.body.bytes().and_then(|cell| BodyPointer::decode(cell)) else {
+                continue;
+            };
             let block = match blocks.entry(pointer.block) {
-                Entry::Occupied(known) => known.into_mut(),
+                Entry::Occupied(fetched) => fetched.into_mut(),
                 Entry::Vacant(slot) => {
-                    let place =
-                        self.or_note(index.blocks.get(pointer.block).context("it lacks a block of content"));
-                    slot.insert(place.map(|place| self.block(place)).transpose()?.flatten())
+                    let place = index.blocks.get(pointer.block).context("it lacks a block of content");
+                    match self.ok_or_note_damage(place) {
+                        Some(place) => slot.insert(self.fetch_block(place)?),
+                        None => slot.insert(None),
+                    }
                 }
             };
-            let Some(body) = block.as_ref().and_then(|block| self.or_note(block.body(pointer.item))) else {
-                return Ok(false);
-            };
-            // A copy, so that a record which is kept does not keep its block.
+            let Some(block) = block else { return Ok(false) };
+            let Some(body) = self.ok_or_note_damage(block.body(pointer.item)) else { return Ok(false) };
+            // A copy, so that a record which is kept does not keep its block in memory.
             otlp.body = StoredBody::Plain(Bytes::copy_from_slice(body));
-        }
-        if self.is_outdated() {
-            trace.iter_mut().for_each(|record| self.shared.reading.derive_again(record));
         }
         Ok(true)
     }
 
-    fn block(&self, place: &BlockPlace) -> Result<Option<Block>> {
-        let content = self.fetch(std::slice::from_ref(&(place.start..place.end)))?.pop().unwrap_or_default();
-        Ok(self.or_note(place.open(content)))
+    /// `None` when it is damaged.
+    fn fetch_block(&self, place: &BlockPlace) -> Result<Option<Block>> {
+        let content = self.fetch_one(place.start..place.end)?;
+        Ok(self.ok_or_note_damage(place.open(content)))
     }
 
-    pub(super) fn is_outdated(&self) -> bool {
-        matches!(&self.file, SourceFile::Segment(info) if self.shared.reading.outdates(info.normaliser))
+    /// Whether it is a segment whose facts must be derived again.
+    fn is_outdated(&self) -> bool {
+        self.segment().is_some_and(|segment| self.context.normaliser.outdates(segment.normaliser))
     }
 
-    fn opened(&self) -> Result<&Opened> {
-        if let Some(opened) = self.opened.get() {
-            return Ok(opened);
+    fn loaded(&self) -> Result<&Loaded> {
+        if let Some(loaded) = self.loaded.get() {
+            return Ok(loaded);
         }
-        let opened = match &self.file {
-            SourceFile::Segment(info) => self.open_segment(info)?,
+        let loaded = match &self.file {
+            SourceFile::Segment(info) => self.load_segment(info)?,
             SourceFile::Log { folder, number, file, bytes } => {
-                let contents = folder.decode(*number, read_up_to(file, *bytes)?, &self.shared.reading)?;
-                if contents.damaged {
-                    self.shared.note(
-                        format!("{} is damaged; the requests in its damaged part are left out", self.name()),
-                        Some(self),
-                    );
+                let log = folder.decode(*number, read_up_to(file, *bytes)?, &self.context.normaliser)?;
+                if log.is_damaged {
+                    let message =
+                        format!("{} is damaged; the requests in its damaged part are left out", self.name());
+                    self.context.note_damage(message, Some(self));
                 }
-                Opened {
-                    tail: None,
-                    built: Some(IndexBuilder::of(&contents.records)),
-                    records: contents.records,
-                }
+                Loaded::Log { built: IndexBuilder::of(&log.records), records: log.records }
             }
         };
-        Ok(self.opened.get_or_init(|| opened))
+        Ok(self.loaded.get_or_init(|| loaded))
     }
 
-    fn open_segment(&self, info: &SegmentInfo) -> Result<Opened> {
-        let content =
-            self.fetch(std::slice::from_ref(&(info.tail_start..info.bytes)))?.pop().unwrap_or_default();
-        let Some(tail) = self.or_note(Tail::decode(info, content)) else { return Ok(Opened::default()) };
-        // The stored links and stats are the old normaliser's too.
-        let mut built = self.is_outdated().then(IndexBuilder::default);
-        if let Some(built) = &mut built {
-            self.scan_groups(&tail, |_| true, Projection::FactsAndOtlp, |_, trace| built.add(trace))?;
-        }
-        Ok(Opened { tail: Some(tail), records: Vec::new(), built })
-    }
-
-    fn fetch(&self, ranges: &[std::ops::Range<u64>]) -> Result<Vec<Bytes>> {
-        let SourceFile::Segment(info) = &self.file else { return Ok(Vec::new()) };
-        let objects = &self.shared.store.objects;
-        match objects.get_ranges(&path_of(&self.writer, &info.name), ranges) {
-            Err(object_store::Error::NotFound { .. }) => Err(ReadError::Replaced(self.name()).into()),
-            fetched => fetched
-                .map_err(|error| objects.explain(error))
-                .with_context(|| format!("cannot read {}", self.name())),
-        }
-    }
-
-    fn or_note<T>(&self, decoded: Result<T>) -> Option<T> {
-        let note = |error: &_| {
-            self.shared
-                .note(format!("{} is damaged ({error}); that part is left out", self.name()), Some(self))
+    fn load_segment(&self, info: &SegmentInfo) -> Result<Loaded> {
+        let content = self.fetch_one(info.tail_start..info.bytes)?;
+        let Some(tail) = self.ok_or_note_damage(SegmentTail::decode(info, content)) else {
+            return Ok(Loaded::DamagedSegment);
         };
-        decoded.inspect_err(note).ok()
+        let mut rebuilt = None;
+        if self.is_outdated() {
+            // The stored links and statistics come from the old facts too.
+            let mut builder = IndexBuilder::default();
+            self.scan_segment(&tail, |_| true, Projection::FactsAndOtlp, |_, trace| builder.add(trace))?;
+            rebuilt = Some(builder);
+        }
+        Ok(Loaded::Segment { tail: Box::new(tail), rebuilt })
+    }
+
+    fn fetch_one(&self, range: Range<u64>) -> Result<Bytes> {
+        Ok(self.fetch(&[range])?.pop().unwrap_or_default())
+    }
+
+    fn fetch(&self, ranges: &[Range<u64>]) -> Result<Vec<Bytes>> {
+        let Some(segment) = self.segment() else { return Ok(Vec::new()) };
+        let objects = &self.context.store.objects;
+        match objects.get_ranges(&path_of(&self.writer, &segment.name), ranges) {
+            Ok(contents) => Ok(contents),
+            Err(object_store::Error::NotFound { .. }) => Err(ReadError::Replaced(self.name()).into()),
+            Err(error) => Err(objects.explain(error).context(format!("cannot read {}", self.name()))),
+        }
+    }
+
+    fn ok_or_note_damage<T>(&self, decoded: Result<T>) -> Option<T> {
+        if let Err(error) = &decoded {
+            let message = format!("{} is damaged ({error}); that part is left out", self.name());
+            self.context.note_damage(message, Some(self));
+        }
+        decoded.ok()
     }
 
     fn name(&self) -> String {
         match &self.file {
-            SourceFile::Segment(info) => self.shared.store.name_of(&path_of(&self.writer, &info.name)),
+            SourceFile::Segment(info) => self.context.store.name_of(&path_of(&self.writer, &info.name)),
             SourceFile::Log { folder, number, .. } => folder.file(*number).display().to_string(),
         }
     }
@@ -310,12 +338,16 @@ pub(super) fn log_id(writer: &str, number: u64, file: &Metadata) -> std::io::Res
     Ok(format!("{writer}/{number}:{}@{:?}", file.len(), file.modified()?))
 }
 
-/// A log shrinks when its writer cuts off a failed write.
+/// It may give less: a log shrinks when its writer cuts off a failed write.
 fn read_up_to(file: &File, bytes: u64) -> std::io::Result<Bytes> {
-    let (mut content, mut filled) = (vec![0; bytes as usize], 0);
-    while let read @ 1.. = file.read_at(&mut content[filled..], filled as u64)? {
+    let mut content = vec![0; bytes as usize];
+    let mut filled = 0;
+    loop {
+        let read = file.read_at(&mut content[filled..], filled as u64)?;
+        if read == 0 {
+            content.truncate(filled);
+            return Ok(content.into());
+        }
         filled += read;
     }
-    content.truncate(filled);
-    Ok(content.into())
 }

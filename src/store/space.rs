@@ -1,5 +1,5 @@
-//! Room to delete in. Pruning must write before it can free anything: the days' figures, the rest of a segment, and
-//! a manifest. On a full disk it gets the room from these, in this order:
+//! Disk space for a prune. Pruning must write before it can free anything: the days' figures, the rest of a segment, and
+//! a manifest. On a full disk it gets the space from these, in this order:
 //!
 //! 1. the reserve, a file that writers keep once the disk is nearly full;
 //! 2. the cache, and segments that were replaced already;
@@ -8,60 +8,73 @@
 use std::cell::RefCell;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
+use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use anyhow::Result;
 
-use super::delete::SegmentName;
-use super::manifest::path_of;
-use super::{Store, local};
+use super::handle::Store;
+use super::local;
+use super::manifest::{SegmentName, path_of};
 
 pub const RESERVE_FILE: &str = "reserve";
 
-/// A reserve is made when less than this is free, and removed when over twice this is.
+/// A reserve is made when less than this is free, and removed when more than twice this is free.
 const NEARLY_FULL_BYTES: u64 = 1 << 30;
-/// Besides a segment, the reserve has room to flush a log, but takes no more than an eighth of a small disk for that.
-const SPARE_BYTES: u64 = 16 << 20;
+/// The reserve is as large as the largest segment, plus this much to flush a log, or an eighth of a smaller disk.
+const FLUSH_BYTES: u64 = 16 << 20;
 
-/// Holds the reserve's room for one prune, and takes it back when dropped.
+/// Frees the reserve's space for one prune, and fills the reserve again when dropped.
 pub struct PruneSpace<'a> {
     store: &'a Store,
-    /// Locked, with the size that it had.
-    reserve: Option<(File, u64)>,
+    reserve: Option<EmptiedReserve>,
+    /// Segments that may be deleted early, when nothing else frees space.
     expendable: RefCell<Vec<SegmentName>>,
+}
+
+struct EmptiedReserve {
+    /// Locked, so that writers do not take the space.
+    file: File,
+    former_bytes: u64,
+}
+
+impl EmptiedReserve {
+    /// `None` when the disk has space enough, or the reserve cannot be had.
+    fn take(folder: &Path) -> Option<Self> {
+        if Disk::of(folder)?.free_bytes >= NEARLY_FULL_BYTES {
+            return None;
+        }
+        let file = local::lock(&folder.join(RESERVE_FILE)).ok()?;
+        let former_bytes = file.metadata().ok()?.len();
+        file.set_len(0).ok()?;
+        Some(Self { file, former_bytes })
+    }
 }
 
 impl Store {
     /// Does what it can, since a store works without a reserve.
     pub(super) fn keep_reserve(&self, largest_segment_bytes: u64) {
-        let Some((folder, disk)) = self.folder().and_then(|folder| Some((folder, Disk::of(folder)?))) else {
-            return;
-        };
+        let Some(folder) = self.folder() else { return };
+        let Some(disk) = Disk::of(folder) else { return };
         let path = folder.join(RESERVE_FILE);
         if disk.free_bytes > 2 * NEARLY_FULL_BYTES && path.exists() {
             let _ = fs::remove_file(path);
         } else if disk.free_bytes < NEARLY_FULL_BYTES
             && let Ok(Some(reserve)) = local::try_lock(&path)
         {
-            let _ = grow(&reserve, largest_segment_bytes + SPARE_BYTES.min(disk.bytes / 8), &disk);
+            let _ = grow(&reserve, largest_segment_bytes + FLUSH_BYTES.min(disk.bytes / 8), &disk);
         }
     }
 
-    /// Whether a prune is using the reserve's room just now.
+    /// Whether a prune is using the reserve's space just now.
     pub(super) fn is_reserve_in_use(&self) -> bool {
         let reserve = self.folder().and_then(|folder| File::open(folder.join(RESERVE_FILE)).ok());
         reserve.is_some_and(|reserve| reserve.try_lock_shared().is_err())
     }
 
     pub fn space_for_prune(&self) -> PruneSpace<'_> {
-        let release = |folder: &Path| {
-            Disk::of(folder).filter(|disk| disk.free_bytes < NEARLY_FULL_BYTES)?;
-            let reserve = local::lock(&folder.join(RESERVE_FILE)).ok()?;
-            let bytes = reserve.metadata().ok()?.len();
-            reserve.set_len(0).ok()?;
-            Some((reserve, bytes))
-        };
-        PruneSpace { store: self, reserve: self.folder().and_then(release), expendable: RefCell::default() }
+        let reserve = self.folder().and_then(EmptiedReserve::take);
+        PruneSpace { store: self, reserve, expendable: RefCell::default() }
     }
 }
 
@@ -73,14 +86,15 @@ impl PruneSpace<'_> {
 
     /// Tries again for as long as the disk is full and something can go.
     pub fn write<T>(&self, write: impl Fn() -> Result<T>) -> Result<T> {
-        let mut may_tidy = true;
+        let mut has_tidied = false;
         loop {
             match write() {
                 Err(error) if is_disk_full(&error) && self.store.folder().is_some() => {}
                 result => return result,
             }
-            if std::mem::take(&mut may_tidy) {
-                self.tidy()?;
+            if !has_tidied {
+                self.delete_cache_and_retired()?;
+                has_tidied = true;
             } else if let Some(segment) = self.expendable.borrow_mut().pop() {
                 self.store.objects.delete(&path_of(&segment.writer, &segment.name))?;
             } else {
@@ -92,10 +106,11 @@ impl PruneSpace<'_> {
         }
     }
 
-    fn tidy(&self) -> Result<()> {
+    fn delete_cache_and_retired(&self) -> Result<()> {
         let _ = fs::remove_dir_all(self.store.cache_folder());
         for writer in self.store.objects.folders("writers")? {
-            for retired in self.store.manifest(&writer)?.0.retired {
+            let (manifest, _) = self.store.manifest(&writer)?;
+            for retired in manifest.retired {
                 self.store.objects.delete(&path_of(&writer, &retired.name))?;
             }
         }
@@ -105,9 +120,10 @@ impl PruneSpace<'_> {
 
 impl Drop for PruneSpace<'_> {
     fn drop(&mut self) {
-        if let (Some((reserve, bytes)), Some(disk)) = (&self.reserve, self.store.folder().and_then(Disk::of))
+        if let Some(reserve) = &self.reserve
+            && let Some(disk) = self.store.folder().and_then(Disk::of)
         {
-            let _ = grow(reserve, *bytes, &disk);
+            let _ = grow(&reserve.file, reserve.former_bytes, &disk);
         }
     }
 }
@@ -134,10 +150,9 @@ impl Disk {
 
 /// Takes at most as much as it leaves free. The bytes are random, since some file systems store zeros in no space.
 fn grow(reserve: &File, wanted_bytes: u64, disk: &Disk) -> io::Result<()> {
-    use std::os::unix::fs::FileExt;
-
     let held = reserve.metadata()?.len();
-    let mut filler = vec![0; wanted_bytes.min((held + disk.free_bytes) / 2).saturating_sub(held) as usize];
+    let target = wanted_bytes.min((held + disk.free_bytes) / 2);
+    let mut filler = vec![0; target.saturating_sub(held) as usize];
     rand::fill(&mut filler[..]);
     reserve.write_all_at(&filler, held)
 }

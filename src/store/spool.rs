@@ -9,7 +9,10 @@ const VARIABLE: &str = "TRACEMEND_SPOOL";
 
 /// `place` names the server too: two may each have a bucket of one name, and a log must never reach the wrong one.
 pub fn folder(place: &str) -> Result<PathBuf> {
-    let base = variable(VARIABLE).map_or_else(default_base, Ok)?;
+    let base = match variable(VARIABLE) {
+        Some(named) => named,
+        None => default_base()?,
+    };
     Ok(std::path::absolute(base)?.join(hex::encode(&Sha256::digest(place)[..8])))
 }
 
@@ -19,7 +22,7 @@ pub fn check_spool_lasts() -> Result<()> {
         return Ok(());
     }
     let base = std::path::absolute(default_base()?)?;
-    match base.ancestors().find(|folder| folder.exists()).and_then(fleeting_file_system) {
+    match base.ancestors().find(|folder| folder.exists()).and_then(volatile_file_system) {
         None => Ok(()),
         Some(kind) => bail!(
             "spans wait in {} until they are uploaded, and that lies on {kind}, which a restart would wipe; \
@@ -40,8 +43,9 @@ fn default_base() -> Result<PathBuf> {
         .join("tracemend"))
 }
 
+/// What the folder lies on, in words, if a restart would wipe that.
 #[cfg(target_os = "linux")]
-fn fleeting_file_system(folder: &Path) -> Option<&'static str> {
+fn volatile_file_system(folder: &Path) -> Option<&'static str> {
     use std::os::unix::fs::MetadataExt;
 
     // From `man 2 statfs`.
@@ -50,7 +54,7 @@ fn fleeting_file_system(folder: &Path) -> Option<&'static str> {
     const OVERLAYFS: u32 = 0x794c_7630;
     // Docker and Podman leave these in a container, whose root may also be on btrfs, ZFS or FUSE.
     let is_in_container = ["/.dockerenv", "/run/.containerenv"].iter().any(|mark| Path::new(mark).exists());
-    let device = |path: &Path| path.metadata().ok().map(|about| about.dev());
+    let device = |path: &Path| path.metadata().ok().map(|metadata| metadata.dev());
     match rustix::fs::statfs(folder).ok()?.f_type as u32 {
         TMPFS | RAMFS => Some("a temporary file system"),
         OVERLAYFS => Some("a container's file system"),
@@ -60,6 +64,6 @@ fn fleeting_file_system(folder: &Path) -> Option<&'static str> {
 }
 
 #[cfg(not(target_os = "linux"))]
-fn fleeting_file_system(_folder: &Path) -> Option<&'static str> {
+fn volatile_file_system(_folder: &Path) -> Option<&'static str> {
     None
 }

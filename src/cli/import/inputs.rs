@@ -7,12 +7,12 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use tracing::warn;
 
-use crate::otlp::file::{File, Kind};
+use crate::otlp::file::File;
 use crate::store::IDENTITY_FILE;
 
 const STANDARD_INPUT: &str = "-";
 
-pub struct Input {
+pub struct InputFile {
     pub path: PathBuf,
     /// Found in a folder, where files of other kinds are no fault.
     pub in_folder: bool,
@@ -20,51 +20,57 @@ pub struct Input {
     pub bytes: Option<u64>,
 }
 
-pub struct Found {
-    pub inputs: Vec<Input>,
-    /// Entries of folders that may hold telemetry and are no inputs. Each has had its warning.
+pub struct InputList {
+    pub inputs: Vec<InputFile>,
+    /// How many hidden or unreadable entries of folders were skipped, each with a warning.
     pub left_out: usize,
 }
 
 /// Fails on a path that does not exist, before anything is imported.
-pub fn find(paths: &[PathBuf]) -> Result<Found> {
-    let (mut inputs, mut left_out) = (Vec::new(), 0);
+pub fn find(paths: &[PathBuf]) -> Result<InputList> {
+    let mut list = InputList { inputs: Vec::new(), left_out: 0 };
     for path in paths {
         if path == Path::new(STANDARD_INPUT) {
             ensure!(
                 !io::stdin().is_terminal(),
                 "standard input is a terminal; pipe traces in, or name a file"
             );
-            inputs.push(Input { path: path.clone(), in_folder: false, bytes: None });
+            list.inputs.push(InputFile { path: path.clone(), in_folder: false, bytes: None });
             continue;
         }
         let metadata =
             path.metadata().with_context(|| format!("cannot read {} (check the path)", path.display()))?;
         if metadata.is_dir() {
-            for file in files_in(path) {
-                match file {
-                    Ok(input) if !input.is_hidden() => inputs.push(input),
-                    Ok(hidden) if hidden.starts_like_telemetry() => {
-                        warn!("skipped {hidden}, since it is hidden; name it to import its traces");
-                        left_out += 1;
-                    }
-                    Ok(_) => {}
-                    Err(error) => {
-                        warn!("skipped {error}");
-                        left_out += 1;
-                    }
-                }
-            }
+            list.add_folder(path);
         } else {
             let bytes = metadata.is_file().then_some(metadata.len());
-            inputs.push(Input { path: path.clone(), in_folder: false, bytes });
+            list.inputs.push(InputFile { path: path.clone(), in_folder: false, bytes });
         }
     }
-    Ok(Found { inputs, left_out })
+    Ok(list)
+}
+
+impl InputList {
+    fn add_folder(&mut self, folder: &Path) {
+        for file in files_in(folder) {
+            match file {
+                Ok(input) if !input.is_hidden() => self.inputs.push(input),
+                Ok(hidden) if hidden.starts_like_telemetry() => {
+                    warn!("skipped {hidden}, since it is hidden; name it to import its traces");
+                    self.left_out += 1;
+                }
+                Ok(_) => {}
+                Err(error) => {
+                    warn!("skipped {error}");
+                    self.left_out += 1;
+                }
+            }
+        }
+    }
 }
 
 /// Hidden folders, such as `.git`, and stores are left out.
-fn files_in(folder: &Path) -> impl Iterator<Item = Result<Input, ignore::Error>> {
+fn files_in(folder: &Path) -> impl Iterator<Item = Result<InputFile, ignore::Error>> {
     let mut walk = ignore::WalkBuilder::new(folder);
     walk.standard_filters(false).follow_links(true).sort_by_file_path(Path::cmp);
     walk.filter_entry(|entry| {
@@ -74,7 +80,7 @@ fn files_in(folder: &Path) -> impl Iterator<Item = Result<Input, ignore::Error>>
     });
     let input = |entry: ignore::DirEntry| {
         let metadata = entry.metadata()?;
-        Ok(metadata.is_file().then(|| Input {
+        Ok(metadata.is_file().then(|| InputFile {
             path: entry.into_path(),
             in_folder: true,
             bytes: Some(metadata.len()),
@@ -83,7 +89,7 @@ fn files_in(folder: &Path) -> impl Iterator<Item = Result<Input, ignore::Error>>
     walk.build().filter_map(move |entry| entry.and_then(input).transpose())
 }
 
-impl Input {
+impl InputFile {
     pub fn open(&self) -> io::Result<Box<dyn Read>> {
         if self.path == Path::new(STANDARD_INPUT) {
             return Ok(Box::new(io::stdin().lock()));
@@ -97,8 +103,7 @@ impl Input {
     }
 
     fn starts_like_telemetry(&self) -> bool {
-        let kind = self.open().and_then(File::open).map(|file| file.kind);
-        matches!(kind, Ok(Kind::Protobuf | Kind::Framed | Kind::Telemetry))
+        self.open().and_then(File::open).is_ok_and(|file| file.format.is_telemetry())
     }
 
     /// Whether its name promises JSON, though its first line may be something else.
@@ -108,7 +113,7 @@ impl Input {
     }
 }
 
-impl fmt::Display for Input {
+impl fmt::Display for InputFile {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self.path.to_str() {
             Some(STANDARD_INPUT) => f.write_str("standard input"),

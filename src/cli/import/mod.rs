@@ -2,15 +2,15 @@
 
 mod inputs;
 mod pipeline;
-mod tally;
+mod report;
 
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use tracing::{info, warn};
 
-use self::inputs::{Found, Input};
-use self::tally::Tally;
+use self::inputs::{InputFile, InputList};
+use self::report::FileReport;
 use super::exit::Exit;
 use super::options::{Locations, PrivacyOptions};
 use super::output;
@@ -38,21 +38,21 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<Exit> {
     let config = args.privacy.config(&args.locations)?;
-    let Found { inputs, left_out } = inputs::find(&args.paths)?;
+    let InputList { inputs, left_out } = inputs::find(&args.paths)?;
     let ingest = Ingest::import(&args.privacy.open_store(&args.locations, &config)?, &config)?;
-    let tallies = pipeline::import(&inputs, &ingest);
+    let reports = pipeline::import(&inputs, &ingest);
     ingest.close()?;
-    let files: Vec<_> = inputs.iter().zip(tallies?).collect();
+    let files: Vec<_> = inputs.iter().zip(reports?).collect();
 
-    let failures = review(&args.paths, &files);
-    let used: Vec<_> = files.iter().map(|(_, tally)| tally).filter(|tally| tally.has_records()).collect();
+    let failures = warn_and_list_failures(&args.paths, &files);
+    let used: Vec<_> = files.iter().map(|(_, report)| report).filter(|report| report.has_records()).collect();
     if !used.is_empty() {
         output::print(&summary(&used, &args.locations.store))?;
     }
     if !failures.is_empty() {
         bail!("{}", failures.join("\n"));
     }
-    let incomplete = left_out + files.iter().filter(|(_, tally)| tally.is_incomplete()).count();
+    let incomplete = left_out + files.iter().filter(|(_, report)| report.is_incomplete()).count();
     if incomplete > 0 {
         warn!("not all was imported from {}; keep the originals", counted(incomplete, "file"));
         return Ok(Exit::CheckFailed);
@@ -61,51 +61,56 @@ pub fn run(args: Args) -> Result<Exit> {
 }
 
 /// Warns of all that was left out, and gives an error for each path from which nothing came.
-fn review(paths: &[PathBuf], files: &[(&Input, Tally)]) -> Vec<String> {
+fn warn_and_list_failures(paths: &[PathBuf], files: &[(&InputFile, FileReport)]) -> Vec<String> {
     let mut failures = Vec::new();
     let mut skipped = Vec::new();
-    for (input, tally) in files {
-        if tally.has_kept_records() {
-            tally.losses().iter().for_each(|loss| warn!("{input}{loss}"));
+    for (input, report) in files {
+        if report.has_kept_records() {
+            for loss in report.losses() {
+                warn!("{input}{loss}");
+            }
         } else if !input.in_folder {
-            failures.push(format!("no spans were imported from {input}{}", tally.why_nothing()));
-        } else if tally.is_incomplete() {
-            warn!("no spans were imported from {input}{}", tally.why_nothing());
+            failures.push(format!("no spans were imported from {input}{}", report.why_nothing()));
+        } else if report.is_incomplete() {
+            warn!("no spans were imported from {input}{}", report.why_nothing());
         } else {
             skipped.push(input);
         }
     }
-    skipped.iter().take(NAMED_SKIPS).for_each(|input| info!("skipped {input}: it holds no traces or logs"));
+    for input in skipped.iter().take(NAMED_SKIPS) {
+        info!("skipped {input}: it holds no traces or logs");
+    }
     if skipped.len() > NAMED_SKIPS {
         info!("skipped {} with no traces or logs", counted(skipped.len() - NAMED_SKIPS, "more file"));
     }
     for folder in paths.iter().filter(|path| path.is_dir()) {
-        if !files.iter().any(|(input, tally)| input.path.starts_with(folder) && tally.has_kept_records()) {
+        if !files.iter().any(|(input, report)| input.path.starts_with(folder) && report.has_kept_records()) {
             failures.push(format!(
                 "no spans were found in the folder {}; {}",
                 folder.display(),
-                tally::FORMATS
+                report::FORMATS
             ));
         }
     }
     failures
 }
 
-fn summary(tallies: &[&Tally], store: &str) -> String {
-    let total = |figure: fn(&Tally) -> u64| tallies.iter().map(|tally| figure(tally)).sum::<u64>();
+fn summary(reports: &[&FileReport], store: &str) -> String {
+    let total = |figure: fn(&FileReport) -> u64| reports.iter().map(|report| figure(report)).sum::<u64>();
     let mut text = format!(
         "Read {} into {}\nSpans: {} new, {} repeated, {} refused\n",
-        counted(tallies.len(), "file"),
+        counted(reports.len(), "file"),
         plain(store),
-        count(total(|tally| tally.receipt.new_spans)),
-        count(total(|tally| tally.receipt.repeated_spans)),
-        count(total(|tally| tally.receipt.refused_spans)),
+        count(total(|report| report.receipt.new_spans)),
+        count(total(|report| report.receipt.repeated_spans)),
+        count(total(|report| report.receipt.refused_spans)),
     );
-    let (new, repeated) = (total(|tally| tally.receipt.new_logs), total(|tally| tally.receipt.repeated_logs));
+    let new = total(|report| report.receipt.new_logs);
+    let repeated = total(|report| report.receipt.repeated_logs);
     if new + repeated > 0 {
         text += &format!("Log records: {} new, {} repeated\n", count(new), count(repeated));
     }
-    let unread = total(Tally::unread);
+    let unread = total(FileReport::unread);
     if unread > 0 {
         text += &format!("Left out: {} that could not be read\n", counted(unread, "part"));
     }

@@ -2,70 +2,83 @@
 
 use std::io;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, PoisonError};
+use std::sync::mpsc::{Receiver, sync_channel};
 
 use anyhow::Result;
 use indicatif::{ProgressBar, ProgressStyle};
+use parking_lot::Mutex;
 use rayon::iter::{ParallelBridge, ParallelIterator};
 
-use super::inputs::Input;
-use super::tally::Tally;
+use super::inputs::InputFile;
+use super::report::FileReport;
 use crate::ingest::Ingest;
-use crate::otlp::file::{File, Kind, Part};
+use crate::otlp::file::{File, FileFormat, FilePart};
 
-/// Gives one tally for each input. An error is the store's, and ends the import.
-pub fn import(inputs: &[Input], ingest: &Ingest) -> Result<Vec<Tally>> {
-    let tallies: Vec<Mutex<Tally>> = inputs.iter().map(|_| Mutex::default()).collect();
-    let tally = |index: usize| tallies[index].lock().unwrap_or_else(PoisonError::into_inner);
+/// A part, with the report of its file.
+type QueuedPart<'a> = (FilePart, &'a Mutex<FileReport>);
+
+/// Gives one report for each input. An error is the store's, and ends the import.
+pub fn import(inputs: &[InputFile], ingest: &Ingest) -> Result<Vec<FileReport>> {
+    let reports: Vec<Mutex<FileReport>> = inputs.iter().map(|_| Mutex::default()).collect();
     let progress = progress_bar(inputs);
-    let (parts, queue) = std::sync::mpsc::sync_channel::<(usize, Part)>(rayon::current_num_threads());
-    let stopped = AtomicBool::new(false);
+    let is_stopped = AtomicBool::new(false);
     let stored = std::thread::scope(|scope| {
+        let (sender, receiver) = sync_channel(rayon::current_num_threads());
         scope.spawn(|| {
-            let parts = parts;
-            for (index, input) in inputs.iter().enumerate().take_while(|_| !stopped.load(Ordering::Relaxed)) {
-                let mut kind = None;
-                let fault = split(input, &progress, &mut kind, |part| parts.send((index, part)).is_ok());
-                tally(index).finish(kind, fault.err());
-            }
-        });
-        let stored = queue.into_iter().par_bridge().try_for_each(|(index, part)| {
-            let place = part.place();
-            match part.decode() {
-                Ok(export) if export.is_empty() => tally(index).add_empty(),
-                Ok(export) => {
-                    let receipt = ingest.accept(export)?;
-                    tally(index).add(place, receipt);
+            // The thread owns the sender, so that the queue ends when the thread does.
+            let sender = sender;
+            for (input, report) in inputs.iter().zip(&reports) {
+                if is_stopped.load(Ordering::Relaxed) {
+                    break;
                 }
-                Err(problem) => tally(index).add_problem(problem),
+                if let Err(error) =
+                    split(input, report, &progress, |part| sender.send((part, report)).is_ok())
+                {
+                    report.lock().read_error = Some(error);
+                }
             }
-            anyhow::Ok(())
         });
-        stopped.store(true, Ordering::Relaxed);
+        let stored = store_parts(receiver, ingest);
+        is_stopped.store(true, Ordering::Relaxed);
         stored
     });
     progress.finish_and_clear();
     stored?;
-    Ok((0..inputs.len()).map(|index| std::mem::take(&mut *tally(index))).collect())
+    Ok(reports.into_iter().map(Mutex::into_inner).collect())
+}
+
+fn store_parts(parts: Receiver<QueuedPart>, ingest: &Ingest) -> Result<()> {
+    parts.into_iter().par_bridge().try_for_each(|(part, report)| {
+        let position = part.position();
+        match part.decode() {
+            Ok(export) if export.is_empty() => report.lock().add_empty(),
+            Ok(export) => {
+                let receipt = ingest.accept(export)?;
+                report.lock().add(position, receipt);
+            }
+            Err(problem) => report.lock().add_problem(problem),
+        }
+        Ok(())
+    })
 }
 
 fn split(
-    input: &Input,
+    input: &InputFile,
+    report: &Mutex<FileReport>,
     progress: &ProgressBar,
-    kind: &mut Option<Kind>,
-    take: impl FnMut(Part) -> bool,
+    take: impl FnMut(FilePart) -> bool,
 ) -> io::Result<()> {
     let file = File::open(progress.wrap_read(input.open()?))?;
-    *kind = Some(file.kind);
+    report.lock().format = Some(file.format);
     // A README may quote a request, and is still no trace file.
-    if input.in_folder && file.kind == Kind::Text && !input.is_named_json() {
+    if input.in_folder && file.format == FileFormat::Text && !input.is_named_json() {
         return Ok(());
     }
     file.split(take)
 }
 
 /// Drawn only on a terminal.
-fn progress_bar(inputs: &[Input]) -> ProgressBar {
+fn progress_bar(inputs: &[InputFile]) -> ProgressBar {
     let (bar, template) = match inputs.iter().map(|input| input.bytes).sum() {
         Some(bytes) => (ProgressBar::new(bytes), "importing {wide_bar} {bytes}/{total_bytes}, {eta} left"),
         None => (ProgressBar::no_length(), "importing {spinner} {bytes}"),

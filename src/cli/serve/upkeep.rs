@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use tracing::{info, warn};
 
 use crate::cli::options::{Locations, PrivacyOptions};
-use crate::ingest::{Ingest, Weaker, privacy_lacking, remember_privacy};
+use crate::ingest::{Ingest, WeakerPrivacy, privacy_lacking, remember_privacy};
 use crate::render::prune;
 use crate::server::Site;
 use crate::service::{PruneQuestion, Service};
@@ -87,7 +87,7 @@ impl Upkeep {
         self.ingest.change_settings(&config)?;
         self.site.answer_from(service.clone());
         *self.service.lock() = service;
-        if let Err(error) = remember_privacy(&self.store, &config, Weaker::Refused) {
+        if let Err(error) = remember_privacy(&self.store, &config, WeakerPrivacy::Refuse) {
             warn!("the store does not remember the new privacy settings: {error:#}");
         }
         match &config.path {

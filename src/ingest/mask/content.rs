@@ -57,7 +57,7 @@ const DROPPED: &str = "[dropped]";
 /// Leaves only what cannot be content. Called after the facts were derived.
 pub fn drop_span_content(span: &mut Span) {
     keep_listed(&mut span.attributes);
-    drop_wording(&mut span.name, &span.attributes);
+    drop_free_text_name(&mut span.name, &span.attributes);
     span.trace_state.clear();
     if let Some(status) = &mut span.status {
         status.message.clear();
@@ -86,8 +86,9 @@ pub fn drop_command_line(resource: &mut Resource) {
         .retain(|attribute| !matches!(&*attribute.key, "process.command_line" | "process.command_args"));
 }
 
-/// Where no attribute names the tool, the span's name stands in for it, and may be the query itself.
-pub fn is_wording_of(span: &Span, tool: &str) -> bool {
+/// Where no attribute names the tool, the span's name stands in for it. That may be the user's query itself, as in
+/// `search cheap flights to Oslo`.
+pub fn tool_name_may_be_content(span: &Span, tool: &str) -> bool {
     let mut names = span.attributes.iter().filter(|attribute| attribute.key.ends_with("name"));
     span.name.ends_with(tool) && tool.contains(char::is_whitespace) && !names.any(|name| holds(name, tool))
 }
@@ -127,7 +128,7 @@ fn is_one_word(text: &str) -> bool {
 
 /// Some frameworks name a span after its task. A name stays if it is one word, followed by nothing
 /// but values that stay anyway, as in `execute_tool search`.
-fn drop_wording(name: &mut String, kept: &[KeyValue]) {
+fn drop_free_text_name(name: &mut String, kept: &[KeyValue]) {
     let is_kept = |word| kept.iter().any(|attribute| holds(attribute, word));
     let mut words = name.split(' ');
     if !(words.next().is_some_and(is_one_word) && words.all(is_kept)) {

@@ -170,8 +170,11 @@ fn an_option_names_the_next_item_of_a_command_line() {
         Resource { attributes: vec![attribute], ..Resource::default() }
     };
     let mut resource = list(&["agent.py", "--api-key", "abc", "--no-secret", "--model", "small"]);
-    super::Masker::new(&Privacy::default(), DigestKey([7; 16])).unwrap().pass().resource(&mut resource);
-    let marker = masker(&[]).marker(b"abc");
+    super::Masker::new(&Privacy::default(), DigestKey([7; 16]))
+        .unwrap()
+        .for_export()
+        .mask_resource(&mut resource);
+    let marker = masker(&[]).markers.marker(b"abc");
     assert_eq!(resource, list(&["agent.py", "--api-key", &marker, "--no-secret", "--model", "small"]));
 }
 
@@ -179,12 +182,12 @@ fn an_option_names_the_next_item_of_a_command_line() {
 fn a_secret_is_masked_each_time_that_it_comes_under_a_key() {
     use crate::otlp::{AnyValue, KeyValue, Resource, any_value::Value};
     let masker = super::Masker::new(&Privacy::default(), DigestKey([7; 16])).unwrap();
-    let mut pass = masker.pass();
+    let mut of_export = masker.for_export();
     for text in ["plain", "plain", "password=one", "password=one", "plain"] {
         let value = Some(AnyValue { value: Some(Value::StringValue(text.into())) });
         let attributes = vec![KeyValue { key: "note".into(), value, ..KeyValue::default() }];
         let mut resource = Resource { attributes, ..Resource::default() };
-        pass.resource(&mut resource);
+        of_export.mask_resource(&mut resource);
         assert_eq!(format!("{resource:?}").contains(text), text == "plain", "{resource:?}");
     }
 }
@@ -235,7 +238,7 @@ fn a_masked_json_number_becomes_a_string() {
     let inner: Value = serde_json::from_str(outer[0].as_str().unwrap()).unwrap();
     assert_eq!(
         inner,
-        json!({"password": masker.marker(b"1234"), "card": masker.marker(b"4111111111111111"), "n": 5})
+        json!({"password": masker.markers.marker(b"1234"), "card": masker.markers.marker(b"4111111111111111"), "n": 5})
     );
 }
 

@@ -4,65 +4,46 @@ use std::io::{self, BufRead, ErrorKind, Read};
 
 use prost::encoding::decode_varint;
 
-use super::{Kind, MAX_PART_BYTES, PART_BYTES, Part, Place, Signal, is_zstd, protobuf, too_large};
+use super::format::FIRST_FIELD;
+use super::part::{FilePart, MAX_PART_BYTES, PART_BYTES, Position, too_large};
+use crate::otlp::protobuf::signal_of;
+use crate::otlp::types::Signal;
 
-/// The key of a request's only field, a resource with its records. It is also a line feed.
-const FIRST_FIELD: u8 = 0x0a;
+const MAX_VARINT_BYTES: usize = 10;
 
-/// The key under which a resource holds its scopes. No text has this byte.
-const SECOND_FIELD: u8 = 0x12;
-
-pub fn kind(head: &[u8]) -> Option<Kind> {
-    if is_protobuf(head) {
-        return Some(Kind::Protobuf);
-    }
-    // An empty request is a length of zero.
-    let empty = head.chunks_exact(4).take_while(|length| *length == [0; 4]).count();
-    match &head[empty * 4..] {
-        [0..=8, _, _, _, FIRST_FIELD, ..] | [0..=8, _, _, _, b'{', b'"' | b'}' | b' ' | b'\n', ..] => {
-            Some(Kind::Framed)
-        }
-        [0..=8, _, _, _, message @ ..] if is_zstd(message) => Some(Kind::Framed),
-        _ => None,
-    }
-}
-
-fn is_protobuf(head: &[u8]) -> bool {
-    let Some(mut rest) = head.strip_prefix(&[FIRST_FIELD]) else { return false };
-    decode_varint(&mut rest).is_ok()
-        && matches!(rest, [FIRST_FIELD | SECOND_FIELD, ..])
-        && head.contains(&SECOND_FIELD)
-}
-
-/// Reads one resource at a time, so that requests written back to back need not fit in memory.
-pub fn split_protobuf(reader: &mut dyn BufRead, take: &mut dyn FnMut(Part) -> bool) -> io::Result<()> {
-    let mut part = Part { place: Place::Byte(0), bytes: Vec::new() };
-    let (mut offset, mut signal) = (0, Signal::Traces);
+/// Reads one resource at a time, so that requests written back to back need not fit in memory. Resources of one
+/// signal are joined into parts, each of which is a valid request.
+pub fn split_protobuf(reader: &mut dyn BufRead, take: &mut dyn FnMut(FilePart) -> bool) -> io::Result<()> {
+    let mut part = Vec::new();
+    let mut part_start = 0;
+    let mut part_signal = Signal::Traces;
     let outcome = loop {
-        let group = match read_group(reader) {
-            Ok(Some(group)) => group,
+        let offset = part_start + part.len() as u64;
+        let resource = match read_resource(reader) {
+            Ok(Some(resource)) => resource,
             Ok(None) => break Ok(()),
-            Err(error) => break Err(at(Place::Byte(offset), error)),
+            Err(error) => break Err(error_at(Position::Byte(offset), error)),
         };
-        let (length, its_signal) = (group.len() as u64, protobuf::signal_of(&group));
-        if part.bytes.is_empty() || its_signal != signal || part.bytes.len() + group.len() > PART_BYTES {
-            let full = std::mem::replace(&mut part, Part { place: Place::Byte(offset), bytes: group });
-            if !full.bytes.is_empty() && !take(full) {
-                return Ok(());
-            }
-        } else {
-            part.bytes.extend(group);
+        let signal = signal_of(&resource);
+        if !part.is_empty() && signal == part_signal && part.len() + resource.len() <= PART_BYTES {
+            part.extend(resource);
+            continue;
         }
-        (offset, signal) = (offset + length, its_signal);
+        let finished = std::mem::replace(&mut part, resource);
+        if !finished.is_empty() && !take(FilePart::new(Position::Byte(part_start), finished)) {
+            return Ok(());
+        }
+        part_start = offset;
+        part_signal = signal;
     };
-    if !part.bytes.is_empty() {
-        take(part);
+    if !part.is_empty() {
+        take(FilePart::new(Position::Byte(part_start), part));
     }
     outcome
 }
 
-/// One resource with its records, as a request of its own.
-fn read_group(reader: &mut dyn BufRead) -> io::Result<Option<Vec<u8>>> {
+/// One resource with its records, as a request of its own. `None` at the end of the file.
+fn read_resource(reader: &mut dyn BufRead) -> io::Result<Option<Vec<u8>>> {
     let mut bytes = Vec::new();
     if reader.take(1).read_to_end(&mut bytes)? == 0 {
         return Ok(None);
@@ -71,31 +52,40 @@ fn read_group(reader: &mut dyn BufRead) -> io::Result<Option<Vec<u8>>> {
     if bytes != [FIRST_FIELD] {
         return Err(damaged());
     }
-    while bytes.len() == 1 || (bytes.len() <= 10 && bytes[bytes.len() - 1] >= 0x80) {
+    for _ in 0..MAX_VARINT_BYTES {
         read_exactly(reader, 1, &mut bytes)?;
+        let ends_the_length = bytes[bytes.len() - 1] < 0x80;
+        if ends_the_length {
+            break;
+        }
     }
     let length = decode_varint(&mut &bytes[1..]).map_err(|_| damaged())?;
     read_exactly(reader, length, &mut bytes)?;
     Ok(Some(bytes))
 }
 
-pub fn split_frames(reader: &mut dyn BufRead, take: &mut dyn FnMut(Part) -> bool) -> io::Result<()> {
+pub fn split_length_prefixed(
+    reader: &mut dyn BufRead,
+    take: &mut dyn FnMut(FilePart) -> bool,
+) -> io::Result<()> {
     for number in 1.. {
-        let place = Place::Message(number);
-        let Some(bytes) = read_frame(reader).map_err(|error| at(place, error))? else { break };
-        if !bytes.is_empty() && !take(Part { place, bytes }) {
+        let position = Position::Message(number);
+        let Some(bytes) = read_message(reader).map_err(|error| error_at(position, error))? else { break };
+        if !bytes.is_empty() && !take(FilePart::new(position, bytes)) {
             break;
         }
     }
     Ok(())
 }
 
-fn read_frame(reader: &mut dyn BufRead) -> io::Result<Option<Vec<u8>>> {
+/// `None` at the end of the file.
+fn read_message(reader: &mut dyn BufRead) -> io::Result<Option<Vec<u8>>> {
     if reader.fill_buf()?.is_empty() {
         return Ok(None);
     }
-    let (mut length, mut bytes) = ([0; 4], Vec::new());
+    let mut length = [0; 4];
     reader.read_exact(&mut length)?;
+    let mut bytes = Vec::new();
     read_exactly(reader, u32::from_be_bytes(length).into(), &mut bytes)?;
     Ok(Some(bytes))
 }
@@ -110,9 +100,9 @@ fn read_exactly(reader: &mut dyn BufRead, length: u64, bytes: &mut Vec<u8>) -> i
     if (read as u64) < length { Err(ErrorKind::UnexpectedEof.into()) } else { Ok(()) }
 }
 
-fn at(place: Place, error: io::Error) -> io::Error {
+fn error_at(position: Position, error: io::Error) -> io::Error {
     match error.kind() {
-        ErrorKind::UnexpectedEof => io::Error::other(format!("it is cut short after {place}")),
-        _ => io::Error::other(format!("at {place}, {error}")),
+        ErrorKind::UnexpectedEof => io::Error::other(format!("it is cut short after {position}")),
+        _ => io::Error::other(format!("at {position}, {error}")),
     }
 }

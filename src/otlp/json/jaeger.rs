@@ -7,10 +7,10 @@ use opentelemetry_proto::tonic::trace::v1::span::SpanKind;
 use opentelemetry_proto::tonic::trace::v1::status::StatusCode;
 use serde::Deserialize;
 
-use super::super::any_value::Value;
-use super::super::{AnyValue, InstrumentationScope, KeyValue, Resource};
 use super::lenient::{List, Scalar, Time};
 use super::values::{bytes_value, double_value, plain_value};
+use crate::otlp::types::any_value::Value;
+use crate::otlp::types::{AnyValue, InstrumentationScope, KeyValue, Resource};
 
 pub type Processes = Option<BTreeMap<String, Process>>;
 
@@ -34,11 +34,9 @@ pub fn convert(spans: Vec<Span>, processes: &Processes) -> Vec<trace::ResourceSp
 fn group(process: Option<&Process>, spans: Vec<Span>) -> trace::ResourceSpans {
     let mut by_scope = BTreeMap::<_, Vec<_>>::new();
     for mut span in spans {
-        let mut part = |name| {
-            let old = take(&mut span.tags.items, &format!("otel.library.{name}"));
-            take(&mut span.tags.items, &format!("otel.scope.{name}")).or(old).unwrap_or_default()
-        };
-        by_scope.entry((part("name"), part("version"))).or_default().push(span.into());
+        let name = take_scope_tag(&mut span.tags.items, "name");
+        let version = take_scope_tag(&mut span.tags.items, "version");
+        by_scope.entry((name, version)).or_default().push(span.into());
     }
     let scopes = by_scope.into_iter().map(|((name, version), spans)| trace::ScopeSpans {
         scope: Some(InstrumentationScope { name, version, ..Default::default() }),
@@ -50,6 +48,13 @@ fn group(process: Option<&Process>, spans: Vec<Span>) -> trace::ResourceSpans {
         scope_spans: scopes.collect(),
         ..Default::default()
     }
+}
+
+/// Removes both spellings of the tag, and prefers the newer.
+fn take_scope_tag(tags: &mut Vec<KeyValue>, field: &str) -> String {
+    let old = take(tags, &format!("otel.library.{field}"));
+    let new = take(tags, &format!("otel.scope.{field}"));
+    new.or(old).unwrap_or_default()
 }
 
 #[derive(Default, Deserialize)]
@@ -111,7 +116,8 @@ impl From<Span> for trace::Span {
         let mut links = Vec::new();
         for reference in span.references.items {
             let is_parent = reference.ref_type.into_text() != "FOLLOWS_FROM";
-            let (linked_trace, span_id) = (id(reference.trace_id, 16), id(reference.span_id, 8));
+            let linked_trace = id(reference.trace_id, 16);
+            let span_id = id(reference.span_id, 8);
             let in_this_trace = linked_trace.is_empty() || linked_trace == trace_id;
             if is_parent && in_this_trace && (parent_span_id.is_empty() || parent_span_id == span_id) {
                 parent_span_id = span_id;
@@ -140,9 +146,11 @@ impl From<Span> for trace::Span {
 
 fn take_status(tags: &mut Vec<KeyValue>) -> Option<trace::Status> {
     let flag = tags.iter().position(|tag| tag.key == "error" && text(tag).as_deref() == Some("true"));
-    let failed = flag.map(|index| tags.remove(index)).is_some();
+    if let Some(index) = flag {
+        tags.remove(index);
+    }
     let stated = take(tags, "otel.status_code").map_or(Scalar::Null, Scalar::Text);
-    let code = if failed {
+    let code = if flag.is_some() {
         StatusCode::Error.into()
     } else {
         stated.variant("STATUS_CODE_", StatusCode::from_str_name)

@@ -8,10 +8,11 @@ use base64::Engine;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use serde::de::{self, Deserialize, Deserializer, SeqAccess, Visitor};
 
-use super::super::Error;
+use crate::otlp::error::Error;
 
 thread_local! {
-    /// The memory that lists may still take; `None` once it is overdrawn. Derived parsers carry no state.
+    /// The memory that lists may still take; `None` once they asked for more. It is a thread's own, since there is no
+    /// way to hand state to a derived parser.
     static ALLOWANCE: Cell<Option<usize>> = const { Cell::new(None) };
 }
 
@@ -19,13 +20,20 @@ thread_local! {
 pub fn with_allowance<T>(bytes: usize, parse: impl FnOnce() -> T) -> Result<T, Error> {
     ALLOWANCE.set(Some(bytes));
     let parsed = parse();
-    ALLOWANCE.take().map(|_| parsed).ok_or(Error::TooManyParts)
+    match ALLOWANCE.take() {
+        Some(_) => Ok(parsed),
+        None => Err(Error::TooManyParts),
+    }
 }
 
 /// Counts one more item of a list against the allowance.
 pub fn charge<T, E: de::Error>(item: T) -> Result<T, E> {
-    ALLOWANCE.set(ALLOWANCE.get().and_then(|left| left.checked_sub(size_of::<T>())));
-    ALLOWANCE.get().map(|_| item).ok_or_else(|| E::custom(Error::TooManyParts))
+    let left = ALLOWANCE.get().and_then(|left| left.checked_sub(size_of::<T>()));
+    ALLOWANCE.set(left);
+    match left {
+        Some(_) => Ok(item),
+        None => Err(E::custom(Error::TooManyParts)),
+    }
 }
 
 /// A list, or null. Each item is read as a `T` and kept as a `U`.
@@ -74,7 +82,7 @@ pub enum Scalar {
     Null,
     Bool(bool),
     /// Apart from `Float`, because a time in nanoseconds does not fit in one.
-    Whole(i128),
+    Integer(i128),
     Float(f64),
     Text(String),
 }
@@ -84,7 +92,7 @@ impl Scalar {
         match self {
             Self::Null => String::new(),
             Self::Bool(flag) => flag.to_string(),
-            Self::Whole(number) => number.to_string(),
+            Self::Integer(number) => number.to_string(),
             Self::Float(number) => number.to_string(),
             Self::Text(text) => text,
         }
@@ -94,14 +102,21 @@ impl Scalar {
     pub fn unquoted(self) -> Self {
         let Self::Text(text) = &self else { return self };
         let text = text.trim();
-        let number = text.parse().map(Self::Whole).or_else(|_| text.parse().map(Self::Float));
-        number.or_else(|_| text.to_ascii_lowercase().parse().map(Self::Bool)).unwrap_or(self)
+        if let Ok(number) = text.parse() {
+            Self::Integer(number)
+        } else if let Ok(number) = text.parse() {
+            Self::Float(number)
+        } else if let Ok(flag) = text.to_ascii_lowercase().parse() {
+            Self::Bool(flag)
+        } else {
+            self
+        }
     }
 
     /// Flags, or a count of dropped items. Nothing depends on them, so an unreadable one is 0.
     pub fn into_count(self) -> u32 {
         match self.unquoted() {
-            Self::Whole(number) => number.try_into().unwrap_or(0),
+            Self::Integer(number) => number.try_into().unwrap_or(0),
             Self::Float(number) if number.is_finite() => number as u32,
             _ => 0,
         }
@@ -110,7 +125,7 @@ impl Scalar {
     /// An enum's number, from itself or from its name with or without `prefix`. An unknown name is 0.
     pub fn variant<T: Into<i32>>(self, prefix: &str, named: fn(&str) -> Option<T>) -> i32 {
         match self.unquoted() {
-            Self::Whole(number) => number.try_into().unwrap_or(0),
+            Self::Integer(number) => number.try_into().unwrap_or(0),
             Self::Float(number) => number as i32,
             Self::Text(name) => {
                 let name = name.to_ascii_uppercase();
@@ -120,7 +135,7 @@ impl Scalar {
         }
     }
 
-    /// An id in hex or base64. Anything else gives a length that no id has.
+    /// An id in hex or base64. Anything else gives an odd length, which no id has, so that only its span is refused.
     pub fn into_id(self) -> Vec<u8> {
         let text = self.into_text();
         let text = text.trim();
@@ -162,11 +177,11 @@ impl<'de> Visitor<'de> for ScalarVisitor {
     }
 
     fn visit_i64<E>(self, number: i64) -> Result<Scalar, E> {
-        Ok(Scalar::Whole(number.into()))
+        Ok(Scalar::Integer(number.into()))
     }
 
     fn visit_u64<E>(self, number: u64) -> Result<Scalar, E> {
-        Ok(Scalar::Whole(number.into()))
+        Ok(Scalar::Integer(number.into()))
     }
 
     fn visit_f64<E>(self, number: f64) -> Result<Scalar, E> {
@@ -190,7 +205,7 @@ impl TryFrom<Scalar> for Time {
         match scalar.unquoted() {
             Scalar::Null => Ok(Self(0)),
             Scalar::Text(text) if text.is_empty() => Ok(Self(0)),
-            Scalar::Whole(number) => Ok(Self(number.try_into().unwrap_or(0))),
+            Scalar::Integer(number) => Ok(Self(number.try_into().unwrap_or(0))),
             Scalar::Float(number) if number.is_finite() => Ok(Self(number as u64)),
             _ => Err("a time is not a number"),
         }

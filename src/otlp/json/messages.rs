@@ -22,7 +22,8 @@ pub struct SpanGroup {
 
 impl From<SpanGroup> for trace::ResourceSpans {
     fn from(json: SpanGroup) -> Self {
-        let (current, old) = (json.scope_spans.items, json.instrumentation_library_spans.items);
+        let current = json.scope_spans.items;
+        let old = json.instrumentation_library_spans.items;
         Self {
             resource: json.resource.map(Into::into),
             scope_spans: if current.is_empty() { old } else { current },

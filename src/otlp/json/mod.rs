@@ -13,24 +13,26 @@ use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
 use self::lenient::List;
-use super::{Error, Export, ResourceLogs, ResourceSpans, memory_allowance};
+use super::error::{Error, memory_allowance};
+use super::types::{Export, ResourceLogs, ResourceSpans};
+use crate::text::strip_byte_order_mark;
 
 /// Decodes the body of an export request. Fields that OTLP does not know are ignored.
 pub fn decode_request(bytes: &[u8]) -> Result<Export, Error> {
     #[derive(Default, Deserialize)]
     #[serde(default)]
-    struct Request {
+    struct ExportRequest {
         #[serde(alias = "resourceSpans", alias = "batches")]
         resource_spans: List<messages::SpanGroup, ResourceSpans>,
         #[serde(alias = "resourceLogs")]
         resource_logs: List<messages::LogGroup, ResourceLogs>,
     }
-    let bytes = bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(bytes);
+    let bytes = strip_byte_order_mark(bytes);
     if bytes.trim_ascii_start().first().is_some_and(|&first| first != b'{') {
         return Err(Error::Json { reason: "the body must be one JSON object".into(), line: 1 });
     }
     let mut export = Export::default();
-    for request in objects::<Request>(bytes)? {
+    for request in objects::<ExportRequest>(bytes)? {
         export.append(Export { spans: request.resource_spans.items, logs: request.resource_logs.items });
     }
     Ok(export)
@@ -38,14 +40,12 @@ pub fn decode_request(bytes: &[u8]) -> Result<Export, Error> {
 
 /// Decodes objects from a file. `None` means JSON that has nothing to do with telemetry.
 pub fn decode_saved(bytes: &[u8]) -> Result<Option<Export>, Error> {
-    let exports = objects::<Saved>(bytes)?.into_iter().filter_map(Saved::into_export);
-    Ok(exports.reduce(|mut all, export| {
-        all.append(export);
-        all
-    }))
+    let mut all: Option<Export> = None;
+    for export in objects::<SavedObject>(bytes)?.into_iter().filter_map(SavedObject::into_export) {
+        all.get_or_insert_default().append(export);
+    }
+    Ok(all)
 }
-
-pub(super) const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 /// The keys that open a request, and are found nowhere inside one.
 pub(super) const REQUEST_KEYS: [&str; 7] = [
@@ -61,7 +61,7 @@ pub(super) const REQUEST_KEYS: [&str; 7] = [
 /// The outermost object of any export.
 #[derive(Default, Deserialize)]
 #[serde(default, expecting = "an object that holds spans")]
-struct Saved {
+struct SavedObject {
     #[serde(alias = "resourceSpans", alias = "batches")]
     resource_spans: Option<List<messages::SpanGroup, ResourceSpans>>,
     #[serde(alias = "resourceLogs")]
@@ -70,14 +70,14 @@ struct Saved {
     resource_metrics: Option<IgnoredAny>,
     /// Tempo's v2 API and Jaeger's v3 wrap a request.
     #[serde(alias = "result")]
-    trace: Option<Box<Saved>>,
+    trace: Option<Box<SavedObject>>,
     /// Jaeger's list of traces. One trace may also stand alone.
-    data: List<Saved>,
+    data: List<SavedObject>,
     spans: List<jaeger::Span>,
     processes: jaeger::Processes,
 }
 
-impl Saved {
+impl SavedObject {
     fn into_export(self) -> Option<Export> {
         let is_otlp =
             self.resource_spans.is_some() || self.resource_logs.is_some() || self.resource_metrics.is_some();
@@ -87,7 +87,9 @@ impl Saved {
         };
         export.spans.extend(jaeger::convert(self.spans.items, &self.processes));
         let wrapped = self.data.items.into_iter().chain(self.trace.map(|trace| *trace));
-        wrapped.filter_map(Self::into_export).for_each(|inner| export.append(inner));
+        for inner in wrapped.filter_map(Self::into_export) {
+            export.append(inner);
+        }
         (is_otlp || !export.spans.is_empty()).then_some(export)
     }
 }
@@ -107,15 +109,23 @@ fn objects<T: DeserializeOwned>(bytes: &[u8]) -> Result<Vec<T>, Error> {
     parsed.map_err(explain)
 }
 
+/// serde gives an error's cause only in its text: `invalid type: string "…", expected a span at line 1 column 9`. That
+/// cannot be passed on, since the value which it quotes may be a prompt or a secret. A test holds each wording that
+/// this relies on, so an upgrade that changes one does not go unnoticed.
 fn explain(error: serde_json::Error) -> Error {
     let text = error.to_string();
-    let cause = text.rsplit_once(" at line ").map_or(&*text, |(cause, _)| cause);
-    // serde quotes the value that it did not expect, which may be a prompt or a secret.
-    let reason = match cause.rsplit_once(", expected ") {
-        _ if error.is_eof() => "it is cut short".into(),
-        _ if cause == "recursion limit exceeded" => "it is nested more than 128 deep".into(),
-        Some((_, expected)) if error.is_data() => format!("expected {expected} at column {}", error.column()),
-        _ => format!("{cause} at column {}", error.column()),
+    let column = error.column();
+    let cause = text.strip_suffix(&format!(" at line {} column {column}", error.line())).unwrap_or(&text);
+    let reason = if error.is_eof() {
+        "it is cut short".into()
+    } else if cause == "recursion limit exceeded" {
+        "it is nested more than 128 deep".into()
+    } else if error.is_data()
+        && let Some((_quoted_value, expected)) = cause.rsplit_once(", expected ")
+    {
+        format!("expected {expected} at column {column}")
+    } else {
+        format!("{cause} at column {column}")
     };
     Error::Json { reason, line: error.line().max(1) }
 }

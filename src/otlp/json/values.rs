@@ -71,7 +71,9 @@ pub fn plain_value(scalar: Scalar) -> Option<Value> {
     Some(match scalar {
         Scalar::Null => return None,
         Scalar::Bool(flag) => Value::BoolValue(flag),
-        Scalar::Whole(number) => number.try_into().map_or(Value::DoubleValue(number as f64), Value::IntValue),
+        Scalar::Integer(number) => {
+            number.try_into().map_or(Value::DoubleValue(number as f64), Value::IntValue)
+        }
         Scalar::Float(number) if number.fract() == 0.0 && number.abs() < 9e15 => {
             Value::IntValue(number as i64)
         }
@@ -82,7 +84,7 @@ pub fn plain_value(scalar: Scalar) -> Option<Value> {
 
 pub fn double_value(scalar: Scalar) -> Option<Value> {
     match scalar.unquoted() {
-        Scalar::Whole(number) => Some(Value::DoubleValue(number as f64)),
+        Scalar::Integer(number) => Some(Value::DoubleValue(number as f64)),
         Scalar::Float(number) => Some(Value::DoubleValue(number)),
         other => plain_value(other),
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io;
 
 use crate::ingest::Receipt;
-use crate::otlp::file::{Kind, Place, Problem};
+use crate::otlp::file::{FileFormat, Position, UnreadablePart};
 use crate::render::terminal::counted;
 
 pub const FORMATS: &str = "tracemend reads OTLP (protobuf, JSON, JSON Lines), the Collector's file exporter, \
@@ -14,29 +14,31 @@ pub const FORMATS: &str = "tracemend reads OTLP (protobuf, JSON, JSON Lines), th
 const NAMED_PROBLEMS: usize = 100;
 
 #[derive(Default)]
-pub struct Tally {
+pub struct FileReport {
     pub receipt: Receipt,
     /// Where the first refused span is. Parts finish in any order.
-    refusal_place: Option<Place>,
-    /// The earliest problems, one for each place.
-    problems: BTreeMap<Place, String>,
+    refusal_position: Option<Position>,
+    /// The earliest problems, one for each position.
+    problems: BTreeMap<Position, String>,
     unnamed_problems: u64,
     /// Requests that held no span and no log record.
     empty_parts: u64,
-    kind: Option<Kind>,
+    /// `None` when the file could not be opened.
+    pub format: Option<FileFormat>,
     /// Why reading stopped early.
-    fault: Option<io::Error>,
+    pub read_error: Option<io::Error>,
 }
 
-impl Tally {
-    pub fn add(&mut self, place: Place, receipt: Receipt) {
+impl FileReport {
+    pub fn add(&mut self, position: Position, receipt: Receipt) {
         self.receipt.new_spans += receipt.new_spans;
         self.receipt.repeated_spans += receipt.repeated_spans;
         self.receipt.refused_spans += receipt.refused_spans;
         self.receipt.new_logs += receipt.new_logs;
         self.receipt.repeated_logs += receipt.repeated_logs;
-        if receipt.refusal.is_some() && self.refusal_place.is_none_or(|first| place < first) {
-            (self.refusal_place, self.receipt.refusal) = (Some(place), receipt.refusal);
+        if receipt.refusal.is_some() && self.refusal_position.is_none_or(|first| position < first) {
+            self.refusal_position = Some(position);
+            self.receipt.refusal = receipt.refusal;
         }
     }
 
@@ -44,17 +46,16 @@ impl Tally {
         self.empty_parts += 1;
     }
 
-    pub fn add_problem(&mut self, problem: Problem) {
-        let reason = self.problems.entry(problem.place).or_insert_with(|| problem.reason.clone());
-        *reason = problem.reason.max(std::mem::take(reason));
+    pub fn add_problem(&mut self, problem: UnreadablePart) {
+        // A line may have several. Which one is named must not depend on the order in which the threads finish.
+        let reason = self.problems.entry(problem.position).or_default();
+        if problem.reason > *reason {
+            *reason = problem.reason;
+        }
         if self.problems.len() > NAMED_PROBLEMS {
             self.problems.pop_last();
             self.unnamed_problems += 1;
         }
-    }
-
-    pub fn finish(&mut self, kind: Option<Kind>, fault: Option<io::Error>) {
-        (self.kind, self.fault) = (kind, fault);
     }
 
     pub fn has_kept_records(&self) -> bool {
@@ -66,39 +67,43 @@ impl Tally {
         self.has_kept_records() || self.receipt.refused_spans > 0
     }
 
-    /// Whether it was meant to hold telemetry, or could not be looked at, and something was lost.
+    /// Whether a span was refused, reading failed, or a part of a trace file could not be decoded.
     pub fn is_damaged(&self) -> bool {
-        let meant = matches!(self.kind, None | Some(Kind::Protobuf | Kind::Framed | Kind::Telemetry));
-        self.receipt.refused_spans > 0 || self.fault.is_some() || (meant && self.unread() > 0)
+        let may_be_telemetry = self.format.is_none_or(FileFormat::is_telemetry);
+        self.receipt.refused_spans > 0 || self.read_error.is_some() || (may_be_telemetry && self.unread() > 0)
     }
 
     /// Whether deleting the file could lose telemetry.
     pub fn is_incomplete(&self) -> bool {
-        self.is_damaged() || self.kind == Some(Kind::Archive) || (self.has_records() && self.unread() > 0)
+        self.is_damaged()
+            || self.format == Some(FileFormat::Archive)
+            || (self.has_records() && self.unread() > 0)
     }
 
+    /// How many parts could not be read. The rest of a file after an error counts as one.
     pub fn unread(&self) -> u64 {
-        self.problems.len() as u64 + self.unnamed_problems + u64::from(self.fault.is_some())
+        self.problems.len() as u64 + self.unnamed_problems + u64::from(self.read_error.is_some())
     }
 
     /// Everything that was left out.
     pub fn losses(&self) -> Vec<String> {
         let mut losses: Vec<_> =
-            self.problems.iter().map(|(place, reason)| format!(", {place}: {reason}")).collect();
+            self.problems.iter().map(|(position, reason)| format!(", {position}: {reason}")).collect();
         if self.unnamed_problems > 0 {
             losses.push(format!(": {} could not be read", counted(self.unnamed_problems, "more part")));
         }
-        losses.extend(self.fault.as_ref().map(|fault| format!(": {fault}")));
+        losses.extend(self.read_error.as_ref().map(|read_error| format!(": {read_error}")));
         losses.extend(self.refusals());
         losses
     }
 
     fn refusals(&self) -> Option<String> {
-        let (place, reason) = (self.refusal_place?, self.receipt.refusal.as_ref()?);
+        let position = self.refusal_position?;
+        let reason = self.receipt.refusal.as_ref()?;
         let refused = counted(self.receipt.refused_spans, "span");
-        Some(match place {
-            Place::Byte(_) => format!(": {refused} refused; the first: {reason}"),
-            _ => format!(": {refused} refused; the first, from {place}: {reason}"),
+        Some(match position {
+            Position::Byte(_) => format!(": {refused} refused; the first: {reason}"),
+            _ => format!(": {refused} refused; the first, from {position}: {reason}"),
         })
     }
 
@@ -107,9 +112,9 @@ impl Tally {
         if let Some(refusals) = self.refusals() {
             return format!("{refusals}; export it again with its ids");
         }
-        match (self.kind, self.losses().first()) {
-            (Some(Kind::Empty), _) => ": it is empty; check the step that wrote it".into(),
-            (Some(Kind::Archive), _) => {
+        match (self.format, self.losses().first()) {
+            (Some(FileFormat::Empty), _) => ": it is empty; check the step that wrote it".into(),
+            (Some(FileFormat::Archive), _) => {
                 ": it is an archive, or compressed in another way than gzip or zstd; unpack it first".into()
             }
             (None, Some(loss)) => format!("{loss}; check that it is readable and whole"),
@@ -117,7 +122,7 @@ impl Tally {
             _ if self.empty_parts > 0 => {
                 ": it holds only metrics or empty requests; export the traces pipeline".into()
             }
-            (Some(Kind::Json), Some(loss)) => format!("{loss}; {FORMATS}"),
+            (Some(FileFormat::OtherJson), Some(loss)) => format!("{loss}; {FORMATS}"),
             _ => format!(": it is not a trace file; {FORMATS}"),
         }
     }

@@ -5,7 +5,8 @@ use axum::extract::Request;
 use axum::http::{HeaderMap, Method, header};
 
 use super::inflate::Compression;
-use super::{MAX_REQUEST_BYTES, Reason, Refusal};
+use super::limits::MAX_REQUEST_BYTES;
+use super::status::{Reason, Refusal};
 use crate::otlp::Signal;
 
 /// A flag for compression and four bytes of length.
@@ -36,7 +37,7 @@ impl Endpoint {
                 _ => return None,
             },
         };
-        // Reading routes may end in the same words.
+        // A route of the reading API, such as `/api/v1/metrics`, may end in the same words.
         let is_read = request.method() == Method::GET && path.starts_with("/api/");
         (!is_read).then_some(Self { signal: Some(signal) })
     }
@@ -66,14 +67,15 @@ pub fn is_grpc(headers: &HeaderMap) -> bool {
     Encoding::of(headers) == Some(Encoding::Grpc)
 }
 
+/// How to read the body of an export request.
 #[derive(Debug, Clone, Copy)]
-pub struct Call {
+pub struct RequestFormat {
     pub signal: Option<Signal>,
     pub encoding: Encoding,
     compression: Compression,
 }
 
-impl Call {
+impl RequestFormat {
     pub fn new(endpoint: Endpoint, request: &Request) -> Result<Self, Refusal> {
         if request.method() != Method::POST {
             return Err(Refusal::new(Reason::WrongMethod, "this path takes OTLP by POST"));
@@ -87,11 +89,11 @@ impl Call {
         let named_in = if encoding == Encoding::Grpc { "grpc-encoding" } else { "content-encoding" };
         let compression =
             Compression::named(request.headers().get(named_in).map_or(b"", |name| name.as_bytes()))?;
-        let call = Self { signal: endpoint.signal, encoding, compression };
-        if request.body().size_hint().lower() > call.max_body_bytes() as u64 {
+        let format = Self { signal: endpoint.signal, encoding, compression };
+        if request.body().size_hint().lower() > format.max_body_bytes() as u64 {
             return Err(Refusal::too_large());
         }
-        Ok(call)
+        Ok(format)
     }
 
     pub fn max_body_bytes(&self) -> usize {
@@ -107,11 +109,16 @@ impl Call {
         let Some(([compressed, length @ ..], message)) = body.split_first_chunk::<GRPC_PREFIX_BYTES>() else {
             return malformed("the call holds no gRPC message");
         };
-        match (compressed, u32::from_be_bytes(*length) as usize) {
-            (_, length) if length > MAX_REQUEST_BYTES => Err(Refusal::too_large()),
-            (_, length) if length != message.len() => malformed("the call must hold one whole gRPC message"),
-            (0, _) => Ok((Compression::None, message)),
-            (1, _) if self.compression != Compression::None => Ok((self.compression, message)),
+        let length = u32::from_be_bytes(*length) as usize;
+        if length > MAX_REQUEST_BYTES {
+            return Err(Refusal::too_large());
+        }
+        if length != message.len() {
+            return malformed("the call must hold one whole gRPC message");
+        }
+        match compressed {
+            0 => Ok((Compression::None, message)),
+            1 if self.compression != Compression::None => Ok((self.compression, message)),
             _ => malformed("the message is marked as compressed, but grpc-encoding does not say how"),
         }
     }

@@ -1,0 +1,161 @@
+//! Turns closed log files into segments, merges segments, and deletes the files that are no longer needed.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use bytes::Bytes;
+use parking_lot::Mutex;
+use tracing::{info, warn};
+
+use super::appender::Appender;
+use super::state::WriterState;
+use crate::store::compact::Compaction;
+use crate::store::manifest::Manifest;
+
+/// A log file that does not fill up is closed at this age.
+const MAX_LOG_AGE: Duration = Duration::from_secs(10);
+/// The longest that the thread sleeps.
+const TICK: Duration = Duration::from_secs(1);
+const TIDY_EVERY: Duration = Duration::from_secs(60);
+/// How long a replaced segment stays for its readers. A reader that takes longer starts again.
+const KEEP_RETIRED_S: i64 = 600;
+/// At exit only segments under this size are merged, so that many short imports leave few files and an exit is quick.
+const MAX_EXIT_MERGE_BYTES: u64 = 1 << 20;
+
+pub struct Flusher {
+    appender: Arc<Appender>,
+    /// Held while flushing, compacting or tidying, which must take turns. Take it before the appender's `state`.
+    segments: Mutex<Segments>,
+}
+
+struct Segments {
+    manifest: Manifest,
+    /// The names of the segments that compaction must leave as they are.
+    damaged: BTreeSet<String>,
+    /// Reused to read each log file, since the kernel must clear fresh memory.
+    log_buffer: Bytes,
+    last_tidied: Option<Instant>,
+}
+
+impl Flusher {
+    pub fn new(appender: Arc<Appender>, manifest: Manifest) -> Self {
+        let segments =
+            Segments { manifest, damaged: BTreeSet::new(), log_buffer: Bytes::new(), last_tidied: None };
+        Self { appender, segments: Mutex::new(segments) }
+    }
+
+    /// The flusher's thread. It returns when the writer stops.
+    pub fn run(&self) {
+        let mut is_failing = false;
+        let mut may_merge_more = true;
+        loop {
+            let mut state = self.appender.state.lock();
+            // After a failure it waits a whole tick before it tries again.
+            let should_wait = |state: &mut WriterState| {
+                let has_work = may_merge_more || !state.closed_logs.is_empty();
+                !state.is_stopping && (is_failing || !has_work)
+            };
+            self.appender.flusher_wake.wait_while_for(&mut state, should_wait, TICK);
+            if state.is_stopping {
+                return;
+            }
+            close_open_log_if_due(&mut state);
+            let was_writable = state.health.writable;
+            let traffic_is_light = state.last_filled.is_none_or(|filled| filled.elapsed() >= MAX_LOG_AGE);
+            drop(state);
+
+            match self.work(traffic_is_light) {
+                Ok(merged) => {
+                    if is_failing {
+                        info!("segments can be written again");
+                    }
+                    is_failing = false;
+                    may_merge_more = merged;
+                }
+                Err(error) => {
+                    if !is_failing {
+                        warn!("cannot write segments; spans wait in the log: {error:#}");
+                    }
+                    is_failing = true;
+                    may_merge_more = false;
+                    self.appender.state.lock().health.flush_failures += 1;
+                }
+            }
+            self.keep_reserve();
+            if !was_writable {
+                self.appender.try_to_recover();
+            }
+        }
+    }
+
+    /// One round of the thread. True when it rewrote segments, so that more may be due.
+    fn work(&self, traffic_is_light: bool) -> Result<bool> {
+        self.flush_closed_logs()?;
+        let mut segments = self.segments.lock();
+        if segments.last_tidied.is_none_or(|tidied| tidied.elapsed() >= TIDY_EVERY) {
+            self.tidy(&mut segments, KEEP_RETIRED_S)?;
+        }
+        if !traffic_is_light {
+            return Ok(false);
+        }
+        self.compact(&mut segments, Compaction::MergeOrRenewFacts)
+    }
+
+    pub fn flush_closed_logs(&self) -> Result<()> {
+        let mut segments = self.segments.lock();
+        loop {
+            let oldest = self.appender.state.lock().closed_logs.front().copied();
+            let Some(log) = oldest else { return Ok(()) };
+            segments.manifest = self.appender.prefix.flush(log.number, &mut segments.log_buffer)?;
+            let mut state = self.appender.state.lock();
+            state.closed_logs.pop_front();
+            state.count_segments(&segments.manifest);
+        }
+    }
+
+    pub fn tidy_for_exit(&self) -> Result<()> {
+        let mut segments = self.segments.lock();
+        loop {
+            // This narrows only our copy, from which the inputs are chosen.
+            segments.manifest.segments.retain(|segment| segment.bytes < MAX_EXIT_MERGE_BYTES);
+            if !self.compact(&mut segments, Compaction::MergeOnly)? {
+                return self.tidy(&mut segments, 0);
+            }
+        }
+    }
+
+    pub fn keep_reserve(&self) {
+        let largest_segment_bytes = self.appender.state.lock().largest_segment_bytes;
+        self.appender.prefix.store.keep_reserve(largest_segment_bytes);
+    }
+
+    /// False when there was nothing to do.
+    fn compact(&self, segments: &mut Segments, compaction: Compaction) -> Result<bool> {
+        let changed = self.appender.prefix.compact(&segments.manifest, compaction, &mut segments.damaged)?;
+        let Some(manifest) = changed else { return Ok(false) };
+        self.appender.state.lock().count_segments(&manifest);
+        segments.manifest = manifest;
+        Ok(true)
+    }
+
+    fn tidy(&self, segments: &mut Segments, keep_retired_s: i64) -> Result<()> {
+        let prefix = &self.appender.prefix;
+        prefix.store.flush_abandoned_logs(&prefix.normaliser())?;
+        prefix.delete_orphans()?;
+        segments.manifest = prefix.store.delete_retired(&prefix.name, keep_retired_s)?;
+        segments.last_tidied = Some(Instant::now());
+        self.appender.state.lock().count_segments(&segments.manifest);
+        Ok(())
+    }
+}
+
+/// While closed files still wait, the open one grows on, so that an outage of the bucket does not leave thousands.
+fn close_open_log_if_due(state: &mut WriterState) {
+    let Some(log) = &state.open_log else { return };
+    let is_due = log.opened.elapsed() >= MAX_LOG_AGE || !state.health.writable;
+    if is_due && state.closed_logs.is_empty() {
+        state.close_open_log();
+    }
+}
