@@ -113,10 +113,9 @@ impl WriterPrefix {
                 return false;
             }
             manifest.flushed_through = number;
-            // A manifest that was rebuilt from the files lists it already.
-            if let Some(segment) = &segment
-                && !manifest.holds(&segment.name)
-            {
+            if let Some(segment) = &segment {
+                // A writer's first manifest is built from its files, and so has an entry from the footer already.
+                manifest.segments.retain(|listed| listed.name != segment.name);
                 manifest.segments.push(segment.clone());
             }
             true

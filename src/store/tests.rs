@@ -2,12 +2,9 @@
 
 use std::path::Path;
 
-use opentelemetry_proto::tonic::trace::v1::ScopeSpans;
-
 use super::*;
 use crate::config::Config;
-use crate::ingest::Ingest;
-use crate::otlp::{Export, ResourceSpans, Span};
+use crate::otlp::{InstrumentationScope, Resource, Span};
 
 fn new_store(folder: &Path) -> Store {
     Store::open_or_create(folder.to_str().unwrap()).unwrap()
@@ -19,11 +16,29 @@ fn snapshot(store: &Store) -> Snapshot {
 
 /// Leaves a log file with one span in each of these traces.
 fn write_log(store: &Store, traces: &[u8]) {
-    let span = |trace: &u8| Span { trace_id: vec![*trace; 16], span_id: vec![1; 8], ..Default::default() };
-    let scope = ScopeSpans { spans: traces.iter().map(span).collect(), ..Default::default() };
-    let resource = ResourceSpans { scope_spans: vec![scope], ..Default::default() };
-    let ingest = Ingest::live(store, &Config::default(), u64::MAX).unwrap();
-    ingest.accept(Export { spans: vec![resource], ..Default::default() }).unwrap();
+    let normaliser = StampedNormaliser::new(store, &Config::default());
+    let resource = Resource::default();
+    let scope = InstrumentationScope::default();
+    let mut batch = BatchEncoder::new(&normaliser, None, 0);
+    batch.start_origin(EncodedOtlp::origin(&resource, &scope));
+    for trace in traces {
+        let record = Record {
+            trace_id: TraceId([*trace; 16]),
+            span_id: SpanId(1),
+            parent_id: None,
+            start_ns: 1,
+            end_ns: 2,
+            received_s: None,
+            digest: 0,
+            is_log: false,
+            content_dropped: false,
+            facts: normaliser.normaliser.sender(&resource, &scope).span(&Span::default()),
+            otlp: None,
+        };
+        batch.add(record, &[]);
+    }
+    let writer = Writer::open(store, &normaliser, WriteMode::Bulk).unwrap();
+    writer.commit(writer.write(batch).unwrap()).unwrap();
 }
 
 /// Flushes the log, and merges small segments.
