@@ -118,6 +118,7 @@ fn comparisons() {
     let project = project();
     check(&project, "compare-paired", "compare v1 v2 --agent helpdesk");
     check(&project, "compare-paired-of-hours", &format!("compare v2 v3 --agent helpdesk {MIDDAY_TO_MIDDAY}"));
+    check(&project, "compare-worse", "compare v2 v1 --agent helpdesk");
     check(&project, "compare-unpaired", "compare v1 v3 --agent billing");
 }
 
