@@ -4,7 +4,7 @@ use std::io::IsTerminal;
 
 use anyhow::Result;
 
-use super::Exit;
+use super::exit::Exit;
 use super::options::Locations;
 use crate::server::Mcp;
 

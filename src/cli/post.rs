@@ -14,13 +14,13 @@ const TRIES: u32 = 4;
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
 const MAX_ANSWER_BYTES: u64 = 64 << 10;
 
-pub struct Reply {
+pub struct PostResponse {
     pub status: StatusCode,
     pub body: Vec<u8>,
 }
 
 /// No error names the URL, which may be a secret.
-pub fn post(timeout: Duration, request: impl Fn(&Client) -> RequestBuilder) -> Result<Reply> {
+pub fn post(timeout: Duration, request: impl Fn(&Client) -> RequestBuilder) -> Result<PostResponse> {
     // A followed redirect would turn the POST into a GET, and look like a success.
     let client = Client::builder().timeout(timeout).redirect(reqwest::redirect::Policy::none()).build()?;
     let mut tries = 1;
@@ -31,7 +31,7 @@ pub fn post(timeout: Duration, request: impl Fn(&Client) -> RequestBuilder) -> R
         if !is_busy(status) || tries == TRIES || wait > LONGEST_WAIT {
             let mut body = Vec::new();
             response.take(MAX_ANSWER_BYTES).read_to_end(&mut body)?;
-            return Ok(Reply { status, body });
+            return Ok(PostResponse { status, body });
         }
         tracing::info!("The server answered {status}; trying again in {} s.", wait.as_secs());
         std::thread::sleep(wait);
@@ -39,7 +39,7 @@ pub fn post(timeout: Duration, request: impl Fn(&Client) -> RequestBuilder) -> R
     }
 }
 
-impl Reply {
+impl PostResponse {
     /// What to do about a refusal: `usual`, unless the server was only busy.
     pub fn advice(&self, usual: &'static str) -> &'static str {
         if is_busy(self.status) { "it is busy, so try again later" } else { usual }

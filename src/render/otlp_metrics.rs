@@ -13,7 +13,8 @@ use crate::otlp::{AnyValue, InstrumentationScope, KeyValue, Resource, any_value}
 
 /// The figures cover the time from `start_ns` to `now_ns`.
 pub fn request(families: &[Family], start_ns: u64, now_ns: u64) -> ExportMetricsServiceRequest {
-    let (name, version) = (env!("CARGO_PKG_NAME"), env!("CARGO_PKG_VERSION"));
+    let name = env!("CARGO_PKG_NAME");
+    let version = env!("CARGO_PKG_VERSION");
     let scope = ScopeMetrics {
         scope: Some(InstrumentationScope {
             name: name.into(),

@@ -170,18 +170,22 @@ fn split_once(bytes: &[u8], separator: u8) -> Option<(&[u8], &[u8])> {
 mod tests {
     use super::*;
 
+    fn is_let_in(access: &Access, permission: Permission, origin: Option<&str>) -> bool {
+        let mut request =
+            Request::builder().header("host", "collector.internal").header("authorization", "Bearer t");
+        if let Some(origin) = origin {
+            request = request.header("origin", origin);
+        }
+        access.check(permission, &request.body(Default::default()).unwrap()).is_ok()
+    }
+
     /// Whether a program may send, a browser may send, and anyone may read, by the name `collector.internal`.
     fn lets_in(access: Access) -> [bool; 3] {
-        let origin = ("origin", "http://collector.internal");
-        [(Permission::Write, None), (Permission::Write, Some(origin)), (Permission::Read, None)].map(
-            |(permission, origin)| {
-                let headers =
-                    [("host", "collector.internal"), ("authorization", "Bearer t")].into_iter().chain(origin);
-                let request =
-                    headers.fold(Request::builder(), |request, (name, value)| request.header(name, value));
-                access.check(permission, &request.body(Default::default()).unwrap()).is_ok()
-            },
-        )
+        [
+            is_let_in(&access, Permission::Write, None),
+            is_let_in(&access, Permission::Write, Some("http://collector.internal")),
+            is_let_in(&access, Permission::Read, None),
+        ]
     }
 
     #[test]

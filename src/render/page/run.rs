@@ -156,7 +156,7 @@ struct TimeAxis {
 }
 
 impl TimeAxis {
-    /// A span without a duration may have no start either, so it does not stretch the scale.
+    /// A span without a duration may have no start either, so it does not stretch the axis.
     fn of(nodes: &[RunSpan]) -> Self {
         let timed = nodes.iter().filter_map(|node| Some((node.start_ms, node.start_ms + node.duration_ms?)));
         let (from_ms, to_ms) = timed.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))).unwrap_or_default();

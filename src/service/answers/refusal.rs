@@ -45,7 +45,8 @@ impl RefusalNotice {
             ),
         };
         let what = counted(count, if cause == RefusalCause::BadId { "span" } else { "request" });
-        let (first, last) = (moment(first_at), moment(last_at));
+        let first = moment(first_at);
+        let last = moment(last_at);
         let when = if first == last { format!("at {last}") } else { format!("from {first} to {last}") };
         Self {
             reason: cause,
