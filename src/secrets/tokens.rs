@@ -115,6 +115,9 @@ fn measure(prefix: &[u8], rest: &[u8]) -> (usize, bool) {
             _ => token.len() >= 8 && looks_random(token),
         };
         (token.len(), is_secret)
+    } else if prefix == b"xox" && !matches!(rest, [_, b'-' | b'.', ..]) {
+        // Slack's tokens start like `xoxb-`. A random id of letters may start with `xox` too.
+        (0, false)
     } else {
         let key = run(b"-_");
         (key.len(), key.len() >= 12 && looks_random(key))

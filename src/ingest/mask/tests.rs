@@ -219,6 +219,18 @@ fn ordinary_text_is_left_alone() {
     }
 }
 
+/// `improve` names its runs so, and finds them again by that name.
+#[test]
+fn an_id_of_small_letters_is_left_alone_however_it_starts() {
+    let masker = masker(&[]);
+    for start in 0..26_u32.pow(3) {
+        let letters =
+            [start / 676, start / 26 % 26, start % 26].map(|letter| char::from(b'a' + letter as u8));
+        let id = String::from_iter(letters) + "bhzhtppffudakodvn";
+        assert_eq!(masker.mask(&id), None, "{id}");
+    }
+}
+
 #[test]
 fn own_patterns_see_through_escapes_and_stop_at_the_end_of_a_json_string() {
     let masker =
