@@ -4,6 +4,7 @@ Senders and yardsticks run as child processes: a child's peak memory starts from
 """
 
 import argparse
+import itertools
 import json
 import os
 import shutil
@@ -13,12 +14,13 @@ import sys
 import tempfile
 import time
 import urllib.request
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import crowds
 import peers
 
 HERE = Path(__file__).parent
@@ -26,6 +28,15 @@ INGEST_ROUNDS, QUERY_ROUNDS = 7, 5
 WEEK = "2026-W52"
 PAGES = ["/", "/finding?id=repeated-empty-retrieval", "/runs", "/compare?baseline=h1&candidate=h2", "/report"]
 PAGES += ["/doctor", "/metrics"]
+CROWD_VIEWS = [
+    "/",
+    "/finding?id=tool-error",
+    "/runs",
+    "/compare?baseline=v0&candidate=v1{agent}",
+    f"/report?week={WEEK}",
+]
+CROWD_VIEWS += ["/doctor", "/metrics", "/api/v1/findings", "/api/v1/versions", f"/api/v1/report?week={WEEK}"]
+CROWD_COMMANDS = [["findings"], ["findings", "--format", "json"], ["report", "--week", WEEK], ["doctor"], ["runs"]]
 
 
 @dataclass
@@ -51,6 +62,16 @@ def table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
     for cells in (headings, ["---"] * len(headings), *rows):
         print("| " + " | ".join(map(str, cells)) + " |")
     print(flush=True)
+
+
+def fetch(port: int, path: str, body: object = None) -> float:
+    """The seconds that a GET takes, or a POST of JSON."""
+    data = None if body is None else json.dumps(body).encode()
+    request = urllib.request.Request(f"http://127.0.0.1:{port}{path}", data, {"Content-Type": "application/json"})
+    started = time.perf_counter()
+    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as reply:
+        reply.read()
+    return time.perf_counter() - started
 
 
 class Bench:
@@ -100,12 +121,14 @@ class Bench:
             raise SystemExit(f"found {runs}, but {planted} were planted")
         return str(finding["examples"][0])
 
-    def ingest(self) -> Path:
-        ours, theirs = [], []
+    def ingest(self) -> tuple[Path, Cost]:
+        """Also gives the median cost of the first `findings` after `serve` has exited."""
+        ours, theirs, first_calls = [], [], []
         for _ in range(INGEST_ROUNDS):
             theirs.append(peers.rotel(self.workload))
             store, port = self.new_store("million"), peers.free_port()
             ours.append(peers.ingest_cost(self.serve_command(store, port), port, self.workload))
+            first_calls.append(self.run(store, "findings").seconds)
 
         def middle(rounds: list[dict[str, float]]) -> tuple[float, float, float]:
             cpu, rate = (statistics.median(r[key] for r in rounds) for key in ("cpu_s_per_100k_spans", "spans_per_s"))
@@ -124,16 +147,14 @@ class Bench:
             for way, (cpu, rate, peak) in ways.items()
         ]
         table(("way in", "CPU-s per 100k spans", "against rotel", "spans a second", "peak MiB"), rows)
-        return store
+        return store, Cost(statistics.median(first_calls))
 
     def disk(self, store: Path) -> None:
-        def bytes_a_span() -> str:
-            return f"{sum(file.stat().st_size for file in store.rglob('*') if file.is_file()) / spans:.1f}"
+        def bytes_a_span(folder: Path) -> str:
+            files = (file for file in folder.rglob("*") if file.is_file())
+            return f"{sum(file.stat().st_size for file in files) / self.manifest['spans']:.1f}"
 
-        spans = self.manifest["spans"]
-        bare = bytes_a_span()
-        self.run(store, "metrics")
-        table(("disk", "bytes a span"), [("after `serve` exits", bare), ("with the cache", bytes_a_span())])
+        table(("disk", "bytes a span"), [("store", bytes_a_span(store)), ("its tables", bytes_a_span(store / "cache"))])
 
     def questions(self, store: Path, copies: int) -> dict[str, tuple[Cost, Cost]]:
         run = self.check_findings(store, copies)
@@ -144,15 +165,45 @@ class Bench:
         return {args[0]: (first[args[0]], self.best(store, args, cached=True)) for args in commands}
 
     def pages(self, store: Path) -> None:
-        def fetch(url: str) -> float:
-            started = time.perf_counter()
-            with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url) as reply:
-                reply.read()
-            return time.perf_counter() - started
-
         with self.serving(store, Cost()) as port:
-            times = {path: [fetch(f"http://127.0.0.1:{port}{path}") for _ in range(QUERY_ROUNDS)] for path in PAGES}
+            times = {path: [fetch(port, path) for _ in range(QUERY_ROUNDS)] for path in PAGES}
         table(("page", "slowest of five, ms"), [(f"`{path}`", f"{1e3 * max(t):.0f}") for path, t in times.items()])
+
+    def crowded_store(self, crowd: str) -> Path:
+        file, store = self.scratch / "crowd.jsonl", self.new_store("crowd")
+        script("crowds.py", crowd, file)
+        self.run(store, "import", str(file))
+        self.run(store, "metrics")
+        return store
+
+    def crowded_day(self) -> None:
+        store = self.crowded_store("day")
+        with self.serving(store, Cost()) as port:
+            asks: dict[str, Callable[[], float]] = {
+                "`report`": lambda: self.run(store, "report", "--week", WEEK).seconds,
+                "a scrape": lambda: fetch(port, "/metrics"),
+            }
+            quiet = {name: min(ask() for _ in range(QUERY_ROUNDS)) for name, ask in asks.items()}
+            rows, seeds = [], itertools.count()
+            for name, ask in asks.items():
+                after_a_run = []
+                for _ in range(QUERY_ROUNDS):
+                    fetch(port, "/v1/traces", crowds.one_more_run(next(seeds)))
+                    after_a_run.append(ask())
+                rows.append((name, f"{1e3 * quiet[name]:.0f}", f"{1e3 * statistics.median(after_a_run):.0f}"))
+        table(("a day of 200,000 runs", "ms", "after one new run, median ms"), rows)
+
+    def many_names(self) -> None:
+        rows = []
+        labels = {"agents": "10,000 agents", "versions": "10,000 versions", "errors": "50,000 error texts"}
+        for crowd, label in labels.items():
+            store, agent = self.crowded_store(crowd), "&agent=agent-0" if crowd == "agents" else ""
+            times = {" ".join(args): self.run(store, *args).seconds for args in CROWD_COMMANDS}
+            with self.serving(store, Cost()) as port:
+                times |= {path: fetch(port, path.format(agent=agent)) for path in CROWD_VIEWS}
+            slowest = max(times, key=times.__getitem__)
+            rows.append((label, f"`{slowest}`", f"{1e3 * times[slowest]:,.0f}"))
+        table(("a store with", "slowest view", "ms"), rows)
 
 
 def compared(cost: Cost, yardstick: Cost) -> str:
@@ -169,26 +220,34 @@ def main() -> None:
     # Beside the workload, because /tmp may be memory, where a sync costs nothing.
     with tempfile.TemporaryDirectory(dir=args.workload.parent) as scratch:
         bench = Bench(args.binary, args.workload, Path(scratch))
-        store = bench.ingest()
+        store, after_serve = bench.ingest()
         bench.disk(store)
         duckdb = Cost(script("peers.py", "analysis", args.workload)["best_of_5_ms"] / 1e3)
         million = bench.questions(store, 1)
-        rows = [("DuckDB's two queries", "", compared(duckdb, duckdb), "")]
-        for name, costs in million.items():
-            yardsticks = (duckdb, duckdb) if name == "findings" else million["findings"]
-            first, later = map(compared, costs, yardsticks)
-            rows.append((f"`{name}`", "DuckDB" if name == "findings" else "`findings`", first, later))
-        table(("a million spans", "against", "first call", "later calls"), rows)
+        rows = [("DuckDB's two queries", "", compared(duckdb, duckdb))]
+        rows += [("`findings`, first call after `serve`", "", compared(after_serve, duckdb))]
+        rows += [
+            (f"`{name}`", compared(cold, duckdb), compared(warm, duckdb)) for name, (cold, warm) in million.items()
+        ]
+        table(("a million spans, against DuckDB", "without tables", "with tables"), rows)
         bench.pages(store)
+        bench.crowded_day()
+        bench.many_names()
         if args.skip_tenfold:
             return
         with bench.serving(store := bench.new_store("tenfold"), Cost()) as port:
             script("senders.py", "tenfold", args.workload, port)
-        rows = [
-            (f"`{name}`", compared(first, million[name][0]), compared(later, million[name][1]), str(first.peak_mib))
-            for name, (first, later) in bench.questions(store, 10).items()
+        tenfold = [
+            (
+                f"`{name}`",
+                compared(cold, million[name][0]),
+                cold.peak_mib,
+                compared(warm, million[name][1]),
+                warm.peak_mib,
+            )
+            for name, (cold, warm) in bench.questions(store, 10).items()
         ]
-        table(("ten million spans, against one", "first call", "later calls", "peak MiB"), rows)
+        table(("ten million spans, against one", "without tables", "peak MiB", "with tables", "peak MiB"), tenfold)
 
 
 if __name__ == "__main__":

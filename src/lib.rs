@@ -17,12 +17,14 @@ mod json;
 mod otlp;
 mod query;
 mod render;
+mod retention;
 mod run;
 mod secrets;
 mod server;
 mod service;
 mod stats;
 mod store;
+mod tables;
 mod text;
 
 pub use cli::main;

@@ -3,9 +3,14 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use anyhow::Result;
+use polars::prelude::{IntoLazy, JoinArgs, JoinType, col, lit, when};
 use serde::{Serialize, Serializer};
 
-use super::day::{DURATION_BOUNDS_MS, Figures, KindFigures, merge};
+use crate::tables::Row;
+use crate::tables::metric::{DURATION, METRICS, PASS_RATE};
+use crate::tables::rollup::{DURATION_BOUNDS_MS, KindSums, Nested, Rollup, RunCounts, RunSums, VersionKey};
+use crate::text::Name;
 
 /// This many pairs of agent and version keep their own series: those with the newest runs.
 const MAX_VERSIONS: usize = 200;
@@ -68,74 +73,115 @@ impl Family {
     }
 }
 
-type Reading<T> = (&'static str, &'static str, fn(&T) -> Option<f64>);
+/// All but the histogram are gauges, since late spans and new thresholds can lower them.
+pub fn families(rollup: &Rollup) -> Result<Vec<Family>> {
+    let rollup = with_old_versions_together(rollup)?;
+    let versions = rollup.runs_by::<VersionKey, RunSums>()?;
+    let kinds = rollup.kinds_by::<VersionKey>()?;
 
-/// All are gauges: late spans and new thresholds can lower them.
-const BY_VERSION: &[Reading<Figures>] = &[
-    ("tracemend_runs", "Stored runs.", |it| Some(it.runs as f64)),
-    ("tracemend_unfinished_runs", "Runs that are open or partial.", |it| Some(it.unfinished_runs as f64)),
-    ("tracemend_checked_runs", "Runs with a task outcome.", |it| {
-        it.passed.value().map(|_| it.passed.known as f64)
-    }),
-    ("tracemend_passed_runs", "Runs that passed their task.", |it| it.passed.value()),
-    ("tracemend_pass_ratio", "The share of checked runs that passed.", |it| it.passed.mean()),
-    ("tracemend_llm_calls", "Model calls.", |it| it.llm_calls.value()),
-    ("tracemend_tool_calls", "Tool calls.", |it| it.tool_calls.value()),
-    ("tracemend_tool_errors", "Tool calls that failed or timed out.", |it| it.tool_errors.value()),
-    ("tracemend_input_tokens", "Input tokens, cached ones included.", |it| it.input_tokens.value()),
-    ("tracemend_output_tokens", "Output tokens.", |it| it.output_tokens.value()),
-    ("tracemend_metered_runs", "Runs whose input tokens are known.", |it| Some(it.input_tokens.known as f64)),
-    ("tracemend_last_run_timestamp_seconds", "When the newest run started.", |it| {
-        Some((it.last_start_ns / 1_000_000) as f64 / 1e3)
-    }),
-];
-
-const BY_KIND: &[Reading<KindFigures>] = &[
-    ("tracemend_finding_runs", "Runs with a hit of this kind.", |it| Some(it.runs as f64)),
-    ("tracemend_finding_eligible_runs", "Runs whose traces carry what this kind needs.", |it| {
-        Some(it.eligible_runs as f64)
-    }),
-    ("tracemend_finding_occurrences", "Steps that show hits of this kind.", |it| Some(it.occurrences as f64)),
-];
-
-/// `parts` may hold an agent and version many times, as days do.
-pub fn families<'a>(parts: impl IntoIterator<Item = &'a Figures>) -> Vec<Family> {
-    let versions = bounded(merge(parts));
-    let by_version = BY_VERSION.iter().map(|&(name, help, read)| {
-        versions.iter().fold(Family::gauge(name, help), |family, it| family.with(&labels(it), read(it)))
-    });
-    let by_kind = BY_KIND.iter().map(|&(name, help, read)| {
-        let kinds = versions.iter().flat_map(|it| it.kinds.iter().map(move |kind| (labels(it), kind)));
-        kinds.fold(Family::gauge(name, help), |family, ([agent, version], (kind, figures))| {
-            family.with(&[agent, version, ("kind", kind)], read(figures))
-        })
-    });
-    by_version
-        .chain([durations(&versions)])
-        .chain(by_kind)
-        .filter(|family| !family.series.is_empty())
-        .collect()
+    let mut families = version_families(&versions);
+    families.push(durations(&versions));
+    let by_kind = |name, help, read: fn(&KindSums) -> u64| {
+        kind_family(Family::gauge(name, help), &versions, &kinds, read)
+    };
+    families.extend([
+        by_kind("tracemend_finding_runs", "Runs with a hit of this kind.", |kind| kind.runs),
+        by_kind("tracemend_finding_eligible_runs", "Runs whose traces carry what this kind needs.", |kind| {
+            kind.eligible_runs
+        }),
+        by_kind("tracemend_finding_occurrences", "Steps that show hits of this kind.", |kind| {
+            kind.occurrences
+        }),
+    ]);
+    families.retain(|family| !family.series.is_empty());
+    Ok(families)
 }
 
-fn labels(figures: &Figures) -> [(&'static str, &str); 2] {
-    [("agent", &figures.agent), ("harness_version", &figures.harness_version)]
-}
-
-fn bounded(mut versions: Vec<Figures>) -> Vec<Figures> {
-    versions.sort_by_key(|it| Reverse(it.last_start_ns));
-    for old in versions.iter_mut().skip(MAX_VERSIONS) {
-        (old.agent, old.harness_version, old.findings) = (OTHER.into(), OTHER.into(), BTreeMap::new());
+fn version_families(versions: &BTreeMap<VersionKey, RunSums>) -> Vec<Family> {
+    let gauge = |name, help, read: &dyn Fn(&RunSums) -> Option<f64>| {
+        let mut family = Family::gauge(name, help);
+        for (version, sums) in versions {
+            family = family.with(&labels(version), read(sums));
+        }
+        family
+    };
+    let checked_runs = |sums: &RunSums| {
+        let checked = sums.metric(PASS_RATE).known;
+        (checked > 0).then_some(checked as f64)
+    };
+    let mut families = vec![
+        gauge("tracemend_runs", "Stored runs.", &|sums| Some(sums.counts.runs as f64)),
+        gauge("tracemend_unfinished_runs", "Runs that are open or partial.", &|sums| {
+            Some(sums.counts.unfinished_runs as f64)
+        }),
+        gauge("tracemend_checked_runs", "Runs with a task outcome.", &checked_runs),
+        gauge("tracemend_passed_runs", "Runs that passed their task.", &|sums| {
+            sums.metric(PASS_RATE).value()
+        }),
+        gauge("tracemend_pass_ratio", "The share of checked runs that passed.", &|sums| {
+            sums.metric(PASS_RATE).mean()
+        }),
+    ];
+    for metric in METRICS {
+        if let Some((name, help)) = metric.gauge {
+            families.push(gauge(name, help, &|sums| sums.metric(metric.name).value()));
+        }
     }
-    merge(&versions)
+    families.extend([
+        gauge("tracemend_metered_runs", "Runs whose input tokens are known.", &|sums| {
+            Some(sums.metric("input_tokens").known as f64)
+        }),
+        gauge("tracemend_last_run_timestamp_seconds", "When the newest run started.", &|sums| {
+            Some((sums.counts.last_start_ns / 1_000_000) as f64 / 1e3)
+        }),
+    ]);
+    families
 }
 
-fn durations(versions: &[Figures]) -> Family {
-    let bounds = || DURATION_BOUNDS_MS.iter().map(|ms| ms / 1e3).chain([f64::INFINITY]);
-    let series = |it: &Figures| {
+fn kind_family(
+    mut family: Family,
+    versions: &BTreeMap<VersionKey, RunSums>,
+    kinds: &Nested<VersionKey, Name, KindSums>,
+    read: fn(&KindSums) -> u64,
+) -> Family {
+    for version in versions.keys() {
+        let [agent, harness_version] = labels(version);
+        for (kind, sums) in kinds.under(version) {
+            family = family.with(&[agent, harness_version, ("kind", kind)], read(sums) as f64);
+        }
+    }
+    family
+}
+
+fn labels(version: &VersionKey) -> [(&'static str, &str); 2] {
+    [("agent", &version.agent), ("harness_version", &version.harness_version)]
+}
+
+/// Renames the agent and version of all but the [`MAX_VERSIONS`] newest to [`OTHER`].
+fn with_old_versions_together(rollup: &Rollup) -> Result<Rollup> {
+    let mut versions = Vec::from_iter(rollup.runs_by::<VersionKey, RunCounts>()?);
+    if versions.len() <= MAX_VERSIONS {
+        return Ok(rollup.clone());
+    }
+    versions.sort_by_key(|(_, counts)| Reverse(counts.last_start_ns));
+    let newest = VersionKey::to_frame(versions[..MAX_VERSIONS].iter().map(|(version, _)| version))?;
+    let newest = newest.lazy().with_column(lit(true).alias("is_new"));
+    let keys = [col("agent"), col("harness_version")];
+    let renamed =
+        |name: &str| when(col("is_new").is_null()).then(lit(OTHER)).otherwise(col(name)).alias(name);
+    Ok(rollup.with(|table| {
+        let marked = table.join(newest.clone(), keys.clone(), keys.clone(), JoinArgs::new(JoinType::Left));
+        marked.with_columns([renamed("agent"), renamed("harness_version")])
+    }))
+}
+
+fn durations(versions: &BTreeMap<VersionKey, RunSums>) -> Family {
+    let bounds_s = || DURATION_BOUNDS_MS.iter().map(|ms| ms / 1e3).chain([f64::INFINITY]);
+    let series = |(version, sums): (&VersionKey, &RunSums)| {
         Some(Series {
-            labels: labels(it).map(|(name, value)| (name, value.to_owned())).into(),
-            value: it.duration_ms.value()?.round() / 1e3,
-            buckets: bounds().zip(it.duration_buckets).collect(),
+            labels: labels(version).map(|(name, value)| (name, value.to_owned())).into(),
+            value: sums.metric(DURATION).value()?.round() / 1e3,
+            buckets: bounds_s().zip(sums.duration_buckets).collect(),
         })
     };
     Family {

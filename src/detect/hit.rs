@@ -1,6 +1,7 @@
-//! What detectors return. Hits are cached with postcard, so no field may be skipped or flattened.
+//! What detectors return. Exports hold hits as JSON, so no field may be renamed.
 
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 
 use super::kind::{Kind, KindSet};
 use crate::text::Name;
@@ -55,4 +56,15 @@ pub struct Waste {
     pub calls: u32,
     pub tokens: Option<u64>,
     pub duration_ms: Option<f64>,
+}
+
+/// The id of the finding that such a hit belongs to. It is the same in every store and version, for all time:
+/// mutes and scripts hold on to it.
+pub fn finding_id(kind: &str, agent: &str, subject: Option<&str>) -> Name {
+    let mut hash = Sha256::new();
+    for part in [kind, agent, subject.unwrap_or_default()] {
+        hash.update((part.len() as u64).to_le_bytes());
+        hash.update(part);
+    }
+    hex::encode(&hash.finalize()[..5]).into()
 }

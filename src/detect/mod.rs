@@ -13,7 +13,7 @@ mod testing;
 use anyhow::{Context, Result, ensure};
 
 use self::detector::{Check, Detector};
-pub use self::hit::{Hit, Inspection, Waste};
+pub use self::hit::{Hit, Inspection, Waste, finding_id};
 pub use self::kind::{Class, Kind, KindInfo, KindSet, RequiredData};
 use self::kinds::BUILT_IN;
 pub use self::norms::{NormInputs, Norms};
@@ -88,20 +88,24 @@ impl Detectors {
     }
 
     /// Runs the detectors that compare a run with its agent's norms. They see totals only, so that no span has to be
-    /// read again when the norms change.
-    pub fn check_against_norms(&self, norms: &Norms, totals: &Totals, inspection: &mut Inspection) {
+    /// read again when the norms change. Across runs they get only the fields that the tables' `NORM_COLUMNS` name.
+    pub fn inspect_against_norms(&self, norms: &Norms, totals: &Totals) -> Inspection {
+        let mut inspection = Inspection::default();
         for (at, detector) in BUILT_IN.iter().enumerate() {
             if let Check::AgainstNorms(check) = detector.check {
                 inspection.add(Kind::at(at), check(totals, norms, &self.thresholds));
             }
         }
-        if norms.has_text_errors && totals.telemetry.shows_content == Some(false) {
-            for kind in FAILED_CALL_KINDS.iter().filter_map(|name| self.kind_named(name)) {
-                if !inspection.hits.iter().any(|hit| hit.kind == kind) {
-                    inspection.eligible.remove(kind);
-                }
-            }
+        inspection
+    }
+
+    /// The kinds whose hits the run's traces could hide, going by its agent's norms. The run is eligible for one of
+    /// them only if it has a hit.
+    pub fn kinds_hidden_in(&self, norms: &Norms, totals: &Totals) -> Vec<Kind> {
+        if !(norms.has_text_errors && totals.telemetry.shows_content == Some(false)) {
+            return Vec::new();
         }
+        FAILED_CALL_KINDS.iter().filter_map(|name| self.kind_named(name)).collect()
     }
 }
 

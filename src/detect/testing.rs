@@ -73,8 +73,8 @@ pub fn seen(kind: &str, run: &Run) -> String {
 pub fn seen_among(kind: &str, run: &Run, others: &[Run]) -> String {
     let sample: Vec<NormInputs> =
         others.iter().chain([run]).filter_map(|run| NormInputs::of(&run.totals)).collect();
-    let (detectors, mut inspection) = (detectors("").unwrap(), Inspection::default());
-    detectors.check_against_norms(&Norms::of(&sample), &run.totals, &mut inspection);
+    let detectors = detectors("").unwrap();
+    let inspection = detectors.inspect_against_norms(&Norms::of(&sample), &run.totals);
     told(of_kind(&detectors, kind, inspection))
 }
 

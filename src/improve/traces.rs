@@ -2,68 +2,69 @@
 
 use anyhow::Result;
 
-use crate::analysis::Summary;
-use crate::analysis::day::Day;
-use crate::analysis::findings::{Finding, MIN_RUNS, find};
+use crate::analysis::findings::{Finding, Findings, MIN_RUNS, find};
+use crate::analysis::metrics::{Family, families};
 use crate::config::Config;
 use crate::detect::Detectors;
-use crate::query::{Filter, Query, SHORTEST_ID};
+use crate::query::Filter;
 use crate::run::{Run, RunText, contents};
 use crate::store::Store;
+use crate::tables::{SHORTEST_ID, Summary, Tables};
 
 pub struct TraceReader {
-    query: Query,
+    tables: Tables,
 }
 
 impl TraceReader {
     pub fn new(store: &Store, config: Config) -> Result<Self> {
-        Ok(Self { query: Query::new(store.clone(), config)? })
+        Ok(Self { tables: Tables::new(store.clone(), config)? })
     }
 
     /// Works everything out from the spans, so that a changed cache cannot sway a decision.
     pub fn uncached(store: &Store, config: Config) -> Result<Self> {
-        Ok(Self { query: Query::new(store.clone(), config)?.uncached() })
+        Ok(Self { tables: Tables::new(store.clone(), config)?.uncached() })
     }
 
     /// Opens what `--store` names.
     pub fn open(location: &str, config: Config) -> Result<Self> {
-        Ok(Self { query: Query::open(location, config)? })
+        Ok(Self { tables: Tables::open(location, config)? })
     }
 
     pub fn detectors(&self) -> &Detectors {
-        &self.query.detectors
+        &self.tables.detectors
     }
 
     /// Oldest first.
     pub fn runs(&self, filter: &Filter) -> Result<Vec<Summary>> {
-        self.query.runs(filter)
+        self.tables.select(filter)?.summaries()
     }
 
     pub fn all_runs(&self) -> Result<Vec<Summary>> {
         self.runs(&Filter::default())
     }
 
-    pub fn days(&self) -> Result<Vec<Day>> {
-        self.query.days()
+    pub fn metrics(&self) -> Result<Vec<Family>> {
+        families(&self.tables.rollup(&[])?.with_pruned_runs())
     }
 
     /// One run with its texts: the input, the tool schemas, and each step's arguments and result.
     pub fn run_with_contents(&self, run_id: &str) -> Result<Option<(Run, RunText)>> {
-        let Some(detail) = self.query.run(run_id)? else { return Ok(None) };
-        let contents = contents(&detail.run, &detail.records, &self.query.normaliser);
+        let Some(detail) = self.tables.run(run_id)? else { return Ok(None) };
+        let contents = contents(&detail.run, &detail.records, &self.tables.normaliser);
         Ok(Some((detail.run, contents)))
     }
 }
 
 /// The findings of these runs, costliest first. A hit in a single run is a finding too.
-pub fn findings_in(runs: &[Summary], detectors: &Detectors, config: &Config) -> Vec<Finding> {
-    find(runs, detectors, &config.mutes, 1).findings
+pub fn findings_in(runs: &[Summary], detectors: &Detectors, config: &Config) -> Result<Vec<Finding>> {
+    Ok(find(runs, detectors, &config.mutes, 1)?.findings)
 }
 
 /// The findings of the user's store, costliest first.
 pub fn stored_findings(store: &str, config: &Config, filter: &Filter) -> Result<Vec<Finding>> {
     let traces = TraceReader::open(store, config.clone())?;
-    Ok(findings_in(&traces.runs(filter)?, traces.detectors(), config))
+    let runs = traces.tables.rollup(&filter.times())?.stored_runs().select(filter);
+    Ok(Findings::of(&runs, &runs, traces.detectors(), &config.mutes, 1)?.findings)
 }
 
 /// The findings of the user's store whose id starts with `prefix`. A prefix that is too short matches none.

@@ -1,10 +1,9 @@
 //! Which runs a question is about.
 
-use anyhow::{Result, anyhow};
-use chrono::{DateTime, NaiveDate, NaiveDateTime, NaiveTime, TimeDelta, Utc};
+use chrono::{DateTime, Utc};
+use polars::prelude::{Expr, Scalar, col, lit};
 
-use crate::analysis::Summary;
-use crate::analysis::day::Figures;
+use super::time::nanoseconds_of;
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Filter {
@@ -16,89 +15,52 @@ pub struct Filter {
 }
 
 impl Filter {
-    pub fn keeps(&self, run: &Summary) -> bool {
-        self.agent.as_ref().is_none_or(|agent| run.totals.agent == agent)
-            && self.harness_version.as_ref().is_none_or(|version| run.totals.harness_version == version)
-            && self.since.is_none_or(|since| run.started() >= since)
-            && self.until.is_none_or(|until| run.started() < until)
-    }
-
-    /// Whether its agent and version fit.
-    pub fn names(&self, figures: &Figures) -> bool {
-        self.agent.as_ref().is_none_or(|agent| figures.agent == agent)
-            && self.harness_version.as_ref().is_none_or(|version| figures.harness_version == version)
-    }
-
-    pub fn touches(&self, date: NaiveDate) -> bool {
-        self.since.is_none_or(|since| date >= since.date_naive())
-            && self.until.is_none_or(|until| date.and_time(NaiveTime::MIN).and_utc() < until)
-    }
-}
-
-/// Reads a date, a date with a time, `now`, `today`, `yesterday`, or an age such as `7d`. Days begin at
-/// midnight in UTC, and a time without an offset is in UTC too.
-pub fn parse_time(text: &str, now: DateTime<Utc>) -> Result<DateTime<Utc>> {
-    let text = text.trim();
-    let midnight = |date: NaiveDate| date.and_time(NaiveTime::MIN).and_utc();
-    let parsed = match text.to_lowercase().as_str() {
-        "now" => Some(now),
-        "today" => Some(midnight(now.date_naive())),
-        "yesterday" => now.date_naive().pred_opt().map(midnight),
-        _ => (text.parse().ok().map(midnight))
-            .or_else(|| date_and_time(text))
-            .or_else(|| now.checked_sub_signed(age(text)?)),
-    };
-    parsed.ok_or_else(|| {
-        anyhow!(
-            "{text:?} is not a time; give a date (2026-12-21), a date and time in UTC (2026-12-21 09:00), \
-             RFC 3339, an age (7d), now, today or yesterday"
-        )
-    })
-}
-
-fn date_and_time(text: &str) -> Option<DateTime<Utc>> {
-    if let Ok(time) = text.parse::<DateTime<Utc>>() {
-        return Some(time);
-    }
-    let bare = text.to_uppercase();
-    let bare = bare.trim_end_matches("UTC").trim_end_matches('Z').trim_end().replace('T', " ");
-    let layouts = ["%Y-%m-%d %H:%M", "%Y-%m-%d %H:%M:%S%.f"];
-    layouts
-        .iter()
-        .find_map(|layout| NaiveDateTime::parse_from_str(&bare, layout).ok())
-        .map(|time| time.and_utc())
-}
-
-/// `M` is months and `m` minutes, so the letters' case counts where it can.
-fn age(text: &str) -> Option<TimeDelta> {
-    let age = humantime::parse_duration(text).or_else(|_| humantime::parse_duration(&text.to_lowercase()));
-    TimeDelta::from_std(age.ok()?).ok()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn times_are_read_as_people_type_them_and_as_they_are_printed() {
-        let now = "2026-12-29T11:30:00Z".parse().unwrap();
-        for (text, expected) in [
-            ("now", "2026-12-29 11:30:00 UTC"),
-            ("Today", "2026-12-29 00:00:00 UTC"),
-            (" yesterday ", "2026-12-28 00:00:00 UTC"),
-            ("7D", "2026-12-22 11:30:00 UTC"),
-            ("1W 2H", "2026-12-22 09:30:00 UTC"),
-            ("2026-12-21", "2026-12-21 00:00:00 UTC"),
-            ("2026-12-21 09:05", "2026-12-21 09:05:00 UTC"),
-            ("2026-12-21 09:05 UTC", "2026-12-21 09:05:00 UTC"),
-            ("2026-12-21T09:05", "2026-12-21 09:05:00 UTC"),
-            ("2026-12-21 09:05:07.250 UTC", "2026-12-21 09:05:07.250 UTC"),
-            ("2026-12-21T09:05:07+02:00", "2026-12-21 07:05:07 UTC"),
-        ] {
-            assert_eq!(parse_time(text, now).unwrap().to_string(), expected, "{text}");
+    /// True for the selected rows of a table that has `agent`, `harness_version` and this column of start times.
+    pub fn expression(&self, time_column: &str) -> Expr {
+        let mut conditions = Vec::new();
+        if let Some(agent) = &self.agent {
+            conditions.push(col("agent").eq(lit(agent.as_str())));
         }
-        for text in ["", "7", "21/12/2026", "2026-12-21 09:05 CET", "2026-12-21 25:00"] {
-            assert!(parse_time(text, now).is_err(), "{text}");
+        if let Some(version) = &self.harness_version {
+            conditions.push(col("harness_version").eq(lit(version.as_str())));
         }
+        if let Some(since) = self.since {
+            conditions.push(col(time_column).gt_eq(lit_u64(nanoseconds_of(since))));
+        }
+        if let Some(until) = self.until {
+            conditions.push(col(time_column).lt(lit_u64(nanoseconds_of(until))));
+        }
+        conditions.into_iter().reduce(Expr::and).unwrap_or(lit(true))
     }
+
+    /// The same test for a single run.
+    pub fn selects(&self, agent: &str, harness_version: &str, start_ns: u64) -> bool {
+        self.agent.as_ref().is_none_or(|wanted| agent == wanted)
+            && self.harness_version.as_ref().is_none_or(|wanted| harness_version == wanted)
+            && self.overlaps(start_ns, start_ns)
+    }
+
+    /// Whether some time from `first_ns` to `last_ns`, both included, is selected.
+    pub fn overlaps(&self, first_ns: u64, last_ns: u64) -> bool {
+        self.since.is_none_or(|since| last_ns >= nanoseconds_of(since))
+            && self.until.is_none_or(|until| first_ns < nanoseconds_of(until))
+    }
+
+    /// `since` and `until`, where they are given.
+    pub fn times(&self) -> Vec<DateTime<Utc>> {
+        self.since.into_iter().chain(self.until).collect()
+    }
+
+    pub fn at_any_time(&self) -> Self {
+        Self { since: None, until: None, ..self.clone() }
+    }
+
+    pub fn of_any_version(&self) -> Self {
+        Self { harness_version: None, ..self.clone() }
+    }
+}
+
+/// polars gives a plain `lit` the narrowest type that fits, or a signed one, and would then cast the whole column.
+pub fn lit_u64(number: u64) -> Expr {
+    lit(Scalar::from(number))
 }

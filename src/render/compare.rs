@@ -1,13 +1,12 @@
 //! Two versions, side by side.
 
 use super::layout::{Block, Line, Look, Table, Target, Tone};
-use super::number::{amount, listed, p_value, percent, points};
+use super::number::{amount, figure, listed, p_value, points};
 use super::terminal::{UNKNOWN, count, counted, duration, known};
 use super::{chart, cut, findings};
-use crate::analysis::compare::{
-    Comparison, Design, FindingChange, Metric, Scale, Side, ToolFigures, Verdict,
-};
+use crate::analysis::compare::{Comparison, Design, FindingChange, MetricChange, Side, ToolFigures, Verdict};
 use crate::analysis::findings::OUTCOME_KIND;
+use crate::tables::metric::Scale;
 use crate::text::Name;
 
 /// Longer lists are cut to this; JSON has them whole.
@@ -76,7 +75,7 @@ fn dates(side: &Side) -> String {
 fn headline(comparison: &Comparison) -> Line {
     let names = |verdict: Verdict| {
         let labels =
-            comparison.with_verdict(verdict).filter(is_worth_showing).map(|metric| label(&metric.name));
+            comparison.with_verdict(verdict).filter(is_worth_showing).map(|metric| metric.label.as_str());
         let (kinds, figures): (Vec<&str>, Vec<&str>) =
             labels.partition(|label| label.starts_with("finding:"));
         let many = format!("{} kinds of finding", kinds.len());
@@ -100,12 +99,12 @@ fn headline(comparison: &Comparison) -> Line {
 }
 
 /// The failed outcome only mirrors the pass rate.
-fn is_worth_showing(metric: &&Metric) -> bool {
+fn is_worth_showing(metric: &&MetricChange) -> bool {
     metric.name.strip_prefix("finding:") != Some(OUTCOME_KIND)
 }
 
 /// At least one version shows it.
-fn is_measured(metric: &&Metric) -> bool {
+fn is_measured(metric: &&MetricChange) -> bool {
     metric.baseline.is_some() || metric.candidate.is_some()
 }
 
@@ -113,18 +112,18 @@ fn is_measured(metric: &&Metric) -> bool {
 pub fn metrics(comparison: &Comparison) -> Table {
     let shown = comparison.metrics.iter().filter(is_worth_showing);
     let shown = shown.filter(is_measured);
-    let row = |metric: &Metric| {
+    let row = |metric: &MetricChange| {
         let value = |value: Option<f64>| Line::from(known(value.map(|value| figure(metric.scale, value))));
         let ends = metric.ci_low.zip(metric.ci_high);
-        let drawing = match (ends, metric.difference, metric.margin) {
-            (Some((low, high)), Some(difference), Some(margin)) => {
-                chart::difference_range(difference, low..=high, margin, tone(metric.verdict)).into()
+        let drawing = match (ends, metric.difference, metric.margin, metric.verdict) {
+            (Some((low, high)), Some(difference), Some(margin), Some(verdict)) => {
+                chart::difference_range(difference, low..=high, margin, tone(verdict)).into()
             }
             _ => Line::default(),
         };
         let unit = if metric.scale == Scale::Rate { " pts" } else { "" };
         vec![
-            label(&metric.name).into(),
+            metric.label.as_str().into(),
             value(metric.baseline),
             value(metric.candidate),
             known(metric.difference.map(|difference| signed(metric.scale, difference) + unit)).into(),
@@ -134,11 +133,7 @@ pub fn metrics(comparison: &Comparison) -> Table {
             .into(),
             drawing,
             known(metric.p_value.map(p_value)).into(),
-            match (metric.difference, &metric.reason) {
-                (None, _) => "not comparable".into(),
-                (_, None) => badge(metric.verdict),
-                (_, Some(_)) => badge(metric.verdict).with(" (runs lack it)", Look::Dim),
-            },
+            verdict_cell(metric),
             Line::of(metric.tasks_needed.map(count).unwrap_or_default(), Look::Dim),
         ]
     };
@@ -148,39 +143,27 @@ pub fn metrics(comparison: &Comparison) -> Table {
     Table::new(&headings, shown.map(row)).without_unknown_columns()
 }
 
+fn verdict_cell(metric: &MetricChange) -> Line {
+    let Some(verdict) = metric.verdict else { return Line::of("not tested", Look::Dim) };
+    if metric.difference.is_none() {
+        "not comparable".into()
+    } else if metric.reason.is_some() {
+        badge(verdict).with(" (runs lack it)", Look::Dim)
+    } else {
+        badge(verdict)
+    }
+}
+
 fn legend(comparison: &Comparison) -> String {
-    let unknown = comparison.metrics.iter().filter(|metric| !is_measured(metric));
-    let unknown = listed(unknown.map(|metric| label(&metric.name)));
+    // Most models report no cached or reasoning tokens, and nothing is lost by that.
+    let unknown = comparison.metrics.iter().filter(|metric| metric.verdict.is_some() && !is_measured(metric));
+    let unknown = listed(unknown.map(|metric| metric.label.as_str()));
     let unknown = if unknown.is_empty() { unknown } else { format!(" The traces do not show {unknown}.") };
     let primary = comparison.metrics.iter().filter(|metric| metric.is_primary);
-    let primary = listed(primary.map(|metric| label(&metric.name)));
+    let primary = listed(primary.map(|metric| metric.label.as_str()));
     format!(
         "Figures are per run. p is uncorrected; verdicts on all but {primary} use Holm's correction.{unknown}"
     )
-}
-
-fn label(name: &str) -> &str {
-    match name {
-        "pass_rate" => "pass rate",
-        "task_coverage" => "tasks run",
-        "llm_calls" => "model calls",
-        "tool_calls" => "tool calls",
-        "tool_errors" => "tool errors",
-        "input_tokens" => "input tokens",
-        "output_tokens" => "output tokens",
-        "duration_ms" => "latency",
-        "duration_p50_ms" => "p50 latency",
-        "duration_p95_ms" => "p95 latency",
-        other => other,
-    }
-}
-
-fn figure(scale: Scale, value: f64) -> String {
-    match scale {
-        Scale::Rate => percent(value),
-        Scale::Milliseconds => duration(value),
-        Scale::Count | Scale::Money => amount(value),
-    }
 }
 
 fn signed(scale: Scale, value: f64) -> String {

@@ -175,7 +175,7 @@ pub fn full(detail: &FindingDetail) -> Vec<Block> {
 
 /// How many of its versions [`by_version`] leaves out.
 pub fn older_versions(finding: &Finding) -> usize {
-    finding.versions.len().saturating_sub(MOST_VERSIONS)
+    finding.versions.len().saturating_sub(MOST_VERSIONS) + finding.versions_left_out as usize
 }
 
 /// Its rate in each of the newest versions.

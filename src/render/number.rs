@@ -1,8 +1,10 @@
 //! Rates, means and times, as every format shows them.
 
+use super::terminal::duration;
 use super::terminal::{UNKNOWN, count};
 use crate::analysis::findings::Rate;
 pub use crate::service::wording::moment;
+use crate::tables::metric::Scale;
 
 /// `12.5%`, and `0.03%` where one decimal would show nothing.
 pub fn percent(rate: f64) -> String {
@@ -65,6 +67,15 @@ pub fn listed(items: impl IntoIterator<Item = impl ToString>) -> String {
 fn digits(value: f64, significant: usize) -> String {
     let zeros = (-value.abs().log10()).ceil().clamp(1.0, 9.0) as usize - 1;
     format!("{value:.0$}", zeros + significant)
+}
+
+/// A metric's value in its unit.
+pub fn figure(scale: Scale, value: f64) -> String {
+    match scale {
+        Scale::Rate => percent(value),
+        Scale::Milliseconds => duration(value),
+        Scale::Count | Scale::Money => amount(value),
+    }
 }
 
 #[cfg(test)]

@@ -1,12 +1,6 @@
 //! Metric families in the Prometheus text format, version 0.0.4.
 
-use crate::analysis::day::Day;
-use crate::analysis::metrics::{self, Family, FamilyKind, Series};
-
-/// The figures of all these days.
-pub fn stored(days: &[Day]) -> String {
-    text(&metrics::families(days.iter().flat_map(|day| &day.versions)))
-}
+use crate::analysis::metrics::{Family, FamilyKind, Series};
 
 pub fn text(families: &[Family]) -> String {
     let mut text = String::new();

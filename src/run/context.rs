@@ -14,7 +14,7 @@ pub struct AssemblyContext {
 }
 
 /// How to read values that mean different things from different senders. Only the whole store shows that.
-#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct StoreHints {
     /// The (service, tool) pairs that return lists and also blanks: from them a blank means "nothing found".
     pub list_tools: BTreeSet<(Option<Name>, Name)>,

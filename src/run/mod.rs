@@ -35,7 +35,7 @@ mod turns;
 
 pub use self::contents::{RunText, StepText, contents, span_tree};
 pub use self::context::{AssemblyContext, StoreHints};
-pub use self::model::{ModelUse, Run, RunState, Step, StepKind, Telemetry, Totals, UNNAMED};
+pub use self::model::{ModelUse, Run, RunState, Step, StepKind, ToolUse, Totals, UNNAMED};
 use self::top_spans::TopSpans;
 use self::tree::Tree;
 use crate::dialect::Role;

@@ -21,8 +21,8 @@ pub struct Run {
     pub agents: Vec<Name>,
 }
 
-/// Everything about a run that outlasts its steps. It is cached with postcard, so no field may be
-/// skipped or flattened; a million are held in memory, so it stays small.
+/// Everything about a run that outlasts its steps. A new field needs a column in `tables/schema.rs`. Exports hold it as
+/// JSON, so no field may be renamed.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Totals {
     /// `harness.run.id`. Use [`Totals::run_id`].

@@ -10,7 +10,7 @@ use crate::query::Filter;
 
 impl Service {
     pub fn doctor(&self, question: &DoctorQuestion) -> Result<Diagnosis> {
-        let damage = if question.check_files { Some(self.query()?.damage()?) } else { None };
+        let damage = if question.check_files { Some(self.tables()?.damage()?) } else { None };
         let refused = self.refusals(&question.filter)?;
         let mut diagnosis = Diagnosis { agents: Vec::new(), damage, refused };
         match self.diagnose_agents(&question.filter) {
@@ -23,11 +23,11 @@ impl Service {
     }
 
     fn diagnose_agents(&self, filter: &Filter) -> Result<Vec<AgentDiagnosis>> {
-        let runs = self.read_runs(filter)?;
-        if runs.is_empty() {
+        let checkups = examine(&self.select(filter)?, self.detectors())?;
+        if checkups.is_empty() {
             self.check_names(filter)?;
         }
-        Ok(examine(&runs, self.detectors()).into_iter().map(agent_diagnosis).collect())
+        Ok(checkups.into_iter().map(agent_diagnosis).collect())
     }
 }
 
@@ -46,11 +46,11 @@ fn agent_diagnosis(checkup: Checkup) -> AgentDiagnosis {
         example: problem.example,
     });
     AgentDiagnosis {
-        agent: checkup.agent.clone(),
+        agent: checkup.agent,
         runs: checkup.runs,
         conventions: checkup.conventions.into_iter().collect(),
         frameworks: checkup.frameworks.into_iter().collect(),
-        harness_versions: checkup.versions.into_iter().cloned().collect(),
+        harness_versions: checkup.versions.into_iter().collect(),
         detectors: detectors.collect(),
         problems: problems.collect(),
     }

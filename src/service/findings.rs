@@ -6,9 +6,7 @@ use super::answers::findings::{FindingDetail, FindingList};
 use super::error::QuestionError;
 use super::front::Service;
 use super::questions::{FindingQuestion, FindingsQuestion};
-use crate::analysis::day::tally_by_day;
 use crate::analysis::findings::{Finding, Findings};
-use crate::analysis::versions::all_time;
 use crate::query::Filter;
 use crate::text::Name;
 
@@ -46,12 +44,9 @@ impl Service {
     }
 
     fn find_all(&self, filter: &Filter, min_runs: u64) -> Result<Findings> {
-        let selected = all_time(&tally_by_day(&self.read_runs(filter)?, self.detectors()));
-        // With no filter and nothing pruned, the selected runs are the whole history.
-        let is_everything = *filter == Filter::default() && !self.query()?.has_pruned_days()?;
-        let history = if is_everything { &selected } else { &self.history()? };
-        self.stop_if_cancelled()?;
-        Ok(Findings::of(&selected, history, self.detectors(), &self.mutes()?, min_runs))
+        let rollup = self.rollup(&filter.times())?;
+        let selected = rollup.stored_runs().select(filter);
+        Findings::of(&selected, &rollup.with_pruned_runs(), self.detectors(), &self.mutes()?, min_runs)
     }
 }
 

@@ -1,20 +1,26 @@
-//! The two questions that write: an export to a folder, and a prune to the store.
+//! The requests that write: an export to a folder, a prune to the store, and the upkeep of the tables.
 
 use anyhow::Result;
 
 use super::front::Service;
 use super::questions::{ExportQuestion, PruneQuestion};
-use crate::query::{Exported, Pruned};
+use crate::retention::{Pruned, prunable, prune};
+use crate::tables::{Exported, export};
 
 impl Service {
     /// Writes the `runs`, `steps` and `hits` tables as Parquet.
     pub fn export(&self, question: &ExportQuestion) -> Result<Exported> {
-        self.query()?.export(&question.out, question.shard, &question.filter)
+        export(self.tables()?.of_store()?, &question.out, question.shard, &question.filter)
     }
 
     /// Deletes old runs, and keeps their daily figures.
     pub fn prune(&self, question: &PruneQuestion) -> Result<Pruned> {
-        let query = self.query()?;
-        if question.dry_run { query.prunable(question.before) } else { query.prune(question.before) }
+        let tables = self.tables()?.of_store()?;
+        if question.dry_run { prunable(tables, question.before) } else { prune(tables, question.before) }
+    }
+
+    /// Resolves the new segments and saves the tables, so that the next question need not.
+    pub fn update_tables(&self) -> Result<()> {
+        self.tables()?.of_store()?.keep_current()
     }
 }

@@ -6,22 +6,19 @@ use tracing::debug;
 use super::answers::metrics::MetricList;
 use super::front::Service;
 use super::histograms::HistogramMemory;
-use crate::analysis::day::{Figures, tally};
 use crate::analysis::metrics::families;
 use crate::query::Filter;
+use crate::tables::rollup::{Rollup, RunCounts};
 
 impl Service {
     pub fn metrics(&self, filter: &Filter) -> Result<MetricList> {
-        // The daily figures are cheap and outlive pruning, but cannot be cut at a time of day.
-        if filter.since.is_some() || filter.until.is_some() {
-            return Ok(metric_list(&tally(&self.read_runs(filter)?, self.detectors())));
+        // Pruned runs cannot be cut at a time of day, so a stretch of time counts only the stored ones.
+        if !filter.times().is_empty() {
+            return metric_list(&self.rollup(&filter.times())?.stored_runs().select(filter));
         }
-        let query = self.query()?;
         // Locked before the figures are read, so that older figures never follow newer ones.
-        let memory = query.counters_folder().and_then(HistogramMemory::lock);
-        let mut figures: Vec<Figures> = query.days()?.into_iter().flat_map(|day| day.versions).collect();
-        figures.retain(|figures| filter.names(figures));
-        let mut list = metric_list(&figures);
+        let memory = self.lock_histograms()?;
+        let mut list = metric_list(&self.rollup(&[])?.with_pruned_runs().select(filter))?;
         if let Some(memory) = memory {
             let is_filtered = *filter != Filter::default();
             if let Err(error) = memory.keep_from_falling(&mut list.metrics, is_filtered) {
@@ -30,11 +27,20 @@ impl Service {
         }
         Ok(list)
     }
+
+    /// `None` for exported tables, and for a store that cannot be written.
+    fn lock_histograms(&self) -> Result<Option<HistogramMemory>> {
+        let Ok(tables) = self.tables()?.of_store() else { return Ok(None) };
+        // Another `[attributes]` makes other runs, and so has its own counts.
+        let mapping = crc32fast::hash(&serde_json::to_vec(&self.config().attributes)?);
+        Ok(HistogramMemory::lock(&tables.spans.store.counters_folder().join(format!("{mapping:08x}"))))
+    }
 }
 
-fn metric_list(figures: &[Figures]) -> MetricList {
-    MetricList {
-        metrics: families(figures),
-        oldest_run_ns: figures.iter().map(|figures| figures.first_start_ns).min(),
-    }
+fn metric_list(rollup: &Rollup) -> Result<MetricList> {
+    let all_runs = rollup.runs_by::<(), RunCounts>()?;
+    Ok(MetricList {
+        metrics: families(rollup)?,
+        oldest_run_ns: all_runs.get(&()).map(|runs| runs.first_start_ns),
+    })
 }

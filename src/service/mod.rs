@@ -3,7 +3,7 @@
 //! A caller turns its arguments into a question, asks a [`Service`], and shows the answer in its own format. An answer's
 //! serialised form is the JSON that users' scripts read, so a field may be added, but not renamed or removed.
 //!
-//! `questions` and `answers` hold only types. Each other file answers one family of questions, with `query` and
+//! `questions` and `answers` hold only types. Each other file answers one family of questions, with `tables` and
 //! `analysis`. Lists of runs are paged here, so that no caller holds all runs.
 
 mod answers;
@@ -45,4 +45,5 @@ pub use self::questions::{
 pub use crate::analysis::compare::Comparison;
 pub use crate::analysis::findings::MIN_RUNS;
 pub use crate::analysis::report::{Period, Report};
-pub use crate::query::{Pruned, Shard};
+pub use crate::retention::Pruned;
+pub use crate::tables::Shard;

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use chrono::{DateTime, Utc};
 
 use crate::analysis::report::Period;
-use crate::query::{Filter, Shard};
+use crate::query::Filter;
+use crate::tables::Shard;
 
 pub struct FindingsQuestion {
     pub filter: Filter,

@@ -10,14 +10,13 @@ use super::error::QuestionError;
 use super::front::Service;
 use super::questions::RunQuestion;
 use super::runs::run_row;
-use super::selector::HitSelector;
+use super::selector::hit_pattern;
 use super::wording::clip;
-use crate::analysis::Summary;
-use crate::analysis::findings::finding_id;
 use crate::classify::{FailureCause, Outcome, ResultShape};
-use crate::query::{AmbiguousRunId, Detail};
+use crate::detect::finding_id;
 use crate::run::{RunText, Step, StepKind, StepText, contents, span_tree};
 use crate::store::SpanOrLog;
+use crate::tables::{AmbiguousId, StoredRun};
 
 impl Service {
     pub fn run(&self, question: &RunQuestion) -> Result<RunDetail> {
@@ -29,7 +28,7 @@ impl Service {
         let Some(stored) = self.read_run(&question.id)? else { return Ok(None) };
         let totals = &stored.run.totals;
         ensure!(
-            question.filter.keeps(&Summary { totals: totals.clone(), ..Summary::default() }),
+            question.filter.selects(&totals.agent, &totals.harness_version, totals.start_ns),
             QuestionError::Invalid(format!(
                 "the run {:?} (agent {}, version {}) is outside the selection; leave the filters out",
                 question.id, totals.agent, totals.harness_version
@@ -38,23 +37,23 @@ impl Service {
         self.describe_run(&stored, question).map(Some)
     }
 
-    pub(super) fn read_run(&self, id: &str) -> Result<Option<Detail>> {
-        let query = self.query()?;
-        let mut found = query.run(id);
+    pub(super) fn read_run(&self, id: &str) -> Result<Option<StoredRun>> {
+        let tables = self.tables()?;
+        let mut found = tables.run(id);
         // A pasted id may bring spaces along.
         if matches!(found, Ok(None)) && id.trim() != id {
-            found = query.run(id.trim());
+            found = tables.run(id.trim());
         }
-        found.map_err(|error| match error.downcast() {
-            Ok(AmbiguousRunId(message)) => QuestionError::Ambiguous(message).into(),
+        found.map_err(|error| match error.downcast::<AmbiguousId>() {
+            Ok(ambiguous) => QuestionError::Ambiguous(ambiguous.to_string()).into(),
             Err(other) => other,
         })
     }
 
     /// The question's id and filter play no part here.
-    pub(super) fn describe_run(&self, stored: &Detail, question: &RunQuestion) -> Result<RunDetail> {
+    pub(super) fn describe_run(&self, stored: &StoredRun, question: &RunQuestion) -> Result<RunDetail> {
         let run = &stored.run;
-        let mut texts = contents(run, &stored.records, &self.query()?.normaliser);
+        let mut texts = contents(run, &stored.records, &self.tables()?.normaliser);
         if let Some(max_chars) = question.max_chars {
             clip_texts(&mut texts, max_chars);
         }
@@ -85,10 +84,10 @@ impl Service {
         Ok(detail)
     }
 
-    fn describe_hits(&self, stored: &Detail, asked_for: Option<&str>) -> Result<Vec<RunHit>> {
+    fn describe_hits(&self, stored: &StoredRun, asked_for: Option<&str>) -> Result<Vec<RunHit>> {
         let detectors = self.detectors();
         let agent = &stored.run.totals.agent;
-        let selector = asked_for.map(|name| HitSelector::parse(name, detectors)).transpose()?;
+        let selector = asked_for.map(|name| hit_pattern(name, detectors)).transpose()?;
         let mut hits = Vec::new();
         for hit in &stored.hits {
             let kind = detectors.about(hit.kind);
@@ -197,7 +196,7 @@ fn ms_between(from_ns: u64, to_ns: u64) -> f64 {
 /// │  └─ search   step 1, which has no span
 /// └─ chat        step 2
 /// ```
-fn tree(stored: &Detail, span_errors: Vec<Option<String>>, steps: &[RunStep]) -> Vec<RunSpan> {
+fn tree(stored: &StoredRun, span_errors: Vec<Option<String>>, steps: &[RunStep]) -> Vec<RunSpan> {
     let run = &stored.run;
     // Span ids may repeat across a run's traces, so one id can stand for several steps.
     let mut steps_by_span_id = HashMap::<_, VecDeque<usize>>::default();

@@ -8,11 +8,11 @@ use chrono::TimeDelta;
 use super::answers::runs::{RunList, RunRow};
 use super::front::Service;
 use super::questions::RunsQuestion;
-use super::selector::HitSelector;
-use crate::analysis::Summary;
-use crate::analysis::findings::{Finding, time};
-use crate::detect::{Class, Detectors, Hit};
-use crate::query::Filter;
+use super::selector::hit_pattern;
+use crate::analysis::findings::Finding;
+use crate::analysis::runs::{MatchingRuns, RunCriteria};
+use crate::detect::{Detectors, Hit};
+use crate::query::{Filter, time_of};
 use crate::run::Totals;
 
 /// A shortened trace id keeps at least this many of its 32 hex digits.
@@ -21,34 +21,28 @@ const SHORT_ID_DIGITS: usize = 12;
 impl Service {
     pub fn runs(&self, question: &RunsQuestion) -> Result<RunList> {
         let detectors = self.detectors();
-        let selector =
-            question.finding.as_deref().map(|name| HitSelector::parse(name, detectors)).transpose()?;
-        let mut runs = self.read_runs(&question.filter)?;
-        let filter_has_runs = !runs.is_empty();
+        let criteria = RunCriteria {
+            finding: question.finding.as_deref().map(|name| hit_pattern(name, detectors)).transpose()?,
+            task: question.task_id.as_deref(),
+            failed: question.only_failed,
+        };
+        let selection = self.select(&question.filter)?;
+        let runs = MatchingRuns::of(&selection, &criteria, detectors)?;
+        let filter_has_runs = runs.selected > 0;
         if !filter_has_runs {
             self.check_names(&question.filter)?;
         }
-        if let Some(task_id) = &question.task_id {
-            runs.retain(|run| run.totals.task_id.as_deref() == Some(task_id));
-        }
-        if question.only_failed {
-            runs.retain(|run| has_failed(run, detectors));
-        }
-        if let Some(selector) = &selector {
-            runs.retain(|run| run.hits.iter().any(|hit| selector.matches(hit, &run.totals.agent, detectors)));
-        }
 
-        let total = runs.len();
-        let short_id_digits = question.with_short_ids.then(|| digits_to_tell_apart(&runs));
+        let total = runs.count();
+        let short_id_digits =
+            if question.with_short_ids { Some(digits_to_tell_apart(runs.trace_ids()?)) } else { None };
         // The newest runs are at the end.
         let end = total.saturating_sub(question.offset);
         let start = end.saturating_sub(question.limit.unwrap_or(total));
-        let mut rows = Vec::with_capacity(end - start);
-        for run in runs.drain(start..end) {
-            let mut row = run_row(&run.totals, &run.hits, detectors);
-            row.short_id = short_id_digits.map(|digits| short_id(&run.totals, digits));
-            rows.push(row);
-        }
+        let rows = runs.map_page(start..end, |run| RunRow {
+            short_id: short_id_digits.map(|digits| short_id(&run.totals, digits)),
+            ..run_row(&run.totals, &run.hits, detectors)
+        })?;
         let next_offset = if start > 0 { Some(total - start) } else { None };
         Ok(RunList { runs: rows, total, next_offset, filter_has_runs })
     }
@@ -72,14 +66,6 @@ impl Service {
     }
 }
 
-/// It failed its check or, with no check, has a hit of class failure.
-fn has_failed(run: &Summary, detectors: &Detectors) -> bool {
-    match run.totals.passed {
-        Some(passed) => !passed,
-        None => run.hits.iter().any(|hit| detectors.about(hit.kind).class == Class::Failure),
-    }
-}
-
 pub fn run_row(totals: &Totals, hits: &[Hit], detectors: &Detectors) -> RunRow {
     let kinds: BTreeSet<_> = hits.iter().map(|hit| hit.kind).collect();
     RunRow {
@@ -92,7 +78,7 @@ pub fn run_row(totals: &Totals, hits: &[Hit], detectors: &Detectors) -> RunRow {
         task_id: totals.task_id.clone(),
         passed: totals.passed,
         state: totals.state.name(),
-        started_at: time(totals.start_ns),
+        started_at: time_of(totals.start_ns),
         spans: totals.spans,
         llm_calls: totals.llm_calls,
         tool_calls: totals.tool_calls,
@@ -114,9 +100,7 @@ fn short_id(totals: &Totals, digits: usize) -> String {
 }
 
 /// How many hex digits tell these runs' ids apart. Some senders fill the start of an id with a time or zeros.
-fn digits_to_tell_apart(runs: &[Summary]) -> usize {
-    let first_trace_ids = runs.iter().filter_map(|run| run.totals.trace_ids.first());
-    let mut ids: Vec<u128> = first_trace_ids.map(|id| u128::from_be_bytes(id.0)).collect();
+fn digits_to_tell_apart(mut ids: Vec<u128>) -> usize {
     ids.sort_unstable();
     // An id that starts with eight zeros is a counter, and runs outside the list will share its start.
     if ids.first().is_some_and(|id| id.leading_zeros() >= 32) {

@@ -9,20 +9,24 @@ use super::error::QuestionError;
 use super::front::Service;
 use super::questions::{RunQuestion, TaskQuestion};
 use super::run_detail::no_such_run;
-use crate::analysis::Summary;
-use crate::analysis::parting::align;
-use crate::query::{Detail, Filter};
+use crate::analysis::alignment::align;
+use crate::analysis::runs::{MatchingRuns, RunCriteria};
+use crate::tables::StoredRun;
+use crate::tables::Summary;
 
 /// The answer names this many of each version's trials, the newest.
 const MOST_TRIALS: usize = 20;
 
 impl Service {
     pub fn task(&self, question: &TaskQuestion) -> Result<TaskComparison> {
-        let filter = Filter { harness_version: None, ..question.versions.filter.clone() };
-        let runs = self.read_runs(&filter)?;
-        if runs.is_empty() {
+        let filter = question.versions.filter.of_any_version();
+        let selection = self.select(&filter)?;
+        let criteria = RunCriteria { task: Some(&question.task_id), ..RunCriteria::default() };
+        let of_task = MatchingRuns::of(&selection, &criteria, self.detectors())?;
+        if of_task.selected == 0 {
             self.check_names(&filter)?;
         }
+        let runs = of_task.map_page(0..of_task.count(), |run| run)?;
         let baseline_trials = trials(&runs, &question.task_id, &question.versions.baseline)?;
         let candidate_trials = trials(&runs, &question.task_id, &question.versions.candidate)?;
         let baseline =
@@ -34,16 +38,16 @@ impl Service {
                 self.task_side(&baseline, &baseline_trials)?,
                 self.task_side(&candidate, &candidate_trials)?,
             ],
-            alignment: align([&baseline.run.steps, &candidate.run.steps]),
+            alignment: align(&baseline.run.steps, &candidate.run.steps),
         })
     }
 
-    fn read_trial(&self, chosen_id: &Option<String>, otherwise: &Summary) -> Result<Detail> {
+    fn read_trial(&self, chosen_id: &Option<String>, otherwise: &Summary) -> Result<StoredRun> {
         let id = chosen_id.clone().unwrap_or_else(|| otherwise.totals.run_id());
         Ok(self.read_run(&id)?.ok_or_else(|| no_such_run(&id))?)
     }
 
-    fn task_side(&self, shown: &Detail, trials: &[&Summary]) -> Result<TaskSide> {
+    fn task_side(&self, shown: &StoredRun, trials: &[&Summary]) -> Result<TaskSide> {
         let mut newest = Vec::new();
         for (at, run) in trials.iter().enumerate().skip(trials.len().saturating_sub(MOST_TRIALS)) {
             newest.push(Trial { number: at + 1, run_id: run.totals.run_id(), passed: run.totals.passed });
@@ -52,12 +56,9 @@ impl Service {
     }
 }
 
-/// One version's runs of the task. It is an error if there is none.
+/// One version's runs, among those of the task. It is an error if there is none.
 fn trials<'a>(runs: &'a [Summary], task_id: &str, version: &str) -> Result<Vec<&'a Summary>, QuestionError> {
-    let is_trial = |run: &&Summary| {
-        run.totals.task_id.as_deref() == Some(task_id) && run.totals.harness_version == version
-    };
-    let trials: Vec<&Summary> = runs.iter().filter(is_trial).collect();
+    let trials: Vec<&Summary> = runs.iter().filter(|run| run.totals.harness_version == version).collect();
     if trials.is_empty() {
         return Err(QuestionError::NotFound(format!(
             "version {version:?} has no run of the task {task_id:?}"

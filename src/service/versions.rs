@@ -2,21 +2,20 @@
 
 use std::cmp::Reverse;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use super::answers::versions::VersionList;
 use super::error::QuestionError;
 use super::front::Service;
 use super::wording::{distinct_names, moment};
-use crate::analysis::day::Figures;
-use crate::analysis::findings::time;
-use crate::analysis::versions::{all_time, versions};
-use crate::query::Filter;
+use crate::analysis::versions::versions;
+use crate::query::{Filter, time_of};
+use crate::tables::rollup::{Rollup, RunCounts, VersionKey};
 
 impl Service {
     /// The versions of one agent, or of all.
     pub fn versions(&self, agent: Option<&str>) -> Result<VersionList> {
-        let mut versions = versions(&self.query()?.days()?);
+        let mut versions = versions(&self.all_time()?)?;
         if let Some(agent) = agent {
             versions.retain(|version| version.agent == agent);
             if versions.is_empty() {
@@ -29,10 +28,9 @@ impl Service {
     /// Why the filter holds no runs. An empty store and an unknown agent or version are errors; a stretch
     /// of time without runs gets a note.
     pub fn explain_no_runs(&self, filter: &Filter) -> Result<String> {
-        let history = self.history()?;
-        let versions = self.versions_named_by(filter, &history)?;
-        let oldest = time(versions.iter().map(|figures| figures.first_start_ns).min().unwrap_or(0));
-        let newest = time(versions.iter().map(|figures| figures.last_start_ns).max().unwrap_or(0));
+        let versions = self.versions_named_by(filter, &self.all_time()?)?;
+        let oldest = time_of(versions.iter().map(|(_, runs)| runs.first_start_ns).min().unwrap_or(0));
+        let newest = time_of(versions.iter().map(|(_, runs)| runs.last_start_ns).max().unwrap_or(0));
         let is_selected = |time| {
             filter.since.is_none_or(|since| time >= since) && filter.until.is_none_or(|until| time < until)
         };
@@ -57,50 +55,48 @@ impl Service {
     /// A filter that names neither always passes, also on an empty store.
     pub(super) fn check_names(&self, filter: &Filter) -> Result<()> {
         if filter.agent.is_some() || filter.harness_version.is_some() {
-            self.versions_named_by(filter, &self.history()?)?;
+            self.versions_named_by(filter, &self.all_time()?)?;
         }
         Ok(())
     }
 
-    /// Each agent and version over all time, pruned runs included.
-    pub(super) fn history(&self) -> Result<Vec<Figures>> {
-        Ok(all_time(self.query()?.days()?.iter().flat_map(|day| &day.versions)))
+    fn all_time(&self) -> Result<Rollup> {
+        Ok(self.rollup(&[])?.with_pruned_runs())
     }
 
-    /// The entries of `history` that have the filter's agent and version. If there is none, the error says what the
-    /// store has instead.
-    pub(super) fn versions_named_by<'a>(
+    /// The versions that fit the filter's agent and version. If there is none, the error says what the store has instead.
+    pub(super) fn versions_named_by(
         &self,
         filter: &Filter,
-        history: &'a [Figures],
-    ) -> Result<Vec<&'a Figures>, QuestionError> {
-        if history.is_empty() {
-            return Err(QuestionError::NotFound(format!(
+        all_time: &Rollup,
+    ) -> Result<Vec<(VersionKey, RunCounts)>> {
+        let mut versions = Vec::from_iter(all_time.runs_by::<VersionKey, RunCounts>()?);
+        if versions.is_empty() {
+            bail!(QuestionError::NotFound(format!(
                 "the store {} holds no runs; add traces with `tracemend import FILE` or `tracemend serve`, or try `tracemend demo`. \
                  If you did, none of their spans is an agent's, a model's or a tool's: see `tracemend doctor`",
                 self.location()
             )));
         }
-        let mut versions: Vec<&Figures> = history.iter().collect();
         if let Some(agent) = &filter.agent {
-            versions.retain(|figures| figures.agent == agent);
-            if versions.is_empty() {
-                let known = distinct_names(history.iter().map(|figures| figures.agent.as_str()));
-                return Err(QuestionError::NotFound(format!(
+            if !versions.iter().any(|(key, _)| key.agent == agent) {
+                let known = distinct_names(versions.iter().map(|(key, _)| key.agent.as_str()));
+                bail!(QuestionError::NotFound(format!(
                     "no run is of the agent {agent:?}; the store has {known}"
                 )));
             }
+            versions.retain(|(key, _)| key.agent == agent);
         }
         if let Some(version) = &filter.harness_version {
-            if !versions.iter().any(|figures| figures.harness_version == version) {
-                versions.sort_by_key(|figures| Reverse(figures.last_start_ns));
-                let known = distinct_names(versions.iter().map(|figures| figures.harness_version.as_str()));
+            if !versions.iter().any(|(key, _)| key.harness_version == version) {
+                versions.sort_by_key(|(_, runs)| Reverse(runs.last_start_ns));
+                let known = distinct_names(versions.iter().map(|(key, _)| key.harness_version.as_str()));
                 let of_agent = filter.agent.as_ref().map(|agent| format!(" of {agent}")).unwrap_or_default();
-                return Err(QuestionError::NotFound(format!(
+                bail!(QuestionError::NotFound(format!(
                     "no run{of_agent} has the harness version {version:?}; give one of {known}"
                 )));
             }
-            versions.retain(|figures| figures.harness_version == version);
+            versions.retain(|(key, _)| key.harness_version == version);
         }
         Ok(versions)
     }

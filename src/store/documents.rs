@@ -47,14 +47,14 @@ impl Store {
     pub fn change_history<T: Serialize + DeserializeOwned>(
         &self,
         date: NaiveDate,
-        change: impl Fn(Option<T>) -> T,
+        change: impl Fn(Option<T>) -> Result<T>,
     ) -> Result<()> {
         let path = history_path(date);
         self.objects.swap(&path, |old| {
             let old = old.map(|json| serde_json::from_slice(&json)).transpose();
             let old =
                 old.with_context(|| format!("{} is damaged; restore or delete it", self.name_of(&path)))?;
-            Ok(Some(serde_json::to_vec(&change(old))?))
+            Ok(Some(serde_json::to_vec(&change(old)?)?))
         })
     }
 

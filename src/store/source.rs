@@ -37,7 +37,6 @@ pub struct Source {
     /// The ids of the sources whose records, taken together and repeats aside, are exactly this segment's records:
     /// the log file that was flushed, or the segments that were merged. Whatever was worked out from all of those
     /// holds for this one. Empty when that is not known, or when records or their facts changed on the way.
-    #[allow(dead_code)]
     pub made_from: Vec<String>,
     pub(super) writer: String,
     file: SourceFile,
@@ -112,6 +111,14 @@ impl Source {
             SourceFile::Log { .. } => Vec::new(),
         };
         Self { id, made_from, writer: writer.into(), file, context, loaded: OnceLock::new() }
+    }
+
+    /// `None` for a log, which would have to be read to tell.
+    pub fn segment_rows(&self) -> Option<u64> {
+        match &self.file {
+            SourceFile::Segment(info) => Some(info.stats.rows),
+            SourceFile::Log { .. } => None,
+        }
     }
 
     pub fn is_log(&self) -> bool {

@@ -46,6 +46,13 @@ fn find_differences(old: &Value, new: &Value, path: &str, found: &mut Vec<String
                 }
             }
         }
+        // Scripts find a metric by its name, so there may be more of them.
+        (Value::Array(old), Value::Array(new)) if path.ends_with("/metrics") && old.len() < new.len() => {
+            for old in old {
+                let same = new.iter().find(|new| new["name"] == old["name"]).unwrap_or(&Value::Null);
+                find_differences(old, same, &format!("{path}/{}", old["name"]), found);
+            }
+        }
         (Value::Array(old), Value::Array(new)) if old.len() == new.len() => {
             for (at, (old, new)) in old.iter().zip(new).enumerate() {
                 find_differences(old, new, &format!("{path}/{at}"), found);

@@ -1,29 +1,57 @@
 //! Which runs are compared, and what counts as one independent unit.
+//!
+//! ```text
+//! task        t1   t2   t3   t4
+//! baseline    3    3    3    3      trials
+//! candidate   3    1    3    .
+//! ```
+//!
+//! The versions share t1 to t3, so the design is paired, and each of those tasks is one unit. The baseline's runs of t4
+//! are left out. The candidate's two lost trials of t2, and its lost task t4, count as absent runs: they may be crashes.
+//!
+//! Without shared tasks the design is unpaired. A unit is then a task's runs, else a conversation's, else one run.
 
-use super::Design;
-use crate::analysis::Summary;
-use crate::analysis::frame::Codes;
-use crate::run::RunState;
+use anyhow::Result;
+use polars::prelude::*;
+use serde::Serialize;
+
+use super::tasks::{TrialsByTask, is_common, trials_by_task};
 use crate::stats::FEWEST_UNITS;
+use crate::tables::joins::join_in_order;
+use crate::tables::{column_of, values_of};
 use crate::text::Name;
 
-/// Too few common tasks to decide anything are passed over when they hold under one run in so many.
-const SLIVER: usize = 10;
+/// Too few common tasks to decide anything are passed over if they hold less than this share of each side's runs.
+const MIN_SHARE_OF_FEW_TASKS: f64 = 0.1;
 
-/// The runs to compare, each with its unit: its task if paired, else its task, its conversation or itself.
-pub struct Units<'a> {
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Design {
+    Paired,
+    Unpaired,
+}
+
+/// The runs that are compared, and how.
+pub struct Study {
     pub design: Design,
-    pub sides: [Grouped<'a>; 2],
-    /// Every run that ended, kept when the versions ran different mixes of tasks.
-    pub raw: Option<[Vec<&'a Summary>; 2]>,
+    pub sides: [ComparedRuns; 2],
+    /// Every run that ended; only when the versions ran different mixes of tasks.
+    pub unmatched: Option<[DataFrame; 2]>,
     /// The runs that belong in the comparison and are not in it: those that never ended, lost trials, and one for
     /// each lost task.
     pub absent_runs: [u64; 2],
-    /// When the candidate lacks tasks that the baseline ran.
-    pub lost: Option<LostTasks>,
+    pub lost_tasks: Option<LostTasks>,
 }
 
-/// A candidate that crashes or is killed may send nothing at all for a task.
+pub struct ComparedRuns {
+    /// With a column `unit` if `has_units`. If paired, that is the task's position among the common tasks.
+    pub runs: DataFrame,
+    /// False when each run is a unit of its own.
+    pub has_units: bool,
+    pub units: usize,
+}
+
+/// The candidate lacks tasks that the baseline ran. One that crashes or is killed may send nothing at all for a task.
 #[derive(Clone, Copy)]
 pub struct LostTasks {
     pub common: u64,
@@ -31,92 +59,63 @@ pub struct LostTasks {
     pub only_candidate: u64,
 }
 
-pub struct Grouped<'a> {
-    pub runs: Vec<&'a Summary>,
-    /// `None` when each run is a unit of its own.
-    pub unit_of: Option<Vec<u32>>,
-    pub units: usize,
-}
-
-impl<'a> Units<'a> {
-    pub fn of(all: &[Vec<&'a Summary>; 2], warnings: &mut Vec<String>) -> Self {
-        let ended = ended(all, warnings);
-        let mut tasks = Codes::<&Name>::new();
-        let task_of: [Vec<Option<u32>>; 2] = ended.each_ref().map(|runs| {
-            runs.iter().map(|run| run.totals.task_id.as_ref().map(|id| tasks.code(id))).collect()
-        });
-        let mut trials = vec![[0_u64; 2]; tasks.keys.len()];
-        for (side, codes) in task_of.iter().enumerate() {
-            codes.iter().flatten().for_each(|&task| trials[task as usize][side] += 1);
-        }
-        // In order of their ids, so that the seeded test does not depend on which ran first.
-        let mut common: Vec<usize> = (0..trials.len()).filter(|&task| !trials[task].contains(&0)).collect();
-        common.sort_unstable_by_key(|&task| tasks.keys[task]);
-        let is_sliver = |side: usize| {
-            common.iter().map(|&task| trials[task][side] as usize).sum::<usize>() * SLIVER < ended[side].len()
-        };
-        if common.is_empty() || (common.len() < FEWEST_UNITS && is_sliver(0) && is_sliver(1)) {
-            let why = match (trials.len(), common.len()) {
-                (0, _) => "The runs have no task ids",
-                (_, 0) => "The versions share no task",
-                _ => "Hardly any runs are of a task that both versions ran",
-            };
-            warnings.push(format!(
-                "{why}, so the design is unpaired: their traffic may differ as well as their harness."
-            ));
-            let absent_runs = [0, 1].map(|side| (all[side].len() - ended[side].len()) as u64);
-            let sides = ended.map(Grouped::by_cluster);
-            if sides.iter().any(|side| side.unit_of.is_some()) {
+impl Study {
+    pub fn of(all: &[DataFrame; 2], warnings: &mut Vec<String>) -> Result<Self> {
+        let ended = [ended_runs(&all[0], "baseline", warnings)?, ended_runs(&all[1], "candidate", warnings)?];
+        let tasks = trials_by_task(&ended)?;
+        match reason_not_to_pair(&tasks, &ended) {
+            Some(why) => {
                 warnings.push(format!(
-                    "The runs of one task or conversation count as one unit: the baseline has {} and the candidate {}.",
-                    sides[0].units, sides[1].units
+                    "{why}, so the design is unpaired: their traffic may differ as well as their harness."
                 ));
+                Self::unpaired(all, &ended, warnings)
             }
-            return Self { design: Design::Unpaired, sides, raw: None, absent_runs, lost: None };
+            None => Self::paired(all, ended, &tasks, warnings),
         }
-        if common.len() < FEWEST_UNITS {
+    }
+
+    fn unpaired(all: &[DataFrame; 2], ended: &[DataFrame; 2], warnings: &mut Vec<String>) -> Result<Self> {
+        let sides = [ComparedRuns::clustered(&ended[0])?, ComparedRuns::clustered(&ended[1])?];
+        if sides.iter().any(|side| side.has_units) {
+            warnings.push(format!(
+                "The runs of one task or conversation count as one unit: the baseline has {} and the candidate {}.",
+                sides[0].units, sides[1].units
+            ));
+        }
+        let absent_runs = std::array::from_fn(|side| (all[side].height() - ended[side].height()) as u64);
+        Ok(Self { design: Design::Unpaired, sides, unmatched: None, absent_runs, lost_tasks: None })
+    }
+
+    fn paired(
+        all: &[DataFrame; 2],
+        ended: [DataFrame; 2],
+        tasks: &TrialsByTask,
+        warnings: &mut Vec<String>,
+    ) -> Result<Self> {
+        // In order of their ids, so that the seeded test does not depend on which ran first.
+        let common = || tasks.iter().filter(|(_, trials)| is_common(trials));
+        let ids: Vec<Name> = common().map(|(id, _)| id.clone()).collect();
+        let trials: [Vec<u64>; 2] =
+            std::array::from_fn(|side| common().map(|(_, trials)| trials[side].runs).collect());
+        if ids.len() < FEWEST_UNITS {
             warnings.push(format!(
                 "With fewer than {FEWEST_UNITS} tasks no difference can be clear, however large."
             ));
         }
 
-        let mut place = vec![None; trials.len()];
-        common.iter().enumerate().for_each(|(at, &task)| place[task] = Some(at as u32));
-        let sides = [0, 1].map(|side| {
-            let placed = ended[side]
-                .iter()
-                .zip(&task_of[side])
-                .filter_map(|(&run, &task)| Some((run, place[task? as usize]?)));
-            let (runs, unit_of) = placed.unzip();
-            Grouped { runs, unit_of: Some(unit_of), units: common.len() }
-        });
-        let left_out = [0, 1].map(|side| ended[side].len() - sides[side].runs.len());
+        let sides = [ComparedRuns::of_tasks(&ended[0], &ids)?, ComparedRuns::of_tasks(&ended[1], &ids)?];
+        let left_out: [usize; 2] =
+            std::array::from_fn(|side| ended[side].height() - sides[side].runs.height());
         if left_out != [0, 0] {
             warnings.push(format!(
                 "The versions ran different tasks. Only the {} that both ran are compared, which leaves out {} of \
                  the baseline's runs and {} of the candidate's.",
-                common.len(),
+                ids.len(),
                 left_out[0],
                 left_out[1]
             ));
         }
-        let same_mix = left_out == [0, 0] && common.iter().all(|&task| trials[task][0] == trials[task][1]);
-        let lost = LostTasks::of(&trials);
-        let mut absent_runs = [0, 1].map(|side| {
-            let is_common = |task| tasks.get(task).is_some_and(|code| place[code as usize].is_some());
-            if all[side].len() == ended[side].len() {
-                return 0;
-            }
-            let of_common = all[side].iter().filter(|run| run.totals.task_id.as_ref().is_some_and(is_common));
-            (of_common.count() - sides[side].runs.len()) as u64
-        });
-        let common_trials =
-            [0, 1].map(|side| common.iter().map(|&task| trials[task][side]).collect::<Vec<_>>());
-        for side in [0, 1] {
-            absent_runs[side] =
-                absent_runs[side].max(lost_trials(&common_trials[side], &common_trials[1 - side]));
-        }
-        if let [Some(before), Some(after)] = common_trials.each_ref().map(|trials| usual_trials(trials))
+        if let (Some(before), Some(after)) = (usual_trials(&trials[0]), usual_trials(&trials[1]))
             && after < before
         {
             warnings.push(format!(
@@ -124,68 +123,113 @@ impl<'a> Units<'a> {
                  those that sent nothing may be its failures."
             ));
         }
-        absent_runs[1] += lost.map_or(0, LostTasks::net);
-        Self { design: Design::Paired, sides, raw: (!same_mix).then_some(ended), absent_runs, lost }
+
+        let mut absent_runs = [0; 2];
+        for side in [0, 1] {
+            let mut not_ended = 0;
+            if all[side].height() > ended[side].height() {
+                not_ended =
+                    ComparedRuns::of_tasks(&all[side], &ids)?.runs.height() - sides[side].runs.height();
+            }
+            // A trial that never ended is a lost one too, so the two counts overlap.
+            absent_runs[side] = lost_trials(&trials[side], &trials[1 - side]).max(not_ended as u64);
+        }
+        let lost_tasks = LostTasks::of(tasks);
+        absent_runs[1] += lost_tasks.map_or(0, LostTasks::net);
+        let has_same_mix = left_out == [0, 0] && trials[0] == trials[1];
+        let unmatched = if has_same_mix { None } else { Some(ended) };
+        Ok(Self { design: Design::Paired, sides, unmatched, absent_runs, lost_tasks })
+    }
+
+    /// Applies a change that keeps their rows, such as adding a column, to each of its tables of runs.
+    pub fn change_tables(&mut self, change: impl Fn(&DataFrame) -> Result<DataFrame>) -> Result<()> {
+        let compared = self.sides.iter_mut().map(|side| &mut side.runs);
+        for runs in compared.chain(self.unmatched.iter_mut().flatten()) {
+            *runs = change(runs)?;
+        }
+        Ok(())
     }
 
     /// What a side's absent runs weigh, where a task weighs 1 if paired, and else a run does.
     pub fn absent_weight(&self, side: usize) -> f64 {
-        let grouped = &self.sides[side];
-        let lost_tasks = self.lost.filter(|_| side == 1).map_or(0, LostTasks::net);
-        let units_per_run = match self.design {
-            Design::Paired => grouped.units as f64 / grouped.runs.len() as f64,
+        let compared = &self.sides[side];
+        let is_candidate = side == 1;
+        let lost_tasks = if is_candidate { self.lost_tasks.map_or(0, LostTasks::net) } else { 0 };
+        let weight_of_a_run = match self.design {
+            Design::Paired => compared.units as f64 / compared.runs.height() as f64,
             Design::Unpaired => 1.0,
         };
-        lost_tasks as f64 + (self.absent_runs[side] - lost_tasks) as f64 * units_per_run
+        lost_tasks as f64 + (self.absent_runs[side] - lost_tasks) as f64 * weight_of_a_run
+    }
+}
+
+fn reason_not_to_pair(tasks: &TrialsByTask, ended: &[DataFrame; 2]) -> Option<&'static str> {
+    let common = || tasks.values().filter(|trials| is_common(trials));
+    let holds_few_runs = |side: usize| {
+        let runs: u64 = common().map(|trials| trials[side].runs).sum();
+        (runs as f64 / ended[side].height() as f64) < MIN_SHARE_OF_FEW_TASKS
+    };
+    if tasks.is_empty() {
+        Some("The runs have no task ids")
+    } else if common().count() == 0 {
+        Some("The versions share no task")
+    } else if common().count() < FEWEST_UNITS && holds_few_runs(0) && holds_few_runs(1) {
+        Some("Hardly any runs are of a task that both versions ran")
+    } else {
+        None
+    }
+}
+
+impl ComparedRuns {
+    fn of_tasks(runs: &DataFrame, tasks: &[Name]) -> Result<Self> {
+        let columns =
+            vec![column_of("task_id", tasks.iter().cloned()), column_of("unit", 0..tasks.len() as u32)];
+        let units = DataFrame::new(tasks.len(), columns)?;
+        let runs = join_in_order(runs.clone().lazy(), units.lazy(), JoinType::Inner, "task_id").collect()?;
+        Ok(Self { runs, has_units: true, units: tasks.len() })
     }
 
-    pub fn runs(&self) -> [&[&'a Summary]; 2] {
-        self.sides.each_ref().map(|side| &side.runs[..])
+    /// A unit is numbered by the row of its first run.
+    fn clustered(runs: &DataFrame) -> Result<Self> {
+        let has_any = |column: &str| runs.column(column).map(|column| column.null_count() < column.len());
+        let mut unit = col("row");
+        for column in ["conversation_id", "task_id"] {
+            if has_any(column)? {
+                // A conversation's runs that have a task belong to that task, so the task is part of the key.
+                let keys = if column == "task_id" || !has_any("task_id")? {
+                    vec![column]
+                } else {
+                    vec![column, "task_id"]
+                };
+                unit = when(col(column).is_not_null()).then(col("row").min().over(keys)?).otherwise(unit);
+            }
+        }
+        let runs =
+            runs.clone().lazy().with_row_index("row", None).with_column(unit.alias("unit")).collect()?;
+        let unit_of_row = values_of::<u32>(&runs, "unit")?;
+        let units = (0..).zip(unit_of_row).filter(|(row, unit)| row == unit).count();
+        Ok(Self { has_units: units < runs.height(), runs, units })
     }
 }
 
 impl LostTasks {
-    /// `trials` are each task's runs under both versions. A candidate that mostly ran other tasks, or that ran
-    /// as many new ones as it left out, drew its own sample and lost none.
-    fn of(trials: &[[u64; 2]]) -> Option<Self> {
-        let count = |wanted: [bool; 2]| {
-            trials.iter().filter(|task| task.map(|runs| runs > 0) == wanted).count() as u64
-        };
-        let tasks = Self {
-            common: count([true, true]),
-            only_baseline: count([true, false]),
-            only_candidate: count([false, true]),
-        };
-        (tasks.only_candidate < tasks.only_baseline && tasks.only_candidate <= tasks.common).then_some(tasks)
+    /// A candidate that mostly ran other tasks, or that ran as many new ones as it left out, drew its own sample of
+    /// tasks and lost none.
+    fn of(tasks: &TrialsByTask) -> Option<Self> {
+        let mut counts = Self { common: 0, only_baseline: 0, only_candidate: 0 };
+        for [before, after] in tasks.values() {
+            match (before.runs, after.runs) {
+                (_, 0) => counts.only_baseline += 1,
+                (0, _) => counts.only_candidate += 1,
+                _ => counts.common += 1,
+            }
+        }
+        (counts.only_candidate < counts.only_baseline && counts.only_candidate <= counts.common)
+            .then_some(counts)
     }
 
     fn net(self) -> u64 {
         self.only_baseline - self.only_candidate
-    }
-}
-
-impl<'a> Grouped<'a> {
-    fn by_cluster(runs: Vec<&'a Summary>) -> Self {
-        #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-        enum Cluster<'a> {
-            Task(&'a Name),
-            Conversation(&'a Name),
-            Alone(usize),
-        }
-        let cluster = |at: usize| {
-            let totals = &runs[at].totals;
-            let shared = totals.task_id.as_ref().map(Cluster::Task);
-            shared
-                .or(totals.conversation_id.as_ref().map(Cluster::Conversation))
-                .unwrap_or(Cluster::Alone(at))
-        };
-        if (0..runs.len()).all(|at| cluster(at) == Cluster::Alone(at)) {
-            return Self { units: runs.len(), unit_of: None, runs };
-        }
-        let mut clusters = Codes::new();
-        let unit_of: Vec<u32> = (0..runs.len()).map(|at| clusters.code(cluster(at))).collect();
-        let units = clusters.keys.len();
-        Self { unit_of: (units < runs.len()).then_some(unit_of), units, runs }
     }
 }
 
@@ -197,8 +241,10 @@ fn usual_trials(trials: &[u64]) -> Option<u64> {
     (sorted.iter().filter(|&&count| count == median).count() * 10 >= sorted.len() * 9).then_some(median)
 }
 
-/// The trials that one version lacks, where the other shows that each task is run equally often. A version may be
-/// meant to run fewer than the other, so its plan is the most that a tenth of its own tasks reach.
+/// The trials that one version lacks, if the other shows that each task is run equally often.
+///
+/// A version may be meant to run fewer trials than the other. So its plan is taken to be the number that the top tenth
+/// of its own tasks reach: with 5 in each of the other's tasks, `[3, 3, 1]` has lost two trials, and `[3, 3, 3]` none.
 fn lost_trials(own: &[u64], other: &[u64]) -> u64 {
     let Some(usual) = usual_trials(other) else { return 0 };
     let mut sorted = own.to_vec();
@@ -208,27 +254,23 @@ fn lost_trials(own: &[u64], other: &[u64]) -> u64 {
 }
 
 /// A run cut short has fewer calls and tokens than it will end with, so it would flatter its version.
-fn ended<'a>(all: &[Vec<&'a Summary>; 2], warnings: &mut Vec<String>) -> [Vec<&'a Summary>; 2] {
-    let has_ended = |run: &Summary| run.totals.state == RunState::Complete || run.totals.passed.is_some();
+fn ended_runs(all: &DataFrame, side: &str, warnings: &mut Vec<String>) -> Result<DataFrame> {
+    let rows_where = |condition: Expr| all.clone().lazy().filter(condition).collect();
+    let mut ended = rows_where(col("state").eq(lit("complete")).or(col("passed").is_not_null()))?;
     // Some agents never send a root. Their runs are all partial, and are all that there is to compare.
-    let rootless = all.each_ref().map(|runs| !runs.iter().any(|run| has_ended(run)));
-    let ended = [0, 1].map(|side| {
-        let counts =
-            |run: &&Summary| has_ended(run) || rootless[side] && run.totals.state == RunState::Partial;
-        all[side].iter().copied().filter(counts).collect::<Vec<_>>()
-    });
-    for (side, name) in ["baseline", "candidate"].into_iter().enumerate() {
-        let left_out = all[side].len() - ended[side].len();
-        if left_out > 0 {
-            warnings.push(format!(
-                "Left out {left_out} of the {name}'s {} runs, which are still open or whose root span never came.",
-                all[side].len()
-            ));
-        }
-        if rootless[side] && !ended[side].is_empty() {
-            warnings
-                .push(format!("No run of the {name} has its root span, so its figures may be incomplete."));
-        }
+    let is_rootless = ended.height() == 0;
+    if is_rootless {
+        ended = rows_where(col("state").eq(lit("partial")))?;
     }
-    ended
+    if ended.height() < all.height() {
+        warnings.push(format!(
+            "Left out {} of the {side}'s {} runs, which are still open or whose root span never came.",
+            all.height() - ended.height(),
+            all.height()
+        ));
+    }
+    if is_rootless && ended.height() > 0 {
+        warnings.push(format!("No run of the {side} has its root span, so its figures may be incomplete."));
+    }
+    Ok(ended)
 }

@@ -1,174 +1,244 @@
 //! Each measure's value under both versions, and the test that fits the design.
 
+use anyhow::Result;
+use polars::prelude::*;
 use rayon::prelude::*;
 
-use super::design::{Grouped, LostTasks, Units};
-use super::measure::{DURATION, Measure};
-use super::missing::Gaps;
-use super::{Design, Metric, Scale, TASK_COVERAGE};
-use crate::analysis::day::Total;
-use crate::analysis::frame::Frame;
+use super::design::{ComparedRuns, Design, LostTasks, Study};
+use super::measure::Measure;
+use super::missing::{Gaps, ObservedRuns};
+use super::verdict::{Estimate, MetricChange, TASK_COVERAGE};
 use crate::config::Margins;
 use crate::stats::{self, Ranked, SampleMean};
+use crate::tables::metric::{DURATION, Direction, Scale};
+use crate::tables::rollup::KnownSum;
+use crate::tables::values_of;
+
+/// The quantiles of latency that follow its mean: name, label and level.
+const LATENCY_QUANTILES: [(&str, &str, f64); 2] =
+    [("duration_p50_ms", "p50 latency", 0.5), ("duration_p95_ms", "p95 latency", 0.95)];
 
 /// One measure under one version.
-struct Column {
-    /// Empty when each run is a unit of its own.
-    units: Vec<Total>,
-    known_runs: u64,
-    sample: Option<SampleMean>,
+struct Observed {
+    runs: ObservedRuns,
+    /// Each unit's sum. Empty when each run is a unit of its own.
+    units: Vec<KnownSum>,
+    /// `None` when no run shows the measure.
+    mean: Option<SampleMean>,
 }
 
-impl Units<'_> {
-    /// One metric for each measure, and after the mean duration its quantiles. They have no verdicts yet.
-    pub fn metrics(&self, measures: &[Measure], margins: Margins, warnings: &mut Vec<String>) -> Vec<Metric> {
-        let (before, after) =
-            rayon::join(|| self.sides[0].columns(measures), || self.sides[1].columns(measures));
-        let of_measure = |(at, measure): (usize, &Measure)| {
-            let columns = [&before[at], &after[at]];
-            let gaps = Gaps::of(self, measure, columns.map(|column| column.known_runs));
-            let mut mean = self.metric(measure, columns, margins);
-            mean.allow_for(gaps.runs, gaps.around_mean(mean.difference));
-            let mut metrics = vec![mean];
-            if measure.name == DURATION {
-                metrics.extend(self.quantiles(columns, &gaps, margins));
-            }
-            if self.design == Design::Unpaired {
-                let runs_per_unit = columns.map(Column::runs_per_unit).into_iter().fold(1.0, f64::max);
-                metrics.iter_mut().for_each(|metric| metric.runs_per_unit = runs_per_unit);
-            }
-            metrics
-        };
-        let metrics: Vec<Vec<Metric>> = measures.par_iter().enumerate().map(of_measure).collect();
+impl Study {
+    /// One for each measure, and after the mean latency its quantiles. They have no verdicts yet.
+    pub fn estimate(
+        &self,
+        measures: &[Measure],
+        margins: Margins,
+        warnings: &mut Vec<String>,
+    ) -> Result<Vec<MetricChange>> {
+        let before = observe(&self.sides[0], measures)?;
+        let after = observe(&self.sides[1], measures)?;
+        let of_measure =
+            |(at, measure): (usize, &Measure)| self.estimate_one(measure, [&before[at], &after[at]], margins);
+        let metrics: Vec<Vec<MetricChange>> = measures.par_iter().enumerate().map(of_measure).collect();
+        warnings.extend(self.warning_of_other_mixes(measures, &metrics)?);
+        Ok(metrics.concat())
+    }
 
-        let names = |fits: &dyn Fn(usize) -> bool| {
-            let names: Vec<&str> =
-                (0..measures.len()).filter(|&at| fits(at)).map(|at| measures[at].name.as_str()).collect();
-            (!names.is_empty()).then(|| names.join(", "))
-        };
-        if let Some(names) = names(&|at| self.raw_totals_disagree(&measures[at], &metrics[at][0])) {
-            warnings.push(format!(
-                "The raw totals tell another story for {names}, because the versions ran different mixes of \
-                 tasks. The figures here compare like with like."
-            ));
+    fn estimate_one(&self, measure: &Measure, sides: [&Observed; 2], margins: Margins) -> Vec<MetricChange> {
+        let gaps = Gaps::of(self, measure, [&sides[0].runs, &sides[1].runs]);
+        let mut mean = MetricChange::new(measure, self.means(measure, sides), margins);
+        mean.allow_for(gaps.runs, gaps.around_mean(mean.difference));
+        let mut metrics = vec![mean];
+        if measure.name == DURATION {
+            metrics.extend(self.latency_quantiles(sides, &gaps, margins));
         }
-        metrics.concat()
-    }
-
-    fn metric(&self, measure: &Measure, [before, after]: [&Column; 2], margins: Margins) -> Metric {
-        let (is_rate, step) = (measure.scale == Scale::Rate, measure.scale.step());
-        let mut means = [before, after].map(|column| Some(column.sample?.mean));
-        let test = if self.design == Design::Paired {
-            let pairs: Vec<(f64, f64)> =
-                before.units.iter().zip(&after.units).filter_map(|(a, b)| a.mean().zip(b.mean())).collect();
-            if !pairs.is_empty() {
-                means = [
-                    mean(pairs.iter().map(|pair| Some(pair.0))),
-                    mean(pairs.iter().map(|pair| Some(pair.1))),
-                ];
+        if self.design == Design::Unpaired {
+            let runs_per_unit = sides.iter().map(|side| side.runs_per_unit()).fold(1.0, f64::max);
+            for metric in &mut metrics {
+                metric.runs_per_unit = runs_per_unit;
             }
-            if is_rate { stats::paired_rates(&pairs) } else { stats::paired_means(&pairs, step) }
-        } else {
-            before.sample.zip(after.sample).and_then(|(before, after)| match is_rate {
-                true => stats::unpaired_rates((before.mean, before.units), (after.mean, after.units)),
-                false => Some(stats::unpaired_means(before, after, step)),
-            })
-        };
-        Metric::new(&measure.name, measure.scale, means, test, margins)
+        }
+        metrics
     }
 
-    fn quantiles(&self, columns: [&Column; 2], gaps: &Gaps, margins: Margins) -> [Metric; 2] {
-        let rank = |side: usize| Ranked::new(self.durations(side, columns), columns[side].sample?.units);
+    fn means(&self, measure: &Measure, [before, after]: [&Observed; 2]) -> Estimate {
+        let step = measure.smallest_step();
+        let mut estimate = Estimate {
+            baseline: before.mean.map(|sample| sample.mean),
+            candidate: after.mean.map(|sample| sample.mean),
+            test: None,
+        };
+        if self.design == Design::Paired {
+            let tasks = before.units.iter().zip(&after.units);
+            let pairs: Vec<(f64, f64)> = tasks.filter_map(|(old, new)| old.mean().zip(new.mean())).collect();
+            if !pairs.is_empty() {
+                estimate.baseline = Some(pairs.iter().map(|pair| pair.0).sum::<f64>() / pairs.len() as f64);
+                estimate.candidate = Some(pairs.iter().map(|pair| pair.1).sum::<f64>() / pairs.len() as f64);
+            }
+            estimate.test = match measure.scale {
+                Scale::Rate => stats::paired_rates(&pairs),
+                _ => stats::paired_means(&pairs, step),
+            };
+        } else if let (Some(old), Some(new)) = (before.mean, after.mean) {
+            estimate.test = match measure.scale {
+                Scale::Rate => stats::unpaired_rates((old.mean, old.units), (new.mean, new.units)),
+                _ => Some(stats::unpaired_means(old, new, step)),
+            };
+        }
+        estimate
+    }
+
+    fn latency_quantiles(&self, sides: [&Observed; 2], gaps: &Gaps, margins: Margins) -> Vec<MetricChange> {
+        let is_paired = self.design == Design::Paired;
+        let rank = |side: usize| Ranked::new(self.matched_values(side, sides), sides[side].mean?.units);
         let (before, after) = rayon::join(|| rank(0), || rank(1));
-        [("duration_p50_ms", 0.5), ("duration_p95_ms", 0.95)].map(|(name, level)| {
-            let values = [&before, &after].map(|side| Some(side.as_ref()?.quantile(level)));
-            let both = before.as_ref().zip(after.as_ref());
-            let is_paired = self.design == Design::Paired;
-            let test =
-                both.map(|(before, after)| stats::quantile_difference(before, after, level, 1.0, is_paired));
-            let mut metric = Metric::new(name, Scale::Milliseconds, values, test, margins);
+        let both = before.as_ref().zip(after.as_ref());
+        let quantile = |(name, label, level): (&str, &str, f64)| {
+            let estimate = Estimate {
+                baseline: before.as_ref().map(|ranked| ranked.quantile(level)),
+                candidate: after.as_ref().map(|ranked| ranked.quantile(level)),
+                test: both
+                    .map(|(before, after)| stats::quantile_difference(before, after, level, 1.0, is_paired)),
+            };
+            let mut measure = Measure::new(name, Scale::Milliseconds, Direction::Lower, col(DURATION));
+            measure.label = label.into();
+            let mut metric = MetricChange::new(&measure, estimate, margins);
             let leeway = both.map(|(before, after)| gaps.around_quantile([before, after], level));
             metric.allow_for(gaps.runs, leeway.unwrap_or_default());
             metric
-        })
-    }
-
-    /// If paired, a task gives as many trials to one side as to the other, so that the mixes are equal.
-    fn durations(&self, side: usize, [before, after]: [&Column; 2]) -> Vec<f64> {
-        let durations = self.sides[side].runs.iter().map(|run| run.totals.duration_ms);
-        let is_paired = self.design == Design::Paired && before.known_runs.min(after.known_runs) > 0;
-        let Some(task_of) = self.sides[side].unit_of.as_ref().filter(|_| is_paired) else {
-            return durations.flatten().collect();
         };
-        let mut room: Vec<u64> =
-            before.units.iter().zip(&after.units).map(|(a, b)| a.known.min(b.known)).collect();
-        let kept = durations.zip(task_of).filter_map(|(duration, &task)| {
-            let duration = duration?;
-            room[task as usize] = room[task as usize].checked_sub(1)?;
-            Some(duration)
-        });
-        kept.collect()
+        LATENCY_QUANTILES.into_iter().map(quantile).collect()
     }
 
-    fn raw_totals_disagree(&self, measure: &Measure, metric: &Metric) -> bool {
-        let Some((raw, paired)) = self.raw.as_ref().zip(metric.difference) else { return false };
-        let [before, after] = raw.each_ref().map(|runs| mean(runs.iter().map(|run| (measure.read)(run))));
-        let Some((before, after)) = before.zip(after) else { return false };
-        let moved_alone =
-            paired == 0.0 && metric.margin.is_some_and(|margin| (after - before).abs() > margin);
-        // Rounding alone points no way.
-        moved_alone || (after - before) * paired < -1e-12 * before * before
+    /// A side's known values. If paired, each task gives only its first trials, as many as it has on both sides, so
+    /// that both sides have the same mix of tasks.
+    fn matched_values(&self, side: usize, sides: [&Observed; 2]) -> Vec<f64> {
+        let runs = &sides[side].runs;
+        if self.design == Design::Unpaired || sides.iter().any(|side| side.runs.known() == 0) {
+            return runs.values.iter().flatten().collect();
+        }
+        let tasks = sides[0].units.iter().zip(&sides[1].units);
+        let mut trials_left: Vec<u64> = tasks.map(|(old, new)| old.known.min(new.known)).collect();
+        let mut values = Vec::new();
+        for (value, task) in runs.values.iter().zip(runs.units.into_no_null_iter()) {
+            if let Some(value) = value
+                && trials_left[task as usize] > 0
+            {
+                trials_left[task as usize] -= 1;
+                values.push(value);
+            }
+        }
+        values
+    }
+
+    /// Names the measures whose plain means over all runs move the other way, or move where the tasks' do not.
+    fn warning_of_other_mixes(
+        &self,
+        measures: &[Measure],
+        metrics: &[Vec<MetricChange>],
+    ) -> Result<Option<String>> {
+        let Some([before, after]) = &self.unmatched else { return Ok(None) };
+        let means: Vec<Expr> =
+            measures.iter().map(|measure| measure.value().mean().alias(&measure.name)).collect();
+        let before = before.clone().lazy().select(&means).collect()?;
+        let after = after.clone().lazy().select(&means).collect()?;
+        let mut names = Vec::new();
+        for (measure, metric) in measures.iter().zip(metrics.iter().map(|of_measure| &of_measure[0])) {
+            let plain_mean =
+                |means: &DataFrame| Ok::<_, PolarsError>(means.column(&measure.name)?.f64()?.get(0));
+            let (Some(old), Some(new), Some(paired), Some(_)) =
+                (plain_mean(&before)?, plain_mean(&after)?, metric.difference, measure.better)
+            else {
+                continue;
+            };
+            let moved_alone = paired == 0.0 && metric.margin.is_some_and(|margin| (new - old).abs() > margin);
+            // The small bound keeps an error of rounding from counting as a direction.
+            let moved_the_other_way = (new - old) * paired < -1e-12 * old * old;
+            if moved_alone || moved_the_other_way {
+                names.push(measure.name.as_str());
+            }
+        }
+        Ok((!names.is_empty()).then(|| {
+            format!(
+                "The raw totals tell another story for {}, because the versions ran different mixes of \
+                 tasks. The figures here compare like with like.",
+                names.join(", ")
+            )
+        }))
+    }
+}
+
+/// Evaluates each measure in each run, and sums it by unit.
+fn observe(side: &ComparedRuns, measures: &[Measure]) -> Result<Vec<Observed>> {
+    let value = |at: usize| format!("value {at}");
+    let missing = |at: usize| format!("missing {at}");
+    let known = |at: usize| format!("known {at}");
+    let mut columns = vec![col("unit"), col("llm_calls")];
+    let mut sums = Vec::new();
+    for (at, measure) in measures.iter().enumerate() {
+        columns.extend([measure.value().alias(value(at)), measure.is_missing().alias(missing(at))]);
+        sums.extend([col(value(at)).sum(), col(value(at)).count().alias(known(at))]);
+    }
+    let mut runs = side.runs.clone().lazy().select(columns).collect()?;
+    runs.rechunk_mut();
+    let mut by_unit = None;
+    if side.has_units {
+        by_unit = Some(
+            runs.clone().lazy().group_by(["unit"]).agg(sums).sort(["unit"], Default::default()).collect()?,
+        );
+    }
+
+    let mut observed = Vec::new();
+    for at in 0..measures.len() {
+        let runs = ObservedRuns {
+            values: runs.column(&value(at))?.f64()?.clone(),
+            is_missing: runs.column(&missing(at))?.bool()?.clone(),
+            units: runs.column("unit")?.u32()?.clone(),
+            llm_calls: runs.column("llm_calls")?.u32()?.clone(),
+        };
+        observed.push(match &by_unit {
+            Some(by_unit) => {
+                Observed::of_units(runs, values_of(by_unit, &value(at))?, values_of(by_unit, &known(at))?)
+            }
+            None => Observed::of_independent(runs),
+        });
+    }
+    Ok(observed)
+}
+
+impl Observed {
+    fn of_units(runs: ObservedRuns, sums: Vec<f64>, known: Vec<u64>) -> Self {
+        let units: Vec<KnownSum> =
+            sums.into_iter().zip(known).map(|(sum, known)| KnownSum { sum, known }).collect();
+        let mean = SampleMean::of_clusters(units.iter().map(|unit| (unit.sum, unit.known as f64)));
+        Self { runs, units, mean }
+    }
+
+    fn of_independent(runs: ObservedRuns) -> Self {
+        let sum = runs.values.sum().unwrap_or(0.0);
+        let squares = (&runs.values * &runs.values).sum().unwrap_or(0.0);
+        Self { mean: SampleMean::of_moments(runs.known(), sum, squares), runs, units: Vec::new() }
+    }
+
+    fn runs_per_unit(&self) -> f64 {
+        self.mean.map_or(1.0, |mean| self.runs.known() as f64 / mean.units)
     }
 }
 
 impl LostTasks {
     /// The share of all tasks that each version ran to its end.
-    pub fn metric(self, margins: Margins) -> Metric {
-        let kinds =
-            [(self.common, (1.0, 1.0)), (self.only_baseline, (1.0, 0.0)), (self.only_candidate, (0.0, 1.0))];
-        let pairs: Vec<(f64, f64)> =
-            kinds.into_iter().flat_map(|(tasks, ran)| std::iter::repeat_n(ran, tasks as usize)).collect();
-        let shares = [self.only_baseline, self.only_candidate]
-            .map(|own| Some((self.common + own) as f64 / pairs.len() as f64));
-        Metric::new(TASK_COVERAGE, Scale::Rate, shares, stats::paired_rates(&pairs), margins)
-    }
-}
-
-impl Grouped<'_> {
-    fn columns(&self, measures: &[Measure]) -> Vec<Column> {
-        let rows = self.runs.iter().map(|run| measures.iter().map(|measure| (measure.read)(run)));
-        if let Some(unit_of) = &self.unit_of {
-            let columns = Frame::of(measures.len(), unit_of.iter().copied().zip(rows)).totals(self.units);
-            return columns.into_iter().map(Column::of_units).collect();
-        }
-        // Independent runs need no frame, so a million of them take no memory here.
-        let mut moments = vec![(Total::default(), 0.0); measures.len()];
-        for row in rows {
-            for ((total, squares), value) in moments.iter_mut().zip(row) {
-                *total += Total::of(value);
-                *squares += value.map_or(0.0, |value| value * value);
-            }
-        }
-        let column = |(Total { sum, known }, squares)| Column {
-            units: Vec::new(),
-            known_runs: known,
-            sample: SampleMean::of_moments(known, sum, squares),
+    pub fn coverage(self, margins: Margins) -> MetricChange {
+        let mut pairs = vec![(1.0, 1.0); self.common as usize];
+        pairs.extend(vec![(1.0, 0.0); self.only_baseline as usize]);
+        pairs.extend(vec![(0.0, 1.0); self.only_candidate as usize]);
+        let share_with = |own_tasks: u64| Some((self.common + own_tasks) as f64 / pairs.len() as f64);
+        let estimate = Estimate {
+            baseline: share_with(self.only_baseline),
+            candidate: share_with(self.only_candidate),
+            test: stats::paired_rates(&pairs),
         };
-        moments.into_iter().map(column).collect()
+        let mut measure = Measure::new(TASK_COVERAGE, Scale::Rate, Direction::Higher, lit(NULL));
+        measure.label = "tasks run".into();
+        MetricChange::new(&measure, estimate, margins)
     }
-}
-
-impl Column {
-    fn runs_per_unit(&self) -> f64 {
-        self.sample.map_or(1.0, |sample| self.known_runs as f64 / sample.units)
-    }
-
-    fn of_units(units: Vec<Total>) -> Self {
-        let sample = SampleMean::of_clusters(units.iter().map(|unit| (unit.sum, unit.known as f64)));
-        Self { known_runs: units.iter().map(|unit| unit.known).sum(), sample, units }
-    }
-}
-
-fn mean(values: impl Iterator<Item = Option<f64>>) -> Option<f64> {
-    values.map(Total::of).sum::<Total>().mean()
 }

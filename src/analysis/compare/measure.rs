@@ -1,138 +1,156 @@
-//! The figures that are read off each run.
+//! What a comparison reads off each run: the declared metrics, its cost, and the occurrences of each kind that fired.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::{PASS_RATE, Scale, Settings};
-use crate::analysis::Summary;
-use crate::analysis::day::Figures;
-use crate::config::Prices;
-use crate::detect::{Detectors, Kind};
-use crate::run::ModelUse;
+use anyhow::Result;
+use polars::prelude::*;
+
+use super::findings::SideFindings;
+use crate::analysis::cost::{run_costs, unpriced_models};
+use crate::config::{Mute, Prices};
+use crate::detect::Detectors;
+use crate::tables::joins::{join_in_order, rows_of_runs};
+use crate::tables::metric::{AppliesTo, Direction, METRICS, Metric, Scale};
+use crate::tables::{RunTables, column_of, kind_column};
 use crate::text::Name;
 
-pub const DURATION: &str = "duration_ms";
-
-type Read<'a> = Box<dyn Fn(&Summary) -> Option<f64> + Sync + 'a>;
-
-pub struct Measure<'a> {
+pub struct Measure {
     pub name: String,
+    pub label: String,
     pub scale: Scale,
-    /// `None` when the run's traces do not carry the figure.
-    pub read: Read<'a>,
-    /// False for a run that has no such figure by its nature, and so does not lack it.
-    applies_to: fn(&Summary) -> bool,
-    pub counts_tokens: bool,
+    pub better: Option<Direction>,
+    pub applies_to: AppliesTo,
+    value: Expr,
 }
 
-impl<'a> Measure<'a> {
-    pub fn new(name: &str, scale: Scale, read: impl Fn(&Summary) -> Option<f64> + Sync + 'a) -> Self {
-        Self { name: name.into(), scale, read: Box::new(read), applies_to: |_| true, counts_tokens: false }
+impl Measure {
+    /// One that all runs ought to show, and whose label is its name.
+    pub fn new(name: &str, scale: Scale, better: Direction, value: Expr) -> Self {
+        Self {
+            name: name.into(),
+            label: name.into(),
+            scale,
+            better: Some(better),
+            applies_to: AppliesTo::AllRuns,
+            value,
+        }
     }
 
-    /// A run in which no model ever replied has no tokens to report.
-    fn of_tokens(self) -> Self {
-        let has_tokens = |run: &Summary| {
-            run.totals.llm_calls.is_none() || !run.totals.models.iter().all(ModelUse::never_replied)
-        };
-        Self { applies_to: has_tokens, counts_tokens: true, ..self }
+    pub fn declared(metric: &Metric) -> Self {
+        Self {
+            name: metric.name.into(),
+            label: metric.label.into(),
+            scale: metric.scale,
+            better: metric.better,
+            applies_to: metric.applies_to,
+            value: (metric.value)(),
+        }
     }
 
-    /// A run that paused for an approval has no end to judge.
-    fn of_ending(self) -> Self {
-        Self { applies_to: |run| !run.totals.paused, ..self }
+    /// The least change in one run that could matter.
+    pub fn smallest_step(&self) -> f64 {
+        if self.scale == Scale::Money { 1e-6 } else { 1.0 }
     }
 
-    pub fn is_missing_from(&self, run: &Summary) -> bool {
-        (self.read)(run).is_none() && (self.applies_to)(run)
+    /// Null where the run's traces do not show it.
+    pub fn value(&self) -> Expr {
+        self.value.clone().cast(DataType::Float64)
     }
-}
 
-/// The fixed measures, cost where there are prices, and each kind that fired on either side.
-pub fn all<'a>(figures: &'a [Vec<Figures>; 2], settings: Settings<'a>) -> Vec<Measure<'a>> {
-    let mut measures = vec![
-        Measure::new(PASS_RATE, Scale::Rate, |run| run.totals.passed.map(f64::from)).of_ending(),
-        Measure::new("llm_calls", Scale::Count, |run| run.totals.llm_calls.map(f64::from)),
-        Measure::new("tool_calls", Scale::Count, |run| run.totals.tool_calls.map(f64::from)),
-        Measure::new("tool_errors", Scale::Count, tool_errors(settings.detectors)),
-        Measure::new("input_tokens", Scale::Count, |run| run.totals.input_tokens.map(|n| n as f64))
-            .of_tokens(),
-        Measure::new("output_tokens", Scale::Count, |run| run.totals.output_tokens.map(|n| n as f64))
-            .of_tokens(),
-        Measure::new(DURATION, Scale::Milliseconds, |run| run.totals.duration_ms),
-    ];
-    if !settings.prices.is_empty() {
-        measures.push(Measure::new("cost", Scale::Money, move |run| cost(run, settings.prices)).of_tokens());
-    }
-    let kinds = (0..settings.detectors.kinds().len()).map(Kind::at);
-    measures.extend(kinds.filter_map(|kind| occurrences(kind, figures, settings)));
-    measures
-}
-
-/// Where errors come as text, a run that hides its results is not eligible, and not known to be free of them.
-pub fn tool_errors(detectors: &Detectors) -> impl Fn(&Summary) -> Option<f64> + Sync + use<> {
-    let error_kind = detectors.kind_named("tool-error");
-    move |run| {
-        let shows_errors = error_kind.is_some_and(|kind| run.eligible.contains(kind));
-        run.totals.tool_errors.filter(|errors| shows_errors || *errors > 0).map(f64::from)
+    /// True for a run that ought to show it and does not.
+    pub fn is_missing(&self) -> Expr {
+        self.value().is_null().and(self.applies_to.expression())
     }
 }
 
-fn occurrences<'a>(kind: Kind, figures: &'a [Vec<Figures>; 2], settings: Settings) -> Option<Measure<'a>> {
-    let name = &settings.detectors.about(kind).name;
-    let (mut muted, mut fired) = (BTreeSet::<&Option<Name>>::new(), false);
-    for version in figures.iter().flatten() {
-        for (id, seen) in version.findings.iter().filter(|(_, seen)| seen.kind == name) {
-            if settings
-                .mutes
-                .iter()
-                .any(|mute| mute.covers(id, name, &version.agent, seen.subject.as_deref()))
-            {
-                muted.insert(&seen.subject);
-            } else {
-                fired = true;
+/// What the measures need besides the stored columns: prices and mutes are applied on reading.
+pub struct MeasureInputs<'a> {
+    tables: &'a RunTables,
+    prices: &'a Prices,
+    /// The columns `run` and `cost`, if there are prices.
+    costs: Option<DataFrame>,
+    /// The kinds that have a finding which is not muted, each with the subjects of those that are.
+    fired_kinds: BTreeMap<Name, BTreeSet<Option<Name>>>,
+}
+
+impl<'a> MeasureInputs<'a> {
+    pub fn of(
+        tables: &'a RunTables,
+        sides: &[SideFindings; 2],
+        prices: &'a Prices,
+        mutes: &[Mute],
+    ) -> Result<Self> {
+        let findings = || sides.iter().flat_map(|side| side.found.values());
+        let mut fired_kinds = BTreeMap::new();
+        for finding in findings().filter(|finding| !finding.is_muted(mutes)) {
+            fired_kinds.insert(finding.key.kind.clone(), BTreeSet::new());
+        }
+        for finding in findings().filter(|finding| finding.is_muted(mutes)) {
+            if let Some(muted_subjects) = fired_kinds.get_mut(&finding.key.kind) {
+                muted_subjects.insert(finding.key.subject.clone());
             }
         }
+        let costs = if prices.is_empty() { None } else { Some(run_costs(tables, prices)?) };
+        Ok(Self { tables, prices, costs, fired_kinds })
     }
-    let read = move |run: &Summary| {
-        let hits = run.hits.iter().filter(|hit| hit.kind == kind && !muted.contains(&hit.subject));
-        let count: u64 = hits.map(|hit| u64::from(hit.occurrences())).sum();
-        (count > 0 || run.eligible.contains(kind)).then_some(count as f64)
-    };
-    fired.then(|| Measure::new(&format!("finding:{name}"), Scale::Count, read).of_ending())
-}
 
-/// Unknown unless every model that replied has a price and its tokens.
-fn cost(run: &Summary, prices: &Prices) -> Option<f64> {
-    let of_model = |used: &ModelUse| {
-        if used.never_replied() {
-            return Some(0.0);
+    /// Adds the column `cost`, and takes the muted hits out of the `finding:` columns.
+    pub fn add_to(&self, runs: &DataFrame) -> Result<DataFrame> {
+        let mut runs = runs.clone().lazy();
+        if let Some(costs) = &self.costs {
+            runs = join_in_order(runs, costs.clone().lazy(), JoinType::Left, "run");
         }
-        let price = prices.of(used.model.as_deref().unwrap_or_default())?;
-        let (input, output) = (used.input_tokens?, used.output_tokens?);
-        let read = used.cached_tokens.unwrap_or(0).min(input);
-        let written = used.cache_write_tokens.unwrap_or(0).min(input - read);
-        let millionths = (input - read - written) as f64 * price.input.0
-            + read as f64 * price.cached_input.unwrap_or(price.input).0
-            + written as f64 * price.cache_write.unwrap_or(price.input).0
-            + output as f64 * price.output.0;
-        Some(millionths / 1e6)
-    };
-    run.totals.llm_calls?;
-    run.totals.models.iter().try_fold(0.0, |sum, used| Some(sum + of_model(used)?))
-}
-
-/// A warning that names the models without a price, when others have one.
-pub fn unpriced(runs: [&[&Summary]; 2], prices: &Prices) -> Option<String> {
-    if prices.is_empty() {
-        return None;
+        for (kind, subjects) in self.fired_kinds.iter().filter(|(_, subjects)| !subjects.is_empty()) {
+            let unmuted = col(kind_column(kind)) - col("muted").fill_null(lit(0));
+            runs = join_in_order(runs, self.muted_occurrences(kind, subjects)?, JoinType::Left, "run")
+                .with_column(unmuted)
+                .drop(cols(["muted"]));
+        }
+        Ok(runs.collect()?)
     }
-    let used =
-        runs.into_iter().flatten().flat_map(|run| &run.totals.models).filter(|used| !used.never_replied());
-    let models: BTreeSet<&str> = used.map(|used| used.model.as_deref().unwrap_or_default()).collect();
-    let unpriced = models.into_iter().filter(|model| prices.of(model).is_none());
-    let names: Vec<&str> =
-        unpriced.map(|model| if model.is_empty() { "an unnamed model" } else { model }).collect();
-    (!names.is_empty()).then(|| {
-        format!("[prices] has no entry for {}, so cost leaves out the runs that called it.", names.join(", "))
-    })
+
+    /// The columns `run` and `muted`.
+    fn muted_occurrences(&self, kind: &str, subjects: &BTreeSet<Option<Name>>) -> Result<LazyFrame> {
+        let subjects = DataFrame::new(subjects.len(), vec![column_of("subject", subjects.iter().cloned())])?;
+        let of_kind = self.tables.hits.clone().lazy().filter(col("kind").eq(lit(kind)));
+        let muted =
+            of_kind.join_builder().with(subjects.lazy()).on([col("subject")]).join_nulls(true).finish();
+        Ok(muted.group_by(["run"]).agg([col("occurrences").sum().alias("muted")]))
+    }
+
+    /// In the order in which they are shown.
+    pub fn measures(&self, detectors: &Detectors) -> Vec<Measure> {
+        let mut measures: Vec<Measure> = METRICS.iter().map(Measure::declared).collect();
+        if self.costs.is_some() {
+            let cost = Measure::new("cost", Scale::Money, Direction::Lower, col("cost"));
+            measures.push(Measure { applies_to: AppliesTo::RunsWithTokens, ..cost });
+        }
+        for about in
+            detectors.kinds().iter().filter(|about| self.fired_kinds.contains_key(about.name.as_str()))
+        {
+            let name = kind_column(&about.name);
+            let occurrences = Measure::new(&name, Scale::Count, Direction::Lower, col(&name));
+            measures.push(Measure { applies_to: AppliesTo::RunsNotPaused, ..occurrences });
+        }
+        measures
+    }
+
+    /// A warning that names the models without a price, when others have one.
+    pub fn unpriced_models(&self, sides: &[DataFrame; 2]) -> Result<Option<String>> {
+        if self.prices.is_empty() {
+            return Ok(None);
+        }
+        let mut models = BTreeSet::new();
+        for runs in sides {
+            models.extend(unpriced_models(&rows_of_runs(&self.tables.models, runs)?, self.prices)?);
+        }
+        let names: Vec<&str> =
+            models.iter().map(|model| if model.is_empty() { "an unnamed model" } else { model }).collect();
+        Ok((!names.is_empty()).then(|| {
+            format!(
+                "[prices] has no entry for {}, so cost leaves out the runs that called it.",
+                names.join(", ")
+            )
+        }))
+    }
 }

@@ -14,13 +14,13 @@
 
 use std::fmt;
 
+use polars::prelude::{BooleanChunked, Float64Chunked, UInt32Chunked};
 use serde::Serialize;
 
-use super::design::{Grouped, Units};
+use super::design::{Design, Study};
 use super::measure::Measure;
-use super::{Design, Scale};
-use crate::analysis::Summary;
 use crate::stats::Ranked;
+use crate::tables::metric::{AppliesTo, Scale};
 
 /// A run that lacks a figure may have this many times the 95th percentile of the runs that show it.
 const CEILING_FACTOR: f64 = 2.0;
@@ -52,15 +52,25 @@ pub struct Leeway {
     pub one_sidedness: f64,
 }
 
+/// One measure in each of a version's compared runs.
+pub struct ObservedRuns {
+    pub values: Float64Chunked,
+    /// The run ought to show the measure, and does not.
+    pub is_missing: BooleanChunked,
+    pub units: UInt32Chunked,
+    pub llm_calls: UInt32Chunked,
+}
+
 /// What one measure lacks under each version.
 pub struct Gaps {
     pub runs: MissingRuns,
     /// `None` when nothing is missing, or everything.
-    sides: Option<[Side; 2]>,
+    sides: Option<[MeanBounds; 2]>,
     ceiling: f64,
 }
 
-struct Side {
+/// A version's mean with its gaps filled at their least, and at their most.
+struct MeanBounds {
     missing_share: f64,
     least_mean: f64,
     most_mean: f64,
@@ -74,21 +84,25 @@ struct Plausible {
     most_calls: Option<u32>,
 }
 
+impl ObservedRuns {
+    /// How many show the measure.
+    pub fn known(&self) -> u64 {
+        (self.values.len() - self.values.null_count()) as u64
+    }
+}
+
 impl Gaps {
-    pub fn of(units: &Units, measure: &Measure, known_runs: [u64; 2]) -> Self {
-        let [baseline, candidate] = [0, 1].map(|side| {
-            let runs = &units.sides[side].runs;
-            let is_whole = known_runs[side] == runs.len() as u64;
-            let lacking =
-                if is_whole { 0 } else { runs.iter().filter(|run| measure.is_missing_from(run)).count() };
-            lacking as u64 + units.absent_runs[side]
-        });
-        let mut gaps = Self { runs: MissingRuns { baseline, candidate }, sides: None, ceiling: 0.0 };
-        if baseline + candidate > 0
-            && !known_runs.contains(&0)
-            && let Some(plausible) = Plausible::of(units, measure)
+    pub fn of(study: &Study, measure: &Measure, sides: [&ObservedRuns; 2]) -> Self {
+        let lacking =
+            |side: usize| u64::from(sides[side].is_missing.sum().unwrap_or(0)) + study.absent_runs[side];
+        let runs = MissingRuns { baseline: lacking(0), candidate: lacking(1) };
+        let mut gaps = Self { runs, sides: None, ceiling: 0.0 };
+        if runs != MissingRuns::default()
+            && sides.iter().all(|side| side.known() > 0)
+            && let Some(plausible) = Plausible::of(measure, sides)
         {
-            gaps.sides = Some([0, 1].map(|side| Side::of(units, side, measure, &plausible)));
+            gaps.sides =
+                Some(std::array::from_fn(|side| MeanBounds::of(study, side, sides[side], &plausible)));
             gaps.ceiling = plausible.ceiling;
         }
         gaps
@@ -104,19 +118,21 @@ impl Gaps {
     /// With a tenth of the runs missing, the true median lies between the 44th and 56th percentile of the rest.
     pub fn around_quantile(&self, ranked: [&Ranked; 2], level: f64) -> Leeway {
         let Some(sides) = &self.sides else { return Leeway::default() };
-        let [(least_before, most_before), (least_after, most_after)] = [0, 1].map(|side| {
+        let bounds = |side: usize| {
             let (missing, ranked) = (sides[side].missing_share, ranked[side]);
             let highest_level = level / (1.0 - missing);
             let most = if highest_level < 1.0 { ranked.quantile(highest_level) } else { self.ceiling };
             (ranked.quantile((level - missing) / (1.0 - missing)), most)
-        });
+        };
+        let (least_before, most_before) = bounds(0);
+        let (least_after, most_after) = bounds(1);
         let difference = ranked[1].quantile(level) - ranked[0].quantile(level);
         self.leeway(least_after - most_before, difference, most_after - least_before)
     }
 
     fn leeway(&self, lowest: f64, difference: f64, highest: f64) -> Leeway {
-        let [before, after] =
-            self.sides.as_ref().map_or([0.0; 2], |sides| sides.each_ref().map(|it| it.missing_share));
+        let missing_share = |side: usize| self.sides.as_ref().map_or(0.0, |sides| sides[side].missing_share);
+        let (before, after) = (missing_share(0), missing_share(1));
         Leeway {
             down: (difference - lowest).max(0.0),
             up: (highest - difference).max(0.0),
@@ -125,64 +141,64 @@ impl Gaps {
     }
 }
 
-impl Side {
-    fn of(units: &Units, side: usize, measure: &Measure, plausible: &Plausible) -> Self {
-        let grouped = &units.sides[side];
-        let (mut weights, mut missing, mut least, mut most) = (0.0, 0.0, 0.0, 0.0);
-        for (run, weight) in grouped.runs.iter().zip(weights_of(grouped, units.design)) {
-            let (low, high) = match (measure.read)(run) {
+impl MeanBounds {
+    fn of(study: &Study, side: usize, runs: &ObservedRuns, plausible: &Plausible) -> Self {
+        let absent = study.absent_weight(side);
+        let mut all = absent;
+        let mut missing = absent;
+        let mut least = absent * plausible.floor;
+        let mut most = absent * plausible.ceiling;
+        let weights = weights_of(runs, study.design, study.sides[side].units);
+        let gaps = runs.is_missing.iter().zip(runs.llm_calls.iter());
+        for ((value, weight), (is_missing, llm_calls)) in runs.values.iter().zip(weights).zip(gaps) {
+            let (low, high) = match value {
                 Some(value) => (value, value),
-                None if measure.is_missing_from(run) => {
+                None if is_missing == Some(true) => {
                     missing += weight;
-                    (plausible.floor, plausible.ceiling_of(run))
+                    (plausible.floor, plausible.ceiling_of(llm_calls))
                 }
                 None => continue,
             };
-            weights += weight;
+            all += weight;
             least += weight * low;
             most += weight * high;
         }
-        let absent = units.absent_weight(side);
-        let all = weights + absent;
-        Self {
-            missing_share: (missing + absent) / all,
-            least_mean: (least + absent * plausible.floor) / all,
-            most_mean: (most + absent * plausible.ceiling) / all,
-        }
+        Self { missing_share: missing / all, least_mean: least / all, most_mean: most / all }
     }
 }
 
 /// In a paired design each task weighs 1, however many trials it had.
-fn weights_of(grouped: &Grouped, design: Design) -> Vec<f64> {
-    let Some(task_of) = grouped.unit_of.as_ref().filter(|_| design == Design::Paired) else {
-        return vec![1.0; grouped.runs.len()];
-    };
-    let mut trials = vec![0.0; grouped.units];
-    task_of.iter().for_each(|&task| trials[task as usize] += 1.0);
-    task_of.iter().map(|&task| 1.0 / trials[task as usize]).collect()
+fn weights_of(runs: &ObservedRuns, design: Design, units: usize) -> Vec<f64> {
+    if design == Design::Unpaired {
+        return vec![1.0; runs.values.len()];
+    }
+    let mut trials = vec![0.0; units];
+    for task in runs.units.into_no_null_iter() {
+        trials[task as usize] += 1.0;
+    }
+    runs.units.into_no_null_iter().map(|task| 1.0 / trials[task as usize]).collect()
 }
 
 impl Plausible {
-    fn of(units: &Units, measure: &Measure) -> Option<Self> {
+    fn of(measure: &Measure, sides: [&ObservedRuns; 2]) -> Option<Self> {
         if measure.scale == Scale::Rate {
             return Some(Self { floor: 0.0, ceiling: 1.0, most_calls: None });
         }
-        let runs = || units.sides.iter().flat_map(|side| &side.runs);
-        let mut values: Vec<f64> = runs().filter_map(|run| (measure.read)(run)).collect();
+        let mut values: Vec<f64> = sides.iter().flat_map(|side| side.values.iter().flatten()).collect();
         let floor = values.iter().copied().reduce(f64::min)?;
         let high_rank = values.len() * 95 / 100;
-        let high = *values.select_nth_unstable_by(high_rank, f64::total_cmp).1;
-        let showing = runs().filter(|run| measure.counts_tokens && (measure.read)(run).is_some());
-        Some(Self {
-            floor,
-            ceiling: (CEILING_FACTOR * high).max(measure.scale.step()),
-            most_calls: showing.filter_map(|run| run.totals.llm_calls).max(),
-        })
+        let (_, &mut high, _) = values.select_nth_unstable_by(high_rank, f64::total_cmp);
+        let mut most_calls = None;
+        if measure.applies_to == AppliesTo::RunsWithTokens {
+            let runs = sides.iter().flat_map(|side| side.values.iter().zip(side.llm_calls.iter()));
+            most_calls = runs.filter(|(value, _)| value.is_some()).filter_map(|(_, calls)| calls).max();
+        }
+        Some(Self { floor, ceiling: (CEILING_FACTOR * high).max(measure.smallest_step()), most_calls })
     }
 
     /// Each call sends the history again, so a run's tokens can grow with the square of its calls.
-    fn ceiling_of(&self, run: &Summary) -> f64 {
-        match run.totals.llm_calls.zip(self.most_calls) {
+    fn ceiling_of(&self, llm_calls: Option<u32>) -> f64 {
+        match llm_calls.zip(self.most_calls) {
             Some((calls, most)) if calls > most => {
                 self.ceiling * (f64::from(calls) / f64::from(most)).powi(2)
             }

@@ -1,14 +1,17 @@
 //! What the traces show of the system behind each version's label.
 
-use std::hash::Hash;
+use std::collections::BTreeSet;
 
-use foldhash::HashMap;
+use anyhow::Result;
+use polars::prelude::*;
 use serde::Serialize;
 
-use crate::analysis::Summary;
+use crate::tables::joins::rows_of_runs;
+use crate::tables::{RunTables, values_of};
+use crate::text::Name;
 
 /// Past this many values under one label, instructions or schemas are taken to be filled in for each run.
-const MOST_VARIANTS: usize = 8;
+const MAX_VARIANTS: usize = 8;
 
 /// A part of the system that differs between the versions, with its values under each, commonest first.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -18,98 +21,107 @@ pub struct Change {
     pub candidate: Vec<String>,
 }
 
+/// Something that makes up the system, and the column that shows it.
+struct Component {
+    what: &'static str,
+    column: &'static str,
+    /// Its values are digests of a text, and not names.
+    is_digest: bool,
+}
+
+const COMPONENTS: [Component; 4] = [
+    Component { what: "model", column: "model", is_digest: false },
+    Component { what: "tool schemas", column: "tool_schemas", is_digest: true },
+    Component { what: "instructions", column: "instructions", is_digest: true },
+    Component { what: "code revision", column: "revision", is_digest: false },
+];
+
+/// The values that one component has under one version.
+struct Variants {
+    /// Each value with its runs, commonest first.
+    values: Vec<(String, u64)>,
+    /// The runs that show any value.
+    runs: u64,
+    varies_by_run: bool,
+}
+
 /// What differs between the versions, and a warning for each label that covers several systems.
-pub fn changes(runs: &[Vec<&Summary>; 2]) -> (Vec<Change>, Vec<String>) {
-    let digest = |digest: crate::dialect::Digest| format!("{:08x}", digest.0);
-    let parts = [
-        Part::of(
-            "model",
-            true,
-            runs,
-            |run| run.totals.models.iter().filter_map(|used| used.model.as_ref()),
-            ToString::to_string,
-        ),
-        Part::of("tool schemas", false, runs, |run| run.totals.system.tool_schemas, digest),
-        Part::of("instructions", false, runs, |run| run.totals.system.instructions, digest),
-        Part::of("code revision", true, runs, |run| run.totals.system.revision.as_ref(), ToString::to_string),
-    ];
+pub fn changes(sides: &[DataFrame; 2], tables: &RunTables) -> Result<(Vec<Change>, Vec<String>)> {
+    let mut changes = Vec::new();
+    let mut mixtures = [Vec::new(), Vec::new()];
+    for component in &COMPONENTS {
+        let before = component.variants(&sides[0], tables)?;
+        let after = component.variants(&sides[1], tables)?;
+        mixtures[0].extend(component.mixture(&before));
+        mixtures[1].extend(component.mixture(&after));
+        changes.extend(component.change(&before, &after));
+    }
     let mut warnings = Vec::new();
-    for (side, runs) in runs.iter().enumerate() {
-        let mixed: Vec<String> = parts.iter().filter_map(|part| part.mixture(side)).collect();
-        if let Some(run) = runs.first().filter(|_| !mixed.is_empty()) {
-            warnings.push(format!(
-                "The label {} covers several different systems, with more than one {}. Give each its own harness.version.",
-                run.totals.harness_version,
-                mixed.join(" and ")
-            ));
-        }
+    for (runs, mixed) in sides.iter().zip(mixtures).filter(|(_, mixed)| !mixed.is_empty()) {
+        warnings.push(format!(
+            "The label {} covers several different systems, with more than one {}. Give each its own harness.version.",
+            runs.column("harness_version")?.str()?.get(0).unwrap_or_default(),
+            mixed.join(" and ")
+        ));
     }
     warnings.dedup();
-    (parts.into_iter().filter_map(Part::change).collect(), warnings)
+    Ok((changes, warnings))
 }
 
-struct Part {
-    what: &'static str,
-    /// Its values are names, and not digests of text.
-    named: bool,
-    /// Each value with its runs, commonest first.
-    values: [Vec<(String, u64)>; 2],
-    /// The runs that show any value.
-    runs: [u64; 2],
-}
-
-impl Part {
-    fn of<'a, V: Hash + Eq, I: IntoIterator<Item = V>>(
-        what: &'static str,
-        named: bool,
-        runs: &[Vec<&'a Summary>; 2],
-        read: impl Fn(&'a Summary) -> I,
-        show: impl Fn(V) -> String,
-    ) -> Self {
-        let mut showing = [0; 2];
-        let values = [0, 1].map(|side| {
-            let mut counts: HashMap<V, u64> = HashMap::default();
-            for run in &runs[side] {
-                let mut values = read(run).into_iter().peekable();
-                showing[side] += u64::from(values.peek().is_some());
-                values.for_each(|value| *counts.entry(value).or_default() += 1);
-            }
-            let mut values: Vec<(String, u64)> =
-                counts.into_iter().map(|(value, runs)| (show(value), runs)).collect();
-            values.sort_unstable_by(|a, b| (b.1, &a.0).cmp(&(a.1, &b.0)));
-            values
-        });
-        Self { what, named, values, runs: showing }
+impl Component {
+    fn variants(&self, runs: &DataFrame, tables: &RunTables) -> Result<Variants> {
+        let table = match self.column {
+            "model" => rows_of_runs(&tables.models.select(["run", "model"])?, runs)?,
+            _ => runs.select(["run", self.column])?,
+        };
+        let showing = table.drop_nulls(Some(&[self.column]))?;
+        let counts = showing.clone().lazy().group_by([self.column]).agg([len().alias("runs")]).collect()?;
+        let names: Vec<String> = if self.is_digest {
+            values_of::<u32>(&counts, self.column)?
+                .into_iter()
+                .map(|digest| format!("{digest:08x}"))
+                .collect()
+        } else {
+            values_of::<Name>(&counts, self.column)?.into_iter().map(Into::into).collect()
+        };
+        let mut values: Vec<(String, u64)> = names.into_iter().zip(values_of(&counts, "runs")?).collect();
+        values.sort_unstable_by(|a, b| b.1.cmp(&a.1).then_with(|| a.0.cmp(&b.0)));
+        Ok(Variants {
+            varies_by_run: self.is_digest && values.len() > MAX_VARIANTS,
+            runs: showing.column("run")?.n_unique()? as u64,
+            values,
+        })
     }
 
-    fn varies_by_run(&self, side: usize) -> bool {
-        !self.named && self.values[side].len() > MOST_VARIANTS
-    }
-
-    /// An agent may call several models in each run; it is a mixture when no value is common to all runs.
-    fn mixture(&self, side: usize) -> Option<String> {
-        let values = &self.values[side];
-        if values.first()?.1 >= self.runs[side] || self.varies_by_run(side) {
+    /// An agent may call several models in each run. So it is a mixture only when no value is common to all runs.
+    fn mixture(&self, variants: &Variants) -> Option<String> {
+        let (_, runs_of_commonest) = variants.values.first()?;
+        if *runs_of_commonest >= variants.runs || variants.varies_by_run {
             return None;
         }
-        let names: Vec<&str> = values.iter().take(MOST_VARIANTS).map(|(name, _)| name.as_str()).collect();
-        Some(match self.named {
-            true => format!("{} ({})", self.what, names.join(", ")),
-            false => format!("set of {} ({} seen)", self.what, values.len()),
+        Some(if self.is_digest {
+            format!("set of {} ({} seen)", self.what, variants.values.len())
+        } else {
+            format!("{} ({})", self.what, variants.commonest().join(", "))
         })
     }
 
-    /// A part that one side does not show is unknown, and so is one that varies by run on both.
-    fn change(self) -> Option<Change> {
-        let unknown = self.runs.contains(&0) || self.varies_by_run(0) && self.varies_by_run(1);
-        let [baseline, candidate] =
-            self.values.map(|values| values.into_iter().map(|(name, _)| name).collect::<Vec<_>>());
-        let sorted = |names: &[String]| names.iter().cloned().collect::<std::collections::BTreeSet<_>>();
-        let shortened = |names: Vec<String>| names.into_iter().take(MOST_VARIANTS).collect();
-        (!unknown && sorted(&baseline) != sorted(&candidate)).then(|| Change {
-            what: self.what,
-            baseline: shortened(baseline),
-            candidate: shortened(candidate),
-        })
+    /// A component that one side does not show is unknown, and so is one that varies by run on both.
+    fn change(&self, before: &Variants, after: &Variants) -> Option<Change> {
+        let is_unknown = before.runs == 0 || after.runs == 0 || (before.varies_by_run && after.varies_by_run);
+        if is_unknown || before.distinct() == after.distinct() {
+            return None;
+        }
+        Some(Change { what: self.what, baseline: before.commonest(), candidate: after.commonest() })
+    }
+}
+
+impl Variants {
+    fn commonest(&self) -> Vec<String> {
+        self.values.iter().take(MAX_VARIANTS).map(|(value, _)| value.clone()).collect()
+    }
+
+    fn distinct(&self) -> BTreeSet<&String> {
+        self.values.iter().map(|(value, _)| value).collect()
     }
 }

@@ -5,18 +5,26 @@ use std::sync::LazyLock;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
+use super::design::Study;
+use super::measure::Measure;
+use super::verdict::judge;
 use super::*;
 use crate::config::Config;
+use crate::detect::Detectors;
 use crate::run::Totals;
+use crate::tables::metric::METRICS;
+use crate::tables::{RunTables, Summary};
+use crate::text::Name;
 
-fn by_default(before: &[Summary], after: &[Summary]) -> Comparison {
+/// Only the metrics, since the rest of a comparison would double the time of a simulation.
+fn judged(before: &[Summary], after: &[Summary]) -> Vec<MetricChange> {
     static DETECTORS: LazyLock<Detectors> = LazyLock::new(|| Detectors::new(&Config::default()).unwrap());
-    let Config { compare: margins, prices, .. } = Config::default();
-    compare(
-        before,
-        after,
-        Settings { detectors: &DETECTORS, margins, prices: &prices, mutes: &[], aim: None },
-    )
+    let sides = [before, after].map(|runs| RunTables::of(&Vec::from_iter(runs), &DETECTORS).unwrap().runs);
+    let study = Study::of(&sides, &mut Vec::new()).unwrap();
+    let measures: Vec<Measure> = METRICS.iter().map(Measure::declared).collect();
+    let mut metrics = study.estimate(&measures, Config::default().compare, &mut Vec::new()).unwrap();
+    judge(&mut metrics);
+    metrics
 }
 
 /// 300 runs. The five runs of a conversation are alike in everything, which a test on runs would fall for.
@@ -44,7 +52,7 @@ fn share_worse(trials: u32, paired: bool, candidate_pass_rate: f64) -> f64 {
     let mut random = ChaCha8Rng::seed_from_u64(2026);
     let fails = |_: &u32| {
         let [before, after] = [0.8, candidate_pass_rate].map(|rate| version(&mut random, paired, rate));
-        by_default(&before, &after).with_verdict(Verdict::Worse).next().is_some()
+        judged(&before, &after).iter().any(|metric| metric.verdict == Some(Verdict::Worse))
     };
     (0..trials).filter(fails).count() as f64 / f64::from(trials)
 }
@@ -79,8 +87,8 @@ fn holms_correction_decides() {
             };
             (0..6).map(|task| Summary { totals: run(task), ..Summary::default() }).collect::<Vec<_>>()
         });
-        let metric = by_default(&before, &after).metric("tool_calls").cloned().unwrap();
-        (metric.p_value, metric.p_corrected, metric.verdict)
+        let metric = judged(&before, &after).into_iter().find(|metric| metric.name == "tool_calls").unwrap();
+        (metric.p_value, metric.p_corrected, metric.verdict.unwrap())
     };
     assert_eq!(tool_calls(None), (Some(0.03125), Some(0.03125), Verdict::Worse));
     assert_eq!(tool_calls(Some(3)), (Some(0.03125), Some(0.0625), Verdict::Inconclusive));

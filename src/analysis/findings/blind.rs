@@ -1,10 +1,16 @@
 //! What the traces could not show.
 
+use anyhow::Result;
 use serde::Serialize;
 
-use crate::analysis::day::Figures;
+use super::figures::FindingFigures;
 use crate::detect::Detectors;
+use crate::tables::metric::{DURATION, PASS_RATE};
+use crate::tables::rollup::{AgentKey, KindSums, Nested, Rollup, RunSums, VersionKey};
 use crate::text::Name;
+
+/// The version of a run whose traces name none.
+const UNVERSIONED: &str = "unversioned";
 
 /// What more than half of an agent's runs do not show.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -18,38 +24,54 @@ pub struct BlindSpot {
     pub severe: bool,
 }
 
-/// `versions` are in order of agent.
-pub fn blind_spots(versions: &[Figures], detectors: &Detectors) -> Vec<BlindSpot> {
-    let spots =
-        versions.chunk_by(|a, b| a.agent == b.agent).map(|versions| BlindSpot::of(versions, detectors));
-    spots.filter(|spot| !(spot.kinds.is_empty() && spot.missing.is_empty())).collect()
+/// In order of agent. `rollup` has all its kinds, and `figures` are of the same runs.
+pub fn blind_spots(
+    rollup: &Rollup,
+    figures: &FindingFigures,
+    detectors: &Detectors,
+) -> Result<Vec<BlindSpot>> {
+    let agents = rollup.runs_by::<AgentKey, RunSums>()?;
+    let kinds = rollup.kinds_by::<AgentKey>()?;
+    let spots = agents.iter().map(|(agent, sums)| BlindSpot::of(agent, sums, &kinds, figures, detectors));
+    Ok(spots.filter(|spot| !(spot.kinds.is_empty() && spot.missing.is_empty())).collect())
 }
 
 impl BlindSpot {
-    fn of(versions: &[Figures], detectors: &Detectors) -> Self {
-        let runs: u64 = versions.iter().map(|figures| figures.runs).sum();
-        let lacks = |showing: &dyn Fn(&Figures) -> u64| versions.iter().map(showing).sum::<u64>() * 2 < runs;
-        let blind = detectors
+    fn of(
+        key: &AgentKey,
+        sums: &RunSums,
+        kinds_by_agent: &Nested<AgentKey, Name, KindSums>,
+        figures: &FindingFigures,
+        detectors: &Detectors,
+    ) -> Self {
+        let runs = sums.counts.runs;
+        let is_under_half = |showing_runs: u64| showing_runs * 2 < runs;
+        let eligible = kinds_by_agent.under(key);
+        let sees_most = |kind: &str| {
+            eligible.iter().any(|(name, sums)| name == kind && !is_under_half(sums.eligible_runs))
+        };
+        let kinds: Vec<Name> = detectors
             .kinds()
             .iter()
-            .filter(|about| lacks(&|figures| figures.kind(&about.name).eligible_runs));
-        let kinds: Vec<Name> = blind.map(|about| about.name.as_str().into()).collect();
-        let parts = [
-            (
-                "harness version",
-                lacks(&|figures| figures.runs * u64::from(figures.harness_version != "unversioned")),
-            ),
-            ("root span", lacks(&|figures| figures.runs.saturating_sub(figures.unfinished_runs))),
-            ("outcome", lacks(&|figures| figures.passed.known)),
-            ("token counts", lacks(&|figures| figures.input_tokens.known)),
-            ("duration", lacks(&|figures| figures.duration_ms.known)),
+            .filter(|about| !sees_most(&about.name))
+            .map(|about| Name::from(&about.name))
+            .collect();
+        let unversioned = VersionKey { agent: key.agent.clone(), harness_version: UNVERSIONED.into() };
+        let unversioned_runs = figures.runs_by_version.get(&unversioned).map_or(0, |counts| counts.runs);
+        let showing_runs = [
+            ("harness version", runs - unversioned_runs),
+            ("root span", runs.saturating_sub(sums.counts.unfinished_runs)),
+            ("outcome", sums.metric(PASS_RATE).known),
+            ("token counts", sums.metric("input_tokens").known),
+            ("duration", sums.metric(DURATION).known),
         ];
+        let missing = showing_runs.into_iter().filter(|(_, runs)| is_under_half(*runs));
         Self {
-            agent: versions[0].agent.clone(),
+            agent: key.agent.clone(),
             severe: kinds.iter().any(|kind| kind == "call-loop")
                 || kinds.len() * 3 >= detectors.kinds().len(),
             kinds,
-            missing: parts.into_iter().filter_map(|(part, lacking)| lacking.then_some(part)).collect(),
+            missing: missing.map(|(what, _)| what).collect(),
         }
     }
 }

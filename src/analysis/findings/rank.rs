@@ -1,55 +1,91 @@
-//! Which findings come first, and which are one problem.
+//! Which findings come first, and which are shown together.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::{Finding, MIN_RUNS, Wasted, sightings};
-use crate::analysis::day::{Figures, Total, of_agent};
+use anyhow::Result;
+
+use super::finding::{Finding, MIN_RUNS, Wasted};
+use crate::tables::metric::DURATION;
+use crate::tables::rollup::{Rollup, RunSums, VersionKey};
 use crate::text::Name;
 
-/// Puts the costliest first, and ties each finding to a costlier one that fires on the same steps.
-pub fn rank(findings: &mut [Finding], versions: &[Figures]) {
-    let total = |figure: fn(&Figures) -> Total| versions.iter().map(figure).sum::<Total>().sum;
-    let calls = total(|figures| figures.llm_calls) + total(|figures| figures.tool_calls);
-    let tokens = total(|figures| figures.input_tokens) + total(|figures| figures.output_tokens);
-    let duration_ms = total(|figures| figures.duration_ms);
-    // Calls, tokens and time have no common unit, so each counts as its share of all that the runs spent.
-    let cost = |waste: Wasted| {
-        let share =
-            |part: Option<f64>, all: f64| Total::of(part.filter(|_| all > 0.0).map(|part| part / all));
-        let shares = [
-            share(Some(waste.calls as f64), calls),
-            share(waste.tokens.map(|tokens| tokens as f64), tokens),
-            share(waste.duration_ms, duration_ms),
-        ];
-        shares.into_iter().sum::<Total>().mean().unwrap_or(0.0)
-    };
-    findings.sort_by(|a, b| {
-        (a.muted.is_some().cmp(&b.muted.is_some()))
-            .then(cost(b.waste).total_cmp(&cost(a.waste)))
-            .then((b.share.runs, a.class, &a.id).cmp(&(a.share.runs, b.class, &b.id)))
+/// Puts the costliest first, and ties each finding to a costlier one that fires on the same steps. Both are judged
+/// in the runs of `rollup`.
+pub fn rank(findings: &mut [Finding], rollup: &Rollup) -> Result<()> {
+    let all_runs = rollup.all_runs()?;
+    findings.sort_by_cached_key(|finding| {
+        // A cost is never negative, and such numbers have the same order as their bits.
+        let cost = share_of_spending(finding.waste, &all_runs).to_bits();
+        (
+            finding.muted.is_some(),
+            Reverse(cost),
+            Reverse(finding.share.runs),
+            finding.class,
+            finding.id.clone(),
+        )
     });
-    tie_together(findings, versions);
+    tie_together(findings, rollup)
 }
 
-/// Two findings are one problem when they share a step in at least half the runs of the cheaper one, unless
-/// that one lives on in a version from which the other is gone.
-fn tie_together(findings: &mut [Finding], versions: &[Figures]) {
-    let all = sightings(versions);
-    // Each finding so far, and the first of its problem.
+/// Calls, tokens and time have no common unit. So each counts as its share of all that the runs spent, and the cost
+/// is the mean of the shares that are known.
+fn share_of_spending(waste: Wasted, all: &RunSums) -> f64 {
+    let spent = |metric| all.metric(metric).sum;
+    let wasted_of_spent = [
+        (Some(waste.calls as f64), spent("llm_calls") + spent("tool_calls")),
+        (waste.tokens.map(|tokens| tokens as f64), spent("input_tokens") + spent("output_tokens")),
+        (waste.duration_ms, spent(DURATION)),
+    ];
+    let mut sum = 0.0;
+    let mut shares = 0;
+    for (wasted, spent) in wasted_of_spent {
+        if let Some(wasted) = wasted
+            && spent > 0.0
+        {
+            sum += wasted / spent;
+            shares += 1;
+        }
+    }
+    sum / f64::from(shares.max(1))
+}
+
+/// A finding is shown with a costlier one when they share a step in at least half of its runs.
+///
+/// ```text
+/// repeated-empty-retrieval   60 runs
+/// call-loop                  40 runs, 35 of them on those same searches     shown with the first
+/// ```
+///
+/// It stays apart if it lives on in a version from which the other is gone, since that one's fix did not cure it.
+fn tie_together(findings: &mut [Finding], rollup: &Rollup) -> Result<()> {
+    let overlaps = rollup.overlaps_by::<()>()?;
+    let hits = rollup.findings_by::<VersionKey>()?;
+    // For each finding so far, the costliest of those that it is shown with, or else itself.
     let mut leader_of: BTreeMap<Name, Name> = BTreeMap::new();
     for finding in findings.iter_mut().filter(|finding| finding.muted.is_none()) {
-        let Some(sighting) = all.get(&finding.id) else { continue };
-        let close = sighting.shared_steps.iter().filter(|(_, shared)| **shared * 2 >= sighting.runs);
-        let newest =
-            finding.versions.iter().rfind(|version| version.share.runs >= MIN_RUNS).and_then(|newest| {
-                of_agent(versions, &finding.agent)
-                    .iter()
-                    .find(|it| it.harness_version == newest.harness_version)
-            });
-        let leaders = close.filter_map(|(id, shared)| Some((shared, leader_of.get(id)?)));
-        let leaders = leaders.filter(|(_, leader)| newest.is_none_or(|it| it.findings.contains_key(*leader)));
-        finding.shown_with = leaders.max().map(|(_, leader)| leader.clone());
-        leader_of
-            .insert(finding.id.clone(), finding.shown_with.clone().unwrap_or_else(|| finding.id.clone()));
+        let runs: u64 = hits.under(&finding.id).iter().map(|(_, sums)| sums.runs).sum();
+        if runs == 0 {
+            continue;
+        }
+        let newest_version = finding.versions.iter().rfind(|version| version.share.runs >= MIN_RUNS);
+        let fires_in_newest_version = |id: &Name| {
+            let Some(version) = newest_version else { return true };
+            let key =
+                VersionKey { agent: finding.agent.clone(), harness_version: version.harness_version.clone() };
+            hits.get(id, &key).is_some()
+        };
+        let mut candidates = Vec::new();
+        for &(((), ref other), shared_runs) in overlaps.under(&finding.id) {
+            if let Some(leader) = leader_of.get(other)
+                && shared_runs * 2 >= runs
+                && fires_in_newest_version(leader)
+            {
+                candidates.push((shared_runs, leader.clone()));
+            }
+        }
+        finding.shown_with = candidates.into_iter().max().map(|(_, leader)| leader);
+        leader_of.insert(finding.id.clone(), finding.shown_with.as_ref().unwrap_or(&finding.id).clone());
     }
+    Ok(())
 }

@@ -40,13 +40,9 @@ impl Period {
             let week = (now.date_naive().max(now.to_utc().date_naive()) - WEEK).iso_week();
             (week.year(), week.week())
         } else {
-            let parts =
-                name.split_once('W').map(|(year, week)| (year.trim_end_matches('-').parse(), week.parse()));
-            parts
-                .and_then(|(year, week)| year.ok().filter(|year| (1000..9999).contains(year)).zip(week.ok()))
-                .with_context(|| {
-                    format!("{text:?} is not a week; give an ISO week such as 2026-W52, or `last`")
-                })?
+            year_and_week(&name).with_context(|| {
+                format!("{text:?} is not a week; give an ISO week such as 2026-W52, or `last`")
+            })?
         };
         let monday = NaiveDate::from_isoywd_opt(year, week, Weekday::Mon).with_context(|| {
             format!("{year} has no week {week}; weeks count from 1 to 52, or 53 in some years")
@@ -74,4 +70,11 @@ impl Period {
         let number = ns(time - self.since).div_euclid(ns(self.until - self.since));
         number.clamp(i64::MIN.into(), i64::MAX.into()) as i64
     }
+}
+
+/// Of `2026-W52` or `2026W52`.
+fn year_and_week(name: &str) -> Option<(i32, u32)> {
+    let (year, week) = name.split_once('W')?;
+    let year: i32 = year.trim_end_matches('-').parse().ok()?;
+    (1000..9999).contains(&year).then_some((year, week.parse().ok()?))
 }

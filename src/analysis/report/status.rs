@@ -2,11 +2,11 @@
 
 use serde::Serialize;
 
-use super::Period;
-use super::course::{Course, State};
-use super::levels::Levels;
-use super::part::{Counts, Part};
-use crate::analysis::findings::time;
+use super::lifecycle::{FixState, Lifecycle};
+use super::period::Period;
+use super::significance::SignificanceByDay;
+use super::version_day::{HitCounts, VersionDay};
+use crate::query::time_of;
 use crate::stats::{self, SampleMean};
 use crate::text::Name;
 
@@ -24,7 +24,7 @@ pub enum Status {
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
-pub struct Standing {
+pub struct StatusDetails {
     pub status: Status,
     /// It had been fixed, and is back.
     pub came_back: bool,
@@ -41,53 +41,63 @@ pub struct Standing {
     pub quiet_runs: u64,
 }
 
-impl Standing {
-    /// `parts` are in order of their day, and end at `end_ns`, with the period or now. `None` when the finding is
+impl StatusDetails {
+    /// `entries` are in order of their day, and end at `end_ns`, with the period or now. `None` when the finding is
     /// no news: it was settled before, and has not fired in this period or the one before.
-    pub(super) fn of(parts: &[Part], period: Period, end_ns: u64, levels: &Levels) -> Option<Self> {
-        let course = Course::of(parts, levels);
-        let number_of = |time_ns| period.number_of(time(time_ns));
-        let last_fired = number_of(course.last_hit_ns);
-        let mut standing = Self { lingers: course.lingers, quiet_runs: course.quiet_runs, ..Self::default() };
-        standing.status = match course.state_at(end_ns) {
-            State::Fixed { shown_ns, .. } if last_fired < -1 && number_of(shown_ns) < 0 => return None,
-            State::Fixed { version, .. } => {
-                standing.fixed_in = version.cloned();
+    pub(super) fn of(
+        entries: &[VersionDay],
+        period: Period,
+        end_ns: u64,
+        levels: &SignificanceByDay,
+    ) -> Option<Self> {
+        let lifecycle = Lifecycle::of(entries, levels);
+        // This period is number 0, and the one before it -1.
+        let number_of = |time_ns| period.number_of(time_of(time_ns));
+        let last_fired = number_of(lifecycle.last_hit_ns);
+        let mut details =
+            Self { lingers: lifecycle.lingers, quiet_runs: lifecycle.quiet_runs, ..Self::default() };
+        details.status = match lifecycle.state_at(end_ns) {
+            FixState::Fixed { shown_ns, .. } if last_fired < -1 && number_of(shown_ns) < 0 => return None,
+            FixState::Fixed { version, .. } => {
+                details.fixed_in = version.cloned();
                 Status::Fixed
             }
-            State::Open { .. } if last_fired < -1 && course.has_faded_by(end_ns) => return None,
-            State::Open { runs_needed, days_needed } if last_fired < 0 => {
-                (standing.runs_needed, standing.days_needed) = (Some(runs_needed), Some(days_needed));
+            FixState::Open { .. } if last_fired < -1 && lifecycle.has_faded_by(end_ns) => return None,
+            FixState::Open { runs_needed, days_needed } if last_fired < 0 => {
+                details.runs_needed = Some(runs_needed);
+                details.days_needed = Some(days_needed);
                 Status::TooEarly
             }
-            State::Open { .. } if course.came_back_ns.is_some_and(|time_ns| number_of(time_ns) == 0) => {
-                standing.came_back = true;
+            FixState::Open { .. }
+                if lifecycle.came_back_ns.is_some_and(|time_ns| number_of(time_ns) == 0) =>
+            {
+                details.came_back = true;
                 Status::Regressed
             }
-            State::Open { .. } => trend(parts, period, levels.on(parts.last()?.day()).alpha()),
+            FixState::Open { .. } => trend(entries, period, levels.on(entries.last()?.day()).alpha()),
         };
-        if number_of(course.first_hit_ns?) == 0 {
-            standing.status = Status::New;
+        if number_of(lifecycle.first_hit_ns?) == 0 {
+            details.status = Status::New;
         }
-        Some(standing)
+        Some(details)
     }
 }
 
-/// Holds the period against the last one in which the finding fired, and any quiet ones since.
-fn trend(parts: &[Part], period: Period, alpha: f64) -> Status {
-    let number_of = |part: &Part| period.number_of(time(part.first_start_ns));
+/// Tests this period's runs against those since the start of the last earlier period in which the finding fired.
+fn trend(entries: &[VersionDay], period: Period, alpha: f64) -> Status {
+    let number_of = |entry: &VersionDay| period.number_of(time_of(entry.first_start_ns));
     let earlier_hits =
-        parts.iter().filter(|part| part.has_hits()).map(number_of).filter(|number| *number < 0);
+        entries.iter().filter(|entry| entry.has_hits()).map(number_of).filter(|number| *number < 0);
     let Some(last_fired) = earlier_hits.max() else { return Status::Ongoing };
-    let before = Counts::sum(parts.iter().filter(|part| (last_fired..0).contains(&number_of(part))));
-    let now = Counts::sum(parts.iter().filter(|part| number_of(part) == 0));
+    let before = HitCounts::sum(entries.iter().filter(|entry| (last_fired..0).contains(&number_of(entry))));
+    let now = HitCounts::sum(entries.iter().filter(|entry| number_of(entry) == 0));
 
-    // The rate and the occurrences are two chances of a false claim.
+    // Two tests follow, of the rate and of the occurrences, so each gets half of the significance level.
     let alpha = alpha / 2.0;
     if stats::fisher((before.runs, before.eligible_runs), (now.runs, now.eligible_runs)) < alpha {
         return if now.rate() > before.rate() { Status::Regressed } else { Status::Improved };
     }
-    let sample = |counts: Counts| {
+    let sample = |counts: HitCounts| {
         SampleMean::of_moments(counts.eligible_runs, counts.occurrences as f64, counts.squares)
     };
     let occurrences =

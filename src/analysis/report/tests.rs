@@ -1,14 +1,19 @@
 //! What only many reports can show: how often a status is false, and that a real change is still seen.
 
-use chrono::FixedOffset;
+use std::sync::LazyLock;
+
+use chrono::{DateTime, FixedOffset};
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
+use super::significance::{HitsByDay, SignificanceByDay};
+use super::status::StatusDetails;
+use super::version_day::{HitCounts, VersionDay};
 use super::*;
-use crate::analysis::day::{DAY_NS, KindFigures};
-use crate::config::Config;
+use crate::analysis::findings::MIN_RUNS;
+use crate::query::{DAY_NS, time_of};
+use crate::text::Name;
 
-const KIND: &str = "tool-error";
 const FINDINGS: usize = 20;
 /// A Monday.
 const FIRST_DAY: u64 = 20_003;
@@ -22,60 +27,86 @@ struct Traffic {
     days_a_version: u64,
 }
 
+/// For each finding, its counts day by day.
+type Findings = Vec<Vec<VersionDay<'static>>>;
+
+static NAMES: LazyLock<Vec<Name>> =
+    LazyLock::new(|| (0..100).map(|number| format!("{number:04}").into()).collect());
+
 impl Traffic {
-    fn day(self, day: u64, random: &mut ChaCha8Rng, factor_of_first: f64) -> Figures {
-        let start_of = |run: u64| (FIRST_DAY + day) * DAY_NS + run * (DAY_NS / self.runs_a_day);
-        let mut figures = Figures {
-            agent: "helpdesk".into(),
-            harness_version: format!("v{:04}", day / self.days_a_version).into(),
-            runs: self.runs_a_day,
-            first_start_ns: start_of(0),
-            last_start_ns: start_of(self.runs_a_day - 1),
-            kinds: [(KIND.into(), KindFigures { eligible_runs: self.runs_a_day, ..Default::default() })]
-                .into(),
-            ..Figures::default()
-        };
-        for number in 0..FINDINGS {
-            let (highest, lowest) = self.rates;
-            let rate = highest * (lowest / highest).powf(number as f64 / FINDINGS as f64);
-            let rate = if number == 0 { rate * factor_of_first } else { rate };
-            for run in 0..self.runs_a_day {
-                if random.random_bool(rate) {
-                    let occurrences = random.random_range(1..=3_u64);
-                    *figures.findings.entry(number.to_string().into()).or_default() += &Sighting {
-                        kind: KIND.into(),
-                        runs: 1,
-                        occurrences,
-                        occurrence_squares: occurrences.pow(2) as f64,
-                        first_start_ns: start_of(run),
-                        last_start_ns: start_of(run),
-                        ..Sighting::default()
-                    };
-                }
+    /// `factor_of_first` gives, for each day, how much more often than usual the first finding fires.
+    fn findings(self, days: u64, random: &mut ChaCha8Rng, factor_of_first: impl Fn(u64) -> f64) -> Findings {
+        let (highest, lowest) = self.rates;
+        let mut findings = vec![Vec::new(); FINDINGS];
+        for day in 0..days {
+            for (number, entries) in findings.iter_mut().enumerate() {
+                let rate = highest * (lowest / highest).powf(number as f64 / FINDINGS as f64);
+                let rate = if number == 0 { rate * factor_of_first(day) } else { rate };
+                entries.push(self.day(day, rate, random));
             }
         }
-        figures
+        findings
+    }
+
+    fn day(self, day: u64, rate: f64, random: &mut ChaCha8Rng) -> VersionDay<'static> {
+        let start_of = |run: u64| (FIRST_DAY + day) * DAY_NS + run * (DAY_NS / self.runs_a_day);
+        let version = day / self.days_a_version;
+        let mut entry = VersionDay {
+            version: &NAMES[version as usize],
+            began_ns: (FIRST_DAY + version * self.days_a_version) * DAY_NS,
+            first_start_ns: start_of(0),
+            last_start_ns: start_of(self.runs_a_day - 1),
+            hits_ns: None,
+            counts: HitCounts { eligible_runs: self.runs_a_day, ..HitCounts::default() },
+        };
+        for run in 0..self.runs_a_day {
+            if random.random_bool(rate) {
+                add_hit(&mut entry, start_of(run), random.random_range(1..=3_u64));
+            }
+        }
+        entry
     }
 }
 
-fn report_on(days: std::ops::Range<u64>, timeline: &[Figures]) -> Report {
-    let [since, until] = [days.start, days.end].map(|day| time((FIRST_DAY + day) * DAY_NS));
-    let scope = Scope { period: Period { since, until }, version: None, min_runs: 2, now: until };
-    report(scope, timeline, &Detectors::new(&Config::default()).unwrap(), &[])
+fn add_hit(entry: &mut VersionDay, start_ns: u64, occurrences: u64) {
+    entry.hits_ns = Some((entry.hits_ns.map_or(start_ns, |(first_ns, _)| first_ns), start_ns));
+    entry.counts.runs += 1;
+    entry.counts.occurrences += occurrences;
+    entry.counts.squares += occurrences.pow(2) as f64;
+}
+
+/// Each finding's status in a report on these days; `None` if it is not in the report.
+fn statuses_on(days: std::ops::Range<u64>, findings: &Findings) -> Vec<Option<Status>> {
+    let end_ns = (FIRST_DAY + days.end) * DAY_NS;
+    let period = Period { since: time_of((FIRST_DAY + days.start) * DAY_NS), until: time_of(end_ns) };
+    let so_far = || findings.iter().map(|entries| &entries[..days.end as usize]);
+    let mut hits = HitsByDay::new();
+    for (id, entries) in NAMES.iter().zip(so_far()) {
+        for entry in entries {
+            hits.entry(entry.day()).or_default().extend(entry.has_hits().then_some((id, entry.counts.runs)));
+        }
+    }
+    let significance = SignificanceByDay::of(hits);
+    let status = |entries: &[VersionDay]| {
+        if HitCounts::sum(entries).runs < MIN_RUNS {
+            return None;
+        }
+        StatusDetails::of(entries, period, end_ns, &significance).map(|details| details.status)
+    };
+    so_far().map(status).collect()
 }
 
 /// The share of reports that claim a change, over histories of up to five weeks in which nothing changes.
 fn share_with_a_false_claim(traffic: Traffic, period_days: u64, histories: u32) -> f64 {
     let mut random = ChaCha8Rng::seed_from_u64(2026);
-    let is_a_claim =
-        |entry: &Entry| matches!(entry.standing.status, Status::Regressed | Status::Improved | Status::Fixed);
+    let is_a_claim = |status| matches!(status, Some(Status::Regressed | Status::Improved | Status::Fixed));
     let (mut reports, mut false_reports) = (0, 0);
     for _ in 0..histories {
-        let timeline: Vec<Figures> = (0..35).map(|day| traffic.day(day, &mut random, 1.0)).collect();
+        let findings = traffic.findings(35, &mut random, |_| 1.0);
         for end in [14, 21, 28, 35] {
             reports += 1;
             false_reports +=
-                u32::from(report_on(end - period_days..end, &timeline).findings.iter().any(is_a_claim));
+                u32::from(statuses_on(end - period_days..end, &findings).into_iter().any(is_a_claim));
         }
     }
     f64::from(false_reports) / f64::from(reports)
@@ -114,11 +145,8 @@ fn twenty_steady_findings_stay_steady_in_any_traffic() {
 fn a_real_change_among_twenty_findings_is_seen() {
     let mut random = ChaCha8Rng::seed_from_u64(2026);
     for (factor, expected) in [(2.0, Status::Regressed), (0.4, Status::Improved), (0.0, Status::Fixed)] {
-        let timeline: Vec<Figures> =
-            (0..21).map(|day| STEADY.day(day, &mut random, if day < 14 { 1.0 } else { factor })).collect();
-        let report = report_on(14..21, &timeline);
-        let changed = report.findings.iter().find(|entry| entry.finding.id == "0").unwrap();
-        assert_eq!(changed.standing.status, expected);
+        let findings = STEADY.findings(21, &mut random, |day| if day < 14 { 1.0 } else { factor });
+        assert_eq!(statuses_on(14..21, &findings)[0], Some(expected));
     }
 }
 
@@ -135,23 +163,11 @@ fn last_week_is_the_one_before_todays_in_every_time_zone() {
 #[test]
 fn a_finding_too_rare_to_judge_leaves_the_report_after_four_quiet_weeks() {
     let mut random = ChaCha8Rng::seed_from_u64(2026);
-    let mut timeline: Vec<Figures> = (0..63).map(|day| STEADY.day(day, &mut random, 0.0)).collect();
+    let mut findings = STEADY.findings(63, &mut random, |_| 0.0);
     for day in [3, 6] {
-        let start_ns = timeline[day].first_start_ns;
-        let seen = Sighting {
-            kind: KIND.into(),
-            runs: 1,
-            occurrences: 1,
-            first_start_ns: start_ns,
-            last_start_ns: start_ns,
-            ..Sighting::default()
-        };
-        timeline[day].findings.insert("rare".into(), seen);
+        let entry = &mut findings[0][day];
+        add_hit(entry, entry.first_start_ns, 1);
     }
-    let status_in = |days| {
-        let findings = report_on(days, &timeline).findings;
-        findings.iter().find(|entry| entry.finding.id == "rare").map(|entry| entry.standing.status)
-    };
-    assert_eq!(status_in(21..28), Some(Status::TooEarly));
-    assert_eq!(status_in(35..42), None);
+    assert_eq!(statuses_on(21..28, &findings)[0], Some(Status::TooEarly));
+    assert_eq!(statuses_on(35..42, &findings)[0], None);
 }

@@ -65,6 +65,7 @@ pub fn run(args: Args) -> Result<Exit> {
         ingest: ingest.clone(),
         site,
         service: Mutex::new(service),
+        updating_tables: Mutex::new(()),
     });
     let waited = server.wait_for_signal(|| {
         upkeep.start(settings_file, retain);
@@ -73,6 +74,7 @@ pub fn run(args: Args) -> Result<Exit> {
     info!("stopping");
     server.stop();
     ingest.close().and(waited)?;
+    upkeep.finish();
     Ok(Exit::Success)
 }
 

@@ -1,14 +1,14 @@
-//! What `serve` does beside answering: it takes up changed settings, warns if the store's privacy settings become
-//! stricter than its own, and prunes under `--retain`.
+//! What `serve` does beside answering: it keeps the tables current, takes up changed settings, warns if the store's
+//! privacy settings become stricter than its own, and prunes under `--retain`.
 
 use std::path::PathBuf;
-use std::sync::Arc;
-use std::time::Duration;
+use std::sync::{Arc, mpsc};
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use chrono::{DateTime, TimeDelta, Utc};
 use parking_lot::Mutex;
-use tracing::{info, warn};
+use tracing::{debug, info, warn};
 
 use crate::cli::options::{Locations, PrivacyOptions};
 use crate::ingest::{Ingest, WeakerPrivacy, privacy_lacking, remember_privacy};
@@ -19,6 +19,12 @@ use crate::store::Store;
 
 const READ_SETTINGS_EVERY: Duration = Duration::from_millis(250);
 const READ_STORE_PRIVACY_EVERY: Duration = Duration::from_secs(10);
+/// The tables follow this collector's new segments after at most this long.
+const UPDATE_TABLES_EVERY: Duration = Duration::from_secs(3);
+/// While it has none, they still follow other writers, and open runs whose wait is over.
+const UPDATE_IDLE_TABLES_EVERY: Duration = Duration::from_secs(60);
+/// The exit waits no longer for the last update. The next reader does whatever is left.
+const WAIT_FOR_LAST_UPDATE: Duration = Duration::from_secs(3);
 const PRUNE_EVERY: Duration = Duration::from_secs(3600);
 
 pub struct Upkeep {
@@ -29,6 +35,8 @@ pub struct Upkeep {
     pub site: Arc<Site>,
     /// It holds the settings in force.
     pub service: Mutex<Service>,
+    /// Held during an update of the tables, so that the last one follows any that is under way.
+    pub updating_tables: Mutex<()>,
 }
 
 /// The settings file at one moment.
@@ -52,14 +60,48 @@ impl Upkeep {
     pub fn start(self: &Arc<Self>, settings_file: SettingsFile, retain: Option<Duration>) {
         self.spawn(|upkeep| upkeep.follow_settings(settings_file));
         self.spawn(Self::watch_store_privacy);
+        self.spawn(Self::keep_tables_current);
         if let Some(age) = retain {
             self.spawn(move |upkeep| upkeep.keep_pruning(age));
         }
     }
 
+    /// Takes the last segments into the tables.
+    pub fn finish(self: &Arc<Self>) {
+        let (done, is_done) = mpsc::channel();
+        self.spawn(move |upkeep| {
+            upkeep.update_tables();
+            let _ = done.send(());
+        });
+        let _ = is_done.recv_timeout(WAIT_FOR_LAST_UPDATE);
+    }
+
     fn spawn(self: &Arc<Self>, job: impl FnOnce(&Self) + Send + 'static) {
         let upkeep = self.clone();
         std::thread::spawn(move || job(&upkeep));
+    }
+
+    /// Looking at a bucket costs requests, so an idle collector seldom does.
+    fn keep_tables_current(&self) {
+        loop {
+            let segment_bytes = self.ingest.health().segment_bytes;
+            self.update_tables();
+            let updated = Instant::now();
+            std::thread::sleep(UPDATE_TABLES_EVERY);
+            while self.ingest.health().segment_bytes == segment_bytes
+                && updated.elapsed() < UPDATE_IDLE_TABLES_EVERY
+            {
+                std::thread::sleep(UPDATE_TABLES_EVERY);
+            }
+        }
+    }
+
+    /// A failure costs only time: a reader resolves what is missing, and reports whatever is wrong with the store.
+    fn update_tables(&self) {
+        let _updating = self.updating_tables.lock();
+        if let Err(error) = self.service().update_tables() {
+            debug!("cannot update the tables: {error:#}");
+        }
     }
 
     /// `in_force` is the file that the current settings came from.

@@ -3,12 +3,12 @@
 use anyhow::{Context, Error, Result, anyhow, bail};
 
 use super::recipes::Recipe;
-use crate::analysis::Summary;
 use crate::analysis::findings::Finding;
 use crate::config::Config;
 use crate::detect::Detectors;
 use crate::improve::gate::{TargetFinding, is_traced};
 use crate::improve::traces::{findings_in, recurs, stored_findings_by_id};
+use crate::tables::Summary;
 
 /// What `--finding` asks for.
 pub enum FindingSelector {
@@ -78,7 +78,7 @@ impl FindingSelector {
         has_editor: bool,
     ) -> Result<TargetFinding> {
         let detectors = Detectors::new(config)?;
-        let findings = findings_in(runs, &detectors, config);
+        let findings = findings_in(runs, &detectors, config)?;
         if let Some(finding) = self.select(&findings, config, has_editor) {
             return Ok(finding.into());
         }

@@ -59,7 +59,7 @@ pub fn decide(record: &EvidenceRecord, stored: &RunsById, config: &Config) -> Re
     let mut finding_by_task = FindingByTask::default();
     let mut warnings = record.warnings.clone();
     if let Some(runs) = held_out_runs(record, stored, config)? {
-        conditions = judge_conditions(&runs);
+        conditions = judge_conditions(&runs)?;
         finding_by_task = runs.finding_by_task();
         warnings.extend(side_effects(&runs.comparison));
         holdout = Some(runs.comparison);

@@ -6,11 +6,11 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::record::VersionDescription;
-use crate::analysis::Summary;
 use crate::config::Surface;
 use crate::improve::gate::{TargetFinding, VisibleRuns, tool_of};
 use crate::improve::harness::{Harness, HarnessFiles, SurfaceFile, names_a_secret, relative};
 use crate::improve::traces::TraceReader;
+use crate::tables::Summary;
 
 /// An agent that offers other tools in every run would otherwise fill the record.
 const MAX_SCHEMA_SETS: usize = 8;

@@ -11,7 +11,7 @@ use super::layout::{
     ANCHOR, DECISION, DEMO_HARNESS, GITIGNORE, METRICS, PATCH, RECORD, REPORT, STORE, SUMS, store_location,
 };
 use super::record::EvidenceRecord;
-use crate::analysis::day::Day;
+use crate::analysis::metrics::Family;
 use crate::improve::gate::RunsById;
 use crate::improve::harness::digest;
 use crate::improve::traces::TraceReader;
@@ -24,7 +24,7 @@ pub struct Evidence {
 }
 
 /// Gives [`DECISION`], [`METRICS`] and [`REPORT`] with their content, from the decision and the store.
-pub type RenderFiles = fn(&Decision, &[Day]) -> Result<Vec<(&'static str, String)>>;
+pub type RenderFiles = fn(&Decision, &[Family]) -> Result<Vec<(&'static str, String)>>;
 
 /// An evidence folder being written. If it is dropped before it is sealed, all that was written is removed.
 pub struct EvidenceFolder {
@@ -104,7 +104,7 @@ pub fn derive_files(
     let config = record.setup.config()?;
     let traces = TraceReader::uncached(store, config.clone())?;
     let decision = decide(record, &RunsById::new(traces.all_runs()?), &config)?;
-    let mut files = render(&decision, &traces.days()?)?;
+    let mut files = render(&decision, &traces.metrics()?)?;
     files.push((PATCH, decision.chosen().map(|chosen| chosen.patch.clone()).unwrap_or_default()));
     Ok((decision, files))
 }

@@ -2,16 +2,18 @@
 
 use std::collections::BTreeSet;
 
+use anyhow::Result;
 use serde::Serialize;
 
 use super::held_out::HeldOutRuns;
 use super::occurrences::ROUNDING;
 use super::phrases::{listed, percent, points};
 use super::target::TargetFinding;
-use crate::analysis::Summary;
-use crate::analysis::compare::{Metric, PASS_RATE};
+use crate::analysis::compare::MetricChange;
 use crate::improve::exec::failed_tasks;
 use crate::stats::{self, ALPHA, FEWEST_UNITS};
+use crate::tables::Summary;
+use crate::tables::metric::PASS_RATE;
 
 /// A rise in duration of up to this much is always allowed: a process takes about this much longer to start with
 /// one more import, or on a busier machine.
@@ -44,24 +46,24 @@ pub enum ConditionStatus {
 /// A status, and the sentence that explains it.
 type Judgement = (ConditionStatus, String);
 
-pub fn judge_conditions(runs: &HeldOutRuns) -> Vec<Condition> {
+pub fn judge_conditions(runs: &HeldOutRuns) -> Result<Vec<Condition>> {
     let condition = |name, (status, text)| Condition { name, status, text };
-    vec![
-        condition("finding", finding_fell(runs)),
+    Ok(vec![
+        condition("finding", finding_fell(runs)?),
         condition("pass_rate", pass_rate_held(runs)),
         condition("must_pass", must_pass_passed(runs)),
-        condition("cost", cost_held(runs)),
-        condition("traces", traces_held(runs)),
-    ]
+        condition("cost", cost_held(runs)?),
+        condition("traces", traces_held(runs)?),
+    ])
 }
 
-fn finding_fell(runs: &HeldOutRuns) -> Judgement {
-    let metric = runs.compare_count(|run| Some(runs.counter.occurrences(run)));
+fn finding_fell(runs: &HeldOutRuns) -> Result<Judgement> {
+    let metric = runs.compare_count(|run| Some(runs.counter.occurrences(run)))?;
     let kind = &runs.target.kind;
     let affected = runs.counter.affected_tasks();
     let (before, after) = before_and_after(&metric);
     let change = format!("from {before:.2} to {after:.2} occurrences a run");
-    if after < before && is_significant(&metric) {
+    Ok(if after < before && is_significant(&metric) {
         judge_clear_fall(runs, &change)
     } else if affected < FEWEST_UNITS && !is_significant(&metric) {
         let text = format!(
@@ -74,7 +76,7 @@ fn finding_fell(runs: &HeldOutRuns) -> Judgement {
         (ConditionStatus::Unclear, format!("{kind} went {change}, which could be chance.{advice}"))
     } else {
         (ConditionStatus::Broken, format!("{kind} did not fall on the held-out tasks: it went {change}."))
-    }
+    })
 }
 
 /// Repeated calls can vanish from the findings and still be made. If an edit rewords an empty result as "Nothing
@@ -158,15 +160,15 @@ fn must_pass_passed(runs: &HeldOutRuns) -> Judgement {
 /// One cost that the gate limits.
 struct CostLimit<'a> {
     label: &'static str,
-    metric: Option<&'a Metric>,
+    metric: Option<&'a MetricChange>,
     /// A rise of up to this much, in the metric's unit, is allowed even where it is past the gate's margin.
     always_allowed_rise: f64,
     max_unproven_excess: f64,
 }
 
-fn cost_held(runs: &HeldOutRuns) -> Judgement {
+fn cost_held(runs: &HeldOutRuns) -> Result<Judgement> {
     let all_tokens =
-        runs.compare_count(|run| Some(run.totals.input_tokens? as f64 + run.totals.output_tokens? as f64));
+        runs.compare_count(|run| Some(run.totals.input_tokens? as f64 + run.totals.output_tokens? as f64))?;
     let count_limit = |label, metric| CostLimit {
         label,
         metric,
@@ -190,11 +192,11 @@ fn cost_held(runs: &HeldOutRuns) -> Judgement {
     let mut rises: Vec<Judgement> =
         limits.iter().filter_map(|limit| judge_rise(limit, margin, &allowed)).collect();
     let Some(worst) = rises.iter().map(|(status, _)| *status).min() else {
-        return (ConditionStatus::Met, format!("No cost clearly rose past {allowed}."));
+        return Ok((ConditionStatus::Met, format!("No cost clearly rose past {allowed}.")));
     };
     rises.retain(|(status, _)| *status == worst);
     let texts: Vec<String> = rises.into_iter().map(|(_, text)| text).collect();
-    (worst, texts.join(" "))
+    Ok((worst, texts.join(" ")))
 }
 
 /// `None` when the cost is unknown or within its limit. `allowed` is the margin in words.
@@ -217,40 +219,40 @@ fn judge_rise(limit: &CostLimit, margin: f64, allowed: &str) -> Option<Judgement
 
 /// The target's detector must see as much as before, and so must the measures of cost. For the detector, any loss
 /// counts. For the rest, only a significant one does.
-fn traces_held(runs: &HeldOutRuns) -> Judgement {
-    let eligible = runs.compare_share(|run| run.eligible.contains(runs.counter.kind));
+fn traces_held(runs: &HeldOutRuns) -> Result<Judgement> {
+    let eligible = runs.compare_share(|run| run.eligible.contains(runs.counter.kind))?;
     let detector_loss = describe_loss(&format!("what {} needs", runs.target.kind), &eligible);
 
     // `call-loop` can judge exactly those runs that have the arguments and the result of every call.
     let call_loop = runs.detectors.kind_named("call-loop");
     let has_content = |run: &Summary| call_loop.is_some_and(|kind| run.eligible.contains(kind));
     let needed_for_cost = [
-        ("the model calls", runs.compare_share(|run| run.totals.llm_calls.is_some())),
-        ("the input tokens", runs.compare_share(|run| run.totals.input_tokens.is_some())),
-        ("the tool calls", runs.compare_share(|run| run.totals.tool_calls.is_some())),
-        ("every tool call's arguments and result", runs.compare_share(has_content)),
+        ("the model calls", runs.compare_share(|run| run.totals.llm_calls.is_some())?),
+        ("the input tokens", runs.compare_share(|run| run.totals.input_tokens.is_some())?),
+        ("the tool calls", runs.compare_share(|run| run.totals.tool_calls.is_some())?),
+        ("every tool call's arguments and result", runs.compare_share(has_content)?),
     ];
 
     if let Some(loss) = &detector_loss
         && is_significant(&eligible)
     {
-        return (ConditionStatus::Broken, loss.clone());
+        return Ok((ConditionStatus::Broken, loss.clone()));
     }
     for (what, metric) in &needed_for_cost {
         if let Some(loss) = describe_loss(what, metric)
             && is_significant(metric)
         {
-            return (ConditionStatus::Broken, loss);
+            return Ok((ConditionStatus::Broken, loss));
         }
     }
-    match detector_loss {
+    Ok(match detector_loss {
         Some(loss) => (ConditionStatus::Unclear, loss),
         None => (ConditionStatus::Met, "The detector can judge as many runs as before.".into()),
-    }
+    })
 }
 
 /// `None` unless the share of runs whose traces show `what` went down.
-fn describe_loss(what: &str, share: &Metric) -> Option<String> {
+fn describe_loss(what: &str, share: &MetricChange) -> Option<String> {
     let (before, after) = before_and_after(share);
     (after < before - ROUNDING).then(|| {
         format!(
@@ -261,11 +263,11 @@ fn describe_loss(what: &str, share: &Metric) -> Option<String> {
     })
 }
 
-fn before_and_after(metric: &Metric) -> (f64, f64) {
+fn before_and_after(metric: &MetricChange) -> (f64, f64) {
     (metric.baseline.unwrap_or_default(), metric.candidate.unwrap_or_default())
 }
 
-fn is_significant(metric: &Metric) -> bool {
+fn is_significant(metric: &MetricChange) -> bool {
     metric.p_value.is_some_and(|p_value| p_value < ALPHA)
 }
 

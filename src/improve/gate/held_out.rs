@@ -5,12 +5,13 @@ use anyhow::Result;
 use super::occurrences::{FindingByTask, OccurrenceCounter};
 use super::runs::RunsById;
 use super::target::TargetFinding;
-use crate::analysis::Summary;
-use crate::analysis::compare::{Comparison, Metric, Scale, Settings, compare, compare_figure};
+use crate::analysis::compare::{CompareSettings, Comparison, MetricChange, compare_figure, compare_runs};
 use crate::config::{Config, Margins};
 use crate::detect::Detectors;
 use crate::improve::exec::Execution;
 use crate::improve::harness::GateRule;
+use crate::tables::Summary;
+use crate::tables::metric::Scale;
 
 pub struct HeldOutRuns<'a> {
     pub target: &'a TargetFinding,
@@ -39,9 +40,14 @@ impl<'a> HeldOutRuns<'a> {
         let detectors = Detectors::new(config)?;
         let margins = Margins { rate_margin: rule.max_pass_rate_drop, ..config.compare };
         let aim = format!("finding:{}", target.kind);
-        let settings =
-            Settings { detectors: &detectors, margins, prices: &config.prices, mutes: &[], aim: Some(&aim) };
-        let comparison = compare(&baseline, &candidate, settings);
+        let settings = CompareSettings {
+            detectors: &detectors,
+            margins,
+            prices: &config.prices,
+            mutes: &[],
+            aim: Some(&aim),
+        };
+        let comparison = compare_runs(&baseline, &candidate, settings)?;
         let counter = OccurrenceCounter::new(target, &detectors, &baseline, &candidate)?;
         Ok(Self {
             target,
@@ -61,12 +67,12 @@ impl<'a> HeldOutRuns<'a> {
     }
 
     /// Compares the mean of a count that `comparison` does not have. `count` gives `None` where it is unknown.
-    pub fn compare_count(&self, count: impl Fn(&Summary) -> Option<f64> + Sync) -> Metric {
+    pub fn compare_count(&self, count: impl Fn(&Summary) -> Option<f64>) -> Result<MetricChange> {
         compare_figure(&self.baseline, &self.candidate, Scale::Count, count)
     }
 
     /// Compares the share of runs for which `holds` is true.
-    pub fn compare_share(&self, holds: impl Fn(&Summary) -> bool + Sync) -> Metric {
+    pub fn compare_share(&self, holds: impl Fn(&Summary) -> bool) -> Result<MetricChange> {
         compare_figure(&self.baseline, &self.candidate, Scale::Rate, |run| Some(holds(run).into()))
     }
 }

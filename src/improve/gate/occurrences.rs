@@ -22,8 +22,8 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::target::TargetFinding;
-use crate::analysis::Summary;
 use crate::detect::{Detectors, Kind};
+use crate::tables::Summary;
 use crate::text::Name;
 
 /// Two means that differ by less than this differ only by floating-point rounding.

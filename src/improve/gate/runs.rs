@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use crate::analysis::Summary;
 use crate::improve::exec::Execution;
+use crate::tables::Summary;
 use crate::text::Name;
 
 /// The runs of an evidence store.

@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 
 use super::occurrences::{OccurrenceCounter, Performance, ROUNDING};
 use super::phrases::{listed, percent};
-use crate::analysis::Summary;
 use crate::improve::exec::{ExecutionResult, failed_tasks};
 use crate::improve::harness::{GateRule, HarnessVersion};
+use crate::tables::Summary;
 
 /// One version's executions on the visible tasks.
 pub struct VisibleRuns {

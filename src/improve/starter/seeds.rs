@@ -7,13 +7,13 @@ use anyhow::{Result, ensure};
 use serde_json::json;
 
 use super::templates::{STARTER_GATE, STARTER_HOLDOUT, STARTER_TASKS, write_with_folders};
-use crate::analysis::Summary;
 use crate::config::{self, Config};
 use crate::detect::Detectors;
 use crate::improve::edit::FindingSelector;
 use crate::improve::harness::{GateRule, Task, TaskSet};
 use crate::improve::traces::TraceReader;
 use crate::query::Filter;
+use crate::tables::Summary;
 
 /// One new task in this many is visible, and the others are held out: the gate needs more than the editor does.
 const ONE_VISIBLE_IN: usize = 4;

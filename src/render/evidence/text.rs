@@ -33,7 +33,9 @@ pub fn summary(decision: &Decision) -> String {
         let mut abridged = holdout.clone();
         let target = format!("finding:{}", decision.finding.kind);
         let shown = ["pass_rate", "llm_calls", "tool_calls", "input_tokens", "duration_ms", &target];
-        abridged.metrics.retain(|metric| shown.contains(&metric.name.as_str()) || metric.verdict == Worse);
+        abridged
+            .metrics
+            .retain(|metric| shown.contains(&metric.name.as_str()) || metric.verdict == Some(Worse));
         // The gate's reasons say how many more tasks it would take.
         for metric in &mut abridged.metrics {
             metric.tasks_needed = None;

@@ -6,7 +6,7 @@ use super::address::Address;
 use super::step;
 use super::view::View;
 use super::widgets::{outcome_badge, short};
-use crate::analysis::parting::{Alignment, Difference};
+use crate::analysis::alignment::{Alignment, DifferenceKind};
 use crate::render::terminal::{counted, duration};
 use crate::service::{RunDetail, TaskComparison, TaskSide};
 
@@ -31,7 +31,7 @@ pub fn task(here: &Address, id: &str, task: &TaskComparison) -> View {
         div.waterfall.sides {
             div.pair.axis { @for detail in runs { span.row { (short(&detail.run.harness_version)) } } }
             @for (at, row) in alignment.rows.iter().enumerate() {
-                @let parts = alignment.parting.is_some_and(|(parting, _)| parting == at);
+                @let parts = alignment.first_difference.is_some_and(|(parting, _)| parting == at);
                 @if parts { p #parting { "They part here" } }
                 div.pair {
                     @for (detail, position) in runs.iter().zip(row.steps) {
@@ -53,7 +53,7 @@ pub fn task(here: &Address, id: &str, task: &TaskComparison) -> View {
 }
 
 fn where_they_part(runs: [&RunDetail; 2], alignment: &Alignment) -> Markup {
-    let Some((row, difference)) = alignment.parting else {
+    let Some((row, difference)) = alignment.first_difference else {
         return html! { "As far as the traces show, both runs take the same steps." };
     };
     // After a parting, each side's next step is the one at which it parts.
@@ -68,10 +68,10 @@ fn where_they_part(runs: [&RunDetail; 2], alignment: &Alignment) -> Markup {
     html! {
         a href="#parting" { "They part at step " (next(0).or(next(1)).unwrap_or(0)) } ": "
         @match difference {
-            Difference::Length | Difference::Call => { (version(0)) " " (action(0)) ", and " (version(1)) " " (action(1)) "." }
-            Difference::Arguments => { "each " (action(0)) ", with other arguments." }
-            Difference::Result => { "each " (action(0)) " in the same way, and gets another result." }
-            Difference::Outcome => {
+            DifferenceKind::Length | DifferenceKind::Call => { (version(0)) " " (action(0)) ", and " (version(1)) " " (action(1)) "." }
+            DifferenceKind::Arguments => { "each " (action(0)) ", with other arguments." }
+            DifferenceKind::Result => { "each " (action(0)) " in the same way, and gets another result." }
+            DifferenceKind::Outcome => {
                 "each " (action(0)) "; the outcome is " (status(0)) " in " (version(0)) " and " (status(1)) " in " (version(1)) "."
             }
         }

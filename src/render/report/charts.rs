@@ -4,7 +4,7 @@ use chrono::NaiveDate;
 use maud::{Markup, html};
 
 use super::sentences::status_look;
-use crate::analysis::report::{Entry, Report, Usage};
+use crate::analysis::report::{Report, ReportedFinding, Usage};
 use crate::render::chart::Trend;
 use crate::render::number::{amount, compact, listed, percent};
 use crate::render::terminal::duration;
@@ -16,10 +16,14 @@ pub fn trends(report: &Report) -> Markup {
         axis.trend(title, report.days.iter().map(|day| read(&day.usage)).collect(), show)
     };
     let curves = [
-        trend("Pass rate", |usage| usage.pass_rate, percent),
-        trend("Latency, mean", |usage| usage.duration_ms, duration),
-        trend("Input tokens per run", |usage| usage.input_tokens, |tokens| compact(tokens.round() as u64)),
-        trend("Tool calls per run", |usage| usage.tool_calls, amount),
+        trend("Pass rate", |usage| usage.metric("pass_rate").mean, percent),
+        trend("Latency, mean", |usage| usage.metric("duration_ms").mean, duration),
+        trend(
+            "Input tokens per run",
+            |usage| usage.metric("input_tokens").mean,
+            |tokens| compact(tokens.round() as u64),
+        ),
+        trend("Tool calls per run", |usage| usage.metric("tool_calls").mean, amount),
     ];
     html! {
         div.columns.charts {
@@ -31,9 +35,9 @@ pub fn trends(report: &Report) -> Markup {
 }
 
 /// A finding's rate day by day.
-pub fn spark(report: &Report, entry: &Entry) -> Markup {
+pub fn spark(report: &Report, entry: &ReportedFinding) -> Markup {
     let axis = Axis::of(report, Some(&entry.finding.agent));
-    axis.trend("Rate by day", entry.daily_rates.clone(), percent).spark(status_look(entry.standing.status).1)
+    axis.trend("Rate by day", entry.daily_rates.clone(), percent).spark(status_look(entry.details.status).1)
 }
 
 /// The days that a report's charts share, with those marked on which a version came into use.

@@ -1,7 +1,7 @@
 //! The report's opening: what is new, what came back, what was fixed, and what to do next.
 
 use super::sentences::name;
-use crate::analysis::report::{Entry, Report, Status};
+use crate::analysis::report::{Report, ReportedFinding, Status};
 use crate::render::findings::{self, FindingGroup};
 use crate::render::layout::{Line, Look, Tone};
 use crate::render::number::moment;
@@ -16,7 +16,7 @@ pub struct Section<'a> {
     pub heading: &'static str,
     pub tone: Tone,
     /// Each holds only findings with the section's status.
-    pub problems: Vec<FindingGroup<'a, Entry>>,
+    pub problems: Vec<FindingGroup<'a, ReportedFinding>>,
 }
 
 /// The whole report in a sentence or two, with no text from traces.
@@ -37,7 +37,7 @@ pub fn sections(report: &Report) -> [Section<'_>; 3] {
     let section = |heading, tone, status| Section {
         heading,
         tone,
-        problems: problems(report, |entry| entry.standing.status == status),
+        problems: problems(report, |entry| entry.details.status == status),
     };
     [
         section("What is new", Tone::Doubt, Status::New),
@@ -60,33 +60,36 @@ impl Section<'_> {
 }
 
 /// The problems among the findings that are not muted and that `keep` picks, costliest first.
-pub fn problems(report: &Report, keep: impl Fn(&Entry) -> bool) -> Vec<FindingGroup<'_, Entry>> {
+pub fn problems(
+    report: &Report,
+    keep: impl Fn(&ReportedFinding) -> bool,
+) -> Vec<FindingGroup<'_, ReportedFinding>> {
     let entries = report.findings.iter().filter(|entry| entry.finding.muted.is_none() && keep(entry));
     findings::group_by_steps(entries, |entry| &entry.finding)
 }
 
 /// It fired in the period, and either has no fix, or an older version without the fix still runs.
-fn needs_action(entry: &Entry) -> bool {
+fn needs_action(entry: &ReportedFinding) -> bool {
     if entry.finding.share.runs == 0 {
         return false;
     }
-    if entry.standing.fixed_in.is_some() {
-        entry.standing.lingers
+    if entry.details.fixed_in.is_some() {
+        entry.details.lingers
     } else {
-        entry.standing.status != Status::Fixed
+        entry.details.status != Status::Fixed
     }
 }
 
 pub fn next_steps(report: &Report) -> Vec<Line> {
-    let mut open: Vec<&Entry> =
+    let mut open: Vec<&ReportedFinding> =
         problems(report, needs_action).into_iter().map(|group| group.leader).collect();
     // First what came back, since its cause is recent. Then the rest, then what has a fix and needs only shipping.
     // Last comes a failed outcome, which names no cause. Within each, the costliest stays first.
     open.sort_by_key(|entry| {
         (
             entry.finding.is_outcome(),
-            entry.standing.fixed_in.is_some(),
-            entry.standing.status != Status::Regressed,
+            entry.details.fixed_in.is_some(),
+            entry.details.status != Status::Regressed,
         )
     });
     let mut steps: Vec<Line> = open.into_iter().take(NEXT_STEPS).map(next_step).collect();
@@ -107,10 +110,10 @@ pub fn next_steps(report: &Report) -> Vec<Line> {
     steps
 }
 
-fn next_step(entry: &Entry) -> Line {
+fn next_step(entry: &ReportedFinding) -> Line {
     let finding = &entry.finding;
     let step = name(entry).plain(": ");
-    match (&entry.standing.fixed_in, finding.examples.first()) {
+    match (&entry.details.fixed_in, finding.examples.first()) {
         (Some(version), _) => step
             .plain("Move the remaining traffic to ")
             .with(version.as_str(), Look::Name)

@@ -3,7 +3,7 @@
 use chrono::NaiveTime;
 
 use crate::analysis::findings::Share;
-use crate::analysis::report::{Entry, Period, Report, Status};
+use crate::analysis::report::{Period, Report, ReportedFinding, Status};
 use crate::render::cut;
 use crate::render::findings::{self, share};
 use crate::render::layout::{Line, Look, Tone};
@@ -39,7 +39,7 @@ fn first_and_last(report: &Report) -> String {
     format!("{} to {}, UTC", report.since.format("%a %Y-%m-%d"), last_day.format("%a %Y-%m-%d"))
 }
 
-pub fn name(entry: &Entry) -> Line {
+pub fn name(entry: &ReportedFinding) -> Line {
     let finding = &entry.finding;
     findings::title(finding, TITLE_WIDTH)
         .plain(" in ")
@@ -50,7 +50,7 @@ pub fn name(entry: &Entry) -> Line {
 }
 
 /// How the finding stands, and on what evidence.
-pub fn story(entry: &Entry) -> String {
+pub fn story(entry: &ReportedFinding) -> String {
     let finding = &entry.finding;
     let now = share(finding.share);
     let showing = || {
@@ -59,13 +59,13 @@ pub fn story(entry: &Entry) -> String {
     };
     let before = entry.previous.rate.rate.filter(|rate| *rate > 0.0);
     let from = |word: &str| before.map(|rate| format!(", {word} {}", percent(rate))).unwrap_or_default();
-    match (entry.standing.status, &entry.standing.fixed_in) {
+    match (entry.details.status, &entry.details.fixed_in) {
         (Status::New, fixed_in) => {
             let gone =
                 fixed_in.as_ref().map(|version| format!(" Already gone in {version}.")).unwrap_or_default();
             format!("In {now}. First seen {} in {}.{gone}", finding.first_seen.date_naive(), finding.began_in)
         }
-        (Status::Regressed, _) if entry.standing.came_back => {
+        (Status::Regressed, _) if entry.details.came_back => {
             format!("Back after being fixed, in {now}; seen in {}.", showing())
         }
         (Status::Regressed, _) => format!("In {now}{}; seen in {}.", from("up from"), showing()),
@@ -82,7 +82,7 @@ pub fn story(entry: &Entry) -> String {
         (Status::Fixed, None) if finding.share.runs > 0 || finding.share.eligible_runs == 0 => format!(
             "Gone: last seen {}, and in none of the {} after that day.",
             finding.last_seen.date_naive(),
-            counted(entry.standing.quiet_runs, "run")
+            counted(entry.details.quiet_runs, "run")
         ),
         (Status::Fixed, version) => format!(
             "Gone{}: in none of {}{}. Last seen {}.",
@@ -96,13 +96,13 @@ pub fn story(entry: &Entry) -> String {
 }
 
 /// What is left to say of an entry in the table of all findings.
-pub fn note(entry: &Entry) -> String {
+pub fn note(entry: &ReportedFinding) -> String {
     let hits_per_run = |share: Share| share.occurrences as f64 / share.eligible_runs.max(1) as f64;
     let before = hits_per_run(entry.previous);
     let now = hits_per_run(entry.finding.share);
-    match (entry.standing.status, entry.standing.runs_needed, &entry.standing.fixed_in) {
+    match (entry.details.status, entry.details.runs_needed, &entry.details.fixed_in) {
         (Status::TooEarly, Some(0), _) => {
-            format!("needs {}", counted(entry.standing.days_needed.unwrap_or_default(), "more day"))
+            format!("needs {}", counted(entry.details.days_needed.unwrap_or_default(), "more day"))
         }
         (Status::TooEarly, Some(runs), _) => format!("needs {}", counted(runs, "more run")),
         (.., Some(version)) => format!("gone since {version}"),

@@ -2,11 +2,12 @@
 
 use super::charts::spark;
 use super::sentences::{note, status_look};
-use crate::analysis::report::{AgentUsage, Entry, Report, TwoPeriods, Usage};
+use crate::analysis::report::{AgentUsage, MetricMean, Report, ReportedFinding, TwoPeriods, Usage};
 use crate::render::layout::{Block, Line, Look, Table};
-use crate::render::number::{amount, percent};
-use crate::render::terminal::{count, duration, known};
+use crate::render::number::{figure, percent};
+use crate::render::terminal::{count, known};
 use crate::render::{cut, findings};
+use crate::tables::metric::{InReport, METRICS, Metric};
 
 const TITLE_WIDTH: usize = 60;
 const MOST_ROWS: usize = 200;
@@ -16,8 +17,8 @@ const MOST_VERSIONS: usize = 20;
 /// Marks a mean over only some of the runs.
 const PARTIAL: &str = "†";
 
-pub fn costs<'a>(report: &Report, entries: impl Iterator<Item = &'a Entry>) -> Table {
-    let row = |entry: &Entry| {
+pub fn costs<'a>(report: &Report, entries: impl Iterator<Item = &'a ReportedFinding>) -> Table {
+    let row = |entry: &ReportedFinding| {
         let mut row = leading_cells(report, entry);
         row.extend([
             count(entry.finding.share.runs).into(),
@@ -31,7 +32,7 @@ pub fn costs<'a>(report: &Report, entries: impl Iterator<Item = &'a Entry>) -> T
 }
 
 pub fn all_findings(report: &Report) -> [Block; 2] {
-    let row = |entry: &Entry| {
+    let row = |entry: &ReportedFinding| {
         let mut row = leading_cells(report, entry);
         row.extend([
             findings::id(&entry.finding),
@@ -51,9 +52,9 @@ pub fn all_findings(report: &Report) -> [Block; 2] {
     [Block::Heading(heading), Block::Table(table.without_unknown_columns())]
 }
 
-fn leading_cells(report: &Report, entry: &Entry) -> Vec<Line> {
+fn leading_cells(report: &Report, entry: &ReportedFinding) -> Vec<Line> {
     let finding = &entry.finding;
-    let (word, tone) = status_look(entry.standing.status);
+    let (word, tone) = status_look(entry.details.status);
     let agent =
         if report.agents.len() == 1 && report.agents[0].agent == finding.agent { "" } else { &finding.agent };
     vec![
@@ -74,31 +75,24 @@ pub fn usage(report: &Report) -> Vec<Block> {
         if let [only] = &agent.versions[..] {
             rows.push(usage_row(
                 name.plain(" ").with(only.harness_version.as_str(), Look::Name),
-                agent.usage,
+                &agent.usage,
             ));
             continue;
         }
-        rows.push(usage_row(name, agent.usage));
+        rows.push(usage_row(name, &agent.usage));
         let older = agent.versions.len().saturating_sub(MOST_VERSIONS);
         older_versions += older;
         for version in &agent.versions[older..] {
             let name = Line::of("└\u{a0}", Look::Dim).with(version.harness_version.as_str(), Look::Name);
-            rows.push(usage_row(name, version.usage));
+            rows.push(usage_row(name, &version.usage));
         }
     }
     if rows.is_empty() {
         return Vec::new();
     }
-    let headings = [
-        "agent, version",
-        ">runs",
-        ">pass rate",
-        ">model calls",
-        ">tool calls",
-        ">tool errors",
-        ">input tokens",
-        ">latency",
-    ];
+    let metric_headings: Vec<String> = shown_metrics().map(|metric| format!(">{}", metric.label)).collect();
+    let mut headings = vec!["agent, version", ">runs"];
+    headings.extend(metric_headings.iter().map(String::as_str));
     let legend = Line::of("Means per run, the period before → this one. They are not tested; ", Look::Dim)
         .with("tracemend compare", Look::Command)
         .with(" tests two versions.", Look::Dim);
@@ -114,24 +108,20 @@ pub fn usage(report: &Report) -> Vec<Block> {
     blocks
 }
 
-fn usage_row(name: Line, TwoPeriods { previous, current }: TwoPeriods) -> Vec<Line> {
-    let cell = |read: fn(Usage) -> (Option<f64>, u64), show: fn(f64) -> String| {
-        let shown = |usage: Usage| {
-            let (mean, missing_runs) = read(usage);
-            mean.map(|mean| show(mean) + if missing_runs > 0 { PARTIAL } else { "" })
+fn shown_metrics() -> impl Iterator<Item = &'static Metric> {
+    METRICS.iter().filter(|metric| metric.in_report == InReport::TableAndJson)
+}
+
+fn usage_row(name: Line, TwoPeriods { previous, current }: &TwoPeriods) -> Vec<Line> {
+    let mut row = vec![name, change(Some(count(previous.runs)), Some(count(current.runs)))];
+    for metric in shown_metrics() {
+        let shown = |usage: &Usage| {
+            let MetricMean { mean, missing_runs } = usage.metric(metric.name);
+            mean.map(|mean| figure(metric.scale, mean) + if missing_runs > 0 { PARTIAL } else { "" })
         };
-        change(shown(previous), shown(current))
-    };
-    vec![
-        name,
-        cell(|usage| (Some(usage.runs as f64), 0), |runs| count(runs as u64)),
-        cell(|usage| (usage.pass_rate, usage.missing_runs.pass_rate), percent),
-        cell(|usage| (usage.llm_calls, usage.missing_runs.llm_calls), amount),
-        cell(|usage| (usage.tool_calls, usage.missing_runs.tool_calls), amount),
-        cell(|usage| (usage.tool_errors, usage.missing_runs.tool_errors), amount),
-        cell(|usage| (usage.input_tokens, usage.missing_runs.input_tokens), amount),
-        cell(|usage| (usage.duration_ms, usage.missing_runs.duration_ms), duration),
-    ]
+        row.push(change(shown(previous), shown(current)));
+    }
+    row
 }
 
 fn change(before: Option<String>, after: Option<String>) -> Line {

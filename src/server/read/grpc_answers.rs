@@ -5,9 +5,9 @@
 use chrono::{DateTime, SecondsFormat, Utc};
 use serde::Serialize;
 
-use crate::analysis::compare::{Metric, Side};
+use crate::analysis::compare::{MetricChange, Side};
 use crate::analysis::findings::{Finding, VersionShare};
-use crate::analysis::report::Entry;
+use crate::analysis::report::ReportedFinding;
 use crate::analysis::versions::Version;
 use crate::server::proto;
 use crate::service::{
@@ -63,6 +63,7 @@ impl From<Finding> for proto::Finding {
             shown_with: finding.shown_with.map(Into::into),
             muted: finding.muted,
             status: None,
+            versions_left_out: (finding.versions_left_out > 0).then_some(finding.versions_left_out),
         }
     }
 }
@@ -236,8 +237,8 @@ impl From<Side> for proto::Side {
     }
 }
 
-impl From<Metric> for proto::Metric {
-    fn from(metric: Metric) -> Self {
+impl From<MetricChange> for proto::Metric {
+    fn from(metric: MetricChange) -> Self {
         Self {
             name: metric.name,
             baseline: metric.baseline,
@@ -246,7 +247,7 @@ impl From<Metric> for proto::Metric {
             ci_low: metric.ci_low,
             ci_high: metric.ci_high,
             p_value: metric.p_value,
-            verdict: json_name(metric.verdict),
+            verdict: metric.verdict.map(json_name).unwrap_or_default(),
             p_corrected: metric.p_corrected,
             margin: metric.margin,
             tasks_needed: metric.tasks_needed,
@@ -272,9 +273,9 @@ impl From<Report> for proto::Report {
     }
 }
 
-impl From<Entry> for proto::Finding {
-    fn from(entry: Entry) -> Self {
-        Self { status: Some(json_name(entry.standing.status)), ..entry.finding.into() }
+impl From<ReportedFinding> for proto::Finding {
+    fn from(entry: ReportedFinding) -> Self {
+        Self { status: Some(json_name(entry.details.status)), ..entry.finding.into() }
     }
 }
 

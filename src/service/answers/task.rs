@@ -1,7 +1,7 @@
 //! One task under two versions. Only the page shows this, so it has no JSON.
 
 use super::run_detail::RunDetail;
-use crate::analysis::parting::Alignment;
+use crate::analysis::alignment::Alignment;
 
 pub struct TaskComparison {
     /// The baseline, then the candidate.

@@ -1,6 +1,6 @@
 //! Turns closed log files into segments, merges segments, and deletes the files that are no longer needed.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -21,6 +21,9 @@ const TICK: Duration = Duration::from_secs(1);
 const TIDY_EVERY: Duration = Duration::from_secs(60);
 /// How long a replaced segment stays for its readers. A reader that takes longer starts again.
 const KEEP_RETIRED_S: i64 = 600;
+/// A new segment is merged only after this long. By then the tables have taken it in, and so need not resolve the
+/// runs of the merged segment again.
+const MIN_AGE_TO_MERGE: Duration = Duration::from_secs(5);
 /// At exit only segments under this size are merged, so that many short imports leave few files and an exit is quick.
 const MAX_EXIT_MERGE_BYTES: u64 = 1 << 20;
 
@@ -37,12 +40,19 @@ struct Segments {
     /// Reused to read each log file, since the kernel must clear fresh memory.
     log_buffer: Bytes,
     last_tidied: Option<Instant>,
+    /// By its name, when each segment was first seen. `None` for those that were there at the start.
+    first_seen: BTreeMap<String, Option<Instant>>,
 }
 
 impl Flusher {
     pub fn new(appender: Arc<Appender>, manifest: Manifest) -> Self {
-        let segments =
-            Segments { manifest, damaged: BTreeSet::new(), log_buffer: Bytes::new(), last_tidied: None };
+        let segments = Segments {
+            first_seen: manifest.segments.iter().map(|segment| (segment.name.clone(), None)).collect(),
+            manifest,
+            damaged: BTreeSet::new(),
+            log_buffer: Bytes::new(),
+            last_tidied: None,
+        };
         Self { appender, segments: Mutex::new(segments) }
     }
 
@@ -100,7 +110,8 @@ impl Flusher {
         if !traffic_is_light {
             return Ok(false);
         }
-        self.compact(&mut segments, Compaction::MergeOrRenewFacts)
+        let inputs = segments.old_enough_to_merge();
+        self.compact(&mut segments, &inputs, Compaction::MergeOrRenewFacts)
     }
 
     pub fn flush_closed_logs(&self) -> Result<()> {
@@ -118,9 +129,9 @@ impl Flusher {
     pub fn tidy_for_exit(&self) -> Result<()> {
         let mut segments = self.segments.lock();
         loop {
-            // This narrows only our copy, from which the inputs are chosen.
-            segments.manifest.segments.retain(|segment| segment.bytes < MAX_EXIT_MERGE_BYTES);
-            if !self.compact(&mut segments, Compaction::MergeOnly)? {
+            let mut small = segments.manifest.clone();
+            small.segments.retain(|segment| segment.bytes < MAX_EXIT_MERGE_BYTES);
+            if !self.compact(&mut segments, &small, Compaction::MergeOnly)? {
                 return self.tidy(&mut segments, 0);
             }
         }
@@ -131,9 +142,9 @@ impl Flusher {
         self.appender.prefix.store.keep_reserve(largest_segment_bytes);
     }
 
-    /// False when there was nothing to do.
-    fn compact(&self, segments: &mut Segments, compaction: Compaction) -> Result<bool> {
-        let changed = self.appender.prefix.compact(&segments.manifest, compaction, &mut segments.damaged)?;
+    /// `inputs` lists the segments that may be rewritten. False when there was nothing to do.
+    fn compact(&self, segments: &mut Segments, inputs: &Manifest, compaction: Compaction) -> Result<bool> {
+        let changed = self.appender.prefix.compact(inputs, compaction, &mut segments.damaged)?;
         let Some(manifest) = changed else { return Ok(false) };
         self.appender.state.lock().count_segments(&manifest);
         segments.manifest = manifest;
@@ -148,6 +159,22 @@ impl Flusher {
         segments.last_tidied = Some(Instant::now());
         self.appender.state.lock().count_segments(&segments.manifest);
         Ok(())
+    }
+}
+
+impl Segments {
+    /// A copy of the manifest without the segments that are too new.
+    fn old_enough_to_merge(&mut self) -> Manifest {
+        let mut earlier = std::mem::take(&mut self.first_seen);
+        for segment in &self.manifest.segments {
+            let first_seen = earlier.remove(&segment.name).unwrap_or(Some(Instant::now()));
+            self.first_seen.insert(segment.name.clone(), first_seen);
+        }
+        let mut old = self.manifest.clone();
+        old.segments.retain(|segment| {
+            self.first_seen[&segment.name].is_none_or(|seen| seen.elapsed() >= MIN_AGE_TO_MERGE)
+        });
+        old
     }
 }
 

@@ -6,6 +6,7 @@ use rand_chacha::ChaCha8Rng;
 use serde_json::json;
 
 use super::*;
+use crate::support::eventually;
 use crate::support::traces::{DAY_NS, MONDAY_NS, SECOND_NS};
 
 fn answers(project: &Project) -> [String; 3] {
@@ -14,6 +15,34 @@ fn answers(project: &Project) -> [String; 3] {
         project.ok(&["findings", "--format", "json"]),
         project.ok(&["metrics"]),
     ]
+}
+
+/// The tables' files and manifests, under any settings.
+fn table_files(project: &Project) -> Vec<PathBuf> {
+    let mut files = files_under(&project.path(".tracemend/cache"));
+    files.retain(|path| !path.ends_with("lock"));
+    files
+}
+
+/// The files of the saved part that has the runs of this day after Monday.
+fn part_of_day(project: &Project, day: u64) -> Option<Value> {
+    let manifest = table_files(project).into_iter().find(|path| path.ends_with("manifest.json"))?;
+    let saved: Value = serde_json::from_slice(&std::fs::read(manifest).unwrap()).unwrap();
+    let mut parts = saved["manifest"]["parts"].as_array().unwrap().iter();
+    parts.find(|part| part["day"] == MONDAY_NS / DAY_NS + day).map(|part| part["files"].clone())
+}
+
+/// Overwrites the segments, but keeps the size and time that the tables know: only reading them would show.
+fn wipe_segments(project: &Project) {
+    for segment in files(project, "parquet") {
+        let modified = segment.metadata().unwrap().modified().unwrap();
+        change_file(&segment, |content| content.fill(0));
+        std::fs::File::options().write(true).open(&segment).unwrap().set_modified(modified).unwrap();
+    }
+}
+
+fn on_day(day: u64) -> Vec<Span> {
+    fruitless(day).starting(MONDAY_NS + day * DAY_NS).spans()
 }
 
 fn shows_empty_retrieval(project: &Project) -> bool {
@@ -95,12 +124,13 @@ fn norms_follow_the_runs_that_come_later_also_past_the_size_of_their_sample() {
 fn a_damaged_or_unwritable_cache_changes_nothing() {
     let project = Project::with(&spans([fruitless(0), fruitless(1), healthy(2)]));
     let sound = answers(&project);
-    for name in ["runs", "state"] {
-        let cached = files_under(&project.path(".tracemend/cache"));
-        let file = cached.iter().find(|path| path.to_str().unwrap().ends_with(name)).unwrap();
-        change_file(file, |content| content[20] ^= 1);
+    // Each answer that meets damage builds the tables anew, so each round has other files.
+    for nth in 0..table_files(&project).len() {
+        change_file(&table_files(&project)[nth], |content| content[20] ^= 1);
         assert_eq!(answers(&project), sound);
     }
+    std::fs::remove_file(&table_files(&project)[0]).unwrap();
+    assert_eq!(answers(&project), sound);
     forget_cache(&project);
     project.write(".tracemend/cache", "a file where the folder should be");
     assert_eq!(answers(&project), sound);
@@ -125,12 +155,79 @@ fn once_cached_a_report_and_a_scrape_read_no_segment() {
             .map(|output| (output.stdout, output.stderr))
     };
     let before = ask();
-    // Overwritten, but with the size and time that the cache knows: only reading it would show.
-    let segment = files(&project, "parquet").remove(0);
-    let modified = segment.metadata().unwrap().modified().unwrap();
-    change_file(&segment, |content| content.fill(0));
-    std::fs::File::options().write(true).open(&segment).unwrap().set_modified(modified).unwrap();
+    wipe_segments(&project);
     assert_eq!(ask(), before);
+}
+
+#[test]
+fn serve_leaves_the_tables_current() {
+    let project = Project::new();
+    let serving = project.serve(&[]);
+    serving.send(&spans([fruitless(0), fruitless(1)]));
+    serving.stop();
+    wipe_segments(&project);
+    assert_eq!(project.json(&["findings"])["findings"][0]["runs"], 2);
+}
+
+#[test]
+fn a_merge_of_segments_has_no_run_resolved_again() {
+    let project = Project::with(&on_day(0));
+    for day in 1..3 {
+        project.import(&on_day(day));
+    }
+    let killed = project.serve(&[]);
+    killed.send(&on_day(3));
+    killed.kill();
+    killed.wait();
+    answers(&project);
+    let before = part_of_day(&project, 0).unwrap();
+    // The next collector flushes the log to a fourth segment, and then merges the four.
+    let serving = project.serve(&[]);
+    eventually("the merge", || {
+        assert_eq!(project.runs().len(), 4);
+        serving.get("/metrics", &[]).text().contains("\ntracemend_collector_segments 1\n")
+    });
+    serving.stop();
+    assert_eq!(part_of_day(&project, 0), Some(before));
+    assert_same_without_cache(&project);
+}
+
+#[test]
+fn a_late_span_and_a_prune_leave_the_other_days_parts_as_they_are() {
+    let project = Project::with(&on_day(0));
+    let mut late = on_day(1);
+    let last_span = late.split_off(late.len() - 1);
+    project.import(&[late, on_day(2)].concat());
+    answers(&project);
+    let before = [0, 1, 2].map(|day| part_of_day(&project, day).unwrap());
+
+    project.import(&last_span);
+    answers(&project);
+    let after = [0, 1, 2].map(|day| part_of_day(&project, day).unwrap());
+    assert_eq!([0, 1, 2].map(|day| before[day] == after[day]), [true, false, true]);
+
+    project.ok(&["prune", "--before", "2026-12-22"]);
+    assert_eq!(
+        [0, 1, 2].map(|day| part_of_day(&project, day)),
+        [None, Some(after[1].clone()), Some(after[2].clone())]
+    );
+    let gone = after[0]["runs"]["name"].as_str().unwrap();
+    assert!(!table_files(&project).iter().any(|path| path.ends_with(gone)));
+    assert_same_without_cache(&project);
+}
+
+#[test]
+fn a_reader_needs_no_lock_and_still_sees_every_span() {
+    let project = Project::with(&on_day(0));
+    answers(&project);
+    let lock = files_under(&project.path(".tracemend/cache")).into_iter().find(|path| path.ends_with("lock"));
+    let lock = std::fs::File::open(lock.unwrap()).unwrap();
+    lock.lock().unwrap();
+
+    let serving = project.serve(&[]);
+    serving.send(&on_day(1));
+    assert_eq!(project.runs().len(), 2);
+    assert_eq!(part_of_day(&project, 1), None);
 }
 
 /// A run with some of the faults and links that make rows depend on other runs. Several share a run id, on any day.
@@ -150,7 +247,9 @@ fn varied(number: u64) -> Vec<Span> {
 
 #[test]
 fn after_any_late_spans_links_merges_prunes_and_settings_every_answer_is_as_from_nothing() {
-    const QUESTIONS: [&[&str]; 6] = [
+    const QUESTIONS: [&[&str]; 8] = [
+        &["findings", "--since", "2026-12-22T00:00:20"],
+        &["report", "--since", "2026-12-23T00:00:15", "--until", "2026-12-25T00:00:15"],
         &["runs"],
         &["findings"],
         &["compare", "v1", "v2"],

@@ -60,9 +60,10 @@ fn files_under(folder: &Path) -> Vec<PathBuf> {
     walk.flatten().map(ignore::DirEntry::into_path).filter(|path| path.is_file()).collect()
 }
 
-/// The default store's files with this extension.
+/// The default store's files with this extension, outside its cache.
 fn files(project: &Project, extension: &str) -> Vec<PathBuf> {
     let mut files = files_under(&project.path(".tracemend"));
+    files.retain(|path| !path.starts_with(project.path(".tracemend/cache")));
     files.retain(|path| path.extension().is_some_and(|found| found == extension));
     files
 }

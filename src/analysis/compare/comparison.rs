@@ -1,0 +1,243 @@
+//! A whole comparison, put together from its parts.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+use chrono::{DateTime, TimeDelta, Utc};
+use polars::prelude::*;
+use serde::Serialize;
+
+use super::design::{Design, Study};
+use super::findings::{FindingChanges, SideFindings, finding_changes};
+use super::measure::{Measure, MeasureInputs};
+use super::system::{self, Change};
+use super::tasks::{PassK, TaskChanges, pass_k, task_changes, trials_by_task};
+use super::tools::{ToolChange, tool_changes};
+use super::verdict::{MetricChange, Verdict, judge};
+use crate::analysis::findings::Rate;
+use crate::config::{Margins, Mute, Prices};
+use crate::detect::Detectors;
+use crate::query::{date_of, time_of};
+use crate::tables::metric::{Direction, Scale, metric_columns};
+use crate::tables::{Row, RunTables, Summary, Wanted, column_of, columns, runs_without_kinds, values_of};
+use crate::text::Name;
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Comparison {
+    pub design: Design,
+    pub baseline: Side,
+    pub candidate: Side,
+    pub warnings: Vec<String>,
+    pub metrics: Vec<MetricChange>,
+    pub tasks: TaskChanges,
+    pub pass_k: Vec<PassK>,
+    pub tools: Vec<ToolChange>,
+    pub findings: FindingChanges,
+    /// What else differs between the versions.
+    pub changes: Vec<Change>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Side {
+    pub harness_version: Name,
+    pub agent: Name,
+    pub runs: u64,
+    /// Those that ended and, in a paired design, are of a task that both versions ran.
+    pub compared_runs: u64,
+    /// Of the compared runs.
+    pub pass_rate: Rate,
+    /// When the first and the last of the compared runs started.
+    pub since: Option<DateTime<Utc>>,
+    pub until: Option<DateTime<Utc>>,
+}
+
+#[derive(Clone, Copy)]
+pub struct CompareSettings<'a> {
+    pub detectors: &'a Detectors,
+    pub margins: Margins,
+    pub prices: &'a Prices,
+    /// The hits of these findings count in no metric.
+    pub mutes: &'a [Mute],
+    /// The metric that the candidate was made to improve. Like the pass rate, it takes no correction.
+    pub aim: Option<&'a str>,
+}
+
+/// What [`compare`] needs of the tables.
+pub fn columns_to_compare() -> Wanted {
+    let mut wanted =
+        Wanted::columns(&["task_id", "conversation_id", "day", "instructions", "tool_schemas", "revision"]);
+    wanted.columns.extend(metric_columns());
+    wanted.tools_and_models = true;
+    wanted
+}
+
+/// Each side is some rows of `tables.runs`, of one agent and version.
+pub fn compare(tables: &RunTables, sides: &[DataFrame; 2], settings: CompareSettings) -> Result<Comparison> {
+    let mut warnings = Vec::new();
+    let mut study = Study::of(sides, &mut warnings)?;
+    let compared = [study.sides[0].runs.clone(), study.sides[1].runs.clone()];
+    let findings = [SideFindings::of(&compared[0], tables)?, SideFindings::of(&compared[1], tables)?];
+
+    let inputs = MeasureInputs::of(tables, &findings, settings.prices, settings.mutes)?;
+    study.change_tables(|runs| inputs.add_to(runs))?;
+    let mut metrics = Vec::from_iter(study.lost_tasks.map(|lost| lost.coverage(settings.margins)));
+    metrics.extend(study.estimate(&inputs.measures(settings.detectors), settings.margins, &mut warnings)?);
+    for metric in &mut metrics {
+        metric.is_primary |= settings.aim == Some(&metric.name);
+    }
+    judge(&mut metrics);
+
+    let (changes, mixed_labels) = system::changes(sides, tables)?;
+    let baseline = Side::of(&sides[0], &compared[0])?;
+    let candidate = Side::of(&sides[1], &compared[1])?;
+    warnings.extend(withheld_verdicts(&metrics));
+    warnings.extend(inputs.unpriced_models(&compared)?);
+    warnings.extend(mixed_labels);
+    warnings.extend(unequal_stretches(&baseline, &candidate, &compared)?);
+    let tasks = trials_by_task(&compared)?;
+    Ok(Comparison {
+        design: study.design,
+        baseline,
+        candidate,
+        warnings,
+        metrics,
+        tasks: task_changes(&tasks),
+        pass_k: pass_k(&tasks),
+        tools: tool_changes(&compared, tables)?,
+        findings: finding_changes(&findings, settings.mutes),
+        changes,
+    })
+}
+
+/// The same for runs that are in memory.
+pub fn compare_runs(
+    baseline: &[Summary],
+    candidate: &[Summary],
+    settings: CompareSettings,
+) -> Result<Comparison> {
+    let tables = RunTables::of(&baseline.iter().chain(candidate).collect::<Vec<_>>(), settings.detectors)?;
+    let (before, after) = tables.runs.split_at(baseline.len() as i64);
+    compare(&tables, &[before, after], settings)
+}
+
+/// Compares any other figure of a run, in the same design as [`compare`] and with no correction. More of a rate is
+/// better, and less of anything else.
+pub fn compare_figure(
+    baseline: &[Summary],
+    candidate: &[Summary],
+    scale: Scale,
+    figure: impl Fn(&Summary) -> Option<f64>,
+) -> Result<MetricChange> {
+    let table = |runs: &[Summary]| -> Result<DataFrame> {
+        let figures = column_of("figure", runs.iter().map(&figure));
+        Ok(runs_without_kinds(&runs.iter().collect::<Vec<_>>())?.hstack(&[figures])?)
+    };
+    let better = if scale == Scale::Rate { Direction::Higher } else { Direction::Lower };
+    let measure = Measure::new("", scale, better, col("figure"));
+    let study = Study::of(&[table(baseline)?, table(candidate)?], &mut Vec::new())?;
+    let mut metrics = study.estimate(&[measure], Margins::default(), &mut Vec::new())?;
+    judge(&mut metrics);
+    Ok(metrics.swap_remove(0))
+}
+
+impl Comparison {
+    pub fn metric(&self, name: &str) -> Option<&MetricChange> {
+        self.metrics.iter().find(|metric| metric.name == name)
+    }
+
+    pub fn with_verdict(&self, verdict: Verdict) -> impl Iterator<Item = &MetricChange> {
+        self.metrics.iter().filter(move |metric| metric.verdict == Some(verdict))
+    }
+}
+
+#[derive(Default)]
+struct SideSums {
+    passed: u64,
+    checked: u64,
+    first_start_ns: Option<u64>,
+    last_start_ns: Option<u64>,
+}
+
+columns!(SideSums { "passed" => passed, "checked" => checked, "first" => first_start_ns, "last" => last_start_ns });
+
+impl Side {
+    fn of(all: &DataFrame, compared: &DataFrame) -> Result<Self> {
+        let sums = compared.clone().lazy().select([
+            col("passed").sum(),
+            col("passed").count().alias("checked"),
+            col("start_ns").min().alias("first"),
+            col("start_ns").max().alias("last"),
+        ]);
+        let sums = SideSums::from_frame(&sums.collect()?)?.pop().unwrap_or_default();
+        let of_first_run = |column| {
+            Ok::<Name, anyhow::Error>(values_of(&all.head(Some(1)), column)?.pop().unwrap_or_default())
+        };
+        Ok(Self {
+            harness_version: of_first_run("harness_version")?,
+            agent: of_first_run("agent")?,
+            runs: all.height() as u64,
+            compared_runs: compared.height() as u64,
+            pass_rate: Rate::of(sums.passed as f64, sums.checked),
+            since: sums.first_start_ns.map(time_of),
+            until: sums.last_start_ns.map(time_of),
+        })
+    }
+}
+
+/// One warning for each reason, with the metrics that it holds for.
+fn withheld_verdicts(metrics: &[MetricChange]) -> Vec<String> {
+    let mut by_reason = BTreeMap::<&str, Vec<&str>>::new();
+    for metric in metrics {
+        if let Some(reason) = &metric.reason {
+            by_reason.entry(reason).or_default().push(&metric.name);
+        }
+    }
+    let warning = |(reason, names): (&str, Vec<&str>)| {
+        format!("No verdict on {}: {reason}. `tracemend doctor` says what the traces lack.", names.join(", "))
+    };
+    by_reason.into_iter().map(warning).collect()
+}
+
+/// A warning if one side's runs span twice the time of the other's, and two days or more. Three weeks hold weekends,
+/// outages and seasons that one week does not.
+fn unequal_stretches(baseline: &Side, candidate: &Side, compared: &[DataFrame; 2]) -> Result<Option<String>> {
+    let (Some(before), Some(after)) =
+        (baseline.since.zip(baseline.until), candidate.since.zip(candidate.until))
+    else {
+        return Ok(None);
+    };
+    let (old_length, new_length) = (before.1 - before.0, after.1 - after.0);
+    let (shorter, longer) = (old_length.min(new_length), old_length.max(new_length));
+    if longer < TimeDelta::days(2) || longer < shorter * 2 {
+        return Ok(None);
+    }
+    let in_days = |(first, last): (DateTime<Utc>, DateTime<Utc>)| match (last.date_naive()
+        - first.date_naive())
+    .num_days()
+    {
+        0 => "1 day".to_owned(),
+        nights => format!("{} days", nights + 1),
+    };
+    let days_with_runs = |runs: &DataFrame| -> Result<BTreeSet<u64>> {
+        Ok(BTreeSet::from_iter(values_of(
+            &runs.clone().lazy().select([col("day").unique()]).collect()?,
+            "day",
+        )?))
+    };
+    let shared = &days_with_runs(&compared[0])? & &days_with_runs(&compared[1])?;
+    let advice = match shared.first().zip(shared.last()) {
+        Some((&first, &last)) => {
+            format!(
+                " --since {} --until {} compares the days on which both ran.",
+                date_of(first),
+                date_of(last + 1)
+            )
+        }
+        None => String::new(),
+    };
+    Ok(Some(format!(
+        "The baseline's runs span {} and the candidate's {}, so whatever else changed in that time counts too.{advice}",
+        in_days(before),
+        in_days(after)
+    )))
+}

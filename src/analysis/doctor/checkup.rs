@@ -1,0 +1,103 @@
+//! One checkup for each agent.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+use polars::prelude::*;
+
+use super::coverage::{DetectorCoverage, coverage};
+use super::fixes::Tracing;
+use super::gaps::{GAPS, Gap};
+use crate::detect::Detectors;
+use crate::tables::rollup::VersionKey;
+use crate::tables::{Row, Selection, Wanted, columns, columns_read_by, run_id, values_of};
+use crate::text::Name;
+
+#[derive(Default)]
+pub struct Checkup<'a> {
+    pub agent: Name,
+    pub runs: usize,
+    pub conventions: BTreeSet<&'static str>,
+    pub frameworks: BTreeSet<&'static str>,
+    pub versions: BTreeSet<Name>,
+    pub detectors: Vec<DetectorCoverage<'a>>,
+    pub problems: Vec<FoundGap>,
+}
+
+/// Something that an agent's traces lack.
+pub struct FoundGap {
+    pub name: &'static str,
+    pub runs: usize,
+    pub says: &'static str,
+    /// One for each way in which the affected runs are traced.
+    pub fixes: Vec<&'static str>,
+    /// The newest run that has it.
+    pub example: String,
+}
+
+#[derive(Default)]
+struct AffectedRuns {
+    agent: Name,
+    runs: u64,
+    newest: Name,
+}
+
+columns!(AffectedRuns { "agent" => agent, "runs" => runs, "run_id" => newest });
+
+/// In order of the agents' names.
+pub fn examine<'a>(selection: &Selection, detectors: &'a Detectors) -> Result<Vec<Checkup<'a>>> {
+    let mut wanted = Wanted::columns(&["run_name", "trace_id", "model_replied"]);
+    wanted.columns.extend(Tracing::column_names());
+    wanted.columns.extend(columns_read_by(GAPS.iter().map(|gap| (gap.shows_in)())));
+    let runs = selection.load(&wanted)?.runs;
+
+    let mut checkups = BTreeMap::<Name, Checkup>::new();
+    for (agent, detectors) in coverage(&runs, detectors)? {
+        checkups.insert(agent.clone(), Checkup { agent, detectors, ..Checkup::default() });
+    }
+    let versions =
+        runs.clone().lazy().group_by(["agent", "harness_version"]).agg([len().alias("runs")]).collect()?;
+    for (version, its_runs) in
+        VersionKey::from_frame(&versions)?.into_iter().zip(values_of::<u64>(&versions, "runs")?)
+    {
+        let checkup = checkups.entry(version.agent).or_default();
+        checkup.versions.insert(version.harness_version);
+        checkup.runs += its_runs as usize;
+    }
+    for Tracing { agent, origin, .. } in Tracing::among(runs.clone().lazy())? {
+        let checkup = checkups.entry(agent).or_default();
+        checkup.conventions.extend(origin.0.name());
+        checkup.frameworks.extend(origin.1.name());
+    }
+    for gap in GAPS {
+        for (agent, found) in look_for(gap, &runs)? {
+            checkups.entry(agent).or_default().problems.push(found);
+        }
+    }
+    Ok(checkups.into_values().collect())
+}
+
+/// For each agent that has the gap. `runs` are in order of their start.
+fn look_for(gap: &Gap, runs: &DataFrame) -> Result<Vec<(Name, FoundGap)>> {
+    let affected = runs.clone().lazy().filter((gap.shows_in)());
+    let mut fixes = BTreeMap::<Name, BTreeSet<&'static str>>::new();
+    for tracing in Tracing::among(affected.clone())? {
+        fixes.entry(tracing.agent.clone()).or_default().insert((gap.fix)(&tracing));
+    }
+    if fixes.is_empty() {
+        return Ok(Vec::new());
+    }
+    let by_agent =
+        affected.with_column(run_id()).group_by(["agent"]).agg([len().alias("runs"), col("run_id").last()]);
+    let found = |affected: AffectedRuns| {
+        let found = FoundGap {
+            name: gap.name,
+            runs: affected.runs as usize,
+            says: gap.says,
+            fixes: fixes.remove(&affected.agent).into_iter().flatten().collect(),
+            example: affected.newest.into(),
+        };
+        (affected.agent, found)
+    };
+    Ok(AffectedRuns::from_frame(&by_agent.collect()?)?.into_iter().map(found).collect())
+}

@@ -1,0 +1,74 @@
+//! How many of an agent's runs each detector can judge, and what would let a blind one see.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+use polars::prelude::*;
+
+use super::fixes::{self, Tracing};
+use crate::detect::{Detectors, KindInfo, RequiredData};
+use crate::dialect::Origin;
+use crate::tables::{kind_column, values_of};
+use crate::text::Name;
+
+pub struct DetectorCoverage<'a> {
+    pub about: &'a KindInfo,
+    pub eligible_runs: usize,
+    /// When it is blind to most runs: one for each way in which they are traced, where a setting would help.
+    pub fixes: Vec<&'static str>,
+}
+
+/// By agent, one for each kind.
+pub fn coverage<'a>(
+    runs: &DataFrame,
+    detectors: &'a Detectors,
+) -> Result<BTreeMap<Name, Vec<DetectorCoverage<'a>>>> {
+    let mut counts = vec![len().alias("runs")];
+    counts.extend(detectors.kinds().iter().map(|about| col(kind_column(&about.name)).count()));
+    let counts = runs.clone().lazy().group_by(["agent"]).agg(counts).collect()?;
+    let agents = values_of::<Name>(&counts, "agent")?;
+    let all_runs = values_of::<u64>(&counts, "runs")?;
+
+    let mut by_kind = Vec::new();
+    for about in detectors.kinds() {
+        let eligible_runs = values_of::<u64>(&counts, &kind_column(&about.name))?;
+        let is_mostly_blind = |row: usize| eligible_runs[row] * 2 < all_runs[row];
+        let fixes = if (0..agents.len()).any(is_mostly_blind) {
+            fixes_by_agent(runs, about)?
+        } else {
+            BTreeMap::new()
+        };
+        let of_agent = |(row, agent): (usize, &Name)| DetectorCoverage {
+            about,
+            eligible_runs: eligible_runs[row] as usize,
+            fixes: match fixes.get(agent) {
+                Some(fixes) if is_mostly_blind(row) => fixes.iter().copied().collect(),
+                _ => Vec::new(),
+            },
+        };
+        by_kind.push(agents.iter().enumerate().map(of_agent).collect::<Vec<_>>().into_iter());
+    }
+    let of_agent = |agent| (agent, by_kind.iter_mut().filter_map(Iterator::next).collect());
+    Ok(agents.into_iter().map(of_agent).collect())
+}
+
+/// Missing spans and token counts are gaps of their own, and no setting gives an outcome or ends a run.
+fn fixes_by_agent(runs: &DataFrame, about: &KindInfo) -> Result<BTreeMap<Name, BTreeSet<&'static str>>> {
+    let shows_tool_calls = col("tool_calls").is_not_null();
+    let (could_show_it, fix): (Expr, fn(Origin) -> Option<&'static str>) = match about.reads {
+        RequiredData::ToolContent => (shows_tool_calls, |origin| Some(fixes::content(origin))),
+        RequiredData::Replies => (col("model_replied"), |origin| Some(fixes::replies(origin))),
+        RequiredData::FinishReasons => (col("model_replied"), fixes::finish_reasons),
+        RequiredData::AgentNames => {
+            (shows_tool_calls, |_| Some("Set `gen_ai.agent.name` on each agent's span."))
+        }
+        RequiredData::Calls | RequiredData::Outcome => return Ok(BTreeMap::new()),
+    };
+    let has_ended = col("state").eq(lit("complete")).and(col("paused").not());
+    let is_blind = col(kind_column(&about.name)).is_null();
+    let mut fixes = BTreeMap::<Name, BTreeSet<&'static str>>::new();
+    for tracing in Tracing::among(runs.clone().lazy().filter(is_blind.and(has_ended).and(could_show_it)))? {
+        fixes.entry(tracing.agent).or_default().extend(fix(tracing.origin));
+    }
+    Ok(fixes)
+}

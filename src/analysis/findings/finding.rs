@@ -1,0 +1,144 @@
+//! A finding, as JSON gives it.
+
+use chrono::{DateTime, Utc};
+use serde::Serialize;
+
+use crate::detect::Class;
+use crate::stats;
+use crate::tables::rollup::{FindingSums, KnownSum};
+use crate::text::Name;
+
+/// A hit in fewer runs than this does not recur.
+pub const MIN_RUNS: u64 = 2;
+/// The kind that only repeats a run's failed outcome.
+pub const OUTCOME_KIND: &str = "task-failed";
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Finding {
+    pub id: Name,
+    pub kind: Name,
+    pub class: Class,
+    pub agent: Name,
+    pub subject: Option<Name>,
+    #[serde(flatten)]
+    pub share: Share,
+    /// The agent's versions, oldest first.
+    pub versions: Vec<VersionShare>,
+    /// With very many versions, the old ones in which it never fired are not listed.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub versions_left_out: u64,
+    /// The newest runs.
+    pub examples: Vec<String>,
+    pub first_seen: DateTime<Utc>,
+    pub last_seen: DateTime<Utc>,
+    /// The version of the run in which it was first seen.
+    pub began_in: Name,
+    pub waste: Wasted,
+    /// Among the eligible runs that have an outcome.
+    pub failure_rate: Option<FailureRates>,
+    pub description: String,
+    pub suggested_edit: String,
+    /// The id of a costlier finding that fires on the same steps.
+    pub shown_with: Option<Name>,
+    /// The user's reason for muting it.
+    pub muted: Option<String>,
+}
+
+/// How many of the runs that could show a finding did.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
+pub struct Share {
+    pub runs: u64,
+    pub eligible_runs: u64,
+    pub occurrences: u64,
+    #[serde(flatten)]
+    pub rate: Rate,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct VersionShare {
+    pub harness_version: Name,
+    #[serde(flatten)]
+    pub share: Share,
+}
+
+/// A rate with Wilson's interval; unknown when there is nothing to divide by.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
+pub struct Rate {
+    pub rate: Option<f64>,
+    pub ci_low: Option<f64>,
+    pub ci_high: Option<f64>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
+pub struct Wasted {
+    pub calls: u64,
+    pub tokens: Option<u64>,
+    pub duration_ms: Option<f64>,
+    /// The runs whose wasted tokens or time are unknown. With any, that total is only a lower bound.
+    pub runs_without_tokens: u64,
+    pub runs_without_duration: u64,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+pub struct FailureRates {
+    pub with: Failures,
+    pub without: Failures,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+pub struct Failures {
+    pub failed: u64,
+    pub runs: u64,
+    #[serde(flatten)]
+    pub rate: Rate,
+}
+
+fn is_zero(count: &u64) -> bool {
+    *count == 0
+}
+
+impl Finding {
+    /// It is the failed outcome itself, and names no cause.
+    pub fn is_outcome(&self) -> bool {
+        self.kind == OUTCOME_KIND
+    }
+}
+
+impl Share {
+    pub fn new(runs: u64, eligible_runs: u64, occurrences: u64) -> Self {
+        Self { runs, eligible_runs, occurrences, rate: Rate::of(runs as f64, eligible_runs) }
+    }
+}
+
+impl Rate {
+    pub fn of(hits: f64, trials: u64) -> Self {
+        let Some(interval) = stats::wilson(hits, trials as f64) else { return Self::default() };
+        Self { rate: Some(hits / trials as f64), ci_low: Some(interval.low), ci_high: Some(interval.high) }
+    }
+}
+
+impl Wasted {
+    pub(super) fn of(sums: &FindingSums) -> Self {
+        Self {
+            calls: sums.wasted_calls,
+            tokens: sums.wasted_tokens.value().map(|tokens| tokens as u64),
+            duration_ms: sums.wasted_ns.ns_to_ms().value(),
+            runs_without_tokens: sums.runs.saturating_sub(sums.wasted_tokens.known),
+            runs_without_duration: sums.runs.saturating_sub(sums.wasted_ns.known),
+        }
+    }
+}
+
+impl FailureRates {
+    /// From the passes among the runs with the finding, and among all eligible runs.
+    pub(super) fn of(with: KnownSum, eligible: KnownSum) -> Option<Self> {
+        let failures = |passes: f64, runs: u64| {
+            let failed = runs.saturating_sub(passes as u64);
+            Failures { failed, runs, rate: Rate::of(failed as f64, runs) }
+        };
+        (with.known > 0).then(|| Self {
+            with: failures(with.sum, with.known),
+            without: failures(eligible.sum - with.sum, eligible.known.saturating_sub(with.known)),
+        })
+    }
+}

@@ -1,0 +1,64 @@
+//! The findings of some runs.
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::blind::{BlindSpot, blind_spots};
+use super::figures::{FindingFigures, Origins};
+use super::finding::Finding;
+use super::rank::rank;
+use crate::config::Mute;
+use crate::detect::Detectors;
+use crate::tables::Summary;
+use crate::tables::rollup::Rollup;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+pub struct Findings {
+    pub runs: u64,
+    /// Costliest first; muted ones last.
+    pub findings: Vec<Finding>,
+    /// How many more were seen in too few runs to be listed.
+    pub below_min_runs: u64,
+    pub blind_spots: Vec<BlindSpot>,
+}
+
+/// The findings seen in `min_runs` or more of these runs, which are taken to be all that there ever were.
+pub fn find(runs: &[Summary], detectors: &Detectors, mutes: &[Mute], min_runs: u64) -> Result<Findings> {
+    let rollup = Rollup::of_runs(runs, detectors)?;
+    Findings::of(&rollup, &rollup, detectors, mutes, min_runs)
+}
+
+impl Findings {
+    /// Counts in the `selected` runs. `all_time` tells when each finding and each version began.
+    pub fn of(
+        selected: &Rollup,
+        all_time: &Rollup,
+        detectors: &Detectors,
+        mutes: &[Mute],
+        min_runs: u64,
+    ) -> Result<Self> {
+        let origins = Origins::of(all_time)?;
+        let figures = FindingFigures::of(&selected.without_silent_kinds()?, &origins)?;
+        let mut findings = Vec::new();
+        let mut below_min_runs = 0;
+        for (key, sums) in &figures.findings {
+            if sums.runs < min_runs {
+                below_min_runs += 1;
+            } else if let Some(kind) = detectors.kind_named(&key.kind) {
+                findings.push(figures.finding(key, &origins, detectors.about(kind), mutes));
+            }
+        }
+        rank(&mut findings, selected)?;
+        Ok(Self {
+            runs: figures.runs_by_version.values().map(|counts| counts.runs).sum(),
+            findings,
+            below_min_runs,
+            blind_spots: blind_spots(selected, &figures, detectors)?,
+        })
+    }
+
+    /// Whether an empty list would say more about the traces than about some agent.
+    pub fn has_little_to_go_on(&self) -> bool {
+        self.blind_spots.iter().any(|spot| spot.severe)
+    }
+}

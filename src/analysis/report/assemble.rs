@@ -1,0 +1,181 @@
+//! The report, put together from its parts.
+
+use anyhow::Result;
+use chrono::{DateTime, TimeDelta, Utc};
+use foldhash::HashMap;
+use serde::Serialize;
+
+use super::period::Period;
+use super::scope::ReportScope;
+use super::status::{Status, StatusDetails};
+use super::timeline::Timeline;
+use super::trends::{DayUsage, Trends};
+use super::usage::{AgentUsage, agent_usage};
+use crate::analysis::findings::{BlindSpot, Finding, FindingFigures, Origins, Share, blind_spots, rank};
+use crate::config::Mute;
+use crate::detect::Detectors;
+use crate::query::{Filter, time_of};
+use crate::tables::rollup::{AgentKey, Rollup, RunCounts};
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Report {
+    pub since: DateTime<Utc>,
+    pub until: DateTime<Utc>,
+    /// False while more runs can still come, as in a report on the current week.
+    pub has_ended: bool,
+    pub runs: u64,
+    /// Of the period of the same length that ends at `since`.
+    pub previous_runs: u64,
+    /// The start of the newest run, inside the period or not.
+    pub newest_run: Option<DateTime<Utc>>,
+    /// Costliest first.
+    pub findings: Vec<ReportedFinding>,
+    pub agents: Vec<AgentUsage>,
+    /// The days that lead up to the period's end.
+    pub days: Vec<DayUsage>,
+    pub blind_spots: Vec<BlindSpot>,
+}
+
+/// A finding as counted in the period, and how it stands.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct ReportedFinding {
+    #[serde(flatten)]
+    pub finding: Finding,
+    #[serde(flatten)]
+    pub details: StatusDetails,
+    /// In the period before.
+    pub previous: Share,
+    /// Its rate on each of the report's days.
+    pub daily_rates: Vec<Option<f64>>,
+}
+
+/// `all_time` holds every run of the reported agents, in all their versions, and was cut at the period's cuts.
+pub fn report(
+    scope: ReportScope,
+    all_time: &Rollup,
+    detectors: &Detectors,
+    mutes: &[Mute],
+) -> Result<Report> {
+    let Period { since, until } = scope.period;
+    let stretches = Stretches::of(scope, &all_time.without_silent_kinds()?);
+    let origins = Origins::of(&stretches.so_far)?;
+    let figures = FindingFigures::of(&stretches.current, &origins)?;
+    // Each query is small, and mostly waits for polars' threads. So two at a time take little longer than one.
+    let (findings, rest) = rayon::join(
+        || findings_with_news(scope, &stretches, &origins, &figures, detectors, mutes),
+        || -> Result<_> {
+            let trends = Trends::of(scope.period, &stretches.counted_so_far)?;
+            let agents = agent_usage(&stretches.previous, &stretches.current, &origins.versions)?;
+            let blind_spots =
+                blind_spots(&all_time.select(&scope.counted(Some(since), Some(until))), &figures, detectors)?;
+            Ok((trends, agents, blind_spots))
+        },
+    );
+    let (trends, agents, blind_spots) = rest?;
+    let counted_runs = all_time.select(&scope.counted(None, None)).runs_by::<(), RunCounts>()?;
+    Ok(Report {
+        since,
+        until,
+        // A period that ends now is rounded up to the second.
+        has_ended: until <= scope.now + TimeDelta::seconds(1),
+        runs: agents.iter().map(|agent| agent.usage.current.runs).sum(),
+        previous_runs: agents.iter().map(|agent| agent.usage.previous.runs).sum(),
+        newest_run: counted_runs.get(&()).map(|counts| time_of(counts.last_start_ns)),
+        findings: reported(findings?, &stretches.previous, &trends)?,
+        agents,
+        days: trends.usage(scope, &origins.versions),
+        blind_spots,
+    })
+}
+
+/// The stretches of time that a report looks at. All but the first have only the counted version's runs.
+struct Stretches {
+    /// Up to the end of the period.
+    so_far: Rollup,
+    counted_so_far: Rollup,
+    previous: Rollup,
+    current: Rollup,
+    both_periods: Rollup,
+}
+
+impl Stretches {
+    fn of(scope: ReportScope, all_time: &Rollup) -> Self {
+        let [previous_since, since, until] = scope.period.cuts();
+        Self {
+            so_far: all_time.select(&Filter { until: Some(until), ..Filter::default() }),
+            counted_so_far: all_time.select(&scope.counted(None, Some(until))),
+            previous: all_time.select(&scope.counted(Some(previous_since), Some(since))),
+            current: all_time.select(&scope.counted(Some(since), Some(until))),
+            both_periods: all_time.select(&scope.counted(Some(previous_since), Some(until))),
+        }
+    }
+}
+
+/// The findings that have a status in this period, costliest first.
+fn findings_with_news(
+    scope: ReportScope,
+    stretches: &Stretches,
+    origins: &Origins,
+    figures: &FindingFigures,
+    detectors: &Detectors,
+    mutes: &[Mute],
+) -> Result<Vec<(Finding, StatusDetails)>> {
+    let timeline = Timeline::of(scope, &stretches.so_far, &origins.versions)?;
+    let mut findings = Vec::new();
+    let mut statuses = HashMap::default();
+    for (key, ever) in stretches.so_far.findings()? {
+        if ever.runs >= scope.min_runs
+            && let Some(kind) = detectors.kind_named(&key.kind)
+            && let Some(status) = timeline.status_of(&key)
+        {
+            findings.push(figures.finding(&key, origins, detectors.about(kind), mutes));
+            statuses.insert(key.id, status);
+        }
+    }
+    if findings.iter().any(|finding| finding.share.runs == 0) {
+        recall_last_hits(&mut findings, &stretches.counted_so_far)?;
+    }
+    rank(&mut findings, &stretches.both_periods)?;
+    let with_status = |finding: Finding| {
+        let status = statuses.remove(&finding.id).unwrap_or_default();
+        (finding, status)
+    };
+    Ok(findings.into_iter().map(with_status).collect())
+}
+
+/// A finding that did not fire in the period still shows when it last did, and in which runs.
+fn recall_last_hits(findings: &mut [Finding], so_far: &Rollup) -> Result<()> {
+    let hits = so_far.findings_by::<()>()?;
+    let examples = so_far.examples_by::<()>()?;
+    for finding in findings.iter_mut().filter(|finding| finding.share.runs == 0) {
+        if let Some(sums) = hits.get(&finding.id, &()) {
+            finding.last_seen = time_of(sums.last_start_ns);
+        }
+        let examples = examples.get(&finding.id, &()).into_iter().flatten();
+        finding.examples = examples.map(|run| run.run_id.to_string()).collect();
+    }
+    Ok(())
+}
+
+fn reported(
+    findings: Vec<(Finding, StatusDetails)>,
+    previous: &Rollup,
+    trends: &Trends,
+) -> Result<Vec<ReportedFinding>> {
+    let previous_hits = previous.findings_by::<()>()?;
+    let previous_kinds = previous.kinds_by::<AgentKey>()?;
+    let complete = |(finding, mut details): (Finding, StatusDetails)| {
+        if finding.muted.is_some() && details.status != Status::New {
+            details.status = Status::Muted;
+        }
+        let hits = previous_hits.get_or_zero(&finding.id, &());
+        let kind = previous_kinds.get_or_zero(&AgentKey { agent: finding.agent.clone() }, &finding.kind);
+        ReportedFinding {
+            details,
+            previous: Share::new(hits.runs, kind.eligible_runs, hits.occurrences),
+            daily_rates: trends.daily_rates(&finding),
+            finding,
+        }
+    };
+    Ok(findings.into_iter().map(complete).collect())
+}

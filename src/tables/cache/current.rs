@@ -1,0 +1,257 @@
+//! A store's tables as of now: the saved ones, with whatever came since resolved in memory.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use chrono::{DateTime, Utc};
+use parking_lot::Mutex;
+use rayon::prelude::*;
+use tracing::debug;
+
+use super::folder::{Folder, WriteLock};
+use super::manifest::{HistoryStamps, Manifest};
+use super::stale::may_be_stale;
+use super::update_parts::update_parts;
+use super::update_rollup::{RollupInputs, update_norms, update_rollup};
+use crate::config::Config;
+use crate::detect::Detectors;
+use crate::query::Filter;
+use crate::store::{ReadError, Snapshot, Source, Store};
+use crate::tables::norms::AgentNorms;
+use crate::tables::part::Unreadable;
+use crate::tables::rollup::RollupTables;
+use crate::tables::selection::Selection;
+use crate::tables::spans::{READ_TRIES, SpanReader};
+
+/// With more new records than this, a reader waits for whoever is building the tables. Otherwise four readers of a
+/// large store would each resolve all of it.
+const LARGE_GAP_ROWS: u64 = 200_000;
+/// The wait ends at some point, since the builder may have been suspended.
+const WAIT_FOR_BUILDER: Duration = Duration::from_secs(60);
+/// A live log changes with every request. What is read from it is saved no more often than this.
+const SAVE_LOGS_EVERY: Duration = Duration::from_secs(2);
+
+#[derive(Clone)]
+pub struct StoreTables {
+    pub spans: SpanReader,
+    pub detectors: Detectors,
+    /// `None` to work everything out from the spans, and to save nothing.
+    folder: Option<Folder>,
+    /// What the latest answer had to leave out.
+    damage: Arc<Mutex<Vec<String>>>,
+}
+
+/// What the tables are brought up to date for.
+#[derive(Clone, Copy, PartialEq)]
+enum Purpose {
+    /// An answer. It sees every span, and is given whether or not the tables can be saved.
+    Answer,
+    /// Sparing later readers the work. The logs are left for when they have become segments.
+    Upkeep,
+    /// Removing pruned runs from the disk. It fails if the tables cannot be saved.
+    Erasure,
+}
+
+impl StoreTables {
+    pub fn new(store: Store, config: &Config, detectors: &Detectors) -> Result<Self> {
+        Ok(Self {
+            folder: Some(Folder::for_settings(&store, config)?),
+            spans: SpanReader::new(store, config),
+            detectors: detectors.clone(),
+            damage: Arc::default(),
+        })
+    }
+
+    pub fn stop_using_cache(&mut self) {
+        self.folder = None;
+    }
+
+    pub fn has_saved_tables(&self) -> bool {
+        self.folder.as_ref().is_some_and(Folder::has_tables)
+    }
+
+    pub fn known_damage(&self) -> Vec<String> {
+        self.damage.lock().clone()
+    }
+
+    /// Reads only the parts that the filter's times reach.
+    pub fn select(&self, filter: &Filter) -> Result<Selection> {
+        self.read(Purpose::Answer, |manifest| {
+            let parts = manifest
+                .parts
+                .par_iter()
+                .filter(|part| filter.overlaps(part.first_start_ns, part.last_start_ns));
+            let parts = parts.map(|part| part.open(self.path())).collect::<Result<_>>()?;
+            Ok(Selection::new(parts, Some(manifest.norms.clone()), filter, &self.detectors))
+        })
+    }
+
+    pub fn rollup(&self, cuts: &[DateTime<Utc>]) -> Result<RollupTables> {
+        self.read(Purpose::Answer, |manifest| self.rollup_inputs().cut_rollup(manifest, cuts))
+    }
+
+    pub fn norms(&self) -> Result<AgentNorms> {
+        self.read(Purpose::Answer, |manifest| Ok(manifest.norms.clone()))
+    }
+
+    /// Saves the tables of all segments, unless another process is at it.
+    pub fn keep_current(&self) -> Result<()> {
+        self.read(Purpose::Upkeep, |_| Ok(()))
+    }
+
+    /// The tables hold ids and error messages, so after a prune they must lose the runs too. These tables drop just
+    /// those rows. The tables of other settings cannot be updated from here, and are deleted.
+    pub fn erase_pruned_runs(&self) {
+        let erased = match &self.folder {
+            Some(folder) => self.read(Purpose::Erasure, |_| folder.delete_others(|_| true)),
+            None => Err(Unreadable.into()),
+        };
+        if let Err(error) = erased {
+            debug!("deleting the cache, since its pruned runs cannot be dropped: {error:#}");
+            // A reader that is saving tables at this moment notices the store's new epoch next time.
+            let _ = std::fs::remove_dir_all(self.spans.store.cache_folder());
+        }
+    }
+
+    fn path(&self) -> Option<&Path> {
+        self.folder.as_ref().map(Folder::path)
+    }
+
+    fn rollup_inputs(&self) -> RollupInputs<'_> {
+        RollupInputs { store: &self.spans.store, detectors: &self.detectors, folder: self.path() }
+    }
+
+    /// Calls `answer` on a current manifest, and starts again if a file goes away under either.
+    fn read<T>(&self, purpose: Purpose, answer: impl Fn(&Manifest) -> Result<T>) -> Result<T> {
+        let mut saved = SavedTables { folder: self.folder.as_ref(), last_read: 0, damaged: None };
+        let mut tries = 1;
+        loop {
+            let result = self.current(purpose, &mut saved).and_then(|manifest| {
+                let answer = answer(&manifest)?;
+                if purpose != Purpose::Upkeep {
+                    self.spans.warn_of(manifest.damage.keys());
+                    *self.damage.lock() = manifest.damage.into_keys().collect();
+                }
+                Ok(answer)
+            });
+            match result {
+                Err(error) if error.is::<Unreadable>() && tries < READ_TRIES => saved.distrust_last_read(),
+                Err(error) if error.is::<ReadError>() && tries < READ_TRIES => {}
+                result => return result,
+            }
+            tries += 1;
+        }
+    }
+
+    fn current(&self, purpose: Purpose, saved: &mut SavedTables) -> Result<Manifest> {
+        // The manifest is read first, so that it is never newer than the snapshot.
+        let mut manifest = saved.read();
+        let (mut snapshot, mut history) = self.look_at_store(purpose)?;
+        if purpose != Purpose::Erasure && manifest.is_current(&snapshot, &history, self.spans.now_s()) {
+            return Ok(manifest);
+        }
+
+        let lock = self.lock_if_worth_saving(purpose, &manifest, &snapshot, &history);
+        if lock.is_none() && purpose == Purpose::Upkeep {
+            return Ok(manifest);
+        }
+        if lock.is_some() && saved.read().id != manifest.id {
+            manifest = saved.read();
+            (snapshot, history) = self.look_at_store(purpose)?;
+        }
+        let manifest = self.updated(&manifest, &snapshot, history)?;
+
+        let result = match self.folder.as_ref().zip(lock) {
+            Some((folder, lock)) => folder.save(&manifest, &lock),
+            None => Err(anyhow::anyhow!("the folder is locked or cannot be written")),
+        };
+        match result {
+            Err(error) if purpose != Purpose::Answer => return Err(error.context("cannot save the tables")),
+            Err(error) => debug!("the tables stay in memory: {error:#}"),
+            Ok(()) => saved.last_read = manifest.id,
+        }
+        Ok(manifest)
+    }
+
+    fn look_at_store(&self, purpose: Purpose) -> Result<(Snapshot, HistoryStamps)> {
+        let mut snapshot = self.spans.snapshot()?;
+        if purpose == Purpose::Upkeep {
+            snapshot.sources.retain(|source| !source.is_log());
+        }
+        Ok((snapshot, self.spans.store.history_stamps()?))
+    }
+
+    fn lock_if_worth_saving(
+        &self,
+        purpose: Purpose,
+        manifest: &Manifest,
+        snapshot: &Snapshot,
+        history: &HistoryStamps,
+    ) -> Option<WriteLock> {
+        let folder = self.folder.as_ref()?;
+        let only_logs_changed = manifest.writers == snapshot.writers && manifest.history == *history;
+        let is_saved = manifest.rollup.is_some();
+        match purpose {
+            Purpose::Answer if is_saved && only_logs_changed && folder.was_saved_within(SAVE_LOGS_EVERY) => {
+                None
+            }
+            Purpose::Answer if new_segment_rows(manifest, snapshot) > LARGE_GAP_ROWS => {
+                folder.lock(WAIT_FOR_BUILDER)
+            }
+            Purpose::Answer | Purpose::Upkeep => folder.lock(Duration::ZERO),
+            Purpose::Erasure => folder.lock(WAIT_FOR_BUILDER),
+        }
+    }
+
+    fn updated(&self, earlier: &Manifest, snapshot: &Snapshot, history: HistoryStamps) -> Result<Manifest> {
+        let mut manifest = earlier.clone();
+        if may_be_stale(earlier, snapshot, self.spans.now_s()) {
+            let resolver = self.spans.resolver(snapshot)?;
+            update_parts(&mut manifest, snapshot, &resolver, &self.detectors, self.path())?;
+        }
+        // Runs that were resolved before the damage must lose what every other reader loses.
+        let has_new_damage = snapshot.damage().keys().any(|message| !earlier.damage.contains_key(message));
+        if has_new_damage && !earlier.covered.is_empty() {
+            return self.updated(&Manifest::default(), snapshot, history);
+        }
+        manifest.id = rand::random();
+        manifest.writers = snapshot.writers.clone();
+        manifest.covered = snapshot.sources.iter().map(|source| source.id.clone()).collect();
+        manifest.damage = earlier.damage_in(snapshot);
+        manifest.history = history;
+        update_norms(&mut manifest, earlier, self.path())?;
+        update_rollup(&mut manifest, earlier, &self.rollup_inputs())?;
+        Ok(manifest)
+    }
+}
+
+/// The saved manifest, as one read sees it over its tries.
+struct SavedTables<'a> {
+    folder: Option<&'a Folder>,
+    /// The id of the manifest that the current try uses.
+    last_read: u64,
+    /// The id of a manifest that names a file which cannot be read. If another has replaced it by the next try, the
+    /// file was only retired. If not, the tables are damaged, and are built again from nothing.
+    damaged: Option<u64>,
+}
+
+impl SavedTables<'_> {
+    fn read(&mut self) -> Manifest {
+        let Some(folder) = self.folder else { return Manifest::default() };
+        folder.mark_as_used();
+        let manifest = folder.manifest();
+        self.last_read = manifest.id;
+        if self.damaged == Some(manifest.id) { Manifest::default() } else { manifest }
+    }
+
+    fn distrust_last_read(&mut self) {
+        self.damaged = Some(self.last_read);
+    }
+}
+
+fn new_segment_rows(manifest: &Manifest, snapshot: &Snapshot) -> u64 {
+    let new = snapshot.sources.iter().filter(|source| !manifest.accounts_for(source));
+    new.filter_map(Source::segment_rows).sum()
+}

@@ -1,0 +1,79 @@
+//! What the tables consist of, and what they were made from. Replacing the manifest is the one step that changes them.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use chrono::NaiveDate;
+use serde::{Deserialize, Serialize};
+
+use crate::run::StoreHints;
+use crate::store::{Damage, Snapshot, Source};
+use crate::tables::norms::AgentNorms;
+use crate::tables::part::{Part, TableFile};
+use crate::tables::rollup::RollupTables;
+
+/// By day, a text that changes whenever that day's history does.
+pub type HistoryStamps = BTreeMap<NaiveDate, String>;
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Manifest {
+    /// Tells one manifest from the next; 0 before any was saved.
+    pub id: u64,
+    /// Each writer's epoch and generation.
+    pub writers: BTreeMap<String, (u64, u64)>,
+    /// The ids of the segments and logs whose spans the parts account for.
+    pub covered: BTreeSet<String>,
+    pub hints: StoreHints,
+    pub damage: Damage,
+    pub parts: Vec<Part>,
+    pub sample: Option<TableFile>,
+    pub norms: AgentNorms,
+    pub history: HistoryStamps,
+    /// Of the parts and of the history.
+    pub rollup: Option<RollupTables<TableFile>>,
+}
+
+impl Manifest {
+    pub fn files(&self) -> Vec<&TableFile> {
+        let mut files: Vec<&TableFile> = self.parts.iter().flat_map(|part| part.files.each()).collect();
+        files.extend(&self.sample);
+        files.extend(self.rollup.iter().flat_map(RollupTables::each));
+        files
+    }
+
+    /// Whether the parts hold this source's spans: it is covered, or all that it was merged or flushed from is.
+    pub fn accounts_for(&self, source: &Source) -> bool {
+        let inputs = &source.made_from;
+        self.covered.contains(&source.id)
+            || (!inputs.is_empty() && inputs.iter().all(|input| self.covered.contains(input)))
+    }
+
+    /// Whether spans may have left the store: a prune raises a writer's epoch, and a restored backup lowers its
+    /// generation.
+    pub fn may_have_lost_spans(&self, snapshot: &Snapshot) -> bool {
+        self.writers.iter().any(|(writer, &(epoch, generation))| match snapshot.writers.get(writer) {
+            Some(&(epoch_now, generation_now)) => epoch_now != epoch || generation_now < generation,
+            None => true,
+        })
+    }
+
+    /// What the snapshot has met so far, and what earlier readers met in the files that are still there.
+    pub fn damage_in(&self, snapshot: &Snapshot) -> Damage {
+        let mut damage = snapshot.damage();
+        for (message, source_id) in &self.damage {
+            if snapshot.sources.iter().any(|source| Some(&source.id) == source_id.as_ref()) {
+                damage.insert(message.clone(), source_id.clone());
+            }
+        }
+        damage
+    }
+
+    pub fn is_current(&self, snapshot: &Snapshot, history: &HistoryStamps, now_s: u64) -> bool {
+        self.rollup.is_some()
+            && self.writers == snapshot.writers
+            && self.history == *history
+            && self.covered.len() == snapshot.sources.len()
+            && snapshot.sources.iter().all(|source| self.covered.contains(&source.id))
+            && self.damage == self.damage_in(snapshot)
+            && !self.parts.iter().any(|part| part.is_due(now_s))
+    }
+}

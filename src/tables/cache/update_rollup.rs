@@ -1,0 +1,144 @@
+//! Bringing what follows from the parts up to date: first the norms, and then the rollup, which depends on them.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use anyhow::Result;
+use chrono::{DateTime, NaiveDate, Utc};
+use rayon::prelude::*;
+
+use super::manifest::{HistoryStamps, Manifest};
+use crate::detect::Detectors;
+use crate::query::{Filter, date_of};
+use crate::store::Store;
+use crate::tables::columns::{rows_of_parts, values_of};
+use crate::tables::part::{Part, TableFile};
+use crate::tables::rollup::{History, RollupTables};
+use crate::tables::sample::Sample;
+use crate::tables::selection::Selection;
+use crate::text::Name;
+
+/// What rolling up reads.
+pub struct RollupInputs<'a> {
+    pub store: &'a Store,
+    pub detectors: &'a Detectors,
+    pub folder: Option<&'a Path>,
+}
+
+/// `earlier` is the manifest from before the parts changed.
+pub fn update_norms(manifest: &mut Manifest, earlier: &Manifest, folder: Option<&Path>) -> Result<()> {
+    let (ids, earlier_ids) = (part_ids(manifest), part_ids(earlier));
+    if ids == earlier_ids {
+        return Ok(());
+    }
+    let samples_of = |is_wanted: &dyn Fn(&Part) -> bool| -> Result<Vec<Sample>> {
+        let wanted = manifest.parts.iter().filter(|part| is_wanted(part));
+        wanted.map(|part| Sample::of_part(part.columns(folder, &Sample::column_names())?, part.id)).collect()
+    };
+    let mut samples = samples_of(&|part| !earlier_ids.contains(&part.id))?;
+    let sample = match &earlier.sample {
+        None => Sample::merge(samples)?,
+        Some(file) => {
+            let old = Sample(file.read_table(folder)?);
+            samples.push(Sample(rows_of_parts(&old.0, |part| ids.contains(&part))?));
+            let patched = Sample::merge(samples)?;
+            if patched.may_have_gaps(&old)? { Sample::merge(samples_of(&|_| true)?)? } else { patched }
+        }
+    };
+    manifest.norms = sample.norms()?;
+    manifest.sample = Some(TableFile::of(&sample.0)?);
+    Ok(())
+}
+
+/// Keeps the rows of each part whose runs, norms and history are as they were, and rolls the others up again.
+pub fn update_rollup(manifest: &mut Manifest, earlier: &Manifest, inputs: &RollupInputs) -> Result<()> {
+    let is_unchanged = part_ids(manifest) == part_ids(earlier) && manifest.history == earlier.history;
+    if is_unchanged && manifest.rollup.is_some() {
+        return Ok(());
+    }
+    let old = match &earlier.rollup {
+        Some(files) => files.try_map(|file| file.read_table(inputs.folder))?,
+        None => RollupTables::empty()?,
+    };
+    let has_same_history = |date: &NaiveDate| manifest.history.get(date) == earlier.history.get(date);
+
+    let mut still_true = part_ids(earlier);
+    let agents = values_of::<Name>(&old.runs, "agent")?;
+    for (part, agent) in values_of::<u64>(&old.runs, "part")?.into_iter().zip(agents) {
+        if manifest.norms.differs_for(&agent, &earlier.norms) {
+            still_true.remove(&part);
+        }
+    }
+    let (kept_parts, other_parts): (Vec<&Part>, Vec<&Part>) = manifest
+        .parts
+        .iter()
+        .partition(|part| still_true.contains(&part.id) && has_same_history(&date_of(part.day)));
+    let (kept_days, other_days): (Vec<NaiveDate>, Vec<NaiveDate>) =
+        manifest.history.keys().partition(|date| has_same_history(date));
+
+    let kept_ids = kept_parts.iter().map(|part| part.id);
+    let kept: BTreeSet<u64> = kept_ids.chain(kept_days.into_iter().map(history_id)).collect();
+    let mut rollups = vec![old.of_parts(|part| kept.contains(&part))?];
+    rollups.extend(inputs.roll_up(manifest, &other_parts, &[])?);
+    let of_history = other_days.into_par_iter().map(|date| match inputs.store.history::<History>(date)? {
+        Some(history) => history.rollup(history_id(date)),
+        None => RollupTables::empty(),
+    });
+    rollups.extend(of_history.collect::<Result<Vec<_>>>()?);
+    manifest.rollup = Some(RollupTables::stack(rollups)?.try_map(TableFile::of)?);
+    Ok(())
+}
+
+impl RollupInputs<'_> {
+    /// The manifest's rollup, in which no row of stored runs lies on both sides of a cut. Only the parts that a cut
+    /// goes through are read. Pruned runs can no longer be cut, and go together to the side on which they began.
+    pub fn cut_rollup(&self, manifest: &Manifest, cuts: &[DateTime<Utc>]) -> Result<RollupTables> {
+        let Some(files) = &manifest.rollup else { return RollupTables::empty() };
+        let whole = files.try_map(|file| file.read_table(self.folder))?;
+        let is_cut = |part: &&Part| cuts.iter().any(|cut| part.is_cut_at(*cut));
+        let cut_parts: Vec<&Part> = manifest.parts.iter().filter(is_cut).collect();
+        if cut_parts.is_empty() {
+            return Ok(whole);
+        }
+        let mut rollups = self.roll_up(manifest, &cut_parts, cuts)?;
+        rollups.push(whole.of_parts(|id| cut_parts.iter().all(|part| part.id != id))?);
+        RollupTables::stack(rollups)
+    }
+
+    fn roll_up(
+        &self,
+        manifest: &Manifest,
+        parts: &[&Part],
+        cuts: &[DateTime<Utc>],
+    ) -> Result<Vec<RollupTables>> {
+        let pruned_runs = self.pruned_runs(parts, &manifest.history)?;
+        let opened = parts.par_iter().map(|part| part.open(self.folder)).collect::<Result<_>>()?;
+        let selection =
+            Selection::new(opened, Some(manifest.norms.clone()), &Filter::default(), self.detectors);
+        selection.roll_up(cuts, |day, key| {
+            pruned_runs.get(&day).is_some_and(|history| history.runs.contains(&key))
+        })
+    }
+
+    /// By day, the histories of those of the parts' days that have one.
+    fn pruned_runs(&self, parts: &[&Part], stamps: &HistoryStamps) -> Result<BTreeMap<u64, History>> {
+        let mut histories = BTreeMap::new();
+        for day in parts.iter().map(|part| part.day).collect::<BTreeSet<_>>() {
+            if stamps.contains_key(&date_of(day))
+                && let Some(history) = self.store.history(date_of(day))?
+            {
+                histories.insert(day, history);
+            }
+        }
+        Ok(histories)
+    }
+}
+
+fn part_ids(manifest: &Manifest) -> BTreeSet<u64> {
+    manifest.parts.iter().map(|part| part.id).collect()
+}
+
+/// What a day of history has in the column `part`. Parts have random ids, which never come this low.
+fn history_id(date: NaiveDate) -> u64 {
+    chrono::Datelike::num_days_from_ce(&date).unsigned_abs().into()
+}

@@ -1,0 +1,12 @@
+//! The exported `runs`, `steps` and `hits` tables: a public format, by shard, made from the working tables.
+
+mod footer;
+mod read;
+mod rows;
+mod shard;
+mod shard_runs;
+mod write;
+
+pub use self::read::ExportReader;
+pub use self::shard::Shard;
+pub use self::write::{Exported, export};

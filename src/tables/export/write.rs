@@ -1,0 +1,184 @@
+//! Exports one shard. Its files appear only when whole, under names that a retry overwrites.
+
+use std::collections::BTreeSet;
+use std::fs::{File, Permissions};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use parking_lot::Mutex;
+use parquet::basic::Compression;
+use parquet::file::metadata::KeyValue;
+use parquet::file::properties::WriterProperties;
+use parquet::file::writer::SerializedFileWriter;
+use parquet::schema::parser::parse_message_type;
+use serde::Serialize;
+use tempfile::TempPath;
+
+use super::footer::{FOOTER_KEY, Footer};
+use super::rows;
+use super::shard::Shard;
+use super::shard_runs::ShardRuns;
+use crate::detect::Detectors;
+use crate::query::Filter;
+use crate::run::{Run, Step};
+use crate::store::table::ColumnSink;
+use crate::store::{Projection, Record, Snapshot};
+use crate::tables::builder::PartBuilder;
+use crate::tables::cache::StoreTables;
+use crate::tables::part::PartRow;
+use crate::tables::resolve::{Resolver, Sink};
+use crate::tables::sample::Sample;
+use crate::tables::selection::Selection;
+use crate::tables::summary::Summary;
+
+const GROUP_ROWS: usize = 65_536;
+
+/// Rows written to each table.
+#[derive(Debug, Serialize)]
+pub struct Exported {
+    pub runs: u64,
+    pub steps: u64,
+    pub hits: u64,
+}
+
+/// A shard runs on any machine and reads only its share of the store, so it builds its own parts and leaves the
+/// cache alone.
+pub fn export(tables: &StoreTables, out: &Path, shard: Shard, filter: &Filter) -> Result<Exported> {
+    if let Some(other) = Shard::all_in(&out.join("runs")).iter().find(|other| other.count != shard.count) {
+        bail!(
+            "{} holds an export in {} shards, and one in {} beside it would count runs twice; give a new folder",
+            out.display(),
+            other.count,
+            shard.count
+        );
+    }
+    tables.spans.with_snapshot(|snapshot| export_snapshot(tables, snapshot, out, shard, filter))
+}
+
+fn export_snapshot(
+    tables: &StoreTables,
+    snapshot: &Snapshot,
+    out: &Path,
+    shard: Shard,
+    filter: &Filter,
+) -> Result<Exported> {
+    let detectors = &tables.detectors;
+    let footer = Footer::of(detectors, filter, tables.spans.store.key());
+    let mut runs = ExportFile::create(out, "runs", rows::RUNS, shard, &footer)?;
+    let mut hits = ExportFile::create(out, "hits", rows::HITS, shard, &footer)?;
+    let mut steps = ExportFile::create(out, "steps", rows::STEPS, shard, &footer)?;
+
+    let resolver = tables.spans.resolver(snapshot)?;
+    let owned = ShardRuns::of(&resolver, shard, filter)?;
+    let selection = resolve_shard(&resolver, &owned, detectors, &mut steps)?;
+    for day in selection.summaries_by_day() {
+        let day = day?;
+        runs.write(&day, |sink| rows::put_runs(sink, detectors))?;
+        let found: Vec<_> =
+            day.iter().flat_map(|run| run.hits.iter().map(|hit| (&run.totals, hit))).collect();
+        hits.write(&found, |sink| rows::put_hits(sink, detectors))?;
+    }
+    // A scheduler takes exit 0 for a whole shard, and no reader of the tables could tell otherwise.
+    if let Some(damage) = snapshot.damage().keys().next() {
+        bail!(
+            "the shard would be incomplete: {damage}. Restore the file or give it up; `tracemend doctor` lists all"
+        );
+    }
+    // `runs` comes last, so that a shard that has it is complete.
+    let steps = steps.publish()?;
+    let hits = hits.publish()?;
+    Ok(Exported { runs: runs.publish()?, steps, hits })
+}
+
+/// The working tables hold no steps, so those are written as the runs stream by.
+fn resolve_shard(
+    resolver: &Resolver,
+    owned: &ShardRuns,
+    detectors: &Detectors,
+    steps: &mut ExportFile,
+) -> Result<Selection> {
+    let builder = PartBuilder::new(detectors);
+    let steps = Mutex::new(steps);
+    let agents = Mutex::new(BTreeSet::new());
+    let new_sink = || OwnedRunSink { detectors, owned, runs: Vec::new() };
+    let write = |sink: OwnedRunSink| {
+        let mut step_rows = Vec::new();
+        for (run, its_steps) in &sink.runs {
+            step_rows
+                .extend(its_steps.iter().enumerate().map(|(position, step)| (&run.totals, position, step)));
+        }
+        steps.lock().write(&step_rows, rows::put_steps)?;
+        agents.lock().extend(sink.runs.iter().map(|(run, _)| run.totals.agent.clone()));
+        builder.add(sink.runs.into_iter().map(|(summary, _)| PartRow { summary, fingerprint: 0 }))
+    };
+    resolver.resolve(|group| owned.needs(group), Projection::Facts, new_sink, write)?;
+
+    let norms = Sample::from_spans(resolver, &agents.into_inner())?.norms()?;
+    let parts = builder.finish()?.iter().map(|part| part.open(None)).collect::<Result<_>>()?;
+    Ok(Selection::new(parts, Some(norms), &Filter::default(), detectors))
+}
+
+struct OwnedRunSink<'a> {
+    detectors: &'a Detectors,
+    owned: &'a ShardRuns<'a>,
+    runs: Vec<(Summary, Vec<Step>)>,
+}
+
+impl Sink for OwnedRunSink<'_> {
+    fn take(&mut self, run: Option<Run>, _: &[Record]) {
+        let Some(run) = run else { return };
+        let steps = run.steps.clone();
+        let run = Summary::of(run, self.detectors);
+        if self.owned.owns(&run) {
+            self.runs.push((run, steps));
+        }
+    }
+}
+
+struct ExportFile {
+    writer: SerializedFileWriter<File>,
+    staged: TempPath,
+    path: PathBuf,
+    rows: u64,
+}
+
+impl ExportFile {
+    fn create(out: &Path, name: &str, columns: &str, shard: Shard, footer: &Footer) -> Result<Self> {
+        let folder = out.join(name);
+        // Query engines skip a name that starts with a dot. They often run as another user, so the file is not private.
+        let mut staging = tempfile::Builder::new();
+        staging.prefix(".part-").permissions(Permissions::from_mode(0o666));
+        let staged = std::fs::create_dir_all(&folder).and_then(|()| staging.tempfile_in(&folder));
+        let (file, staged) =
+            staged.with_context(|| format!("cannot write in {}", folder.display()))?.into_parts();
+        let properties = WriterProperties::builder()
+            .set_compression(Compression::ZSTD(Default::default()))
+            .set_column_dictionary_enabled("summary".into(), false)
+            .set_column_dictionary_enabled("span_id".into(), false)
+            .set_key_value_metadata(Some(vec![KeyValue::new(
+                FOOTER_KEY.into(),
+                serde_json::to_string(footer)?,
+            )]));
+        let schema = parse_message_type(&rows::schema(name, columns))?;
+        let writer = SerializedFileWriter::new(file, schema.into(), properties.build().into())?;
+        Ok(Self { writer, staged, path: folder.join(shard.file_name()), rows: 0 })
+    }
+
+    fn write<R>(&mut self, rows: &[R], put: impl Fn(ColumnSink<File, R>) -> Result<()>) -> Result<()> {
+        for rows in rows.chunks(GROUP_ROWS) {
+            let mut group = self.writer.next_row_group()?;
+            put(ColumnSink { group: &mut group, rows })
+                .with_context(|| format!("cannot write {}", self.path.display()))?;
+            self.rows += group.close()?.num_rows() as u64;
+        }
+        Ok(())
+    }
+
+    fn publish(self) -> Result<u64> {
+        let failed = || format!("cannot write {}", self.path.display());
+        self.writer.into_inner().with_context(failed)?.sync_all().with_context(failed)?;
+        self.staged.persist(&self.path).with_context(failed)?;
+        Ok(self.rows)
+    }
+}

@@ -1,0 +1,211 @@
+//! Which traces belong together.
+//!
+//! ```text
+//! trace A   agent ─ chat (response id r1)    harness.run.id = job-7
+//! trace B   agent ─ tool                     harness.run.id = job-7      one run with A: the same run id
+//! trace C   chat (response id r1)                                        one run with A: a second library's copy
+//! trace D   grader ─ evaluation of r1                                    judges that run, and stays apart from it
+//! ```
+//!
+//! It takes two steps. [`groups`] works from the segments' indexes, which hold short hashes and no times, so a group
+//! may be too large and is never too small: A to D are one group. [`split`] then reads a group's records, and settles
+//! which of them are one run.
+
+use std::collections::BTreeMap;
+use std::hash::Hash;
+
+use foldhash::{HashMap, HashSet};
+
+use crate::dialect::{Evaluation, ReplyLink, Role};
+use crate::store::{Index, Record, TraceId, TraceKey};
+use crate::text::Name;
+
+/// How far two instrumentations' times for one call may differ.
+const CLOCK_SLACK_NS: u64 = 1_000_000_000;
+/// A scripted model gives every reply the same id. So only this many replies before a record, and this many after
+/// it, are looked at for the one that it means.
+const NEARBY_REPLIES: usize = 8;
+
+/// Union-find. Each member points at a lesser one of its set, and what was never joined is alone.
+pub struct DisjointSets<T> {
+    parents: HashMap<T, T>,
+}
+
+impl<T: Copy + Ord + Hash> DisjointSets<T> {
+    /// Afterwards every member points straight at the least one.
+    fn joining(pairs: impl IntoIterator<Item = (T, T)>) -> Self {
+        let mut sets = Self { parents: HashMap::default() };
+        for (a, b) in pairs {
+            let (a, b) = (sets.find_and_shorten(a), sets.find_and_shorten(b));
+            if a != b {
+                sets.parents.insert(a.max(b), a.min(b));
+            }
+        }
+        for member in sets.parents.keys().copied().collect::<Vec<_>>() {
+            sets.find_and_shorten(member);
+        }
+        sets
+    }
+
+    /// Gives the least member of the set, and points every member on the way straight at it.
+    fn find_and_shorten(&mut self, member: T) -> T {
+        let mut least = member;
+        while let Some(&parent) = self.parents.get(&least) {
+            least = parent;
+        }
+        let mut at = member;
+        while let Some(parent) = self.parents.get_mut(&at) {
+            at = std::mem::replace(parent, least);
+        }
+        least
+    }
+
+    pub fn least_member(&self, member: T) -> T {
+        self.parents.get(&member).copied().unwrap_or(member)
+    }
+}
+
+/// Sets of trace keys such that no run crosses two.
+pub fn groups(indexes: &[&Index]) -> DisjointSets<TraceKey> {
+    let run_ids = indexes.iter().flat_map(|index| index.run_ids()).collect();
+    let mut response_ids: Vec<_> = indexes.iter().flat_map(|index| index.response_references()).collect();
+    // Nearly every model call has a response id. Only those that another span refers to can link anything.
+    let referred_to: HashSet<u32> = response_ids.iter().map(|(hash, _)| *hash).collect();
+    if !referred_to.is_empty() {
+        let of_replies = indexes.iter().flat_map(|index| index.response_ids());
+        response_ids.extend(of_replies.filter(|(hash, _)| referred_to.contains(hash)));
+    }
+    DisjointSets::joining(pairs_sharing_an_id(run_ids).into_iter().chain(pairs_sharing_an_id(response_ids)))
+}
+
+/// Enough pairs to join all the members that have the same id.
+fn pairs_sharing_an_id<I: Ord, T: Copy + Ord>(mut members: Vec<(I, T)>) -> Vec<(T, T)> {
+    members.sort_unstable();
+    members.windows(2).filter(|pair| pair[0].0 == pair[1].0).map(|pair| (pair[0].1, pair[1].1)).collect()
+}
+
+/// Calls `each` with the records of each would-be run in a group, and with those of other traces that judge it.
+pub fn split(group: &[Record], mut each: impl FnMut(&[Record], &[Record])) {
+    if group.iter().all(|record| record.trace_id == group[0].trace_id) {
+        return each(group, &[]);
+    }
+    let replies = Replies::of(group);
+    let same_run_id = pairs_sharing_an_id(run_ids(group));
+    let sets = DisjointSets::joining(same_run_id.into_iter().chain(copies_and_originals(group, &replies)));
+    let replies_by_run: HashSet<_> =
+        replies.0.iter().map(|reply| (sets.least_member(reply.trace_id), reply.facts.response_id)).collect();
+
+    // A run goes by the least id of its traces here.
+    let mut runs = BTreeMap::<TraceId, Vec<Record>>::new();
+    let mut evaluators = BTreeMap::<TraceId, Vec<Record>>::new();
+    for record in group {
+        let own_run = sets.least_member(record.trace_id);
+        let other_run_judged_by = |evaluation: &Evaluation| {
+            let id = evaluation.response_id?;
+            if replies_by_run.contains(&(own_run, Some(id))) {
+                return None;
+            }
+            let nearest = replies.near(id, record.start_ns).min_by_key(|reply| distance(reply, record))?;
+            Some(sets.least_member(nearest.trace_id))
+        };
+        let mut of_own_run = Vec::new();
+        let mut of_other_runs = BTreeMap::<TraceId, Vec<Evaluation>>::new();
+        for evaluation in record.facts.evaluations() {
+            match other_run_judged_by(&evaluation) {
+                Some(run) => of_other_runs.entry(run).or_default().push(evaluation),
+                None => of_own_run.push(evaluation),
+            }
+        }
+        let mut record = record.clone();
+        if !of_other_runs.is_empty() {
+            record.facts.set_evaluations(of_own_run);
+        }
+        for (run, evaluations) in of_other_runs {
+            let mut evaluator = record.clone();
+            evaluator.facts.set_evaluations(evaluations);
+            evaluators.entry(run).or_default().push(evaluator);
+        }
+        runs.entry(own_run).or_default().push(record);
+    }
+    for (run, records) in &runs {
+        each(records, evaluators.get(run).map_or(&[], Vec::as_slice));
+    }
+}
+
+/// Each trace's run ids. Where a trace has one from a key in `[attributes]`, its built-in ones do not count.
+fn run_ids(group: &[Record]) -> Vec<(&Name, TraceId)> {
+    let is_mapped = |record: &Record| record.facts.labels.mapped.run_id;
+    let with_mapped: HashSet<TraceId> =
+        group.iter().filter(|record| is_mapped(record)).map(|record| record.trace_id).collect();
+    let counting = group.iter().filter(|record| is_mapped(record) || !with_mapped.contains(&record.trace_id));
+    counting.filter_map(|record| Some((record.facts.run_id.as_ref()?, record.trace_id))).collect()
+}
+
+/// A group's model spans, by response id and then by time.
+struct Replies<'a>(Vec<&'a Record>);
+
+impl<'a> Replies<'a> {
+    fn of(group: &'a [Record]) -> Self {
+        let mut replies: Vec<_> =
+            group.iter().filter(|record| record.facts.labels.role == Role::Model).collect();
+        replies.sort_unstable_by_key(|reply| (reply.facts.response_id, reply.start_ns, reply.trace_id));
+        Self(replies)
+    }
+
+    /// Those with this id that started around this time.
+    fn near(&self, id: u64, time_ns: u64) -> impl Iterator<Item = &'a Record> {
+        let at =
+            self.0.partition_point(|reply| (reply.facts.response_id, reply.start_ns) < (Some(id), time_ns));
+        let around = &self.0[at.saturating_sub(NEARBY_REPLIES)..self.0.len().min(at + NEARBY_REPLIES)];
+        around.iter().copied().filter(move |reply| reply.facts.response_id == Some(id))
+    }
+}
+
+/// The trace id breaks ties, so that the order of arrival does not.
+fn distance(reply: &Record, from: &Record) -> (u64, TraceId) {
+    (reply.start_ns.abs_diff(from.start_ns), reply.trace_id)
+}
+
+/// Pairs each trace that only copies another's model call with that other trace.
+fn copies_and_originals(group: &[Record], replies: &Replies) -> Vec<(TraceId, TraceId)> {
+    let is_own_work = |record: &&Record| {
+        let labels = &record.facts.labels;
+        record.facts.run_id.is_some()
+            || (labels.reply_link.is_none() && labels.role != Role::Other && !record.is_log)
+    };
+    let with_own_work: HashSet<TraceId> =
+        group.iter().filter(is_own_work).map(|record| record.trace_id).collect();
+
+    // Each trace joins only its nearest original, so that a stray record never makes one run of two.
+    let mut originals = BTreeMap::<TraceId, (u64, TraceId)>::new();
+    for copy in group.iter().filter(|record| record.facts.labels.reply_link == Some(ReplyLink::CopyOfCall)) {
+        let Some(id) = copy.facts.response_id else { continue };
+        if with_own_work.contains(&copy.trace_id) {
+            continue;
+        }
+        let encloses_copy = |reply: &&Record| {
+            with_own_work.contains(&reply.trace_id)
+                && reply.start_ns <= copy.start_ns.saturating_add(CLOCK_SLACK_NS)
+                && copy.end_ns <= reply.end_ns.saturating_add(CLOCK_SLACK_NS)
+        };
+        let candidates = replies.near(id, copy.start_ns).filter(encloses_copy);
+        if let Some(nearest) = candidates.map(|reply| distance(reply, copy)).min() {
+            let best = originals.entry(copy.trace_id).or_insert(nearest);
+            *best = nearest.min(*best);
+        }
+    }
+    originals.into_iter().map(|(copy, (_, original))| (copy, original)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_chain_joined_in_any_order_is_named_by_its_least_member() {
+        let falling = (1..5_000).rev().map(|member| (member, member + 1));
+        let sets = DisjointSets::joining(falling.chain([(7_001, 7_000)]));
+        assert!((1..=5_000).all(|member| sets.least_member(member) == 1));
+        assert_eq!([0, 7_000, 7_001].map(|member| sets.least_member(member)), [0, 7_000, 7_000]);
+    }
+}

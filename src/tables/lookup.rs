@@ -1,0 +1,96 @@
+//! One run in full, found through the segments' indexes.
+
+use anyhow::{Context, Result, bail};
+use foldhash::HashSet;
+use polars::prelude::IntoLazy;
+
+use super::cache::StoreTables;
+use super::sample::Sample;
+use super::schema::run_id;
+use super::selection::Wanted;
+use super::summary::Summary;
+use crate::detect::Hit;
+use crate::query::Filter;
+use crate::run::Run;
+use crate::store::{Projection, Record, Snapshot, TraceId, run_id_hash};
+
+/// A shorter start of an id would match by chance.
+pub const SHORTEST_ID: usize = 4;
+
+pub struct StoredRun {
+    pub run: Run,
+    pub hits: Vec<Hit>,
+    /// Its spans and log records, whole, with any repeats.
+    pub records: Vec<Record>,
+}
+
+/// Several runs' ids start with the text that was given.
+#[derive(Debug, thiserror::Error)]
+#[error("{runs} runs start with {start}, such as {first} and {second}; give more of the id")]
+pub struct AmbiguousId {
+    start: String,
+    runs: usize,
+    first: String,
+    second: String,
+}
+
+pub fn find_run(tables: &StoreTables, id: &str) -> Result<Option<StoredRun>> {
+    let by_whole_id = |id: &str| tables.spans.with_snapshot(|snapshot| resolve_run(tables, snapshot, id));
+    let found = by_whole_id(id)?;
+    if found.is_some() || id.len() < SHORTEST_ID {
+        return Ok(found);
+    }
+    let runs = tables.select(&Filter::default())?.load(&Wanted::columns(&["run_name", "trace_id"]))?.runs;
+    let ids = runs.lazy().select([run_id()]).collect()?;
+    let ids = ids.column("run_id")?.str()?.iter().flatten();
+    match ids.filter(|whole| whole.starts_with(id)).collect::<Vec<_>>()[..] {
+        [] => Ok(None),
+        [only] => {
+            by_whole_id(only)?.with_context(|| format!("the content of run {only} is damaged")).map(Some)
+        }
+        ref all @ [first, second, ..] => {
+            bail!(AmbiguousId {
+                start: id.into(),
+                runs: all.len(),
+                first: first.into(),
+                second: second.into()
+            })
+        }
+    }
+}
+
+/// A run that has the id as its `harness.run.id` goes before one that has it as a trace id.
+fn resolve_run(tables: &StoreTables, snapshot: &Snapshot, id: &str) -> Result<Option<StoredRun>> {
+    let resolver = tables.spans.resolver(snapshot)?;
+    let trace_id = TraceId::from_hex(id);
+    let id_hash = run_id_hash(id);
+    let links = resolver.sources().flat_map(|(_, index)| index.run_ids());
+    let named_keys = links.filter(|(hash, _)| *hash == id_hash).map(|(_, key)| key);
+    let keys = named_keys.chain(trace_id.map(|id| id.key()));
+    let groups: HashSet<_> = keys.map(|key| resolver.group_of(key)).collect();
+
+    let is_named = |run: &Run| run.totals.named.as_deref() == Some(id);
+    let found = resolver.collect(
+        |group| groups.contains(&group),
+        Projection::FactsAndOtlp,
+        |run, records| {
+            let run = run?;
+            let has_trace = records.iter().any(|record| Some(record.trace_id) == trace_id);
+            (is_named(&run) || has_trace).then(|| (run, records.to_vec()))
+        },
+    )?;
+    tables.spans.warn_of(snapshot.damage().keys());
+    let Some((run, records)) = found.into_iter().max_by_key(|(run, _)| is_named(run)) else {
+        return Ok(None);
+    };
+
+    // Building the tables would read the whole store, where a sample reads a slice of it.
+    let norms = if tables.has_saved_tables() {
+        tables.norms()?
+    } else {
+        Sample::from_spans(&resolver, &[run.totals.agent.clone()].into())?.norms()?
+    };
+    let mut summary = Summary::of(run.clone(), &tables.detectors);
+    norms.apply(&mut summary, &tables.detectors);
+    Ok(Some(StoredRun { run, hits: summary.hits, records }))
+}

@@ -1,0 +1,201 @@
+//! Rolling runs up: first each run and hit becomes a row of the rollup's own columns, and then those are added up.
+
+use anyhow::Result;
+use chrono::{DateTime, Utc};
+use polars::prelude::*;
+
+use super::grouping::{Rollup, add_up, aggregates_for, newest_examples};
+use super::schema::RollupTables;
+use super::sums::{
+    DURATION_BOUNDS_MS, DURATION_BUCKETS, FindingSums, KindSums, NS_PER_MS, RunSums, bucket_column,
+    known_column, sum_column,
+};
+use crate::detect::Detectors;
+use crate::query::{lit_u64, nanoseconds_of};
+use crate::tables::columns::{Row, stack};
+use crate::tables::joins::rows_of_runs;
+use crate::tables::metric::{METRICS, Scale, metric_columns};
+use crate::tables::schema::{RunTables, kind_column, run_id};
+use crate::tables::summary::Summary;
+
+/// What the runs of one row of a rollup have in common.
+const KEYS: [&str; 6] = ["part", "is_resent", "day", "agent", "harness_version", "interval"];
+
+/// The columns of `runs` that [`roll_up`] reads, besides those that are always loaded.
+pub fn columns_to_roll_up() -> Vec<String> {
+    let own = ["day", "run_name", "trace_id", "passed"].map(String::from);
+    [own.to_vec(), metric_columns()].concat()
+}
+
+/// How many of the cuts lie at or before the time in this column.
+pub fn interval_of(time_column: &str, cuts: &[DateTime<Utc>]) -> Expr {
+    let is_past = |cut: &DateTime<Utc>| col(time_column).gt_eq(lit_u64(nanoseconds_of(*cut)));
+    let passed_cuts = cuts.iter().map(|cut| is_past(cut).cast(DataType::UInt32));
+    passed_cuts.fold(lit(Scalar::from(0_u32)), |count, one| count + one).alias("interval")
+}
+
+impl Rollup {
+    /// Of runs that are in memory, with their norms applied.
+    pub fn of_runs(runs: &[Summary], detectors: &Detectors) -> Result<Self> {
+        Ok(Self::new(&roll_up_summaries(runs, detectors)?))
+    }
+}
+
+pub fn roll_up_summaries(runs: &[Summary], detectors: &Detectors) -> Result<RollupTables> {
+    let mut tables = RunTables::of(&runs.iter().collect::<Vec<_>>(), detectors)?;
+    let constants = [lit_u64(0).alias("part"), lit(false).alias("is_resent")];
+    tables.runs = tables.runs.lazy().with_columns(constants).collect()?;
+    roll_up(&tables, &[], detectors)
+}
+
+/// `runs` also has the columns `part` and `is_resent`. No row of the rollup has runs on both sides of a cut.
+pub fn roll_up(tables: &RunTables, cuts: &[DateTime<Utc>], detectors: &Detectors) -> Result<RollupTables> {
+    let added = [interval_of("start_ns", cuts), col("start_ns").alias("at_ns")];
+    let runs = tables.runs.clone().lazy().with_columns(added).collect()?;
+    let of_run = keys_and(&["run", "at_ns", "start_ns", "passed", "run_name", "trace_id"]);
+    let of_run = rows_of_runs(&runs.select(of_run)?, &tables.hits)?.lazy();
+    let hits = tables.hits.clone().lazy().inner_join(of_run.clone(), "run", "run").collect()?.lazy();
+    let by_outcome = sum_by_outcome(runs.lazy(), detectors)?;
+
+    let examples = hits.clone().with_column(run_id());
+    let empty = RollupTables::empty()?;
+    Ok(RollupTables {
+        runs: conform(
+            add_up(by_outcome.clone().lazy(), keys_and(&[]), with_time(RunSums::column_names())),
+            &empty.runs,
+        )?,
+        kinds: conform(sum_kinds(&by_outcome, detectors)?, &empty.kinds)?,
+        findings: conform(sum_findings(hits), &empty.findings)?,
+        examples: conform(newest_examples(examples, keys_and(&["finding_id"])), &empty.examples)?,
+        overlaps: conform(sum_overlaps(&tables.hit_steps, of_run), &empty.overlaps)?,
+    })
+}
+
+fn keys_and(more: &[&str]) -> Vec<String> {
+    KEYS.iter().chain(more).map(|name| (*name).to_owned()).collect()
+}
+
+fn with_time(mut figures: Vec<String>) -> Vec<String> {
+    figures.push("at_ns".into());
+    figures
+}
+
+/// Gives the table the columns of `like`, in their order and with their types.
+fn conform(table: LazyFrame, like: &DataFrame) -> Result<DataFrame> {
+    let as_in_like = |column: &Column| col(column.name().clone()).cast(column.dtype().clone());
+    let columns: Vec<Expr> = like.columns().iter().map(as_in_like).collect();
+    Ok(table.with_column(lit(false).alias("is_pruned")).select(columns).collect()?)
+}
+
+fn count(condition: Expr) -> Expr {
+    condition.cast(DataType::UInt64)
+}
+
+fn number(value: Expr) -> Expr {
+    value.cast(DataType::Float64)
+}
+
+fn whole_nanoseconds(duration_ms: Expr) -> Expr {
+    let exact = duration_ms * lit(NS_PER_MS);
+    // The cast gives null for a number past `u64`, which is whole as it is.
+    number((exact.clone() + lit(0.5)).cast(DataType::UInt64)).fill_null(exact)
+}
+
+/// The figures of `runs` and, side by side, those of every kind. With the outcome as one more key, a kind's passes
+/// follow from its eligible runs. This is the only grouping that goes over all the runs.
+fn sum_by_outcome(runs: LazyFrame, detectors: &Detectors) -> Result<DataFrame> {
+    let mut figures = vec![
+        lit_u64(1).alias("runs"),
+        count(col("state").neq(lit("complete"))).alias("unfinished_runs"),
+        col("start_ns").alias("first_start_ns"),
+        col("start_ns").alias("last_start_ns"),
+    ];
+    for metric in METRICS {
+        let value = match metric.scale {
+            Scale::Milliseconds => whole_nanoseconds((metric.value)()),
+            _ => number((metric.value)()),
+        };
+        figures.push(value.alias(sum_column(metric)));
+        figures.push(count((metric.value)().is_not_null()).alias(known_column(metric)));
+    }
+    for bucket in 0..DURATION_BUCKETS {
+        let above = bucket.checked_sub(1).map_or(f64::NEG_INFINITY, |below| DURATION_BOUNDS_MS[below]);
+        let up_to = DURATION_BOUNDS_MS.get(bucket).copied().unwrap_or(f64::INFINITY);
+        let is_inside = col("duration_ms").gt(lit(above)).and(col("duration_ms").lt_eq(lit(up_to)));
+        figures.push(is_inside.cast(DataType::UInt32).alias(bucket_column(bucket)));
+    }
+    let mut aggregates = aggregates_for(&with_time(RunSums::column_names()));
+    for kind in detectors.kinds().iter().map(|info| &info.name) {
+        let occurrences = col(kind_column(kind));
+        figures.push(occurrences.clone().gt(lit(0)).cast(DataType::UInt32).alias(of_kind("runs", kind)));
+        aggregates.push(col(of_kind("runs", kind)).sum());
+        aggregates.push(occurrences.clone().count().alias(of_kind("eligible_runs", kind)));
+        aggregates.push(count(occurrences).sum().alias(of_kind("occurrences", kind)));
+    }
+    let keys: Vec<Expr> = keys_and(&["passed"]).iter().map(col).collect();
+    Ok(runs.with_columns(figures).group_by(keys).agg(aggregates).collect()?)
+}
+
+fn of_kind(figure: &str, kind: &str) -> String {
+    format!("{figure} of {kind}")
+}
+
+/// Turns the kinds' columns into a row for each kind.
+fn sum_kinds(side_by_side: &DataFrame, detectors: &Detectors) -> Result<LazyFrame> {
+    let shared = side_by_side.select(keys_and(&["passed", "at_ns"]))?;
+    let mut by_kind = Vec::new();
+    for kind in detectors.kinds().iter().map(|info| &info.name) {
+        let name = StringChunked::full("kind".into(), kind, shared.height());
+        let mut columns = vec![name.into_column()];
+        for figure in ["eligible_runs", "runs", "occurrences"] {
+            columns.push(side_by_side.column(&of_kind(figure, kind))?.clone().with_name(figure.into()));
+        }
+        by_kind.push(shared.hstack(&columns)?);
+    }
+    let outcomes = [
+        (number(col("passed")) * number(col("eligible_runs"))).alias("passed:sum"),
+        (count(col("passed").is_not_null()) * count(col("eligible_runs"))).alias("passed:known"),
+    ];
+    let rows = stack(by_kind)?.lazy().filter(col("eligible_runs").gt(lit(0))).with_columns(outcomes);
+    Ok(add_up(rows, keys_and(&["kind"]), with_time(KindSums::column_names())))
+}
+
+fn sum_findings(hits: LazyFrame) -> LazyFrame {
+    let figures = [
+        lit_u64(1).alias("runs"),
+        count(col("occurrences")),
+        (number(col("occurrences")) * number(col("occurrences"))).alias("occurrence_squares"),
+        col("start_ns").alias("first_start_ns"),
+        col("start_ns").alias("last_start_ns"),
+        number(col("passed")).alias("passed:sum"),
+        count(col("passed").is_not_null()).alias("passed:known"),
+        count(col("wasted_calls")),
+        number(col("wasted_tokens")).alias("wasted_tokens:sum"),
+        count(col("wasted_tokens").is_not_null()).alias("wasted_tokens:known"),
+        whole_nanoseconds(col("wasted_ms")).alias("wasted_ns:sum"),
+        count(col("wasted_ms").is_not_null()).alias("wasted_ns:known"),
+    ];
+    let keys = keys_and(&["finding_id", "kind", "subject"]);
+    add_up(hits.with_columns(figures), keys, with_time(FindingSums::column_names()))
+}
+
+/// For each two findings of different kinds, the runs in which they fired on the same step.
+fn sum_overlaps(hit_steps: &DataFrame, of_run: LazyFrame) -> LazyFrame {
+    let same_step = [col("run"), col("step")];
+    let others = hit_steps.clone().lazy().select([
+        col("run"),
+        col("step"),
+        col("finding_id").alias("other_id"),
+        col("kind").alias("other_kind"),
+    ]);
+    let pairs = hit_steps
+        .clone()
+        .lazy()
+        .join(others, same_step.clone(), same_step, JoinArgs::new(JoinType::Inner))
+        .filter(col("kind").neq(col("other_kind")))
+        .select([col("run"), col("finding_id"), col("other_id")])
+        .unique(None, UniqueKeepStrategy::Any)
+        .inner_join(of_run, "run", "run")
+        .with_column(lit_u64(1).alias("runs"));
+    add_up(pairs, keys_and(&["finding_id", "other_id"]), with_time(vec!["runs".into()]))
+}

@@ -1,0 +1,19 @@
+//! Runs added up by day, agent and version. Findings, versions, the report and metrics start from these few rows, so
+//! they take no longer in a large store than in a small one.
+
+mod from_runs;
+mod grouping;
+mod history;
+mod nested;
+mod schema;
+mod sums;
+
+pub use self::from_runs::{columns_to_roll_up, interval_of, roll_up};
+pub use self::grouping::Rollup;
+pub use self::history::History;
+pub use self::nested::Nested;
+pub use self::schema::RollupTables;
+pub use self::sums::{
+    AgentKey, DURATION_BOUNDS_MS, Example, FindingKey, FindingSums, KindSums, KnownSum, RunCounts, RunSums,
+    VersionKey,
+};

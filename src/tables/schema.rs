@@ -1,0 +1,360 @@
+//! The five tables that hold runs, and their columns. Null is unknown.
+//!
+//! ```text
+//! runs        run  agent     llm_calls  finding:tool-error  finding:call-loop  …
+//!             0    helpdesk  3          2                   0
+//!             1    helpdesk  null       0                   null
+//! hits        run  finding_id  kind        subject           occurrences  …
+//!             0    3f9a61c07d  tool-error  search: HTTP 5xx  2
+//! hit_steps   run  finding_id  kind  step          one row for each step that a hit names
+//! tools       run  tool   calls  errors  …         one row for each tool that the run called
+//! models      run  model  calls  input_tokens  …   likewise
+//! ```
+//!
+//! `run` joins the other tables to `runs`. A column `finding:KIND` counts the run's occurrences of that kind, and is
+//! null where the run is not eligible.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+
+use anyhow::{Context, Result};
+use polars::prelude::{Column, DataFrame, Expr, col, when};
+use serde::de::IntoDeserializer;
+use serde::de::value::Error as ValueError;
+use serde::{Deserialize, Serialize};
+
+use super::columns::{ColumnValue, Row, column_of, columns, text_column, values_of};
+use super::summary::Summary;
+use crate::detect::{Detectors, Hit, Kind, KindInfo, NormInputs, Waste, finding_id};
+use crate::dialect::{Convention, Digest, Framework, Origin, VersionSource};
+use crate::run::{ModelUse, RunState, ToolUse, Totals};
+use crate::store::TraceId;
+use crate::text::Name;
+
+/// The tables as DataFrames, or as the files that hold them.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct RunTables<T = DataFrame> {
+    pub runs: T,
+    pub hits: T,
+    pub hit_steps: T,
+    pub tools: T,
+    pub models: T,
+}
+
+columns!(Totals {
+    "run_name" => named,
+    "conversation_id" => conversation_id,
+    "agent" => agent,
+    "harness_version" => harness_version,
+    "task_id" => task_id,
+    "passed" => passed,
+    "state" => state,
+    "paused" => paused,
+    "start_ns" => start_ns,
+    "duration_ms" => duration_ms,
+    "spans" => spans,
+    "llm_calls" => llm_calls,
+    "tool_calls" => tool_calls,
+    "tool_errors" => tool_errors,
+    "input_tokens" => input_tokens,
+    "output_tokens" => output_tokens,
+    "peak_input_tokens" => peak_input_tokens,
+    "instructions" => system.instructions,
+    "tool_schemas" => system.tool_schemas,
+    "revision" => system.revision,
+    "convention" => telemetry.origin.0,
+    "framework" => telemetry.origin.1,
+    "version_source" => telemetry.version_source,
+    "shows_content" => telemetry.shows_content,
+    "has_text_error" => telemetry.has_text_error,
+    "lacks_tokens" => telemetry.lacks_tokens,
+    "lost_attributes" => telemetry.lost_attributes,
+    "lacks_root" => telemetry.lacks_root,
+    "has_cycle" => telemetry.has_cycle,
+    "ends_before_start" => telemetry.ends_before_start,
+    "joins_unrelated_traces" => telemetry.joins_unrelated_traces,
+    "has_unread_score" => telemetry.has_unread_score,
+    "is_misdated" => telemetry.is_misdated,
+    "has_clash" => telemetry.has_clash,
+    "doubled" => telemetry.doubled,
+});
+
+columns!(ToolUse { "tool" => tool, "calls" => calls, "errors" => errors, "duration_ms" => duration_ms });
+
+columns!(ModelUse {
+    "model" => model,
+    "calls" => calls,
+    "unanswered_calls" => unanswered_calls,
+    "input_tokens" => input_tokens,
+    "cached_input_tokens" => cached_tokens,
+    "cache_write_tokens" => cache_write_tokens,
+    "output_tokens" => output_tokens,
+    "reasoning_tokens" => reasoning_tokens,
+});
+
+#[derive(Default)]
+pub struct HitRow {
+    run: u32,
+    finding_id: Name,
+    kind: Name,
+    subject: Option<Name>,
+    occurrences: u32,
+    /// How many rows it has in `hit_steps`.
+    steps: u32,
+    waste: Waste,
+}
+
+columns!(HitRow {
+    "run" => run,
+    "finding_id" => finding_id,
+    "kind" => kind,
+    "subject" => subject,
+    "occurrences" => occurrences,
+    "steps" => steps,
+    "wasted_calls" => waste.calls,
+    "wasted_tokens" => waste.tokens,
+    "wasted_ms" => waste.duration_ms,
+});
+
+#[derive(Default)]
+struct HitStepRow {
+    run: u32,
+    finding_id: Name,
+    kind: Name,
+    step: u32,
+}
+
+columns!(HitStepRow { "run" => run, "finding_id" => finding_id, "kind" => kind, "step" => step });
+
+pub const KIND_PREFIX: &str = "finding:";
+
+/// The name of the column of `runs` that counts a kind's occurrences.
+pub fn kind_column(kind: &str) -> String {
+    format!("{KIND_PREFIX}{kind}")
+}
+
+/// The id by which users know a run, from the columns `run_name` and `trace_id`.
+pub fn run_id() -> Expr {
+    when(col("run_name").is_not_null()).then(col("run_name")).otherwise(col("trace_id")).alias("run_id")
+}
+
+impl<T> RunTables<T> {
+    pub fn each(&self) -> [&T; 5] {
+        [&self.runs, &self.hits, &self.hit_steps, &self.tools, &self.models]
+    }
+
+    pub fn try_map<U>(&self, mut change: impl FnMut(&T) -> Result<U>) -> Result<RunTables<U>> {
+        Ok(RunTables {
+            runs: change(&self.runs)?,
+            hits: change(&self.hits)?,
+            hit_steps: change(&self.hit_steps)?,
+            tools: change(&self.tools)?,
+            models: change(&self.models)?,
+        })
+    }
+}
+
+impl RunTables {
+    /// `run` is a position in `runs`.
+    pub fn of(runs: &[&Summary], detectors: &Detectors) -> Result<Self> {
+        let mut hits = Vec::new();
+        let mut hit_steps = Vec::new();
+        for (position, run) in (0..).zip(runs) {
+            for hit in &run.hits {
+                let row = HitRow::of(position, &run.totals.agent, hit, detectors);
+                hit_steps.extend(hit.steps.iter().map(|&step| row.at_step(step)));
+                hits.push(row);
+            }
+        }
+        Ok(Self {
+            runs: runs_without_kinds(runs)?.hstack(&kind_columns(runs, detectors))?,
+            hits: HitRow::to_frame(&hits)?,
+            hit_steps: HitStepRow::to_frame(&hit_steps)?,
+            tools: uses_table(runs, |run| &run.tools)?,
+            models: uses_table(runs, |run| &run.models)?,
+        })
+    }
+
+    /// The inverse of [`Self::of`]. The tables have all their rows and columns.
+    pub fn summaries(&self, detectors: &Detectors) -> Result<Vec<Summary>> {
+        let totals = totals_in(&self.runs)?;
+        let mut runs: Vec<Summary> =
+            totals.into_iter().map(|totals| Summary { totals, ..Summary::default() }).collect();
+        for (position, info) in detectors.kinds().iter().enumerate() {
+            let occurrences = self.runs.column(&kind_column(&info.name))?.u32()?;
+            for (run, occurrences) in runs.iter_mut().zip(occurrences.iter()) {
+                if occurrences.is_some() {
+                    run.eligible.insert(Kind::at(position));
+                }
+            }
+        }
+        let mut steps = values_of::<u32>(&self.hit_steps, "step")?.into_iter();
+        for row in HitRow::from_frame(&self.hits)? {
+            let kind = detectors.kind_named(&row.kind).context("a hit is of an unknown kind")?;
+            let steps = steps.by_ref().take(row.steps as usize).collect();
+            runs[row.run as usize].hits.push(Hit { kind, subject: row.subject, steps, waste: row.waste });
+        }
+        for (run, used) in
+            values_of::<u32>(&self.tools, "run")?.into_iter().zip(ToolUse::from_frame(&self.tools)?)
+        {
+            runs[run as usize].totals.tools.push(used);
+        }
+        for (run, used) in
+            values_of::<u32>(&self.models, "run")?.into_iter().zip(ModelUse::from_frame(&self.models)?)
+        {
+            runs[run as usize].totals.models.push(used);
+        }
+        Ok(runs)
+    }
+}
+
+/// The table `runs`, less its `finding:` columns.
+pub fn runs_without_kinds(runs: &[&Summary]) -> Result<DataFrame> {
+    let totals = || runs.iter().map(|run| &run.totals);
+    let open_until_s = |run: &Totals| match run.state {
+        RunState::Open { until_s } => Some(until_s),
+        RunState::Complete | RunState::Partial => None,
+    };
+    let derived = [
+        column_of("run", 0..runs.len() as u32),
+        column_of("run_key", runs.iter().map(|run| run.key())),
+        column_of("day", runs.iter().map(|run| run.day())),
+        ids_column("trace_id", totals().map(|run| run.trace_ids.get(..1).unwrap_or_default())),
+        ids_column("other_trace_ids", totals().map(|run| run.trace_ids.get(1..).unwrap_or_default())),
+        column_of("open_until_s", totals().map(open_until_s)),
+        column_of("cached_input_tokens", totals().map(|run| run.tokens_of(|used| used.cached_tokens))),
+        column_of("reasoning_tokens", totals().map(|run| run.tokens_of(|used| used.reasoning_tokens))),
+        column_of("model_replied", totals().map(|run| !run.models.iter().all(ModelUse::never_replied))),
+        column_of("sets_norms", totals().map(|run| NormInputs::of(run).is_some())),
+    ];
+    Ok(Totals::to_frame(totals())?.hstack(&derived)?)
+}
+
+/// In hex, with spaces between a run's ids. It is null for a run that has none.
+fn ids_column<'a>(name: &str, runs: impl Iterator<Item = &'a [TraceId]>) -> Column {
+    let joined = |ids: &[TraceId]| {
+        let mut text = String::with_capacity(33 * ids.len());
+        for id in ids {
+            let _ = write!(text, "{:032x} ", u128::from_be_bytes(id.0));
+        }
+        text
+    };
+    let texts: Vec<String> = runs.map(joined).collect();
+    text_column(name, &texts.iter().map(|text| text.strip_suffix(' ')).collect::<Vec<_>>())
+}
+
+/// Without their tools and models.
+fn totals_in(runs: &DataFrame) -> Result<Vec<Totals>> {
+    let mut totals = Totals::from_frame(runs)?;
+    for name in ["trace_id", "other_trace_ids"] {
+        for (run, ids) in totals.iter_mut().zip(runs.column(name)?.str()?.iter()) {
+            run.trace_ids.extend(ids.unwrap_or_default().split(' ').filter_map(TraceId::from_hex));
+        }
+    }
+    for (run, until_s) in totals.iter_mut().zip(runs.column("open_until_s")?.u64()?.iter()) {
+        if let Some(until_s) = until_s {
+            run.state = RunState::Open { until_s };
+        }
+    }
+    Ok(totals)
+}
+
+fn kind_columns(runs: &[&Summary], detectors: &Detectors) -> Vec<Column> {
+    let mut by_kind: Vec<Vec<Option<u32>>> = vec![vec![None; runs.len()]; detectors.kinds().len()];
+    for (row, run) in runs.iter().enumerate() {
+        for kind in run.eligible.iter() {
+            by_kind[kind.position()][row] = Some(0);
+        }
+        for hit in &run.hits {
+            *by_kind[hit.kind.position()][row].get_or_insert(0) += hit.occurrences();
+        }
+    }
+    let column = |(info, occurrences): (&KindInfo, _)| u32::to_column(&kind_column(&info.name), occurrences);
+    detectors.kinds().iter().zip(by_kind).map(column).collect()
+}
+
+/// The table `tools` or `models`.
+fn uses_table<R: Row>(runs: &[&Summary], uses: fn(&Totals) -> &Vec<R>) -> Result<DataFrame> {
+    let positions =
+        (0_u32..).zip(runs).flat_map(|(position, run)| uses(&run.totals).iter().map(move |_| position));
+    let table = R::to_frame(runs.iter().flat_map(|run| uses(&run.totals)))?;
+    Ok(table.hstack(&[column_of("run", positions)])?)
+}
+
+impl HitRow {
+    pub fn of(run: u32, agent: &str, hit: &Hit, detectors: &Detectors) -> Self {
+        let kind = &detectors.about(hit.kind).name;
+        Self {
+            run,
+            finding_id: finding_id(kind, agent, hit.subject.as_deref()),
+            kind: kind.into(),
+            subject: hit.subject.clone(),
+            occurrences: hit.occurrences(),
+            steps: hit.steps.len() as u32,
+            waste: hit.waste,
+        }
+    }
+
+    fn at_step(&self, step: u32) -> HitStepRow {
+        HitStepRow { run: self.run, finding_id: self.finding_id.clone(), kind: self.kind.clone(), step }
+    }
+}
+
+impl ColumnValue for Digest {
+    fn to_column(name: &str, values: Vec<Option<Self>>) -> Column {
+        column_of(name, values.into_iter().map(|digest| digest.map(|digest| digest.0)))
+    }
+
+    fn from_column(column: &Column) -> Result<Vec<Option<Self>>> {
+        Ok(u32::from_column(column)?.into_iter().map(|number| number.map(Digest)).collect())
+    }
+}
+
+/// Only its name. The time until which a run is open has its own column.
+impl ColumnValue for RunState {
+    fn to_column(name: &str, values: Vec<Option<Self>>) -> Column {
+        text_column(name, &values.into_iter().map(|state| state.map(Self::name)).collect::<Vec<_>>())
+    }
+
+    fn from_column(column: &Column) -> Result<Vec<Option<Self>>> {
+        let states = [Self::Complete, Self::Open { until_s: 0 }, Self::Partial];
+        let named = |name: &str| states.into_iter().find(|state| state.name() == name);
+        Ok(column.str()?.iter().map(|name| name.and_then(named)).collect())
+    }
+}
+
+/// As JSON, such as `["open_inference","client"]`.
+impl ColumnValue for Origin {
+    fn to_column(name: &str, values: Vec<Option<Self>>) -> Column {
+        let json = |origin: Self| Name::from(serde_json::json!(origin).to_string());
+        column_of(name, values.into_iter().map(|origin| origin.map(json)))
+    }
+
+    fn from_column(column: &Column) -> Result<Vec<Option<Self>>> {
+        let origins = column.str()?.iter().map(|json| json.map(serde_json::from_str).transpose());
+        Ok(origins.collect::<Result<_, _>>()?)
+    }
+}
+
+/// An enum is stored by the names that serde gives its variants, such as `open_inference`.
+macro_rules! named_variants {
+    ($($enum:ty),*) => {$(
+        impl ColumnValue for $enum {
+            fn to_column(name: &str, values: Vec<Option<Self>>) -> Column {
+                let mut names = BTreeMap::new();
+                for value in values.iter().flatten() {
+                    names.entry(*value).or_insert_with(|| serde_json::json!(value));
+                }
+                text_column(name, &values.iter().map(|value| names[value.as_ref()?].as_str()).collect::<Vec<_>>())
+            }
+
+            fn from_column(column: &Column) -> Result<Vec<Option<Self>>> {
+                let variant = |name: &str| Self::deserialize(name.into_deserializer());
+                let values = column.str()?.iter().map(|name| name.map(variant).transpose());
+                Ok(values.collect::<Result<_, ValueError>>()?)
+            }
+        }
+    )*};
+}
+
+named_variants!(Convention, Framework, VersionSource);

@@ -1,0 +1,241 @@
+//! The runs that a filter selects, held as their parts' bytes until a question says which columns it needs.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use bytes::Bytes;
+use chrono::{DateTime, Utc};
+use polars::prelude::*;
+use rayon::prelude::*;
+
+use super::columns::{column_of, stack, values_of};
+use super::encoding::decode;
+use super::norms::{AgentNorms, NORM_COLUMNS};
+use super::part::{MAX_PART_RUNS, Part};
+use super::rollup::{RollupTables, columns_to_roll_up, roll_up};
+use super::schema::{KIND_PREFIX, RunTables};
+use super::summary::Summary;
+use crate::detect::Detectors;
+use crate::query::Filter;
+use crate::store::TraceKey;
+
+/// The columns of `runs` that are always loaded, besides those for the norms and the `finding:` ones.
+const USUAL_COLUMNS: [&str; 4] = ["run", "harness_version", "start_ns", "run_key"];
+
+/// Small parts are rolled up together, since each polars query has a fixed cost.
+const RUNS_ROLLED_UP_AT_ONCE: usize = 2 * MAX_PART_RUNS;
+
+/// What to load besides `hits` and the usual columns of `runs`. A table that is not wanted comes without columns.
+#[derive(Default)]
+pub struct Wanted {
+    pub columns: Vec<String>,
+    pub hit_steps: bool,
+    pub tools_and_models: bool,
+}
+
+impl Wanted {
+    pub fn columns(names: &[&str]) -> Self {
+        Self { columns: names.iter().map(|name| (*name).to_owned()).collect(), ..Self::default() }
+    }
+
+    fn has_column(&self, name: &str) -> bool {
+        USUAL_COLUMNS.contains(&name)
+            || NORM_COLUMNS.contains(&name)
+            || name.starts_with(KIND_PREFIX)
+            || self.columns.iter().any(|wanted| wanted == name)
+    }
+}
+
+/// It reads no file, so every answer from it is about the same runs.
+pub struct Selection {
+    /// In order of their first run.
+    parts: Vec<Part<Bytes>>,
+    /// `None` where the parts have them applied already, as in an export.
+    norms: Option<AgentNorms>,
+    filter: Filter,
+    detectors: Detectors,
+}
+
+impl Selection {
+    pub fn new(
+        mut parts: Vec<Part<Bytes>>,
+        norms: Option<AgentNorms>,
+        filter: &Filter,
+        detectors: &Detectors,
+    ) -> Self {
+        parts.sort_by_key(|part| part.first_start_ns);
+        Self { parts, norms, filter: filter.clone(), detectors: detectors.clone() }
+    }
+
+    /// `runs` has the selected runs, in order of their start. The other tables also have rows of other runs, which
+    /// a join on `run` leaves out.
+    pub fn load(&self, wanted: &Wanted) -> Result<RunTables> {
+        let mut tables = self.load_parts(&self.parts, wanted, |_, _| Ok(()))?;
+        if self.filter != Filter::default() {
+            tables.runs = tables.runs.lazy().filter(self.filter.expression("start_ns")).collect()?;
+        }
+        let starts = tables.runs.column("start_ns")?.u64()?;
+        if !starts.into_no_null_iter().is_sorted_by(|earlier, later| earlier < later) {
+            // Lists of runs go by the trace id. Other questions only need some fixed order, and keys are quicker to load.
+            let tie_break = if wanted.has_column("trace_id") { "trace_id" } else { "run_key" };
+            tables.runs = tables.runs.sort(["start_ns", tie_break], SortMultipleOptions::default())?;
+        }
+        Ok(tables)
+    }
+
+    /// `amend` can add columns to each part's `runs`.
+    fn load_parts(
+        &self,
+        parts: &[Part<Bytes>],
+        wanted: &Wanted,
+        amend: impl Fn(&Part<Bytes>, &mut DataFrame) -> Result<()> + Sync,
+    ) -> Result<RunTables> {
+        let load = |(part, first_run): (&Part<Bytes>, u32)| {
+            let mut tables = self.load_part(part, wanted)?;
+            amend(part, &mut tables.runs)?;
+            tables.try_map(|table| renumber(table, first_run))
+        };
+        let loaded: Vec<RunTables> =
+            parts.par_iter().zip(first_runs(parts)).map(load).collect::<Result<_>>()?;
+        if loaded.is_empty() {
+            return RunTables::of(&[], &self.detectors);
+        }
+        let stacked = |table: fn(&RunTables) -> &DataFrame| stack(loaded.iter().map(table).cloned());
+        Ok(RunTables {
+            runs: stacked(|tables| &tables.runs)?,
+            hits: stacked(|tables| &tables.hits)?,
+            hit_steps: stacked(|tables| &tables.hit_steps)?,
+            tools: stacked(|tables| &tables.tools)?,
+            models: stacked(|tables| &tables.models)?,
+        })
+    }
+
+    fn load_part(&self, part: &Part<Bytes>, wanted: &Wanted) -> Result<RunTables> {
+        let whole_if = |is_wanted: bool, file: &Bytes| {
+            if is_wanted { decode(file.clone(), |_| true) } else { Ok(DataFrame::default()) }
+        };
+        let mut tables = RunTables {
+            runs: decode(part.files.runs.clone(), |name| wanted.has_column(name))?,
+            hits: whole_if(true, &part.files.hits)?,
+            hit_steps: whole_if(wanted.hit_steps, &part.files.hit_steps)?,
+            tools: whole_if(wanted.tools_and_models, &part.files.tools)?,
+            models: whole_if(wanted.tools_and_models, &part.files.models)?,
+        };
+        if let Some(norms) = &self.norms {
+            norms.apply_to_tables(&mut tables, &self.detectors)?;
+        }
+        Ok(tables)
+    }
+
+    /// What `convert` makes of each run that has one of these values in the column `run`, in order of their start.
+    pub fn map_runs<T: Send>(
+        &self,
+        runs: &BTreeSet<u32>,
+        convert: impl Fn(Summary) -> T + Sync,
+    ) -> Result<Vec<T>> {
+        let of_part = |(part, first_run): (&Part<Bytes>, u32)| {
+            if runs.range(first_run..first_run + part.runs as u32).next().is_none() {
+                return Ok(Vec::new());
+            }
+            let wanted = (first_run..).zip(self.summaries_in(part)?).filter(|(run, _)| runs.contains(run));
+            Ok(wanted.map(|(_, summary)| (summary.sort_key(), convert(summary))).collect())
+        };
+        let by_part: Vec<Vec<_>> =
+            self.parts.par_iter().zip(first_runs(&self.parts)).map(of_part).collect::<Result<_>>()?;
+        let mut all = Vec::with_capacity(runs.len());
+        for of_part in by_part {
+            all.extend(of_part);
+        }
+        all.sort_unstable_by_key(|(key, _)| *key);
+        Ok(all.into_iter().map(|(_, converted)| converted).collect())
+    }
+
+    /// Every selected run, in order of their start.
+    pub fn summaries(&self) -> Result<Vec<Summary>> {
+        self.selected_in(&self.parts)
+    }
+
+    /// The same, a day at a time, so that only one day's runs are in memory.
+    pub fn summaries_by_day(&self) -> impl Iterator<Item = Result<Vec<Summary>>> {
+        self.parts.chunk_by(|a, b| a.day == b.day).map(|parts| self.selected_in(parts))
+    }
+
+    fn selected_in(&self, parts: &[Part<Bytes>]) -> Result<Vec<Summary>> {
+        let of_part = |part| {
+            let mut runs = self.summaries_in(part)?;
+            runs.retain(|run| run.is_selected_by(&self.filter));
+            Ok(runs)
+        };
+        Ok(in_order(parts.par_iter().map(of_part).collect::<Result<_>>()?))
+    }
+
+    fn summaries_in(&self, part: &Part<Bytes>) -> Result<Vec<Summary>> {
+        let mut runs: Vec<Summary> = part.rows(&self.detectors)?.into_iter().map(|row| row.summary).collect();
+        if let Some(norms) = &self.norms {
+            for run in &mut runs {
+                norms.apply(run, &self.detectors);
+            }
+        }
+        Ok(runs)
+    }
+
+    /// Rolls up all the runs of its parts, whatever the filter. `was_pruned` tells by its day and key whether the
+    /// history counts a run already.
+    pub fn roll_up(
+        &self,
+        cuts: &[DateTime<Utc>],
+        was_pruned: impl Fn(u64, TraceKey) -> bool + Sync,
+    ) -> Result<Vec<RollupTables>> {
+        let wanted = Wanted { columns: columns_to_roll_up(), hit_steps: true, tools_and_models: false };
+        let add_origin = |part: &Part<Bytes>, runs: &mut DataFrame| {
+            let keys = values_of::<TraceKey>(runs, "run_key")?;
+            runs.with_column(column_of("is_resent", keys.iter().map(|key| was_pruned(part.day, *key))))?;
+            runs.with_column(column_of("part", keys.iter().map(|_| part.id)))?;
+            Ok(())
+        };
+        let of_batch = |parts| roll_up(&self.load_parts(parts, &wanted, add_origin)?, cuts, &self.detectors);
+        batches(&self.parts).into_iter().map(of_batch).collect()
+    }
+}
+
+/// For each part, the number of its first run when the parts are put one below the other.
+fn first_runs(parts: &[Part<Bytes>]) -> Vec<u32> {
+    let mut next = 0;
+    let mut first_runs = Vec::new();
+    for part in parts {
+        first_runs.push(next);
+        next += part.runs as u32;
+    }
+    first_runs
+}
+
+fn renumber(table: &DataFrame, first_run: u32) -> Result<DataFrame> {
+    let mut table = table.clone();
+    if table.width() > 0 {
+        let runs = table.column("run")?.u32()? + first_run;
+        table.with_column(runs.into_column())?;
+    }
+    Ok(table)
+}
+
+fn in_order(by_part: Vec<Vec<Summary>>) -> Vec<Summary> {
+    let mut runs: Vec<Summary> = by_part.into_iter().flatten().collect();
+    runs.sort_by_cached_key(Summary::sort_key);
+    runs
+}
+
+fn batches(mut parts: &[Part<Bytes>]) -> Vec<&[Part<Bytes>]> {
+    let mut batches = Vec::new();
+    while !parts.is_empty() {
+        let mut runs = 0;
+        let mut length = 0;
+        while length < parts.len() && runs < RUNS_ROLLED_UP_AT_ONCE {
+            runs += parts[length].runs;
+            length += 1;
+        }
+        let (batch, rest) = parts.split_at(length);
+        batches.push(batch);
+        parts = rest;
+    }
+    batches
+}
