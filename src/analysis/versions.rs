@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use crate::query::time_of;
 use crate::tables::rollup::{Rollup, RunCounts, VersionKey};
-use crate::tables::{Activity, began_ns, columns};
+use crate::tables::{VersionActivity, began_ns, columns};
 use crate::text::Name;
 
 #[derive(Debug, Serialize)]
@@ -34,10 +34,14 @@ pub struct VersionOrder(BTreeMap<VersionKey, u64>);
 
 impl VersionOrder {
     pub fn of(all_time: &Rollup) -> Result<Self> {
-        let mut days = BTreeMap::<VersionKey, Vec<Activity>>::new();
+        let mut days = BTreeMap::<VersionKey, Vec<VersionActivity>>::new();
         for (key, counts) in all_time.runs_by::<VersionDayKey, RunCounts>()? {
             let RunCounts { runs, first_start_ns, last_start_ns, .. } = counts;
-            days.entry(key.version).or_default().push(Activity { first_start_ns, last_start_ns, runs });
+            days.entry(key.version).or_default().push(VersionActivity {
+                first_start_ns,
+                last_start_ns,
+                runs,
+            });
         }
         Ok(Self(days.into_iter().map(|(version, days)| (version, began_ns(days))).collect()))
     }

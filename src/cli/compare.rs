@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 
 use super::exit::Exit;
-use super::options::{Locations, Selection};
+use super::options::{FilterOptions, Locations};
 use super::output;
 use crate::analysis::compare::Verdict;
 use crate::render::layout::{self, Block};
@@ -25,15 +25,15 @@ pub struct Args {
     #[arg(long)]
     fail_on_worse: bool,
     #[arg(long, value_enum, default_value_t)]
-    format: Format,
+    format: CompareFormat,
     #[command(flatten)]
-    selection: Selection,
+    selection: FilterOptions,
     #[command(flatten)]
     locations: Locations,
 }
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
-enum Format {
+enum CompareFormat {
     #[default]
     #[value(alias = "table")]
     Text,
@@ -53,9 +53,9 @@ pub fn run(args: Args) -> Result<Exit> {
     let title = compare::title(&comparison);
     let mut blocks = compare::blocks(&comparison);
     match args.format {
-        Format::Json => output::print_json(&comparison)?,
-        Format::Md => output::print(&markdown::markdown(&title, &blocks))?,
-        Format::Text => {
+        CompareFormat::Json => output::print_json(&comparison)?,
+        CompareFormat::Md => output::print(&markdown::markdown(&title, &blocks))?,
+        CompareFormat::Text => {
             blocks.insert(0, Block::Heading(title));
             output::print(&layout::text(&blocks))?;
         }

@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 
 use super::exit::Exit;
-use super::options::{Format, Locations, Selection};
+use super::options::{FilterOptions, Format, Locations};
 use super::output;
 use crate::query::Filter;
 use crate::render::{doctor, layout};
@@ -20,7 +20,7 @@ pub struct Args {
     #[arg(long, value_enum, default_value_t)]
     format: Format,
     #[command(flatten)]
-    selection: Selection,
+    selection: FilterOptions,
     #[command(flatten)]
     locations: Locations,
 }

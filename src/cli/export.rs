@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 
 use super::exit::Exit;
-use super::options::{Format, Locations, Selection};
+use super::options::{FilterOptions, Format, Locations};
 use super::output;
 use crate::render::terminal::counted;
 use crate::service::{ExportQuestion, Shard};
@@ -24,7 +24,7 @@ pub struct Args {
     #[arg(long, value_enum, default_value_t)]
     format: Format,
     #[command(flatten)]
-    selection: Selection,
+    selection: FilterOptions,
     #[command(flatten)]
     locations: Locations,
 }

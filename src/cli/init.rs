@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use tracing::{info, warn};
 
 use super::exit::Exit;
-use super::options::{Locations, Selection};
+use super::options::{FilterOptions, Locations};
 use super::output;
 use crate::config::{self, Config};
 use crate::improve::starter::{self, SeededTasks};
@@ -27,7 +27,7 @@ pub struct Args {
     #[arg(long, value_name = "KIND|ID", requires = "seed")]
     finding: Option<String>,
     #[command(flatten)]
-    selection: Selection,
+    selection: FilterOptions,
     #[command(flatten)]
     locations: Locations,
 }

@@ -9,7 +9,7 @@ use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use url::Url;
 
 use super::exit::Exit;
-use super::options::{Format, Locations, Selection};
+use super::options::{FilterOptions, Format, Locations};
 use super::output;
 use super::post::post;
 use crate::render::terminal::{clip, count};
@@ -31,7 +31,7 @@ pub struct Args {
     #[arg(long, value_enum, default_value_t)]
     format: Format,
     #[command(flatten)]
-    selection: Selection,
+    selection: FilterOptions,
     #[command(flatten)]
     locations: Locations,
 }

@@ -80,7 +80,7 @@ impl PrivacyOptions {
 /// Every command that reads runs takes these.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Which runs")]
-pub struct Selection {
+pub struct FilterOptions {
     /// Only this agent's runs
     #[arg(long, value_name = "NAME")]
     agent: Option<String>,
@@ -107,7 +107,7 @@ pub fn retention(text: &str) -> Result<Duration> {
     age.context("give an age with its unit, such as 30d or 12h")
 }
 
-impl Selection {
+impl FilterOptions {
     pub fn filter(&self) -> Result<Filter> {
         if let (Some(since), Some(until)) = (self.since, self.until) {
             ensure!(since < until, "--since ({since}) is not before --until ({until}), so no run can match");

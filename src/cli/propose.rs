@@ -6,7 +6,7 @@ use anyhow::Result;
 use tracing::info;
 
 use super::exit::Exit;
-use super::options::{Format, Locations, Selection};
+use super::options::{FilterOptions, Format, Locations};
 use super::output;
 use crate::improve::propose::propose;
 
@@ -23,7 +23,7 @@ pub struct Args {
     #[arg(long, value_enum, default_value_t)]
     format: Format,
     #[command(flatten)]
-    selection: Selection,
+    selection: FilterOptions,
     #[command(flatten)]
     locations: Locations,
 }

@@ -9,7 +9,7 @@ use clap::ValueEnum;
 use url::Url;
 
 use super::exit::Exit;
-use super::options::{Locations, Selection};
+use super::options::{FilterOptions, Locations};
 use super::output;
 use super::post::post;
 use crate::render::terminal::plain_json;
@@ -28,7 +28,7 @@ pub struct Args {
     week: Option<Period>,
     /// [default: by the extension of --out, else html; text without --out]
     #[arg(long, value_enum)]
-    format: Option<Format>,
+    format: Option<ReportFormat>,
     /// Write to this file instead of standard output
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
@@ -39,13 +39,13 @@ pub struct Args {
     #[arg(long, value_name = "N", default_value_t = MIN_RUNS)]
     min_runs: u64,
     #[command(flatten)]
-    selection: Selection,
+    selection: FilterOptions,
     #[command(flatten)]
     locations: Locations,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Format {
+enum ReportFormat {
     Html,
     #[value(alias = "markdown")]
     Md,
@@ -71,15 +71,17 @@ pub fn run(args: Args) -> Result<Exit> {
     let report =
         args.locations.service()?.report(&ReportQuestion { filter, period, min_runs: args.min_runs })?;
     let out = args.out.filter(|path| path != "-");
-    let text = match args.format.or(out.as_deref().map(format_of)).unwrap_or(Format::Text) {
-        Format::Html => report::page(&report),
-        Format::Md => report::markdown(&report),
-        Format::Json if out.is_none() => {
+    let text = match args.format.or(out.as_deref().map(format_of)).unwrap_or(ReportFormat::Text) {
+        ReportFormat::Html => report::page(&report),
+        ReportFormat::Md => report::markdown(&report),
+        ReportFormat::Json if out.is_none() => {
             plain_json(&serde_json::to_string_pretty(&document(&report))?) + "\n"
         }
-        Format::Json => serde_json::to_string_pretty(&document(&report))? + "\n",
-        Format::Text if out.is_some() => anstream::adapter::strip_str(&report::text(&report)).to_string(),
-        Format::Text => report::text(&report),
+        ReportFormat::Json => serde_json::to_string_pretty(&document(&report))? + "\n",
+        ReportFormat::Text if out.is_some() => {
+            anstream::adapter::strip_str(&report::text(&report)).to_string()
+        }
+        ReportFormat::Text => report::text(&report),
     };
     match out {
         None => output::print(&text)?,
@@ -97,10 +99,11 @@ pub fn run(args: Args) -> Result<Exit> {
     Ok(Exit::Success)
 }
 
-fn format_of(path: &Path) -> Format {
-    let named =
-        path.extension().and_then(|extension| Format::from_str(&extension.to_string_lossy(), true).ok());
-    named.unwrap_or(Format::Html)
+fn format_of(path: &Path) -> ReportFormat {
+    let named = path
+        .extension()
+        .and_then(|extension| ReportFormat::from_str(&extension.to_string_lossy(), true).ok());
+    named.unwrap_or(ReportFormat::Html)
 }
 
 fn write(path: &Path, text: &str) -> std::io::Result<()> {

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::exit::Exit;
-use super::options::{Format, Locations, Selection};
+use super::options::{FilterOptions, Format, Locations};
 use super::output;
 use crate::render::runs;
 use crate::service::RunsQuestion;
@@ -30,7 +30,7 @@ pub struct Args {
     #[arg(long, value_enum, default_value_t)]
     format: Format,
     #[command(flatten)]
-    selection: Selection,
+    selection: FilterOptions,
     #[command(flatten)]
     locations: Locations,
 }

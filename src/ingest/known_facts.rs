@@ -5,9 +5,10 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use super::Ingest;
+use super::samples::{exports_in, store_in};
 use crate::config::Config;
 use crate::otlp::{self, Export};
-use crate::store::{DigestColumns, IDENTITY_FILE, Projection, Record, StampedNormaliser, Store};
+use crate::store::{DigestColumns, Projection, Record, StampedNormaliser};
 use crate::{classify, dialect};
 
 const RECORDINGS: &[&str] = &[
@@ -26,10 +27,7 @@ const TEXTS: &[&str] = &["tests/fixtures/texts/english.txt"];
 #[test]
 fn facts_change_only_with_the_dialects_version() {
     let folder = tempfile::tempdir().unwrap();
-    // A fixed key gives the same digests each time.
-    let identity = format!(r#"{{"format":2,"digest_key":"{:032}"}}"#, 7);
-    std::fs::write(folder.path().join(IDENTITY_FILE), identity).unwrap();
-    let store = Store::open_or_create(folder.path().to_str().unwrap()).unwrap();
+    let store = store_in(folder.path());
 
     let config = Config::default();
     let ingest = Ingest::import(&store, &config).unwrap();
@@ -70,17 +68,6 @@ fn stored_form(record: &Record) -> String {
 
 fn short_hash(text: &str) -> String {
     hex::encode(&Sha256::digest(text)[..8])
-}
-
-fn exports_in(path: &str) -> Vec<Export> {
-    let mut exports = Vec::new();
-    let file = otlp::file::File::open(std::fs::File::open(path).unwrap()).unwrap();
-    file.split(|part| {
-        exports.push(part.decode().unwrap());
-        true
-    })
-    .unwrap();
-    exports
 }
 
 /// One span for each line of [`TEXTS`].

@@ -7,6 +7,8 @@ mod mask;
 mod privacy;
 mod receipt;
 mod refusals;
+#[cfg(test)]
+pub mod samples;
 mod seen;
 mod settings;
 

@@ -1,6 +1,6 @@
 //! Two versions, side by side.
 
-use super::layout::{Block, Line, Look, Table, Target, Tone};
+use super::layout::{Block, Line, LinkTarget, Look, Table, Tone};
 use super::number::{amount, figure, listed, p_value, points};
 use super::terminal::{UNKNOWN, count, counted, duration, known};
 use super::{chart, cut, findings};
@@ -188,7 +188,7 @@ fn task_line(change: &str, ids: &[Name]) -> Option<Line> {
     if ids.is_empty() {
         return None;
     }
-    let link = |id: &Name| Line::default().link(id.as_str(), Target::Task { id: id.to_string() });
+    let link = |id: &Name| Line::default().link(id.as_str(), LinkTarget::Task { id: id.to_string() });
     let names = cut::joined_up_to(MOST_NAMES, ids.iter().map(link));
     Some(Line::from(format!("{} got {change}: ", count(ids.len()))).then(names))
 }
@@ -199,7 +199,7 @@ fn finding_lines(changes: &[FindingChange]) -> Vec<Line> {
             format!("): {} → {}", findings::share(change.baseline), findings::share(change.candidate));
         findings::named(&change.kind, change.subject.as_deref(), 80)
             .plain(" (")
-            .link(change.id.as_str(), Target::Finding { id: change.id.to_string() })
+            .link(change.id.as_str(), LinkTarget::Finding { id: change.id.to_string() })
             .plain(shares)
             .with(if change.clear { "" } else { ", too few to be sure" }, Look::Dim)
     };

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::layout::{Block, Line, Look, Table, Target, Tone};
+use super::layout::{Block, Line, LinkTarget, Look, Table, Tone};
 use super::number::{compact, interval, listed, moment, percent};
 use super::terminal::{clip, count, counted, duration, known};
 use super::{chart, cut};
@@ -213,12 +213,12 @@ pub fn named(kind: &str, subject: Option<&str>, width: usize) -> Line {
 }
 
 pub fn id(finding: &Finding) -> Line {
-    Line::default().link(finding.id.as_str(), Target::Finding { id: finding.id.to_string() })
+    Line::default().link(finding.id.as_str(), LinkTarget::Finding { id: finding.id.to_string() })
 }
 
 pub fn example(finding: &Finding, run_id: &str) -> Line {
     Line::default()
-        .link(run_id, Target::Example { run_id: run_id.into(), finding_id: finding.id.to_string() })
+        .link(run_id, LinkTarget::Example { run_id: run_id.into(), finding_id: finding.id.to_string() })
 }
 
 fn class(class: Class) -> Line {

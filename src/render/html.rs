@@ -4,13 +4,13 @@
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use super::layout::{Block, Fragment, Line, Look, Table, Target, Tone};
+use super::layout::{Block, Fragment, Line, LinkTarget, Look, Table, Tone};
 use super::terminal::plain;
 
 pub const STYLESHEET: &str = include_str!("style.css");
 
 /// Gives the address of a finding, run or task; `None` in a file that stands alone.
-pub type Links<'a> = Option<&'a dyn Fn(&Target) -> String>;
+pub type Links<'a> = Option<&'a dyn Fn(&LinkTarget) -> String>;
 
 /// A file that stands alone: it holds its styles, and may load nothing.
 pub fn page(title: &str, body: Markup) -> String {

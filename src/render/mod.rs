@@ -27,12 +27,12 @@ const SCHEMA: u32 = 1;
 
 /// One JSON output: `"schema"`, then the fields of `body`.
 #[derive(Serialize)]
-pub struct Document<T> {
+pub struct JsonDocument<T> {
     schema: u32,
     #[serde(flatten)]
     body: T,
 }
 
-pub fn document<T: Serialize>(body: T) -> Document<T> {
-    Document { schema: SCHEMA, body }
+pub fn document<T: Serialize>(body: T) -> JsonDocument<T> {
+    JsonDocument { schema: SCHEMA, body }
 }

@@ -170,7 +170,7 @@ pub struct Step {
     pub turn: u32,
     pub start_ns: u64,
     pub duration_ms: Option<f64>,
-    /// A blank that means "nothing found" is already `Shape::Empty` here.
+    /// A blank that means "nothing found" is already `ResultShape::Empty` here.
     pub outcome: Outcome,
     pub arguments: Option<Digest>,
     pub result: Option<Digest>,

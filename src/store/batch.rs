@@ -20,7 +20,7 @@ use foldhash::HashMap;
 use prost::Message;
 use prost::encoding::{WireType, encode_key, encode_varint};
 
-use super::block::{self, Block};
+use super::block::{self, BodyBlock};
 use super::digests::DigestColumns;
 use super::format::FRAME_HEADER_BYTES;
 use super::normaliser::{NormaliserStamp, StampedNormaliser};
@@ -201,7 +201,7 @@ pub fn decode(
             }
             BODIES => bodies.push(StoredBody::Plain(payload.slice_ref(field.content))),
             PACKED_BODIES => {
-                let block = Arc::new(Block::new(Packed::decode(payload.slice_ref(field.content))?));
+                let block = Arc::new(BodyBlock::new(Packed::decode(payload.slice_ref(field.content))?));
                 ensure!(bodies.len() + block.packed.count as usize <= entries.len(), "a block is malformed");
                 bodies.extend((0..block.packed.count).map(|item| StoredBody::Packed(block.clone(), item)));
             }

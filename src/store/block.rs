@@ -18,7 +18,7 @@ use crate::otlp::wire::fields;
 const POINTER_MARK: u8 = 0;
 
 #[derive(Debug, PartialEq)]
-pub struct Block {
+pub struct BodyBlock {
     pub packed: Packed,
     /// Unpacked on first use; `None` if that fails.
     bodies: OnceLock<Option<Vec<Bytes>>>,
@@ -34,7 +34,7 @@ pub fn pack(bodies: &[u8], count: u32) -> Result<Packed> {
     Ok(Packed { count, bytes: bodies.len() as u64, zstd: zstd.into() })
 }
 
-impl Block {
+impl BodyBlock {
     pub fn new(packed: Packed) -> Self {
         Self { packed, bodies: OnceLock::new() }
     }

@@ -26,7 +26,7 @@ use super::prefix::WriterPrefix;
 use super::record::{Projection, Record, TraceKey, slice_of};
 use super::segment::{SegmentInfo, SegmentWriter};
 use super::snapshot::Snapshot;
-use super::source::{ReadError, Source, segment_id};
+use super::source::{FileReplaced, Source, segment_id};
 
 const SEGMENTS_PER_MERGE: usize = 4;
 const SMALLEST_TIER_BYTES: u64 = 64 << 10;
@@ -96,7 +96,7 @@ impl WriterPrefix {
         match merge(&snapshot.sources, |_, _| true) {
             Ok(merged) if snapshot.damage().is_empty() => Ok(Some(merged)),
             Ok(_) => Ok(None),
-            Err(error) if error.is::<ReadError>() => Ok(None),
+            Err(error) if error.is::<FileReplaced>() => Ok(None),
             Err(error) => Err(error),
         }
     }

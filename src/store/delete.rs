@@ -13,7 +13,7 @@ use super::normaliser::StampedNormaliser;
 use super::record::{Record, TraceKey};
 use super::segment::SegmentInfo;
 use super::snapshot::Snapshot;
-use super::source::ReadError;
+use super::source::FileReplaced;
 use super::space::PruneSpace;
 
 impl Snapshot {
@@ -120,7 +120,7 @@ impl Store {
         failpoint::reach("prune-after-publish")?;
         if !is_replaced {
             // A merge won the race, and the traces live on in its output.
-            return Err(ReadError::Replaced(old.name.clone()).into());
+            return Err(FileReplaced(old.name.clone()).into());
         }
         space.write(|| self.delete_retired(writer, 0))?;
         Ok(None)

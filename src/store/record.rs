@@ -9,7 +9,7 @@ use prost::Message;
 use serde::{Deserialize, Serialize};
 use siphasher::sip::SipHasher13;
 
-use super::block::Block;
+use super::block::BodyBlock;
 use super::proto::Origin;
 use crate::dialect::Facts;
 use crate::otlp::{InstrumentationScope, LogRecord, Resource, Span};
@@ -56,7 +56,7 @@ pub struct EncodedOtlp {
 pub(super) enum StoredBody {
     Plain(Bytes),
     /// As a log holds it: a block, and its position there.
-    Packed(Arc<Block>, u32),
+    Packed(Arc<BodyBlock>, u32),
 }
 
 impl StoredBody {

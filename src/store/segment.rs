@@ -20,7 +20,7 @@ use parquet::schema::parser::parse_message_type;
 use prost::Message;
 use serde::{Deserialize, Serialize};
 
-use super::block::{Block, BodyPointer};
+use super::block::{BodyBlock, BodyPointer};
 use super::columns;
 use super::index::{IndexBuilder, agent_hashes};
 use super::normaliser::NormaliserStamp;
@@ -85,7 +85,7 @@ pub struct SegmentWriter {
     group: Vec<Record>,
     group_bytes: usize,
     group_traces: u32,
-    blocks: Vec<Arc<Block>>,
+    blocks: Vec<Arc<BodyBlock>>,
     /// The position in `blocks` of each block, by its address.
     block_numbers: HashMap<usize, usize>,
 }

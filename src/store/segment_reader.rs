@@ -13,7 +13,7 @@ use parquet::file::serialized_reader::SerializedPageReader;
 use prost::Message;
 
 use super::batch::LabelsCache;
-use super::block::Block;
+use super::block::BodyBlock;
 use super::columns;
 use super::proto::{BlockPlace, Index, Packed, RowGroup};
 use super::record::{Projection, Record};
@@ -60,9 +60,9 @@ impl RowGroup {
 
 impl BlockPlace {
     /// `zstd` is the bytes from `start` to `end`.
-    pub fn open(&self, zstd: Bytes) -> Result<Block> {
+    pub fn open(&self, zstd: Bytes) -> Result<BodyBlock> {
         ensure!(crc32fast::hash(&zstd) == self.crc, "the content at byte {} fails its checksum", self.start);
-        Ok(Block::new(Packed { count: self.count, bytes: self.bytes, zstd }))
+        Ok(BodyBlock::new(Packed { count: self.count, bytes: self.bytes, zstd }))
     }
 }
 

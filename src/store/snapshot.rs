@@ -14,6 +14,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use object_store::ObjectMeta;
+use serde::{Deserialize, Serialize};
 
 use super::handle::Store;
 use super::local;
@@ -25,9 +26,22 @@ use super::source::{Damage, ReadContext, Source, SourceFile, log_id, segment_id}
 
 pub struct Snapshot {
     pub sources: Vec<Source>,
-    /// Each writer's epoch and generation.
-    pub writers: BTreeMap<String, (u64, u64)>,
+    pub writers: BTreeMap<String, WriterProgress>,
     context: Arc<ReadContext>,
+}
+
+/// The counters of one writer's manifest, as a snapshot found them.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct WriterProgress {
+    epoch: u64,
+    generation: u64,
+}
+
+impl WriterProgress {
+    /// A prune raises the epoch, and a restored backup lowers the generation.
+    pub fn may_have_lost_spans_since(self, earlier: Self) -> bool {
+        self.epoch != earlier.epoch || self.generation < earlier.generation
+    }
 }
 
 struct HeldLog {
@@ -113,7 +127,8 @@ impl Snapshot {
     /// Gives the number of the last log file that the segments cover.
     fn add_segments(&mut self, writer: &str) -> Result<u64> {
         let (manifest, files) = self.manifest_and_files(writer)?;
-        self.writers.insert(writer.into(), (manifest.epoch, manifest.generation));
+        let progress = WriterProgress { epoch: manifest.epoch, generation: manifest.generation };
+        self.writers.insert(writer.into(), progress);
         for segment in manifest.segments {
             let name = self.context.store.name_of(&path_of(writer, &segment.name));
             match files.get(&segment.name) {

@@ -12,7 +12,7 @@ use bytes::Bytes;
 use object_store::ObjectMeta;
 use parking_lot::Mutex;
 
-use super::block::{Block, BodyPointer};
+use super::block::{BodyBlock, BodyPointer};
 use super::handle::Store;
 use super::index::IndexBuilder;
 use super::log::LogFolder;
@@ -73,12 +73,10 @@ enum Loaded {
 /// Messages that name damaged files, each with the id of its source if that is among the snapshot's.
 pub type Damage = BTreeMap<String, Option<String>>;
 
+/// A merge or a prune took the file away. Take a new snapshot and start again.
 #[derive(Debug, thiserror::Error)]
-pub enum ReadError {
-    /// Take a new snapshot and start again.
-    #[error("{0} was replaced while it was being read; try again")]
-    Replaced(String),
-}
+#[error("{0} was replaced while it was being read; try again")]
+pub struct FileReplaced(pub(super) String);
 
 /// What a snapshot and its sources have in common.
 pub(super) struct ReadContext {
@@ -102,7 +100,7 @@ impl ReadContext {
 }
 
 /// The blocks that one scan has fetched, by number. `None` stands for a damaged one.
-type FetchedBlocks = BTreeMap<usize, Option<Block>>;
+type FetchedBlocks = BTreeMap<usize, Option<BodyBlock>>;
 
 impl Source {
     pub(super) fn new(id: String, writer: &str, file: SourceFile, context: Arc<ReadContext>) -> Self {
@@ -263,7 +261,7 @@ impl Source {
     }
 
     /// `None` when it is damaged.
-    fn fetch_block(&self, place: &BlockPlace) -> Result<Option<Block>> {
+    fn fetch_block(&self, place: &BlockPlace) -> Result<Option<BodyBlock>> {
         let content = self.fetch_one(place.start..place.end)?;
         Ok(self.ok_or_note_damage(place.open(content)))
     }
@@ -316,7 +314,7 @@ impl Source {
         let objects = &self.context.store.objects;
         match objects.get_ranges(&path_of(&self.writer, &segment.name), ranges) {
             Ok(contents) => Ok(contents),
-            Err(object_store::Error::NotFound { .. }) => Err(ReadError::Replaced(self.name()).into()),
+            Err(object_store::Error::NotFound { .. }) => Err(FileReplaced(self.name()).into()),
             Err(error) => Err(objects.explain(error).context(format!("cannot read {}", self.name()))),
         }
     }

@@ -23,7 +23,7 @@ pub trait Row: Default {
 }
 
 /// A row whose fields each have one column, so that they can be read one by one.
-pub trait Fields: Row {
+pub trait FieldColumns: Row {
     /// Sets the field that the column is named after. Does nothing if there is no such field.
     fn set_field(rows: &mut [Self], column: &Column) -> Result<()>;
 
@@ -50,11 +50,11 @@ macro_rules! columns {
             }
 
             fn from_frame(frame: &polars::prelude::DataFrame) -> anyhow::Result<Vec<Self>> {
-                $crate::tables::Fields::from_columns(frame, &[$($name),*])
+                $crate::tables::FieldColumns::from_columns(frame, &[$($name),*])
             }
         }
 
-        impl $crate::tables::Fields for $row {
+        impl $crate::tables::FieldColumns for $row {
             fn set_field(rows: &mut [Self], column: &polars::prelude::Column) -> anyhow::Result<()> {
                 match column.name().as_str() {
                     $($name => {

@@ -9,10 +9,10 @@ use anyhow::Result;
 use polars::prelude::{DataFrame, SortMultipleOptions};
 use serde::{Deserialize, Serialize};
 
-use super::columns::{Fields, Row, column_of, values_of};
+use super::columns::{FieldColumns, Row, column_of, values_of};
 use super::schema::{HitRow, RunTables, kind_column};
 use super::summary::Summary;
-use super::version_order::{Activity, began_ns};
+use super::version_order::{VersionActivity, began_ns};
 use crate::detect::{Detectors, Kind, NormInputs, Norms};
 use crate::run::Totals;
 use crate::text::Name;
@@ -118,7 +118,7 @@ impl KindColumns<'_> {
 /// `runs` are in order of version.
 fn norms_of_agent(runs: &[Totals]) -> Norms {
     let activity =
-        |run: &Totals| Activity { first_start_ns: run.start_ns, last_start_ns: run.start_ns, runs: 1 };
+        |run: &Totals| VersionActivity { first_start_ns: run.start_ns, last_start_ns: run.start_ns, runs: 1 };
     let mut versions: Vec<&[Totals]> = runs.chunk_by(|a, b| a.harness_version == b.harness_version).collect();
     versions.sort_by_cached_key(|runs| began_ns(runs.iter().map(activity).collect()));
     let mut inputs = Vec::new();

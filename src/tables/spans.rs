@@ -10,7 +10,7 @@ use tracing::warn;
 
 use super::resolve::Resolver;
 use crate::config::Config;
-use crate::store::{ReadError, Snapshot, StampedNormaliser, Store};
+use crate::store::{FileReplaced, Snapshot, StampedNormaliser, Store};
 
 /// How often a read starts again because a merge or `prune` replaced a file under it.
 pub const READ_TRIES: usize = 20;
@@ -52,7 +52,7 @@ impl SpanReader {
         let mut tries = 1;
         loop {
             match read(&self.snapshot()?) {
-                Err(error) if error.is::<ReadError>() && tries < READ_TRIES => tries += 1,
+                Err(error) if error.is::<FileReplaced>() && tries < READ_TRIES => tries += 1,
                 result => return result,
             }
         }

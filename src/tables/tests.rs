@@ -8,28 +8,11 @@ use super::*;
 use crate::config::Config;
 use crate::detect::Detectors;
 use crate::ingest::Ingest;
+use crate::ingest::samples::{exports_in, store_in};
 use crate::otlp::{self, Export};
 use crate::query::Filter;
 use crate::run::{Run, RunState};
-use crate::store::{IDENTITY_FILE, Projection, Record, Store, TraceId};
-
-/// A store with a fixed key, so that its digests are the same each time.
-fn store_in(folder: &tempfile::TempDir) -> Store {
-    std::fs::write(folder.path().join(IDENTITY_FILE), format!(r#"{{"format":2,"digest_key":"{:032}"}}"#, 7))
-        .unwrap();
-    Store::open_or_create(folder.path().to_str().unwrap()).unwrap()
-}
-
-fn exports(file: &str) -> Vec<Export> {
-    let mut exports = Vec::new();
-    let file = otlp::file::File::open(std::fs::File::open(file).unwrap()).unwrap();
-    file.split(|part| {
-        exports.push(part.decode().unwrap());
-        true
-    })
-    .unwrap();
-    exports
-}
+use crate::store::{Projection, Record, Store, TraceId};
 
 fn keep_spans(export: &mut Export, keep: impl Fn(&otlp::Span) -> bool) {
     export
@@ -42,7 +25,7 @@ fn keep_spans(export: &mut Export, keep: impl Fn(&otlp::Span) -> bool) {
 /// Sends those of a sample's spans that pass the test, as one segment.
 fn collect(store: &Store, version: &str, keep: impl Fn(&otlp::Span) -> bool) {
     let ingest = Ingest::live(store, &Config::default(), u64::MAX).unwrap();
-    for mut export in exports(&format!("sample-traces/{version}.jsonl")) {
+    for mut export in exports_in(&format!("sample-traces/{version}.jsonl")) {
         keep_spans(&mut export, &keep);
         ingest.accept(export).unwrap();
     }
@@ -61,7 +44,7 @@ fn all_runs(tables: &StoreTables) -> Vec<Summary> {
 #[test]
 fn a_cached_run_is_open_for_ten_minutes_and_then_partial() {
     let folder = tempfile::tempdir().unwrap();
-    let store = store_in(&folder);
+    let store = store_in(folder.path());
     collect(&store, "v2", |span| !span.parent_span_id.is_empty());
     let open_runs = |clock| {
         let mut tables = tables_of(&store);
@@ -77,7 +60,7 @@ fn a_cached_run_is_open_for_ten_minutes_and_then_partial() {
 #[test]
 fn scattered_runs_come_out_the_same_in_many_passes() {
     let folder = tempfile::tempdir().unwrap();
-    let store = store_in(&folder);
+    let store = store_in(folder.path());
     // Half of the traces lie in one segment, and the others in three.
     for part in 0..3 {
         collect(&store, "v2", |span| {
@@ -97,7 +80,7 @@ fn scattered_runs_come_out_the_same_in_many_passes() {
 #[test]
 fn a_run_comes_out_of_its_part_as_it_went_in() {
     let folder = tempfile::tempdir().unwrap();
-    let store = store_in(&folder);
+    let store = store_in(folder.path());
     collect(&store, "v1", |span| span.span_id[0] % 16 != 0);
     let tables = tables_of(&store);
     let snapshot = tables.spans.snapshot().unwrap();

@@ -3,7 +3,7 @@
 use crate::query::DAY_NS;
 
 /// Some runs of one version, and when the first and the last of them started.
-pub struct Activity {
+pub struct VersionActivity {
     pub first_start_ns: u64,
     pub last_start_ns: u64,
     pub runs: u64,
@@ -18,14 +18,14 @@ pub struct Activity {
 ///
 /// Runs are strays if they are at most a hundredth of all (or two), and two silent days follow them. After a silent
 /// year, anything up to half of the runs is.
-pub fn began_ns(mut activity: Vec<Activity>) -> u64 {
+pub fn began_ns(mut activity: Vec<VersionActivity>) -> u64 {
     activity.sort_by_key(|runs| runs.first_start_ns);
     let all_runs: u64 = activity.iter().map(|runs| runs.runs).sum();
     let max_strays = (all_runs / 100).max(2);
     let mut began_ns = activity.first().map_or(0, |first| first.first_start_ns);
     let mut active_until_ns = began_ns;
     let mut earlier_runs = 0;
-    for Activity { first_start_ns, last_start_ns, runs } in activity {
+    for VersionActivity { first_start_ns, last_start_ns, runs } in activity {
         if earlier_runs * 2 > all_runs {
             break;
         }

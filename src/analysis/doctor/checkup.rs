@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 use polars::prelude::*;
 
-use super::coverage::{DetectorCoverage, coverage};
+use super::coverage::{KindCoverage, coverage};
 use super::fixes::Tracing;
 use super::gaps::{GAPS, Gap};
 use crate::detect::Detectors;
@@ -20,7 +20,7 @@ pub struct Checkup<'a> {
     pub conventions: BTreeSet<&'static str>,
     pub frameworks: BTreeSet<&'static str>,
     pub versions: BTreeSet<Name>,
-    pub detectors: Vec<DetectorCoverage<'a>>,
+    pub detectors: Vec<KindCoverage<'a>>,
     pub problems: Vec<FoundGap>,
 }
 

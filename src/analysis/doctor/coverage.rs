@@ -11,7 +11,7 @@ use crate::dialect::Origin;
 use crate::tables::{kind_column, values_of};
 use crate::text::Name;
 
-pub struct DetectorCoverage<'a> {
+pub struct KindCoverage<'a> {
     pub about: &'a KindInfo,
     pub eligible_runs: usize,
     /// When it is blind to most runs: one for each way in which they are traced, where a setting would help.
@@ -22,7 +22,7 @@ pub struct DetectorCoverage<'a> {
 pub fn coverage<'a>(
     runs: &DataFrame,
     detectors: &'a Detectors,
-) -> Result<BTreeMap<Name, Vec<DetectorCoverage<'a>>>> {
+) -> Result<BTreeMap<Name, Vec<KindCoverage<'a>>>> {
     let mut counts = vec![len().alias("runs")];
     counts.extend(detectors.kinds().iter().map(|about| col(kind_column(&about.name)).count()));
     let counts = runs.clone().lazy().group_by(["agent"]).agg(counts).collect()?;
@@ -38,7 +38,7 @@ pub fn coverage<'a>(
         } else {
             BTreeMap::new()
         };
-        let of_agent = |(row, agent): (usize, &Name)| DetectorCoverage {
+        let of_agent = |(row, agent): (usize, &Name)| KindCoverage {
             about,
             eligible_runs: eligible_runs[row] as usize,
             fixes: match fixes.get(agent) {

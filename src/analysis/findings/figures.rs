@@ -10,7 +10,7 @@ use crate::config::Mute;
 use crate::detect::KindInfo;
 use crate::query::time_of;
 use crate::tables::rollup::{
-    AgentKey, Example, FindingKey, FindingSums, KindSums, Nested, Rollup, RunCounts, VersionKey,
+    AgentKey, ExampleRun, FindingKey, FindingSums, KindSums, Nested, Rollup, RunCounts, VersionKey,
 };
 use crate::text::Name;
 
@@ -48,7 +48,7 @@ pub struct FindingFigures {
     /// By the finding's id.
     findings_by_version: Nested<Name, VersionKey, FindingSums>,
     kinds_by_version: Nested<VersionKey, Name, KindSums>,
-    examples: Nested<Name, (), Vec<Example>>,
+    examples: Nested<Name, (), Vec<ExampleRun>>,
     /// Each agent's versions, oldest first.
     versions: BTreeMap<Name, Vec<VersionKey>>,
 }

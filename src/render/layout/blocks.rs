@@ -27,7 +27,7 @@ pub struct Line(pub Vec<Fragment>);
 pub enum Fragment {
     Text(String, Look),
     /// A name that a served page links to its own view.
-    Link(String, Target),
+    Link(String, LinkTarget),
     /// Left out of formats that cannot draw.
     Drawing(Markup),
 }
@@ -54,7 +54,7 @@ pub enum Tone {
 
 #[derive(Debug, Clone, PartialEq)]
 /// What a link leads to.
-pub enum Target {
+pub enum LinkTarget {
     Finding {
         id: String,
     },
@@ -123,7 +123,7 @@ impl Line {
         self.with(text, Look::Plain)
     }
 
-    pub fn link(mut self, text: impl Into<String>, target: Target) -> Self {
+    pub fn link(mut self, text: impl Into<String>, target: LinkTarget) -> Self {
         self.0.push(Fragment::Link(text.into(), target));
         self
     }

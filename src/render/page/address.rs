@@ -5,7 +5,7 @@ use std::fmt::{self, Display};
 use url::form_urlencoded;
 
 use crate::analysis::versions::Version;
-use crate::render::layout::Target;
+use crate::render::layout::LinkTarget;
 
 /// The parameters that say which runs a view is about. They follow the reader from view to view.
 const SELECTION: [&str; 4] = ["agent", "harness_version", "since", "until"];
@@ -83,11 +83,13 @@ impl Address {
         format!("{self}#{FOCUS}")
     }
 
-    pub(super) fn link(&self, target: &Target) -> String {
+    pub(super) fn link(&self, target: &LinkTarget) -> String {
         match target {
-            Target::Finding { id } => self.to("/finding").with("id", id).to_string(),
-            Target::Example { run_id, finding_id } => Self::run(run_id).with("finding", finding_id).focused(),
-            Target::Task { id } => Self { path: "/task", ..self.clone() }.with("id", id).to_string(),
+            LinkTarget::Finding { id } => self.to("/finding").with("id", id).to_string(),
+            LinkTarget::Example { run_id, finding_id } => {
+                Self::run(run_id).with("finding", finding_id).focused()
+            }
+            LinkTarget::Task { id } => Self { path: "/task", ..self.clone() }.with("id", id).to_string(),
         }
     }
 }

@@ -6,7 +6,7 @@ use super::address::Address;
 use super::filters;
 use super::view::View;
 use super::widgets::short;
-use crate::render::layout::Target;
+use crate::render::layout::LinkTarget;
 use crate::render::{compare, html};
 use crate::service::Comparison;
 
@@ -17,7 +17,7 @@ pub fn compare(here: &Address, comparison: &Comparison) -> View {
     if old.agent == new.agent {
         pair = pair.with("agent", &new.agent);
     }
-    let link = |target: &Target| pair.link(target);
+    let link = |target: &LinkTarget| pair.link(target);
     let swapped = pair.with("baseline", &new.harness_version).with("candidate", &old.harness_version);
     let body = html! {
         div.heading {

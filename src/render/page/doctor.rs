@@ -5,7 +5,7 @@ use maud::html;
 use super::address::Address;
 use super::view::View;
 use super::widgets::Pager;
-use crate::render::layout::Target;
+use crate::render::layout::LinkTarget;
 use crate::render::{doctor, html};
 use crate::service::Diagnosis;
 
@@ -14,7 +14,7 @@ const AGENTS_PER_PAGE: usize = 10;
 pub fn doctor(here: &Address, diagnosis: &Diagnosis, page: usize) -> View {
     let Diagnosis { agents, refused, .. } = diagnosis;
     let pager = Pager::new(page, AGENTS_PER_PAGE, agents.len());
-    let link = |target: &Target| here.link(target);
+    let link = |target: &LinkTarget| here.link(target);
     let body = html! {
         h1 { "What the traces lack" }
         p.dim { "To look for damaged files too, run " kbd { "tracemend doctor" } ", which reads the whole store." }

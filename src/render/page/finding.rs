@@ -11,7 +11,7 @@ use crate::analysis::report::Report;
 use crate::detect::KindInfo;
 use crate::render::findings;
 use crate::render::html::{blocks, line, tile};
-use crate::render::layout::{Block, Target, Tone};
+use crate::render::layout::{Block, LinkTarget, Tone};
 use crate::render::number::{compact, interval, moment, percent};
 use crate::render::report::Axis;
 use crate::render::terminal::{clip, count, counted, duration, known, plain};
@@ -26,7 +26,7 @@ pub fn finding(
     kinds: &[KindInfo],
 ) -> View {
     let finding = &detail.finding;
-    let link = |target: &Target| here.link(target);
+    let link = |target: &LinkTarget| here.link(target);
     let all_runs = here.to("/runs").with("finding", &finding.id);
     let body = html! {
         h1 {

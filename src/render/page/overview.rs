@@ -10,7 +10,7 @@ use crate::analysis::report::Report;
 use crate::analysis::versions::Version;
 use crate::render::findings::{self, FindingGroup};
 use crate::render::html::line;
-use crate::render::layout::Target;
+use crate::render::layout::LinkTarget;
 use crate::render::number::percent;
 use crate::render::report::{Axis, trends};
 use crate::render::terminal::{clip, count, counted, known, plain};
@@ -32,7 +32,7 @@ pub fn overview(
     let problems = findings::group_by_steps(active.into_iter(), |finding| finding);
     let pager = Pager::new(page, PROBLEMS_PER_PAGE, problems.len());
     let blind_spots: Vec<_> = found.blind_spots.iter().filter_map(findings::blind_kinds).collect();
-    let link = |target: &Target| here.link(target);
+    let link = |target: &LinkTarget| here.link(target);
     let body = html! {
         div.heading {
             h1 { "What keeps going wrong" }

@@ -22,9 +22,9 @@ use crate::server::routes::RouteBuilder;
 use crate::service::Service;
 
 /// Reads a request from an address, asks the service, and gives the answer as JSON.
-type Endpoint = fn(&Address, &Service) -> anyhow::Result<String>;
+type ApiEndpoint = fn(&Address, &Service) -> anyhow::Result<String>;
 
-const ENDPOINTS: [(&str, Endpoint); 8] = [
+const ENDPOINTS: [(&str, ApiEndpoint); 8] = [
     ("/api/v1/findings", ask::<ListFindingsRequest>),
     ("/api/v1/findings/{id}", ask::<GetFindingRequest>),
     ("/api/v1/runs", ask::<ListRunsRequest>),
@@ -56,7 +56,7 @@ pub fn wrong_method() -> Response {
 }
 
 async fn answer(
-    endpoint: Endpoint,
+    endpoint: ApiEndpoint,
     service: Service,
     id_in_path: Result<Option<Path<String>>, PathRejection>,
     uri: Uri,

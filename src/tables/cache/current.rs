@@ -11,14 +11,14 @@ use rayon::prelude::*;
 use tracing::debug;
 
 use super::folder::{Folder, WriteLock};
-use super::manifest::{HistoryStamps, Manifest};
+use super::manifest::{CacheManifest, HistoryStamps};
 use super::stale::may_be_stale;
 use super::update_parts::update_parts;
 use super::update_rollup::{RollupInputs, update_norms, update_rollup};
 use crate::config::Config;
 use crate::detect::Detectors;
 use crate::query::Filter;
-use crate::store::{ReadError, Snapshot, Source, Store};
+use crate::store::{FileReplaced, Snapshot, Source, Store};
 use crate::tables::norms::AgentNorms;
 use crate::tables::part::Unreadable;
 use crate::tables::rollup::RollupTables;
@@ -124,7 +124,7 @@ impl StoreTables {
     }
 
     /// Calls `answer` on a current manifest, and starts again if a file goes away under either.
-    fn read<T>(&self, purpose: Purpose, answer: impl Fn(&Manifest) -> Result<T>) -> Result<T> {
+    fn read<T>(&self, purpose: Purpose, answer: impl Fn(&CacheManifest) -> Result<T>) -> Result<T> {
         let mut saved = SavedTables { folder: self.folder.as_ref(), last_read: 0, damaged: None };
         let mut tries = 1;
         loop {
@@ -138,14 +138,14 @@ impl StoreTables {
             });
             match result {
                 Err(error) if error.is::<Unreadable>() && tries < READ_TRIES => saved.distrust_last_read(),
-                Err(error) if error.is::<ReadError>() && tries < READ_TRIES => {}
+                Err(error) if error.is::<FileReplaced>() && tries < READ_TRIES => {}
                 result => return result,
             }
             tries += 1;
         }
     }
 
-    fn current(&self, purpose: Purpose, saved: &mut SavedTables) -> Result<Manifest> {
+    fn current(&self, purpose: Purpose, saved: &mut SavedTables) -> Result<CacheManifest> {
         // The manifest is read first, so that it is never newer than the snapshot.
         let mut manifest = saved.read();
         let (mut snapshot, mut history) = self.look_at_store(purpose)?;
@@ -186,7 +186,7 @@ impl StoreTables {
     fn lock_if_worth_saving(
         &self,
         purpose: Purpose,
-        manifest: &Manifest,
+        manifest: &CacheManifest,
         snapshot: &Snapshot,
         history: &HistoryStamps,
     ) -> Option<WriteLock> {
@@ -205,7 +205,12 @@ impl StoreTables {
         }
     }
 
-    fn updated(&self, earlier: &Manifest, snapshot: &Snapshot, history: HistoryStamps) -> Result<Manifest> {
+    fn updated(
+        &self,
+        earlier: &CacheManifest,
+        snapshot: &Snapshot,
+        history: HistoryStamps,
+    ) -> Result<CacheManifest> {
         let mut manifest = earlier.clone();
         if may_be_stale(earlier, snapshot, self.spans.now_s()) {
             let resolver = self.spans.resolver(snapshot)?;
@@ -214,7 +219,7 @@ impl StoreTables {
         // Runs that were resolved before the damage must lose what every other reader loses.
         let has_new_damage = snapshot.damage().keys().any(|message| !earlier.damage.contains_key(message));
         if has_new_damage && !earlier.covered.is_empty() {
-            return self.updated(&Manifest::default(), snapshot, history);
+            return self.updated(&CacheManifest::default(), snapshot, history);
         }
         manifest.id = rand::random();
         manifest.writers = snapshot.writers.clone();
@@ -238,12 +243,12 @@ struct SavedTables<'a> {
 }
 
 impl SavedTables<'_> {
-    fn read(&mut self) -> Manifest {
-        let Some(folder) = self.folder else { return Manifest::default() };
+    fn read(&mut self) -> CacheManifest {
+        let Some(folder) = self.folder else { return CacheManifest::default() };
         folder.mark_as_used();
         let manifest = folder.manifest();
         self.last_read = manifest.id;
-        if self.damaged == Some(manifest.id) { Manifest::default() } else { manifest }
+        if self.damaged == Some(manifest.id) { CacheManifest::default() } else { manifest }
     }
 
     fn distrust_last_read(&mut self) {
@@ -251,7 +256,7 @@ impl SavedTables<'_> {
     }
 }
 
-fn new_segment_rows(manifest: &Manifest, snapshot: &Snapshot) -> u64 {
+fn new_segment_rows(manifest: &CacheManifest, snapshot: &Snapshot) -> u64 {
     let new = snapshot.sources.iter().filter(|source| !manifest.accounts_for(source));
     new.filter_map(Source::segment_rows).sum()
 }

@@ -12,7 +12,7 @@ use serde_json::value::RawValue;
 use sha2::{Digest, Sha256};
 use tracing::debug;
 
-use super::manifest::Manifest;
+use super::manifest::CacheManifest;
 use crate::config::Config;
 use crate::store::{self, Store};
 
@@ -57,8 +57,8 @@ impl Folder {
     }
 
     /// An empty one if there is none, or if it is damaged.
-    pub fn manifest(&self) -> Manifest {
-        let read = || -> Option<Manifest> {
+    pub fn manifest(&self) -> CacheManifest {
+        let read = || -> Option<CacheManifest> {
             let file = fs::read(self.0.join(MANIFEST_FILE)).ok()?;
             let Checksummed { crc, manifest } = serde_json::from_slice(&file).ok()?;
             if crc32fast::hash(manifest.get().as_bytes()) != crc {
@@ -96,7 +96,7 @@ impl Folder {
     }
 
     /// Writes the new files, then the manifest, and then deletes the files that it no longer names.
-    pub fn save(&self, manifest: &Manifest, _: &WriteLock) -> Result<()> {
+    pub fn save(&self, manifest: &CacheManifest, _: &WriteLock) -> Result<()> {
         let mut named = BTreeSet::from([OsStr::new(LOCK_FILE), OsStr::new(MANIFEST_FILE)]);
         for file in manifest.files() {
             if let Some(content) = &file.unsaved {

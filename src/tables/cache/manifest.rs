@@ -6,7 +6,7 @@ use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
 
 use crate::run::StoreHints;
-use crate::store::{Damage, Snapshot, Source};
+use crate::store::{Damage, Snapshot, Source, WriterProgress};
 use crate::tables::norms::AgentNorms;
 use crate::tables::part::{Part, TableFile};
 use crate::tables::rollup::RollupTables;
@@ -15,11 +15,10 @@ use crate::tables::rollup::RollupTables;
 pub type HistoryStamps = BTreeMap<NaiveDate, String>;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct Manifest {
+pub struct CacheManifest {
     /// Tells one manifest from the next; 0 before any was saved.
     pub id: u64,
-    /// Each writer's epoch and generation.
-    pub writers: BTreeMap<String, (u64, u64)>,
+    pub writers: BTreeMap<String, WriterProgress>,
     /// The ids of the segments and logs whose spans the parts account for.
     pub covered: BTreeSet<String>,
     pub hints: StoreHints,
@@ -32,7 +31,7 @@ pub struct Manifest {
     pub rollup: Option<RollupTables<TableFile>>,
 }
 
-impl Manifest {
+impl CacheManifest {
     pub fn files(&self) -> Vec<&TableFile> {
         let mut files: Vec<&TableFile> = self.parts.iter().flat_map(|part| part.files.each()).collect();
         files.extend(&self.sample);
@@ -47,11 +46,9 @@ impl Manifest {
             || (!inputs.is_empty() && inputs.iter().all(|input| self.covered.contains(input)))
     }
 
-    /// Whether spans may have left the store: a prune raises a writer's epoch, and a restored backup lowers its
-    /// generation.
     pub fn may_have_lost_spans(&self, snapshot: &Snapshot) -> bool {
-        self.writers.iter().any(|(writer, &(epoch, generation))| match snapshot.writers.get(writer) {
-            Some(&(epoch_now, generation_now)) => epoch_now != epoch || generation_now < generation,
+        self.writers.iter().any(|(writer, earlier)| match snapshot.writers.get(writer) {
+            Some(now) => now.may_have_lost_spans_since(*earlier),
             None => true,
         })
     }

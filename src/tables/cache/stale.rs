@@ -15,7 +15,7 @@ use std::path::Path;
 use anyhow::Result;
 use foldhash::HashSet;
 
-use super::manifest::Manifest;
+use super::manifest::CacheManifest;
 use crate::run::StoreHints;
 use crate::store::{Snapshot, SourceStats, TraceId, TraceKey};
 use crate::tables::columns::values_of;
@@ -30,7 +30,7 @@ pub struct Stale {
 }
 
 /// Whether [`Stale::find`] could find anything. It needs no index, so a merge or a flush alone costs next to nothing.
-pub fn may_be_stale(manifest: &Manifest, snapshot: &Snapshot, now_s: u64) -> bool {
+pub fn may_be_stale(manifest: &CacheManifest, snapshot: &Snapshot, now_s: u64) -> bool {
     manifest.may_have_lost_spans(snapshot)
         || manifest.parts.iter().any(|part| part.is_due(now_s))
         || !snapshot.sources.iter().all(|source| manifest.accounts_for(source))
@@ -38,7 +38,7 @@ pub fn may_be_stale(manifest: &Manifest, snapshot: &Snapshot, now_s: u64) -> boo
 
 impl Stale {
     pub fn find(
-        manifest: &Manifest,
+        manifest: &CacheManifest,
         snapshot: &Snapshot,
         resolver: &Resolver,
         folder: Option<&Path>,

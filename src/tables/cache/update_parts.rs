@@ -18,7 +18,7 @@ use foldhash::HashMap;
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
-use super::manifest::Manifest;
+use super::manifest::CacheManifest;
 use super::stale::Stale;
 use crate::detect::Detectors;
 use crate::query::day_of;
@@ -31,7 +31,7 @@ use crate::tables::resolve::{Resolver, Sink};
 use crate::tables::summary::Summary;
 
 pub fn update_parts(
-    manifest: &mut Manifest,
+    manifest: &mut CacheManifest,
     snapshot: &Snapshot,
     resolver: &Resolver,
     detectors: &Detectors,

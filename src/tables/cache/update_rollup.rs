@@ -7,7 +7,7 @@ use anyhow::Result;
 use chrono::{DateTime, NaiveDate, Utc};
 use rayon::prelude::*;
 
-use super::manifest::{HistoryStamps, Manifest};
+use super::manifest::{CacheManifest, HistoryStamps};
 use crate::detect::Detectors;
 use crate::query::{Filter, date_of};
 use crate::store::Store;
@@ -26,7 +26,11 @@ pub struct RollupInputs<'a> {
 }
 
 /// `earlier` is the manifest from before the parts changed.
-pub fn update_norms(manifest: &mut Manifest, earlier: &Manifest, folder: Option<&Path>) -> Result<()> {
+pub fn update_norms(
+    manifest: &mut CacheManifest,
+    earlier: &CacheManifest,
+    folder: Option<&Path>,
+) -> Result<()> {
     let (ids, earlier_ids) = (part_ids(manifest), part_ids(earlier));
     if ids == earlier_ids {
         return Ok(());
@@ -51,7 +55,11 @@ pub fn update_norms(manifest: &mut Manifest, earlier: &Manifest, folder: Option<
 }
 
 /// Keeps the rows of each part whose runs, norms and history are as they were, and rolls the others up again.
-pub fn update_rollup(manifest: &mut Manifest, earlier: &Manifest, inputs: &RollupInputs) -> Result<()> {
+pub fn update_rollup(
+    manifest: &mut CacheManifest,
+    earlier: &CacheManifest,
+    inputs: &RollupInputs,
+) -> Result<()> {
     let is_unchanged = part_ids(manifest) == part_ids(earlier) && manifest.history == earlier.history;
     if is_unchanged && manifest.rollup.is_some() {
         return Ok(());
@@ -92,7 +100,7 @@ pub fn update_rollup(manifest: &mut Manifest, earlier: &Manifest, inputs: &Rollu
 impl RollupInputs<'_> {
     /// The manifest's rollup, in which no row of stored runs lies on both sides of a cut. Only the parts that a cut
     /// goes through are read. Pruned runs can no longer be cut, and go together to the side on which they began.
-    pub fn cut_rollup(&self, manifest: &Manifest, cuts: &[DateTime<Utc>]) -> Result<RollupTables> {
+    pub fn cut_rollup(&self, manifest: &CacheManifest, cuts: &[DateTime<Utc>]) -> Result<RollupTables> {
         let Some(files) = &manifest.rollup else { return RollupTables::empty() };
         let whole = files.try_map(|file| file.read_table(self.folder))?;
         let is_cut = |part: &&Part| cuts.iter().any(|cut| part.is_cut_at(*cut));
@@ -107,7 +115,7 @@ impl RollupInputs<'_> {
 
     fn roll_up(
         &self,
-        manifest: &Manifest,
+        manifest: &CacheManifest,
         parts: &[&Part],
         cuts: &[DateTime<Utc>],
     ) -> Result<Vec<RollupTables>> {
@@ -134,7 +142,7 @@ impl RollupInputs<'_> {
     }
 }
 
-fn part_ids(manifest: &Manifest) -> BTreeSet<u64> {
+fn part_ids(manifest: &CacheManifest) -> BTreeSet<u64> {
     manifest.parts.iter().map(|part| part.id).collect()
 }
 

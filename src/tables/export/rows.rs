@@ -106,20 +106,20 @@ pub fn summary_from(json: &[u8], kinds: &[Option<Kind>]) -> Result<Summary> {
     Ok(Summary { totals: theirs.totals, hits: hits.collect(), eligible })
 }
 
-type Sink<'a, 'g, R> = ColumnSink<'a, 'g, File, R>;
+type RowWriter<'a, 'g, R> = ColumnSink<'a, 'g, File, R>;
 
 fn int64(number: impl TryInto<i64>) -> i64 {
     number.try_into().unwrap_or(i64::MAX)
 }
 
-fn put_run<'a, R>(sink: &mut Sink<'a, '_, R>, totals: impl Fn(&'a R) -> &'a Totals) -> Result<()> {
+fn put_run<'a, R>(sink: &mut RowWriter<'a, '_, R>, totals: impl Fn(&'a R) -> &'a Totals) -> Result<()> {
     sink.put_text(|row| Some(totals(row).run_id()))?;
     sink.put_text(|row| Some(&totals(row).agent))?;
     sink.put_text(|row| Some(&totals(row).harness_version))?;
     sink.put(|row| Some(int64(totals(row).start_ns / 1_000)))
 }
 
-pub fn put_runs(mut sink: Sink<Summary>, detectors: &Detectors) -> Result<()> {
+pub fn put_runs(mut sink: RowWriter<Summary>, detectors: &Detectors) -> Result<()> {
     let names = |has: &dyn Fn(Kind) -> bool| -> Vec<&String> {
         let kinds = detectors.kinds().iter().enumerate();
         kinds.filter(|(at, _)| has(Kind::at(*at))).map(|(_, about)| &about.name).collect()
@@ -145,7 +145,7 @@ pub fn put_runs(mut sink: Sink<Summary>, detectors: &Detectors) -> Result<()> {
     sink.put(|run| run.totals.tokens_of(|used| used.reasoning_tokens).map(int64))
 }
 
-pub fn put_steps(mut sink: Sink<(&Totals, usize, &Step)>) -> Result<()> {
+pub fn put_steps(mut sink: RowWriter<(&Totals, usize, &Step)>) -> Result<()> {
     let failure = |step: &Step| step.outcome.failure.as_ref().map(|failure| failure.cause);
     put_run(&mut sink, |(totals, ..)| totals)?;
     sink.put(|(_, position, _)| Some(int64(*position)))?;
@@ -172,7 +172,7 @@ pub fn put_steps(mut sink: Sink<(&Totals, usize, &Step)>) -> Result<()> {
     sink.put(|(.., step)| step.result.map(|digest| int64(digest.0)))
 }
 
-pub fn put_hits(mut sink: Sink<(&Totals, &Hit)>, detectors: &Detectors) -> Result<()> {
+pub fn put_hits(mut sink: RowWriter<(&Totals, &Hit)>, detectors: &Detectors) -> Result<()> {
     let kind = |hit: &Hit| &detectors.about(hit.kind).name;
     put_run(&mut sink, |(totals, _)| totals)?;
     sink.put_text(|(totals, hit)| Some(finding_id(kind(hit), &totals.agent, hit.subject.as_deref())))?;

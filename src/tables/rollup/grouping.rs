@@ -8,7 +8,7 @@ use polars::prelude::*;
 
 use super::nested::Nested;
 use super::schema::{EXAMPLES, ExampleRow, RollupTables};
-use super::sums::{Example, FindingKey, FindingSums, KindSums, RunSums};
+use super::sums::{ExampleRun, FindingKey, FindingSums, KindSums, RunSums};
 use crate::query::Filter;
 use crate::tables::columns::{Row, values_of};
 use crate::text::Name;
@@ -81,10 +81,10 @@ impl Rollup {
     }
 
     /// By the finding's id and then by the key, the newest runs that show it, newest first.
-    pub fn examples_by<K: Row + Ord>(&self) -> Result<Nested<Name, K, Vec<Example>>> {
+    pub fn examples_by<K: Row + Ord>(&self) -> Result<Nested<Name, K, Vec<ExampleRun>>> {
         let keys = [K::column_names(), vec!["finding_id".into()]].concat();
         let newest = newest_examples(self.0.examples.clone(), keys).collect()?;
-        let (mut ids, mut keys, mut examples) = (Vec::new(), Vec::new(), Vec::<Vec<Example>>::new());
+        let (mut ids, mut keys, mut examples) = (Vec::new(), Vec::new(), Vec::<Vec<ExampleRun>>::new());
         // The rows of one group follow each other.
         for (key, row) in K::from_frame(&newest)?.into_iter().zip(ExampleRow::from_frame(&newest)?) {
             match examples.last_mut() {

@@ -13,7 +13,7 @@ use super::from_runs::roll_up_summaries;
 use super::grouping::Rollup;
 use super::schema::{ExampleRow, FindingRow, KindRow, OverlapRow, RollupRows, RollupTables, SharedColumns};
 use super::sums::{
-    DURATION_BUCKETS, Example, FindingSums, KindSums, KnownSum, RunCounts, RunSums, VersionKey,
+    DURATION_BUCKETS, ExampleRun, FindingSums, KindSums, KnownSum, RunCounts, RunSums, VersionKey,
 };
 use crate::detect::Detectors;
 use crate::query::day_of;
@@ -204,7 +204,7 @@ impl FindingJson {
         };
         rows.findings.push((shared.clone(), row, sums));
         for (start_ns, run_id) in &self.examples {
-            let example = Example { start_ns: *start_ns, run_id: run_id.clone() };
+            let example = ExampleRun { start_ns: *start_ns, run_id: run_id.clone() };
             rows.examples.push((shared.clone(), ExampleRow { finding_id: id.clone(), example }, ()));
         }
         for (other_id, &runs) in &self.shared_steps {

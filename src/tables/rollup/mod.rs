@@ -14,6 +14,6 @@ pub use self::history::History;
 pub use self::nested::Nested;
 pub use self::schema::RollupTables;
 pub use self::sums::{
-    AgentKey, DURATION_BOUNDS_MS, Example, FindingKey, FindingSums, KindSums, KnownSum, RunCounts, RunSums,
-    VersionKey,
+    AgentKey, DURATION_BOUNDS_MS, ExampleRun, FindingKey, FindingSums, KindSums, KnownSum, RunCounts,
+    RunSums, VersionKey,
 };

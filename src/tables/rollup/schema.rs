@@ -12,7 +12,7 @@ use anyhow::Result;
 use polars::prelude::DataFrame;
 use serde::{Deserialize, Serialize};
 
-use super::sums::{Example, FindingSums, KindSums, RunSums};
+use super::sums::{ExampleRun, FindingSums, KindSums, RunSums};
 use crate::tables::columns::{Row, columns, rows_of_parts, stack};
 use crate::text::Name;
 
@@ -74,7 +74,7 @@ columns!(FindingRow { "finding_id" => finding_id, "kind" => kind, "subject" => s
 #[derive(Default)]
 pub struct ExampleRow {
     pub finding_id: Name,
-    pub example: Example,
+    pub example: ExampleRun,
 }
 
 columns!(ExampleRow { "finding_id" => finding_id, "start_ns" => example.start_ns, "run_id" => example.run_id });

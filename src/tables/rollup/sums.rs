@@ -213,9 +213,9 @@ columns!(VersionKey { "agent" => agent, "harness_version" => harness_version });
 
 /// A run that shows a finding.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Example {
+pub struct ExampleRun {
     pub start_ns: u64,
     pub run_id: Name,
 }
 
-columns!(Example { "start_ns" => start_ns, "run_id" => run_id });
+columns!(ExampleRun { "start_ns" => start_ns, "run_id" => run_id });
