@@ -195,6 +195,9 @@ class Collector:
 
         wait_until(is_acknowledged, f"{self.name} takes a request")
 
+    def has_tables(self) -> bool:
+        return any((self.machine.folder / f"spool-{self.name}").glob("*/cache/*/manifest.json"))
+
     def log_bytes(self) -> int:
         """What waits on its disk."""
         total = 0

@@ -92,9 +92,8 @@ fn delete_expired(
                 .insert(format!("{} is the copy of a damaged log; you may delete it", copy.display()));
         }
     }
-    if !keys.is_empty() {
-        tables.erase_pruned_runs();
-    }
+    // Also when nothing has expired, since the last prune may have ended before this step.
+    tables.erase_pruned_runs();
     Ok(counts)
 }
 

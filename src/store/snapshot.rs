@@ -30,8 +30,8 @@ pub struct Snapshot {
     context: Arc<ReadContext>,
 }
 
-/// The counters of one writer's manifest, as a snapshot found them.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+/// The counters of one writer's manifest, as a snapshot found them. The default is a writer that has none yet.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct WriterProgress {
     epoch: u64,
     generation: u64,

@@ -41,7 +41,7 @@ pub struct Source {
     pub(super) writer: String,
     file: SourceFile,
     context: Arc<ReadContext>,
-    loaded: OnceLock<Loaded>,
+    pub(super) loaded: OnceLock<Arc<Loaded>>,
 }
 
 pub(super) enum SourceFile {
@@ -56,7 +56,7 @@ pub(super) enum SourceFile {
 }
 
 /// What a source keeps in memory from its first use on.
-enum Loaded {
+pub(super) enum Loaded {
     /// A log has no index on the disk, so it is read in full.
     Log {
         records: Vec<Record>,
@@ -287,7 +287,7 @@ impl Source {
                 Loaded::Log { built: IndexBuilder::of(&log.records), records: log.records }
             }
         };
-        Ok(self.loaded.get_or_init(|| loaded))
+        Ok(self.loaded.get_or_init(|| Arc::new(loaded)))
     }
 
     fn load_segment(&self, info: &SegmentInfo) -> Result<Loaded> {

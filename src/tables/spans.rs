@@ -10,7 +10,7 @@ use tracing::warn;
 
 use super::resolve::Resolver;
 use crate::config::Config;
-use crate::store::{FileReplaced, Snapshot, StampedNormaliser, Store};
+use crate::store::{FileReplaced, IndexCache, Snapshot, StampedNormaliser, Store};
 
 /// How often a read starts again because a merge or `prune` replaced a file under it.
 pub const READ_TRIES: usize = 20;
@@ -24,6 +24,7 @@ pub struct SpanReader {
     pub clock: fn() -> DateTime<Utc>,
     /// Runs that lie in several files wait in memory until all are read. More records than this take several passes.
     pub max_waiting_rows: u64,
+    indexes: Arc<IndexCache>,
     /// The damage that this process has warned of.
     warned_of: Arc<Mutex<BTreeSet<String>>>,
 }
@@ -35,6 +36,7 @@ impl SpanReader {
             store,
             clock: Utc::now,
             max_waiting_rows: MAX_WAITING_ROWS,
+            indexes: Arc::default(),
             warned_of: Arc::default(),
         }
     }
@@ -59,7 +61,10 @@ impl SpanReader {
     }
 
     pub fn resolver<'a>(&self, snapshot: &'a Snapshot) -> Result<Resolver<'a>> {
-        Resolver::new(snapshot, self.now_s(), self.max_waiting_rows)
+        self.indexes.lend_to(snapshot);
+        let resolver = Resolver::new(snapshot, self.now_s(), self.max_waiting_rows)?;
+        self.indexes.keep_from(snapshot);
+        Ok(resolver)
     }
 
     /// Warns of each damaged file once.

@@ -78,6 +78,26 @@ fn scattered_runs_come_out_the_same_in_many_passes() {
 }
 
 #[test]
+fn one_process_reads_each_index_once() {
+    let folder = tempfile::tempdir().unwrap();
+    let store = store_in(folder.path());
+    collect(&store, "v1", |_| true);
+    let tables = tables_of(&store);
+    let first_runs = all_runs(&tables).len();
+    for entry in ignore::WalkBuilder::new(folder.path().join("writers")).build().flatten() {
+        if entry.path().extension().is_some_and(|extension| extension == "parquet") {
+            // The size and the time stay, so only reading it would show the change.
+            let before = entry.metadata().unwrap();
+            let file = std::fs::File::create(entry.path()).unwrap();
+            file.set_len(before.len()).unwrap();
+            file.set_modified(before.modified().unwrap()).unwrap();
+        }
+    }
+    collect(&store, "v2", |_| true);
+    assert_eq!((all_runs(&tables).len(), tables.known_damage()), (first_runs + 41, Vec::new()));
+}
+
+#[test]
 fn a_run_comes_out_of_its_part_as_it_went_in() {
     let folder = tempfile::tempdir().unwrap();
     let store = store_in(folder.path());

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use crate::tables::joins::rows_of_runs;
 use crate::tables::metric::known_tool_errors;
-use crate::tables::rollup::KnownSum;
+use crate::tables::rollup::{KnownSum, whole_nanoseconds};
 use crate::tables::{Row, RunTables, columns, values_of};
 use crate::text::Name;
 
@@ -33,14 +33,14 @@ struct ToolSums {
     calls: u64,
     errors: u64,
     /// Known by the call, and not by the run.
-    duration_ms: KnownSum,
+    duration_ns: KnownSum,
 }
 
 columns!(ToolSums {
     "calls" => calls,
     "errors" => errors,
-    "duration_ms" => duration_ms.sum,
-    "timed_calls" => duration_ms.known,
+    "duration_ns" => duration_ns.sum,
+    "timed_calls" => duration_ns.known,
 });
 
 /// What one version's runs did with their tools.
@@ -59,7 +59,7 @@ impl SideTools {
         let sums = rows_of_runs(&tables.tools, runs)?.lazy().group_by(["tool"]).agg([
             calls().sum(),
             col("errors").cast(DataType::UInt64).sum(),
-            col("duration_ms").sum(),
+            whole_nanoseconds(col("duration_ms")).sum().alias("duration_ns"),
             calls().filter(col("duration_ms").is_not_null()).sum().alias("timed_calls"),
         ]);
         let sums = sums.collect()?;
@@ -71,13 +71,13 @@ impl SideTools {
     }
 
     fn figures(&self, tool: &Name) -> ToolFigures {
-        let ToolSums { calls, errors, duration_ms } = self.by_tool.get(tool).copied().unwrap_or_default();
+        let ToolSums { calls, errors, duration_ns } = self.by_tool.get(tool).copied().unwrap_or_default();
         ToolFigures {
             calls,
             errors,
             calls_per_run: KnownSum { sum: calls as f64, known: self.runs_showing_calls }.mean(),
             errors_per_run: KnownSum { sum: errors as f64, known: self.runs_showing_errors }.mean(),
-            ms_per_call: duration_ms.mean(),
+            ms_per_call: duration_ns.ns_to_ms().mean(),
         }
     }
 }

@@ -19,10 +19,14 @@ use crate::store::Store;
 
 const READ_SETTINGS_EVERY: Duration = Duration::from_millis(250);
 const READ_STORE_PRIVACY_EVERY: Duration = Duration::from_secs(10);
-/// The tables follow this collector's new segments after at most this long.
+/// The shortest rest between two updates of the tables, and how often this collector's segments are looked at.
 const UPDATE_TABLES_EVERY: Duration = Duration::from_secs(3);
 /// While it has none, they still follow other writers, and open runs whose wait is over.
 const UPDATE_IDLE_TABLES_EVERY: Duration = Duration::from_secs(60);
+/// A rest also lasts this many times as long as the update took, so that a large store leaves time for collecting.
+const REST_PER_UPDATE_TIME: u32 = 10;
+/// A failed update may have resolved the whole store for nothing, as on a full disk.
+const REST_AFTER_FAILURE: Duration = Duration::from_secs(600);
 /// The exit waits no longer for the last update. The next reader does whatever is left.
 const WAIT_FOR_LAST_UPDATE: Duration = Duration::from_secs(3);
 const PRUNE_EVERY: Duration = Duration::from_secs(3600);
@@ -70,8 +74,7 @@ impl Upkeep {
     pub fn finish(self: &Arc<Self>) {
         let (done, is_done) = mpsc::channel();
         self.spawn(move |upkeep| {
-            upkeep.update_tables();
-            let _ = done.send(());
+            let _ = done.send(upkeep.update_tables());
         });
         let _ = is_done.recv_timeout(WAIT_FOR_LAST_UPDATE);
     }
@@ -85,9 +88,9 @@ impl Upkeep {
     fn keep_tables_current(&self) {
         loop {
             let segment_bytes = self.ingest.health().segment_bytes;
-            self.update_tables();
+            let rest = self.update_tables();
             let updated = Instant::now();
-            std::thread::sleep(UPDATE_TABLES_EVERY);
+            std::thread::sleep(rest);
             while self.ingest.health().segment_bytes == segment_bytes
                 && updated.elapsed() < UPDATE_IDLE_TABLES_EVERY
             {
@@ -96,11 +99,17 @@ impl Upkeep {
         }
     }
 
-    /// A failure costs only time: a reader resolves what is missing, and reports whatever is wrong with the store.
-    fn update_tables(&self) {
+    /// Gives the time to rest before the next update. A failure costs only time: a reader resolves what is missing,
+    /// and reports whatever is wrong with the store.
+    fn update_tables(&self) -> Duration {
         let _updating = self.updating_tables.lock();
-        if let Err(error) = self.service().update_tables() {
-            debug!("cannot update the tables: {error:#}");
+        let started = Instant::now();
+        match self.service().update_tables() {
+            Ok(()) => UPDATE_TABLES_EVERY.max(started.elapsed() * REST_PER_UPDATE_TIME),
+            Err(error) => {
+                debug!("cannot update the tables: {error:#}");
+                REST_AFTER_FAILURE
+            }
         }
     }
 

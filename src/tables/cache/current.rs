@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result, bail};
 use chrono::{DateTime, Utc};
 use parking_lot::Mutex;
 use rayon::prelude::*;
@@ -30,8 +30,12 @@ use crate::tables::spans::{READ_TRIES, SpanReader};
 const LARGE_GAP_ROWS: u64 = 200_000;
 /// The wait ends at some point, since the builder may have been suspended.
 const WAIT_FOR_BUILDER: Duration = Duration::from_secs(60);
+/// A reader that is slower than whoever saves may find its files retired on every try. After this many it does
+/// without them.
+const TRIES_WITH_SAVED_TABLES: usize = READ_TRIES / 2;
 /// A live log changes with every request. What is read from it is saved no more often than this.
 const SAVE_LOGS_EVERY: Duration = Duration::from_secs(2);
+const CANNOT_SAVE: &str = "the folder is locked or cannot be written";
 
 #[derive(Clone)]
 pub struct StoreTables {
@@ -41,6 +45,8 @@ pub struct StoreTables {
     folder: Option<Folder>,
     /// What the latest answer had to leave out.
     damage: Arc<Mutex<Vec<String>>>,
+    /// Held while a large gap is closed, so that this process's threads take turns also where they get no file lock.
+    closing_large_gap: Arc<Mutex<()>>,
 }
 
 /// What the tables are brought up to date for.
@@ -61,6 +67,7 @@ impl StoreTables {
             spans: SpanReader::new(store, config),
             detectors: detectors.clone(),
             damage: Arc::default(),
+            closing_large_gap: Arc::default(),
         })
     }
 
@@ -98,17 +105,28 @@ impl StoreTables {
 
     /// Saves the tables of all segments, unless another process is at it.
     pub fn keep_current(&self) -> Result<()> {
+        // Of the many collectors that may share a bucket, most are never asked, and need not resolve everybody's runs.
+        let is_bucket = self.spans.store.folder().is_none();
+        if is_bucket && !self.has_saved_tables() {
+            return Ok(());
+        }
         self.read(Purpose::Upkeep, |_| Ok(()))
     }
 
-    /// The tables hold ids and error messages, so after a prune they must lose the runs too. These tables drop just
-    /// those rows. The tables of other settings cannot be updated from here, and are deleted.
+    /// The tables hold ids and error messages, so they must lose the runs of every prune since they were saved. These
+    /// tables drop just those rows. The tables of other settings cannot be updated from here, and are deleted.
     pub fn erase_pruned_runs(&self) {
-        let erased = match &self.folder {
-            Some(folder) => self.read(Purpose::Erasure, |_| folder.delete_others(|_| true)),
-            None => Err(Unreadable.into()),
+        let erase = || {
+            let folder = self.folder.as_ref().context("the cache is not in use")?;
+            let snapshot = self.spans.snapshot()?;
+            let may_hold_pruned_runs = |folder: &Folder| folder.manifest().may_have_lost_spans(&snapshot);
+            folder.delete_others(may_hold_pruned_runs)?;
+            if folder.path().exists() && may_hold_pruned_runs(folder) {
+                self.read(Purpose::Erasure, |_| Ok(()))?;
+            }
+            anyhow::Ok(())
         };
-        if let Err(error) = erased {
+        if let Err(error) = erase() {
             debug!("deleting the cache, since its pruned runs cannot be dropped: {error:#}");
             // A reader that is saving tables at this moment notices the store's new epoch next time.
             let _ = std::fs::remove_dir_all(self.spans.store.cache_folder());
@@ -141,6 +159,9 @@ impl StoreTables {
                 Err(error) if error.is::<FileReplaced>() && tries < READ_TRIES => {}
                 result => return result,
             }
+            if tries == TRIES_WITH_SAVED_TABLES {
+                saved.folder = None;
+            }
             tries += 1;
         }
     }
@@ -153,11 +174,16 @@ impl StoreTables {
             return Ok(manifest);
         }
 
+        let is_large_gap = new_segment_rows(&manifest, &snapshot) > LARGE_GAP_ROWS;
+        let _turn = is_large_gap.then(|| self.closing_large_gap.lock());
         let lock = self.lock_if_worth_saving(purpose, &manifest, &snapshot, &history);
-        if lock.is_none() && purpose == Purpose::Upkeep {
-            return Ok(manifest);
+        match purpose {
+            Purpose::Upkeep if lock.is_none() => return Ok(manifest),
+            Purpose::Erasure if lock.is_none() => bail!(CANNOT_SAVE),
+            _ => {}
         }
-        if lock.is_some() && saved.read().id != manifest.id {
+        // Whoever was waited for may have done the work.
+        if (is_large_gap || lock.is_some()) && saved.read().id != manifest.id {
             manifest = saved.read();
             (snapshot, history) = self.look_at_store(purpose)?;
         }
@@ -165,7 +191,7 @@ impl StoreTables {
 
         let result = match self.folder.as_ref().zip(lock) {
             Some((folder, lock)) => folder.save(&manifest, &lock),
-            None => Err(anyhow::anyhow!("the folder is locked or cannot be written")),
+            None => Err(anyhow::anyhow!(CANNOT_SAVE)),
         };
         match result {
             Err(error) if purpose != Purpose::Answer => return Err(error.context("cannot save the tables")),
@@ -259,4 +285,35 @@ impl SavedTables<'_> {
 fn new_segment_rows(manifest: &CacheManifest, snapshot: &Snapshot) -> u64 {
     let new = snapshot.sources.iter().filter(|source| !manifest.accounts_for(source));
     new.filter_map(Source::segment_rows).sum()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ingest::samples::{exports_in, store_in};
+
+    #[test]
+    fn a_reader_whose_files_are_retired_on_every_try_still_answers() {
+        let scratch = tempfile::tempdir().unwrap();
+        let (store, config) = (store_in(scratch.path()), Config::default());
+        let ingest = crate::ingest::Ingest::import(&store, &config).unwrap();
+        ingest.accept(exports_in("sample-traces/v2.jsonl").remove(0)).unwrap();
+        ingest.close().unwrap();
+        let tables = StoreTables::new(store, &config, &Detectors::new(&config).unwrap()).unwrap();
+        tables.keep_current().unwrap();
+
+        let folder = tables.folder.as_ref().unwrap();
+        let lock = folder.lock(Duration::ZERO).unwrap();
+        let beside_a_quicker_writer = |manifest: &CacheManifest| {
+            if manifest.files().iter().all(|file| file.unsaved.is_some()) {
+                return Ok(manifest.parts.len());
+            }
+            folder.save(&CacheManifest { id: manifest.id ^ 1, ..manifest.clone() }, &lock)?;
+            Err(Unreadable.into())
+        };
+        assert_eq!(
+            tables.read(Purpose::Answer, beside_a_quicker_writer).unwrap(),
+            folder.manifest().parts.len()
+        );
+    }
 }

@@ -97,30 +97,43 @@ impl Folder {
 
     /// Writes the new files, then the manifest, and then deletes the files that it no longer names.
     pub fn save(&self, manifest: &CacheManifest, _: &WriteLock) -> Result<()> {
-        let mut named = BTreeSet::from([OsStr::new(LOCK_FILE), OsStr::new(MANIFEST_FILE)]);
+        if let Err(error) = self.write(manifest) {
+            // The disk may be full, and the collector's log needs the space more.
+            self.delete_files_outside(&self.manifest())?;
+            return Err(error);
+        }
+        self.delete_files_outside(manifest)?;
+        self.delete_others(|other| age_of(&other.0.join(LOCK_FILE)).is_some_and(|age| age > UNUSED_FOR))
+    }
+
+    fn write(&self, manifest: &CacheManifest) -> Result<()> {
         for file in manifest.files() {
             if let Some(content) = &file.unsaved {
                 store::write_private(&self.0.join(&file.name), content)?;
             }
-            named.insert(OsStr::new(&file.name));
         }
         let json = serde_json::value::to_raw_value(manifest)?;
         let checksummed = Checksummed { crc: crc32fast::hash(json.get().as_bytes()), manifest: &json };
-        store::write_private(&self.0.join(MANIFEST_FILE), &serde_json::to_vec(&checksummed)?)?;
+        Ok(store::write_private(&self.0.join(MANIFEST_FILE), &serde_json::to_vec(&checksummed)?)?)
+    }
 
+    fn delete_files_outside(&self, manifest: &CacheManifest) -> Result<()> {
+        let mut named = BTreeSet::from([OsStr::new(LOCK_FILE), OsStr::new(MANIFEST_FILE)]);
+        named.extend(manifest.files().into_iter().map(|file| OsStr::new(&file.name)));
         for file in fs::read_dir(&self.0)?.flatten() {
             if !named.contains(file.file_name().as_os_str()) {
                 fs::remove_file(file.path())?;
             }
         }
-        self.delete_others(|other| age_of(&other.join(LOCK_FILE)).is_some_and(|age| age > UNUSED_FOR))
+        Ok(())
     }
 
     /// Deletes the folders of other settings and releases for which `must_go` holds.
-    pub fn delete_others(&self, must_go: impl Fn(&Path) -> bool) -> Result<()> {
-        for other in fs::read_dir(self.0.parent().unwrap_or(&self.0))?.flatten() {
-            if other.path() != self.0 && must_go(&other.path()) {
-                fs::remove_dir_all(other.path())?;
+    pub fn delete_others(&self, must_go: impl Fn(&Self) -> bool) -> Result<()> {
+        for entry in fs::read_dir(self.0.parent().unwrap_or(&self.0))?.flatten() {
+            let other = Self(entry.path());
+            if other.0 != self.0 && must_go(&other) {
+                fs::remove_dir_all(&other.0)?;
             }
         }
         Ok(())

@@ -47,10 +47,11 @@ impl CacheManifest {
     }
 
     pub fn may_have_lost_spans(&self, snapshot: &Snapshot) -> bool {
-        self.writers.iter().any(|(writer, earlier)| match snapshot.writers.get(writer) {
-            Some(now) => now.may_have_lost_spans_since(*earlier),
-            None => true,
-        })
+        let is_gone = |writer| !snapshot.writers.contains_key(writer);
+        // A writer that was not listed then may have had a log, which the parts account for.
+        let earlier = |writer| self.writers.get(writer).copied().unwrap_or_default();
+        self.writers.keys().any(is_gone)
+            || snapshot.writers.iter().any(|(writer, now)| now.may_have_lost_spans_since(earlier(writer)))
     }
 
     /// What the snapshot has met so far, and what earlier readers met in the files that are still there.

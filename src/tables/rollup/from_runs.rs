@@ -5,6 +5,7 @@ use chrono::{DateTime, Utc};
 use polars::prelude::*;
 
 use super::grouping::{Rollup, add_up, aggregates_for, newest_examples};
+use super::overlaps::overlapping_findings;
 use super::schema::RollupTables;
 use super::sums::{
     DURATION_BOUNDS_MS, DURATION_BUCKETS, FindingSums, KindSums, NS_PER_MS, RunSums, bucket_column,
@@ -67,7 +68,7 @@ pub fn roll_up(tables: &RunTables, cuts: &[DateTime<Utc>], detectors: &Detectors
         kinds: conform(sum_kinds(&by_outcome, detectors)?, &empty.kinds)?,
         findings: conform(sum_findings(hits), &empty.findings)?,
         examples: conform(newest_examples(examples, keys_and(&["finding_id"])), &empty.examples)?,
-        overlaps: conform(sum_overlaps(&tables.hit_steps, of_run), &empty.overlaps)?,
+        overlaps: conform(sum_overlaps(&tables.hit_steps, of_run)?, &empty.overlaps)?,
     })
 }
 
@@ -95,7 +96,7 @@ fn number(value: Expr) -> Expr {
     value.cast(DataType::Float64)
 }
 
-fn whole_nanoseconds(duration_ms: Expr) -> Expr {
+pub fn whole_nanoseconds(duration_ms: Expr) -> Expr {
     let exact = duration_ms * lit(NS_PER_MS);
     // The cast gives null for a number past `u64`, which is whole as it is.
     number((exact.clone() + lit(0.5)).cast(DataType::UInt64)).fill_null(exact)
@@ -180,22 +181,8 @@ fn sum_findings(hits: LazyFrame) -> LazyFrame {
 }
 
 /// For each two findings of different kinds, the runs in which they fired on the same step.
-fn sum_overlaps(hit_steps: &DataFrame, of_run: LazyFrame) -> LazyFrame {
-    let same_step = [col("run"), col("step")];
-    let others = hit_steps.clone().lazy().select([
-        col("run"),
-        col("step"),
-        col("finding_id").alias("other_id"),
-        col("kind").alias("other_kind"),
-    ]);
-    let pairs = hit_steps
-        .clone()
-        .lazy()
-        .join(others, same_step.clone(), same_step, JoinArgs::new(JoinType::Inner))
-        .filter(col("kind").neq(col("other_kind")))
-        .select([col("run"), col("finding_id"), col("other_id")])
-        .unique(None, UniqueKeepStrategy::Any)
-        .inner_join(of_run, "run", "run")
-        .with_column(lit_u64(1).alias("runs"));
-    add_up(pairs, keys_and(&["finding_id", "other_id"]), with_time(vec!["runs".into()]))
+fn sum_overlaps(hit_steps: &DataFrame, of_run: LazyFrame) -> Result<LazyFrame> {
+    let pairs = overlapping_findings(hit_steps)?.lazy().inner_join(of_run, "run", "run");
+    let pairs = pairs.with_column(lit_u64(1).alias("runs"));
+    Ok(add_up(pairs, keys_and(&["finding_id", "other_id"]), with_time(vec!["runs".into()])))
 }

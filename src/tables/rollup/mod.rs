@@ -5,10 +5,11 @@ mod from_runs;
 mod grouping;
 mod history;
 mod nested;
+mod overlaps;
 mod schema;
 mod sums;
 
-pub use self::from_runs::{columns_to_roll_up, interval_of, roll_up};
+pub use self::from_runs::{columns_to_roll_up, interval_of, roll_up, whole_nanoseconds};
 pub use self::grouping::Rollup;
 pub use self::history::History;
 pub use self::nested::Nested;

@@ -137,6 +137,59 @@ fn a_damaged_or_unwritable_cache_changes_nothing() {
 }
 
 #[test]
+fn a_save_that_fails_leaves_no_files_behind() {
+    let project = Project::with(&on_day(0));
+    let sound = answers(&project);
+    let manifest = table_files(&project).into_iter().find(|path| path.ends_with("manifest.json")).unwrap();
+    std::fs::remove_file(&manifest).unwrap();
+    std::fs::create_dir(&manifest).unwrap();
+    assert_eq!(answers(&project), sound);
+    assert_eq!(table_files(&project), Vec::<PathBuf>::new());
+}
+
+#[test]
+fn the_next_prune_erases_from_all_tables_what_an_interrupted_one_left() {
+    let project = Project::with(&[on_day(0), on_day(1)].concat());
+    project.write("other.toml", "[[rule]]\nname = 'long'\nmax_tool_calls = 1");
+    project.ok(&["findings", "--config", "other.toml"]);
+    answers(&project);
+    let before = contents(&project.path(".tracemend/cache"));
+    let prune = ["prune", "--before", "2026-12-22"];
+    project.ok(&prune);
+    forget_cache(&project);
+    for (path, content) in before {
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, content).unwrap();
+    }
+
+    assert_eq!(project.json(&prune)["runs"], 0);
+    let manifests = || table_files(&project).iter().filter(|path| path.ends_with("manifest.json")).count();
+    assert_eq!((manifests(), part_of_day(&project, 0)), (1, None));
+    assert!(part_of_day(&project, 1).is_some());
+
+    project.ok(&["findings", "--config", "other.toml"]);
+    project.ok(&prune);
+    assert_eq!(manifests(), 2);
+}
+
+#[test]
+fn tables_made_from_a_new_writers_log_notice_a_prune_from_elsewhere() {
+    let project = Project::new();
+    let killed = project.serve(&[]);
+    killed.send(&[on_day(0), on_day(1)].concat());
+    killed.kill();
+    killed.wait();
+    forget_cache(&project);
+    assert_eq!(project.runs().len(), 2);
+    let (cache, aside) = (project.path(".tracemend/cache"), project.path("aside"));
+    std::fs::rename(&cache, &aside).unwrap();
+    project.ok(&["prune", "--before", "2026-12-22"]);
+    forget_cache(&project);
+    std::fs::rename(&aside, &cache).unwrap();
+    assert_eq!(project.runs().len(), 1);
+}
+
+#[test]
 fn a_restored_backup_shows_only_what_it_holds() {
     let project = Project::with(&healthy(0).spans());
     let backup = contents(&project.path(".tracemend/writers"));
