@@ -149,7 +149,7 @@ impl<'a> StepKey<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::classify::Outcome;
+    use crate::classify::StepOutcome;
 
     /// A word is a turn: `M` a model call, any other letter a tool. A digit sets the arguments of the call
     /// before it, `!` makes that call come back empty, and `?` changes its result.
@@ -166,7 +166,7 @@ mod tests {
                     kind: if sign == 'M' { StepKind::Model } else { StepKind::Tool },
                     name: Some(sign.to_string().into()),
                     result: Some(Digest(0)),
-                    outcome: Outcome { shape: Some(ResultShape::Value), ..Outcome::default() },
+                    outcome: StepOutcome { shape: Some(ResultShape::Value), ..StepOutcome::default() },
                     turn,
                     ..Step::default()
                 }),

@@ -3,9 +3,9 @@
 //!
 //! | text | rule | example |
 //! | --- | --- | --- |
-//! | a tool's result | [`Outcome::of_result`] | `No results.` is empty |
+//! | a tool's result | [`StepOutcome::of_result`] | `No results.` is empty |
 //! | an error | [`Failure::new`] | `timed out after 30s` is a timeout, with the template `timed out after <*>` |
-//! | a model's reply | [`Outcome::of_reply`] | `I was unable to pay.` gives up |
+//! | a model's reply | [`StepOutcome::of_reply`] | `I was unable to pay.` gives up |
 //!
 //! The rules know no attributes and no frameworks, and their words are in `languages/`. What they conclude is
 //! stored with each span, so any change to a rule or a word needs a new `dialect::VERSION`.
@@ -23,7 +23,7 @@ mod word;
 
 #[cfg(test)]
 pub use self::languages::all_words;
-pub use self::outcome::{Closing, Failure, FailureCause, Outcome, ResultShape};
+pub use self::outcome::{Closing, Failure, FailureCause, ResultShape, StepOutcome};
 
 #[cfg(test)]
 mod tests {
@@ -35,7 +35,7 @@ mod tests {
     #[test]
     fn forgetting_keeps_faults_apart_without_their_words() {
         let forgotten = |result: &str| {
-            let mut outcome = Outcome::of_result(result);
+            let mut outcome = StepOutcome::of_result(result);
             outcome.forget_text(|words| crc32fast::hash(words.as_bytes()).to_string().into());
             serde_json::to_string(&outcome).unwrap()
         };
@@ -47,7 +47,7 @@ mod tests {
 
     #[test]
     fn an_unknown_outcome_is_stored_as_nothing() {
-        assert_eq!(serde_json::to_string(&Outcome::default()).unwrap(), "{}");
+        assert_eq!(serde_json::to_string(&StepOutcome::default()).unwrap(), "{}");
     }
 
     proptest! {
@@ -57,8 +57,8 @@ mod tests {
         fn any_text_gives_a_short_template(
             text in r#"(Error|KeyError\(|\{"error":|'message': |[\[\]{}()'"`“”:,\\/ \n]|é|語|x|Ab|7){0,200}"#
         ) {
-            Outcome::of_result(&text);
-            Outcome::of_reply(&text);
+            StepOutcome::of_result(&text);
+            StepOutcome::of_reply(&text);
             let template = Failure::new(&text, &text).template;
             prop_assert!(!template.is_empty() && template.chars().count() <= 200, "{template}");
         }

@@ -7,7 +7,7 @@ use crate::text::Name;
 /// How a call went.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Outcome {
+pub struct StepOutcome {
     /// `None` when the trace does not carry the result.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub shape: Option<ResultShape>,
@@ -57,7 +57,7 @@ pub enum Closing {
     Unfinished,
 }
 
-impl Outcome {
+impl StepOutcome {
     /// Replaces the words that came from content with what `stand_in` gives for them.
     pub fn forget_text(&mut self, stand_in: impl Fn(&str) -> Name) {
         if let Some(failure) = &mut self.failure {
@@ -69,7 +69,7 @@ impl Outcome {
     }
 }
 
-impl From<ResultShape> for Outcome {
+impl From<ResultShape> for StepOutcome {
     fn from(shape: ResultShape) -> Self {
         Self { shape: Some(shape), ..Self::default() }
     }

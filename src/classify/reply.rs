@@ -5,14 +5,14 @@ use std::sync::LazyLock;
 use regex::bytes::Regex;
 
 use super::languages;
-use super::outcome::{Closing, Outcome, ResultShape};
+use super::outcome::{Closing, ResultShape, StepOutcome};
 use super::pattern::{compile, head, tail};
 
 /// How much of each end of a reply is read. A model admits defeat at the start or the end; the middle of a long
 /// reply is the content that was asked for.
 const EDGE_BYTES: usize = 600;
 
-impl Outcome {
+impl StepOutcome {
     /// Judges a model's reply in words.
     pub fn of_reply(text: &str) -> Self {
         let text = text.trim();

@@ -6,7 +6,7 @@ use regex::bytes::Regex;
 use serde_json::Value;
 
 use super::languages;
-use super::outcome::{Failure, Outcome, ResultShape};
+use super::outcome::{Failure, ResultShape, StepOutcome};
 use super::pattern::{compile, head};
 use super::template::template;
 use crate::json::Json;
@@ -14,7 +14,7 @@ use crate::json::Json;
 /// Past this length a result is a document, whatever its first words are.
 const SHORT_BYTES: usize = 240;
 
-impl Outcome {
+impl StepOutcome {
     /// Judges a tool's result, already taken out of its framework's envelope.
     pub fn of_result(result: &str) -> Self {
         let text = without_quotes(result.trim());
@@ -33,7 +33,7 @@ impl Outcome {
         }
     }
 
-    /// As [`Outcome::of_result`], where `fields` is the same result, parsed.
+    /// As [`StepOutcome::of_result`], where `fields` is the same result, parsed.
     pub fn of_structured_result(result: &str, fields: &Json) -> Self {
         let outcome = Self::of_result(result);
         if outcome.failure.is_none() && reports_failure(fields) {
@@ -176,7 +176,7 @@ mod tests {
     #[track_caller]
     fn check(shape: ResultShape, failed: bool, results: &[&str]) {
         for result in results {
-            let outcome = Outcome::of_result(result);
+            let outcome = StepOutcome::of_result(result);
             assert_eq!((outcome.shape, outcome.failure.is_some()), (Some(shape), failed), "{result}");
         }
     }
@@ -309,7 +309,7 @@ mod tests {
 
     #[test]
     fn only_short_prose_is_kept_as_a_sentence() {
-        let sentence = |result| Outcome::of_result(result).sentence;
+        let sentence = |result| StepOutcome::of_result(result).sentence;
         assert_eq!(sentence("[Output hidden by rule 12]").unwrap(), "[Output hidden by rule <*>]");
         for result in
             ["OK", "The file was saved", r#"{"a": "b c d e"}"#, "one line here\nand another", "[a, b]"]

@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use super::exit::Exit;
 use super::options::{FilterOptions, Format, Locations};
 use super::output;
-use crate::render::terminal::counted;
+use crate::render::number::counted;
 use crate::service::{ExportQuestion, Shard};
 
 /// Write the runs, steps and hits tables as Parquet

@@ -11,7 +11,7 @@ use super::options::{FilterOptions, Locations};
 use super::output;
 use crate::config::{self, Config};
 use crate::improve::starter::{self, SeededTasks};
-use crate::render::terminal::counted;
+use crate::render::number::counted;
 
 /// Write a commented tracemend.toml, a gate and task files
 #[derive(clap::Args)]

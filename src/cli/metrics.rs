@@ -12,8 +12,9 @@ use super::exit::Exit;
 use super::options::{FilterOptions, Format, Locations};
 use super::output;
 use super::post::post;
-use crate::render::terminal::{clip, count};
+use crate::render::number::count;
 use crate::render::{otlp_metrics, prometheus};
+use crate::service::wording::clip;
 
 const PUSH_TIMEOUT: Duration = Duration::from_secs(10);
 

@@ -11,7 +11,8 @@ use tracing_subscriber::fmt::format::{FormatEvent, FormatFields, Writer};
 use tracing_subscriber::registry::LookupSpan;
 
 use crate::render::document;
-use crate::render::terminal::{BAD, DOUBT, plain, plain_json};
+use crate::render::escape::{escape_controls, escape_controls_in_json};
+use crate::render::terminal::{BAD, DOUBT};
 
 /// Prints text, without its styles unless stdout is a terminal that wants them.
 pub fn print(text: &str) -> Result<()> {
@@ -31,7 +32,7 @@ pub fn print_verbatim(text: &str) -> Result<()> {
 /// Prints `body` as one JSON document.
 pub fn print_json(body: impl Serialize) -> Result<()> {
     if std::io::stdout().is_terminal() {
-        return print(&(plain_json(&serde_json::to_string_pretty(&document(body))?) + "\n"));
+        return print(&(escape_controls_in_json(&serde_json::to_string_pretty(&document(body))?) + "\n"));
     }
     let mut out = BufWriter::with_capacity(1 << 16, std::io::stdout().lock());
     let json = serde_json::to_writer_pretty(&mut out, &document(body)).map_err(Into::into);
@@ -51,7 +52,7 @@ pub fn print_error(error: &anyhow::Error) {
 }
 
 fn plain_lines(text: &str) -> String {
-    text.lines().map(plain).collect::<Vec<_>>().join("\n")
+    text.lines().map(escape_controls).collect::<Vec<_>>().join("\n")
 }
 
 pub enum LogStyle {

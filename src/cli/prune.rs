@@ -8,8 +8,8 @@ use chrono::{DateTime, TimeDelta, Utc};
 use super::exit::Exit;
 use super::options::{Format, Locations, retention, time};
 use super::output;
+use crate::render::number::counted;
 use crate::render::prune;
-use crate::render::terminal::counted;
 use crate::service::PruneQuestion;
 
 /// Delete old runs, and keep their daily figures

@@ -12,7 +12,7 @@ use super::exit::Exit;
 use super::options::{FilterOptions, Locations};
 use super::output;
 use super::post::post;
-use crate::render::terminal::plain_json;
+use crate::render::escape::escape_controls_in_json;
 use crate::render::{document, report};
 use crate::service::{MIN_RUNS, Period, Report, ReportQuestion};
 
@@ -75,7 +75,7 @@ pub fn run(args: Args) -> Result<Exit> {
         ReportFormat::Html => report::page(&report),
         ReportFormat::Md => report::markdown(&report),
         ReportFormat::Json if out.is_none() => {
-            plain_json(&serde_json::to_string_pretty(&document(&report))?) + "\n"
+            escape_controls_in_json(&serde_json::to_string_pretty(&document(&report))?) + "\n"
         }
         ReportFormat::Json => serde_json::to_string_pretty(&document(&report))? + "\n",
         ReportFormat::Text if out.is_some() => {

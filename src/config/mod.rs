@@ -19,7 +19,7 @@ pub use self::attributes::Attributes;
 pub use self::detectors::{CallResult, Rule, RuleClass, Thresholds};
 pub use self::harness::{Surface, Surfaces};
 pub use self::margins::Margins;
-pub use self::mutes::Mute;
+pub use self::mutes::{Mute, Mutes};
 pub use self::prices::Prices;
 pub use self::privacy::{Content, Privacy};
 
@@ -46,7 +46,7 @@ pub struct Config {
     #[serde(rename = "rule")]
     pub rules: Vec<Rule>,
     #[serde(rename = "mute")]
-    pub mutes: Vec<Mute>,
+    pub mutes: Mutes,
     pub prices: Prices,
     pub compare: Margins,
     pub privacy: Privacy,

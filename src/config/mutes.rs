@@ -1,6 +1,6 @@
 //! `[[mute]]`: findings that a team has set aside.
 
-use chrono::NaiveDate;
+use chrono::{NaiveDate, Utc};
 use serde::{Deserialize, Serialize};
 
 /// Sets aside the findings that match all of the keys given.
@@ -60,11 +60,24 @@ fn date(value: toml::Value) -> Result<NaiveDate, &'static str> {
     text.parse().map_err(|_| EXPECTED)
 }
 
-impl Mute {
-    pub fn holds_on(&self, day: NaiveDate) -> bool {
-        self.until.is_none_or(|until| day <= until)
+/// All the mutes of the settings. Only those that still hold can be had from it.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Mutes(Vec<Mute>);
+
+impl Mutes {
+    pub fn holding_today(&self) -> Vec<Mute> {
+        let today = Utc::now().date_naive();
+        self.0.iter().filter(|mute| mute.until.is_none_or(|until| today <= until)).cloned().collect()
     }
 
+    /// The kinds that they name, expired or not.
+    pub fn kinds(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().filter_map(|mute| mute.kind.as_deref())
+    }
+}
+
+impl Mute {
     pub fn covers(&self, id: &str, kind: &str, agent: &str, subject: Option<&str>) -> bool {
         self.id.as_deref().is_none_or(|wanted| wanted == id)
             && self.kind.as_deref().is_none_or(|wanted| wanted == kind)

@@ -15,7 +15,7 @@ const BREAK_IN_TOOL_SHARE: f64 = 0.33;
 /// The factor of growth in the usual input which counts as a break: from 4,000 tokens to 16,000 is one.
 const BREAK_IN_INPUT_FACTOR: u64 = 3;
 
-/// Kept coarse, so that one more run seldom changes it: a change rebuilds the daily summaries.
+/// Kept coarse, so that one more run seldom changes it: after a change, all the agent's runs are rolled up again.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Norms {
     /// The share of runs that call a tool, rounded down to a twentieth.

@@ -9,6 +9,7 @@ use super::kind::{Class, KindInfo, RequiredData};
 use super::scan::{IndexedStep, RunScan, if_eligible};
 use crate::classify::FailureCause;
 use crate::config::{CallResult, Rule, RuleClass};
+use crate::dialect::is_stand_in;
 use crate::run::Totals;
 
 #[derive(Clone)]
@@ -78,13 +79,13 @@ impl OwnRule {
         if self.rule.agent.as_ref().is_some_and(|agent| totals.agent != agent) {
             return None;
         }
-        let mut is_over_all = true;
         for is_over in self.limits(totals) {
-            // An unknown figure makes the run not eligible, unless an earlier limit has cleared it.
-            is_over_all = is_over_all && is_over?;
-        }
-        if !is_over_all {
-            return Some(Vec::new());
+            match is_over {
+                Some(true) => {}
+                // One limit that the run keeps to clears it.
+                Some(false) => return Some(Vec::new()),
+                None => return None,
+            }
         }
         if self.is_about_calls() { self.check_calls(scan) } else { Some(vec![self.excess(totals)]) }
     }
@@ -169,10 +170,14 @@ impl OwnRule {
             Some(limit) => call.duration_ms? > limit,
             None => true,
         };
-        let error = self.error_matches.as_ref().is_none_or(|words| {
-            call.outcome.failure.as_ref().is_some_and(|failure| words.is_match(&failure.template))
-        });
-        Some(result && slow && error)
+        if !result || !slow {
+            return Some(false);
+        }
+        let Some(words) = &self.error_matches else { return Some(true) };
+        let Some(failure) = &call.outcome.failure else { return Some(false) };
+        let is_match = words.is_match(&failure.template);
+        // Under `--content none` the error's words are gone, so it might have matched.
+        if !is_match && is_stand_in(&failure.template) { None } else { Some(is_match) }
     }
 }
 
@@ -210,6 +215,16 @@ mod tests {
         check(rule, "pay(1) paid; verify(1) yes", "pay [1]");
         check(rule, "verify(1) yes & pay(1) paid", "pay [2]");
         check(rule, "verify(1) Error: down; pay(1) paid", "pay [3]");
+    }
+
+    #[test]
+    fn an_error_whose_words_were_not_stored_is_unknown_and_not_clean() {
+        let detectors = detectors("rule = [{ name = 'own', error_matches = 'quota' }]").unwrap();
+        let mut run = run("pay(1) Error: quota used up");
+        for step in &mut run.steps {
+            step.outcome.forget_text(|words| crate::dialect::DigestKey::default().stand_in(words));
+        }
+        assert_eq!(told(of_kind(&detectors, "own", detectors.inspect(&run))), "not eligible");
     }
 
     #[test]

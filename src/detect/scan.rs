@@ -69,11 +69,11 @@ impl<'a> RunScan<'a> {
 
     /// A hit on the last model call, if its reply closes the run in this way.
     pub fn closes_as(&self, closing: Closing) -> Option<Vec<Detection>> {
-        let shows_reply = self.run.outcome.shape.is_some();
+        let shows_reply = self.run.ending.shape.is_some();
         if !shows_reply || !self.has_ended() {
             return None;
         }
-        if self.run.outcome.closing != Some(closing) {
+        if self.run.ending.closing != Some(closing) {
             return Some(Vec::new());
         }
         let last_reply = self.steps(StepKind::Model).next_back();

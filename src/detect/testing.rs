@@ -1,7 +1,7 @@
 //! Runs from one-line scripts, for the detectors' tests.
 
 use super::{Detectors, Hit, Inspection, NormInputs, Norms};
-use crate::classify::Outcome;
+use crate::classify::StepOutcome;
 use crate::config::Config;
 use crate::dialect::DigestKey;
 use crate::run::{Run, Step, StepKind};
@@ -23,7 +23,7 @@ pub fn run(script: &str) -> Run {
                 kind: StepKind::Tool,
                 name: Some(tool.trim().into()),
                 start_ns: start_ns + 1_000_000_000,
-                outcome: if result == "?" { Outcome::default() } else { Outcome::of_result(result) },
+                outcome: if result == "?" { StepOutcome::default() } else { StepOutcome::of_result(result) },
                 arguments: digest(arguments),
                 result: digest(result),
                 ..step.clone()

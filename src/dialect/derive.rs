@@ -16,7 +16,7 @@ use super::messages::{self, MessagePart, Speaker};
 use super::origin::{Framework, Origin};
 use super::payload::{self, Payload};
 use super::usage::Tokens;
-use crate::classify::{Failure, FailureCause, Outcome, ResultShape};
+use crate::classify::{Failure, FailureCause, ResultShape, StepOutcome};
 use crate::json::Json;
 use crate::text::Name;
 
@@ -91,7 +91,7 @@ impl FactsBuilder {
         self.tokens = fields.usage.settle(fields.model.as_deref());
         let output = messages::decoded(&fields.output);
         if let Some(words) = messages::final_reply(&messages::parts(output.as_ref(), Speaker::Model)) {
-            self.labels.outcome = Outcome::of_reply(words);
+            self.labels.outcome = StepOutcome::of_reply(words);
         }
     }
 
@@ -117,7 +117,7 @@ impl FactsBuilder {
         if exchange.requests.is_empty()
             && let Some(words) = messages::last_words(&reply, Speaker::Model)
         {
-            self.labels.outcome = Outcome::of_reply(words);
+            self.labels.outcome = StepOutcome::of_reply(words);
         }
 
         let instructions = match (&fields.instructions, prompt.first()) {

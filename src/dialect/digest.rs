@@ -5,6 +5,8 @@ use siphasher::sip::SipHasher13;
 
 use crate::text::Name;
 
+const STAND_IN_START: &str = "[text:";
+
 /// A keyed hash of content. Digests are only compared within a run, where 32 bits are plenty.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Digest(pub u32);
@@ -24,6 +26,11 @@ impl DigestKey {
 
     /// Takes the place of words that may not be stored, and is equal where they are.
     pub fn stand_in(&self, words: &str) -> Name {
-        format!("[text:{:08x}]", self.digest(words.as_bytes()).0).into()
+        format!("{STAND_IN_START}{:08x}]", self.digest(words.as_bytes()).0).into()
     }
+}
+
+/// Whether the text came from [`DigestKey::stand_in`].
+pub fn is_stand_in(text: &str) -> bool {
+    text.starts_with(STAND_IN_START)
 }

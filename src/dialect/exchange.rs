@@ -10,7 +10,7 @@ use super::defaults::is_default;
 use super::digest::{Digest, DigestKey};
 use super::messages::MessageCall;
 use super::payload::Payload;
-use crate::classify::{Failure, Outcome};
+use crate::classify::{Failure, StepOutcome};
 use crate::text::Name;
 
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -47,7 +47,7 @@ pub struct ToolAnswer {
     #[serde(rename = "d", skip_serializing_if = "is_default")]
     pub result: Option<Digest>,
     #[serde(rename = "o", skip_serializing_if = "is_default")]
-    pub outcome: Outcome,
+    pub outcome: StepOutcome,
 }
 
 impl ToolExchange {
@@ -81,7 +81,7 @@ impl ToolAnswer {
         let mut outcome = result.as_ref().map(|result| result.outcome(&text)).unwrap_or_default();
         let is_marked_failed = call.failed || result.as_ref().is_some_and(|result| result.failed);
         if is_marked_failed && outcome.failure.is_none() {
-            outcome = Outcome { failure: Some(Failure::new("", &text)), ..Outcome::default() };
+            outcome = StepOutcome { failure: Some(Failure::new("", &text)), ..StepOutcome::default() };
         }
         Self {
             call_id: call.id.map(|id| key.digest(id.as_bytes())),

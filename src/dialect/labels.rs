@@ -7,7 +7,7 @@ use super::defaults::is_default;
 use super::evaluation::Evaluation;
 use super::finish::FinishReason;
 use super::origin::Origin;
-use crate::classify::Outcome;
+use crate::classify::StepOutcome;
 use crate::text::Name;
 
 /// The facts that repeat from span to span. Each distinct value is stored and decoded once a segment.
@@ -36,7 +36,7 @@ pub struct Labels {
     #[serde(skip_serializing_if = "is_default")]
     pub model: Option<Name>,
     #[serde(skip_serializing_if = "is_default")]
-    pub outcome: Outcome,
+    pub outcome: StepOutcome,
     /// The result is a few words, too few to hold a document.
     #[serde(skip_serializing_if = "is_default")]
     pub terse: bool,

@@ -33,7 +33,7 @@ mod truth;
 mod usage;
 
 pub use self::control::Control;
-pub use self::digest::{Digest, DigestKey};
+pub use self::digest::{Digest, DigestKey, is_stand_in};
 pub use self::evaluation::{Evaluation, Grade};
 pub use self::exchange::{ToolAnswer, ToolExchange, ToolRequest};
 pub use self::facts::{Facts, SpanDetail};

@@ -15,7 +15,7 @@ use std::borrow::Cow;
 
 use super::digest::{Digest, DigestKey};
 use super::python;
-use crate::classify::Outcome;
+use crate::classify::StepOutcome;
 use crate::json::Json;
 
 /// What a tool returned, and what its envelope said about it.
@@ -94,9 +94,9 @@ impl<'a> Payload<'a> {
     }
 
     /// `text` is [`Payload::text`], which callers need anyway.
-    pub fn outcome(&self, text: &str) -> Outcome {
+    pub fn outcome(&self, text: &str) -> StepOutcome {
         let printed_dict = self.value.as_str().filter(|text| text.starts_with("{'")).and_then(python::parse);
-        Outcome::of_structured_result(text, printed_dict.as_ref().unwrap_or(&self.value))
+        StepOutcome::of_structured_result(text, printed_dict.as_ref().unwrap_or(&self.value))
     }
 
     pub fn digest(&self, key: DigestKey) -> Digest {

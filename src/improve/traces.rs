@@ -57,14 +57,14 @@ impl TraceReader {
 
 /// The findings of these runs, costliest first. A hit in a single run is a finding too.
 pub fn findings_in(runs: &[Summary], detectors: &Detectors, config: &Config) -> Result<Vec<Finding>> {
-    Ok(find(runs, detectors, &config.mutes, 1)?.findings)
+    Ok(find(runs, detectors, &config.mutes.holding_today(), 1)?.findings)
 }
 
 /// The findings of the user's store, costliest first.
 pub fn stored_findings(store: &str, config: &Config, filter: &Filter) -> Result<Vec<Finding>> {
     let traces = TraceReader::open(store, config.clone())?;
     let runs = traces.tables.rollup(&filter.times())?.stored_runs().select(filter);
-    Ok(Findings::of(&runs, &runs, traces.detectors(), &config.mutes, 1)?.findings)
+    Ok(Findings::of(&runs, &runs, traces.detectors(), &config.mutes.holding_today(), 1)?.findings)
 }
 
 /// The findings of the user's store whose id starts with `prefix`. A prefix that is too short matches none.

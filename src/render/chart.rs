@@ -5,10 +5,11 @@ use std::ops::RangeInclusive;
 use chrono::NaiveDate;
 use maud::{Markup, html};
 
+use super::escape::escape_controls;
 use super::html::tone_class;
 use super::layout::Tone;
-use super::terminal::{clip, plain};
 use crate::analysis::findings::Rate;
+use crate::service::wording::clip;
 
 /// One figure day by day.
 pub struct Trend<'a> {
@@ -76,7 +77,7 @@ impl Trend<'_> {
         let highest = self.known().fold(f64::MIN_POSITIVE, |highest, (_, value)| highest.max(value));
         let plot = Plot { left: 0.0, top: 2.0, width: 168.0, height: 28.0, days: self.dates.len(), highest };
         html! {
-            svg.(tone_class(tone)) width="168" height="32" role="img" aria-label=(plain(self.title)) {
+            svg.(tone_class(tone)) width="168" height="32" role="img" aria-label=(escape_controls(self.title)) {
                 line.grid x1="0" x2="168" y1="30.5" y2="30.5" {}
                 (self.columns(&plot))
                 @for (day, label) in self.marks { (mark(&plot, *day, label)) }
@@ -116,8 +117,8 @@ impl Trend<'_> {
         let step = if plot.days > 14 { 7 * plot.days.div_ceil(42) } else { plot.days.div_ceil(7).max(1) };
         html! {
             figure {
-                figcaption { (plain(self.title)) }
-                svg.trend viewBox="0 0 460 162" role="img" aria-label=(plain(self.title)) {
+                figcaption { (escape_controls(self.title)) }
+                svg.trend viewBox="0 0 460 162" role="img" aria-label=(escape_controls(self.title)) {
                     rect.period x=(start) y=(plot.top) width=(tenths(end - start)) height=(plot.height) {}
                     @for value in [0.0, plot.highest / 2.0, plot.highest] {
                         line.grid x1=(plot.left) x2=(end) y1=(plot.y(value)) y2=(plot.y(value)) {}
@@ -141,7 +142,7 @@ impl Trend<'_> {
         let mut free_until = plot.x(plot.days as f64);
         let mut drawn = Vec::new();
         for (day, label) in self.marks.iter().rev() {
-            let text = clip(&plain(label), 18).into_owned();
+            let text = clip(&escape_controls(label), 18).into_owned();
             let half = text.chars().count() as f64 * LETTER_WIDTH / 2.0;
             let centre = plot.x(*day as f64).clamp(plot.left + half, plot.x(plot.days as f64) - half);
             let fits = centre + half <= free_until;
@@ -159,7 +160,7 @@ impl Trend<'_> {
 
 fn mark(plot: &Plot, day: usize, label: &str) -> Markup {
     let x = plot.x(day as f64);
-    html! { line.mark x1=(x) x2=(x) y1=(plot.top - 3.0) y2=(plot.y(0.0)) { title { (plain(label)) } } }
+    html! { line.mark x1=(x) x2=(x) y1=(plot.top - 3.0) y2=(plot.y(0.0)) { title { (escape_controls(label)) } } }
 }
 
 /// A rate and its interval, on a scale from 0 to `highest`.

@@ -1,11 +1,12 @@
 //! Two versions, side by side.
 
 use super::layout::{Block, Line, LinkTarget, Look, Table, Tone};
+use super::number::{UNKNOWN, count, counted, duration, known};
 use super::number::{amount, figure, listed, p_value, points};
-use super::terminal::{UNKNOWN, count, counted, duration, known};
 use super::{chart, cut, findings};
 use crate::analysis::compare::{Comparison, Design, FindingChange, MetricChange, Side, ToolFigures, Verdict};
 use crate::analysis::findings::OUTCOME_KIND;
+use crate::tables::KIND_PREFIX;
 use crate::tables::metric::Scale;
 use crate::text::Name;
 
@@ -77,7 +78,7 @@ fn headline(comparison: &Comparison) -> Line {
         let labels =
             comparison.with_verdict(verdict).filter(is_worth_showing).map(|metric| metric.label.as_str());
         let (kinds, figures): (Vec<&str>, Vec<&str>) =
-            labels.partition(|label| label.starts_with("finding:"));
+            labels.partition(|label| label.starts_with(KIND_PREFIX));
         let many = format!("{} kinds of finding", kinds.len());
         listed(figures.into_iter().chain(if kinds.len() > 2 { vec![many.as_str()] } else { kinds }))
     };
@@ -100,7 +101,7 @@ fn headline(comparison: &Comparison) -> Line {
 
 /// The failed outcome only mirrors the pass rate.
 fn is_worth_showing(metric: &&MetricChange) -> bool {
-    metric.name.strip_prefix("finding:") != Some(OUTCOME_KIND)
+    metric.name.strip_prefix(KIND_PREFIX) != Some(OUTCOME_KIND)
 }
 
 /// At least one version shows it.

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use super::layout::{Line, Look};
 use super::number::listed;
-use super::terminal::{count, counted};
+use super::number::{count, counted};
 
 /// The `most` items that have the most runs, in their original order.
 pub fn with_most_runs<T>(items: &[T], most: usize, runs: impl Fn(&T) -> u64) -> Vec<&T> {

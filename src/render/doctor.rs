@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use super::cut;
 use super::layout::{Block, Line, Look, Tone};
-use super::terminal::{count, counted};
+use super::number::{count, counted};
 use crate::service::{AgentDiagnosis, DetectorCoverage, Diagnosis, RefusalNotice, TraceGap};
 
 /// More versions than this are counted and not listed.

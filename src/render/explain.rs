@@ -1,6 +1,8 @@
 //! What each kind of finding means.
 
-use super::terminal::{BOLD, DIM, plain, table};
+use super::column::columns;
+use super::escape::escape_controls;
+use super::terminal::{BOLD, DIM, table};
 use crate::detect::Class;
 use crate::service::{Explanation, ExplanationList};
 
@@ -11,7 +13,10 @@ pub fn list(all: &ExplanationList) -> String {
         .kinds
         .iter()
         .map(|it| vec![it.kind.clone(), class_and_meaning(it.class).0.into(), it.finds.clone()]);
-    format!("{}\n{DIM}More on one: tracemend explain KIND{DIM:#}\n", table(&["kind", "class", "finds"], rows))
+    format!(
+        "{}\n{DIM}More on one: tracemend explain KIND{DIM:#}\n",
+        table(&columns(&["kind", "class", "finds"]), rows)
+    )
 }
 
 pub fn one(it: &Explanation) -> String {
@@ -44,7 +49,7 @@ fn class_and_meaning(class: Class) -> (&'static str, &'static str) {
 
 fn paragraph(text: &str) -> String {
     let mut lines: Vec<String> = Vec::new();
-    for word in text.split_whitespace().map(plain) {
+    for word in text.split_whitespace().map(escape_controls) {
         match lines.last_mut().filter(|line| line.len() + word.len() < WIDTH) {
             Some(line) => line.extend([" ", &word]),
             None => lines.push(format!("  {word}")),

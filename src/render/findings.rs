@@ -4,11 +4,12 @@ use foldhash::HashMap;
 
 use super::layout::{Block, Line, LinkTarget, Look, Table, Tone};
 use super::number::{compact, interval, listed, moment, percent};
-use super::terminal::{clip, count, counted, duration, known};
+use super::number::{count, counted, duration, known};
 use super::{chart, cut};
 use crate::analysis::findings::{BlindSpot, Failures, Finding, Findings, OUTCOME_KIND, Share, Wasted};
 use crate::detect::Class;
 use crate::service::FindingDetail;
+use crate::service::wording::clip;
 
 /// In a table, a kind and its subject together get this many characters.
 const TITLE_WIDTH: usize = 64;
@@ -31,7 +32,7 @@ pub fn list(found: &Findings) -> Vec<Block> {
         let table = table(&groups);
         let left_out = active.len() - table.rows.len();
         blocks.push(Block::Table(table));
-        blocks.extend(cut::not_shown(left_out, "cheaper finding").map(Block::Paragraph));
+        blocks.extend(cut::not_shown(left_out, "other finding").map(Block::Paragraph));
     }
     blocks.extend(muted_list(muted.into_iter()));
 
@@ -160,7 +161,7 @@ pub fn full(detail: &FindingDetail) -> Vec<Block> {
         Block::Heading("By version".into()),
         Block::Table(by_version(finding)),
     ];
-    blocks.extend(cut::not_shown(older_versions(finding), "older version").map(Block::Paragraph));
+    blocks.extend(older_versions_line(finding).map(Block::Paragraph));
     blocks.extend([
         Block::Heading("Suggested edit".into()),
         Block::Paragraph(finding.suggested_edit.as_str().into()),
@@ -171,6 +172,14 @@ pub fn full(detail: &FindingDetail) -> Vec<Block> {
     let next = next.with(format!("tracemend explain {}", finding.kind), Look::Command);
     blocks.push(Block::Paragraph(next.plain(" says when this detector is wrong.")));
     blocks
+}
+
+fn older_versions_line(finding: &Finding) -> Option<Line> {
+    if finding.versions_left_out == 0 {
+        return cut::not_shown(older_versions(finding), "older version");
+    }
+    let line = Line::from(format!("Not shown: {}. ", counted(older_versions(finding), "older version")));
+    Some(line.with("--format json", Look::Command).plain(" has all those in which it fired."))
 }
 
 /// How many of its versions [`by_version`] leaves out.

@@ -4,8 +4,9 @@
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
+use super::column::{ColumnContent, TableColumn};
+use super::escape::escape_controls;
 use super::layout::{Block, Fragment, Line, LinkTarget, Look, Table, Tone};
-use super::terminal::plain;
 
 pub const STYLESHEET: &str = include_str!("style.css");
 
@@ -29,7 +30,7 @@ pub fn whole_page(title: &str, head: Markup, body: Markup) -> String {
             head {
                 meta charset="utf-8";
                 meta name="viewport" content="width=device-width, initial-scale=1";
-                title { (plain(title)) }
+                title { (escape_controls(title)) }
                 (head)
             }
             body { (body) }
@@ -42,32 +43,32 @@ pub fn blocks(all: &[Block], links: Links) -> Markup {
     html! {
         @for block in all {
             @match block {
-                Block::Heading(title) => h2 { (plain(title)) },
+                Block::Heading(title) => h2 { (escape_controls(title)) },
                 Block::Paragraph(text) => p { (line(text, links)) },
                 Block::List(items) => ul { @for item in items { li { (line(item, links)) } } },
-                Block::Warnings(warnings) => @for warning in warnings { p.warning { (plain(warning)) } },
+                Block::Warnings(warnings) => @for warning in warnings { p.warning { (escape_controls(warning)) } },
                 Block::Table(rows) => (table(rows, links)),
-                Block::Folded(title, inner) => details { summary { (plain(title)) } (blocks(inner, links)) },
+                Block::Folded(title, inner) => details { summary { (escape_controls(title)) } (blocks(inner, links)) },
             }
         }
     }
 }
 
 fn table(table: &Table, links: Links) -> Markup {
-    let class = |heading: &str| match heading.chars().next() {
-        Some('>') => Some("number"),
-        Some('~') => Some("drawing"),
-        _ => None,
+    let class = |column: &TableColumn| match column.content {
+        ColumnContent::Text => None,
+        ColumnContent::Numbers => Some("number"),
+        ColumnContent::Drawings => Some("drawing"),
     };
     html! {
         // A keyboard can scroll only what it can focus.
         div.scroll tabindex="0" {
             table {
-                thead { tr { @for heading in &table.headings {
-                    th scope="col" class=[class(heading)] { (plain(heading.trim_start_matches(['>', '~']))) }
+                thead { tr { @for column in &table.columns {
+                    th scope="col" class=[class(column)] { (escape_controls(&column.heading)) }
                 } } }
-                tbody { @for row in &table.rows { tr { @for (cell, heading) in row.iter().zip(&table.headings) {
-                    td class=[class(heading)] { (line(cell, links)) }
+                tbody { @for row in &table.rows { tr { @for (cell, column) in row.iter().zip(&table.columns) {
+                    td class=[class(column)] { (line(cell, links)) }
                 } } } }
             }
         }
@@ -77,7 +78,7 @@ fn table(table: &Table, links: Links) -> Markup {
 pub fn line(line: &Line, links: Links) -> Markup {
     html! {
         @for fragment in &line.0 {
-            @let text = plain(fragment.text());
+            @let text = escape_controls(fragment.text());
             @match (fragment, links) {
                 (Fragment::Drawing(drawing), _) => (drawing),
                 (Fragment::Link(_, target), Some(address)) => a href=(address(target)) { code { (text) } },

@@ -1,7 +1,8 @@
 //! Blocks as GitHub's Markdown.
 
+use super::column::ColumnContent;
+use super::escape::escape_controls;
 use super::layout::{Block, Fragment, Line, Look, Table, Tone};
-use super::terminal::plain;
 
 pub fn markdown(title: &str, blocks: &[Block]) -> String {
     format!("## {}\n\n{}", escape(title), all_blocks(blocks))
@@ -25,9 +26,9 @@ fn all_blocks(blocks: &[Block]) -> String {
 
 fn table(table: &Table) -> String {
     let columns = table.text_columns();
-    let mut text = table_row(columns.iter().map(|(_, heading)| escape(heading.trim_start_matches('>'))));
-    let alignment = |heading: &str| if heading.starts_with('>') { "---:" } else { "---" };
-    text += &table_row(columns.iter().map(|(_, heading)| alignment(heading).to_owned()));
+    let mut text = table_row(columns.iter().map(|(_, column)| escape(&column.heading)));
+    let alignment = |content| if content == ColumnContent::Numbers { "---:" } else { "---" };
+    text += &table_row(columns.iter().map(|(_, column)| alignment(column.content).to_owned()));
     for cells in &table.rows {
         text += &table_row(columns.iter().map(|&(at, _)| line(&cells[at])));
     }
@@ -51,7 +52,7 @@ fn line(line: &Line) -> String {
 
 /// Makes text stay text within a line: no markup, table cell, link, mention or formula can start in it.
 fn escape(text: &str) -> String {
-    let text: Vec<char> = plain(text).chars().collect();
+    let text: Vec<char> = escape_controls(text).chars().collect();
     let mut out = String::new();
     for (at, &c) in text.iter().enumerate() {
         let before = &text[..at];

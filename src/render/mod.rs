@@ -1,9 +1,11 @@
 //! Answers as text for the terminal, and as JSON, Markdown, HTML and Prometheus. Text from traces stays text in each.
 
 pub mod chart;
+mod column;
 pub mod compare;
 mod cut;
 pub mod doctor;
+pub mod escape;
 pub mod evidence;
 pub mod explain;
 pub mod findings;

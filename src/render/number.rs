@@ -1,10 +1,28 @@
 //! Rates, means and times, as every format shows them.
 
-use super::terminal::duration;
-use super::terminal::{UNKNOWN, count};
+use std::fmt::Display;
+
 use crate::analysis::findings::Rate;
-pub use crate::service::wording::moment;
+pub use crate::service::wording::{count, counted, moment};
 use crate::tables::metric::Scale;
+
+/// Stands for a figure that the traces do not carry.
+pub const UNKNOWN: &str = "-";
+
+pub fn known(value: Option<impl Display>) -> String {
+    value.map_or(UNKNOWN.into(), |value| value.to_string())
+}
+
+/// `840 ms`, `12.3 s`, `4.5 min`, `1.2 h`
+pub fn duration(ms: f64) -> String {
+    match ms.abs() {
+        0.0..9.95 => format!("{ms:.1} ms"),
+        0.0..999.5 => format!("{ms:.0} ms"),
+        0.0..120_000.0 => format!("{:.1} s", ms / 1e3),
+        0.0..7_200_000.0 => format!("{:.1} min", ms / 6e4),
+        _ => format!("{:.1} h", ms / 3.6e6),
+    }
+}
 
 /// `12.5%`, and `0.03%` where one decimal would show nothing.
 pub fn percent(rate: f64) -> String {

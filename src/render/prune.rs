@@ -2,7 +2,7 @@
 
 use chrono::{DateTime, SecondsFormat, Utc};
 
-use super::terminal::counted;
+use super::number::counted;
 use crate::service::Pruned;
 
 pub fn summary(pruned: &Pruned, before: DateTime<Utc>, is_dry_run: bool) -> String {

@@ -1,6 +1,9 @@
 //! The list of runs.
 
-use super::terminal::{DIM, UNKNOWN, clip, count, counted, duration, known, table};
+use super::column::columns;
+use super::number::{UNKNOWN, count, counted, duration, known};
+use super::terminal::{DIM, table};
+use crate::service::wording::clip;
 use crate::service::{RunList, RunRow};
 
 const HEADINGS: [&str; 11] = [
@@ -27,7 +30,7 @@ pub fn text(list: &RunList) -> String {
     } else {
         format!("{total}.")
     };
-    let table = table(&HEADINGS, list.runs.iter().map(cells));
+    let table = table(&columns(&HEADINGS), list.runs.iter().map(cells));
     format!("{table}\n{DIM}{extent} Open one with: tracemend show RUN{DIM:#}\n")
 }
 

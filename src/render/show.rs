@@ -1,7 +1,11 @@
 //! One run as a tree for the terminal.
 
+use super::column::columns;
+use super::escape::escape_controls;
+use super::number::{counted, duration};
 use super::runs::{outcome, tokens_in_and_out};
-use super::terminal::{BAD, BOLD, DIM, DOUBT, clip, counted, duration, plain, table};
+use super::terminal::{BAD, BOLD, DIM, DOUBT, table};
+use crate::service::wording::clip;
 use crate::service::{RunDetail, RunHit, RunRow, RunSpan, RunStep};
 
 /// Deeper spans are drawn at this depth.
@@ -34,7 +38,7 @@ pub fn text(detail: &RunDetail, full: bool) -> String {
     }
     if !detail.hits.is_empty() {
         text.push('\n');
-        text += &table(&["finding", "subject", "steps", "wasted"], detail.hits.iter().map(hit_row));
+        text += &table(&columns(&["finding", "subject", "steps", "wasted"]), detail.hits.iter().map(hit_row));
     }
     text
 }
@@ -57,8 +61,8 @@ fn heading(run: &RunRow) -> String {
     figures.extend(tokens_in_and_out(run.input_tokens, run.output_tokens));
     format!(
         "{BOLD}Run {}{BOLD:#}\n{}\n{}\n",
-        plain(&run.run_id),
-        plain(&about.join(", ")),
+        escape_controls(&run.run_id),
+        escape_controls(&about.join(", ")),
         figures.join(", ")
     )
 }
@@ -105,7 +109,7 @@ fn indents(tree: &[RunSpan]) -> Vec<Indent> {
 }
 
 fn line(span: &RunSpan, step: Option<&RunStep>) -> String {
-    let name = plain(&clip(&span.name, CLIP_CHARS)).into_owned();
+    let name = escape_controls(&clip(&span.name, CLIP_CHARS)).into_owned();
     let mut parts = vec![match span.step {
         Some(position) => format!("{BOLD}{position}{BOLD:#} {name}"),
         None => name,
@@ -113,7 +117,7 @@ fn line(span: &RunSpan, step: Option<&RunStep>) -> String {
     if let Some(step_name) = step.and_then(|step| step.name.as_deref())
         && !span.name.contains(step_name)
     {
-        parts.push(plain(step_name).into());
+        parts.push(escape_controls(step_name).into());
     }
     if let Some(ms) = span.duration_ms {
         parts.push(format!("{DIM}{}{DIM:#}", duration(ms)));
@@ -156,10 +160,10 @@ fn step_texts(step: &RunStep, margin: &str, full: bool) -> String {
 fn quote(margin: &str, label: &str, words: &str, full: bool) -> String {
     let body = if full {
         let indent = format!("\n{DIM}{margin}{DIM:#}{} ", " ".repeat(label.len()));
-        words.lines().map(plain).collect::<Vec<_>>().join(&indent)
+        words.lines().map(escape_controls).collect::<Vec<_>>().join(&indent)
     } else {
         let one_line = words.split_whitespace().take(CLIP_CHARS).collect::<Vec<_>>().join(" ");
-        plain(&clip(&one_line, CLIP_CHARS)).into_owned()
+        escape_controls(&clip(&one_line, CLIP_CHARS)).into_owned()
     };
     format!("{DIM}{margin}{label}{DIM:#} {body}\n")
 }

@@ -93,7 +93,7 @@ fn delete_expired(
         }
     }
     // Also when nothing has expired, since the last prune may have ended before this step.
-    tables.erase_pruned_runs();
+    tables.erase_pruned_runs(!keys.is_empty());
     Ok(counts)
 }
 

@@ -232,8 +232,8 @@ impl RecordedCall {
         }
     }
 
-    /// Decides whether a result that says little means "nothing found". `None` does from a search, but not from
-    /// `send_mail`. So does any short remark from a tool whose own retrieval found nothing.
+    /// Decides whether a result means "nothing found". A blank one, such as the text "None", does from a search, but
+    /// not from `send_mail`. A short remark does if a retrieval inside the same tool call came back empty.
     pub fn settle_blank(&mut self, tree: &Tree, context: &AssemblyContext) {
         if self.is_model() || self.has_failed() || self.control == Some(Control::Pause) {
             return;

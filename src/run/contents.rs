@@ -69,7 +69,7 @@ pub fn contents(run: &Run, records: &[Record], normaliser: &Normaliser) -> RunTe
         stated_answer.or_else(|| answer_through_tool(run, &steps)).or_else(|| replies.last()?.answer.clone());
 
     let has_the_runs_failure = |at: &usize| {
-        run.outcome.failure.is_some() && tree.nodes[*at].labels().outcome.failure == run.outcome.failure
+        run.ending.failure.is_some() && tree.nodes[*at].labels().outcome.failure == run.ending.failure
     };
     let failed_top = top.spans.iter().copied().rfind(has_the_runs_failure);
     RunText {

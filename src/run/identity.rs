@@ -17,7 +17,7 @@ pub fn identify(top: &TopSpans, calls: &[RecordedCall], now_s: u64) -> Totals {
     let state = top.state(now_s);
     let (start_ns, end_ns) = top.times(state);
     Totals {
-        named: best(top, lead, |mapped| mapped.run_id, |facts| facts.run_id.clone()),
+        run_name: best(top, lead, |mapped| mapped.run_id, |facts| facts.run_id.clone()),
         trace_ids: trace_ids(top, lead),
         conversation_id: best(
             top,

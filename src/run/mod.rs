@@ -71,7 +71,7 @@ pub fn assemble(records: &[Record], evaluators: &[Record], context: &AssemblyCon
     totals.telemetry.has_unread_score = totals.passed.is_none()
         && records.iter().chain(evaluators).any(|record| !record.facts.labels.evaluations.is_empty());
     Some(Run {
-        outcome: top.outcome(&calls, totals.state),
+        ending: top.ending(&calls, totals.state),
         totals,
         agents: handoffs::agents_in_order(&tree, &calls),
         steps: calls.into_iter().map(|call| call.step).collect(),

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::classify::Outcome;
+use crate::classify::StepOutcome;
 use crate::dialect::{Digest, Origin, VersionSource};
 use crate::store::{SpanId, TraceId};
 use crate::text::Name;
@@ -16,17 +16,18 @@ pub struct Run {
     /// In order of their start.
     pub steps: Vec<Step>,
     /// How the run itself ended: its outermost agent span's failure, and its last reply.
-    pub outcome: Outcome,
+    pub ending: StepOutcome,
     /// The agents that held the work, in order, one entry for each handoff.
     pub agents: Vec<Name>,
 }
 
 /// Everything about a run that outlasts its steps. A new field needs a column in `tables/schema.rs`. Exports hold it as
-/// JSON, so no field may be renamed.
+/// JSON, so no field may change its name there.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Totals {
-    /// `harness.run.id`. Use [`Totals::run_id`].
-    pub named: Option<Name>,
+    /// The `harness.run.id`, if the agent set one. [`Totals::run_id`] falls back to the trace id.
+    #[serde(rename = "named")]
+    pub run_name: Option<Name>,
     /// The run's own trace comes first.
     pub trace_ids: Vec<TraceId>,
     pub conversation_id: Option<Name>,
@@ -55,7 +56,7 @@ pub struct Totals {
 
 impl Totals {
     pub fn run_id(&self) -> String {
-        match (&self.named, self.trace_ids.first()) {
+        match (&self.run_name, self.trace_ids.first()) {
             (Some(name), _) => name.to_string(),
             (None, trace) => trace.map(ToString::to_string).unwrap_or_default(),
         }
@@ -171,7 +172,7 @@ pub struct Step {
     pub start_ns: u64,
     pub duration_ms: Option<f64>,
     /// A blank that means "nothing found" is already `ResultShape::Empty` here.
-    pub outcome: Outcome,
+    pub outcome: StepOutcome,
     pub arguments: Option<Digest>,
     pub result: Option<Digest>,
     pub input_tokens: Option<u64>,

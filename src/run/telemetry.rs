@@ -20,11 +20,10 @@ pub fn note(totals: &mut Totals, top: &TopSpans, calls: &[RecordedCall]) {
     let main = tools().chain(models()).next().map(|call| call.origin);
     telemetry.origin = main.or_else(|| Some(top.nodes().next()?.labels().origin)).unwrap_or_default();
     let succeeded = |call: &&RecordedCall| !call.has_failed();
-    // `None` without a call that succeeded, and otherwise whether any such call shows its content.
     telemetry.shows_content = if tools().next().is_some() {
-        tools().filter(succeeded).map(|call| call.step.result.is_some()).max()
+        any_or_unknown(tools().filter(succeeded).map(|call| call.step.result.is_some()))
     } else {
-        models().filter(succeeded).map(|call| call.model.requests.is_some()).max()
+        any_or_unknown(models().filter(succeeded).map(|call| call.model.requests.is_some()))
     };
     // Only a failure that was read from a result's text has a shape; one that the span states has none.
     telemetry.has_text_error = tools().any(|call| call.has_failed() && call.step.outcome.shape.is_some());
@@ -38,7 +37,12 @@ pub fn note(totals: &mut Totals, top: &TopSpans, calls: &[RecordedCall]) {
     telemetry.has_cycle = top.tree.has_cycle;
     telemetry.lacks_root = !top.has_roots();
     telemetry.ends_before_start = nodes.iter().any(|node| node.record.end_ns < node.record.start_ns);
-    telemetry.joins_unrelated_traces = totals.named.is_some() && joins_unrelated_traces(top);
+    telemetry.joins_unrelated_traces = totals.run_name.is_some() && joins_unrelated_traces(top);
+}
+
+/// Whether any is true; `None` if there are none.
+fn any_or_unknown(flags: impl Iterator<Item = bool>) -> Option<bool> {
+    flags.reduce(|any, flag| any || flag)
 }
 
 /// Whether the traces under one run id look like separate requests.

@@ -71,7 +71,7 @@ pub fn count(totals: &mut Totals, top: &TopSpans, models: &[&RecordedCall]) {
     for calls in models.chunk_by(|a, b| a.step.name == b.step.name) {
         totals.models.push(model_use(calls, &charges));
     }
-    // A million runs may keep theirs in memory.
+    // Tens of thousands of runs may wait in memory to become a part.
     totals.models.shrink_to_fit();
 }
 

@@ -14,7 +14,7 @@ use super::call::RecordedCall;
 use super::model::RunState;
 use super::subtrees::Subtrees;
 use super::tree::{SpanNode, Tree};
-use crate::classify::Outcome;
+use crate::classify::StepOutcome;
 use crate::dialect::{Control, Role, TaskResult};
 
 /// How long after its last span a run's root may still come.
@@ -105,7 +105,7 @@ impl<'a> TopSpans<'a> {
         paused_ns.is_some_and(|paused_ns| calls.last().is_none_or(|last| last.step.start_ns <= paused_ns))
     }
 
-    pub fn outcome(&self, calls: &[RecordedCall], state: RunState) -> Outcome {
+    pub fn ending(&self, calls: &[RecordedCall], state: RunState) -> StepOutcome {
         // While a run goes on, one pass of its loop may fail and the next one succeed.
         let is_an_end =
             |last: &&SpanNode| last.role() == Role::Agent || !matches!(state, RunState::Open { .. });

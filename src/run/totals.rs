@@ -31,7 +31,7 @@ pub fn count(totals: &mut Totals, top: &TopSpans, calls: &[RecordedCall], all_ca
 
     tools.sort_by(|a, b| a.step.name.cmp(&b.step.name));
     let groups = || tools.chunk_by(|a, b| a.step.name == b.step.name);
-    // Exactly as long as it needs to be, since a million runs keep theirs.
+    // No spare capacity: tens of thousands of runs may wait in memory to become a part.
     totals.tools = Vec::with_capacity(groups().count());
     totals.tools.extend(groups().map(tool_use));
 }

@@ -34,7 +34,7 @@ impl Service {
             margins: self.config().compare,
             prices: &self.config().prices,
             mutes: &self.mutes()?,
-            aim: None,
+            target_metric: None,
         };
         let mut comparison = compare(&tables, &sides, settings)?;
         for side in [&comparison.baseline, &comparison.candidate] {

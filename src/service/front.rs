@@ -99,14 +99,13 @@ impl Service {
     /// The mutes that hold today.
     pub(super) fn mutes(&self) -> Result<Vec<Mute>> {
         let mutes = &self.config().mutes;
-        for kind in mutes.iter().filter_map(|mute| mute.kind.as_deref()) {
+        for kind in mutes.kinds() {
             if self.detectors().kind_named(kind).is_none() {
                 bail!(
                     "a [[mute]] names the kind {kind:?}, which does not exist; `tracemend explain` lists the kinds"
                 );
             }
         }
-        let today = Utc::now().date_naive();
-        Ok(mutes.iter().filter(|mute| mute.holds_on(today)).cloned().collect())
+        Ok(mutes.holding_today())
     }
 }

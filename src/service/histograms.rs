@@ -27,11 +27,17 @@ pub struct HistogramMemory {
     _lock: File,
 }
 
-/// One series at the last scrape. Each list holds its sum, and then its cumulative buckets.
+/// One series at the last scrape.
 #[derive(Default, Serialize, Deserialize)]
 struct SeriesMemory {
-    worked_out: Vec<f64>,
-    given_out: Vec<f64>,
+    computed: Counters,
+    given_out: Counters,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct Counters {
+    sum: f64,
+    cumulative_buckets: Vec<u64>,
 }
 
 impl HistogramMemory {
@@ -55,7 +61,7 @@ impl HistogramMemory {
                 }
                 let key = serde_json::to_string(&(family.name, &series.labels))?;
                 let memory = earlier.remove(&key).unwrap_or_default().followed_by(series);
-                memory.write_into(series);
+                memory.given_out.write_into(series);
                 remembered.insert(key, memory);
             }
         }
@@ -73,31 +79,44 @@ impl HistogramMemory {
 
 impl SeriesMemory {
     fn followed_by(self, series: &Series) -> Self {
-        let mut worked_out = vec![series.value];
+        let computed = Counters::of(series);
+        let earlier_falls = self.given_out.sum - self.computed.sum;
+        let sum = (computed.sum + earlier_falls).max(self.given_out.sum);
+
+        let mut cumulative_buckets = Vec::new();
+        let mut in_narrower_bucket = 0;
+        for (bucket, runs) in computed.cumulative_buckets.iter().enumerate() {
+            let rise = runs.saturating_sub(self.computed.bucket(bucket));
+            // A wider bucket holds all that a narrower one does.
+            in_narrower_bucket = in_narrower_bucket.max(self.given_out.bucket(bucket) + rise);
+            cumulative_buckets.push(in_narrower_bucket);
+        }
+        Self { computed, given_out: Counters { sum, cumulative_buckets } }
+    }
+}
+
+impl Counters {
+    fn of(series: &Series) -> Self {
+        let mut cumulative_buckets = Vec::new();
         let mut runs_so_far = 0;
         for (_, runs) in &series.buckets {
             runs_so_far += runs;
-            worked_out.push(runs_so_far as f64);
+            cumulative_buckets.push(runs_so_far);
         }
-        let mut given_out = worked_out.clone();
-        let before = self.worked_out.iter().zip(&self.given_out);
-        for (given, (worked_before, given_before)) in given_out.iter_mut().zip(before) {
-            let surplus = given_before - worked_before;
-            *given = (*given + surplus).max(*given_before);
-        }
-        // A wider bucket holds all that a narrower one does. The first bucket is at 1, after the sum.
-        for at in 2..given_out.len() {
-            given_out[at] = given_out[at].max(given_out[at - 1]);
-        }
-        Self { worked_out, given_out }
+        Self { sum: series.value, cumulative_buckets }
+    }
+
+    /// 0 for a series that was never given out.
+    fn bucket(&self, position: usize) -> u64 {
+        self.cumulative_buckets.get(position).copied().unwrap_or(0)
     }
 
     fn write_into(&self, series: &mut Series) {
-        series.value = self.given_out[0];
+        series.value = self.sum;
         let mut in_narrower_buckets = 0;
-        for ((_, own), cumulative) in series.buckets.iter_mut().zip(&self.given_out[1..]) {
-            *own = *cumulative as u64 - in_narrower_buckets;
-            in_narrower_buckets = *cumulative as u64;
+        for ((_, own), &cumulative) in series.buckets.iter_mut().zip(&self.cumulative_buckets) {
+            *own = cumulative - in_narrower_buckets;
+            in_narrower_buckets = cumulative;
         }
     }
 }

@@ -3,7 +3,7 @@
 //! A caller turns its arguments into a question, asks a [`Service`], and shows the answer in its own format. An answer's
 //! serialised form is the JSON that users' scripts read, so a field may be added, but not renamed or removed.
 //!
-//! `questions` and `answers` hold only types. Each other file answers one family of questions, with `tables` and
+//! `questions` and `answers` define the types. Each family of questions has a file that answers it with `tables` and
 //! `analysis`. Lists of runs are paged here, so that no caller holds all runs.
 
 mod answers;

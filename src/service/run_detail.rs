@@ -12,7 +12,7 @@ use super::questions::RunQuestion;
 use super::runs::run_row;
 use super::selector::hit_pattern;
 use super::wording::clip;
-use crate::classify::{FailureCause, Outcome, ResultShape};
+use crate::classify::{FailureCause, ResultShape, StepOutcome};
 use crate::detect::finding_id;
 use crate::run::{RunText, Step, StepKind, StepText, contents, span_tree};
 use crate::store::SpanOrLog;
@@ -71,7 +71,7 @@ impl Service {
             run: run_row(&run.totals, &stored.hits, self.detectors()),
             input: texts.input,
             answer: texts.answer,
-            error: texts.error.or_else(|| error_template(&run.outcome)),
+            error: texts.error.or_else(|| error_template(&run.ending)),
             hits,
             tree: tree(stored, texts.span_errors, &steps),
             steps,
@@ -178,7 +178,7 @@ fn status(step: &Step) -> Option<&'static str> {
     step.outcome.shape.map(|shape| if shape == ResultShape::Empty { "empty" } else { "ok" })
 }
 
-fn error_template(outcome: &Outcome) -> Option<String> {
+fn error_template(outcome: &StepOutcome) -> Option<String> {
     outcome.failure.as_ref().map(|failure| failure.template.to_string())
 }
 

@@ -96,7 +96,7 @@ pub fn run_row(totals: &Totals, hits: &[Hit], detectors: &Detectors) -> RunRow {
 /// An id that the agent gave its run stays whole; only a trace id is shortened.
 fn short_id(totals: &Totals, digits: usize) -> String {
     let id = totals.run_id();
-    if totals.named.is_some() { id } else { id.chars().take(digits).collect() }
+    if totals.run_name.is_some() { id } else { id.chars().take(digits).collect() }
 }
 
 /// How many hex digits tell these runs' ids apart. Some senders fill the start of an id with a time or zeros.

@@ -69,7 +69,7 @@ fn resolve_run(tables: &StoreTables, snapshot: &Snapshot, id: &str) -> Result<Op
     let keys = named_keys.chain(trace_id.map(|id| id.key()));
     let groups: HashSet<_> = keys.map(|key| resolver.group_of(key)).collect();
 
-    let is_named = |run: &Run| run.totals.named.as_deref() == Some(id);
+    let is_named = |run: &Run| run.totals.run_name.as_deref() == Some(id);
     let found = resolver.collect(
         |group| groups.contains(&group),
         Projection::FactsAndOtlp,

@@ -40,7 +40,7 @@ pub use self::columns::{FieldColumns, Row, column_of, columns_read_by, values_in
 pub use self::export::{Exported, Shard, export};
 pub use self::lookup::{AmbiguousId, SHORTEST_ID, StoredRun};
 pub use self::resolve::Resolver;
-pub use self::schema::{RunTables, kind_column, run_id, runs_without_kinds};
+pub use self::schema::{KIND_PREFIX, RunTables, kind_column, run_id, runs_without_kinds};
 pub use self::selection::{Selection, Wanted};
 pub use self::source::Tables;
 pub use self::summary::Summary;

@@ -68,7 +68,7 @@ impl Sample {
     ///
     /// Of an agent with a full sample, `earlier` held every run up to its highest key, and none above. So the new
     /// sample is whole only if it fills up without going past that key.
-    pub fn may_have_gaps(&self, earlier: &Self) -> Result<bool> {
+    pub fn may_be_incomplete(&self, earlier: &Self) -> Result<bool> {
         let now: BTreeMap<Name, TraceKey> = self.full_agents()?.into_iter().collect();
         let went_past = |(agent, key): &(Name, TraceKey)| now.get(agent).is_none_or(|highest| highest > key);
         Ok(earlier.full_agents()?.iter().any(went_past))
@@ -87,8 +87,8 @@ impl Sample {
 
     /// Takes it from the spans, for use without tables.
     ///
-    /// The keys are cut into slices, so many that the first should hold two samples' worth. For an agent that falls
-    /// short there, the first of fewer and wider slices is read, until its sample is full or everything is read.
+    /// It reads only the lowest keys, aiming at twice `SAMPLE_RUNS` runs. With 200,000 traces of one agent, that is the
+    /// first of 100 slices of the keys. If only 499 ended runs lie there, it next reads the first of 25, and so on.
     pub fn from_spans(resolver: &Resolver, agents: &BTreeSet<Name>) -> Result<Self> {
         let traces: usize = resolver.sources().map(|(_, index)| index.keys.len()).sum();
         let slices = (traces / (2 * SAMPLE_RUNS * agents.len().max(1))).max(1) as u64;

@@ -38,7 +38,7 @@ pub struct RunTables<T = DataFrame> {
 }
 
 columns!(Totals {
-    "run_name" => named,
+    "run_name" => run_name,
     "conversation_id" => conversation_id,
     "agent" => agent,
     "harness_version" => harness_version,

@@ -16,8 +16,9 @@ pub struct VersionActivity {
 /// runs   1   .   .   200  200     it began on day 4
 /// ```
 ///
-/// Runs are strays if they are at most a hundredth of all (or two), and two silent days follow them. After a silent
-/// year, anything up to half of the runs is.
+/// Early runs are strays in two cases:
+/// - they are at most 1% of its runs, or at most two, and two days without runs follow;
+/// - they are at most half of its runs, and a year without runs follows.
 pub fn began_ns(mut activity: Vec<VersionActivity>) -> u64 {
     activity.sort_by_key(|runs| runs.first_start_ns);
     let all_runs: u64 = activity.iter().map(|runs| runs.runs).sum();

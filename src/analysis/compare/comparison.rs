@@ -7,7 +7,7 @@ use chrono::{DateTime, TimeDelta, Utc};
 use polars::prelude::*;
 use serde::Serialize;
 
-use super::design::{Design, Study};
+use super::design::{ComparisonPlan, Design};
 use super::findings::{FindingChanges, SideFindings, finding_changes};
 use super::measure::{Measure, MeasureInputs};
 use super::system::{self, Change};
@@ -59,7 +59,7 @@ pub struct CompareSettings<'a> {
     /// The hits of these findings count in no metric.
     pub mutes: &'a [Mute],
     /// The metric that the candidate was made to improve. Like the pass rate, it takes no correction.
-    pub aim: Option<&'a str>,
+    pub target_metric: Option<&'a str>,
 }
 
 /// What [`compare`] needs of the tables.
@@ -74,16 +74,16 @@ pub fn columns_to_compare() -> Wanted {
 /// Each side is some rows of `tables.runs`, of one agent and version.
 pub fn compare(tables: &RunTables, sides: &[DataFrame; 2], settings: CompareSettings) -> Result<Comparison> {
     let mut warnings = Vec::new();
-    let mut study = Study::of(sides, &mut warnings)?;
-    let compared = [study.sides[0].runs.clone(), study.sides[1].runs.clone()];
+    let mut plan = ComparisonPlan::of(sides, &mut warnings)?;
+    let compared = [plan.sides[0].runs.clone(), plan.sides[1].runs.clone()];
     let findings = [SideFindings::of(&compared[0], tables)?, SideFindings::of(&compared[1], tables)?];
 
     let inputs = MeasureInputs::of(tables, &findings, settings.prices, settings.mutes)?;
-    study.change_tables(|runs| inputs.add_to(runs))?;
-    let mut metrics = Vec::from_iter(study.lost_tasks.map(|lost| lost.coverage(settings.margins)));
-    metrics.extend(study.estimate(&inputs.measures(settings.detectors), settings.margins, &mut warnings)?);
+    plan.change_tables(|runs| inputs.add_to(runs))?;
+    let mut metrics = Vec::from_iter(plan.lost_tasks.map(|lost| lost.coverage(settings.margins)));
+    metrics.extend(plan.estimate(&inputs.measures(settings.detectors), settings.margins, &mut warnings)?);
     for metric in &mut metrics {
-        metric.is_primary |= settings.aim == Some(&metric.name);
+        metric.is_primary |= settings.target_metric == Some(&metric.name);
     }
     judge(&mut metrics);
 
@@ -93,10 +93,10 @@ pub fn compare(tables: &RunTables, sides: &[DataFrame; 2], settings: CompareSett
     warnings.extend(withheld_verdicts(&metrics));
     warnings.extend(inputs.unpriced_models(&compared)?);
     warnings.extend(mixed_labels);
-    warnings.extend(unequal_stretches(&baseline, &candidate, &compared)?);
+    warnings.extend(unequal_time_spans(&baseline, &candidate, &compared)?);
     let tasks = trials_by_task(&compared)?;
     Ok(Comparison {
-        design: study.design,
+        design: plan.design,
         baseline,
         candidate,
         warnings,
@@ -134,8 +134,8 @@ pub fn compare_figure(
     };
     let better = if scale == Scale::Rate { Direction::Higher } else { Direction::Lower };
     let measure = Measure::new("", scale, better, col("figure"));
-    let study = Study::of(&[table(baseline)?, table(candidate)?], &mut Vec::new())?;
-    let mut metrics = study.estimate(&[measure], Margins::default(), &mut Vec::new())?;
+    let plan = ComparisonPlan::of(&[table(baseline)?, table(candidate)?], &mut Vec::new())?;
+    let mut metrics = plan.estimate(&[measure], Margins::default(), &mut Vec::new())?;
     judge(&mut metrics);
     Ok(metrics.swap_remove(0))
 }
@@ -200,7 +200,11 @@ fn withheld_verdicts(metrics: &[MetricChange]) -> Vec<String> {
 
 /// A warning if one side's runs span twice the time of the other's, and two days or more. Three weeks hold weekends,
 /// outages and seasons that one week does not.
-fn unequal_stretches(baseline: &Side, candidate: &Side, compared: &[DataFrame; 2]) -> Result<Option<String>> {
+fn unequal_time_spans(
+    baseline: &Side,
+    candidate: &Side,
+    compared: &[DataFrame; 2],
+) -> Result<Option<String>> {
     let (Some(before), Some(after)) =
         (baseline.since.zip(baseline.until), candidate.since.zip(candidate.until))
     else {
@@ -211,13 +215,6 @@ fn unequal_stretches(baseline: &Side, candidate: &Side, compared: &[DataFrame; 2
     if longer < TimeDelta::days(2) || longer < shorter * 2 {
         return Ok(None);
     }
-    let in_days = |(first, last): (DateTime<Utc>, DateTime<Utc>)| match (last.date_naive()
-        - first.date_naive())
-    .num_days()
-    {
-        0 => "1 day".to_owned(),
-        nights => format!("{} days", nights + 1),
-    };
     let days_with_runs = |runs: &DataFrame| -> Result<BTreeSet<u64>> {
         Ok(BTreeSet::from_iter(values_of(
             &runs.clone().lazy().select([col("day").unique()]).collect()?,
@@ -237,7 +234,12 @@ fn unequal_stretches(baseline: &Side, candidate: &Side, compared: &[DataFrame; 2
     };
     Ok(Some(format!(
         "The baseline's runs span {} and the candidate's {}, so whatever else changed in that time counts too.{advice}",
-        in_days(before),
-        in_days(after)
+        calendar_days(before.0, before.1),
+        calendar_days(after.0, after.1)
     )))
+}
+
+fn calendar_days(first: DateTime<Utc>, last: DateTime<Utc>) -> String {
+    let days = (last.date_naive() - first.date_naive()).num_days() + 1;
+    if days == 1 { "1 day".into() } else { format!("{days} days") }
 }

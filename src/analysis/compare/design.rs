@@ -21,8 +21,9 @@ use crate::tables::joins::join_in_order;
 use crate::tables::{column_of, values_of};
 use crate::text::Name;
 
-/// Too few common tasks to decide anything are passed over if they hold less than this share of each side's runs.
-const MIN_SHARE_OF_FEW_TASKS: f64 = 0.1;
+/// With fewer than `FEWEST_UNITS` common tasks, the design is paired only if they hold this share of a side's runs.
+/// Two shared tasks must not shrink a comparison of 1,000 runs to 6.
+const MIN_RUN_SHARE_TO_PAIR: f64 = 0.1;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -32,7 +33,7 @@ pub enum Design {
 }
 
 /// The runs that are compared, and how.
-pub struct Study {
+pub struct ComparisonPlan {
     pub design: Design,
     pub sides: [ComparedRuns; 2],
     /// Every run that ended; only when the versions ran different mixes of tasks.
@@ -59,7 +60,7 @@ pub struct LostTasks {
     pub only_candidate: u64,
 }
 
-impl Study {
+impl ComparisonPlan {
     pub fn of(all: &[DataFrame; 2], warnings: &mut Vec<String>) -> Result<Self> {
         let ended = [ended_runs(&all[0], "baseline", warnings)?, ended_runs(&all[1], "candidate", warnings)?];
         let tasks = trials_by_task(&ended)?;
@@ -167,7 +168,7 @@ fn reason_not_to_pair(tasks: &TrialsByTask, ended: &[DataFrame; 2]) -> Option<&'
     let common = || tasks.values().filter(|trials| is_common(trials));
     let holds_few_runs = |side: usize| {
         let runs: u64 = common().map(|trials| trials[side].runs).sum();
-        (runs as f64 / ended[side].height() as f64) < MIN_SHARE_OF_FEW_TASKS
+        (runs as f64 / ended[side].height() as f64) < MIN_RUN_SHARE_TO_PAIR
     };
     if tasks.is_empty() {
         Some("The runs have no task ids")

@@ -4,9 +4,9 @@ use anyhow::Result;
 use polars::prelude::*;
 use rayon::prelude::*;
 
-use super::design::{ComparedRuns, Design, LostTasks, Study};
+use super::design::{ComparedRuns, ComparisonPlan, Design, LostTasks};
 use super::measure::Measure;
-use super::missing::{Gaps, ObservedRuns};
+use super::missing::{MissingValues, ObservedRuns};
 use super::verdict::{Estimate, MetricChange, TASK_COVERAGE};
 use crate::config::Margins;
 use crate::stats::{self, Ranked, SampleMean};
@@ -27,7 +27,7 @@ struct Observed {
     mean: Option<SampleMean>,
 }
 
-impl Study {
+impl ComparisonPlan {
     /// One for each measure, and after the mean latency its quantiles. They have no verdicts yet.
     pub fn estimate(
         &self,
@@ -45,12 +45,12 @@ impl Study {
     }
 
     fn estimate_one(&self, measure: &Measure, sides: [&Observed; 2], margins: Margins) -> Vec<MetricChange> {
-        let gaps = Gaps::of(self, measure, [&sides[0].runs, &sides[1].runs]);
-        let mut mean = MetricChange::new(measure, self.means(measure, sides), margins);
-        mean.allow_for(gaps.runs, gaps.around_mean(mean.difference));
+        let missing = MissingValues::of(self, measure, [&sides[0].runs, &sides[1].runs]);
+        let mut mean = MetricChange::new(measure, self.means(measure, sides[0], sides[1]), margins);
+        mean.allow_for(missing.runs, missing.around_mean(mean.difference));
         let mut metrics = vec![mean];
         if measure.name == DURATION {
-            metrics.extend(self.latency_quantiles(sides, &gaps, margins));
+            metrics.extend(self.latency_quantiles(sides, &missing, margins));
         }
         if self.design == Design::Unpaired {
             let runs_per_unit = sides.iter().map(|side| side.runs_per_unit()).fold(1.0, f64::max);
@@ -61,7 +61,7 @@ impl Study {
         metrics
     }
 
-    fn means(&self, measure: &Measure, [before, after]: [&Observed; 2]) -> Estimate {
+    fn means(&self, measure: &Measure, before: &Observed, after: &Observed) -> Estimate {
         let step = measure.smallest_step();
         let mut estimate = Estimate {
             baseline: before.mean.map(|sample| sample.mean),
@@ -88,7 +88,12 @@ impl Study {
         estimate
     }
 
-    fn latency_quantiles(&self, sides: [&Observed; 2], gaps: &Gaps, margins: Margins) -> Vec<MetricChange> {
+    fn latency_quantiles(
+        &self,
+        sides: [&Observed; 2],
+        missing: &MissingValues,
+        margins: Margins,
+    ) -> Vec<MetricChange> {
         let is_paired = self.design == Design::Paired;
         let rank = |side: usize| Ranked::new(self.matched_values(side, sides), sides[side].mean?.units);
         let (before, after) = rayon::join(|| rank(0), || rank(1));
@@ -103,8 +108,8 @@ impl Study {
             let mut measure = Measure::new(name, Scale::Milliseconds, Direction::Lower, col(DURATION));
             measure.label = label.into();
             let mut metric = MetricChange::new(&measure, estimate, margins);
-            let leeway = both.map(|(before, after)| gaps.around_quantile([before, after], level));
-            metric.allow_for(gaps.runs, leeway.unwrap_or_default());
+            let possible_shift = both.map(|(before, after)| missing.around_quantile([before, after], level));
+            metric.allow_for(missing.runs, possible_shift.unwrap_or_default());
             metric
         };
         LATENCY_QUANTILES.into_iter().map(quantile).collect()

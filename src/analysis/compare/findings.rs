@@ -103,10 +103,10 @@ pub fn finding_changes([before, after]: &[SideFindings; 2], mutes: &[Mute]) -> F
     FindingChanges { gained: gained.collect(), lost: lost.collect() }
 }
 
-/// The commonest first, each with its share here and its share of no runs there.
+/// The findings that `here` has and `there` lacks, commonest first, each with its share on both sides.
 ///
-/// A finding is left out when the other side's silence says nothing: that side is blind to the kind, or blind in so
-/// many more of its runs that half of the hits could lie in those.
+/// One is left out if `there` may only be hiding it. Say that it fires in 20% of the runs here, where all are eligible.
+/// If at most 90% are eligible there, half of its hits could be in the runs that cannot be judged.
 fn only_in<'a>(
     here: &'a SideFindings,
     there: &SideFindings,
@@ -118,8 +118,8 @@ fn only_in<'a>(
             continue;
         }
         let (eligible_here, eligible_there) = (here.eligible_runs(&key.0), there.eligible_runs(&key.0));
-        let blinder_by = here.share_of_runs(eligible_here) - there.share_of_runs(eligible_there);
-        if eligible_there > 0 && blinder_by < here.share_of_runs(finding.runs) / 2.0 {
+        let eligible_share_lost = here.share_of_runs(eligible_here) - there.share_of_runs(eligible_there);
+        if eligible_there > 0 && eligible_share_lost < here.share_of_runs(finding.runs) / 2.0 {
             let share = Share::new(finding.runs, eligible_here, finding.occurrences);
             alone.push((finding, share, Share::new(0, eligible_there, 0)));
         }

@@ -17,7 +17,7 @@ use std::fmt;
 use polars::prelude::{BooleanChunked, Float64Chunked, UInt32Chunked};
 use serde::Serialize;
 
-use super::design::{Design, Study};
+use super::design::{ComparisonPlan, Design};
 use super::measure::Measure;
 use crate::stats::Ranked;
 use crate::tables::metric::{AppliesTo, Scale};
@@ -45,7 +45,7 @@ impl fmt::Display for MissingRuns {
 
 /// How much lower or higher a difference could be if no run were missing.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub struct Leeway {
+pub struct PossibleShift {
     pub down: f64,
     pub up: f64,
     /// 0 when both sides lack the same share of their runs, and 1 when only one side lacks any.
@@ -62,7 +62,7 @@ pub struct ObservedRuns {
 }
 
 /// What one measure lacks under each version.
-pub struct Gaps {
+pub struct MissingValues {
     pub runs: MissingRuns,
     /// `None` when nothing is missing, or everything.
     sides: Option<[MeanBounds; 2]>,
@@ -91,33 +91,37 @@ impl ObservedRuns {
     }
 }
 
-impl Gaps {
-    pub fn of(study: &Study, measure: &Measure, sides: [&ObservedRuns; 2]) -> Self {
+impl MissingValues {
+    pub fn of(plan: &ComparisonPlan, measure: &Measure, sides: [&ObservedRuns; 2]) -> Self {
         let lacking =
-            |side: usize| u64::from(sides[side].is_missing.sum().unwrap_or(0)) + study.absent_runs[side];
+            |side: usize| u64::from(sides[side].is_missing.sum().unwrap_or(0)) + plan.absent_runs[side];
         let runs = MissingRuns { baseline: lacking(0), candidate: lacking(1) };
-        let mut gaps = Self { runs, sides: None, ceiling: 0.0 };
+        let mut missing = Self { runs, sides: None, ceiling: 0.0 };
         if runs != MissingRuns::default()
             && sides.iter().all(|side| side.known() > 0)
             && let Some(plausible) = Plausible::of(measure, sides)
         {
-            gaps.sides =
-                Some(std::array::from_fn(|side| MeanBounds::of(study, side, sides[side], &plausible)));
-            gaps.ceiling = plausible.ceiling;
+            missing.sides =
+                Some(std::array::from_fn(|side| MeanBounds::of(plan, side, sides[side], &plausible)));
+            missing.ceiling = plausible.ceiling;
         }
-        gaps
+        missing
     }
 
-    pub fn around_mean(&self, difference: Option<f64>) -> Leeway {
+    pub fn around_mean(&self, difference: Option<f64>) -> PossibleShift {
         let (Some([before, after]), Some(difference)) = (&self.sides, difference) else {
-            return Leeway::default();
+            return PossibleShift::default();
         };
-        self.leeway(after.least_mean - before.most_mean, difference, after.most_mean - before.least_mean)
+        self.possible_shift(
+            after.least_mean - before.most_mean,
+            difference,
+            after.most_mean - before.least_mean,
+        )
     }
 
     /// With a tenth of the runs missing, the true median lies between the 44th and 56th percentile of the rest.
-    pub fn around_quantile(&self, ranked: [&Ranked; 2], level: f64) -> Leeway {
-        let Some(sides) = &self.sides else { return Leeway::default() };
+    pub fn around_quantile(&self, ranked: [&Ranked; 2], level: f64) -> PossibleShift {
+        let Some(sides) = &self.sides else { return PossibleShift::default() };
         let bounds = |side: usize| {
             let (missing, ranked) = (sides[side].missing_share, ranked[side]);
             let highest_level = level / (1.0 - missing);
@@ -127,13 +131,13 @@ impl Gaps {
         let (least_before, most_before) = bounds(0);
         let (least_after, most_after) = bounds(1);
         let difference = ranked[1].quantile(level) - ranked[0].quantile(level);
-        self.leeway(least_after - most_before, difference, most_after - least_before)
+        self.possible_shift(least_after - most_before, difference, most_after - least_before)
     }
 
-    fn leeway(&self, lowest: f64, difference: f64, highest: f64) -> Leeway {
+    fn possible_shift(&self, lowest: f64, difference: f64, highest: f64) -> PossibleShift {
         let missing_share = |side: usize| self.sides.as_ref().map_or(0.0, |sides| sides[side].missing_share);
         let (before, after) = (missing_share(0), missing_share(1));
-        Leeway {
+        PossibleShift {
             down: (difference - lowest).max(0.0),
             up: (highest - difference).max(0.0),
             one_sidedness: (after - before).abs() / (after + before).max(f64::MIN_POSITIVE),
@@ -142,13 +146,13 @@ impl Gaps {
 }
 
 impl MeanBounds {
-    fn of(study: &Study, side: usize, runs: &ObservedRuns, plausible: &Plausible) -> Self {
-        let absent = study.absent_weight(side);
+    fn of(plan: &ComparisonPlan, side: usize, runs: &ObservedRuns, plausible: &Plausible) -> Self {
+        let absent = plan.absent_weight(side);
         let mut all = absent;
         let mut missing = absent;
         let mut least = absent * plausible.floor;
         let mut most = absent * plausible.ceiling;
-        let weights = weights_of(runs, study.design, study.sides[side].units);
+        let weights = weights_of(runs, plan.design, plan.sides[side].units);
         let gaps = runs.is_missing.iter().zip(runs.llm_calls.iter());
         for ((value, weight), (is_missing, llm_calls)) in runs.values.iter().zip(weights).zip(gaps) {
             let (low, high) = match value {

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use super::design::Study;
+use super::design::ComparisonPlan;
 use super::measure::Measure;
 use super::verdict::judge;
 use super::*;
@@ -20,9 +20,9 @@ use crate::text::Name;
 fn judged(before: &[Summary], after: &[Summary]) -> Vec<MetricChange> {
     static DETECTORS: LazyLock<Detectors> = LazyLock::new(|| Detectors::new(&Config::default()).unwrap());
     let sides = [before, after].map(|runs| RunTables::of(&Vec::from_iter(runs), &DETECTORS).unwrap().runs);
-    let study = Study::of(&sides, &mut Vec::new()).unwrap();
+    let plan = ComparisonPlan::of(&sides, &mut Vec::new()).unwrap();
     let measures: Vec<Measure> = METRICS.iter().map(Measure::declared).collect();
-    let mut metrics = study.estimate(&measures, Config::default().compare, &mut Vec::new()).unwrap();
+    let mut metrics = plan.estimate(&measures, Config::default().compare, &mut Vec::new()).unwrap();
     judge(&mut metrics);
     metrics
 }

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use crate::tables::joins::rows_of_runs;
 use crate::tables::metric::known_tool_errors;
-use crate::tables::rollup::{KnownSum, whole_nanoseconds};
+use crate::tables::rollup::{NS_PER_MS, whole_nanoseconds};
 use crate::tables::{Row, RunTables, columns, values_of};
 use crate::text::Name;
 
@@ -32,26 +32,23 @@ pub struct ToolFigures {
 struct ToolSums {
     calls: u64,
     errors: u64,
-    /// Known by the call, and not by the run.
-    duration_ns: KnownSum,
+    duration_ns: f64,
+    timed_calls: u64,
 }
 
 columns!(ToolSums {
     "calls" => calls,
     "errors" => errors,
-    "duration_ns" => duration_ns.sum,
-    "timed_calls" => duration_ns.known,
+    "duration_ns" => duration_ns,
+    "timed_calls" => timed_calls,
 });
 
 /// What one version's runs did with their tools.
-#[derive(Default)]
 struct SideTools {
     by_tool: BTreeMap<Name, ToolSums>,
     runs_showing_calls: u64,
     runs_showing_errors: u64,
 }
-
-columns!(SideTools { "tool_calls" => runs_showing_calls, "tool_errors" => runs_showing_errors });
 
 impl SideTools {
     fn of(runs: &DataFrame, tables: &RunTables) -> Result<Self> {
@@ -63,21 +60,25 @@ impl SideTools {
             calls().filter(col("duration_ms").is_not_null()).sum().alias("timed_calls"),
         ]);
         let sums = sums.collect()?;
-        let showing = runs.clone().lazy().select([col("tool_calls").count(), known_tool_errors().count()]);
+        let errors_known =
+            runs.clone().lazy().select([known_tool_errors().count().alias("runs")]).collect()?;
         Ok(Self {
             by_tool: values_of(&sums, "tool")?.into_iter().zip(ToolSums::from_frame(&sums)?).collect(),
-            ..Self::from_frame(&showing.collect()?)?.pop().unwrap_or_default()
+            runs_showing_calls: (runs.height() - runs.column("tool_calls")?.null_count()) as u64,
+            runs_showing_errors: values_of(&errors_known, "runs")?[0],
         })
     }
 
     fn figures(&self, tool: &Name) -> ToolFigures {
-        let ToolSums { calls, errors, duration_ns } = self.by_tool.get(tool).copied().unwrap_or_default();
+        let ToolSums { calls, errors, duration_ns, timed_calls } =
+            self.by_tool.get(tool).copied().unwrap_or_default();
+        let mean = |sum: f64, count: u64| (count > 0).then(|| sum / count as f64);
         ToolFigures {
             calls,
             errors,
-            calls_per_run: KnownSum { sum: calls as f64, known: self.runs_showing_calls }.mean(),
-            errors_per_run: KnownSum { sum: errors as f64, known: self.runs_showing_errors }.mean(),
-            ms_per_call: duration_ns.ns_to_ms().mean(),
+            calls_per_run: mean(calls as f64, self.runs_showing_calls),
+            errors_per_run: mean(errors as f64, self.runs_showing_errors),
+            ms_per_call: mean(duration_ns / NS_PER_MS, timed_calls),
         }
     }
 }

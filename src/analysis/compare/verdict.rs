@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::measure::Measure;
-use super::missing::{Leeway, MissingRuns};
+use super::missing::{MissingRuns, PossibleShift};
 use crate::config::Margins;
 use crate::stats::{self, ALPHA, Difference};
 use crate::tables::metric::{Direction, PASS_RATE, Scale};
@@ -42,7 +42,7 @@ pub struct MetricChange {
     #[serde(skip)]
     pub is_primary: bool,
     #[serde(skip)]
-    leeway: Leeway,
+    possible_shift: PossibleShift,
     #[serde(skip)]
     pub label: String,
     #[serde(skip)]
@@ -106,7 +106,7 @@ impl MetricChange {
             missing_runs: MissingRuns::default(),
             reason: None,
             is_primary: [PASS_RATE, TASK_COVERAGE].contains(&measure.name.as_str()),
-            leeway: Leeway::default(),
+            possible_shift: PossibleShift::default(),
             label: measure.label.clone(),
             scale: measure.scale,
             better: measure.better,
@@ -115,9 +115,9 @@ impl MetricChange {
         }
     }
 
-    pub(super) fn allow_for(&mut self, missing_runs: MissingRuns, leeway: Leeway) {
+    pub(super) fn allow_for(&mut self, missing_runs: MissingRuns, possible_shift: PossibleShift) {
         self.missing_runs = missing_runs;
-        self.leeway = leeway;
+        self.possible_shift = possible_shift;
         if self.verdict.is_none() {
             return;
         }
@@ -156,15 +156,16 @@ impl MetricChange {
 
     /// A verdict must hold at the far end of its interval, moved by all that the missing runs could add or take.
     fn missing_runs_could_change(&self, verdict: Verdict, test: Difference, margin: f64) -> bool {
-        let Leeway { down, up, one_sidedness } = self.leeway;
+        let PossibleShift { down, up, one_sidedness } = self.possible_shift;
         let (low, high) = test.interval.map_or((test.estimate, test.estimate), |ends| (ends.low, ends.high));
-        // How far the interval's near end is from zero, and how far the missing runs could move it that way.
-        let (to_zero, towards_zero) = if test.estimate > 0.0 { (low, down) } else { (-high, up) };
+        // The distance is that of the interval's nearer end.
+        let (distance_from_zero, shift_towards_zero) =
+            if test.estimate > 0.0 { (low, down) } else { (-high, up) };
         match verdict {
             Verdict::Same => low - down <= -margin || high + up >= margin,
-            Verdict::Better => towards_zero > to_zero.max(0.0),
+            Verdict::Better => shift_towards_zero > distance_from_zero.max(0.0),
             // Gaps that both sides have alike, as when only a sample is evaluated, must not excuse harm.
-            Verdict::Worse => towards_zero * one_sidedness > to_zero.max(0.0),
+            Verdict::Worse => shift_towards_zero * one_sidedness > distance_from_zero.max(0.0),
             // With gaps this large, more runs like these would not settle it.
             Verdict::Inconclusive => down.max(up) > margin.max(test.estimate.abs()),
         }

@@ -6,7 +6,7 @@ use anyhow::Result;
 use polars::prelude::*;
 
 use super::coverage::{KindCoverage, coverage};
-use super::fixes::Tracing;
+use super::fixes::TracingSetup;
 use super::gaps::{GAPS, Gap};
 use crate::detect::Detectors;
 use crate::tables::rollup::VersionKey;
@@ -47,7 +47,7 @@ columns!(AffectedRuns { "agent" => agent, "runs" => runs, "run_id" => newest });
 /// In order of the agents' names.
 pub fn examine<'a>(selection: &Selection, detectors: &'a Detectors) -> Result<Vec<Checkup<'a>>> {
     let mut wanted = Wanted::columns(&["run_name", "trace_id", "model_replied"]);
-    wanted.columns.extend(Tracing::column_names());
+    wanted.columns.extend(TracingSetup::column_names());
     wanted.columns.extend(columns_read_by(GAPS.iter().map(|gap| (gap.shows_in)())));
     let runs = selection.load(&wanted)?.runs;
 
@@ -64,7 +64,7 @@ pub fn examine<'a>(selection: &Selection, detectors: &'a Detectors) -> Result<Ve
         checkup.versions.insert(version.harness_version);
         checkup.runs += its_runs as usize;
     }
-    for Tracing { agent, origin, .. } in Tracing::among(runs.clone().lazy())? {
+    for TracingSetup { agent, origin, .. } in TracingSetup::among(runs.clone().lazy())? {
         let checkup = checkups.entry(agent).or_default();
         checkup.conventions.extend(origin.0.name());
         checkup.frameworks.extend(origin.1.name());
@@ -81,8 +81,8 @@ pub fn examine<'a>(selection: &Selection, detectors: &'a Detectors) -> Result<Ve
 fn look_for(gap: &Gap, runs: &DataFrame) -> Result<Vec<(Name, FoundGap)>> {
     let affected = runs.clone().lazy().filter((gap.shows_in)());
     let mut fixes = BTreeMap::<Name, BTreeSet<&'static str>>::new();
-    for tracing in Tracing::among(affected.clone())? {
-        fixes.entry(tracing.agent.clone()).or_default().insert((gap.fix)(&tracing));
+    for setup in TracingSetup::among(affected.clone())? {
+        fixes.entry(setup.agent.clone()).or_default().insert((gap.fix)(&setup));
     }
     if fixes.is_empty() {
         return Ok(Vec::new());

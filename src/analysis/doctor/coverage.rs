@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 use polars::prelude::*;
 
-use super::fixes::{self, Tracing};
+use super::fixes::{self, TracingSetup};
 use crate::detect::{Detectors, KindInfo, RequiredData};
 use crate::dialect::Origin;
 use crate::tables::{kind_column, values_of};
@@ -29,7 +29,7 @@ pub fn coverage<'a>(
     let agents = values_of::<Name>(&counts, "agent")?;
     let all_runs = values_of::<u64>(&counts, "runs")?;
 
-    let mut by_kind = Vec::new();
+    let mut by_agent = BTreeMap::<Name, Vec<KindCoverage>>::new();
     for about in detectors.kinds() {
         let eligible_runs = values_of::<u64>(&counts, &kind_column(&about.name))?;
         let is_mostly_blind = |row: usize| eligible_runs[row] * 2 < all_runs[row];
@@ -38,18 +38,16 @@ pub fn coverage<'a>(
         } else {
             BTreeMap::new()
         };
-        let of_agent = |(row, agent): (usize, &Name)| KindCoverage {
-            about,
-            eligible_runs: eligible_runs[row] as usize,
-            fixes: match fixes.get(agent) {
+        for (row, agent) in agents.iter().enumerate() {
+            let fixes = match fixes.get(agent) {
                 Some(fixes) if is_mostly_blind(row) => fixes.iter().copied().collect(),
                 _ => Vec::new(),
-            },
-        };
-        by_kind.push(agents.iter().enumerate().map(of_agent).collect::<Vec<_>>().into_iter());
+            };
+            let coverage = KindCoverage { about, eligible_runs: eligible_runs[row] as usize, fixes };
+            by_agent.entry(agent.clone()).or_default().push(coverage);
+        }
     }
-    let of_agent = |agent| (agent, by_kind.iter_mut().filter_map(Iterator::next).collect());
-    Ok(agents.into_iter().map(of_agent).collect())
+    Ok(by_agent)
 }
 
 /// Missing spans and token counts are gaps of their own, and no setting gives an outcome or ends a run.
@@ -67,8 +65,9 @@ fn fixes_by_agent(runs: &DataFrame, about: &KindInfo) -> Result<BTreeMap<Name, B
     let has_ended = col("state").eq(lit("complete")).and(col("paused").not());
     let is_blind = col(kind_column(&about.name)).is_null();
     let mut fixes = BTreeMap::<Name, BTreeSet<&'static str>>::new();
-    for tracing in Tracing::among(runs.clone().lazy().filter(is_blind.and(has_ended).and(could_show_it)))? {
-        fixes.entry(tracing.agent).or_default().extend(fix(tracing.origin));
+    for setup in TracingSetup::among(runs.clone().lazy().filter(is_blind.and(has_ended).and(could_show_it)))?
+    {
+        fixes.entry(setup.agent).or_default().extend(fix(setup.origin));
     }
     Ok(fixes)
 }

@@ -11,16 +11,16 @@ use crate::text::Name;
 
 /// One way in which some of an agent's runs are traced, which decides the fix.
 #[derive(Default)]
-pub struct Tracing {
+pub struct TracingSetup {
     pub agent: Name,
     pub origin: Origin,
     /// A second instrumentation that recorded the same calls.
     pub doubled: Option<Origin>,
 }
 
-columns!(Tracing { "agent" => agent, "convention" => origin.0, "framework" => origin.1, "doubled" => doubled });
+columns!(TracingSetup { "agent" => agent, "convention" => origin.0, "framework" => origin.1, "doubled" => doubled });
 
-impl Tracing {
+impl TracingSetup {
     /// The distinct ways among these rows of `runs`.
     pub fn among(runs: LazyFrame) -> Result<Vec<Self>> {
         let columns: Vec<Expr> = Self::column_names().iter().map(col).collect();

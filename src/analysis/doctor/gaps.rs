@@ -2,7 +2,7 @@
 
 use polars::prelude::{Expr, col, lit};
 
-use super::fixes::{self, Tracing};
+use super::fixes::{self, TracingSetup};
 use crate::run::UNNAMED;
 
 pub struct Gap {
@@ -11,7 +11,7 @@ pub struct Gap {
     /// True in the rows of `runs` that have it.
     pub shows_in: fn() -> Expr,
     pub says: &'static str,
-    pub fix: fn(&Tracing) -> &'static str,
+    pub fix: fn(&TracingSetup) -> &'static str,
 }
 
 pub const GAPS: &[Gap] = &[
@@ -19,14 +19,14 @@ pub const GAPS: &[Gap] = &[
         name: "no-version",
         shows_in: || col("version_source").eq(lit("missing")),
         says: "No harness version, so a change cannot be compared with what came before.",
-        fix: |run| fixes::version(run.origin),
+        fix: |setup| fixes::version(setup.origin),
     },
     Gap {
         name: "framework-version",
         shows_in: || col("version_source").eq(lit("framework")),
         says: "The version is the framework's own, which it writes to service.version. It stays the same when \
                your harness changes.",
-        fix: |run| fixes::version(run.origin),
+        fix: |setup| fixes::version(setup.origin),
     },
     Gap {
         name: "clashing-ids",
@@ -80,26 +80,26 @@ pub const GAPS: &[Gap] = &[
         name: "no-content",
         shows_in: || col("shows_content").not(),
         says: "No content: without arguments, results and replies, loops and empty searches cannot be seen.",
-        fix: |run| fixes::content(run.origin),
+        fix: |setup| fixes::content(setup.origin),
     },
     Gap {
         name: "no-tool-spans",
         shows_in: || col("tool_calls").is_null(),
         says: "Tool calls cannot be counted: there are no tool spans, and no replies that show them.",
-        fix: |run| fixes::tool_spans(run.origin),
+        fix: |setup| fixes::tool_spans(setup.origin),
     },
     Gap {
         name: "no-model-spans",
         shows_in: || col("llm_calls").is_null(),
         says: "No model spans, so model calls are unknown and turns are guessed from the times of tool calls.",
-        fix: |run| fixes::model_spans(run.origin),
+        fix: |setup| fixes::model_spans(setup.origin),
     },
     Gap {
         name: "no-tokens",
         shows_in: || col("lacks_tokens").and(col("input_tokens").is_null()),
         says: "Model calls without token counts, so cost and context growth are unknown. Streaming is the usual \
                cause.",
-        fix: |run| fixes::tokens(run.origin),
+        fix: |setup| fixes::tokens(setup.origin),
     },
     Gap {
         name: "unknown-scale",
@@ -114,7 +114,7 @@ pub const GAPS: &[Gap] = &[
         name: "no-root",
         shows_in: || col("state").eq(lit("partial")).and(col("has_cycle").not()),
         says: "The root span never came, so these runs are partial and how they ended is unknown.",
-        fix: |run| fixes::flush(run.origin),
+        fix: |setup| fixes::flush(setup.origin),
     },
     Gap {
         name: "remote-root",
@@ -127,7 +127,7 @@ pub const GAPS: &[Gap] = &[
         name: "double-instrumentation",
         shows_in: || col("doubled").is_not_null(),
         says: "Double instrumentation: two libraries trace the same calls. They are counted once, but stored twice.",
-        fix: |run| fixes::one_instrumentation(run.doubled.unwrap_or_default()),
+        fix: |setup| fixes::one_instrumentation(setup.doubled.unwrap_or_default()),
     },
     Gap {
         name: "no-name",

@@ -19,13 +19,13 @@ use crate::text::Name;
 const NEWEST_VERSIONS_LISTED: usize = 100;
 
 /// What all time tells: the order of the versions, and where each finding began.
-pub struct Origins {
+pub struct FirstSeen {
     pub versions: VersionOrder,
     /// By the finding's id.
     by_version: Nested<Name, VersionKey, FindingSums>,
 }
 
-impl Origins {
+impl FirstSeen {
     pub fn of(all_time: &Rollup) -> Result<Self> {
         Ok(Self { versions: VersionOrder::of(all_time)?, by_version: all_time.findings_by()? })
     }
@@ -54,14 +54,14 @@ pub struct FindingFigures {
 }
 
 impl FindingFigures {
-    pub fn of(rollup: &Rollup, origins: &Origins) -> Result<Self> {
+    pub fn of(rollup: &Rollup, first_seen: &FirstSeen) -> Result<Self> {
         let runs_by_version = rollup.runs_by::<VersionKey, RunCounts>()?;
         let mut versions = BTreeMap::<Name, Vec<VersionKey>>::new();
         for version in runs_by_version.keys() {
             versions.entry(version.agent.clone()).or_default().push(version.clone());
         }
         for of_agent in versions.values_mut() {
-            of_agent.sort_by_cached_key(|version| origins.versions.began_ns(version));
+            of_agent.sort_by_cached_key(|version| first_seen.versions.began_ns(version));
         }
         Ok(Self {
             runs_by_version,
@@ -75,15 +75,21 @@ impl FindingFigures {
     }
 
     /// A finding that did not fire in these runs has no runs and no examples, and was last seen in 1970.
-    pub fn finding(&self, key: &FindingKey, origins: &Origins, about: &KindInfo, mutes: &[Mute]) -> Finding {
+    pub fn finding(
+        &self,
+        key: &FindingKey,
+        first_seen: &FirstSeen,
+        about: &KindInfo,
+        mutes: &[Mute],
+    ) -> Finding {
         let sums = self.findings.get(key).copied().unwrap_or_default();
         let eligible = self.kinds_by_agent.get_or_zero(&AgentKey { agent: key.agent.clone() }, &key.kind);
         let examples = self.examples.get(&key.id, &()).into_iter().flatten();
-        let (first_start_ns, began_in) = match origins.first_hit(&key.id) {
+        let (first_start_ns, began_in) = match first_seen.first_hit(&key.id) {
             Some((start_ns, version)) => (start_ns, version.clone()),
             None => (sums.first_start_ns, Name::default()),
         };
-        let versions = self.version_shares(key, origins);
+        let versions = self.version_shares(key, first_seen);
         let mute =
             mutes.iter().find(|mute| mute.covers(&key.id, &key.kind, &key.agent, key.subject.as_deref()));
         Finding {
@@ -112,11 +118,11 @@ impl FindingFigures {
         self.versions.get(agent).map_or(&[], Vec::as_slice)
     }
 
-    fn version_shares(&self, key: &FindingKey, origins: &Origins) -> Vec<VersionShare> {
+    fn version_shares(&self, key: &FindingKey, first_seen: &FirstSeen) -> Vec<VersionShare> {
         let newest = self.versions_of(&key.agent).iter().rev().take(NEWEST_VERSIONS_LISTED);
         let with_hits = self.findings_by_version.under(&key.id).iter().map(|(version, _)| version);
         let oldest_first: BTreeSet<(u64, &VersionKey)> =
-            newest.chain(with_hits).map(|version| (origins.versions.began_ns(version), version)).collect();
+            newest.chain(with_hits).map(|version| (first_seen.versions.began_ns(version), version)).collect();
         let share = |(_, version): (u64, &VersionKey)| {
             let sums = self.findings_by_version.get_or_zero(&key.id, version);
             let eligible_runs = self.kinds_by_version.get_or_zero(version, &key.kind).eligible_runs;

@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::blind::{BlindSpot, blind_spots};
-use super::figures::{FindingFigures, Origins};
+use super::figures::{FindingFigures, FirstSeen};
 use super::finding::Finding;
 use super::rank::rank;
 use crate::config::Mute;
@@ -37,15 +37,15 @@ impl Findings {
         mutes: &[Mute],
         min_runs: u64,
     ) -> Result<Self> {
-        let origins = Origins::of(all_time)?;
-        let figures = FindingFigures::of(&selected.without_silent_kinds()?, &origins)?;
+        let first_seen = FirstSeen::of(all_time)?;
+        let figures = FindingFigures::of(&selected.without_silent_kinds()?, &first_seen)?;
         let mut findings = Vec::new();
         let mut below_min_runs = 0;
         for (key, sums) in &figures.findings {
             if sums.runs < min_runs {
                 below_min_runs += 1;
             } else if let Some(kind) = detectors.kind_named(&key.kind) {
-                findings.push(figures.finding(key, &origins, detectors.about(kind), mutes));
+                findings.push(figures.finding(key, &first_seen, detectors.about(kind), mutes));
             }
         }
         rank(&mut findings, selected)?;

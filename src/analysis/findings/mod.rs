@@ -8,7 +8,7 @@ mod rank;
 
 pub use self::blind::BlindSpot;
 pub(super) use self::blind::blind_spots;
-pub(super) use self::figures::{FindingFigures, Origins};
+pub(super) use self::figures::{FindingFigures, FirstSeen};
 pub use self::finding::{Failures, Finding, MIN_RUNS, OUTCOME_KIND, Rate, Share, VersionShare, Wasted};
 pub use self::list::{Findings, find};
 pub(super) use self::rank::rank;

@@ -11,7 +11,7 @@ use super::status::{Status, StatusDetails};
 use super::timeline::Timeline;
 use super::trends::{DayUsage, Trends};
 use super::usage::{AgentUsage, agent_usage};
-use crate::analysis::findings::{BlindSpot, Finding, FindingFigures, Origins, Share, blind_spots, rank};
+use crate::analysis::findings::{BlindSpot, Finding, FindingFigures, FirstSeen, Share, blind_spots, rank};
 use crate::config::Mute;
 use crate::detect::Detectors;
 use crate::query::{Filter, time_of};
@@ -57,20 +57,23 @@ pub fn report(
     mutes: &[Mute],
 ) -> Result<Report> {
     let Period { since, until } = scope.period;
-    let stretches = Stretches::of(scope, &all_time.without_silent_kinds()?);
-    let origins = Origins::of(&stretches.so_far)?;
-    let figures = FindingFigures::of(&stretches.current, &origins)?;
+    let rollups = PeriodRollups::of(scope, &all_time.without_silent_kinds()?);
+    let first_seen = FirstSeen::of(&rollups.so_far)?;
+    let figures = FindingFigures::of(&rollups.current, &first_seen)?;
+    let trends_and_usage = || -> Result<_> {
+        let trends = Trends::of(scope.period, &rollups.counted_so_far)?;
+        let agents = agent_usage(&rollups.previous, &rollups.current, &first_seen.versions)?;
+        let blind_spots =
+            blind_spots(&all_time.select(&scope.counted(Some(since), Some(until))), &figures, detectors)?;
+        Ok((trends, agents, blind_spots))
+    };
     // Each query is small, and mostly waits for polars' threads. So two at a time take little longer than one.
-    let (findings, rest) = rayon::join(
-        || findings_with_news(scope, &stretches, &origins, &figures, detectors, mutes),
-        || -> Result<_> {
-            let trends = Trends::of(scope.period, &stretches.counted_so_far)?;
-            let agents = agent_usage(&stretches.previous, &stretches.current, &origins.versions)?;
-            let blind_spots =
-                blind_spots(&all_time.select(&scope.counted(Some(since), Some(until))), &figures, detectors)?;
-            Ok((trends, agents, blind_spots))
-        },
-    );
+    // They get a thread of their own, since in rayon's pool they would hold up a scrape.
+    let (findings, rest) = std::thread::scope(|threads| {
+        let rest = threads.spawn(trends_and_usage);
+        let findings = findings_with_news(scope, &rollups, &first_seen, &figures, detectors, mutes);
+        (findings, rest.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    });
     let (trends, agents, blind_spots) = rest?;
     let counted_runs = all_time.select(&scope.counted(None, None)).runs_by::<(), RunCounts>()?;
     Ok(Report {
@@ -81,15 +84,15 @@ pub fn report(
         runs: agents.iter().map(|agent| agent.usage.current.runs).sum(),
         previous_runs: agents.iter().map(|agent| agent.usage.previous.runs).sum(),
         newest_run: counted_runs.get(&()).map(|counts| time_of(counts.last_start_ns)),
-        findings: reported(findings?, &stretches.previous, &trends)?,
+        findings: reported(findings?, &rollups.previous, &trends)?,
         agents,
-        days: trends.usage(scope, &origins.versions),
+        days: trends.usage(scope, &first_seen.versions),
         blind_spots,
     })
 }
 
-/// The stretches of time that a report looks at. All but the first have only the counted version's runs.
-struct Stretches {
+/// A rollup for each span of time that a report looks at. All but the first have only the counted version's runs.
+struct PeriodRollups {
     /// Up to the end of the period.
     so_far: Rollup,
     counted_so_far: Rollup,
@@ -98,9 +101,10 @@ struct Stretches {
     both_periods: Rollup,
 }
 
-impl Stretches {
+impl PeriodRollups {
     fn of(scope: ReportScope, all_time: &Rollup) -> Self {
-        let [previous_since, since, until] = scope.period.cuts();
+        let Period { since, until } = scope.period;
+        let previous_since = scope.period.previous_since();
         Self {
             so_far: all_time.select(&Filter { until: Some(until), ..Filter::default() }),
             counted_so_far: all_time.select(&scope.counted(None, Some(until))),
@@ -114,28 +118,28 @@ impl Stretches {
 /// The findings that have a status in this period, costliest first.
 fn findings_with_news(
     scope: ReportScope,
-    stretches: &Stretches,
-    origins: &Origins,
+    rollups: &PeriodRollups,
+    first_seen: &FirstSeen,
     figures: &FindingFigures,
     detectors: &Detectors,
     mutes: &[Mute],
 ) -> Result<Vec<(Finding, StatusDetails)>> {
-    let timeline = Timeline::of(scope, &stretches.so_far, &origins.versions)?;
+    let timeline = Timeline::of(scope, &rollups.so_far, &first_seen.versions)?;
     let mut findings = Vec::new();
     let mut statuses = HashMap::default();
-    for (key, ever) in stretches.so_far.findings()? {
+    for (key, ever) in rollups.so_far.findings()? {
         if ever.runs >= scope.min_runs
             && let Some(kind) = detectors.kind_named(&key.kind)
             && let Some(status) = timeline.status_of(&key)
         {
-            findings.push(figures.finding(&key, origins, detectors.about(kind), mutes));
+            findings.push(figures.finding(&key, first_seen, detectors.about(kind), mutes));
             statuses.insert(key.id, status);
         }
     }
     if findings.iter().any(|finding| finding.share.runs == 0) {
-        recall_last_hits(&mut findings, &stretches.counted_so_far)?;
+        recall_last_hits(&mut findings, &rollups.counted_so_far)?;
     }
-    rank(&mut findings, &stretches.both_periods)?;
+    rank(&mut findings, &rollups.both_periods)?;
     let with_status = |finding: Finding| {
         let status = statuses.remove(&finding.id).unwrap_or_default();
         (finding, status)

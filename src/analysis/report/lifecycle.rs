@@ -22,7 +22,8 @@ use crate::text::Name;
 const MIN_TRAFFIC_SHARE_TO_FIX: f64 = 0.25;
 /// If the clean versions later fall below this share, they were rolled back, and the finding is open again.
 const MIN_TRAFFIC_SHARE_TO_STAY_FIXED: f64 = 0.1;
-/// The share of the week that they need if they have stopped, and the versions that show it ran on for a day after.
+/// Replaces both shares above when the clean versions have stopped, and an affected one ran on for over a day. That
+/// looks like a trial that was rolled back, so the clean versions need more of the week's runs.
 const MIN_TRAFFIC_SHARE_ONCE_STOPPED: f64 = 1.0 / 3.0;
 
 #[derive(Default)]
@@ -35,12 +36,12 @@ pub struct Lifecycle<'a> {
     pub lingers: bool,
     /// The eligible runs after the last day with a hit.
     pub quiet_runs: u64,
-    /// When they were enough to show that it is gone.
+    /// When `quiet_runs` became enough to show that the finding is gone.
     quiet_enough_ns: Option<u64>,
-    /// Over all versions: what a silence with no new version is held against.
-    all: PriorRate,
-    /// Over the versions that show it: what a newer version's clean runs are held against.
-    affected: PriorRate,
+    /// Its past rate in all versions. It sets how many clean runs a fix needs when no new version came.
+    overall_rate: PriorRate,
+    /// Its past rate in the versions that show it. It sets how many clean runs a newer version needs.
+    affected_rate: PriorRate,
     fix: Option<VersionFix<'a>>,
     /// When the newest version that shows it began.
     newest_affected_ns: u64,
@@ -95,7 +96,7 @@ impl<'a> Lifecycle<'a> {
                 FixState::Fixed { version: None, shown_ns: enough_ns.max(week_over_ns) }
             }
             _ => FixState::Open {
-                runs_needed: self.all.runs_to_fix().saturating_sub(self.quiet_runs),
+                runs_needed: self.overall_rate.runs_to_fix().saturating_sub(self.quiet_runs),
                 days_needed: week_over_ns.saturating_sub(time_ns).div_ceil(DAY_NS),
             },
         }
@@ -104,7 +105,7 @@ impl<'a> Lifecycle<'a> {
     /// Whether it has long been quiet, and is too rare for its absence ever to be shown in good time.
     pub fn has_faded_by(&self, time_ns: u64) -> bool {
         self.last_hit_ns.saturating_add(RATE_DAYS * DAY_NS) < time_ns
-            && self.quiet_runs >= self.all.runs_to_fix_alone()
+            && self.quiet_runs >= self.overall_rate.runs_to_fix_alone()
     }
 
     /// When seven whole days have passed without a hit.
@@ -114,7 +115,7 @@ impl<'a> Lifecycle<'a> {
 
     fn take_quiet(&mut self, today: &[VersionDay]) {
         self.quiet_runs += HitCounts::sum(today).eligible_runs;
-        if self.quiet_runs >= self.all.runs_to_fix() && self.quiet_enough_ns.is_none() {
+        if self.quiet_runs >= self.overall_rate.runs_to_fix() && self.quiet_enough_ns.is_none() {
             self.quiet_enough_ns = today.iter().map(|entry| entry.last_start_ns).max();
         }
     }
@@ -123,7 +124,7 @@ impl<'a> Lifecycle<'a> {
         let hits = || today.iter().filter_map(|entry| entry.hits_ns);
         let first_ns = hits().map(|(first_ns, _)| first_ns).min().unwrap_or_default();
         let was_silenced =
-            self.quiet_runs >= self.all.runs_to_establish() && self.quiet_week_over_ns() <= first_ns;
+            self.quiet_runs >= self.overall_rate.runs_to_establish() && self.quiet_week_over_ns() <= first_ns;
         let was_seen = self.first_hit_ns.is_some();
         self.first_hit_ns.get_or_insert(first_ns);
         self.last_hit_ns = hits().map(|(_, last_ns)| last_ns).max().unwrap_or_default();
@@ -144,16 +145,16 @@ impl<'a> Lifecycle<'a> {
         self.clean_from_day = self.clean_from_day.max(from_day);
         let affected = last_days(so_far, WEEK_DAYS).iter().filter(|entry| entry.has_hits());
         self.newest_affected_ns = affected.map(|entry| entry.began_ns).max().unwrap_or(0);
-        self.all = PriorRate::of_all_versions(so_far, level);
-        self.affected = PriorRate::of_affected_versions(so_far, self.newest_affected_ns, level);
+        self.overall_rate = PriorRate::of_all_versions(so_far, level);
+        self.affected_rate = PriorRate::of_affected_versions(so_far, self.newest_affected_ns, level);
     }
 
     /// Fixes it once the versions after all that show it have enough clean runs, and have taken over.
     fn weigh_newer_versions(&mut self, so_far: &[VersionDay<'a>], today: &[VersionDay]) {
         // A version that was running before the finding began never had it, and so cannot have fixed it.
         let after_ns = self.newest_affected_ns.max(self.first_hit_ns.unwrap_or(0));
-        let is_settled = self.fix.as_ref().is_some_and(|fix| fix.is_established);
-        if is_settled && !today.iter().any(VersionDay::has_hits) {
+        let has_established_fix = self.fix.as_ref().is_some_and(|fix| fix.is_established);
+        if has_established_fix && !today.iter().any(VersionDay::has_hits) {
             return;
         }
         let counting = &so_far[so_far.partition_point(|entry| entry.day() < self.clean_from_day)..];
@@ -168,7 +169,7 @@ impl<'a> Lifecycle<'a> {
         let shift = TrafficShift::in_last_week(so_far, first.began_ns);
         self.lingers = shift.lingers;
         if self.fix.is_none()
-            && clean_runs >= self.affected.runs_to_fix()
+            && clean_runs >= self.affected_rate.runs_to_fix()
             && shift.has_taken_over(MIN_TRAFFIC_SHARE_TO_FIX)
         {
             let shown_ns = today.iter().map(|entry| entry.last_start_ns).max().unwrap_or_default();
@@ -180,7 +181,7 @@ impl<'a> Lifecycle<'a> {
             });
         }
         let is_established =
-            clean_runs >= self.affected.runs_to_establish() && shift.share >= MIN_TRAFFIC_SHARE_TO_FIX;
+            clean_runs >= self.affected_rate.runs_to_establish() && shift.share >= MIN_TRAFFIC_SHARE_TO_FIX;
         if let Some(fix) = &mut self.fix {
             fix.is_established |= is_established;
         }
@@ -201,7 +202,7 @@ impl<'a> Lifecycle<'a> {
             return false;
         };
         let clean_runs = HitCounts::sum(newer().filter(|entry| entry.began_ns < back_ns)).eligible_runs;
-        clean_runs >= self.affected.runs_to_establish()
+        clean_runs >= self.affected_rate.runs_to_establish()
             && clean_runs as f64 >= MIN_TRAFFIC_SHARE_TO_FIX * HitCounts::sum(today).eligible_runs as f64
     }
 }

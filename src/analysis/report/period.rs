@@ -57,9 +57,14 @@ impl Period {
         Self::week(&name, self.since).is_ok_and(|week| week == self).then_some(name)
     }
 
-    /// The start of the period before, and its own start and end.
+    /// The start of the period before, which is as long as this one.
+    pub fn previous_since(self) -> DateTime<Utc> {
+        self.since - (self.until - self.since)
+    }
+
+    /// The times at which a report divides the runs, in order.
     pub fn cuts(self) -> [DateTime<Utc>; 3] {
-        [self.since - (self.until - self.since), self.since, self.until]
+        [self.previous_since(), self.since, self.until]
     }
 
     /// 0 for a time inside it, -1 for the period before, and so on.

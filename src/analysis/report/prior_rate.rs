@@ -68,7 +68,8 @@ impl PriorRate {
         if self.level.findings <= 1 {
             return at_its_rate;
         }
-        // Of several rare findings, one will have begun with a few hits close together, and a rate far too high.
+        // Among many rare findings, some will by chance have a few hits close together, which overstates their rate.
+        // So the clean runs must also outweigh the raw counts, which allows for how few hits the rate rests on.
         at_its_rate.max(stats::runs_to_outweigh(self.counts.runs, self.counts.eligible_runs, alpha))
     }
 }

@@ -15,7 +15,8 @@ use super::exit::Exit;
 use super::options::{Locations, PrivacyOptions};
 use super::output;
 use crate::ingest::Ingest;
-use crate::render::terminal::{count, counted, plain};
+use crate::render::escape::escape_controls;
+use crate::render::number::{count, counted};
 
 /// How many skipped files are named.
 const NAMED_SKIPS: usize = 10;
@@ -100,7 +101,7 @@ fn summary(reports: &[&FileReport], store: &str) -> String {
     let mut text = format!(
         "Read {} into {}\nSpans: {} new, {} repeated, {} refused\n",
         counted(reports.len(), "file"),
-        plain(store),
+        escape_controls(store),
         count(total(|report| report.receipt.new_spans)),
         count(total(|report| report.receipt.repeated_spans)),
         count(total(|report| report.receipt.refused_spans)),

@@ -5,7 +5,7 @@ use std::io;
 
 use crate::ingest::Receipt;
 use crate::otlp::file::{FileFormat, Position, UnreadablePart};
-use crate::render::terminal::counted;
+use crate::render::number::counted;
 
 pub const FORMATS: &str = "tracemend reads OTLP (protobuf, JSON, JSON Lines), the Collector's file exporter, \
     and Jaeger and Tempo exports";

@@ -4,7 +4,9 @@ use std::net::SocketAddr;
 
 use super::args::Args;
 use crate::config::{Config, Content, FILE_NAME};
-use crate::render::terminal::{BOLD, counted, plain};
+use crate::render::escape::escape_controls;
+use crate::render::number::counted;
+use crate::render::terminal::BOLD;
 use crate::server::Access;
 
 const DAY_SECONDS: u64 = 86_400;
@@ -32,7 +34,7 @@ pub fn greeting(args: &Args, grpc: SocketAddr, http: SocketAddr, access: &Access
         None => "",
     };
     let settings = match &config.path {
-        Some(path) => plain(&path.to_string_lossy()).into_owned(),
+        Some(path) => escape_controls(&path.to_string_lossy()).into_owned(),
         None => format!("the defaults, since there is no {FILE_NAME} in or above this folder or the store"),
     };
     format!(
@@ -44,6 +46,6 @@ pub fn greeting(args: &Args, grpc: SocketAddr, http: SocketAddr, access: &Access
            export OTEL_RESOURCE_ATTRIBUTES=harness.version=v1   # change it with each edit\n  \
            export OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT=10000         # or long runs lose their token counts\n\n\
          Then run `tracemend findings`. Ctrl-C stops collecting.\n",
-        plain(&args.locations.store),
+        escape_controls(&args.locations.store),
     )
 }

@@ -39,8 +39,13 @@ pub const DETECTOR: Detector = Detector {
 struct CallSignature<'a> {
     tool: &'a str,
     arguments: Digest,
-    /// The result's digest, or the error's template.
-    result: Result<Digest, &'a str>,
+    response: ToolResponse<'a>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum ToolResponse<'a> {
+    Value(Digest),
+    Error { template: &'a str },
 }
 
 fn check(scan: &RunScan) -> Option<Vec<Detection>> {
@@ -96,7 +101,7 @@ fn streaks<'a>(calls: &'a [IndexedStep<'a>]) -> Vec<(CallSignature<'a>, Vec<Inde
         }
         if has_news {
             for (signature, repeats) in std::mem::take(&mut open) {
-                let was_polling = signature.result.is_ok()
+                let was_polling = matches!(signature.response, ToolResponse::Value(_))
                     && newly_answered.contains(&(signature.tool, signature.arguments));
                 if !was_polling {
                     ended.push((signature, repeats));
@@ -114,11 +119,11 @@ fn streaks<'a>(calls: &'a [IndexedStep<'a>]) -> Vec<(CallSignature<'a>, Vec<Inde
 }
 
 fn signature<'a>(call: &'a IndexedStep) -> Option<CallSignature<'a>> {
-    let result = match &call.outcome.failure {
-        Some(failure) => Err(failure.template.as_str()),
-        None => Ok(call.result?),
+    let response = match &call.outcome.failure {
+        Some(failure) => ToolResponse::Error { template: &failure.template },
+        None => ToolResponse::Value(call.result?),
     };
-    Some(CallSignature { tool: call.label(), arguments: call.arguments?, result })
+    Some(CallSignature { tool: call.label(), arguments: call.arguments?, response })
 }
 
 #[cfg(test)]

@@ -26,7 +26,7 @@ fn check(scan: &RunScan) -> Option<Vec<Detection>> {
 
 #[cfg(test)]
 mod tests {
-    use crate::classify::Outcome;
+    use crate::classify::StepOutcome;
     use crate::detect::testing::{run, seen};
 
     const KIND: &str = super::DETECTOR.name;
@@ -36,7 +36,7 @@ mod tests {
         let mut run = run("get(1) fine");
         assert_eq!(seen(KIND, &run), "not eligible");
         for (reply, expected) in [("I was unable to pay.", "- [2]"), ("I have paid.", "quiet")] {
-            run.outcome = Outcome::of_reply(reply);
+            run.ending = StepOutcome::of_reply(reply);
             assert_eq!(seen(KIND, &run), expected);
         }
     }

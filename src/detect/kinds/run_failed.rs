@@ -20,7 +20,7 @@ pub const DETECTOR: Detector = Detector {
 };
 
 fn check(scan: &RunScan) -> Option<Vec<Detection>> {
-    let failure = scan.run.outcome.failure.as_ref();
+    let failure = scan.run.ending.failure.as_ref();
     let found = failure.map(|failure| whole_run(Some(failure.template.clone()), &scan.run.totals));
     if_eligible(scan.has_ended(), Vec::from_iter(found))
 }
@@ -36,7 +36,7 @@ mod tests {
     fn fires_on_the_runs_own_error_only() {
         let mut run = run("get(1) Error: down");
         assert_eq!(seen(KIND, &run), "quiet");
-        run.outcome.failure = Some(Failure::new("RecursionError", "limit of 25 reached"));
+        run.ending.failure = Some(Failure::new("RecursionError", "limit of 25 reached"));
         assert_eq!(seen(KIND, &run), "RecursionError: limit of <*> reached []");
     }
 }

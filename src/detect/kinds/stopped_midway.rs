@@ -31,7 +31,7 @@ fn check(scan: &RunScan) -> Option<Vec<Detection>> {
 
 #[cfg(test)]
 mod tests {
-    use crate::classify::Outcome;
+    use crate::classify::StepOutcome;
     use crate::detect::testing::{run, seen};
     use crate::run::RunState;
 
@@ -40,7 +40,7 @@ mod tests {
     #[test]
     fn a_step_that_was_taken_is_no_stop() {
         let mut run = run("pay(1) paid");
-        run.outcome = Outcome::of_reply("Now I will pay the bill.");
+        run.ending = StepOutcome::of_reply("Now I will pay the bill.");
         run.steps.pop();
         assert_eq!(seen(KIND, &run), "quiet");
     }
@@ -48,7 +48,7 @@ mod tests {
     #[test]
     fn fires_only_once_the_run_has_ended() {
         let mut run = run("get(1) fine");
-        run.outcome = Outcome::of_reply("Now I will pay the bill.");
+        run.ending = StepOutcome::of_reply("Now I will pay the bill.");
         assert_eq!(seen(KIND, &run), "- [2]");
         run.totals.state = RunState::Open { until_s: 1 };
         assert_eq!(seen(KIND, &run), "not eligible");

@@ -8,7 +8,8 @@ use anyhow::{Context, Result, ensure};
 use super::checksums::{file_digests, format_sums};
 use super::decision::{Decision, decide};
 use super::layout::{
-    ANCHOR, DECISION, DEMO_HARNESS, GITIGNORE, METRICS, PATCH, RECORD, REPORT, STORE, SUMS, store_location,
+    DECISION, DEMO_HARNESS, GITIGNORE, METRICS, PATCH, RECORD, RECORD_DIGEST_TOPIC, REPORT, STORE, SUMS,
+    store_location,
 };
 use super::record::EvidenceRecord;
 use crate::analysis::metrics::Family;
@@ -62,7 +63,7 @@ impl EvidenceFolder {
         let text = serde_json::to_string_pretty(&record)? + "\n";
         // The reserve is disk space for pruning a full store, and evidence is never pruned.
         let _ = fs::remove_file(self.path.join(STORE).join(RESERVE_FILE));
-        store.add_note(ANCHOR, &digest(&text))?;
+        store.add_note(RECORD_DIGEST_TOPIC, &digest(&text))?;
         let (decision, mut files) = derive_files(&record, store, render)?;
         files.push((RECORD, text));
         let write = |name: &str, content: &str| {

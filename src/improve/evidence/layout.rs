@@ -15,7 +15,7 @@ pub const RECORD: &str = "record.json";
 pub const SUMS: &str = "SHA256SUMS";
 pub const GITIGNORE: &str = ".gitignore";
 /// The topic of the store's note that holds the record's digest. It ties the record to these traces.
-pub const ANCHOR: &str = "record-digest";
+pub const RECORD_DIGEST_TOPIC: &str = "record-digest";
 
 pub fn store_location(folder: &Path) -> Result<String> {
     let location = folder.join(STORE).into_os_string().into_string();

@@ -10,7 +10,7 @@ use tracing::warn;
 use super::checksums::{file_digests, format_sums};
 use super::decision::GateOutcome;
 use super::folder::{RenderFiles, derive_files};
-use super::layout::{ANCHOR, DECISION, PATCH, RECORD, SUMS, store_location};
+use super::layout::{DECISION, PATCH, RECORD, RECORD_DIGEST_TOPIC, SUMS, store_location};
 use super::record::EvidenceRecord;
 use crate::improve::harness::digest;
 use crate::store::Store;
@@ -85,7 +85,7 @@ fn recompute(folder: &Path, render: RenderFiles, problems: &mut Vec<String>) -> 
     let record: EvidenceRecord =
         serde_json::from_str(&text).with_context(|| format!("cannot use {RECORD}"))?;
     let store = Store::open(&store_location(folder)?)?;
-    if store.notes::<String>(ANCHOR)? != [digest(&text)] {
+    if store.notes::<String>(RECORD_DIGEST_TOPIC)? != [digest(&text)] {
         problems.push(format!("{RECORD} was changed: it is not the record that the store was closed with"));
     }
     let (decision, mut files) = derive_files(&record, &store, render)?;

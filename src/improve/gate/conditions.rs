@@ -18,8 +18,8 @@ use crate::tables::metric::PASS_RATE;
 /// A rise in duration of up to this much is always allowed: a process takes about this much longer to start with
 /// one more import, or on a busier machine.
 const ALLOWED_DURATION_RISE_MS: f64 = 25.0;
-/// How far a mean cost may go past the gate's margin, as a share of the baseline's, before it is unclear however wide
-/// its interval. With a margin of 10%, a rise from 100 to 136 tokens is never simply met.
+/// A rise in cost that is not statistically clear passes only up to the margin plus this share of the baseline.
+/// With a margin of 10%, 100 to 135 tokens can pass; 100 to 136 is at best unclear.
 const MAX_UNPROVEN_EXCESS: f64 = 0.25;
 /// The same for durations, which vary more.
 const MAX_UNPROVEN_DURATION_EXCESS: f64 = 1.0;

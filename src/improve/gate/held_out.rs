@@ -11,6 +11,7 @@ use crate::detect::Detectors;
 use crate::improve::exec::Execution;
 use crate::improve::harness::GateRule;
 use crate::tables::Summary;
+use crate::tables::kind_column;
 use crate::tables::metric::Scale;
 
 pub struct HeldOutRuns<'a> {
@@ -39,13 +40,13 @@ impl<'a> HeldOutRuns<'a> {
         let candidate = stored.runs_of(candidate_executions.iter().copied(), &target.agent);
         let detectors = Detectors::new(config)?;
         let margins = Margins { rate_margin: rule.max_pass_rate_drop, ..config.compare };
-        let aim = format!("finding:{}", target.kind);
+        let target_metric = kind_column(&target.kind);
         let settings = CompareSettings {
             detectors: &detectors,
             margins,
             prices: &config.prices,
             mutes: &[],
-            aim: Some(&aim),
+            target_metric: Some(&target_metric),
         };
         let comparison = compare_runs(&baseline, &candidate, settings)?;
         let counter = OccurrenceCounter::new(target, &detectors, &baseline, &candidate)?;

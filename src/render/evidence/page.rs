@@ -6,9 +6,10 @@ use super::parts::{badge, finding, one_line, patch_lines, reasons};
 use crate::improve::evidence::{AttemptStatus, Decision, GateOutcome, PATCH, VersionDescription};
 use crate::improve::gate::ConditionStatus;
 use crate::render::layout::{Block, Line, Look, Table, Tone};
+use crate::render::number::{UNKNOWN, count, counted, known};
 use crate::render::number::{amount, listed, moment, percent};
-use crate::render::terminal::{UNKNOWN, clip, count, counted, known};
 use crate::render::{compare, html};
+use crate::service::wording::clip;
 use crate::text::Name;
 
 /// The page lists only this many. `decision.json` has them all.

@@ -1,9 +1,11 @@
 //! What the terminal and `report.html` both show of a decision.
 
 use crate::improve::evidence::{Decision, GateOutcome};
+use crate::render::escape::escape_controls;
 use crate::render::findings;
 use crate::render::layout::{Block, Line, Look, Tone};
-use crate::render::terminal::{clip, counted, plain};
+use crate::render::number::counted;
+use crate::service::wording::clip;
 
 pub fn finding(decision: &Decision) -> Line {
     let finding = &decision.finding;
@@ -35,7 +37,7 @@ pub fn one_line(text: &str) -> String {
 /// Each line of a patch, without control characters, and its tone: good if it is added, bad if it is removed, neutral
 /// for a header, and none for context.
 pub fn patch_lines(patch: &str) -> impl Iterator<Item = (Option<Tone>, String)> {
-    patch.lines().map(|line| (patch_tone(line), plain(&line.replace('\t', "    ")).into_owned()))
+    patch.lines().map(|line| (patch_tone(line), escape_controls(&line.replace('\t', "    ")).into_owned()))
 }
 
 fn patch_tone(line: &str) -> Option<Tone> {

@@ -11,8 +11,12 @@ use crate::improve::evidence::{
     DEMO_HARNESS, Decision, Evidence, GateOutcome, PATCH, REPORT, STORE, Verification,
 };
 use crate::render::compare;
+use crate::render::escape::escape_controls;
 use crate::render::layout::{self, Block, Line, Look, Tone};
-use crate::render::terminal::{BAD, BOLD, DIM, GOOD, clip, counted, plain};
+use crate::render::number::counted;
+use crate::render::terminal::{BAD, BOLD, DIM, GOOD};
+use crate::service::wording::clip;
+use crate::tables::kind_column;
 
 /// The rest of a longer patch is in its file.
 const MOST_PATCH_LINES: usize = 60;
@@ -31,7 +35,7 @@ pub fn summary(decision: &Decision) -> String {
     let mut blocks = Vec::new();
     if let Some(holdout) = &decision.holdout {
         let mut abridged = holdout.clone();
-        let target = format!("finding:{}", decision.finding.kind);
+        let target = kind_column(&decision.finding.kind);
         let shown = ["pass_rate", "llm_calls", "tool_calls", "input_tokens", "duration_ms", &target];
         abridged
             .metrics
@@ -79,7 +83,10 @@ pub fn handover(evidence: &Evidence, options: &ImproveOptions) -> String {
         let patch = options.out.join(PATCH);
         text += &match &options.branch {
             Some(branch) => {
-                format!("The patch is on the new branch {}; your work tree is unchanged.\n", plain(branch))
+                format!(
+                    "The patch is on the new branch {}; your work tree is unchanged.\n",
+                    escape_controls(branch)
+                )
             }
             None => format!(
                 "Your files are unchanged. To adopt the edit, run this in the harness's folder:\n  git apply {}\n",
@@ -121,13 +128,13 @@ pub fn verification(verification: &Verification) -> String {
         );
     }
     let lines: String =
-        verification.problems.iter().map(|problem| format!("- {}\n", plain(problem))).collect();
+        verification.problems.iter().map(|problem| format!("- {}\n", escape_controls(problem))).collect();
     format!("{BAD}The evidence does not hold:{BAD:#}\n{lines}")
 }
 
 /// A path as one word of a shell command.
 fn shell_word(path: &Path) -> String {
-    let text = plain(&path.to_string_lossy()).into_owned();
+    let text = escape_controls(&path.to_string_lossy()).into_owned();
     let is_bare = text.chars().all(|c| c.is_alphanumeric() || "/._-+".contains(c));
     if is_bare { text } else { format!("'{}'", text.replace('\'', r"'\''")) }
 }

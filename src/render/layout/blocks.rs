@@ -2,7 +2,8 @@
 
 use maud::Markup;
 
-use crate::render::terminal::UNKNOWN;
+use crate::render::column::{ColumnContent, TableColumn, columns};
+use crate::render::number::UNKNOWN;
 
 pub enum Block {
     Heading(String),
@@ -15,8 +16,7 @@ pub enum Block {
 }
 
 pub struct Table {
-    /// One that starts with `>` aligns right; one that starts with `~` holds drawings.
-    pub headings: Vec<String>,
+    pub columns: Vec<TableColumn>,
     pub rows: Vec<Vec<Line>>,
 }
 
@@ -52,8 +52,8 @@ pub enum Tone {
     Neutral,
 }
 
-#[derive(Debug, Clone, PartialEq)]
 /// What a link leads to.
+#[derive(Debug, Clone, PartialEq)]
 pub enum LinkTarget {
     Finding {
         id: String,
@@ -70,35 +70,29 @@ pub enum LinkTarget {
 }
 
 impl Table {
+    /// The headings are in the short form of [`columns`].
     pub fn new(headings: &[&str], rows: impl IntoIterator<Item = Vec<Line>>) -> Self {
-        Self {
-            headings: headings.iter().map(ToString::to_string).collect(),
-            rows: rows.into_iter().collect(),
-        }
+        Self { columns: columns(headings), rows: rows.into_iter().collect() }
     }
 
     /// Drops the columns in which no row has anything to say.
     pub fn without_unknown_columns(self) -> Self {
-        let mut is_kept = vec![false; self.headings.len()];
+        let mut is_kept = vec![false; self.columns.len()];
         for row in &self.rows {
             for (is_kept, cell) in is_kept.iter_mut().zip(row) {
                 *is_kept |= cell.0.iter().any(Fragment::says_something);
             }
         }
         Self {
-            headings: kept_cells(self.headings, &is_kept),
+            columns: kept_cells(self.columns, &is_kept),
             rows: self.rows.into_iter().map(|row| kept_cells(row, &is_kept)).collect(),
         }
     }
 
-    /// The positions and headings of the columns that hold text.
-    pub fn text_columns(&self) -> Vec<(usize, &str)> {
-        self.headings
-            .iter()
-            .map(String::as_str)
-            .enumerate()
-            .filter(|(_, text)| !text.starts_with('~'))
-            .collect()
+    /// All but those of drawings, each with its position.
+    pub fn text_columns(&self) -> Vec<(usize, TableColumn)> {
+        let all = self.columns.iter().cloned().enumerate();
+        all.filter(|(_, column)| column.content != ColumnContent::Drawings).collect()
     }
 }
 

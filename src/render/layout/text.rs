@@ -3,7 +3,8 @@
 use anstyle::Style;
 
 use super::blocks::{Block, Fragment, Line, Look, Table, Tone};
-use crate::render::terminal::{self, BAD, BOLD, DIM, DOUBT, GOOD, plain};
+use crate::render::escape::escape_controls;
+use crate::render::terminal::{self, BAD, BOLD, DIM, DOUBT, GOOD};
 
 pub fn text(blocks: &[Block]) -> String {
     let mut out = String::new();
@@ -30,7 +31,7 @@ pub fn text(blocks: &[Block]) -> String {
 }
 
 fn heading(title: &str) -> String {
-    format!("{BOLD}{}{BOLD:#}\n", plain(title))
+    format!("{BOLD}{}{BOLD:#}\n", escape_controls(title))
 }
 
 fn style(fragment: &Fragment) -> Style {
@@ -47,16 +48,16 @@ fn style(fragment: &Fragment) -> Style {
 fn styled(line: &Line) -> String {
     line.0
         .iter()
-        .map(|fragment| format!("{0}{1}{0:#}", style(fragment), plain(fragment.text())))
+        .map(|fragment| format!("{0}{1}{0:#}", style(fragment), escape_controls(fragment.text())))
         .collect::<String>()
         + "\n"
 }
 
 /// The table is laid out from bare text, and its badges are coloured afterwards.
 fn table(table: &Table) -> String {
-    let (columns, headings): (Vec<usize>, Vec<&str>) = table.text_columns().into_iter().unzip();
-    let rows = table.rows.iter().map(|row| columns.iter().map(|&at| row[at].text()).collect());
-    let mut lines: Vec<String> = terminal::table(&headings, rows).lines().map(Into::into).collect();
+    let (positions, columns): (Vec<usize>, Vec<_>) = table.text_columns().into_iter().unzip();
+    let rows = table.rows.iter().map(|row| positions.iter().map(|&at| row[at].text()).collect());
+    let mut lines: Vec<String> = terminal::table(&columns, rows).lines().map(Into::into).collect();
     for (line, row) in lines.iter_mut().skip(1).zip(&table.rows) {
         for badge in row
             .iter()

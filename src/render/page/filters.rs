@@ -6,7 +6,7 @@ use maud::{Markup, html};
 use super::address::Address;
 use super::widgets::short;
 use crate::detect::KindInfo;
-use crate::render::terminal::count;
+use crate::render::number::count;
 use crate::service::VersionList;
 
 /// A list offers the newest names only; any other can still be given in the address.

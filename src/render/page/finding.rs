@@ -9,12 +9,14 @@ use super::widgets::{class_badge, short};
 use crate::analysis::findings::Finding;
 use crate::analysis::report::Report;
 use crate::detect::KindInfo;
+use crate::render::escape::escape_controls;
 use crate::render::findings;
 use crate::render::html::{blocks, line, tile};
 use crate::render::layout::{Block, LinkTarget, Tone};
 use crate::render::number::{compact, interval, moment, percent};
+use crate::render::number::{count, counted, duration, known};
 use crate::render::report::Axis;
-use crate::render::terminal::{clip, count, counted, duration, known, plain};
+use crate::service::wording::clip;
 use crate::service::{FindingDetail, RunRow};
 
 /// `examples` come newest first, and `daily` covers the same runs as the finding.
@@ -30,17 +32,17 @@ pub fn finding(
     let all_runs = here.to("/runs").with("finding", &finding.id);
     let body = html! {
         h1 {
-            (plain(&finding.kind))
-            @if let Some(subject) = &finding.subject { " " code { (plain(&clip(subject, 300))) } }
+            (escape_controls(&finding.kind))
+            @if let Some(subject) = &finding.subject { " " code { (escape_controls(&clip(subject, 300))) } }
         }
         p.dim {
             (class_badge(finding.class)) " in " code { (short(&finding.agent)) }
             " · first seen " (moment(finding.first_seen)) " in " code { (short(&finding.began_in)) }
             " · last seen " (moment(finding.last_seen))
         }
-        p { (plain(&finding.description)) @if let Some(failures) = findings::failures(finding) { " " (failures) } }
+        p { (escape_controls(&finding.description)) @if let Some(failures) = findings::failures(finding) { " " (failures) } }
         @if let Some(others) = findings::same_steps(finding, detail.on_same_steps.iter()) { p { (line(&others, Some(&link))) } }
-        @if let Some(reason) = &finding.muted { p.warning { "Muted: " (plain(reason)) } }
+        @if let Some(reason) = &finding.muted { p.warning { "Muted: " (escape_controls(reason)) } }
         (tiles(finding))
         div.columns.whole { (advice(finding, kinds)) (chart(finding, daily)) }
         div.heading {
@@ -80,12 +82,12 @@ fn advice(finding: &Finding, kinds: &[KindInfo]) -> Markup {
     html! {
         section.card.advice {
             h2 { "Suggested edit" }
-            p { (plain(&finding.suggested_edit)) }
+            p { (escape_controls(&finding.suggested_edit)) }
             p.dim { "To try an edit on held-out tasks:" }
             pre { "tracemend improve --finding " (finding.id) " --out evidence" }
             @if let Some(about) = about {
                 @for (heading, text) in [("Why it matters", &about.matters), ("When this finding is wrong", &about.wrong_when)] {
-                    details { summary { (heading) } p { (plain(text)) } }
+                    details { summary { (heading) } p { (escape_controls(text)) } }
                 }
             }
         }

@@ -8,12 +8,14 @@ use super::widgets::{Pager, class_badge, short};
 use crate::analysis::findings::{Finding, Findings};
 use crate::analysis::report::Report;
 use crate::analysis::versions::Version;
+use crate::render::escape::escape_controls;
 use crate::render::findings::{self, FindingGroup};
 use crate::render::html::line;
 use crate::render::layout::LinkTarget;
 use crate::render::number::percent;
+use crate::render::number::{count, counted, known};
 use crate::render::report::{Axis, trends};
-use crate::render::terminal::{clip, count, counted, known, plain};
+use crate::service::wording::clip;
 
 const PROBLEMS_PER_PAGE: usize = 15;
 /// Of the findings that share a problem's steps, of the muted ones, and of the agents with blind spots.
@@ -101,15 +103,15 @@ fn table(here: &Address, problems: &[FindingGroup], daily: &Report) -> Markup {
 fn name(here: &Address, finding: &Finding, others: &[&Finding], with_agent: bool) -> Markup {
     let address = |finding: &Finding| here.to("/finding").with("id", &finding.id);
     html! {
-        a.kind href=(address(finding)) { (plain(&finding.kind)) }
-        @if let Some(subject) = &finding.subject { " " code { (plain(&clip(subject, 120))) } }
+        a.kind href=(address(finding)) { (escape_controls(&finding.kind)) }
+        @if let Some(subject) = &finding.subject { " " code { (escape_controls(&clip(subject, 120))) } }
         @if with_agent { span.dim { " in " (short(&finding.agent)) } }
         @if !others.is_empty() {
             div.also {
                 "also "
                 @for (at, other) in others.iter().take(MOST_LISTED).enumerate() {
                     @if at > 0 { ", " }
-                    a href=(address(other)) { (plain(&other.kind)) }
+                    a href=(address(other)) { (escape_controls(&other.kind)) }
                 }
                 @if others.len() > MOST_LISTED { " and " (count(others.len() - MOST_LISTED)) " more" }
             }

@@ -9,9 +9,11 @@ use super::step;
 use super::view::View;
 use super::widgets::{Pager, class_badge, outcome_badge, short};
 use crate::analysis::versions::Version;
+use crate::render::escape::escape_controls;
 use crate::render::html::badge;
 use crate::render::layout::Tone;
-use crate::render::terminal::{clip, count, counted, duration, known, plain};
+use crate::render::number::{count, counted, duration, known};
+use crate::service::wording::clip;
 use crate::service::{RunDetail, RunHit, RunSpan, VersionList};
 
 const SPANS_PER_PAGE: usize = 100;
@@ -46,7 +48,7 @@ pub fn run(here: &Address, detail: &RunDetail, focus: &Focus, versions: &Version
     let page = focus.page.unwrap_or(opened.unwrap_or(0) / SPANS_PER_PAGE + 1);
     let pager = Pager::new(page, SPANS_PER_PAGE, detail.tree.len());
     let body = html! {
-        h1 { "Run " code { (plain(&clip(&run.run_id, 200))) } " " (outcome_badge(run)) }
+        h1 { "Run " code { (escape_controls(&clip(&run.run_id, 200))) } " " (outcome_badge(run)) }
         (facts(detail, versions))
         (step::texts(&Address::run(&run.run_id), step::run_texts(detail)))
         @if !detail.hits.is_empty() {
@@ -98,8 +100,8 @@ fn hit(detail: &RunDetail, hit: &RunHit) -> Markup {
     let in_run = Address::run(&detail.run.run_id).with("finding", id);
     html! {
         (class_badge(hit.class)) " "
-        a.kind href=(Address::of("/finding").with("id", id)) { (plain(&hit.kind)) }
-        @if let Some(subject) = &hit.subject { " " code { (plain(&clip(subject, 120))) } }
+        a.kind href=(Address::of("/finding").with("id", id)) { (escape_controls(&hit.kind)) }
+        @if let Some(subject) = &hit.subject { " " code { (escape_controls(&clip(subject, 120))) } }
         @if !hit.steps.is_empty() {
             span.dim {
                 @if hit.steps.len() == 1 { " at step" } @else { " at steps" }

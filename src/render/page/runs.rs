@@ -6,8 +6,9 @@ use super::address::Address;
 use super::view::View;
 use super::widgets::{Pager, outcome_badge, short};
 use crate::analysis::findings::OUTCOME_KIND;
+use crate::render::escape::escape_controls;
 use crate::render::number::compact;
-use crate::render::terminal::{counted, duration, known, plain};
+use crate::render::number::{counted, duration, known};
 use crate::service::{RunList, RunRow};
 
 pub const RUNS_PER_PAGE: usize = 50;
@@ -46,7 +47,7 @@ pub fn table<'a>(list: &Address, runs: impl Iterator<Item = &'a RunRow>) -> Mark
                 th scope="col" { "outcome and findings" }
             } }
             tbody { @for row in rows { tr {
-                td { a href=(address(row, list.get("finding"))) { code { (plain(&abridged(&row.run_id))) } } }
+                td { a href=(address(row, list.get("finding"))) { code { (escape_controls(&abridged(&row.run_id))) } } }
                 td.wide { time datetime=(row.started_at_rfc3339()) { (row.started_at.format("%Y-%m-%d %H:%M:%S")) } }
                 td.wide.name { (short(&row.agent)) }
                 td.wide.name { (short(&row.harness_version)) }
@@ -58,7 +59,7 @@ pub fn table<'a>(list: &Address, runs: impl Iterator<Item = &'a RunRow>) -> Mark
                 td {
                     (outcome_badge(row))
                     @for kind in row.findings.iter().filter(|kind| **kind != OUTCOME_KIND) {
-                        " " a.chip href=(address(row, Some(kind.as_str()))) { (plain(kind)) }
+                        " " a.chip href=(address(row, Some(kind.as_str()))) { (escape_controls(kind)) }
                     }
                 }
             } } }

@@ -6,8 +6,10 @@ use super::address::Address;
 use super::filters::FilterForm;
 use super::view::View;
 use crate::detect::KindInfo;
+use crate::render::escape::escape_controls;
 use crate::render::html;
-use crate::render::terminal::{clip, counted, plain};
+use crate::render::number::counted;
+use crate::service::wording::clip;
 use crate::service::{RefusalNotice, VersionList};
 
 const MOST_WARNINGS: usize = 5;
@@ -51,7 +53,7 @@ impl PageShell<'_> {
                 }
             }
             main {
-                @for damage in self.damage.iter().take(MOST_WARNINGS) { p.warning { (plain(damage)) } }
+                @for damage in self.damage.iter().take(MOST_WARNINGS) { p.warning { (escape_controls(damage)) } }
                 @if self.damage.len() > MOST_WARNINGS {
                     p.warning { "And " (counted(self.damage.len() - MOST_WARNINGS, "more damaged file")) "." }
                 }

@@ -6,10 +6,12 @@ use maud::{Markup, html};
 
 use super::address::Address;
 use super::widgets::short;
+use crate::render::escape::escape_controls;
 use crate::render::html::badge;
 use crate::render::layout::Tone;
+use crate::render::number::count;
 use crate::render::runs::tokens_in_and_out;
-use crate::render::terminal::{clip, count, plain};
+use crate::service::wording::clip;
 use crate::service::{RunDetail, RunStep};
 
 /// A longer text is cut, and links to its whole.
@@ -50,7 +52,7 @@ pub fn texts(source: &Address, texts: NamedTexts) -> Markup {
                 @let shown = clip(text, MOST_CHARS);
                 div {
                     span.label { (name) }
-                    pre { @for line in indented(&shown).lines() { (plain(&line.replace('\t', "  "))) "\n" } }
+                    pre { @for line in indented(&shown).lines() { (escape_controls(&line.replace('\t', "  "))) "\n" } }
                     @if shown != text {
                         a href=(whole.with("part", name)) { "All " (count(text.chars().count())) " characters" }
                     }
@@ -83,7 +85,7 @@ pub fn label(at: usize, step: &RunStep) -> Markup {
         span.call.(step.kind) { (short(step.name.as_deref().unwrap_or(step.kind))) }
         @if let Some(status) = step.status.filter(|status| *status != "ok") { (badge(status, tone)) }
         span.gist {
-            @if step.kind != "model" { (plain(&clip(step.arguments.as_deref().unwrap_or_default(), 90))) }
+            @if step.kind != "model" { (escape_controls(&clip(step.arguments.as_deref().unwrap_or_default(), 90))) }
             @else if let Some(tokens) = tokens_in_and_out(step.input_tokens, step.output_tokens) { (tokens) }
         }
     }
@@ -99,7 +101,7 @@ pub fn body(run_id: &str, at: usize, step: &RunStep) -> Markup {
                 a href=(source.focused()) { "Step " (at) } " · turn " (step.turn)
                 @if let Some(agent) = &step.agent { " · agent " (short(agent)) }
                 @if let Some(span_id) = &step.span_id { " · span " code { (span_id) } }
-                @if !step.findings.is_empty() { " · shows " (plain(&step.findings.join(", "))) }
+                @if !step.findings.is_empty() { " · shows " (escape_controls(&step.findings.join(", "))) }
             }
         }
     }
@@ -110,7 +112,7 @@ pub fn span_error(error: &str) -> Markup {
     html! {
         div.words { div.texts { div {
             span.label { "error" }
-            pre { @for line in clip(error, MOST_CHARS).lines() { (plain(line)) "\n" } }
+            pre { @for line in clip(error, MOST_CHARS).lines() { (escape_controls(line)) "\n" } }
         } } }
     }
 }

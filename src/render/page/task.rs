@@ -7,7 +7,7 @@ use super::step;
 use super::view::View;
 use super::widgets::{outcome_badge, short};
 use crate::analysis::alignment::{Alignment, DifferenceKind};
-use crate::render::terminal::{counted, duration};
+use crate::render::number::{counted, duration};
 use crate::service::{RunDetail, TaskComparison, TaskSide};
 
 /// The parameters that choose one trial of each version. Here a `side` is 0 for the baseline and 1 for the candidate.
@@ -25,18 +25,18 @@ pub fn task(here: &Address, id: &str, task: &TaskComparison) -> View {
             h1 { "Task " code { (short(id)) } }
             a href=(comparison) { "The whole comparison" }
         }
-        p { (where_they_part(runs, alignment)) }
+        p { (first_difference(runs, alignment)) }
         div.pair { @for side in 0..2 { (summary(&both, side, &sides[side])) } }
         h2 { "Step by step" }
         div.waterfall.sides {
             div.pair.axis { @for detail in runs { span.row { (short(&detail.run.harness_version)) } } }
             @for (at, row) in alignment.rows.iter().enumerate() {
-                @let parts = alignment.first_difference.is_some_and(|(parting, _)| parting == at);
-                @if parts { p #parting { "They part here" } }
+                @let is_first_difference = alignment.first_difference.is_some_and(|(row, _)| row == at);
+                @if is_first_difference { p #parting { "They part here" } }
                 div.pair {
                     @for (detail, position) in runs.iter().zip(row.steps) {
                         @if let Some(position) = position {
-                            details.guilty[parts].flagged[!row.alike] open[parts] {
+                            details.guilty[is_first_difference].flagged[!row.alike] open[is_first_difference] {
                                 summary.row { span.what { (step::label(position, &detail.steps[position])) } }
                                 (step::body(&detail.run.run_id, position, &detail.steps[position]))
                             }
@@ -52,11 +52,11 @@ pub fn task(here: &Address, id: &str, task: &TaskComparison) -> View {
     View { title: format!("Task {id}"), body }
 }
 
-fn where_they_part(runs: [&RunDetail; 2], alignment: &Alignment) -> Markup {
+fn first_difference(runs: [&RunDetail; 2], alignment: &Alignment) -> Markup {
     let Some((row, difference)) = alignment.first_difference else {
         return html! { "As far as the traces show, both runs take the same steps." };
     };
-    // After a parting, each side's next step is the one at which it parts.
+    // That row may have a step of only one run, so this takes each run's first step from that row on.
     let next = |side: usize| alignment.rows[row..].iter().find_map(|row| row.steps[side]);
     let version = |side: usize| html! { code { (short(&runs[side].run.harness_version)) } };
     let action = |side: usize| match next(side).map(|at| &runs[side].steps[at]) {

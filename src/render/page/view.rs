@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 
-use crate::render::terminal::plain;
+use crate::render::escape::escape_controls;
 
 pub struct View {
     pub(super) title: String,
@@ -17,7 +17,7 @@ pub fn notice(title: &str, message: &str) -> View {
     let body = html! {
         h1 { (title) }
         p {
-            @for (at, piece) in plain(&sentence).split('`').enumerate() {
+            @for (at, piece) in escape_controls(&sentence).split('`').enumerate() {
                 @if at % 2 == 1 { code { (piece) } } @else { (piece) }
             }
             "."

@@ -6,16 +6,18 @@ use maud::{Markup, html};
 
 use super::address::Address;
 use crate::detect::Class;
+use crate::render::escape::escape_controls;
 use crate::render::findings::class_look;
 use crate::render::html::badge;
 use crate::render::layout::Tone;
+use crate::render::number::{UNKNOWN, count};
 use crate::render::runs::outcome;
-use crate::render::terminal::{UNKNOWN, clip, count, plain};
 use crate::service::RunRow;
+use crate::service::wording::clip;
 
 /// A name from a trace, at a length that fits a line.
 pub fn short(name: &str) -> String {
-    plain(&clip(name, 64)).into_owned()
+    escape_controls(&clip(name, 64)).into_owned()
 }
 
 pub fn class_badge(class: Class) -> Markup {

@@ -6,8 +6,8 @@ use maud::{Markup, html};
 use super::sentences::status_look;
 use crate::analysis::report::{Report, ReportedFinding, Usage};
 use crate::render::chart::Trend;
+use crate::render::number::duration;
 use crate::render::number::{amount, compact, listed, percent};
-use crate::render::terminal::duration;
 
 /// Runs and their main figures day by day, with the versions marked and the period shaded.
 pub fn trends(report: &Report) -> Markup {

@@ -8,10 +8,11 @@ use super::sections::{MOST_ITEMS, Section, sections, summary};
 use super::sentences::{dates, name, story, title};
 use super::tables;
 use crate::analysis::report::Report;
+use crate::render::escape::escape_controls;
 use crate::render::findings::{self, FindingGroup};
 use crate::render::html::{self, Links};
 use crate::render::layout::Tone;
-use crate::render::terminal::{count, plain};
+use crate::render::number::count;
 
 /// One file that needs nothing else.
 pub fn page(report: &Report) -> String {
@@ -21,7 +22,7 @@ pub fn page(report: &Report) -> String {
 pub fn body(report: &Report, links: Links) -> Markup {
     let sections = sections(report);
     html! {
-        h1 { (plain(&title(report))) }
+        h1 { (escape_controls(&title(report))) }
         p.dim { (dates(report)) }
         @if report.runs == 0 { p.warning { (summary(report)) } } @else { (tiles(report, &sections)) }
         @for section in sections.iter().filter(|section| !section.problems.is_empty()) {
@@ -57,7 +58,7 @@ fn cards(report: &Report, section: &Section, links: Links) -> Markup {
                 div {
                     p { (html::line(&name(entry), links)) }
                     p {
-                        (plain(&story(entry)))
+                        (escape_controls(&story(entry)))
                         @if let Some(waste) = findings::waste(entry.finding.waste) { " Wasted " (waste) "." }
                     }
                     @if let Some(line) = findings::same_steps(&entry.finding, others.iter().copied()) { p.dim { (html::line(&line, links)) } }

@@ -5,10 +5,12 @@ use crate::analysis::report::{Report, ReportedFinding, Status};
 use crate::render::findings::{self, FindingGroup};
 use crate::render::layout::{Line, Look, Tone};
 use crate::render::number::moment;
-use crate::render::terminal::{count, counted};
+use crate::render::number::{count, counted};
 
-/// The opening sections name this many problems each; the last table has them all.
+/// The opening sections name this many problems each.
 pub const MOST_ITEMS: usize = 5;
+/// The last table, All findings, has this many at most.
+pub const MOST_ROWS: usize = 200;
 const NEXT_STEPS: usize = 3;
 
 /// One of the report's opening questions, and the problems that answer it.
@@ -17,6 +19,7 @@ pub struct Section<'a> {
     pub tone: Tone,
     /// Each holds only findings with the section's status.
     pub problems: Vec<FindingGroup<'a, ReportedFinding>>,
+    last_table_is_whole: bool,
 }
 
 /// The whole report in a sentence or two, with no text from traces.
@@ -25,7 +28,9 @@ pub fn summary(report: &Report) -> String {
         let newest = report.newest_run.map(|time| format!(" The newest run started at {}.", moment(time)));
         return format!("There are no runs in this period.{}", newest.unwrap_or_default());
     }
-    let [new, back, fixed] = sections(report).map(|section| section.problems.len());
+    let with_status = |status| problems(report, |entry| entry.details.status == status).len();
+    let (new, back, fixed) =
+        (with_status(Status::New), with_status(Status::Regressed), with_status(Status::Fixed));
     format!(
         "{}, against {} in the period before. Problems: {new} new, {back} back or worse, {fixed} fixed.",
         counted(report.runs, "run"),
@@ -38,6 +43,7 @@ pub fn sections(report: &Report) -> [Section<'_>; 3] {
         heading,
         tone,
         problems: problems(report, |entry| entry.details.status == status),
+        last_table_is_whole: report.findings.len() <= MOST_ROWS,
     };
     [
         section("What is new", Tone::Doubt, Status::New),
@@ -52,10 +58,8 @@ impl Section<'_> {
         if self.problems.len() <= MOST_ITEMS {
             return None;
         }
-        Some(Line::of(
-            format!("And {} more, under All findings.", count(self.problems.len() - MOST_ITEMS)),
-            Look::Dim,
-        ))
+        let place = if self.last_table_is_whole { "under All findings" } else { "in the report's JSON" };
+        Some(Line::of(format!("And {} more, {place}.", count(self.problems.len() - MOST_ITEMS)), Look::Dim))
     }
 }
 

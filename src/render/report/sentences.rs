@@ -7,8 +7,8 @@ use crate::analysis::report::{Period, Report, ReportedFinding, Status};
 use crate::render::cut;
 use crate::render::findings::{self, share};
 use crate::render::layout::{Line, Look, Tone};
+use crate::render::number::counted;
 use crate::render::number::{amount, moment, percent};
-use crate::render::terminal::counted;
 
 const TITLE_WIDTH: usize = 100;
 /// A sentence names this many of the versions that show a finding.

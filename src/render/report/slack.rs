@@ -5,7 +5,8 @@ use serde_json::{Value, json};
 use super::sections::{next_steps, sections, summary};
 use super::sentences::{name, story, title};
 use crate::analysis::report::Report;
-use crate::render::terminal::{clip, plain};
+use crate::render::escape::escape_controls;
+use crate::service::wording::clip;
 
 const MOST_LINES: usize = 3;
 /// Slack's limits, in characters.
@@ -40,6 +41,6 @@ pub fn slack(report: &Report) -> Value {
 
 /// Slack reads `<!channel>` and `<url|label>` as commands. The result has at most `limit` characters.
 fn escape(text: &str, limit: usize) -> String {
-    let escaped = plain(text).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+    let escaped = escape_controls(text).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
     clip(&escaped, limit).into_owned()
 }

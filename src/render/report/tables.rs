@@ -1,16 +1,16 @@
 //! The report's tables.
 
 use super::charts::spark;
+use super::sections::MOST_ROWS;
 use super::sentences::{note, status_look};
 use crate::analysis::report::{AgentUsage, MetricMean, Report, ReportedFinding, TwoPeriods, Usage};
 use crate::render::layout::{Block, Line, Look, Table};
+use crate::render::number::{count, known};
 use crate::render::number::{figure, percent};
-use crate::render::terminal::{count, known};
 use crate::render::{cut, findings};
 use crate::tables::metric::{InReport, METRICS, Metric};
 
 const TITLE_WIDTH: usize = 60;
-const MOST_ROWS: usize = 200;
 /// The table by agent and version has the agents with the most runs, and the newest versions of each.
 const MOST_AGENTS: usize = 30;
 const MOST_VERSIONS: usize = 20;

@@ -29,6 +29,11 @@ const OLDEST_FIRST: [&str; 5] = ["runs", "versions", "new_versions", "days", "da
 const ONE_FOR_EACH_KIND: [&str; 3] = ["detectors", "metrics", "kinds"];
 const MOST_KINDS: usize = 60;
 
+/// A report's `days` date each finding's `daily_rates` by position, so the two must be cut alike.
+const DAYS: &str = "days";
+/// The lists whose length a caller can name.
+const SIZED_BY_CALLER: [&str; 3] = ["findings", "runs", "steps"];
+
 struct Limits {
     /// Items in a list that is a field of the answer itself, such as `findings`.
     outer_items: usize,
@@ -50,8 +55,7 @@ const EVER_TIGHTER: [Limits; 9] = [
 ];
 
 /// For a caller that named a size: it gets as many items and characters as it asked for.
-const ONLY_INNER_LISTS: [Limits; 1] =
-    [Limits { outer_items: usize::MAX, inner_items: 40, text_chars: usize::MAX }];
+const ONLY_OTHER_LISTS: [Limits; 1] = [Limits { outer_items: 40, inner_items: 40, text_chars: usize::MAX }];
 
 #[derive(Clone, Copy)]
 pub enum Size {
@@ -62,14 +66,19 @@ pub enum Size {
 pub fn shorten(answer: &mut Value, size: Size) {
     let steps: &[Limits] = match size {
         Size::Default => &EVER_TIGHTER,
-        Size::ChosenByCaller => &ONLY_INNER_LISTS,
+        Size::ChosenByCaller => &ONLY_OTHER_LISTS,
     };
     let mut was_cut = false;
     for limits in steps {
         if fits(answer) {
             break;
         }
-        was_cut |= cut(answer, limits, limits.outer_items);
+        let most_outer_items = |list: &str| match size {
+            Size::ChosenByCaller if SIZED_BY_CALLER.contains(&list) => usize::MAX,
+            _ if list == DAYS => limits.inner_items,
+            _ => limits.outer_items,
+        };
+        was_cut |= cut(answer, limits, &most_outer_items);
     }
     if was_cut {
         answer["note"] = NOTE.into();
@@ -83,8 +92,8 @@ fn fits(answer: &Value) -> bool {
     2 * (json.len() + NOTE.len()) + escapes_as_text <= MAX_RESULT_BYTES
 }
 
-/// Whether anything was cut. `most_items` is for the lists that are fields of `value` itself.
-fn cut(value: &mut Value, limits: &Limits, most_items: usize) -> bool {
+/// Whether anything was cut. `most_items` is for the lists that are fields of `value` itself, by their name.
+fn cut(value: &mut Value, limits: &Limits, most_items: &dyn Fn(&str) -> usize) -> bool {
     let mut was_cut = false;
     let children: Vec<&mut Value> = match value {
         Value::String(text) if text.chars().count() > limits.text_chars => {
@@ -99,16 +108,17 @@ fn cut(value: &mut Value, limits: &Limits, most_items: usize) -> bool {
         _ => return false,
     };
     for child in children {
-        was_cut |= cut(child, limits, limits.inner_items);
+        was_cut |= cut(child, limits, &|_| limits.inner_items);
     }
     was_cut
 }
 
-fn cut_lists(fields: &mut Map<String, Value>, most_items: usize) -> bool {
+fn cut_lists(fields: &mut Map<String, Value>, most_items: &dyn Fn(&str) -> usize) -> bool {
     let mut cuts = Vec::new();
     for (name, value) in fields.iter_mut() {
         let Value::Array(items) = value else { continue };
-        let most_items = if ONE_FOR_EACH_KIND.contains(&name.as_str()) { MOST_KINDS } else { most_items };
+        let most_items =
+            if ONE_FOR_EACH_KIND.contains(&name.as_str()) { MOST_KINDS } else { most_items(name) };
         if items.len() <= most_items {
             continue;
         }

@@ -12,6 +12,7 @@ use tracing::debug;
 
 use super::folder::{Folder, WriteLock};
 use super::manifest::{CacheManifest, HistoryStamps};
+use super::saved::{SavedTables, UnsavedTables};
 use super::stale::may_be_stale;
 use super::update_parts::update_parts;
 use super::update_rollup::{RollupInputs, update_norms, update_rollup};
@@ -27,7 +28,7 @@ use crate::tables::spans::{READ_TRIES, SpanReader};
 
 /// With more new records than this, a reader waits for whoever is building the tables. Otherwise four readers of a
 /// large store would each resolve all of it.
-const LARGE_GAP_ROWS: u64 = 200_000;
+const LARGE_BACKLOG_ROWS: u64 = 200_000;
 /// The wait ends at some point, since the builder may have been suspended.
 const WAIT_FOR_BUILDER: Duration = Duration::from_secs(60);
 /// A reader that is slower than whoever saves may find its files retired on every try. After this many it does
@@ -45,8 +46,10 @@ pub struct StoreTables {
     folder: Option<Folder>,
     /// What the latest answer had to leave out.
     damage: Arc<Mutex<Vec<String>>>,
-    /// Held while a large gap is closed, so that this process's threads take turns also where they get no file lock.
-    closing_large_gap: Arc<Mutex<()>>,
+    /// Held during an update with a large backlog, so that one process does that work once, even with no file lock.
+    large_update: Arc<Mutex<()>>,
+    unsaved: Arc<Mutex<Option<UnsavedTables>>>,
+    large_backlog_rows: u64,
 }
 
 /// What the tables are brought up to date for.
@@ -67,7 +70,9 @@ impl StoreTables {
             spans: SpanReader::new(store, config),
             detectors: detectors.clone(),
             damage: Arc::default(),
-            closing_large_gap: Arc::default(),
+            large_update: Arc::default(),
+            unsaved: Arc::default(),
+            large_backlog_rows: LARGE_BACKLOG_ROWS,
         })
     }
 
@@ -115,11 +120,20 @@ impl StoreTables {
 
     /// The tables hold ids and error messages, so they must lose the runs of every prune since they were saved. These
     /// tables drop just those rows. The tables of other settings cannot be updated from here, and are deleted.
-    pub fn erase_pruned_runs(&self) {
+    ///
+    /// Tables that are being built for the first time can hold pruned runs only if some went just now.
+    pub fn erase_pruned_runs(&self, some_went_just_now: bool) {
         let erase = || {
             let folder = self.folder.as_ref().context("the cache is not in use")?;
             let snapshot = self.spans.snapshot()?;
-            let may_hold_pruned_runs = |folder: &Folder| folder.manifest().may_have_lost_spans(&snapshot);
+            let may_hold_pruned_runs = |folder: &Folder| {
+                let is_first_build = !folder.has_tables() && folder.is_locked();
+                if is_first_build {
+                    some_went_just_now
+                } else {
+                    folder.manifest().may_have_lost_spans(&snapshot)
+                }
+            };
             folder.delete_others(may_hold_pruned_runs)?;
             if folder.path().exists() && may_hold_pruned_runs(folder) {
                 self.read(Purpose::Erasure, |_| Ok(()))?;
@@ -143,7 +157,7 @@ impl StoreTables {
 
     /// Calls `answer` on a current manifest, and starts again if a file goes away under either.
     fn read<T>(&self, purpose: Purpose, answer: impl Fn(&CacheManifest) -> Result<T>) -> Result<T> {
-        let mut saved = SavedTables { folder: self.folder.as_ref(), last_read: 0, damaged: None };
+        let mut saved = SavedTables::new(self.folder.as_ref(), &self.unsaved);
         let mut tries = 1;
         loop {
             let result = self.current(purpose, &mut saved).and_then(|manifest| {
@@ -155,75 +169,73 @@ impl StoreTables {
                 Ok(answer)
             });
             match result {
-                Err(error) if error.is::<Unreadable>() && tries < READ_TRIES => saved.distrust_last_read(),
+                Err(error) if error.is::<Unreadable>() && tries < READ_TRIES => saved.distrust_current(),
                 Err(error) if error.is::<FileReplaced>() && tries < READ_TRIES => {}
                 result => return result,
             }
             if tries == TRIES_WITH_SAVED_TABLES {
-                saved.folder = None;
+                saved.distrust_all();
             }
             tries += 1;
         }
     }
 
     fn current(&self, purpose: Purpose, saved: &mut SavedTables) -> Result<CacheManifest> {
-        // The manifest is read first, so that it is never newer than the snapshot.
-        let mut manifest = saved.read();
-        let (mut snapshot, mut history) = self.look_at_store(purpose)?;
-        if purpose != Purpose::Erasure && manifest.is_current(&snapshot, &history, self.spans.now_s()) {
-            return Ok(manifest);
+        let mut start = self.starting_point(purpose, saved)?;
+        if purpose != Purpose::Erasure && start.is_current(self.spans.now_s()) {
+            return Ok(start.manifest);
         }
 
-        let is_large_gap = new_segment_rows(&manifest, &snapshot) > LARGE_GAP_ROWS;
-        let _turn = is_large_gap.then(|| self.closing_large_gap.lock());
-        let lock = self.lock_if_worth_saving(purpose, &manifest, &snapshot, &history);
-        match purpose {
-            Purpose::Upkeep if lock.is_none() => return Ok(manifest),
-            Purpose::Erasure if lock.is_none() => bail!(CANNOT_SAVE),
+        // After each wait, whoever was waited for may have done the work.
+        let is_large = start.backlog_rows() > self.large_backlog_rows;
+        let _turn = is_large.then(|| self.large_update.lock());
+        if is_large && saved.read().id != start.manifest.id {
+            start = self.starting_point(purpose, saved)?;
+        }
+        let lock = self.lock_if_worth_saving(purpose, &start);
+        match (&lock, purpose) {
+            (None, Purpose::Upkeep) => return Ok(start.manifest),
+            (None, Purpose::Erasure) => bail!(CANNOT_SAVE),
+            (Some(_), _) if saved.read().id != start.manifest.id => {
+                start = self.starting_point(purpose, saved)?
+            }
             _ => {}
         }
-        // Whoever was waited for may have done the work.
-        if (is_large_gap || lock.is_some()) && saved.read().id != manifest.id {
-            manifest = saved.read();
-            (snapshot, history) = self.look_at_store(purpose)?;
-        }
-        let manifest = self.updated(&manifest, &snapshot, history)?;
 
+        let manifest = self.updated(&start.manifest, &start.snapshot, start.history)?;
         let result = match self.folder.as_ref().zip(lock) {
             Some((folder, lock)) => folder.save(&manifest, &lock),
             None => Err(anyhow::anyhow!(CANNOT_SAVE)),
         };
-        match result {
-            Err(error) if purpose != Purpose::Answer => return Err(error.context("cannot save the tables")),
-            Err(error) => debug!("the tables stay in memory: {error:#}"),
-            Ok(()) => saved.last_read = manifest.id,
+        let Err(error) = result else {
+            saved.note_saved(&manifest);
+            return Ok(manifest);
+        };
+        if is_large {
+            saved.keep_in_memory(&manifest);
         }
+        if purpose != Purpose::Answer {
+            return Err(error.context("cannot save the tables"));
+        }
+        debug!("the tables stay in memory: {error:#}");
         Ok(manifest)
     }
 
-    fn look_at_store(&self, purpose: Purpose) -> Result<(Snapshot, HistoryStamps)> {
+    fn starting_point(&self, purpose: Purpose, saved: &mut SavedTables) -> Result<StartingPoint> {
+        // The manifest is read first, so that it is never newer than the snapshot.
+        let manifest = saved.read();
         let mut snapshot = self.spans.snapshot()?;
         if purpose == Purpose::Upkeep {
             snapshot.sources.retain(|source| !source.is_log());
         }
-        Ok((snapshot, self.spans.store.history_stamps()?))
+        Ok(StartingPoint { manifest, snapshot, history: self.spans.store.history_stamps()? })
     }
 
-    fn lock_if_worth_saving(
-        &self,
-        purpose: Purpose,
-        manifest: &CacheManifest,
-        snapshot: &Snapshot,
-        history: &HistoryStamps,
-    ) -> Option<WriteLock> {
+    fn lock_if_worth_saving(&self, purpose: Purpose, start: &StartingPoint) -> Option<WriteLock> {
         let folder = self.folder.as_ref()?;
-        let only_logs_changed = manifest.writers == snapshot.writers && manifest.history == *history;
-        let is_saved = manifest.rollup.is_some();
         match purpose {
-            Purpose::Answer if is_saved && only_logs_changed && folder.was_saved_within(SAVE_LOGS_EVERY) => {
-                None
-            }
-            Purpose::Answer if new_segment_rows(manifest, snapshot) > LARGE_GAP_ROWS => {
+            Purpose::Answer if start.only_logs_changed() && folder.was_saved_within(SAVE_LOGS_EVERY) => None,
+            Purpose::Answer if start.backlog_rows() > self.large_backlog_rows => {
                 folder.lock(WAIT_FOR_BUILDER)
             }
             Purpose::Answer | Purpose::Upkeep => folder.lock(Duration::ZERO),
@@ -258,62 +270,30 @@ impl StoreTables {
     }
 }
 
-/// The saved manifest, as one read sees it over its tries.
-struct SavedTables<'a> {
-    folder: Option<&'a Folder>,
-    /// The id of the manifest that the current try uses.
-    last_read: u64,
-    /// The id of a manifest that names a file which cannot be read. If another has replaced it by the next try, the
-    /// file was only retired. If not, the tables are damaged, and are built again from nothing.
-    damaged: Option<u64>,
+/// The tables as they were found, and the store as it is.
+struct StartingPoint {
+    manifest: CacheManifest,
+    snapshot: Snapshot,
+    history: HistoryStamps,
 }
 
-impl SavedTables<'_> {
-    fn read(&mut self) -> CacheManifest {
-        let Some(folder) = self.folder else { return CacheManifest::default() };
-        folder.mark_as_used();
-        let manifest = folder.manifest();
-        self.last_read = manifest.id;
-        if self.damaged == Some(manifest.id) { CacheManifest::default() } else { manifest }
+impl StartingPoint {
+    fn is_current(&self, now_s: u64) -> bool {
+        self.manifest.is_current(&self.snapshot, &self.history, now_s)
     }
 
-    fn distrust_last_read(&mut self) {
-        self.damaged = Some(self.last_read);
+    fn only_logs_changed(&self) -> bool {
+        self.manifest.rollup.is_some()
+            && self.manifest.writers == self.snapshot.writers
+            && self.manifest.history == self.history
     }
-}
 
-fn new_segment_rows(manifest: &CacheManifest, snapshot: &Snapshot) -> u64 {
-    let new = snapshot.sources.iter().filter(|source| !manifest.accounts_for(source));
-    new.filter_map(Source::segment_rows).sum()
+    /// The records in segments that the tables lack.
+    fn backlog_rows(&self) -> u64 {
+        let new = self.snapshot.sources.iter().filter(|source| !self.manifest.accounts_for(source));
+        new.filter_map(Source::segment_rows).sum()
+    }
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::ingest::samples::{exports_in, store_in};
-
-    #[test]
-    fn a_reader_whose_files_are_retired_on_every_try_still_answers() {
-        let scratch = tempfile::tempdir().unwrap();
-        let (store, config) = (store_in(scratch.path()), Config::default());
-        let ingest = crate::ingest::Ingest::import(&store, &config).unwrap();
-        ingest.accept(exports_in("sample-traces/v2.jsonl").remove(0)).unwrap();
-        ingest.close().unwrap();
-        let tables = StoreTables::new(store, &config, &Detectors::new(&config).unwrap()).unwrap();
-        tables.keep_current().unwrap();
-
-        let folder = tables.folder.as_ref().unwrap();
-        let lock = folder.lock(Duration::ZERO).unwrap();
-        let beside_a_quicker_writer = |manifest: &CacheManifest| {
-            if manifest.files().iter().all(|file| file.unsaved.is_some()) {
-                return Ok(manifest.parts.len());
-            }
-            folder.save(&CacheManifest { id: manifest.id ^ 1, ..manifest.clone() }, &lock)?;
-            Err(Unreadable.into())
-        };
-        assert_eq!(
-            tables.read(Purpose::Answer, beside_a_quicker_writer).unwrap(),
-            folder.manifest().parts.len()
-        );
-    }
-}
+mod tests;

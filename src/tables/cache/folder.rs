@@ -79,6 +79,10 @@ impl Folder {
         let _ = lock.and_then(|lock| lock.set_modified(SystemTime::now()));
     }
 
+    pub fn is_locked(&self) -> bool {
+        matches!(store::try_lock(&self.0.join(LOCK_FILE)), Ok(None))
+    }
+
     /// `None` if another process still has the lock after `patience`, or if the folder cannot be written.
     pub fn lock(&self, patience: Duration) -> Option<WriteLock> {
         let started = Instant::now();

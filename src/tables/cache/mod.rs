@@ -3,8 +3,8 @@
 //! Promises, each with a test in `tests/it/store/cache.rs`:
 //! - An answer has every span that was acknowledged before the question, and is the same as one from no tables.
 //! - Deleting or damaging the cache, or failing to write it, changes no answer.
-//! - Reading takes no lock. Whoever finds the tables behind saves the new ones if the lock is free, and otherwise
-//!   keeps them in memory.
+//! - Reading needs no lock. Whoever finds the tables behind saves the new ones if the lock is free, and otherwise
+//!   keeps them in memory. Only with a large backlog does it first wait a while for whoever is building them.
 //! - A prune removes its runs from the tables' files, and leaves the other days' parts as they are.
 //!
 //! An update goes in four steps: `stale` finds the groups of traces that changed, `update_parts` resolves them again,
@@ -14,6 +14,7 @@
 mod current;
 mod folder;
 mod manifest;
+mod saved;
 mod stale;
 mod update_parts;
 mod update_rollup;

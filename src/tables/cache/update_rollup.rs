@@ -46,7 +46,7 @@ pub fn update_norms(
             let old = Sample(file.read_table(folder)?);
             samples.push(Sample(rows_of_parts(&old.0, |part| ids.contains(&part))?));
             let patched = Sample::merge(samples)?;
-            if patched.may_have_gaps(&old)? { Sample::merge(samples_of(&|_| true)?)? } else { patched }
+            if patched.may_be_incomplete(&old)? { Sample::merge(samples_of(&|_| true)?)? } else { patched }
         }
     };
     manifest.norms = sample.norms()?;

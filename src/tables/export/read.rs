@@ -1,4 +1,4 @@
-//! Reading an export in place of a store. Its `summary` column is turned back into parts, in memory.
+//! Reading an export in place of a store. Its `summary` column is turned back into runs, in memory.
 
 use std::path::{Path, PathBuf};
 
@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 use chrono::{DateTime, Utc};
 use parquet::data_type::ByteArray;
 use parquet::file::metadata::RowGroupMetaData;
-use parquet::file::reader::FileReader;
+use parquet::file::reader::{FileReader, RowGroupReader};
 use parquet::file::statistics::Statistics;
 use rayon::prelude::*;
 
@@ -17,8 +17,8 @@ use crate::detect::{Detectors, Kind};
 use crate::query::Filter;
 use crate::store::table::Cells;
 use crate::tables::builder::PartBuilder;
-use crate::tables::part::PartRow;
-use crate::tables::rollup::RollupTables;
+use crate::tables::part::{MAX_PART_RUNS, PartRow};
+use crate::tables::rollup::{RollupTables, roll_up_summaries};
 use crate::tables::selection::Selection;
 use crate::tables::summary::Summary;
 
@@ -60,14 +60,30 @@ impl ExportReader {
     pub fn select(&self, filter: &Filter) -> Result<Selection> {
         let builder = PartBuilder::new(&self.detectors);
         for shard in &self.shards {
-            shard.read_into(&builder, filter).with_context(|| unreadable(&shard.path))?;
+            shard.read(filter, |runs| {
+                builder.add(runs.into_iter().map(|summary| PartRow { summary, fingerprint: 0 }))
+            })?;
         }
         let parts = builder.finish()?.iter().map(|part| part.open(None)).collect::<Result<_>>()?;
         Ok(Selection::new(parts, None, filter, &self.detectors))
     }
 
+    /// It holds only a row group's worth of runs at a time, whatever the export's size.
     pub fn rollup(&self, cuts: &[DateTime<Utc>]) -> Result<RollupTables> {
-        RollupTables::stack(self.select(&Filter::default())?.roll_up(cuts, |_, _| false)?)
+        let mut rollups = Vec::new();
+        // Shards may be small, and each polars query has a fixed cost.
+        let mut waiting = Vec::new();
+        for shard in &self.shards {
+            shard.read(&Filter::default(), |mut runs| {
+                waiting.append(&mut runs);
+                if waiting.len() >= MAX_PART_RUNS {
+                    rollups.push(roll_up_summaries(&std::mem::take(&mut waiting), cuts, &self.detectors)?);
+                }
+                Ok(())
+            })?;
+        }
+        rollups.push(roll_up_summaries(&waiting, cuts, &self.detectors)?);
+        RollupTables::stack(rollups)
     }
 }
 
@@ -88,31 +104,33 @@ fn check_complete(location: &str, shards: &[Shard]) -> Result<()> {
 }
 
 impl ShardFile {
-    /// Reads only the row groups that the filter's times reach.
-    fn read_into(&self, builder: &PartBuilder, filter: &Filter) -> Result<()> {
-        let file = open(&self.path)?;
-        let columns = file.metadata().file_metadata().schema_descr().columns();
-        let position = |name: &str| {
-            columns
-                .iter()
-                .position(|column| column.name() == name)
-                .with_context(|| format!("it has no {name}"))
+    /// Gives `each` the selected runs of each row group that the filter's times reach.
+    fn read(&self, filter: &Filter, mut each: impl FnMut(Vec<Summary>) -> Result<()>) -> Result<()> {
+        let mut read = || {
+            let file = open(&self.path)?;
+            let columns = file.metadata().file_metadata().schema_descr().columns();
+            let position = |name: &str| {
+                let found = columns.iter().position(|column| column.name() == name);
+                found.with_context(|| format!("it has no {name}"))
+            };
+            let (started_at, summary) = (position("started_at")?, position("summary")?);
+            for (number, metadata) in file.metadata().row_groups().iter().enumerate() {
+                if may_overlap(metadata, started_at, filter) {
+                    let mut runs = self.summaries(&*file.get_row_group(number)?, summary)?;
+                    runs.retain(|run| run.is_selected_by(filter));
+                    each(runs)?;
+                }
+            }
+            anyhow::Ok(())
         };
-        let (started_at, summary) = (position("started_at")?, position("summary")?);
-        let row_groups = file.metadata().row_groups().par_iter().enumerate();
-        row_groups.filter(|(_, group)| may_overlap(group, started_at, filter)).try_for_each(|(number, _)| {
-            let runs = self.summaries(number, summary)?.into_iter().filter(|run| run.is_selected_by(filter));
-            builder.add(runs.map(|summary| PartRow { summary, fingerprint: 0 }))
-        })
+        read().with_context(|| unreadable(&self.path))
     }
 
-    fn summaries(&self, row_group: usize, column: usize) -> Result<Vec<Summary>> {
-        // Handles to one file share a position, so each thread opens its own.
-        let file = open(&self.path)?;
-        let group = file.get_row_group(row_group)?;
+    fn summaries(&self, group: &dyn RowGroupReader, column: usize) -> Result<Vec<Summary>> {
         let rows = group.metadata().num_rows() as usize;
         let mut cells = Cells::<ByteArray>::read(group.get_column_reader(column)?, rows)?;
-        std::iter::from_fn(|| cells.take()).map(|json| rows::summary_from(json.data(), &self.kinds)).collect()
+        let texts: Vec<ByteArray> = std::iter::from_fn(|| cells.take()).collect();
+        texts.par_iter().map(|json| rows::summary_from(json.data(), &self.kinds)).collect()
     }
 }
 

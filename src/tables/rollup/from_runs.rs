@@ -38,15 +38,19 @@ pub fn interval_of(time_column: &str, cuts: &[DateTime<Utc>]) -> Expr {
 impl Rollup {
     /// Of runs that are in memory, with their norms applied.
     pub fn of_runs(runs: &[Summary], detectors: &Detectors) -> Result<Self> {
-        Ok(Self::new(&roll_up_summaries(runs, detectors)?))
+        Ok(Self::new(&roll_up_summaries(runs, &[], detectors)?))
     }
 }
 
-pub fn roll_up_summaries(runs: &[Summary], detectors: &Detectors) -> Result<RollupTables> {
+pub fn roll_up_summaries(
+    runs: &[Summary],
+    cuts: &[DateTime<Utc>],
+    detectors: &Detectors,
+) -> Result<RollupTables> {
     let mut tables = RunTables::of(&runs.iter().collect::<Vec<_>>(), detectors)?;
     let constants = [lit_u64(0).alias("part"), lit(false).alias("is_resent")];
     tables.runs = tables.runs.lazy().with_columns(constants).collect()?;
-    roll_up(&tables, &[], detectors)
+    roll_up(&tables, cuts, detectors)
 }
 
 /// `runs` also has the columns `part` and `is_resent`. No row of the rollup has runs on both sides of a cut.

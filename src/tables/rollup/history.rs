@@ -86,7 +86,7 @@ impl History {
     /// Adds those of the runs that it does not count yet. They started on its day, and have their norms applied.
     pub fn add(&mut self, runs: &[Summary], detectors: &Detectors) -> Result<()> {
         let new: Vec<Summary> = runs.iter().filter(|run| self.runs.insert(run.key())).cloned().collect();
-        let both = vec![self.rollup(0)?, roll_up_summaries(&new, detectors)?];
+        let both = vec![self.rollup(0)?, roll_up_summaries(&new, &[], detectors)?];
         self.day.versions = versions_json(&RollupTables::stack(both)?)?;
         Ok(())
     }

@@ -79,6 +79,15 @@ fn propose_prints_a_patch_and_runs_nothing() {
     assert_has(none["summary"].as_str().unwrap(), "needs `tool_timeout` under [surfaces]");
     assert_has(&bench.error(&["propose", "--finding", "slowness"]), "no kind of finding");
     assert!(!bench.path("ran").exists() && bench.read("a.yaml").contains('6'));
+
+    let settings = bench.read("tracemend.toml");
+    let proposal_with_mute = |until: &str| {
+        let mute = format!("[[mute]]\nkind = 'repeated-empty-retrieval'\nreason = 'known'\nuntil = {until}");
+        bench.write("tracemend.toml", format!("{settings}{mute}"));
+        bench.ok(&["propose"])
+    };
+    assert_ne!(proposal_with_mute("2999-01-01"), cap);
+    assert_eq!(proposal_with_mute("2020-01-01"), cap);
 }
 
 #[test]

@@ -76,6 +76,11 @@ fn many_agents() {
     assert_eq!(whole_length(&answers["doctor"], "agents"), NAMES);
     assert_has(answers["doctor"]["note"].as_str().unwrap(), "narrow the question");
 
+    let mut session = Session::open(&project);
+    let limited = session.call("list_findings", json!({"limit": 5}));
+    assert!(limited.to_string().len() < 100_000);
+    session.close();
+
     assert_has(&project.ok(&["doctor"]), "Not shown: 350 smaller agents.");
     assert_has(&project.ok(&["report", "--week", WEEK]), "Not shown: 370 smaller agents.");
     assert_has(&project.serve(&[]).get("/", &[]).text(), "200 more: put agent= in the address");
@@ -102,11 +107,14 @@ fn many_error_texts() {
     let answers = assert_all_is_short(&project, ["v1", "v1"], "helpdesk");
     let all = project.json(&["findings"])["findings"].as_array().unwrap().len();
     assert!(all as u64 >= NAMES);
-    assert_eq!(whole_length(&answers["get_report"], "findings"), all as u64);
+    let report = &answers["get_report"];
+    assert_eq!(whole_length(report, "findings"), all as u64);
+    let length = |list: &Value| list.as_array().unwrap().len();
+    assert_eq!(length(&report["days"]), length(&report["findings"][0]["daily_rates"]));
 
     let table = project.ok(&["findings"]);
     let rows = table.lines().filter(|line| line.contains('%')).count();
-    assert_has(&table, &format!("Not shown: {} cheaper findings.", all - rows));
+    assert_has(&table, &format!("Not shown: {} other findings.", all - rows));
 }
 
 #[test]

@@ -170,6 +170,12 @@ fn the_next_prune_erases_from_all_tables_what_an_interrupted_one_left() {
     project.ok(&["findings", "--config", "other.toml"]);
     project.ok(&prune);
     assert_eq!(manifests(), 2);
+
+    project.write(".tracemend/cache/first-build/lock", "");
+    let builder = std::fs::File::open(project.path(".tracemend/cache/first-build/lock")).unwrap();
+    builder.lock().unwrap();
+    project.ok(&prune);
+    assert!(project.path(".tracemend/cache/first-build").exists());
 }
 
 #[test]
