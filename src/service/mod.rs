@@ -33,7 +33,7 @@ pub use self::answers::refusal::RefusalNotice;
 pub use self::answers::run_detail::{RunDetail, RunHit, RunSpan, RunStep};
 pub use self::answers::runs::{RunList, RunRow};
 pub use self::answers::task::{TaskComparison, TaskSide};
-pub use self::answers::versions::VersionList;
+pub use self::answers::versions::{VersionChange, VersionList};
 pub use self::cancellation::Cancellation;
 pub use self::error::QuestionError;
 pub use self::explain::{explain_kind, explain_kinds};

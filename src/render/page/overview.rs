@@ -7,7 +7,6 @@ use super::view::View;
 use super::widgets::{Pager, class_badge, short};
 use crate::analysis::findings::{Finding, Findings};
 use crate::analysis::report::Report;
-use crate::analysis::versions::Version;
 use crate::render::escape::escape_controls;
 use crate::render::findings::{self, FindingGroup};
 use crate::render::html::line;
@@ -15,6 +14,7 @@ use crate::render::layout::LinkTarget;
 use crate::render::number::percent;
 use crate::render::number::{count, counted, known};
 use crate::render::report::{Axis, trends};
+use crate::service::VersionChange;
 use crate::service::wording::clip;
 
 const PROBLEMS_PER_PAGE: usize = 15;
@@ -26,7 +26,7 @@ pub fn overview(
     here: &Address,
     found: &Findings,
     daily: &Report,
-    change: Option<[&Version; 2]>,
+    change: Option<VersionChange>,
     page: usize,
 ) -> View {
     let (muted, active): (Vec<&Finding>, Vec<&Finding>) =
@@ -38,9 +38,9 @@ pub fn overview(
     let body = html! {
         div.heading {
             h1 { "What keeps going wrong" }
-            @if let Some([old, new]) = change {
-                a href=(here.comparing("/compare", old, new)) {
-                    "Compare " (short(&old.harness_version)) " → " (short(&new.harness_version))
+            @if let Some(VersionChange { older, newer }) = change {
+                a href=(here.comparing("/compare", older, newer)) {
+                    "Compare " (short(&older.harness_version)) " → " (short(&newer.harness_version))
                 }
             }
         }

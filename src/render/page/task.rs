@@ -32,7 +32,7 @@ pub fn task(here: &Address, id: &str, task: &TaskComparison) -> View {
             div.pair.axis { @for detail in runs { span.row { (short(&detail.run.harness_version)) } } }
             @for (at, row) in alignment.rows.iter().enumerate() {
                 @let is_first_difference = alignment.first_difference.is_some_and(|(row, _)| row == at);
-                @if is_first_difference { p #parting { "They part here" } }
+                @if is_first_difference { p id="first-difference" { "They part here" } }
                 div.pair {
                     @for (detail, position) in runs.iter().zip(row.steps) {
                         @if let Some(position) = position {
@@ -66,7 +66,7 @@ fn first_difference(runs: [&RunDetail; 2], alignment: &Alignment) -> Markup {
     };
     let status = |side: usize| next(side).and_then(|at| runs[side].steps[at].status).unwrap_or("unknown");
     html! {
-        a href="#parting" { "They part at step " (next(0).or(next(1)).unwrap_or(0)) } ": "
+        a href="#first-difference" { "They part at step " (next(0).or(next(1)).unwrap_or(0)) } ": "
         @match difference {
             DifferenceKind::Length | DifferenceKind::Call => { (version(0)) " " (action(0)) ", and " (version(1)) " " (action(1)) "." }
             DifferenceKind::Arguments => { "each " (action(0)) ", with other arguments." }

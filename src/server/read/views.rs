@@ -98,7 +98,7 @@ pub fn compare(request: &ViewRequest) -> Result<ViewResponse> {
         as in `OTEL_RESOURCE_ATTRIBUTES=harness.version=v2`";
     Ok(match request.versions.newest_change(here.get("agent")) {
         // So that the address names the versions, and shows the same ones next week.
-        Some([older, newer]) => ViewResponse::Redirect(here.comparing("/compare", older, newer)),
+        Some(change) => ViewResponse::Redirect(here.comparing("/compare", change.older, change.newer)),
         None => ViewResponse::Html(page::notice("Nothing to compare yet", advice)),
     })
 }
