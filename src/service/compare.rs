@@ -17,7 +17,8 @@ use crate::text::Name;
 impl Service {
     pub fn compare(&self, question: &CompareQuestion) -> Result<Comparison> {
         let filter = &question.filter;
-        let tables = self.select(&filter.of_any_version())?.load(&columns_to_compare())?;
+        let tables =
+            self.select(&filter.of_any_version())?.load(&columns_to_compare(&self.config().prices))?;
         self.stop_if_cancelled()?;
         let mut sides = [
             self.runs_of_version(&tables.runs, &question.baseline, filter)?,
@@ -92,6 +93,10 @@ fn rows_with(runs: &DataFrame, column: &str, value: &str) -> Result<DataFrame> {
 }
 
 fn agents_of(runs: &DataFrame) -> Result<BTreeSet<Name>> {
-    let agents = runs.clone().lazy().select([col("agent").unique()]).collect()?;
-    Ok(BTreeSet::from_iter(values_of(&agents, "agent")?))
+    // Nearly always there is one, and comparing with the first is much quicker than hashing every name.
+    let others = col("agent").filter(col("agent").neq(col("agent").first())).unique();
+    let others = runs.clone().lazy().select([others]).collect()?;
+    let mut agents = BTreeSet::from_iter(values_of(&runs.head(Some(1)), "agent")?);
+    agents.extend(values_of::<Name>(&others, "agent")?);
+    Ok(agents)
 }

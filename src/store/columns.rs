@@ -173,12 +173,13 @@ pub fn read(
 
     let number = |cells: &mut Cells<i64>| cells.take().map(|number| number as u64);
     let hash = |cells: &mut Cells<i32>| cells.take().map(|hash| Digest(hash as u32));
-    let name = |cells: &mut Cells<ByteArray>| cells.take().map(|text| Name::from_utf8_lossy(text.data()));
+    let name = |cells: &mut Cells<ByteArray>| cells.take().and_then(|text| Name::from_utf8(text.data()).ok());
     let bytes = |cells: &mut Cells<ByteArray>| cells.take().map(into_bytes);
     // Rows with equal labels point at one dictionary entry, so its address finds them decoded without hashing the
     // JSON. The map holds on to the entry, so that no other can get that address.
     let mut by_address = HashMap::<*const u8, (ByteArray, Arc<Labels>)>::default();
-    let mut record = || {
+    let mut records = Vec::with_capacity(rows);
+    let mut read_row = || {
         let json = labels.take()?;
         let labels = match by_address.get(&json.data().as_ptr()) {
             Some((_, labels)) => labels.clone(),
@@ -194,7 +195,7 @@ pub fn read(
             arguments: hash(&mut arguments),
             result: hash(&mut result),
         };
-        Some(Record {
+        records.push(Record {
             trace_id: TraceId(trace_id.take()?.data().try_into().ok()?),
             span_id: SpanId(number(&mut span_id)?),
             parent_id: number(&mut parent_id).map(SpanId),
@@ -227,11 +228,11 @@ pub fn read(
                 })),
                 None => None,
             },
-        })
+        });
+        Some(())
     };
-    let mut records = Vec::with_capacity(rows);
     for _ in 0..rows {
-        records.push(record().context("a row is malformed")?);
+        read_row().context("a row is malformed")?;
     }
     Ok(records)
 }

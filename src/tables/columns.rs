@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result};
 use polars::prelude::*;
+use rayon::prelude::*;
 
 use crate::text::Name;
 
@@ -106,8 +107,10 @@ pub fn stack(frames: impl IntoIterator<Item = DataFrame>) -> Result<DataFrame> {
     for frame in frames {
         all.vstack_mut_owned(frame)?;
     }
-    all.rechunk_mut();
-    Ok(all)
+    // Column by column, so that the whole table is never in memory twice.
+    let height = all.height();
+    let columns = all.into_columns().into_par_iter().map(|column| column.rechunk());
+    Ok(DataFrame::new(height, columns.collect())?)
 }
 
 /// The names of the columns that these expressions read, so that only those need to be loaded.

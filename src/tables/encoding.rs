@@ -2,35 +2,57 @@
 //!
 //! polars' own Parquet support would bring its streaming engine, a much longer build, and sums that depend on the
 //! number of cores. The tables need only five types of column: booleans, `u32`, `u64`, `f64` and text.
+//!
+//! A text column with few distinct values is stored as numbers, with its texts listed in the footer:
+//!
+//! ```text
+//! tool     search  refund  search  null
+//! stored   0       1       0       null      footer: tool = ["search", "refund"]
+//! ```
+//!
+//! Parquet's own dictionary is as small. But the crate counts a reference for each row's text, which made reading
+//! names take half the time of loading a table.
 
 use anyhow::{Context, Result, bail};
 use bytes::Bytes;
+use foldhash::HashMap;
 use parquet::basic::{Compression, ConvertedType, Repetition, Type as PhysicalType};
 use parquet::column::reader::{ColumnReader, ColumnReaderImpl};
 use parquet::data_type::{
     BoolType, ByteArray, ByteArrayType, DataType as ParquetType, DoubleType, Int32Type, Int64Type,
 };
+use parquet::file::metadata::KeyValue;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::file::reader::{FileReader, SerializedFileReader};
 use parquet::file::writer::{SerializedColumnWriter, SerializedFileWriter};
 use parquet::schema::types::Type;
 use polars::prelude::{
-    ChunkedArray, Column, DataFrame, DataType, Float64Type, IntoColumn, PolarsNumericType, UInt32Type,
-    UInt64Type,
+    ChunkTake, ChunkedArray, Column, DataFrame, DataType, Float64Type, IntoColumn, NewChunkedArray,
+    PolarsNumericType, StringChunked, UInt32Type, UInt64Type,
 };
 
 use super::columns::{ColumnValue, column_of, text_column};
 
-/// A dictionary pays for names and small counts. Once it is this large, the column holds ids or times, and the
-/// writer goes on without it.
+/// A dictionary pays for names and small counts. Once it is this large, the column holds ids or times, and is
+/// written without one.
 const MAX_DICTIONARY_BYTES: usize = 4 << 10;
 
 pub fn encode(frame: &DataFrame) -> Result<Bytes> {
+    let mut columns = frame.columns().to_vec();
+    let mut footer = Vec::new();
+    for column in columns.iter_mut().filter(|column| column.dtype().is_string()) {
+        if let Some((numbers, texts)) = number_texts(column)? {
+            footer.push(KeyValue::new(column.name().to_string(), serde_json::to_string(&texts)?));
+            *column = numbers;
+        }
+    }
+
     let mut fields = Vec::new();
     let mut properties = WriterProperties::builder()
+        .set_key_value_metadata(Some(footer))
         .set_statistics_enabled(EnabledStatistics::None)
         .set_dictionary_page_size_limit(MAX_DICTIONARY_BYTES);
-    for column in frame.columns() {
+    for column in &columns {
         fields.push(field_for(column)?.into());
         // Setting up zstd takes longer than reading a short column of numbers, so only text gets it.
         if column.dtype().is_string() {
@@ -41,13 +63,42 @@ pub fn encode(frame: &DataFrame) -> Result<Bytes> {
     let schema = Type::group_type_builder("table").with_fields(fields).build()?;
     let mut file = SerializedFileWriter::new(Vec::new(), schema.into(), properties.build().into())?;
     let mut row_group = file.next_row_group()?;
-    for column in frame.columns() {
+    for column in &columns {
         let mut writer = row_group.next_column()?.context("the schema has too few columns")?;
         write_column(&mut writer, column)?;
         writer.close()?;
     }
     row_group.close()?;
     Ok(file.into_inner()?.into())
+}
+
+/// Each row's position among the column's distinct texts, and those texts. `None` if they are too many.
+fn number_texts(column: &Column) -> Result<Option<(Column, Vec<String>)>> {
+    let rows = column.str()?.rechunk();
+    let mut texts = Vec::new();
+    let mut text_bytes = 0;
+    let mut positions = HashMap::<&str, u32>::default();
+    let mut numbers = Vec::with_capacity(column.len());
+    for text in rows.downcast_as_array().iter() {
+        numbers.push(text.map(|text| {
+            *positions.entry(text).or_insert_with(|| {
+                text_bytes += text.len();
+                texts.push(text.to_owned());
+                texts.len() as u32 - 1
+            })
+        }));
+        if text_bytes > MAX_DICTIONARY_BYTES {
+            return Ok(None);
+        }
+    }
+    Ok(Some((u32::to_column(column.name(), numbers), texts)))
+}
+
+/// The inverse of [`number_texts`]. `texts` is their list in JSON.
+fn look_up_texts(numbers: &Column, texts: &str) -> Result<Column> {
+    let texts: Vec<String> = serde_json::from_str(texts)?;
+    let texts = StringChunked::from_iter_values(numbers.name().clone(), texts.iter().map(String::as_str));
+    Ok(texts.take(numbers.u32()?)?.into_column())
 }
 
 fn field_for(column: &Column) -> Result<Type> {
@@ -98,13 +149,21 @@ fn write_values<T: ParquetType, V>(
 /// Reads the columns whose names are wanted, of a file that [`encode`] wrote.
 pub fn decode(file: Bytes, is_wanted: impl Fn(&str) -> bool) -> Result<DataFrame> {
     let file = SerializedFileReader::new(file)?;
+    let metadata = file.metadata().file_metadata();
     let row_group = file.get_row_group(0)?;
     let height = usize::try_from(row_group.metadata().num_rows())?;
     let mut columns = Vec::new();
-    for (position, field) in file.metadata().file_metadata().schema_descr().columns().iter().enumerate() {
-        if is_wanted(field.name()) {
-            columns.push(read_column(field.name(), row_group.get_column_reader(position)?, height)?);
+    for (position, field) in metadata.schema_descr().columns().iter().enumerate() {
+        if !is_wanted(field.name()) {
+            continue;
         }
+        let column = read_column(field.name(), row_group.get_column_reader(position)?, height)?;
+        let listed =
+            metadata.key_value_metadata().into_iter().flatten().find(|entry| entry.key == field.name());
+        columns.push(match listed.and_then(|entry| entry.value.as_deref()) {
+            Some(texts) => look_up_texts(&column, texts)?,
+            None => column,
+        });
     }
     Ok(DataFrame::new(height, columns)?)
 }
@@ -129,7 +188,8 @@ fn read_column(name: &str, reader: ColumnReader, height: usize) -> Result<Column
         }
         ColumnReader::ByteArrayColumnReader(reader) => {
             let (values, levels) = read_values(reader, height)?;
-            text_column(name, &with_nulls(as_texts(&values)?, &levels))
+            let texts = values.iter().map(ByteArray::as_utf8).collect::<Result<_, _>>()?;
+            text_column(name, &with_nulls(texts, &levels))
         }
         _ => bail!("the column {name} has a type that the tables do not store"),
     })
@@ -165,15 +225,31 @@ where
     ColumnValue::to_column(name, with_nulls(values, levels))
 }
 
-fn as_texts(values: &[ByteArray]) -> Result<Vec<&str>> {
-    let mut texts: Vec<&str> = Vec::with_capacity(values.len());
-    for value in values {
-        // A dictionary gives the very same bytes again for a repeated value, and those need no second check.
-        let repeated = texts.last().filter(|last| std::ptr::eq(last.as_bytes(), value.data()));
-        texts.push(match repeated {
-            Some(text) => text,
-            None => str::from_utf8(value.data())?,
-        });
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::text::Name;
+
+    #[test]
+    fn texts_come_back_whether_or_not_they_are_few_enough_to_be_numbered() {
+        let texts = |name: &str, rows: usize, text: fn(usize) -> Option<String>| {
+            column_of(name, (0..rows).map(|row| text(row).map(Name::from)))
+        };
+        for rows in [0, 1, 2_000] {
+            let columns = vec![
+                texts("few", rows, |row| {
+                    ["", "a \"long\" name, with é", "b"].get(row % 4).map(|&text| text.into())
+                }),
+                texts("many", rows, |row| (row % 7 > 0).then(|| format!("id-{row}"))),
+                texts("none", rows, |_| None),
+                column_of("numbers", 0..rows as u32),
+            ];
+            let table = DataFrame::new(rows, columns).unwrap();
+            let decoded = decode(encode(&table).unwrap(), |_| true).unwrap();
+            assert_eq!(decoded.schema(), table.schema());
+            assert!(decoded.equals_missing(&table), "{rows} rows");
+            let is_numbered = |name| number_texts(table.column(name).unwrap()).unwrap().is_some();
+            assert_eq!((is_numbered("few"), is_numbered("many")), (true, rows < 2_000));
+        }
     }
-    Ok(texts)
 }

@@ -32,6 +32,7 @@ mod spans;
 mod summary;
 #[cfg(test)]
 mod tests;
+mod threads;
 mod version_order;
 
 pub use self::cache::StoreTables;
@@ -44,4 +45,5 @@ pub use self::schema::{KIND_PREFIX, RunTables, kind_column, run_id, runs_without
 pub use self::selection::{Selection, Wanted};
 pub use self::source::Tables;
 pub use self::summary::Summary;
+pub use self::threads::in_parallel;
 pub use self::version_order::{VersionActivity, began_ns};

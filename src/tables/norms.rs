@@ -13,7 +13,7 @@ use super::columns::{FieldColumns, Row, column_of, values_of};
 use super::schema::{HitRow, RunTables, kind_column};
 use super::summary::Summary;
 use super::version_order::{VersionActivity, began_ns};
-use crate::detect::{Detectors, Kind, NormInputs, Norms};
+use crate::detect::{Detectors, Inspection, Kind, NormInputs, Norms};
 use crate::run::Totals;
 use crate::text::Name;
 
@@ -31,6 +31,9 @@ pub const NORM_COLUMNS: &[&str] = &[
     "shows_content",
     "has_text_error",
 ];
+
+/// Structs are filled a column at a time, which is quick only while they all fit in the processor's cache.
+const RUNS_AT_ONCE: usize = 1_024;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct AgentNorms(BTreeMap<Name, Norms>);
@@ -69,20 +72,15 @@ impl AgentNorms {
         let none = Norms::default();
         let mut columns = KindColumns { runs: &tables.runs, detectors, changed: BTreeMap::new() };
         let mut hits = Vec::new();
-        for (row, totals) in Totals::from_columns(&tables.runs, NORM_COLUMNS)?.iter().enumerate() {
-            let norms = self.0.get(&totals.agent).unwrap_or(&none);
-            let inspection = detectors.inspect_against_norms(norms, totals);
-            for kind in inspection.eligible.iter() {
-                let of_kind = inspection.hits.iter().filter(|hit| hit.kind == kind);
-                columns.of(kind)?[row] = Some(of_kind.map(|hit| hit.occurrences()).sum());
-            }
-            hits.extend(
-                inspection.hits.iter().map(|hit| HitRow::of(row as u32, &totals.agent, hit, detectors)),
-            );
-            for kind in detectors.kinds_hidden_in(norms, totals) {
-                let occurrences = &mut columns.of(kind)?[row];
-                if *occurrences == Some(0) {
-                    *occurrences = None;
+        let norm_columns = tables.runs.select(NORM_COLUMNS.iter().copied())?;
+        for first_row in (0..tables.runs.height()).step_by(RUNS_AT_ONCE) {
+            let batch = norm_columns.slice(first_row as i64, RUNS_AT_ONCE);
+            for (row, totals) in (first_row..).zip(&Totals::from_columns(&batch, NORM_COLUMNS)?) {
+                let norms = self.0.get(&totals.agent).unwrap_or(&none);
+                let inspection = detectors.inspect_against_norms(norms, totals);
+                columns.record(row, &inspection, detectors.kinds_hidden_in(norms, totals))?;
+                for hit in &inspection.hits {
+                    hits.push(HitRow::of(row as u32, &totals.agent, hit, detectors));
                 }
             }
         }
@@ -104,6 +102,20 @@ struct KindColumns<'a> {
 }
 
 impl KindColumns<'_> {
+    fn record(&mut self, row: usize, inspection: &Inspection, hidden_kinds: Vec<Kind>) -> Result<()> {
+        for kind in inspection.eligible.iter() {
+            let of_kind = inspection.hits.iter().filter(|hit| hit.kind == kind);
+            self.of(kind)?[row] = Some(of_kind.map(|hit| hit.occurrences()).sum());
+        }
+        for kind in hidden_kinds {
+            let occurrences = &mut self.of(kind)?[row];
+            if *occurrences == Some(0) {
+                *occurrences = None;
+            }
+        }
+        Ok(())
+    }
+
     fn of(&mut self, kind: Kind) -> Result<&mut Vec<Option<u32>>> {
         use std::collections::btree_map::Entry;
         Ok(match self.changed.entry(kind) {

@@ -95,7 +95,7 @@ impl Part {
             first_start_ns: first.totals.start_ns,
             last_start_ns: last.totals.start_ns,
             first_due_s: runs.iter().filter_map(due_s).min(),
-            files: tables.try_map(TableFile::of)?,
+            files: tables.par_try_map(TableFile::of)?,
         })
     }
 

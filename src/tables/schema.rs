@@ -148,11 +148,27 @@ impl<T> RunTables<T> {
             models: change(&self.models)?,
         })
     }
+
+    /// The same on two cores. `runs` is about as large as the other four together.
+    pub fn par_try_map<U: Send>(&self, change: impl Fn(&T) -> Result<U> + Sync) -> Result<RunTables<U>>
+    where
+        T: Sync,
+    {
+        let [runs, others @ ..] = self.each();
+        let (runs, [hits, hit_steps, tools, models]) = rayon::join(|| change(runs), || others.map(&change));
+        Ok(RunTables { runs: runs?, hits: hits?, hit_steps: hit_steps?, tools: tools?, models: models? })
+    }
 }
 
 impl RunTables {
     /// `run` is a position in `runs`.
     pub fn of(runs: &[&Summary], detectors: &Detectors) -> Result<Self> {
+        let (runs_table, others) =
+            rayon::join(|| runs_without_kinds(runs), || Self::besides_runs(runs, detectors));
+        Ok(Self { runs: runs_table?.hstack(&kind_columns(runs, detectors))?, ..others? })
+    }
+
+    fn besides_runs(runs: &[&Summary], detectors: &Detectors) -> Result<Self> {
         let mut hits = Vec::new();
         let mut hit_steps = Vec::new();
         for (position, run) in (0..).zip(runs) {
@@ -163,7 +179,7 @@ impl RunTables {
             }
         }
         Ok(Self {
-            runs: runs_without_kinds(runs)?.hstack(&kind_columns(runs, detectors))?,
+            runs: DataFrame::default(),
             hits: HitRow::to_frame(&hits)?,
             hit_steps: HitStepRow::to_frame(&hit_steps)?,
             tools: uses_table(runs, |run| &run.tools)?,

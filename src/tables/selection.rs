@@ -15,6 +15,7 @@ use super::part::{MAX_PART_RUNS, Part};
 use super::rollup::{RollupTables, columns_to_roll_up, roll_up};
 use super::schema::{KIND_PREFIX, RunTables};
 use super::summary::Summary;
+use super::threads::map_two_at_a_time;
 use crate::detect::Detectors;
 use crate::query::Filter;
 use crate::store::TraceKey;
@@ -31,6 +32,8 @@ pub struct Wanted {
     pub columns: Vec<String>,
     pub hit_steps: bool,
     pub tools_and_models: bool,
+    /// Without it, `models` has only the columns `run` and `model`.
+    pub model_tokens: bool,
 }
 
 impl Wanted {
@@ -95,32 +98,39 @@ impl Selection {
             amend(part, &mut tables.runs)?;
             tables.try_map(|table| renumber(table, first_run))
         };
-        let loaded: Vec<RunTables> =
+        let mut loaded: Vec<RunTables> =
             parts.par_iter().zip(first_runs(parts)).map(load).collect::<Result<_>>()?;
         if loaded.is_empty() {
             return RunTables::of(&[], &self.detectors);
         }
-        let stacked = |table: fn(&RunTables) -> &DataFrame| stack(loaded.iter().map(table).cloned());
+        // Each part's frame is given away, so that its memory is free once it is copied.
+        let mut stacked = |table: fn(&mut RunTables) -> &mut DataFrame| {
+            stack(loaded.iter_mut().map(table).map(std::mem::take))
+        };
         Ok(RunTables {
-            runs: stacked(|tables| &tables.runs)?,
-            hits: stacked(|tables| &tables.hits)?,
-            hit_steps: stacked(|tables| &tables.hit_steps)?,
-            tools: stacked(|tables| &tables.tools)?,
-            models: stacked(|tables| &tables.models)?,
+            runs: stacked(|tables| &mut tables.runs)?,
+            hits: stacked(|tables| &mut tables.hits)?,
+            hit_steps: stacked(|tables| &mut tables.hit_steps)?,
+            tools: stacked(|tables| &mut tables.tools)?,
+            models: stacked(|tables| &mut tables.models)?,
         })
     }
 
     fn load_part(&self, part: &Part<Bytes>, wanted: &Wanted) -> Result<RunTables> {
-        let whole_if = |is_wanted: bool, file: &Bytes| {
-            if is_wanted { decode(file.clone(), |_| true) } else { Ok(DataFrame::default()) }
-        };
+        let files = &part.files;
         let mut tables = RunTables {
-            runs: decode(part.files.runs.clone(), |name| wanted.has_column(name))?,
-            hits: whole_if(true, &part.files.hits)?,
-            hit_steps: whole_if(wanted.hit_steps, &part.files.hit_steps)?,
-            tools: whole_if(wanted.tools_and_models, &part.files.tools)?,
-            models: whole_if(wanted.tools_and_models, &part.files.models)?,
+            runs: decode(files.runs.clone(), |name| wanted.has_column(name))?,
+            hits: decode(files.hits.clone(), |_| true)?,
+            ..RunTables::default()
         };
+        if wanted.hit_steps {
+            tables.hit_steps = decode(files.hit_steps.clone(), |_| true)?;
+        }
+        if wanted.tools_and_models {
+            tables.tools = decode(files.tools.clone(), |_| true)?;
+            tables.models =
+                decode(files.models.clone(), |name| wanted.model_tokens || matches!(name, "run" | "model"))?;
+        }
         if let Some(norms) = &self.norms {
             norms.apply_to_tables(&mut tables, &self.detectors)?;
         }
@@ -186,15 +196,16 @@ impl Selection {
         cuts: &[DateTime<Utc>],
         was_pruned: impl Fn(u64, TraceKey) -> bool + Sync,
     ) -> Result<Vec<RollupTables>> {
-        let wanted = Wanted { columns: columns_to_roll_up(), hit_steps: true, tools_and_models: false };
+        let wanted = Wanted { columns: columns_to_roll_up(), hit_steps: true, ..Wanted::default() };
         let add_origin = |part: &Part<Bytes>, runs: &mut DataFrame| {
             let keys = values_of::<TraceKey>(runs, "run_key")?;
             runs.with_column(column_of("is_resent", keys.iter().map(|key| was_pruned(part.day, *key))))?;
             runs.with_column(column_of("part", keys.iter().map(|_| part.id)))?;
             Ok(())
         };
-        let of_batch = |parts| roll_up(&self.load_parts(parts, &wanted, add_origin)?, cuts, &self.detectors);
-        batches(&self.parts).into_iter().map(of_batch).collect()
+        map_two_at_a_time(&batches(&self.parts), |parts| {
+            roll_up(&self.load_parts(parts, &wanted, add_origin)?, cuts, &self.detectors)
+        })
     }
 }
 

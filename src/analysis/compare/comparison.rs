@@ -19,7 +19,9 @@ use crate::config::{Margins, Mute, Prices};
 use crate::detect::Detectors;
 use crate::query::{date_of, time_of};
 use crate::tables::metric::{Direction, Scale, metric_columns};
-use crate::tables::{Row, RunTables, Summary, Wanted, column_of, columns, runs_without_kinds, values_of};
+use crate::tables::{
+    Row, RunTables, Summary, Wanted, column_of, columns, in_parallel, runs_without_kinds, values_of,
+};
 use crate::text::Name;
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -63,50 +65,81 @@ pub struct CompareSettings<'a> {
 }
 
 /// What [`compare`] needs of the tables.
-pub fn columns_to_compare() -> Wanted {
+pub fn columns_to_compare(prices: &Prices) -> Wanted {
     let mut wanted =
         Wanted::columns(&["task_id", "conversation_id", "day", "instructions", "tool_schemas", "revision"]);
     wanted.columns.extend(metric_columns());
     wanted.tools_and_models = true;
+    wanted.model_tokens = !prices.is_empty();
     wanted
 }
 
 /// Each side is some rows of `tables.runs`, of one agent and version.
 pub fn compare(tables: &RunTables, sides: &[DataFrame; 2], settings: CompareSettings) -> Result<Comparison> {
     let mut warnings = Vec::new();
-    let mut plan = ComparisonPlan::of(sides, &mut warnings)?;
+    let plan = ComparisonPlan::of(sides, &mut warnings)?;
+    let design = plan.design;
     let compared = [plan.sides[0].runs.clone(), plan.sides[1].runs.clone()];
-    let findings = [SideFindings::of(&compared[0], tables)?, SideFindings::of(&compared[1], tables)?];
+    let (measured, (system_changes, tools)) = in_parallel(
+        || Measured::of(plan, &compared, tables, settings),
+        || (system::changes(sides, tables), tool_changes(&compared, tables)),
+    );
+    let measured = measured?;
+    let (changes, mixed_labels) = system_changes?;
 
-    let inputs = MeasureInputs::of(tables, &findings, settings.prices, settings.mutes)?;
-    plan.change_tables(|runs| inputs.add_to(runs))?;
-    let mut metrics = Vec::from_iter(plan.lost_tasks.map(|lost| lost.coverage(settings.margins)));
-    metrics.extend(plan.estimate(&inputs.measures(settings.detectors), settings.margins, &mut warnings)?);
-    for metric in &mut metrics {
-        metric.is_primary |= settings.target_metric == Some(&metric.name);
-    }
-    judge(&mut metrics);
-
-    let (changes, mixed_labels) = system::changes(sides, tables)?;
     let baseline = Side::of(&sides[0], &compared[0])?;
     let candidate = Side::of(&sides[1], &compared[1])?;
-    warnings.extend(withheld_verdicts(&metrics));
-    warnings.extend(inputs.unpriced_models(&compared)?);
+    warnings.extend(measured.warnings);
     warnings.extend(mixed_labels);
     warnings.extend(unequal_time_spans(&baseline, &candidate, &compared)?);
     let tasks = trials_by_task(&compared)?;
     Ok(Comparison {
-        design: plan.design,
+        design,
         baseline,
         candidate,
         warnings,
-        metrics,
+        metrics: measured.metrics,
         tasks: task_changes(&tasks),
         pass_k: pass_k(&tasks),
-        tools: tool_changes(&compared, tables)?,
-        findings: finding_changes(&findings, settings.mutes),
+        tools: tools?,
+        findings: measured.findings,
         changes,
     })
+}
+
+/// The metrics with their verdicts, and the findings that came or went.
+struct Measured {
+    metrics: Vec<MetricChange>,
+    findings: FindingChanges,
+    warnings: Vec<String>,
+}
+
+impl Measured {
+    fn of(
+        mut plan: ComparisonPlan,
+        compared: &[DataFrame; 2],
+        tables: &RunTables,
+        settings: CompareSettings,
+    ) -> Result<Self> {
+        let findings = [SideFindings::of(&compared[0], tables)?, SideFindings::of(&compared[1], tables)?];
+        let inputs = MeasureInputs::of(tables, &findings, settings.prices, settings.mutes)?;
+        plan.change_tables(|runs| inputs.add_to(runs))?;
+
+        let mut warnings = Vec::new();
+        let mut metrics = Vec::from_iter(plan.lost_tasks.map(|lost| lost.coverage(settings.margins)));
+        metrics.extend(plan.estimate(
+            &inputs.measures(settings.detectors),
+            settings.margins,
+            &mut warnings,
+        )?);
+        for metric in &mut metrics {
+            metric.is_primary |= settings.target_metric == Some(&metric.name);
+        }
+        judge(&mut metrics);
+        warnings.extend(withheld_verdicts(&metrics));
+        warnings.extend(inputs.unpriced_models(compared)?);
+        Ok(Self { metrics, findings: finding_changes(&findings, settings.mutes), warnings })
+    }
 }
 
 /// The same for runs that are in memory.

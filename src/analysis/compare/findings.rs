@@ -10,6 +10,7 @@ use serde::Serialize;
 use crate::analysis::findings::Share;
 use crate::config::Mute;
 use crate::stats;
+use crate::tables::joins::rows_of_runs;
 use crate::tables::rollup::FindingKey;
 use crate::tables::{Row, RunTables, columns, kind_column};
 use crate::text::Name;
@@ -64,7 +65,8 @@ impl SideFinding {
 
 impl SideFindings {
     pub fn of(runs: &DataFrame, tables: &RunTables) -> Result<Self> {
-        let hits = tables.hits.clone().lazy().inner_join(runs.select(["run", "agent"])?.lazy(), "run", "run");
+        let runs_with_hits = rows_of_runs(&runs.select(["run", "agent"])?, &tables.hits)?;
+        let hits = tables.hits.clone().lazy().inner_join(runs_with_hits.lazy(), "run", "run");
         let sums = [len().alias("runs"), col("occurrences").cast(DataType::UInt64).sum()];
         let findings = hits.group_by(["finding_id", "kind", "agent", "subject"]).agg(sums).collect()?;
         let keyed = |finding: SideFinding| ((finding.key.kind.clone(), finding.key.subject.clone()), finding);

@@ -88,7 +88,7 @@ impl Component {
         values.sort_unstable_by(|a, b| b.1.cmp(&a.1).then_with(|| a.0.cmp(&b.0)));
         Ok(Variants {
             varies_by_run: self.is_digest && values.len() > MAX_VARIANTS,
-            runs: showing.column("run")?.n_unique()? as u64,
+            runs: rows_of_runs(&runs.select(["run"])?, &showing)?.height() as u64,
             values,
         })
     }

@@ -15,6 +15,7 @@ use crate::analysis::findings::{BlindSpot, Finding, FindingFigures, FirstSeen, S
 use crate::config::Mute;
 use crate::detect::Detectors;
 use crate::query::{Filter, time_of};
+use crate::tables::in_parallel;
 use crate::tables::rollup::{AgentKey, Rollup, RunCounts};
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -67,13 +68,10 @@ pub fn report(
             blind_spots(&all_time.select(&scope.counted(Some(since), Some(until))), &figures, detectors)?;
         Ok((trends, agents, blind_spots))
     };
-    // Each query is small, and mostly waits for polars' threads. So two at a time take little longer than one.
-    // They get a thread of their own, since in rayon's pool they would hold up a scrape.
-    let (findings, rest) = std::thread::scope(|threads| {
-        let rest = threads.spawn(trends_and_usage);
-        let findings = findings_with_news(scope, &rollups, &first_seen, &figures, detectors, mutes);
-        (findings, rest.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-    });
+    let (findings, rest) = in_parallel(
+        || findings_with_news(scope, &rollups, &first_seen, &figures, detectors, mutes),
+        trends_and_usage,
+    );
     let (trends, agents, blind_spots) = rest?;
     let counted_runs = all_time.select(&scope.counted(None, None)).runs_by::<(), RunCounts>()?;
     Ok(Report {

@@ -11,6 +11,7 @@ use crate::service::{
     CompareQuestion, DoctorQuestion, FindingQuestion, FindingsQuestion, MIN_RUNS, QuestionError, RunQuestion,
     Service, TaskQuestion, VersionList,
 };
+use crate::tables::in_parallel;
 
 pub struct ViewRequest<'a> {
     pub service: &'a Service,
@@ -28,14 +29,17 @@ pub enum ViewResponse {
 pub fn overview(request: &ViewRequest) -> Result<ViewResponse> {
     let filter = request.filter()?;
     let min_runs = request.number("min_runs")?.map_or(MIN_RUNS, |runs| runs as u64);
-    let list =
-        request.service.findings(&FindingsQuestion { filter: filter.clone(), min_runs, limit: None })?;
+    let (service, versions) = (request.service, request.versions);
+    let (list, trends) = in_parallel(
+        || service.findings(&FindingsQuestion { filter: filter.clone(), min_runs, limit: None }),
+        || service.trends(&filter, versions),
+    );
+    let list = list?;
     if list.found.runs == 0 {
         return no_runs(request, &filter);
     }
-    let trends = request.service.trends(&filter, request.versions)?;
-    let change = request.versions.newest_change(filter.agent.as_deref());
-    Ok(ViewResponse::Html(page::overview(request.here, &list.found, &trends, change, request.page()?)))
+    let change = versions.newest_change(filter.agent.as_deref());
+    Ok(ViewResponse::Html(page::overview(request.here, &list.found, &trends?, change, request.page()?)))
 }
 
 pub fn finding(request: &ViewRequest) -> Result<ViewResponse> {

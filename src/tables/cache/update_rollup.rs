@@ -16,6 +16,7 @@ use crate::tables::part::{Part, TableFile};
 use crate::tables::rollup::{History, RollupTables};
 use crate::tables::sample::Sample;
 use crate::tables::selection::Selection;
+use crate::tables::threads::map_two_at_a_time;
 use crate::text::Name;
 
 /// What rolling up reads.
@@ -36,8 +37,10 @@ pub fn update_norms(
         return Ok(());
     }
     let samples_of = |is_wanted: &dyn Fn(&Part) -> bool| -> Result<Vec<Sample>> {
-        let wanted = manifest.parts.iter().filter(|part| is_wanted(part));
-        wanted.map(|part| Sample::of_part(part.columns(folder, &Sample::column_names())?, part.id)).collect()
+        let wanted: Vec<&Part> = manifest.parts.iter().filter(|part| is_wanted(part)).collect();
+        map_two_at_a_time(&wanted, |part| {
+            Sample::of_part(part.columns(folder, &Sample::column_names())?, part.id)
+        })
     };
     let mut samples = samples_of(&|part| !earlier_ids.contains(&part.id))?;
     let sample = match &earlier.sample {

@@ -13,7 +13,7 @@ use super::sums::{
 };
 use crate::detect::Detectors;
 use crate::query::{lit_u64, nanoseconds_of};
-use crate::tables::columns::{Row, stack};
+use crate::tables::columns::{Row, column_of, stack, values_of};
 use crate::tables::joins::rows_of_runs;
 use crate::tables::metric::{METRICS, Scale, metric_columns};
 use crate::tables::schema::{RunTables, kind_column, run_id};
@@ -56,7 +56,8 @@ pub fn roll_up_summaries(
 /// `runs` also has the columns `part` and `is_resent`. No row of the rollup has runs on both sides of a cut.
 pub fn roll_up(tables: &RunTables, cuts: &[DateTime<Utc>], detectors: &Detectors) -> Result<RollupTables> {
     let added = [interval_of("start_ns", cuts), col("start_ns").alias("at_ns")];
-    let runs = tables.runs.clone().lazy().with_columns(added).collect()?;
+    let mut runs = tables.runs.clone().lazy().with_columns(added).collect()?;
+    runs.with_column(duration_buckets(&runs)?)?;
     let of_run = keys_and(&["run", "at_ns", "start_ns", "passed", "run_name", "trace_id"]);
     let of_run = rows_of_runs(&runs.select(of_run)?, &tables.hits)?.lazy();
     let hits = tables.hits.clone().lazy().inner_join(of_run.clone(), "run", "run").collect()?.lazy();
@@ -106,8 +107,9 @@ pub fn whole_nanoseconds(duration_ms: Expr) -> Expr {
     number((exact.clone() + lit(0.5)).cast(DataType::UInt64)).fill_null(exact)
 }
 
-/// The figures of `runs` and, side by side, those of every kind. With the outcome as one more key, a kind's passes
-/// follow from its eligible runs. This is the only grouping that goes over all the runs.
+/// The figures of `runs` and, side by side, those of every kind. This is the only grouping that goes over all the
+/// runs, so it has two more keys that save it work: a kind's passes follow from the outcome and its eligible runs, and
+/// the histogram from the duration's bucket and the runs.
 fn sum_by_outcome(runs: LazyFrame, detectors: &Detectors) -> Result<DataFrame> {
     let mut figures = vec![
         lit_u64(1).alias("runs"),
@@ -123,13 +125,10 @@ fn sum_by_outcome(runs: LazyFrame, detectors: &Detectors) -> Result<DataFrame> {
         figures.push(value.alias(sum_column(metric)));
         figures.push(count((metric.value)().is_not_null()).alias(known_column(metric)));
     }
-    for bucket in 0..DURATION_BUCKETS {
-        let above = bucket.checked_sub(1).map_or(f64::NEG_INFINITY, |below| DURATION_BOUNDS_MS[below]);
-        let up_to = DURATION_BOUNDS_MS.get(bucket).copied().unwrap_or(f64::INFINITY);
-        let is_inside = col("duration_ms").gt(lit(above)).and(col("duration_ms").lt_eq(lit(up_to)));
-        figures.push(is_inside.cast(DataType::UInt32).alias(bucket_column(bucket)));
-    }
-    let mut aggregates = aggregates_for(&with_time(RunSums::column_names()));
+    let bucket_columns: Vec<String> = (0..DURATION_BUCKETS).map(bucket_column).collect();
+    let mut summed = with_time(RunSums::column_names());
+    summed.retain(|name| !bucket_columns.contains(name));
+    let mut aggregates = aggregates_for(&summed);
     for kind in detectors.kinds().iter().map(|info| &info.name) {
         let occurrences = col(kind_column(kind));
         figures.push(occurrences.clone().gt(lit(0)).cast(DataType::UInt32).alias(of_kind("runs", kind)));
@@ -137,8 +136,20 @@ fn sum_by_outcome(runs: LazyFrame, detectors: &Detectors) -> Result<DataFrame> {
         aggregates.push(occurrences.clone().count().alias(of_kind("eligible_runs", kind)));
         aggregates.push(count(occurrences).sum().alias(of_kind("occurrences", kind)));
     }
-    let keys: Vec<Expr> = keys_and(&["passed"]).iter().map(col).collect();
-    Ok(runs.with_columns(figures).group_by(keys).agg(aggregates).collect()?)
+    let keys: Vec<Expr> = keys_and(&["passed", "bucket"]).iter().map(col).collect();
+    let runs_in =
+        |(bucket, name): (u32, &String)| (col("runs") * count(col("bucket").eq(lit(bucket)))).alias(name);
+    let buckets: Vec<Expr> = (0..).zip(&bucket_columns).map(runs_in).collect();
+    Ok(runs.with_columns(figures).group_by(keys).agg(aggregates).with_columns(buckets).collect()?)
+}
+
+/// The column `bucket`: the position of each run's bucket, or one past the last for an unknown duration.
+fn duration_buckets(runs: &DataFrame) -> Result<Column> {
+    let bucket = |duration_ms: Option<f64>| match duration_ms {
+        Some(duration_ms) => DURATION_BOUNDS_MS.partition_point(|bound| *bound < duration_ms) as u32,
+        None => DURATION_BUCKETS as u32,
+    };
+    Ok(column_of("bucket", values_of(runs, "duration_ms")?.into_iter().map(bucket)))
 }
 
 fn of_kind(figure: &str, kind: &str) -> String {
