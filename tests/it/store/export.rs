@@ -122,7 +122,7 @@ fn tables_are_as_readable_as_any_other_new_file() {
 }
 
 #[test]
-fn a_shard_finds_the_habits_of_an_agent_that_is_rare_in_the_store() {
+fn a_shard_finds_the_norms_of_an_agent_that_is_rare_in_the_store() {
     let bare = |number| Trace::new(number, "v1").chat();
     let project = Project::with(&spans((100..16_200).map(|number| Trace::new(number, "v1"))));
     // Each way to name an agent gets a segment of its own. The last run of each lacks the usual tool call.
