@@ -18,7 +18,7 @@ pub fn blocks(diagnosis: &Diagnosis) -> Vec<Block> {
     for one in &shown {
         blocks.extend(agent(one, &diagnosis.refused));
     }
-    if let Some(rest) = cut::not_shown(diagnosis.agents.len() - shown.len(), "smaller agent") {
+    if let Some(rest) = cut::not_shown(diagnosis.agents.len() - shown.len(), "other agent") {
         let advice = " If the names hold ids, give each agent one name that is the same in every run.";
         blocks.push(Block::Paragraph(rest.plain(advice)));
     }

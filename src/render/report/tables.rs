@@ -103,7 +103,7 @@ pub fn usage(report: &Report) -> Vec<Block> {
         Block::Table(Table::new(&headings, rows).without_unknown_columns()),
         Block::Paragraph(legend.with(if has_partial_mean { &partial } else { "" }, Look::Dim)),
     ];
-    blocks.extend(cut::not_shown(report.agents.len() - agents.len(), "smaller agent").map(Block::Paragraph));
+    blocks.extend(cut::not_shown(report.agents.len() - agents.len(), "other agent").map(Block::Paragraph));
     blocks.extend(cut::not_shown(older_versions, "older version").map(Block::Paragraph));
     blocks
 }

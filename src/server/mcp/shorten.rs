@@ -29,8 +29,11 @@ const OLDEST_FIRST: [&str; 5] = ["runs", "versions", "new_versions", "days", "da
 const ONE_FOR_EACH_KIND: [&str; 3] = ["detectors", "metrics", "kinds"];
 const MOST_KINDS: usize = 60;
 
-/// A report's `days` date each finding's `daily_rates` by position, so the two must be cut alike.
-const DAYS: &str = "days";
+/// A report's `days` date each finding's `daily_rates` by position, so the two must be cut alike. A week stays whole,
+/// since its last days alone may be empty.
+const ONE_FOR_EACH_DAY: [&str; 2] = ["days", "daily_rates"];
+const FEWEST_DAYS: usize = 7;
+
 /// The lists whose length a caller can name.
 const SIZED_BY_CALLER: [&str; 3] = ["findings", "runs", "steps"];
 
@@ -75,7 +78,7 @@ pub fn shorten(answer: &mut Value, size: Size) {
         }
         let most_outer_items = |list: &str| match size {
             Size::ChosenByCaller if SIZED_BY_CALLER.contains(&list) => usize::MAX,
-            _ if list == DAYS => limits.inner_items,
+            _ if ONE_FOR_EACH_DAY.contains(&list) => limits.inner_items,
             _ => limits.outer_items,
         };
         was_cut |= cut(answer, limits, &most_outer_items);
@@ -117,8 +120,11 @@ fn cut_lists(fields: &mut Map<String, Value>, most_items: &dyn Fn(&str) -> usize
     let mut cuts = Vec::new();
     for (name, value) in fields.iter_mut() {
         let Value::Array(items) = value else { continue };
-        let most_items =
-            if ONE_FOR_EACH_KIND.contains(&name.as_str()) { MOST_KINDS } else { most_items(name) };
+        let most_items = match name.as_str() {
+            list if ONE_FOR_EACH_KIND.contains(&list) => MOST_KINDS,
+            list if ONE_FOR_EACH_DAY.contains(&list) => most_items(list).max(FEWEST_DAYS),
+            list => most_items(list),
+        };
         if items.len() <= most_items {
             continue;
         }

@@ -151,6 +151,32 @@ fn a_version_that_goes_silent_is_not_better() {
 }
 
 #[test]
+fn cached_tokens_get_no_verdict_and_a_note_when_only_some_runs_report_them() {
+    let cached = |run: Trace, tokens: u64| {
+        let attributes = vec![
+            attribute("gen_ai.operation.name", "chat"),
+            attribute("gen_ai.usage.input_tokens", 100),
+            attribute("gen_ai.usage.cache_read.input_tokens", tokens),
+            attribute("gen_ai.usage.output_tokens", 10),
+        ];
+        run.step("chat", attributes)
+    };
+    let project = Traffic::default()
+        .add("v1", 0, 20, |run, _| cached(run, 20))
+        .add("v2", 1, 20, |run, _| cached(run, 80))
+        .add("v3", 2, 20, |run, at| if at < 5 { cached(run, 80) } else { run.chat() })
+        .project();
+    let comparison = project.json(&COMPARE);
+    let tokens = metric(&comparison, "cached_input_tokens");
+    assert_eq!(
+        json!([tokens["baseline"], tokens["candidate"], tokens["verdict"]]),
+        json!([20.0, 80.0, null])
+    );
+    assert!(!project.ok(&COMPARE).contains("Only some runs"));
+    assert_has(&project.ok(&["compare", "v1", "v3"]), "Only some runs report cached input tokens;");
+}
+
+#[test]
 fn runs_that_never_ended_are_left_out() {
     let mut traffic = Traffic::default().faults("v1", 0, 10, 10).faults("v2", 0, 10, 10);
     for number in 100..110 {

@@ -81,8 +81,8 @@ fn many_agents() {
     assert!(limited.to_string().len() < 100_000);
     session.close();
 
-    assert_has(&project.ok(&["doctor"]), "Not shown: 350 smaller agents.");
-    assert_has(&project.ok(&["report", "--week", WEEK]), "Not shown: 370 smaller agents.");
+    assert_has(&project.ok(&["doctor"]), "Not shown: 350 other agents.");
+    assert_has(&project.ok(&["report", "--week", WEEK]), "Not shown: 370 other agents.");
     assert_has(&project.serve(&[]).get("/", &[]).text(), "200 more: put agent= in the address");
     assert_eq!(project.json(&["doctor"])["agents"].as_array().unwrap().len() as u64, NAMES);
 }
@@ -110,7 +110,7 @@ fn many_error_texts() {
     let report = &answers["get_report"];
     assert_eq!(whole_length(report, "findings"), all as u64);
     let length = |list: &Value| list.as_array().unwrap().len();
-    assert_eq!(length(&report["days"]), length(&report["findings"][0]["daily_rates"]));
+    assert_eq!([length(&report["days"]), length(&report["findings"][0]["daily_rates"])], [7, 7]);
 
     let table = project.ok(&["findings"]);
     let rows = table.lines().filter(|line| line.contains('%')).count();
