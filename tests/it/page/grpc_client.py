@@ -14,7 +14,7 @@ ADDRESS = sys.argv[1]
 # Fields that only some answers have.
 OCCASIONAL = {
     "FindingList": {"runs", "below_min_runs", "left_out"},
-    "Finding": {"status"},
+    "Finding": {"versions_left_out", "status"},
     "Waste": {"runs_without_tokens", "runs_without_duration"},
     "RunDetail": {"first_step", "total_steps"},
 }
@@ -42,6 +42,8 @@ def assert_agrees(message, answer):
         elif field.has_presence and not message.HasField(field.name):
             assert field.name in answer or field.name in occasional, field.full_name
             assert answer.get(field.name) is None, field.full_name
+        elif field.name == "verdict":
+            assert (value or None) == answer["verdict"], field.full_name
         elif field.is_repeated:
             for item, expected in zip(value, answer[field.name], strict=True):
                 assert_same(item, expected, field)
