@@ -160,18 +160,23 @@ fn legend(comparison: &Comparison) -> String {
     let unknown = comparison.metrics.iter().filter(|metric| metric.verdict.is_some() && !is_measured(metric));
     let unknown = listed(unknown.map(|metric| metric.label.as_str()));
     let unknown = if unknown.is_empty() { unknown } else { format!(" The traces do not show {unknown}.") };
-    // A tested metric says in its verdict when missing runs matter. One without a verdict has no such place.
-    let untested = comparison.metrics.iter().filter(|metric| metric.verdict.is_none() && is_measured(metric));
-    let partial = untested.filter(|metric| metric.missing_runs.baseline + metric.missing_runs.candidate > 0);
-    let mut partial = listed(partial.map(|metric| metric.label.as_str()));
-    if !partial.is_empty() {
-        partial = format!(" Only some runs report {partial}; the means leave the others out.");
-    }
+    let partial = note_on_partial_means(comparison);
     let primary = comparison.metrics.iter().filter(|metric| metric.is_primary);
     let primary = listed(primary.map(|metric| metric.label.as_str()));
     format!(
         "Figures are per run. p is uncorrected; verdicts on all but {primary} use Holm's correction.{unknown}{partial}"
     )
+}
+
+/// Only for the untested metrics. A tested one says in its verdict when missing runs matter.
+fn note_on_partial_means(comparison: &Comparison) -> String {
+    let untested = comparison.metrics.iter().filter(|metric| metric.verdict.is_none() && is_measured(metric));
+    let partial = untested.filter(|metric| metric.missing_runs.baseline + metric.missing_runs.candidate > 0);
+    let labels = listed(partial.map(|metric| metric.label.as_str()));
+    if labels.is_empty() {
+        return String::new();
+    }
+    format!(" Only some runs report {labels}; the means leave the others out.")
 }
 
 fn signed(scale: Scale, value: f64) -> String {

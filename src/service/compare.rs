@@ -93,7 +93,7 @@ fn rows_with(runs: &DataFrame, column: &str, value: &str) -> Result<DataFrame> {
 }
 
 fn agents_of(runs: &DataFrame) -> Result<BTreeSet<Name>> {
-    // Nearly always there is one, and comparing with the first is much quicker than hashing every name.
+    // Nearly always all runs have one agent, so only the names that differ from the first are hashed.
     let others = col("agent").filter(col("agent").neq(col("agent").first())).unique();
     let others = runs.clone().lazy().select([others]).collect()?;
     let mut agents = BTreeSet::from_iter(values_of(&runs.head(Some(1)), "agent")?);

@@ -107,7 +107,7 @@ pub fn stack(frames: impl IntoIterator<Item = DataFrame>) -> Result<DataFrame> {
     for frame in frames {
         all.vstack_mut_owned(frame)?;
     }
-    // Column by column, so that the whole table is never in memory twice.
+    // Each column frees its pieces once it is copied, unless the caller still holds them.
     let height = all.height();
     let columns = all.into_columns().into_par_iter().map(|column| column.rechunk());
     Ok(DataFrame::new(height, columns.collect())?)

@@ -10,8 +10,8 @@
 //! stored   0       1       0       null      footer: tool = ["search", "refund"]
 //! ```
 //!
-//! Parquet's own dictionary is as small. But the crate counts a reference for each row's text, which made reading
-//! names take half the time of loading a table.
+//! Parquet's own dictionary would be as small, but slower: the `parquet` crate gives each row's text as a
+//! reference-counted slice, and that counting is a large part of loading a table.
 
 use anyhow::{Context, Result, bail};
 use bytes::Bytes;

@@ -32,7 +32,8 @@ pub const NORM_COLUMNS: &[&str] = &[
     "has_text_error",
 ];
 
-/// Structs are filled a column at a time, which is quick only while they all fit in the processor's cache.
+/// Runs become `Totals` in batches of this size. A batch is filled column by column, so it should fit in the
+/// processor's cache.
 const RUNS_AT_ONCE: usize = 1_024;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -102,6 +103,7 @@ struct KindColumns<'a> {
 }
 
 impl KindColumns<'_> {
+    /// Sets one run's occurrences. For a kind that its traces could hide, a count of 0 becomes unknown.
     fn record(&mut self, row: usize, inspection: &Inspection, hidden_kinds: Vec<Kind>) -> Result<()> {
         for kind in inspection.eligible.iter() {
             let of_kind = inspection.hits.iter().filter(|hit| hit.kind == kind);

@@ -168,6 +168,7 @@ impl RunTables {
         Ok(Self { runs: runs_table?.hstack(&kind_columns(runs, detectors))?, ..others? })
     }
 
+    /// The other four tables; `runs` is left empty.
     fn besides_runs(runs: &[&Summary], detectors: &Detectors) -> Result<Self> {
         let mut hits = Vec::new();
         let mut hit_steps = Vec::new();

@@ -139,6 +139,8 @@ fn norms_give_the_tables_the_same_hits_as_they_give_each_run() {
     let runs: Vec<Summary> = (0..20).map(run).collect();
     let norms =
         Sample::of_part(runs_without_kinds(&Vec::from_iter(&runs)).unwrap(), 0).unwrap().norms().unwrap();
+    // Repeated, since the norms are applied in batches.
+    let runs: Vec<Summary> = runs.into_iter().cycle().take(1_100).collect();
     let mut tables = RunTables::of(&Vec::from_iter(&runs), &detectors).unwrap();
     norms.apply_to_tables(&mut tables, &detectors).unwrap();
 
@@ -146,7 +148,7 @@ fn norms_give_the_tables_the_same_hits_as_they_give_each_run() {
     for run in &mut expected {
         norms.apply(run, &detectors);
     }
-    assert_eq!(expected.iter().filter(|run| !run.hits.is_empty()).count(), 2);
+    assert_eq!(expected[..20].iter().filter(|run| !run.hits.is_empty()).count(), 2);
     assert!(!expected[6].eligible.contains(detectors.kind_named("tool-error").unwrap()));
     assert_eq!(tables.summaries(&detectors).unwrap(), expected);
 }

@@ -86,9 +86,11 @@ impl Component {
         };
         let mut values: Vec<(String, u64)> = names.into_iter().zip(values_of(&counts, "runs")?).collect();
         values.sort_unstable_by(|a, b| b.1.cmp(&a.1).then_with(|| a.0.cmp(&b.0)));
+        // A run that called several models has several rows in `showing`, and counts once.
+        let runs_showing = rows_of_runs(&runs.select(["run"])?, &showing)?;
         Ok(Variants {
             varies_by_run: self.is_digest && values.len() > MAX_VARIANTS,
-            runs: rows_of_runs(&runs.select(["run"])?, &showing)?.height() as u64,
+            runs: runs_showing.height() as u64,
             values,
         })
     }

@@ -56,12 +56,11 @@ pub fn roll_up_summaries(
 /// `runs` also has the columns `part` and `is_resent`. No row of the rollup has runs on both sides of a cut.
 pub fn roll_up(tables: &RunTables, cuts: &[DateTime<Utc>], detectors: &Detectors) -> Result<RollupTables> {
     let added = [interval_of("start_ns", cuts), col("start_ns").alias("at_ns")];
-    let mut runs = tables.runs.clone().lazy().with_columns(added).collect()?;
-    runs.with_column(duration_buckets(&runs)?)?;
+    let runs = tables.runs.clone().lazy().with_columns(added).collect()?;
     let of_run = keys_and(&["run", "at_ns", "start_ns", "passed", "run_name", "trace_id"]);
     let of_run = rows_of_runs(&runs.select(of_run)?, &tables.hits)?.lazy();
     let hits = tables.hits.clone().lazy().inner_join(of_run.clone(), "run", "run").collect()?.lazy();
-    let by_outcome = sum_by_outcome(runs.lazy(), detectors)?;
+    let by_outcome = sum_by_outcome(&runs, detectors)?;
 
     let examples = hits.clone().with_column(run_id());
     let empty = RollupTables::empty()?;
@@ -107,10 +106,12 @@ pub fn whole_nanoseconds(duration_ms: Expr) -> Expr {
     number((exact.clone() + lit(0.5)).cast(DataType::UInt64)).fill_null(exact)
 }
 
-/// The figures of `runs` and, side by side, those of every kind. This is the only grouping that goes over all the
-/// runs, so it has two more keys that save it work: a kind's passes follow from the outcome and its eligible runs, and
-/// the histogram from the duration's bucket and the runs.
-fn sum_by_outcome(runs: LazyFrame, detectors: &Detectors) -> Result<DataFrame> {
+/// The figures of `runs` and, side by side, those of every kind.
+///
+/// This is the only grouping that goes over all the runs, so it sums as few columns as it can. It also groups by the
+/// outcome and by the duration's bucket. Each kind's passes and the histogram then come from its few rows.
+fn sum_by_outcome(runs: &DataFrame, detectors: &Detectors) -> Result<DataFrame> {
+    let runs = runs.hstack(&[duration_buckets(runs)?])?.lazy();
     let mut figures = vec![
         lit_u64(1).alias("runs"),
         count(col("state").neq(lit("complete"))).alias("unfinished_runs"),
