@@ -19,6 +19,8 @@ mod query;
 mod render;
 mod retention;
 mod run;
+mod score;
+mod search;
 mod secrets;
 mod server;
 mod service;
@@ -26,5 +28,6 @@ mod stats;
 mod store;
 mod tables;
 mod text;
+mod value;
 
 pub use cli::main;

@@ -2,6 +2,7 @@
 
 mod compare;
 mod completions;
+mod delete;
 mod demo;
 mod doctor;
 mod exit;
@@ -20,6 +21,7 @@ mod propose;
 mod prune;
 mod report;
 mod runs;
+mod score;
 mod serve;
 mod show;
 mod verify;
@@ -49,6 +51,7 @@ enum Command {
     Explain(explain::Args),
     Compare(compare::Args),
     Report(report::Args),
+    Score(score::Args),
     Metrics(metrics::Args),
     Doctor(doctor::Args),
     Init(init::Args),
@@ -57,6 +60,7 @@ enum Command {
     Verify(verify::Args),
     Export(export::Args),
     Prune(prune::Args),
+    Delete(delete::Args),
     Mcp(mcp::Args),
     Completions(completions::Args),
     #[command(hide = true)]
@@ -97,6 +101,7 @@ fn run(command: Command) -> anyhow::Result<Exit> {
         Command::Explain(args) => explain::run(args),
         Command::Compare(args) => compare::run(args),
         Command::Report(args) => report::run(args),
+        Command::Score(args) => score::run(args),
         Command::Metrics(args) => metrics::run(args),
         Command::Doctor(args) => doctor::run(args),
         Command::Init(args) => init::run(args),
@@ -105,6 +110,7 @@ fn run(command: Command) -> anyhow::Result<Exit> {
         Command::Verify(args) => verify::run(args),
         Command::Export(args) => export::run(args),
         Command::Prune(args) => prune::run(args),
+        Command::Delete(args) => delete::run(args),
         Command::Mcp(args) => mcp::run(args),
         Command::Completions(args) => completions::run(args, Command::command()),
         Command::DemoAgent(args) => demo::run_agent(args),

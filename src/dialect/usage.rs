@@ -24,6 +24,8 @@ pub struct Tokens {
     pub cache_read: Option<u64>,
     pub cache_write: Option<u64>,
     pub reasoning: Option<u64>,
+    /// What the span says that they cost, in billionths of a US dollar.
+    pub nano_usd: Option<u64>,
 }
 
 /// Token counts as a span reports them.
@@ -121,7 +123,7 @@ impl ReportedUsage {
             (Some(total), Some(input), None) if total > *input => output = Some(total - *input),
             _ => {}
         }
-        Tokens { input, output, cache_read, cache_write, reasoning }
+        Tokens { input, output, cache_read, cache_write, reasoning, nano_usd: None }
     }
 
     /// How many of the tokens that only the total holds are reasoning. The others are input: the cache, or the

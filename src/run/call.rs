@@ -34,6 +34,7 @@ pub struct ModelCall {
     pub cache_read_tokens: Option<u64>,
     pub cache_write_tokens: Option<u64>,
     pub reasoning_tokens: Option<u64>,
+    pub nano_usd: Option<u64>,
     pub finish: Option<FinishReason>,
     pub shows_input: bool,
     pub requests: Option<u32>,
@@ -91,6 +92,7 @@ impl RecordedCall {
             cache_read_tokens: facts.tokens.cache_read,
             cache_write_tokens: facts.tokens.cache_write,
             reasoning_tokens: facts.tokens.reasoning,
+            nano_usd: facts.tokens.nano_usd,
             finish: labels.finish,
             shows_input: labels.shows_input,
             requests: labels.requests,
@@ -157,6 +159,7 @@ impl RecordedCall {
             cache_read: self.model.cache_read_tokens,
             cache_write: self.model.cache_write_tokens,
             reasoning: self.model.reasoning_tokens,
+            nano_usd: self.model.nano_usd,
         }
     }
 
@@ -212,6 +215,7 @@ impl RecordedCall {
             cache_read_tokens: counted(model.cache_read_tokens, other.model.cache_read_tokens),
             cache_write_tokens: counted(model.cache_write_tokens, other.model.cache_write_tokens),
             reasoning_tokens: counted(model.reasoning_tokens, other.model.reasoning_tokens),
+            nano_usd: counted(model.nano_usd, other.model.nano_usd),
             finish: FinishReason::worse_of(model.finish, other.model.finish),
             shows_input: model.shows_input || other.model.shows_input,
             requests: model.requests.max(other.model.requests),

@@ -64,7 +64,7 @@ pub fn assemble(records: &[Record], evaluators: &[Record], context: &AssemblyCon
     let top = TopSpans::find(&tree);
     let mut totals = identity::identify(&top, &calls, context.now_s);
     totals.passed = task_result::passed(&top, evaluators, &context.hints);
-    totals::count(&mut totals, &top, &calls, all_calls_seen);
+    totals::count(&mut totals, &top, &mut calls, all_calls_seen, context);
     telemetry::note(&mut totals, &top, &calls);
     totals.telemetry.doubled = doubled;
     totals.telemetry.is_misdated = arrival_if_misdated(totals.start_ns, records).is_some();

@@ -4,8 +4,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::classify::StepOutcome;
 use crate::dialect::{Digest, Origin, VersionSource};
+use crate::score::Score;
 use crate::store::{SpanId, TraceId};
 use crate::text::Name;
+use crate::value::PlainValue;
 
 /// The agent of a run whose traces name neither an agent nor a service.
 pub const UNNAMED: &str = "unnamed";
@@ -31,10 +33,24 @@ pub struct Totals {
     /// The run's own trace comes first.
     pub trace_ids: Vec<TraceId>,
     pub conversation_id: Option<Name>,
+    #[serde(default)]
+    pub user_id: Option<Name>,
+    /// In order of their keys.
+    #[serde(default)]
+    pub attributes: Vec<(Name, PlainValue)>,
     pub agent: Name,
     pub harness_version: Name,
     pub task_id: Option<Name>,
     pub passed: Option<bool>,
+    /// Evaluations gave `passed`, and no span stated it. So a declared score goes before it.
+    #[serde(default)]
+    pub outcome_is_evaluated: bool,
+    /// As assembled, those of its evaluation events. As read from the tables, the ones that stand of all its scores.
+    #[serde(default)]
+    pub scores: Vec<Score>,
+    /// It had no call for a tool: the user only greeted or thanked, or the agent asked for something that it needs.
+    #[serde(default)]
+    pub needs_no_tool: bool,
     pub state: RunState,
     /// It stopped to wait, mostly for an approval, so its end says nothing about how it went.
     pub paused: bool,
@@ -48,6 +64,9 @@ pub struct Totals {
     pub output_tokens: Option<u64>,
     /// The largest input of one model call.
     pub peak_input_tokens: Option<u64>,
+    /// Unknown unless that of every model which replied is known.
+    #[serde(default)]
+    pub cost: Option<f64>,
     pub tools: Vec<ToolUse>,
     pub models: Vec<ModelUse>,
     pub system: System,
@@ -111,6 +130,7 @@ pub struct ModelUse {
     pub cache_write_tokens: Option<u64>,
     pub output_tokens: Option<u64>,
     pub reasoning_tokens: Option<u64>,
+    pub cost: Option<f64>,
 }
 
 impl ModelUse {
@@ -177,6 +197,8 @@ pub struct Step {
     pub result: Option<Digest>,
     pub input_tokens: Option<u64>,
     pub output_tokens: Option<u64>,
+    /// Of a model call.
+    pub cost: Option<f64>,
     /// A model's reply stopped at its token limit or a full context; `None` when the trace does not say why it stopped.
     pub truncated: Option<bool>,
 }

@@ -55,6 +55,7 @@ pub fn count(totals: &mut Totals, top: &TopSpans, models: &[&RecordedCall]) {
             cache_read: whole.cache_read.max(stated.cache_read),
             cache_write: whole.cache_write.max(stated.cache_write),
             reasoning: whole.reasoning.max(stated.reasoning),
+            nano_usd: whole.nano_usd.or(stated.nano_usd),
         };
         // The agents' total can be billed to a model only if there is just one.
         if let Some(first) = charges.first()
@@ -117,6 +118,7 @@ fn sum(parts: impl Iterator<Item = Tokens>) -> Tokens {
         cache_read: either(a.cache_read, b.cache_read),
         cache_write: either(a.cache_write, b.cache_write),
         reasoning: either(a.reasoning, b.reasoning),
+        nano_usd: both(a.nano_usd, b.nano_usd),
     };
     parts.reduce(add).unwrap_or_default()
 }
@@ -136,6 +138,7 @@ fn model_use(calls: &[&RecordedCall], charges: &[Charge]) -> ModelUse {
         cache_write_tokens: tokens.cache_write,
         output_tokens: tokens.output,
         reasoning_tokens: tokens.reasoning,
+        cost: None,
     }
 }
 

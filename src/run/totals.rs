@@ -1,11 +1,19 @@
 //! Counts a run's calls. A count is 0 only when the traces show that nothing happened.
 
 use super::call::RecordedCall;
+use super::context::AssemblyContext;
 use super::model::{StepKind, ToolUse, Totals};
 use super::tokens;
 use super::top_spans::TopSpans;
 
-pub fn count(totals: &mut Totals, top: &TopSpans, calls: &[RecordedCall], all_calls_seen: bool) {
+pub fn count(
+    totals: &mut Totals,
+    top: &TopSpans,
+    calls: &mut [RecordedCall],
+    all_calls_seen: bool,
+    _context: &AssemblyContext,
+) {
+    let calls = &*calls;
     let of_kind = |kind| {
         let mut chosen = Vec::with_capacity(calls.len());
         chosen.extend(calls.iter().filter(|call| call.step.kind == kind));

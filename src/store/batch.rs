@@ -252,6 +252,7 @@ fn record(
                 cache_read: entry.cached_tokens,
                 cache_write: entry.cache_write_tokens,
                 reasoning: entry.reasoning_tokens,
+                nano_usd: None,
             },
             response_id: entry.response_id,
             run_id: entry.run_id.map(Into::into),

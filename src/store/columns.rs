@@ -214,6 +214,7 @@ pub fn read(
                     cache_read: number(&mut cached_tokens),
                     cache_write: number(&mut cache_write_tokens),
                     reasoning: number(&mut reasoning_tokens),
+                    nano_usd: None,
                 },
                 response_id: number(&mut response_id),
                 run_id: name(&mut run_id),

@@ -50,6 +50,7 @@ mod prefix;
 mod proto;
 mod record;
 mod refusals;
+mod scores;
 mod segment;
 mod segment_reader;
 mod snapshot;

@@ -1,7 +1,9 @@
 //! End-to-end tests: each runs the built binary in a folder of its own. One target, because linking is slow.
 
 mod analysis;
+mod attributes;
 mod collector;
+mod delete;
 mod detectors;
 mod dialects;
 mod files;
@@ -10,5 +12,7 @@ mod improve;
 mod layers;
 mod page;
 mod released;
+mod scores;
+mod search;
 mod store;
 mod support;

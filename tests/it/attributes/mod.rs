@@ -1,0 +1,1 @@
+//! Attributes, users and evaluations, as spans carry them.
