@@ -6,6 +6,8 @@
 //! | a tool's result | [`StepOutcome::of_result`] | `No results.` is empty |
 //! | an error | [`Failure::new`] | `timed out after 30s` is a timeout, with the template `timed out after <*>` |
 //! | a model's reply | [`StepOutcome::of_reply`] | `I was unable to pay.` gives up |
+//! | a model's reply | [`asks_user`] | `Which order is it?` asks for something |
+//! | a user's message | [`is_small_talk`] | `Thanks, bye!` is no request |
 //!
 //! The rules know no attributes and no frameworks, and their words are in `languages/`. What they conclude is
 //! stored with each span, so any change to a rule or a word needs a new `dialect::VERSION`.
@@ -17,6 +19,7 @@ mod outcome;
 mod pattern;
 mod reply;
 mod result;
+mod small_talk;
 mod template;
 mod vocabulary;
 mod word;
@@ -24,6 +27,7 @@ mod word;
 #[cfg(test)]
 pub use self::languages::all_words;
 pub use self::outcome::{Closing, Failure, FailureCause, ResultShape, StepOutcome};
+pub use self::small_talk::{asks_user, is_small_talk};
 
 #[cfg(test)]
 mod tests {

@@ -30,6 +30,14 @@ pub struct Vocabulary {
     pub next_step: &'static str,
     /// Words that make such a step wait for the user: `once you send the id`.
     pub waits_for_user: &'static str,
+    /// A sentence that asks the user for something: `Which order is it?`, `Please send the id.`
+    pub asks_user: &'static str,
+    /// Words that make such a sentence a mere offer: `What else can I do for you?`
+    pub offers_more: &'static str,
+    /// A greeting, thanks or a goodbye. It is matched against words with single spaces and no punctuation.
+    pub courtesy: &'static str,
+    /// Words that may stand beside one and ask for nothing: the `ok` and `so much` in `ok thanks so much`.
+    pub courtesy_filler: &'static str,
 
     /// Nouns that errors count. After a hole they get an `s`, so that `1 error` and `2 errors` share a template.
     pub counted_nouns: &'static [&'static str],

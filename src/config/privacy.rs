@@ -10,6 +10,8 @@ pub struct Privacy {
     pub mask: Vec<String>,
     /// Attribute and JSON keys whose values are masked, besides the built-in ones.
     pub mask_keys: Vec<String>,
+    /// The attributes that stay under `content = "none"`. A user id stays only if its key is among them.
+    pub keep_attributes: Vec<String>,
 }
 
 /// Whether prompts, arguments and results are kept, or only their keyed hashes and shapes.
@@ -26,6 +28,10 @@ impl Privacy {
     pub fn add(&mut self, other: &Self) -> bool {
         let before = self.clone();
         if other.content == Content::None {
+            match self.content {
+                Content::None => self.keep_attributes.retain(|key| other.keep_attributes.contains(key)),
+                Content::Full => self.keep_attributes.clone_from(&other.keep_attributes),
+            }
             self.content = Content::None;
         }
         self.mask.extend(other.mask.iter().filter(|it| !before.mask.contains(it)).cloned());

@@ -18,7 +18,7 @@ const BREAK_IN_INPUT_FACTOR: u64 = 3;
 /// Kept coarse, so that one more run seldom changes it: after a change, all the agent's runs are rolled up again.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Norms {
-    /// The share of runs that call a tool, rounded down to a twentieth.
+    /// The share of runs that call a tool, rounded down to a twentieth. Runs that needed none do not count.
     pub(super) tool_share: Option<f64>,
     /// The largest model input that three runs in four stay within, rounded up by less than a quarter.
     pub(super) peak_input_tokens: Option<u64>,
@@ -39,8 +39,10 @@ impl NormInputs {
     pub fn of(totals: &Totals) -> Option<Self> {
         // A trace with no step at all says nothing about what the agent chose to do.
         let shows_steps = |calls: &u32| *calls > 0 || totals.llm_calls.is_some_and(|calls| calls > 0);
+        // Nor does a run that had no need of a tool.
+        let had_a_choice = |calls: &u32| *calls > 0 || !totals.needs_no_tool;
         has_ended(totals).then(|| Self {
-            used_tools: totals.tool_calls.filter(shows_steps).map(|calls| calls > 0),
+            used_tools: totals.tool_calls.filter(shows_steps).filter(had_a_choice).map(|calls| calls > 0),
             peak_input_tokens: totals.peak_input_tokens,
             has_text_error: totals.telemetry.has_text_error,
         })

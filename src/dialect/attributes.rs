@@ -108,6 +108,10 @@ impl<'a> AttributeLookup<'a> {
         self.json(&[key]).is_some_and(|value| value.is_true())
     }
 
+    pub fn pairs(&self) -> &'a [KeyValue] {
+        self.list
+    }
+
     pub fn has_under(&self, prefix: &str) -> bool {
         self.list.iter().any(|pair| pair.key.starts_with(prefix))
     }

@@ -7,6 +7,7 @@ use bytes::Bytes;
 use super::control::Control;
 use super::digest::{Digest, DigestKey};
 use super::ending::SpanEnding;
+use super::event_score::EventScore;
 use super::exchange::{ToolAnswer, ToolExchange, ToolRequest};
 use super::facts::{Facts, SpanDetail};
 use super::fields::SpanFields;
@@ -15,8 +16,9 @@ use super::labels::{Labels, Role};
 use super::messages::{self, MessagePart, Speaker};
 use super::origin::{Framework, Origin};
 use super::payload::{self, Payload};
+use super::run_attributes::RunAttributes;
 use super::usage::Tokens;
-use crate::classify::{Failure, FailureCause, ResultShape, StepOutcome};
+use crate::classify::{self, Failure, FailureCause, ResultShape, StepOutcome};
 use crate::json::Json;
 use crate::text::Name;
 
@@ -28,6 +30,10 @@ pub struct FactsBuilder {
     pub labels: Labels,
     pub response_id: Option<u64>,
     pub conversation_id: Option<Name>,
+    pub user_id: Option<Name>,
+    pub attributes: Option<Box<str>>,
+    pub resource_attributes: Option<Arc<RunAttributes>>,
+    pub scores: Vec<EventScore>,
     run_id: Option<Name>,
     task_id: Option<Name>,
     tokens: Tokens,
@@ -42,6 +48,10 @@ impl FactsBuilder {
             labels,
             response_id: None,
             conversation_id: None,
+            user_id: None,
+            attributes: None,
+            resource_attributes: None,
+            scores: Vec::new(),
             run_id,
             task_id,
             tokens: Tokens::default(),
@@ -60,6 +70,10 @@ impl FactsBuilder {
             run_id: self.run_id,
             task_id: self.task_id,
             conversation_id: self.conversation_id,
+            user_id: self.user_id,
+            attributes: self.attributes,
+            resource_attributes: self.resource_attributes,
+            scores: self.scores,
             exchange: self.exchange,
         }
     }
@@ -91,8 +105,15 @@ impl FactsBuilder {
         self.tokens = fields.usage.settle(fields.model.as_deref());
         let output = messages::decoded(&fields.output);
         if let Some(words) = messages::final_reply(&messages::parts(output.as_ref(), Speaker::Model)) {
-            self.labels.outcome = StepOutcome::of_reply(words);
+            self.add_reply(words);
         }
+        let input = messages::decoded(&fields.input);
+        self.labels.small_talk = ends_in_small_talk(&messages::parts(input.as_ref(), Speaker::User));
+    }
+
+    fn add_reply(&mut self, words: &str) {
+        self.labels.outcome = StepOutcome::of_reply(words);
+        self.labels.asks_user = classify::asks_user(words);
     }
 
     fn add_model_call(&mut self, fields: &SpanFields, ending: &SpanEnding) {
@@ -110,6 +131,7 @@ impl FactsBuilder {
         };
         self.exchange = exchange.encode();
         self.labels.shows_input = !prompt.is_empty();
+        self.labels.small_talk = ends_in_small_talk(&prompt);
         self.labels.requests = (!reply.is_empty()).then_some(exchange.requests.len() as u32);
         self.labels.finish =
             FinishReason::worse_of(fields.finish, output.as_ref().and_then(FinishReason::inside));
@@ -117,7 +139,7 @@ impl FactsBuilder {
         if exchange.requests.is_empty()
             && let Some(words) = messages::last_words(&reply, Speaker::Model)
         {
-            self.labels.outcome = StepOutcome::of_reply(words);
+            self.add_reply(words);
         }
 
         let instructions = match (&fields.instructions, prompt.first()) {
@@ -201,6 +223,10 @@ impl FactsBuilder {
             result: result_digest,
         };
     }
+}
+
+fn ends_in_small_talk(prompt: &[MessagePart]) -> bool {
+    matches!(prompt.last(), Some(MessagePart::Words(Speaker::User, words)) if classify::is_small_talk(words))
 }
 
 /// How a tool call steers the run, if it does: by its convention's mark, by its result, or by its name.

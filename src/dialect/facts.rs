@@ -6,8 +6,10 @@ use bytes::Bytes;
 
 use super::digest::{Digest, DigestKey};
 use super::evaluation::{Evaluation, Grade};
+use super::event_score::EventScore;
 use super::exchange::ToolExchange;
 use super::labels::{Labels, ReplyLink, TaskResult};
+use super::run_attributes::RunAttributes;
 use super::usage::Tokens;
 use crate::text::Name;
 
@@ -23,6 +25,12 @@ pub struct Facts {
     pub run_id: Option<Name>,
     pub task_id: Option<Name>,
     pub conversation_id: Option<Name>,
+    pub user_id: Option<Name>,
+    /// A span's own [`RunAttributes`], encoded. Only those of a run's top spans and their ancestors are decoded.
+    pub attributes: Option<Box<str>>,
+    /// Shared by all the spans of a resource.
+    pub resource_attributes: Option<Arc<RunAttributes>>,
+    pub scores: Vec<EventScore>,
     /// An encoded [`ToolExchange`]; most runs never decode it.
     pub exchange: Bytes,
 }
@@ -65,9 +73,17 @@ impl Facts {
         labels.evaluations = evaluations;
     }
 
+    /// Its scores as JSON; `None` when it has none.
+    pub fn encoded_scores(&self) -> Option<String> {
+        if self.scores.is_empty() { None } else { serde_json::to_string(&self.scores).ok() }
+    }
+
     /// Replaces the words that came from content with keyed digests, for `--content none`.
     pub fn forget_text(&mut self, key: DigestKey) {
         Arc::make_mut(&mut self.labels).outcome.forget_text(|words| key.stand_in(words));
+        for score in &mut self.scores {
+            score.forget_text(key);
+        }
         if !self.exchange.is_empty() {
             let mut exchange = ToolExchange::decode(&self.exchange);
             for answer in &mut exchange.answers {

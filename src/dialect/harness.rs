@@ -1,9 +1,11 @@
-//! The attributes that place a run: its version, its id, its task and its outcome.
+//! The attributes that place a run: its version, its id, its task, its user and its outcome.
 
+use super::attribute_keys::KeptKeys;
 use super::attributes::AttributeLookup;
 use super::labels::{Mapped, VersionSource};
 use super::origin::Framework;
 use super::truth::truth;
+use super::user;
 use crate::config;
 use crate::text::Name;
 
@@ -14,27 +16,31 @@ pub struct HarnessAttributes {
     pub revision: Option<Name>,
     pub run_id: Option<Name>,
     pub task_id: Option<Name>,
+    pub user_id: Option<Name>,
     pub passed: Option<bool>,
     pub mapped: Mapped,
 }
 
 impl HarnessAttributes {
-    pub fn read(attributes: &AttributeLookup, mapping: &config::Attributes) -> Self {
+    pub fn read(attributes: &AttributeLookup, mapping: &config::Attributes, kept: KeptKeys) -> Self {
         let passed = |key| truth(&attributes.json(&[key])?);
         let mapped_run_id = attributes.mapped_name(&mapping.run_id);
         let mapped_task_id = attributes.mapped_name(&mapping.task_id);
         let mapped_passed = mapping.passed.as_deref().and_then(passed);
+        let mapped_user_id = mapping.user_id.as_deref().and_then(|key| user::mapped(attributes, key, kept));
         Self {
             mapped: Mapped {
                 run_id: mapped_run_id.is_some(),
                 task_id: mapped_task_id.is_some(),
                 passed: mapped_passed.is_some(),
+                user_id: mapped_user_id.is_some(),
                 ..Mapped::default()
             },
             version: version(attributes, mapping),
             revision: attributes.name(&["vcs.ref.head.revision"]),
             run_id: mapped_run_id.or_else(|| attributes.name(&["harness.run.id"])),
             task_id: mapped_task_id.or_else(|| attributes.name(&["harness.task.id", "test.case.name"])),
+            user_id: mapped_user_id.or_else(|| user::built_in(attributes, kept)),
             passed: mapped_passed
                 .or_else(|| passed("harness.task.passed"))
                 .or_else(|| passed("test.case.result.status")),
@@ -52,6 +58,7 @@ impl HarnessAttributes {
         self.revision = self.revision.or_else(|| resource.revision.clone());
         inherit(&mut self.run_id, &mut self.mapped.run_id, &resource.run_id, resource.mapped.run_id);
         inherit(&mut self.task_id, &mut self.mapped.task_id, &resource.task_id, resource.mapped.task_id);
+        inherit(&mut self.user_id, &mut self.mapped.user_id, &resource.user_id, resource.mapped.user_id);
         inherit(&mut self.passed, &mut self.mapped.passed, &resource.passed, resource.mapped.passed);
         self
     }

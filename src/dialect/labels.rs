@@ -47,6 +47,12 @@ pub struct Labels {
     /// The messages that a model was given can be seen.
     #[serde(skip_serializing_if = "is_default")]
     pub shows_input: bool,
+    /// The user's message is only a greeting, thanks or a goodbye.
+    #[serde(skip_serializing_if = "is_default")]
+    pub small_talk: bool,
+    /// The reply asks the user for something that the work needs.
+    #[serde(skip_serializing_if = "is_default")]
+    pub asks_user: bool,
     /// How many tool calls a model's reply asked for; `None` when the reply is not shown.
     #[serde(skip_serializing_if = "is_default")]
     pub requests: Option<u32>,
@@ -102,6 +108,8 @@ pub struct Mapped {
     pub conversation_id: bool,
     pub task_id: bool,
     pub passed: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub user_id: bool,
 }
 
 /// Why a call inside a tool call may be that same call, although it has another name.

@@ -9,14 +9,17 @@
 //! A convention knows which attribute means what, and leaves the content unread. `messages` and `payload` take
 //! that content apart, and `classify` judges it. [`Normaliser`] is the way in.
 
+mod attribute_keys;
 mod attributes;
 mod control;
 mod conventions;
+mod cost;
 mod defaults;
 mod derive;
 mod digest;
 mod ending;
 mod evaluation;
+mod event_score;
 mod exchange;
 mod facts;
 mod fields;
@@ -28,22 +31,28 @@ mod normaliser;
 mod origin;
 mod payload;
 mod python;
+mod run_attributes;
+mod scalar;
 mod span_text;
 mod truth;
 mod usage;
+mod user;
 
+pub use self::attribute_keys::KeptKeys;
 pub use self::control::Control;
 pub use self::digest::{Digest, DigestKey, is_stand_in};
 pub use self::evaluation::{Evaluation, Grade};
+pub use self::event_score::EventScore;
 pub use self::exchange::{ToolAnswer, ToolExchange, ToolRequest};
 pub use self::facts::{Facts, SpanDetail};
 pub use self::finish::FinishReason;
 pub use self::labels::{Labels, Mapped, Nesting, ReplyLink, Role, TaskResult, VersionSource};
 pub use self::normaliser::{Normaliser, Sender};
 pub use self::origin::{Convention, Framework, Origin};
+pub use self::run_attributes::RunAttributes;
 pub use self::span_text::SpanText;
 pub use self::usage::Tokens;
 
 /// Raise this whenever a span could read, or a run be assembled, differently: stored spans are then
 /// derived again. A test in `ingest/known_facts.rs` fails when facts change and this does not.
-pub const VERSION: u32 = 4;
+pub const VERSION: u32 = 5;

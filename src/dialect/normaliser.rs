@@ -1,5 +1,8 @@
 //! The way into this module: a span or a log record, with its resource and scope, to its facts or its text.
 
+use std::sync::Arc;
+
+use super::attribute_keys::KeptKeys;
 use super::attributes::AttributeLookup;
 use super::conventions::{self, events};
 use super::derive::FactsBuilder;
@@ -7,11 +10,13 @@ use super::digest::DigestKey;
 use super::ending::SpanEnding;
 use super::evaluation;
 use super::evaluation::Evaluation;
+use super::event_score::EventScore;
 use super::facts::Facts;
-use super::fields::SpanView;
+use super::fields::{SpanView, fill};
 use super::harness::{HarnessAttributes, inherit};
 use super::labels::{Labels, ReplyLink, Role, TaskResult};
 use super::origin::{Convention, Framework, Origin};
+use super::run_attributes::{AttributeReader, RunAttributes};
 use super::span_text::SpanText;
 use crate::config::{self, Config};
 use crate::otlp::{InstrumentationScope, LogRecord, Resource, Span};
@@ -38,16 +43,29 @@ impl Normaliser {
 
     /// Prepares for the spans and log records that share a resource and a scope.
     pub fn sender<'a>(&'a self, resource: &'a Resource, scope: &'a InstrumentationScope) -> Sender<'a> {
+        self.sender_keeping(resource, scope, KeptKeys::All)
+    }
+
+    /// As [`Self::sender`]. Its facts hold attributes and a user id only from the keys that are kept.
+    pub fn sender_keeping<'a>(
+        &'a self,
+        resource: &Resource,
+        scope: &'a InstrumentationScope,
+        kept: KeptKeys<'a>,
+    ) -> Sender<'a> {
         let attributes = AttributeLookup::new(&resource.attributes);
         let framework = Framework::of_scope(&scope.name);
-        let mut harness = HarnessAttributes::read(&attributes, &self.mapped);
+        let mut harness = HarnessAttributes::read(&attributes, &self.mapped, kept);
         harness.note_framework_version(framework, &scope.version);
         let agent = attributes.mapped_name(&self.mapped.agent);
         let conversation_id = attributes.mapped_name(&self.mapped.conversation_id);
         harness.mapped.agent = agent.is_some();
         harness.mapped.conversation_id = conversation_id.is_some();
+        let attribute_reader = AttributeReader { mapping: self.mapping(), framework, kept };
         Sender {
             normaliser: self,
+            resource_attributes: attribute_reader.read(&resource.attributes).map(Arc::new),
+            attribute_reader,
             scope: &scope.name,
             framework,
             harness,
@@ -67,6 +85,8 @@ pub struct Sender<'a> {
     service: Option<Name>,
     agent: Option<Name>,
     conversation_id: Option<Name>,
+    attribute_reader: AttributeReader<'a>,
+    resource_attributes: Option<Arc<RunAttributes>>,
 }
 
 impl Sender<'_> {
@@ -81,8 +101,21 @@ impl Sender<'_> {
             builder.labels.reply_link = Some(ReplyLink::CopyOfCall);
         }
         builder.labels.lost_attributes = span.dropped_attributes_count > 0;
+        builder.resource_attributes = self.resource_attributes.clone();
+        if may_describe_its_run(span, fields.role, is_root) {
+            let attributes = self.attribute_reader.read(&span.attributes);
+            builder.attributes = attributes.map(|attributes| attributes.encode().into());
+        }
         for event in span.events.iter().filter(|event| event.name == evaluation::EVENT) {
-            builder.labels.evaluations.extend(self.evaluation(&AttributeLookup::new(&event.attributes)));
+            let at_ns =
+                if event.time_unix_nano == 0 { span.end_time_unix_nano } else { event.time_unix_nano };
+            self.add_evaluation(&mut builder, &AttributeLookup::new(&event.attributes), at_ns);
+        }
+        // A span that only takes feedback, such as a web server's, may name the conversation for its events.
+        if fields.role == Role::Other {
+            for score in builder.scores.iter_mut().filter(|score| score.response_id.is_none()) {
+                fill(&mut score.conversation_id, || fields.conversation_id.clone());
+            }
         }
         builder.finish()
     }
@@ -91,7 +124,9 @@ impl Sender<'_> {
         let attributes = AttributeLookup::new(&log.attributes);
         let mut builder = self.builder(&attributes);
         if events::name_of(log, &attributes) == evaluation::EVENT {
-            builder.labels.evaluations.extend(self.evaluation(&attributes));
+            let at_ns =
+                if log.time_unix_nano == 0 { log.observed_time_unix_nano } else { log.time_unix_nano };
+            self.add_evaluation(&mut builder, &attributes, at_ns);
         } else if let Some(fields) = events::read_log(log, &attributes) {
             builder.add(&fields, &SpanEnding::Normal);
             // It adds to the call whose span it was written in, and is no call itself.
@@ -123,7 +158,8 @@ impl Sender<'_> {
 
     fn builder(&self, attributes: &AttributeLookup) -> FactsBuilder {
         let harness =
-            HarnessAttributes::read(attributes, &self.normaliser.mapped).with_resource(&self.harness);
+            HarnessAttributes::read(attributes, &self.normaliser.mapped, self.attribute_reader.kept)
+                .with_resource(&self.harness);
         let (version_source, version) = harness.version.unzip();
         let labels = Labels {
             origin: Origin(Convention::None, self.framework),
@@ -136,7 +172,9 @@ impl Sender<'_> {
             mapped: harness.mapped,
             ..Labels::default()
         };
-        FactsBuilder::new(labels, harness.run_id, harness.task_id, self.normaliser.key)
+        let mut builder = FactsBuilder::new(labels, harness.run_id, harness.task_id, self.normaliser.key);
+        builder.user_id = harness.user_id;
+        builder
     }
 
     /// Settles the agent and the conversation between a span and its resource.
@@ -151,7 +189,16 @@ impl Sender<'_> {
         own.agent |= resources.agent;
     }
 
-    fn evaluation(&self, event: &AttributeLookup) -> Option<Evaluation> {
-        Evaluation::read(event, &self.normaliser.mapped, self.normaliser.key)
+    fn add_evaluation(&self, builder: &mut FactsBuilder, event: &AttributeLookup, at_ns: u64) {
+        let Normaliser { mapped, key, .. } = self.normaliser;
+        builder.labels.evaluations.extend(Evaluation::read(event, mapped, *key));
+        builder.scores.extend(EventScore::read(event, at_ns, mapped, *key));
     }
+}
+
+/// Whether a span can be its run's outermost one, or lie above that. A step can only if nothing in its own process
+/// is around it. Most spans are steps, so this spares most of them the work.
+fn may_describe_its_run(span: &Span, role: Role, is_root: bool) -> bool {
+    const PARENT_IS_REMOTE: u32 = 0x200;
+    role != Role::Runner && (!role.is_step() || is_root || span.flags & PARENT_IS_REMOTE != 0)
 }

@@ -12,6 +12,7 @@
 //!
 //! [`ReportedUsage`] is what was reported. [`ReportedUsage::settle`] makes it [`Tokens`], where both answers are yes.
 
+use super::cost;
 use crate::json::Json;
 
 /// Token counts that mean the same for every provider. The fresh input is `input` less both cache counts.
@@ -37,6 +38,7 @@ pub(super) struct ReportedUsage {
     pub cache_read: Option<u64>,
     pub cache_write: Option<u64>,
     pub reasoning: Option<u64>,
+    pub nano_usd: Option<u64>,
     /// The sender is known to leave the cache out of `input`. Its total would not show that, because it is just
     /// `input + output`.
     pub input_lacks_cache: bool,
@@ -62,6 +64,8 @@ impl ReportedUsage {
             cache_read: count(CACHE_READ),
             cache_write: count(CACHE_WRITE).max(written_by_lifetime),
             reasoning: count(REASONING),
+            // LangSmith's and OpenRouter's.
+            nano_usd: usage.any(&["total_cost", "cost"]).and_then(cost::nano_usd),
             input_lacks_cache: is_anthropics,
             output_lacks_reasoning: false,
             output_holds_reasoning: is_anthropics,
@@ -79,6 +83,7 @@ impl ReportedUsage {
             cache_read: self.cache_read.or(other.cache_read),
             cache_write: self.cache_write.or(other.cache_write),
             reasoning: self.reasoning.or(other.reasoning),
+            nano_usd: self.nano_usd.or(other.nano_usd),
             input_lacks_cache: self.input_lacks_cache || (other.input_lacks_cache && has_same_input),
             output_lacks_reasoning: self.output_lacks_reasoning
                 || (other.output_lacks_reasoning && has_same_output),
@@ -123,7 +128,7 @@ impl ReportedUsage {
             (Some(total), Some(input), None) if total > *input => output = Some(total - *input),
             _ => {}
         }
-        Tokens { input, output, cache_read, cache_write, reasoning, nano_usd: None }
+        Tokens { input, output, cache_read, cache_write, reasoning, nano_usd: self.nano_usd }
     }
 
     /// How many of the tokens that only the total holds are reasoning. The others are input: the cache, or the

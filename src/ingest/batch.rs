@@ -123,9 +123,15 @@ impl<'a> BatchBuilder<'a> {
         if self.origin_bytes_of_scopes > MAX_ORIGIN_BYTES_OF_SCOPES {
             return Err(otlp::Error::TooManyParts);
         }
-        let sender = self.settings.normaliser.normaliser.sender(resource, scope);
+        let kept = self.settings.masker.kept_keys();
+        let sender = self.settings.normaliser.normaliser.sender_keeping(resource, scope, kept);
         let origin = RecordOrigin { sender, crc: crc32fast::hash(&encoded), bytes: encoded.len() };
-        self.encoder.start_origin(encoded);
+        if self.settings.masker.drops_content() {
+            mask::drop_resource_content(resource, kept);
+            self.encoder.start_origin(EncodedOtlp::origin(resource, scope));
+        } else {
+            self.encoder.start_origin(encoded);
+        }
         Ok(origin)
     }
 
@@ -157,7 +163,7 @@ impl<'a> BatchBuilder<'a> {
                 let stand_in = key.stand_in(tool);
                 Arc::make_mut(&mut facts.labels).tool = Some(stand_in);
             }
-            mask::drop_span_content(&mut span);
+            mask::drop_span_content(&mut span, self.settings.masker.kept_keys());
             facts.forget_text(key);
         }
 
@@ -181,7 +187,7 @@ impl<'a> BatchBuilder<'a> {
         let ids_and_times = IdsAndTimes::of_log(&log, content_hash);
         let mut facts = origin.sender.log(&log);
         if self.settings.masker.drops_content() {
-            mask::drop_log_content(&mut log);
+            mask::drop_log_content(&mut log, self.settings.masker.kept_keys());
             facts.forget_text(self.settings.digest_key);
             self.body = log.encode_to_vec();
         }

@@ -20,8 +20,8 @@ const RECORDINGS: &[&str] = &[
     "sample-traces/v2.jsonl",
 ];
 
-/// Texts for each rule of `classify`, one file for each language. A line is `result`, `error` or `reply`, a space,
-/// and the text, in which `\n` is a line break.
+/// Texts for each rule of `classify`, one file for each language. A line is `result`, `error`, `reply` or `message`,
+/// a space, and the text, in which `\n` is a line break.
 const TEXTS: &[&str] = &["tests/fixtures/texts/english.txt"];
 
 #[test]
@@ -44,7 +44,7 @@ fn facts_change_only_with_the_dialects_version() {
     facts.sort();
     assert_eq!(
         (dialect::VERSION, short_hash(&facts.concat()).as_str(), short_hash(&classify::all_words()).as_str()),
-        (4, "4108764152587847", "1147113499218a40"),
+        (5, "0453a61daf13eb14", "6d034160c9976cd2"),
         "if spans now read differently, raise dialect::VERSION; then note the new values here"
     );
 }
@@ -62,6 +62,11 @@ fn stored_form(record: &Record) -> String {
         facts.response_id,
         [&facts.run_id, &facts.task_id, &facts.conversation_id],
         String::from_utf8_lossy(&facts.exchange),
+        tokens.nano_usd,
+        facts.user_id,
+        facts.attributes,
+        facts.resource_attributes,
+        facts.scores,
     ])
     .to_string()
 }
@@ -89,6 +94,7 @@ fn span_of(number: usize, line: &str) -> Value {
         "result" => ("execute_tool", "gen_ai.tool.call.result"),
         "error" => ("execute_tool", "error.message"),
         "reply" => ("chat", "gen_ai.output.messages"),
+        "message" => ("chat", "gen_ai.input.messages"),
         _ => panic!("{line:?} starts with no kind of text"),
     };
     json!({

@@ -22,6 +22,9 @@ struct StoredPrivacy {
     content: Content,
     mask: BTreeSet<String>,
     mask_keys: BTreeSet<String>,
+    /// The keys themselves, which the stored spans show anyway.
+    #[serde(default)]
+    keep_attributes: BTreeSet<String>,
     /// The hash of the empty text. It differs if the store's key has changed since the rules were hashed.
     key_check: String,
     /// The file that last changed them.
@@ -93,6 +96,7 @@ impl StoredPrivacy {
             key_check: hash(""),
             mask: config.privacy.mask.iter().map(|pattern| hash(pattern)).collect(),
             mask_keys: config.privacy.mask_keys.iter().map(|name| hash(&letters(name))).collect(),
+            keep_attributes: config.privacy.keep_attributes.iter().cloned().collect(),
             settings_file: path.map(|path| path.display().to_string()),
         }
     }
@@ -106,6 +110,15 @@ impl StoredPrivacy {
         let mut lacking = Vec::new();
         if self.content == Content::None && other.content != Content::None {
             lacking.push("content = \"none\"".to_owned());
+        } else if self.content == Content::None {
+            let more_kept: Vec<_> = other
+                .keep_attributes
+                .difference(&self.keep_attributes)
+                .map(|key| format!("{key:?}"))
+                .collect();
+            if !more_kept.is_empty() {
+                lacking.push(format!("{} left out of privacy.keep_attributes", more_kept.join(", ")));
+            }
         }
         for (key, ours, theirs) in
             [("mask", &self.mask, &other.mask), ("mask_keys", &self.mask_keys, &other.mask_keys)]

@@ -1,8 +1,9 @@
-//! Whose run it is: its ids, its agent, its version and its task.
+//! Whose run it is: its ids, its agent, its user, its version and its task.
 //!
 //! Several spans may name each. `improve`'s own span goes first, then a key from `[attributes]` on any span,
 //! and then the built-in keys from the outside in.
 
+use super::attributes;
 use super::call::{RecordedCall, duration_ms};
 use super::model::{System, Telemetry, Totals, UNNAMED};
 use super::top_spans::TopSpans;
@@ -25,6 +26,8 @@ pub fn identify(top: &TopSpans, calls: &[RecordedCall], now_s: u64) -> Totals {
             |mapped| mapped.conversation_id,
             |facts| facts.conversation_id.clone(),
         ),
+        user_id: best(top, lead, |mapped| mapped.user_id, |facts| facts.user_id.clone()),
+        attributes: attributes::of_run(top, lead),
         agent: agent(top, lead, calls).cloned().unwrap_or(Name::const_new(UNNAMED)),
         harness_version: versioned.version.clone().unwrap_or(Name::const_new("unversioned")),
         task_id: best(top, lead, |mapped| mapped.task_id, |facts| facts.task_id.clone()),

@@ -9,11 +9,14 @@
 //! | `handoffs` | sets control calls apart from work |
 //! | `top_spans` | finds the spans that stand for the run as a whole |
 //! | `identity`, `task_result` | read whose run it is, and whether it passed |
+//! | `attributes`, `scores` | gather what the team and its evaluators say of it |
+//! | `small_talk` | notices a run that needed no tool |
 //! | `totals`, `tokens` | count |
 //! | `telemetry` | notes what the traces lack |
 //!
 //! None of it recurses, and none of it depends on the order in which records came.
 
+mod attributes;
 mod call;
 mod calls;
 mod contents;
@@ -24,6 +27,8 @@ mod model;
 #[cfg(test)]
 mod properties;
 mod recover;
+mod scores;
+mod small_talk;
 mod subtrees;
 mod task_result;
 mod telemetry;
@@ -44,10 +49,6 @@ use crate::store::Record;
 /// `records` are all the spans and log records of the traces that belong together, in any order and
 /// with any repeats. `evaluators` are records of other traces that judge its replies. `None` when they are not a run.
 pub fn assemble(records: &[Record], evaluators: &[Record], context: &AssemblyContext) -> Option<Run> {
-    let makes_a_run = |record: &Record| {
-        let role = record.facts.labels.role;
-        !record.is_log && (role.is_step() || role == Role::Agent || record.facts.run_id.is_some())
-    };
     if !records.iter().any(makes_a_run) {
         return None;
     }
@@ -63,7 +64,9 @@ pub fn assemble(records: &[Record], evaluators: &[Record], context: &AssemblyCon
 
     let top = TopSpans::find(&tree);
     let mut totals = identity::identify(&top, &calls, context.now_s);
-    totals.passed = task_result::passed(&top, evaluators, &context.hints);
+    task_result::note(&mut totals, &top, evaluators, &context.hints);
+    totals.scores = scores::of_run(&tree, evaluators);
+    totals.needs_no_tool = small_talk::needs_no_tool(&top, &calls);
     totals::count(&mut totals, &top, &mut calls, all_calls_seen, context);
     telemetry::note(&mut totals, &top, &calls);
     totals.telemetry.doubled = doubled;
@@ -76,6 +79,12 @@ pub fn assemble(records: &[Record], evaluators: &[Record], context: &AssemblyCon
         agents: handoffs::agents_in_order(&tree, &calls),
         steps: calls.into_iter().map(|call| call.step).collect(),
     })
+}
+
+/// Whether traces with this record are a run.
+pub fn makes_a_run(record: &Record) -> bool {
+    let role = record.facts.labels.role;
+    !record.is_log && (role.is_step() || role == Role::Agent || record.facts.run_id.is_some())
 }
 
 /// For a run whose start cannot be true, the time at which `serve` got its last record. A start cannot be true if it

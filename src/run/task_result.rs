@@ -4,17 +4,19 @@ use std::collections::BTreeMap;
 
 use super::context::StoreHints;
 use super::identity;
+use super::model::Totals;
 use super::top_spans::TopSpans;
 use crate::dialect::{Digest, Facts, Grade, TaskResult};
 use crate::store::Record;
 
-pub fn passed(top: &TopSpans, evaluators: &[Record], hints: &StoreHints) -> Option<bool> {
+pub fn note(totals: &mut Totals, top: &TopSpans, evaluators: &[Record], hints: &StoreHints) {
     let stated = |facts: &Facts| match facts.labels.task_result {
         Some(TaskResult::Stated(passed)) => Some(passed),
         _ => None,
     };
-    identity::best(top, top.lead(&[]), |mapped| mapped.passed, stated)
-        .or_else(|| evaluated(top, evaluators, hints))
+    let stated = identity::best(top, top.lead(&[]), |mapped| mapped.passed, stated);
+    totals.passed = stated.or_else(|| evaluated(top, evaluators, hints));
+    totals.outcome_is_evaluated = stated.is_none() && totals.passed.is_some();
 }
 
 fn evaluated(top: &TopSpans, evaluators: &[Record], hints: &StoreHints) -> Option<bool> {

@@ -6,6 +6,7 @@
 //! ```text
 //! received_s, normaliser
 //! origin                       the resource and scope of the entries that follow
+//! resource attributes          the same for their runs' attributes, whenever those change
 //! labels 0, entry, exchange    an entry names its labels by position
 //! labels 1, entry, exchange
 //!           entry, exchange    this one has labels 0 again
@@ -19,6 +20,7 @@ use bytes::Bytes;
 use foldhash::HashMap;
 use prost::Message;
 use prost::encoding::{WireType, encode_key, encode_varint};
+use serde::de::DeserializeOwned;
 
 use super::block::{self, BodyBlock};
 use super::digests::DigestColumns;
@@ -26,7 +28,7 @@ use super::format::FRAME_HEADER_BYTES;
 use super::normaliser::{NormaliserStamp, StampedNormaliser};
 use super::proto::{Batch, Entry, Packed};
 use super::record::{EncodedOtlp, Record, SpanId, StoredBody, TraceId};
-use crate::dialect::{Digest, Facts, Labels, Tokens};
+use crate::dialect::{Digest, Facts, Labels, RunAttributes, Tokens};
 use crate::otlp::wire::fields;
 
 /// The field numbers of `Batch`.
@@ -36,6 +38,7 @@ const ENTRIES: u32 = 3;
 const EXCHANGES: u32 = 6;
 const BODIES: u32 = 7;
 const PACKED_BODIES: u32 = 8;
+const RESOURCE_ATTRIBUTES: u32 = 9;
 
 /// Bodies are compressed in blocks of about this size.
 const BLOCK_BYTES: usize = 1 << 20;
@@ -45,6 +48,7 @@ const MIN_BLOCK_BYTES: usize = 256 << 10;
 /// A record's labels are compared with this many of the last written, which is quicker than hashing them.
 /// Labels that were written before those are written again.
 const RECENT_LABELS: usize = 24;
+const MAX_CACHED_RESOURCES: usize = 1024;
 
 /// Encodes one request's records.
 pub struct BatchEncoder {
@@ -57,6 +61,8 @@ pub struct BatchEncoder {
     /// The origin of the next record, if it is not in `frame` yet. One without records is never written.
     unwritten_origin: Option<Bytes>,
     written_labels: Vec<Arc<Labels>>,
+    /// Those that hold for the next entry.
+    resource_attributes: Option<Arc<RunAttributes>>,
 }
 
 pub(super) struct EncodedBatch {
@@ -79,6 +85,7 @@ impl BatchEncoder {
             unpacked_bytes: 0,
             unwritten_origin: None,
             written_labels: Vec::new(),
+            resource_attributes: None,
         }
     }
 
@@ -97,6 +104,15 @@ impl BatchEncoder {
             put_field(ORIGINS, &origin, &mut self.frame);
         }
         let facts = record.facts;
+        let scores = facts.encoded_scores();
+        // Comparing addresses is enough: at worst equal attributes are written again.
+        if facts.resource_attributes.as_ref().map(Arc::as_ptr)
+            != self.resource_attributes.as_ref().map(Arc::as_ptr)
+        {
+            let json = facts.resource_attributes.as_deref().map(RunAttributes::encode).unwrap_or_default();
+            put_field(RESOURCE_ATTRIBUTES, json.as_bytes(), &mut self.frame);
+            self.resource_attributes = facts.resource_attributes;
+        }
         let digests = DigestColumns::pack(facts.detail);
         let labels = self.position_of(facts.labels);
         let trace_id = u128::from_be_bytes(record.trace_id.0);
@@ -123,6 +139,10 @@ impl BatchEncoder {
             run_id: facts.run_id.map(Into::into),
             task_id: facts.task_id.map(Into::into),
             conversation_id: facts.conversation_id.map(Into::into),
+            nano_usd: facts.tokens.nano_usd,
+            user_id: facts.user_id.map(Into::into),
+            attributes: facts.attributes.map(Into::into),
+            scores,
         };
         prost::encoding::message::encode(ENTRIES, &entry, &mut self.frame);
         put_field(EXCHANGES, &facts.exchange, &mut self.frame);
@@ -176,6 +196,7 @@ struct WaitingEntry<'a> {
     encoded: &'a [u8],
     exchange: &'a [u8],
     origin: Bytes,
+    resource_attributes: Option<Arc<RunAttributes>>,
 }
 
 /// Adds a payload's records to `records`, and gives the stamp of their facts. They share the payload's memory.
@@ -186,6 +207,7 @@ pub fn decode(
 ) -> Result<NormaliserStamp> {
     let mut head = Batch::default();
     let mut origin = Bytes::new();
+    let mut resource_attributes = None;
     let mut labels = Vec::new();
     let mut entries = Vec::new();
     let mut bodies = Vec::new();
@@ -193,11 +215,18 @@ pub fn decode(
     while let Some(field) = fields.next() {
         match field.number {
             ORIGINS => origin = payload.slice_ref(field.content),
+            RESOURCE_ATTRIBUTES if field.content.is_empty() => resource_attributes = None,
+            RESOURCE_ATTRIBUTES => resource_attributes = Some(cache.resource_attributes(field.content)?),
             LABELS => labels.push(cache.decode(field.content)?),
             ENTRIES => {
                 let exchange = fields.next().filter(|next| next.number == EXCHANGES);
                 let exchange = exchange.context("an entry is malformed")?.content;
-                entries.push(WaitingEntry { encoded: field.content, exchange, origin: origin.clone() });
+                entries.push(WaitingEntry {
+                    encoded: field.content,
+                    exchange,
+                    origin: origin.clone(),
+                    resource_attributes: resource_attributes.clone(),
+                });
             }
             BODIES => bodies.push(StoredBody::Plain(payload.slice_ref(field.content))),
             PACKED_BODIES => {
@@ -214,7 +243,7 @@ pub fn decode(
         let labels = labels.get(entry.labels as usize).context("an entry is malformed")?.clone();
         let exchange = payload.slice_ref(waiting.exchange);
         let otlp = EncodedOtlp { origin: waiting.origin, body };
-        records.push(record(entry, head.received_s, labels, exchange, otlp));
+        records.push(record(entry, head.received_s, labels, waiting.resource_attributes, exchange, otlp)?);
     }
     Ok(NormaliserStamp(head.normaliser))
 }
@@ -223,10 +252,11 @@ fn record(
     entry: Entry,
     received_s: Option<u32>,
     labels: Arc<Labels>,
+    resource_attributes: Option<Arc<RunAttributes>>,
     exchange: Bytes,
     otlp: EncodedOtlp,
-) -> Record {
-    Record {
+) -> Result<Record> {
+    Ok(Record {
         trace_id: TraceId(
             (u128::from(entry.trace_id_high) << 64 | u128::from(entry.trace_id_low)).to_be_bytes(),
         ),
@@ -252,29 +282,51 @@ fn record(
                 cache_read: entry.cached_tokens,
                 cache_write: entry.cache_write_tokens,
                 reasoning: entry.reasoning_tokens,
-                nano_usd: None,
+                nano_usd: entry.nano_usd,
             },
             response_id: entry.response_id,
             run_id: entry.run_id.map(Into::into),
             task_id: entry.task_id.map(Into::into),
             conversation_id: entry.conversation_id.map(Into::into),
+            user_id: entry.user_id.map(Into::into),
+            attributes: entry.attributes.map(Into::into),
+            resource_attributes,
+            scores: match entry.scores {
+                Some(json) => serde_json::from_str(&json)?,
+                None => Vec::new(),
+            },
             exchange,
         },
         otlp: Some(Box::new(otlp)),
-    }
+    })
 }
 
-/// Decodes each distinct JSON text of labels once.
+/// Decodes each distinct JSON text of labels, or of a resource's attributes, once.
 #[derive(Default)]
-pub struct LabelsCache(HashMap<Box<[u8]>, Arc<Labels>>);
+pub struct LabelsCache {
+    labels: HashMap<Box<[u8]>, Arc<Labels>>,
+    resource_attributes: HashMap<Box<[u8]>, Arc<RunAttributes>>,
+}
 
 impl LabelsCache {
     pub fn decode(&mut self, json: &[u8]) -> Result<Arc<Labels>> {
-        if let Some(labels) = self.0.get(json) {
-            return Ok(labels.clone());
-        }
-        let labels = Arc::new(serde_json::from_slice::<Labels>(json)?);
-        self.0.insert(json.into(), labels.clone());
-        Ok(labels)
+        decode_once(&mut self.labels, json)
     }
+
+    pub fn resource_attributes(&mut self, json: &[u8]) -> Result<Arc<RunAttributes>> {
+        // Where each run is a process of its own, none comes twice.
+        if self.resource_attributes.len() >= MAX_CACHED_RESOURCES {
+            self.resource_attributes.clear();
+        }
+        decode_once(&mut self.resource_attributes, json)
+    }
+}
+
+fn decode_once<T: DeserializeOwned>(decoded: &mut HashMap<Box<[u8]>, Arc<T>>, json: &[u8]) -> Result<Arc<T>> {
+    if let Some(value) = decoded.get(json) {
+        return Ok(value.clone());
+    }
+    let value = Arc::new(serde_json::from_slice::<T>(json)?);
+    decoded.insert(json.into(), value.clone());
+    Ok(value)
 }

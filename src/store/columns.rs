@@ -14,7 +14,7 @@ use super::batch::LabelsCache;
 use super::digests::DigestColumns;
 use super::record::{EncodedOtlp, Projection, Record, SpanId, StoredBody, TraceId};
 use super::table::{Cell, Cells, ColumnSink, into_bytes};
-use crate::dialect::{Digest, Facts, Labels, Tokens};
+use crate::dialect::{Digest, Facts, Labels, RunAttributes, Tokens};
 use crate::text::Name;
 
 pub const SCHEMA: &str = "message segment {
@@ -41,10 +41,15 @@ pub const SCHEMA: &str = "message segment {
     optional binary task_id (STRING);
     optional binary conversation_id (STRING);
     optional binary exchange (JSON);
+    optional int64 nano_usd;
+    optional binary user_id (STRING);
+    optional binary attributes (JSON);
+    optional binary resource_attributes (JSON);
+    optional binary scores (JSON);
     required binary origin;
     required binary body;
 }";
-pub const FIRST_OTLP_COLUMN: usize = 23;
+pub const FIRST_OTLP_COLUMN: usize = 28;
 
 pub fn properties() -> Result<WriterProperties> {
     let zstd = |level| ZstdLevel::try_new(level).map(Compression::ZSTD);
@@ -54,17 +59,20 @@ pub fn properties() -> Result<WriterProperties> {
         .set_offset_index_disabled(true)
         // A large resource must stay in its dictionary, or each row would repeat it.
         .set_column_dictionary_page_size_limit("origin".into(), 1 << 30)
+        .set_column_dictionary_page_size_limit("resource_attributes".into(), 1 << 30)
         .set_column_data_page_size_limit("body".into(), 384 << 10)
         .set_column_compression("body".into(), zstd(1)?);
-    for column in ["trace_id", "parent_id", "received_s", "labels", "origin"] {
+    for column in ["trace_id", "parent_id", "received_s", "labels", "resource_attributes", "origin"] {
         properties = properties.set_column_dictionary_enabled(column.into(), true);
     }
     let tokens = ["input_tokens", "output_tokens", "cached_tokens", "cache_write_tokens", "reasoning_tokens"];
-    for column in ["start_ns", "duration_ns"].into_iter().chain(tokens) {
+    for column in ["start_ns", "duration_ns", "nano_usd"].into_iter().chain(tokens) {
         properties = properties.set_column_encoding(column.into(), Encoding::DELTA_BINARY_PACKED);
     }
     // Ids and hashes do not compress, so only text pays for zstd.
-    for column in ["labels", "run_id", "task_id", "conversation_id", "exchange", "origin"] {
+    let ids = ["run_id", "task_id", "conversation_id", "user_id"];
+    let json = ["labels", "exchange", "attributes", "resource_attributes", "scores"];
+    for column in ids.into_iter().chain(json).chain(["origin"]) {
         properties = properties.set_column_compression(column.into(), zstd(1)?);
     }
     Ok(properties.build())
@@ -114,6 +122,17 @@ pub fn write(mut sink: ColumnSink<'_, '_, Vec<u8>, Record>) -> Result<()> {
         let json = &record.facts.exchange;
         if json.is_empty() { None } else { Some(ByteArray::from(json.clone())) }
     })?;
+    sink.put(|record| number(record.facts.tokens.nano_usd))?;
+    sink.put_text(|record| record.facts.user_id.as_ref())?;
+    sink.put_text(|record| record.facts.attributes.as_ref())?;
+    let mut encoded = HashMap::<*const RunAttributes, ByteArray>::default();
+    sink.put(|record| {
+        let attributes = record.facts.resource_attributes.as_ref()?;
+        let json =
+            encoded.entry(Arc::as_ptr(attributes)).or_insert_with(|| attributes.encode().into_bytes().into());
+        Some(json.clone())
+    })?;
+    sink.put_text(|record| record.facts.encoded_scores())?;
     sink.put(|record| Some(ByteArray::from(record.otlp.as_ref()?.origin.clone())))?;
     sink.put(|record| Some(ByteArray::from(record.otlp.as_ref()?.body.bytes()?.clone())))
 }
@@ -164,6 +183,11 @@ pub fn read(
     let mut task_id = source.get::<ByteArray>("task_id")?;
     let mut conversation_id = source.get::<ByteArray>("conversation_id")?;
     let mut exchange = source.get::<ByteArray>("exchange")?;
+    let mut nano_usd = source.get::<i64>("nano_usd")?;
+    let mut user_id = source.get::<ByteArray>("user_id")?;
+    let mut attributes = source.get::<ByteArray>("attributes")?;
+    let mut resource_attributes = source.get::<ByteArray>("resource_attributes")?;
+    let mut scores = source.get::<ByteArray>("scores")?;
     let mut otlp_columns = match projection {
         Projection::Facts => None,
         Projection::FactsAndOtlp => {
@@ -178,6 +202,8 @@ pub fn read(
     // Rows with equal labels point at one dictionary entry, so its address finds them decoded without hashing the
     // JSON. The map holds on to the entry, so that no other can get that address.
     let mut by_address = HashMap::<*const u8, (ByteArray, Arc<Labels>)>::default();
+    // The rows of a trace mostly have one resource, so the last one is enough to remember.
+    let mut last_resource: Option<(ByteArray, Arc<RunAttributes>)> = None;
     let mut records = Vec::with_capacity(rows);
     let mut read_row = || {
         let json = labels.take()?;
@@ -187,6 +213,17 @@ pub fn read(
                 let labels = labels_cache.decode(json.data()).ok()?;
                 by_address.insert(json.data().as_ptr(), (json, labels.clone()));
                 labels
+            }
+        };
+        let resource_attributes = match (resource_attributes.take(), &last_resource) {
+            (None, _) => None,
+            (Some(json), Some((last, decoded))) if std::ptr::eq(json.data(), last.data()) => {
+                Some(decoded.clone())
+            }
+            (Some(json), _) => {
+                let decoded = labels_cache.resource_attributes(json.data()).ok()?;
+                last_resource = Some((json, decoded.clone()));
+                Some(decoded)
             }
         };
         let start_ns = number(&mut start_ns)?;
@@ -214,12 +251,19 @@ pub fn read(
                     cache_read: number(&mut cached_tokens),
                     cache_write: number(&mut cache_write_tokens),
                     reasoning: number(&mut reasoning_tokens),
-                    nano_usd: None,
+                    nano_usd: number(&mut nano_usd),
                 },
                 response_id: number(&mut response_id),
                 run_id: name(&mut run_id),
                 task_id: name(&mut task_id),
                 conversation_id: name(&mut conversation_id),
+                user_id: name(&mut user_id),
+                attributes: attributes.take().and_then(|json| Some(json.as_utf8().ok()?.into())),
+                resource_attributes,
+                scores: match scores.take() {
+                    Some(json) => serde_json::from_slice(json.data()).ok()?,
+                    None => Vec::new(),
+                },
                 exchange: bytes(&mut exchange).unwrap_or_default(),
             },
             otlp: match &mut otlp_columns {

@@ -24,6 +24,10 @@ pub fn run_id_hash(run_id: &str) -> u32 {
     crc32fast::hash(run_id.as_bytes())
 }
 
+fn conversation_hash(conversation_id: &str) -> u32 {
+    crc32fast::hash(conversation_id.as_bytes())
+}
+
 fn agent_hash(name: &str) -> u32 {
     crc32fast::hash(name.as_bytes())
 }
@@ -94,6 +98,16 @@ impl Index {
         self.decode_links(&self.response_references)
     }
 
+    /// The hash of each conversation id, with its trace.
+    pub fn conversation_ids(&self) -> impl Iterator<Item = (u32, TraceKey)> {
+        self.decode_links(&self.conversation_ids)
+    }
+
+    /// The hash of each conversation id that a score refers to, with that score's trace.
+    pub fn conversation_references(&self) -> impl Iterator<Item = (u32, TraceKey)> {
+        self.decode_links(&self.conversation_references)
+    }
+
     fn decode_links<'a>(&'a self, links: &'a Option<Links>) -> impl Iterator<Item = (u32, TraceKey)> {
         let mut position = 0;
         let steps_and_hashes = links.iter().flat_map(|links| links.steps.iter().zip(&links.hashes));
@@ -112,6 +126,8 @@ pub struct IndexBuilder {
     last_run_id: usize,
     last_response_id: usize,
     last_reference: usize,
+    last_conversation_id: usize,
+    last_conversation_reference: usize,
 }
 
 impl IndexBuilder {
@@ -153,6 +169,23 @@ impl IndexBuilder {
         }
         for id in facts.evaluations().filter_map(|evaluation| evaluation.response_id) {
             add_link(&mut index.response_references, &mut self.last_reference, position, id as u32);
+        }
+        if let Some(id) = &facts.conversation_id {
+            add_link(
+                &mut index.conversation_ids,
+                &mut self.last_conversation_id,
+                position,
+                conversation_hash(id),
+            );
+        }
+        for score in &facts.scores {
+            if let Some(id) = score.response_id {
+                add_link(&mut index.response_references, &mut self.last_reference, position, id as u32);
+            }
+            if let Some(id) = &score.conversation_id {
+                let last = &mut self.last_conversation_reference;
+                add_link(&mut index.conversation_references, last, position, conversation_hash(id));
+            }
         }
     }
 }

@@ -5,18 +5,20 @@
 //! trace B   agent ─ tool                     harness.run.id = job-7      one run with A: the same run id
 //! trace C   chat (response id r1)                                        one run with A: a second library's copy
 //! trace D   grader ─ evaluation of r1                                    judges that run, and stays apart from it
+//! trace E   evaluation of A's conversation                               scores each run of that conversation
 //! ```
 //!
 //! It takes two steps. [`groups`] works from the segments' indexes, which hold short hashes and no times, so a group
-//! may be too large and is never too small: A to D are one group. [`split`] then reads a group's records, and settles
+//! may be too large and is never too small: A to E are one group. [`split`] then reads a group's records, and settles
 //! which of them are one run.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::hash::Hash;
 
 use foldhash::{HashMap, HashSet};
 
-use crate::dialect::{Evaluation, ReplyLink, Role};
+use crate::dialect::{Evaluation, EventScore, ReplyLink, Role};
+use crate::run;
 use crate::store::{Index, Record, TraceId, TraceKey};
 use crate::text::Name;
 
@@ -68,14 +70,28 @@ impl<T: Copy + Ord + Hash> DisjointSets<T> {
 /// Sets of trace keys such that no run crosses two.
 pub fn groups(indexes: &[&Index]) -> DisjointSets<TraceKey> {
     let run_ids = indexes.iter().flat_map(|index| index.run_ids()).collect();
-    let mut response_ids: Vec<_> = indexes.iter().flat_map(|index| index.response_references()).collect();
-    // Nearly every model call has a response id. Only those that another span refers to can link anything.
-    let referred_to: HashSet<u32> = response_ids.iter().map(|(hash, _)| *hash).collect();
+    let response_ids = with_bearers(
+        indexes.iter().flat_map(|index| index.response_references()).collect(),
+        indexes.iter().flat_map(|index| index.response_ids()),
+    );
+    let conversation_ids = with_bearers(
+        indexes.iter().flat_map(|index| index.conversation_references()).collect(),
+        indexes.iter().flat_map(|index| index.conversation_ids()),
+    );
+    DisjointSets::joining([run_ids, response_ids, conversation_ids].into_iter().flat_map(pairs_sharing_an_id))
+}
+
+/// Adds the traces that bear an id which is referred to. Nearly every model call has a response id, and most runs have
+/// a conversation id, but only those that another record refers to can link anything.
+fn with_bearers(
+    mut references: Vec<(u32, TraceKey)>,
+    bearers: impl Iterator<Item = (u32, TraceKey)>,
+) -> Vec<(u32, TraceKey)> {
+    let referred_to: HashSet<u32> = references.iter().map(|(hash, _)| *hash).collect();
     if !referred_to.is_empty() {
-        let of_replies = indexes.iter().flat_map(|index| index.response_ids());
-        response_ids.extend(of_replies.filter(|(hash, _)| referred_to.contains(hash)));
+        references.extend(bearers.filter(|(hash, _)| referred_to.contains(hash)));
     }
-    DisjointSets::joining(pairs_sharing_an_id(run_ids).into_iter().chain(pairs_sharing_an_id(response_ids)))
+    references
 }
 
 /// Enough pairs to join all the members that have the same id.
@@ -95,40 +111,119 @@ pub fn split(group: &[Record], mut each: impl FnMut(&[Record], &[Record])) {
     let replies_by_run: HashSet<_> =
         replies.0.iter().map(|reply| (sets.least_member(reply.trace_id), reply.facts.response_id)).collect();
 
+    let mut conversations = Conversations::of(group, &sets);
+
     // A run goes by the least id of its traces here.
     let mut runs = BTreeMap::<TraceId, Vec<Record>>::new();
     let mut evaluators = BTreeMap::<TraceId, Vec<Record>>::new();
     for record in group {
         let own_run = sets.least_member(record.trace_id);
-        let other_run_judged_by = |evaluation: &Evaluation| {
-            let id = evaluation.response_id?;
+        let other_run_with_reply = |response_id: Option<u64>| {
+            let id = response_id?;
             if replies_by_run.contains(&(own_run, Some(id))) {
                 return None;
             }
             let nearest = replies.near(id, record.start_ns).min_by_key(|reply| distance(reply, record))?;
             Some(sets.least_member(nearest.trace_id))
         };
-        let mut of_own_run = Vec::new();
-        let mut of_other_runs = BTreeMap::<TraceId, Vec<Evaluation>>::new();
+        let mut of_own_run = Judgements::default();
+        let mut of_other_runs = BTreeMap::<TraceId, Judgements>::new();
         for evaluation in record.facts.evaluations() {
-            match other_run_judged_by(&evaluation) {
-                Some(run) => of_other_runs.entry(run).or_default().push(evaluation),
-                None => of_own_run.push(evaluation),
+            match other_run_with_reply(evaluation.response_id) {
+                Some(run) => of_other_runs.entry(run).or_default().evaluations.push(evaluation),
+                None => of_own_run.evaluations.push(evaluation),
+            }
+        }
+        for score in &record.facts.scores {
+            if let Some(run) = other_run_with_reply(score.response_id) {
+                of_other_runs.entry(run).or_default().scores.push(score.clone());
+            } else if !conversations.take(score, record, own_run) {
+                of_own_run.scores.push(score.clone());
             }
         }
         let mut record = record.clone();
+        record.facts.scores = of_own_run.scores;
         if !of_other_runs.is_empty() {
-            record.facts.set_evaluations(of_own_run);
+            record.facts.set_evaluations(of_own_run.evaluations);
         }
-        for (run, evaluations) in of_other_runs {
-            let mut evaluator = record.clone();
-            evaluator.facts.set_evaluations(evaluations);
-            evaluators.entry(run).or_default().push(evaluator);
+        for (run, judgements) in of_other_runs {
+            evaluators.entry(run).or_default().push(judgements.on_copy_of(&record));
         }
         runs.entry(own_run).or_default().push(record);
     }
+    conversations.share_out(&mut evaluators);
     for (run, records) in &runs {
         each(records, evaluators.get(run).map_or(&[], Vec::as_slice));
+    }
+}
+
+/// What one record says of one run.
+#[derive(Default)]
+struct Judgements {
+    evaluations: Vec<Evaluation>,
+    scores: Vec<EventScore>,
+}
+
+impl Judgements {
+    /// A copy of the record that holds these and no others.
+    fn on_copy_of(self, record: &Record) -> Record {
+        let mut evaluator = record.clone();
+        evaluator.facts.set_evaluations(self.evaluations);
+        evaluator.facts.scores = self.scores;
+        evaluator
+    }
+}
+
+/// Gives the scores that name only a conversation to each of its runs.
+#[derive(Default)]
+struct Conversations<'a> {
+    runs: HashMap<&'a Name, BTreeSet<TraceId>>,
+    /// By conversation and name. Only the latest can stand, and copying all to every run would cost their product.
+    latest: BTreeMap<(&'a Name, &'a Name), (&'a EventScore, &'a Record)>,
+}
+
+impl<'a> Conversations<'a> {
+    fn of(group: &'a [Record], sets: &DisjointSets<TraceId>) -> Self {
+        let mut conversations = Self::default();
+        if group.iter().flat_map(|record| &record.facts.scores).all(|score| score.conversation_id.is_none()) {
+            return conversations;
+        }
+        let run_of = |record: &Record| sets.least_member(record.trace_id);
+        let runs: HashSet<TraceId> =
+            group.iter().filter(|record| run::makes_a_run(record)).map(run_of).collect();
+        for record in group {
+            if let Some(id) = &record.facts.conversation_id
+                && runs.contains(&run_of(record))
+            {
+                conversations.runs.entry(id).or_default().insert(run_of(record));
+            }
+        }
+        conversations
+    }
+
+    /// False for a score that names no known conversation, or that was given within one of its runs.
+    fn take(&mut self, score: &'a EventScore, record: &'a Record, own_run: TraceId) -> bool {
+        let Some(id) = &score.conversation_id else { return false };
+        if self.runs.get(id).is_none_or(|runs| runs.contains(&own_run)) {
+            return false;
+        }
+        // The ids break ties, so that the order of arrival does not.
+        let rank = |score: &EventScore, record: &Record| (score.score.at_ns, record.span_id, record.digest);
+        let latest = self.latest.entry((id, &score.score.name)).or_insert((score, record));
+        if rank(score, record) >= rank(latest.0, latest.1) {
+            *latest = (score, record);
+        }
+        true
+    }
+
+    fn share_out(self, evaluators: &mut BTreeMap<TraceId, Vec<Record>>) {
+        for ((id, _), (score, record)) in self.latest {
+            let judgements = Judgements { evaluations: Vec::new(), scores: vec![score.clone()] };
+            let evaluator = judgements.on_copy_of(record);
+            for run in &self.runs[id] {
+                evaluators.entry(*run).or_default().push(evaluator.clone());
+            }
+        }
     }
 }
 

@@ -77,6 +77,28 @@ pub const VOCABULARY: Vocabulary = Vocabulary {
         | (?:(?:now|next|first),?\s)? (?:let\sme|let's|i(?:'ll|\swill))\s
             (?:try|check|search|look|call|use|run|fetch|retrieve|query|proceed|start)\b )",
     waits_for_user: r"\?|\b(?:once|if|when|after|soon\sas)\syou|\bget\sback\b",
+    asks_user: r"(?: ^\W* | [,:;]\s | (?:-|\xE2\x80[\x93\x94])\s? ) (?:(?:and|but|so)\s)? (?:(?:for|from|to|on|in|under)\s)?
+            (?: which|what|where|when|who|whose|how\s(?:many|much) | (?:do|did)\syou\s(?:have|know|mean|remember|happen) ) \b .* \?$
+        | \b(?: (?:can|could|would|will)\syou\s(?:please\s|kindly\s)? | (?:please|kindly)\s ) (?:also\s|first\s)?
+            (?: provide|share|send|give|tell|confirm|specify|clarify|describe|verify|let\sme\sknow ) \b
+        | \b(?:may|can|could)\si\s(?:please\s)?(?:have|get|ask)\b
+        | \b(?:i|we)(?:(?:'|\xE2\x80\x99)(?:ll|d)|\swill|\swould)?\s(?:just\s|first\s|also\s)?need\s
+            (?: your | you\sto | to\s(?:know|verify\syour|confirm\syour) | (?:a\sfew|a\sbit|some|more)\s(?:more\s)?(?:details|information) ) \b",
+    offers_more: r"\b(?:any|some)thing\selse\b | \bwhat\selse\b | \b(?:any|what)\s(?:other|more|further)\b | \bany\squestions\b
+        | ^\W*(?:if|should)\s | \b(?:know|tell\s(?:me|us))\s(?:if|whether|how\s(?:it|that|this))\b | \bfeedback\b
+        | \b(?:can|may)\s(?:i|we)\s(?:help|assist|do\sfor)\b | \bdo\syou\sthink\b | \bdid\syou\sknow\b
+        | \b(?:which|what)\s(?:one\s)?(?:would|do)\syou\s(?:like|prefer)\b",
+    courtesy: r"\b(?: hi|hiya|hello|hey|howdy|greetings | good\s(?:morning|afternoon|evening|day|night) | how\sare\syou(?:\sdoing)?
+        | (?: thanks|thank\s(?:you|u)|thankyou|thx|ty|cheers )
+            (?: \s(?:so\smuch|very\smuch|a\slot|again|anyway) )*
+            (?: \sfor\s(?:all\s)?(?:(?:your|the)\s(?:\w+\s)?(?:help|time|assistance|info|information|update|reply|answer)|helping|checking|everything|that) )?
+        | (?:much\s|i\s)?appreciated?(?:\s(?:it|that|(?:your|the)\shelp))?
+        | bye|goodbye|good\sbye | see\s(?:you|ya)(?:\slater|\ssoon)? | take\scare
+        | have\sa\s(?:good|great|nice|lovely)\s(?:day|one|evening|night|weekend)
+        | that(?:\s?s|\sis|\swas|\swill\sbe|\sll\sbe)\s(?:all|everything)(?:\si\sneed(?:ed)?)? )\b",
+    courtesy_filler: r"\b(?: that\s(?:helps|helped) | (?:that(?:\s?s|\sis|\swas)\s)?(?:very\s|really\s)?(?:helpful|great|perfect)
+        | ok|okay|alright|all\sright|cool|nice|good|awesome|excellent|wonderful|brilliant|got\sit|i\ssee|understood
+        | no|nope|oh|ah|well|and|many|there|team|everyone|again|then|for\snow|today|you\stoo )\b",
     counted_nouns: &[
         "argument", "attempt", "byte", "error", "field", "item", "minute", "row", "second", "time", "token",
     ],

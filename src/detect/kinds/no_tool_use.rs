@@ -13,8 +13,11 @@ pub const DETECTOR: Detector = Detector {
     class: Class::Failure,
     finds: "A run makes no tool call, though most runs of its agent, or of its earlier versions, do.",
     matters: "The agent answered from memory, refused, or wrote a call that the harness did not recognise.",
-    wrong_when: "The request needed no tool, such as a greeting or a follow-up question in a chat.",
-    needs: "Model calls, a run that has ended, and at least five such runs of the agent.",
+    wrong_when: "The request needed no tool, such as a question of general knowledge, or small talk that is not \
+        in English.",
+    needs: "Model calls, a run that has ended, and at least five such runs of the agent. A run without a \
+        tool call is not eligible if the user only greets, thanks or says goodbye, if the reply asks the user for \
+        something, or if an earlier run of its conversation called a tool.",
     reads: RequiredData::Calls,
     advice: "Check that the tools reach the model and that its calls are parsed. Then tell it to look \
         things up before it answers.",
@@ -41,5 +44,14 @@ mod tests {
         assert_eq!(seen_among(KIND, &run("get(1) fine"), &with_tools), "quiet");
         assert_eq!(seen_among(KIND, &run(""), &[with_tools.clone(), vec![run("")]].concat()), "quiet");
         assert_eq!(seen_among(KIND, &run(""), &with_tools[1..]), "not eligible");
+    }
+
+    #[test]
+    fn a_run_that_needed_no_tool_is_not_judged_and_does_not_lower_the_share() {
+        let mut thanks = run("");
+        thanks.totals.needs_no_tool = true;
+        let others = [vec![run("get(1) fine"); 5], vec![thanks.clone(); 5]].concat();
+        assert_eq!(seen_among(KIND, &thanks, &others), "not eligible");
+        assert_eq!(seen_among(KIND, &run(""), &others), "- []");
     }
 }

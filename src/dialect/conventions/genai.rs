@@ -1,6 +1,7 @@
 //! OpenTelemetry's GenAI conventions.
 
 use crate::dialect::attributes::{AttributeLookup, letters_of};
+use crate::dialect::cost;
 use crate::dialect::fields::{SpanFields, SpanView, fill};
 use crate::dialect::finish::FinishReason;
 use crate::dialect::labels::Role;
@@ -88,6 +89,7 @@ pub fn complete_messages<'a>(attributes: &AttributeLookup<'a>, fields: &mut Span
     fill(&mut fields.instructions, || attributes.json(&["gen_ai.system_instructions"]));
     fill(&mut fields.tool_schemas, || attributes.json(&["gen_ai.tool.definitions"]));
     fields.usage = fields.usage.or(usage(attributes));
+    fill(&mut fields.usage.nano_usd, || cost::reported(attributes));
 }
 
 fn usage(attributes: &AttributeLookup) -> ReportedUsage {

@@ -1,6 +1,7 @@
 //! A team's own attributes, as the settings map them. They outrank any convention.
 
 use crate::config::Attributes as Mapping;
+use crate::dialect::cost;
 use crate::dialect::fields::{SpanFields, SpanView};
 use crate::dialect::labels::Role;
 use crate::dialect::origin::Convention;
@@ -39,6 +40,7 @@ pub fn apply<'a>(view: &SpanView<'a>, mapping: &Mapping, fields: &mut SpanFields
         cache_read: count(&mapping.cached_tokens),
         cache_write: count(&mapping.cache_write_tokens),
         reasoning: count(&mapping.reasoning_tokens),
+        nano_usd: json(&mapping.cost).as_ref().and_then(cost::nano_usd),
         ..ReportedUsage::default()
     };
     fields.usage = usage.or(fields.usage);

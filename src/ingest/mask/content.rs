@@ -1,5 +1,6 @@
 //! `--content none`. What stays is listed, so an attribute that nobody foresaw is dropped.
 
+use crate::dialect::KeptKeys;
 use crate::otlp::any_value::Value;
 use crate::otlp::{KeyValue, LogRecord, Resource, Span};
 
@@ -55,15 +56,15 @@ const MAX_NAME_BYTES: usize = 128;
 const DROPPED: &str = "[dropped]";
 
 /// Leaves only what cannot be content. Called after the facts were derived.
-pub fn drop_span_content(span: &mut Span) {
-    keep_listed(&mut span.attributes);
+pub fn drop_span_content(span: &mut Span, kept: KeptKeys) {
+    keep_listed(&mut span.attributes, kept);
     drop_free_text_name(&mut span.name, &span.attributes);
     span.trace_state.clear();
     if let Some(status) = &mut span.status {
         status.message.clear();
     }
     for event in &mut span.events {
-        keep_listed(&mut event.attributes);
+        keep_listed(&mut event.attributes, kept);
         drop_message(&mut event.name);
     }
     for link in &mut span.links {
@@ -72,14 +73,18 @@ pub fn drop_span_content(span: &mut Span) {
     }
 }
 
-pub fn drop_log_content(log: &mut LogRecord) {
-    keep_listed(&mut log.attributes);
+pub fn drop_log_content(log: &mut LogRecord, kept: KeptKeys) {
+    keep_listed(&mut log.attributes, kept);
     drop_message(&mut log.event_name);
     log.severity_text.clear();
     log.body = None;
 }
 
-/// A resource describes the sender and stays, but an agent may get its question as an argument.
+pub fn drop_resource_content(resource: &mut Resource, kept: KeptKeys) {
+    resource.attributes.retain(|attribute| attribute.key == "service.name" || is_listed(attribute, kept));
+}
+
+/// An agent may get its question as an argument. This is dropped first, so that not even a checksum holds it.
 pub fn drop_command_line(resource: &mut Resource) {
     resource
         .attributes
@@ -93,14 +98,23 @@ pub fn tool_name_may_be_content(span: &Span, tool: &str) -> bool {
     span.name.ends_with(tool) && tool.contains(char::is_whitespace) && !names.any(|name| holds(name, tool))
 }
 
-fn keep_listed(attributes: &mut Vec<KeyValue>) {
-    attributes.retain(|attribute| match value(attribute) {
+fn keep_listed(attributes: &mut Vec<KeyValue>, kept: KeptKeys) {
+    attributes.retain(|attribute| is_listed(attribute, kept));
+}
+
+fn is_listed(attribute: &KeyValue, kept: KeptKeys) -> bool {
+    match value(attribute) {
+        Some(Value::StringValue(_) | Value::IntValue(_) | Value::DoubleValue(_) | Value::BoolValue(_))
+            if kept.has_in_span(&attribute.key) =>
+        {
+            true
+        }
         Some(value) if NAMES.contains(&&*attribute.key) => is_name(value),
         Some(Value::IntValue(_) | Value::DoubleValue(_)) => {
             NUMBER_PREFIXES.iter().any(|prefix| attribute.key.starts_with(prefix))
         }
         _ => false,
-    });
+    }
 }
 
 fn value(attribute: &KeyValue) -> Option<&Value> {

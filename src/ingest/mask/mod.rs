@@ -13,10 +13,12 @@ mod text;
 use anyhow::Result;
 use foldhash::{HashMap, HashSet};
 
-pub use self::content::{drop_log_content, drop_span_content, tool_name_may_be_content};
+pub use self::content::{
+    drop_log_content, drop_resource_content, drop_span_content, tool_name_may_be_content,
+};
 pub use self::text::TextMasker;
 use crate::config::{Content, Privacy};
-use crate::dialect::DigestKey;
+use crate::dialect::{DigestKey, KeptKeys};
 use crate::otlp::any_value::Value;
 use crate::otlp::{AnyValue, InstrumentationScope, KeyValue, LogRecord, Resource, Span};
 use crate::secrets::{Secrecy, secret_in_literal};
@@ -31,11 +33,16 @@ const MAX_SHORT_TEXT_BYTES: usize = 64;
 pub struct Masker {
     text: TextMasker,
     content: Content,
+    keep_attributes: Vec<String>,
 }
 
 impl Masker {
     pub fn new(privacy: &Privacy, key: DigestKey) -> Result<Self> {
-        Ok(Self { text: TextMasker::new(privacy, key)?, content: privacy.content })
+        Ok(Self {
+            text: TextMasker::new(privacy, key)?,
+            content: privacy.content,
+            keep_attributes: privacy.keep_attributes.clone(),
+        })
     }
 
     pub fn for_export(&self) -> ExportMasker<'_> {
@@ -46,6 +53,10 @@ impl Masker {
     /// True under `--content none`.
     pub fn drops_content(&self) -> bool {
         self.content == Content::None
+    }
+
+    pub fn kept_keys(&self) -> KeptKeys<'_> {
+        if self.drops_content() { KeptKeys::Only(&self.keep_attributes) } else { KeptKeys::All }
     }
 }
 
