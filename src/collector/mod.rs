@@ -114,6 +114,11 @@ impl Collector {
         self.failure(encoding, &refusal)
     }
 
+    /// Counts and logs a refusal that a route words itself.
+    pub fn count_refusal(&self, refusal: &Refusal) {
+        self.worker.counters.refused(refusal);
+    }
+
     pub fn counts(&self) -> CollectorCounts {
         self.worker.counters.counts()
     }
@@ -124,7 +129,7 @@ impl Collector {
     }
 
     fn failure(&self, encoding: Encoding, refusal: &Refusal) -> Response {
-        self.worker.counters.refused(refusal);
+        self.count_refusal(refusal);
         reply::failure(encoding, refusal)
     }
 

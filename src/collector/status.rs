@@ -85,7 +85,7 @@ impl Refusal {
         )
     }
 
-    pub(super) fn too_slow() -> Self {
+    pub fn too_slow() -> Self {
         Self::new(Reason::TooSlow, "the body came too slowly; send it again")
     }
 
@@ -93,7 +93,7 @@ impl Refusal {
         Self::new(Reason::Busy, "the collector is busy; send it again")
     }
 
-    pub(super) fn unwritable(cause: &anyhow::Error) -> Self {
+    pub fn unwritable(cause: &anyhow::Error) -> Self {
         let refusal = Self::new(Reason::Unwritable, "the collector cannot write to its store; send it again");
         Self { cause: Some(format!("cannot write to the store: {cause:#}")), ..refusal }
     }

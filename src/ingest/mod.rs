@@ -9,6 +9,7 @@ mod receipt;
 mod refusals;
 #[cfg(test)]
 pub mod samples;
+pub mod scores;
 mod seen;
 mod settings;
 
@@ -22,6 +23,7 @@ pub use self::mask::TextMasker;
 pub use self::privacy::{WeakerPrivacy, privacy_lacking, remember_privacy};
 pub use self::receipt::Receipt;
 use self::refusals::RefusalLog;
+use self::scores::{GivenScore, ScoreWriter};
 use self::seen::SeenRecords;
 use self::settings::IngestSettings;
 use crate::config::Config;
@@ -33,6 +35,7 @@ pub struct Ingest {
     store: Store,
     settings: RwLock<Arc<IngestSettings>>,
     writer: Writer,
+    score_writer: RwLock<Arc<ScoreWriter>>,
     mode: IngestMode,
 }
 
@@ -56,7 +59,14 @@ impl Ingest {
         let settings = IngestSettings::new(store, config)?;
         let writer = Writer::open(store, &settings.normaliser, WriteMode::Live { spool_limit })?;
         let mode = IngestMode::Live(RefusalLog::start(store)?);
-        Ok(Self { store: store.clone(), settings: RwLock::new(Arc::new(settings)), writer, mode })
+        let score_writer = RwLock::new(Arc::new(ScoreWriter::new(store, &config.privacy)?));
+        Ok(Self {
+            store: store.clone(),
+            settings: RwLock::new(Arc::new(settings)),
+            writer,
+            score_writer,
+            mode,
+        })
     }
 
     /// For `import`: repeats are counted and left out, and spans are durable once `close` returns.
@@ -64,15 +74,29 @@ impl Ingest {
         let settings = IngestSettings::new(store, config)?;
         let writer = Writer::open(store, &settings.normaliser, WriteMode::Bulk)?;
         let mode = IngestMode::Import(Box::new(SeenRecords::new(store.snapshot(&settings.normaliser)?)?));
-        Ok(Self { store: store.clone(), settings: RwLock::new(Arc::new(settings)), writer, mode })
+        let score_writer = RwLock::new(Arc::new(ScoreWriter::new(store, &config.privacy)?));
+        Ok(Self {
+            store: store.clone(),
+            settings: RwLock::new(Arc::new(settings)),
+            writer,
+            score_writer,
+            mode,
+        })
     }
 
     /// Exports that are staged from now on go by these settings. After an error the old ones stay.
     pub fn change_settings(&self, config: &Config) -> Result<()> {
         let settings = IngestSettings::new(&self.store, config)?;
+        *self.score_writer.write() = Arc::new(ScoreWriter::new(&self.store, &config.privacy)?);
         self.writer.change_normaliser(&settings.normaliser);
         *self.settings.write() = Arc::new(settings);
         Ok(())
+    }
+
+    /// The scores are durable once this returns. They pass by the log, straight into the store.
+    pub fn accept_scores(&self, scores: &[GivenScore]) -> Result<()> {
+        let writer = self.score_writer.read().clone();
+        writer.write(scores)
     }
 
     /// Stages and commits.

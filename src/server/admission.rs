@@ -12,18 +12,19 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::body::{Body, to_bytes};
+use axum::body::Body;
 use axum::extract::Request;
 use axum::http::{HeaderValue, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
+use http_body_util::{BodyExt, LengthLimitError, Limited};
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
 use super::access::{Access, Permission};
 use super::error::ErrorResponse;
 use super::peer::Peer;
-use crate::collector::{Collector, is_grpc};
+use crate::collector::{Collector, Reason, Refusal, is_grpc};
 use crate::service::{Cancellation, QuestionError, Service};
 
 /// Reading analyses the store, so only a few do it at once, and leave threads and memory to the collector.
@@ -82,15 +83,18 @@ impl Admission {
             return self.collector.refuse(request, refusal);
         }
 
-        let (head, body) = request.into_parts();
-        let body = match timeout(BODY_WAIT, to_bytes(body, MAX_BODY_BYTES)).await {
-            Ok(Ok(bytes)) => Body::from(bytes),
-            _ if is_grpc(&head.headers) => {
+        let (head, mut body) = request.into_parts();
+        let body = match read_body(&mut body).await {
+            Ok(body) => body,
+            Err(_) if is_grpc(&head.headers) => {
                 return tonic::Status::invalid_argument("the request is cut off, too slow, or over 1 MiB")
                     .into_http();
             }
+            Err(refusal) if permission == Permission::Write => {
+                return self.collector.refuse(Request::from_parts(head, body), refusal);
+            }
             // An export to a wrong path must still get its 404. A route that needs a body refuses an empty one.
-            _ => Body::empty(),
+            Err(_) => Body::empty(),
         };
         let mut request = Request::from_parts(head, body);
 
@@ -128,6 +132,17 @@ impl Admission {
             handler.run(request).await
         });
         work.await.unwrap_or_else(|_| StatusCode::INTERNAL_SERVER_ERROR.into_response())
+    }
+}
+
+async fn read_body(body: &mut Body) -> Result<Body, Refusal> {
+    match timeout(BODY_WAIT, Limited::new(body, MAX_BODY_BYTES).collect()).await {
+        Ok(Ok(whole)) => Ok(whole.to_bytes().into()),
+        Ok(Err(error)) if error.is::<LengthLimitError>() => {
+            Err(Refusal::new(Reason::TooLarge, "a request to this path may be 1 MiB; send smaller lists"))
+        }
+        Ok(Err(_)) => Err(Refusal::new(Reason::Malformed, "the body was cut short")),
+        Err(_) => Err(Refusal::too_slow()),
     }
 }
 

@@ -16,6 +16,7 @@ mod proto;
 mod read;
 mod requests;
 mod routes;
+mod scores;
 mod site;
 mod socket;
 #[cfg(test)]

@@ -14,6 +14,7 @@ use super::health::{self, CollectorHealth};
 use super::peer::Peer;
 use super::read;
 use super::routes::{RouteBuilder, Routes};
+use super::scores::ScoreRoutes;
 use crate::collector::{Collector, Endpoint, is_grpc};
 use crate::ingest::Ingest;
 use crate::service::Service;
@@ -48,6 +49,7 @@ impl Site {
             connections: self.connections.clone(),
         };
         health::add_routes(&mut routes, health);
+        ScoreRoutes { ingest: self.ingest.clone(), collector: self.collector.clone() }.add_to(&mut routes);
         read::add_routes(&mut routes);
         *self.routes.write() = routes.finish(read::unknown_path, read::wrong_method);
     }

@@ -60,7 +60,7 @@ impl Objects {
         Ok((objects, spool))
     }
 
-    fn local_folder(&self) -> Option<&LocalPath> {
+    pub fn local_folder(&self) -> Option<&LocalPath> {
         match &self.backend {
             Backend::Folder(folder) => Some(folder),
             Backend::Bucket(_) => None,
@@ -83,6 +83,18 @@ impl Objects {
 
     pub fn get(&self, path: &str) -> Result<Option<Bytes>> {
         Ok(self.get_versioned(path)?.map(|(content, _)| content))
+    }
+
+    /// As [`Self::get`], for several files at once.
+    pub fn get_each(&self, paths: &[String]) -> Result<Vec<Option<Bytes>>> {
+        let reads = futures::stream::iter(paths).map(async |path| {
+            match async { self.inner.get(&path.as_str().into()).await?.bytes().await }.await {
+                Err(Error::NotFound { .. }) => Ok(None),
+                found => found.map(Some),
+            }
+        });
+        let contents = self.wait(reads.buffered(READS_IN_FLIGHT).try_collect());
+        contents.map_err(|error| self.explain(error).context("cannot read the store"))
     }
 
     fn get_versioned(&self, path: &str) -> Result<Option<(Bytes, UpdateVersion)>> {
@@ -209,5 +221,18 @@ impl Objects {
 
     fn list(&self, folder: &str) -> Result<ListResult> {
         self.wait(self.inner.list_with_delimiter(Some(&folder.into()))).map_err(|error| self.explain(error))
+    }
+}
+
+#[cfg(test)]
+impl Objects {
+    /// A bucket with conditional writes and no locks, which sends no request.
+    pub fn in_memory() -> Self {
+        #[expect(deprecated, reason = "it is the provider that `main` installs")]
+        let _ = rustls::crypto::ring::default_provider().install_default();
+        let settings = AmazonS3Builder::new().with_access_key_id("key").with_secret_access_key("secret");
+        let mut bucket = Bucket::at("s3://memory", settings).unwrap();
+        bucket.client = Arc::new(object_store::memory::InMemory::new());
+        Self { inner: bucket.client.clone(), backend: Backend::Bucket(Arc::new(bucket)) }
     }
 }
