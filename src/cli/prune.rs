@@ -66,5 +66,10 @@ pub fn run(args: Args) -> Result<Exit> {
         "old spans may remain in damaged files; restore or delete those, and prune again:\n{}",
         Vec::from_iter(pruned.damaged).join("\n")
     );
+    ensure!(
+        pruned.left_by_delete.is_empty(),
+        "an earlier `delete` cannot be finished:\n{}",
+        Vec::from_iter(pruned.left_by_delete).join("\n")
+    );
     Ok(Exit::Success)
 }

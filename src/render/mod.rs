@@ -4,6 +4,7 @@ pub mod chart;
 mod column;
 pub mod compare;
 mod cut;
+pub mod delete;
 pub mod doctor;
 pub mod escape;
 pub mod evidence;

@@ -5,13 +5,19 @@ use chrono::{DateTime, SecondsFormat, Utc};
 use super::number::counted;
 use crate::service::Pruned;
 
+pub const OLD_VERSIONS: &str = "The bucket keeps old versions of its files, so their content stays there until those \
+    expire. To erase it, give the bucket a lifecycle rule with NoncurrentVersionExpiration.";
+
 pub fn summary(pruned: &Pruned, before: DateTime<Utc>, is_dry_run: bool) -> String {
-    let what = format!(
+    let mut what = format!(
         "{} that ended before {} ({} in all)",
         counted(pruned.runs, "run"),
         before.to_rfc3339_opts(SecondsFormat::Secs, true),
         counted(pruned.records, "record"),
     );
+    if pruned.scores > 0 {
+        what += &format!(" and {}", counted(pruned.scores, "score"));
+    }
     let mut text = match (pruned.bucket_keeps_versions, is_dry_run) {
         (false, false) => format!("Deleted {what}."),
         (false, true) => format!("Would delete {what}."),
@@ -26,8 +32,7 @@ pub fn summary(pruned: &Pruned, before: DateTime<Utc>, is_dry_run: bool) -> Stri
         );
     }
     if pruned.bucket_keeps_versions {
-        text += "\nThe bucket keeps old versions of its files, so their content stays there until those expire. \
-                 To erase it, give the bucket a lifecycle rule with NoncurrentVersionExpiration.";
+        text += &format!("\n{OLD_VERSIONS}");
     }
     text
 }

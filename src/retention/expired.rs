@@ -15,9 +15,9 @@ use anyhow::Result;
 use foldhash::HashSet;
 use serde::Serialize;
 
-use crate::detect::Detectors;
+use super::scores::{HashedTargets, targets_of_run};
 use crate::query::{DAY_NS, nanoseconds_of};
-use crate::run::{Run, arrival_if_misdated};
+use crate::run::{Run, Totals, arrival_if_misdated};
 use crate::store::{Projection, Record, SegmentName, Snapshot, TraceKey};
 use crate::tables::{Resolver, StoreTables, Summary};
 
@@ -26,12 +26,17 @@ pub struct Pruned {
     pub runs: u64,
     /// Spans and log records, also of traces that are not runs.
     pub records: u64,
+    /// The scores of those runs, and old ones that are about no stored run.
+    pub scores: u64,
     /// Runs that started before the limit, and stay because they have newer spans.
     pub ongoing: u64,
     /// Old traces that were left, because a running collector has not flushed them.
     pub waiting: u64,
     /// The damaged files that may still hold old spans, each with what is wrong.
     pub damaged: BTreeSet<String>,
+    /// What keeps an earlier `delete` from being finished.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub left_by_delete: BTreeSet<String>,
     /// The bucket keeps old versions of its files, so what left the store is not erased.
     pub bucket_keeps_versions: bool,
 }
@@ -44,6 +49,8 @@ pub struct Expired {
     pub whole_runs: HashSet<TraceKey>,
     /// The old traces of runs that stay, each run's as a run of their own.
     pub split_off_runs: Vec<Summary>,
+    /// What a score of the expired runs may name.
+    pub targets: HashedTargets,
     /// The segments that hold nothing else.
     pub segments: Vec<SegmentName>,
     pub counts: Pruned,
@@ -62,6 +69,7 @@ pub enum InLogs {
 struct ExpiredRecords {
     keys: Vec<TraceKey>,
     records: u64,
+    targets: HashedTargets,
     whole_run: Option<TraceKey>,
     split_off_run: Option<Summary>,
     is_ongoing: bool,
@@ -86,7 +94,7 @@ impl Expired {
         let found = resolver.collect(
             |group| candidates.contains(&group),
             Projection::Facts,
-            |run, records| ExpiredRecords::of(run, records, before_ns, &resolver, &tables.detectors),
+            |run, records| ExpiredRecords::of(run, records, before_ns, &resolver, tables),
         )?;
 
         let mut expired = Self::default();
@@ -99,6 +107,7 @@ impl Expired {
             expired.counts.runs += u64::from(old.whole_run.is_some() || old.split_off_run.is_some());
             expired.counts.records += old.records;
             expired.keys.extend(old.keys);
+            expired.targets.extend(old.targets);
             expired.whole_runs.extend(old.whole_run);
             expired.split_off_runs.extend(old.split_off_run);
         }
@@ -115,11 +124,15 @@ impl ExpiredRecords {
         records: &[Record],
         before_ns: u64,
         resolver: &Resolver,
-        detectors: &Detectors,
+        tables: &StoreTables,
     ) -> Option<Self> {
+        let targets_of =
+            |totals: &Totals| HashedTargets::of(targets_of_run(totals), tables.spans.store.key());
         if records.iter().all(|record| ended_ns(record) < before_ns) {
-            let whole_run = run.map(|run| Summary { totals: run.totals, ..Summary::default() }.key());
-            return Some(Self { whole_run, ..Self::counting(records) });
+            let summary = run.map(|run| Summary { totals: run.totals, ..Summary::default() });
+            let targets = summary.as_ref().map(|run| targets_of(&run.totals)).unwrap_or_default();
+            let whole_run = summary.as_ref().map(Summary::key);
+            return Some(Self { whole_run, targets, ..Self::counting(records) });
         }
         let start_ns = run?.totals.start_ns;
         if arrival_if_misdated(start_ns, records).unwrap_or(start_ns) >= before_ns {
@@ -131,8 +144,9 @@ impl ExpiredRecords {
         let old: Vec<_> =
             records.iter().filter(|record| !recent_traces.contains(&record.trace_id)).cloned().collect();
         let old_run = if old.is_empty() { None } else { resolver.run_of(&old) };
-        let split_off_run = old_run.map(|run| Summary::of(run, detectors));
-        Some(Self { split_off_run, is_ongoing: true, ..Self::counting(&old) })
+        let split_off_run = old_run.map(|run| Summary::of(run, &tables.detectors));
+        let targets = split_off_run.as_ref().map(|run| targets_of(&run.totals)).unwrap_or_default();
+        Some(Self { split_off_run, targets, is_ongoing: true, ..Self::counting(&old) })
     }
 
     fn counting(records: &[Record]) -> Self {

@@ -1,5 +1,6 @@
-//! The steps of a prune: the expired runs go into the history first, then out of the segments, then out of the tables.
-//! After a crash between two steps, the next prune finishes the work and counts no run twice.
+//! The steps of a prune: the expired runs go into the history first, then out of the segments, then their scores go,
+//! and then their rows in the tables. After a crash between two steps, the next prune finishes the work and counts no
+//! run twice; only a score that is newer than the limit may then stay until it is old.
 
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
@@ -7,8 +8,12 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use chrono::{DateTime, Utc};
 
+use super::delete::finish_deletions;
 use super::expired::{Expired, InLogs, Pruned, ended_ns};
+use super::plan::Unfinished;
+use super::scores::{HashedTargets, ScoresToDelete};
 use crate::query::{DAY_NS, Filter, date_of, day_of, nanoseconds_of, time_of};
+use crate::score::{Score, ScoreTarget};
 use crate::store::{PruneSpace, Record, is_disk_full};
 use crate::tables::rollup::History;
 use crate::tables::{StoreTables, Summary};
@@ -19,8 +24,10 @@ const FLUSH_POLL: Duration = Duration::from_millis(250);
 
 /// What [`prune`] would delete.
 pub fn prunable(tables: &StoreTables, before: DateTime<Utc>) -> Result<Pruned> {
-    let counts = find_expired(tables, before, InLogs::Count)?.counts;
-    Ok(Pruned { bucket_keeps_versions: tables.spans.store.keeps_versions()?, ..counts })
+    let Expired { keys, targets, counts, .. } = find_expired(tables, before, InLogs::Count)?;
+    let has_expired = has_expired(tables, &targets, before, &counts);
+    let scores = ScoresToDelete::find(tables, has_expired, |key| keys.contains(&key))?.count;
+    Ok(Pruned { scores, bucket_keeps_versions: tables.spans.store.keeps_versions()?, ..counts })
 }
 
 /// Deletes the runs, and the other traces, that ended before a time.
@@ -42,8 +49,11 @@ pub fn prune(tables: &StoreTables, before: DateTime<Utc>) -> Result<Pruned> {
     let mut pruned = delete_expired(tables, before, FLUSH_WAIT, &space)?;
     pruned.runs += before_flush.runs;
     pruned.records += before_flush.records;
+    pruned.scores += before_flush.scores;
     pruned.bucket_keeps_versions = kept_versions || store.keeps_versions()?;
     store.delete_refusals(before.date_naive())?;
+    // Last, since it may need the space that pruning has freed.
+    pruned.left_by_delete = finish_deletions(tables, &space)?.left;
     Ok(pruned)
 }
 
@@ -70,11 +80,13 @@ fn delete_expired(
         add_to_history(tables, before, &expired, space)?;
     }
 
-    let Expired { keys, segments, mut counts, .. } = expired;
+    let Expired { keys, segments, targets, mut counts, .. } = expired;
     store.delete_segments(&segments, space)?;
+    // A new span may have come since the traces were chosen.
     let is_new = |record: &Record| ended_ns(record) >= nanoseconds_of(before);
+    let spared = |_, trace: &[Record]| if trace.iter().any(is_new) { trace.to_vec() } else { Vec::new() };
     let damaged_segments = tables.spans.with_snapshot(|snapshot| {
-        store.delete_traces(&tables.spans.normaliser, snapshot, &keys, is_new, space)
+        store.delete_traces(&tables.spans.normaliser, snapshot, &keys, spared, space)
     })?;
     if !damaged_segments.is_empty() {
         let left = find_expired(tables, before, InLogs::Leave)?.counts;
@@ -82,6 +94,11 @@ fn delete_expired(
         counts.records = counts.records.saturating_sub(left.records);
     }
     counts.damaged.extend(damaged_segments);
+
+    let scores = ScoresToDelete::find(tables, has_expired(tables, &targets, before, &counts), |_| false)?;
+    if scores.count > 0 {
+        counts.scores = space.write(|| scores.delete(store))?;
+    }
 
     for copy in store.damaged_logs()? {
         if DateTime::<Utc>::from(copy.metadata()?.modified()?) < before {
@@ -97,19 +114,36 @@ fn delete_expired(
     Ok(counts)
 }
 
+/// Whether a score goes, provided that no run which stays has it.
+fn has_expired<'a>(
+    tables: &StoreTables,
+    pruned: &'a HashedTargets,
+    before: DateTime<Utc>,
+    counts: &Pruned,
+) -> impl Fn(&ScoreTarget, &Score) -> bool + use<'a> {
+    let key = tables.spans.store.key();
+    // The run of an old score may lie in a damaged file, which the user can still restore.
+    let sees_every_run = counts.damaged.is_empty();
+    move |target, score| {
+        pruned.contains(target, key) || (sees_every_run && score.at_ns < nanoseconds_of(before))
+    }
+}
+
 fn add_to_history(
     tables: &StoreTables,
     before: DateTime<Utc>,
     expired: &Expired,
     space: &PruneSpace,
 ) -> Result<()> {
-    let write = |runs: &[Summary]| {
+    let being_deleted = Unfinished::read(&tables.spans.store)?.plan.traces;
+    let write = |mut runs: Vec<Summary>| {
+        runs.retain(|run| !run.totals.trace_ids.iter().any(|id| being_deleted.contains(&id.key())));
         let Some(first) = runs.first() else { return Ok(()) };
         let date = date_of(first.day());
         space.write(|| {
             tables.spans.store.change_history(date, |earlier: Option<History>| {
                 let mut history = earlier.unwrap_or_else(|| History::new(date));
-                history.add(runs, &tables.detectors)?;
+                history.add(&runs, &tables.detectors)?;
                 Ok(history)
             })
         })
@@ -122,14 +156,14 @@ fn add_to_history(
     for runs in selection.summaries_by_day() {
         let mut runs = runs?;
         runs.retain(|run| expired.whole_runs.contains(&run.key()));
-        write(&runs)?;
+        write(runs)?;
     }
     let mut split_off_by_day = BTreeMap::<u64, Vec<Summary>>::new();
     for mut run in expired.split_off_runs.iter().cloned() {
         norms.apply(&mut run, &tables.detectors);
         split_off_by_day.entry(run.day()).or_default().push(run);
     }
-    for runs in split_off_by_day.values() {
+    for runs in split_off_by_day.into_values() {
         write(runs)?;
     }
     Ok(())

@@ -80,10 +80,14 @@ impl WriterPrefix {
         let origin = SegmentOrigin::FlushOrMerge { made_from };
         let merged = self.store.put_segment(&self.name, merged, normaliser.stamp_after(&stamps), origin)?;
         failpoint::reach("compact-before-publish")?;
-        let manifest =
-            self.store.change_manifest(&self.name, |manifest| manifest.replace(&names, merged.as_ref()))?;
+        let merged = merged.as_ref();
+        let published =
+            self.store.publish(&self.name, merged, |manifest| manifest.replace(&names, merged))?;
         failpoint::reach("compact-after-publish")?;
-        Ok(Some(manifest))
+        match published {
+            Some(manifest) => Ok(Some(manifest)),
+            None => Ok(Some(self.store.manifest(&self.name)?.0)),
+        }
     }
 
     /// `None` when an input is damaged or gone. One that is gone was either replaced by `prune`, or lost.
@@ -93,7 +97,7 @@ impl WriterPrefix {
         inputs: &[&SegmentInfo],
     ) -> Result<Option<SegmentWriter>> {
         let snapshot = Snapshot::of_segments(&self.store, normaliser, &self.name, inputs);
-        match merge(&snapshot.sources, |_, _| true) {
+        match merge(&snapshot.sources, |_, trace| trace.to_vec()) {
             Ok(merged) if snapshot.damage().is_empty() => Ok(Some(merged)),
             Ok(_) => Ok(None),
             Err(error) if error.is::<FileReplaced>() => Ok(None),
@@ -145,8 +149,12 @@ fn due_for_merge<'a>(segments: &[&'a SegmentInfo]) -> Vec<&'a SegmentInfo> {
     inputs
 }
 
-/// Copies the kept traces into one segment. To bound its memory, it takes one slice of the trace keys at a time.
-pub(super) fn merge(sources: &[Source], keep: impl Fn(TraceKey, &[Record]) -> bool) -> Result<SegmentWriter> {
+/// Copies what is `kept` of each trace into one segment. To bound its memory, it takes one slice of the trace keys at a
+/// time.
+pub(super) fn merge(
+    sources: &[Source],
+    kept: impl Fn(TraceKey, &[Record]) -> Vec<Record>,
+) -> Result<SegmentWriter> {
     let mut rows = 0;
     for source in sources {
         rows += memory_in_usual_rows(source)?;
@@ -159,9 +167,7 @@ pub(super) fn merge(sources: &[Source], keep: impl Fn(TraceKey, &[Record]) -> bo
         for source in sources {
             let is_in_slice = |key| slice_of(key, slices) == slice;
             source.scan(is_in_slice, Projection::FactsAndOtlp, |key, trace| {
-                if keep(key, trace) {
-                    traces.entry(key).or_default().extend_from_slice(trace);
-                }
+                traces.entry(key).or_default().append(&mut kept(key, trace));
             })?;
         }
         for mut trace in traces.into_values() {

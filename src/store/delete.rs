@@ -60,23 +60,24 @@ impl Store {
     }
 
     /// Removes traces from the snapshot's segments, and gives a message for each damaged segment, which it leaves.
-    /// A trace stays in a segment where it has a record that `must_stay`, such as a span that came after the traces
-    /// were chosen.
+    /// `spared` gets what one segment holds of one of those traces, and gives the records that stay all the same.
     pub fn delete_traces(
         &self,
         normaliser: &StampedNormaliser,
         snapshot: &Snapshot,
         traces: &HashSet<TraceKey>,
-        must_stay: impl Fn(&Record) -> bool,
+        spared: impl Fn(TraceKey, &[Record]) -> Vec<Record>,
         space: &PruneSpace,
     ) -> Result<Vec<String>> {
-        let keep = |key, records: &[Record]| !traces.contains(&key) || records.iter().any(&must_stay);
+        let kept = |key, records: &[Record]| {
+            if traces.contains(&key) { spared(key, records) } else { records.to_vec() }
+        };
         let mut damage = Vec::new();
         for source in &snapshot.sources {
             if let Some(old) = source.segment()
                 && source.index()?.keys.iter().any(|key| traces.contains(key))
             {
-                damage.extend(self.rewrite(normaliser, &source.writer, old, keep, space)?);
+                damage.extend(self.rewrite(normaliser, &source.writer, old, kept, space)?);
             }
         }
         for writer in snapshot.writers.keys() {
@@ -92,16 +93,16 @@ impl Store {
         normaliser: &StampedNormaliser,
         writer: &str,
         old: &SegmentInfo,
-        keep: impl Fn(TraceKey, &[Record]) -> bool,
+        kept: impl Fn(TraceKey, &[Record]) -> Vec<Record>,
         space: &PruneSpace,
     ) -> Result<Option<String>> {
         let snapshot = Snapshot::of_segments(self, normaliser, writer, &[old]);
         let new = space.write(|| {
-            let kept = merge(&snapshot.sources, &keep)?;
+            let copy = merge(&snapshot.sources, &kept)?;
             if !snapshot.damage().is_empty() {
                 return Ok(None);
             }
-            self.put_segment(writer, kept, normaliser.stamp_after(&[old.normaliser]), SegmentOrigin::Prune)
+            self.put_segment(writer, copy, normaliser.stamp_after(&[old.normaliser]), SegmentOrigin::Prune)
         })?;
         if let Some(damage) = snapshot.damage().into_keys().next() {
             return Ok(Some(damage));
@@ -110,16 +111,16 @@ impl Store {
         failpoint::reach("prune-before-publish")?;
         let is_replaced = space.write(|| {
             let mut is_replaced = false;
-            self.change_manifest(writer, |manifest| {
-                manifest.epoch += 1;
+            self.publish(writer, new.as_ref(), |manifest| {
                 is_replaced = manifest.replace(&[&old.name], new.as_ref());
+                manifest.epoch += u64::from(is_replaced);
                 is_replaced
             })?;
             Ok(is_replaced)
         })?;
         failpoint::reach("prune-after-publish")?;
         if !is_replaced {
-            // A merge won the race, and the traces live on in its output.
+            // A merge or another deletion won the race, and the traces live on.
             return Err(FileReplaced(old.name.clone()).into());
         }
         space.write(|| self.delete_retired(writer, 0))?;

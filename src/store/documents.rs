@@ -1,4 +1,5 @@
-//! The small JSON documents that lie beside the spans: notes, and the history of pruned days.
+//! The small JSON documents that lie beside the spans: notes, the history of pruned days, and the plans of
+//! unfinished deletions.
 
 use std::collections::BTreeMap;
 
@@ -13,6 +14,9 @@ use super::handle::Store;
 use super::local;
 use super::objects::version_of;
 
+/// The topic of the notes on the edits that `improve` has tried.
+pub const ATTEMPT_NOTES: &str = "attempts";
+
 impl Store {
     /// Keeps a small document, such as an attempted edit, under a topic. Safe from many processes.
     pub fn add_note(&self, topic: &str, note: &impl Serialize) -> Result<()> {
@@ -21,11 +25,48 @@ impl Store {
 
     /// The notes on a topic, oldest first.
     pub fn notes<T: DeserializeOwned>(&self, topic: &str) -> Result<Vec<T>> {
-        let mut notes = Vec::new();
+        Ok(self.named_notes(topic)?.into_values().collect())
+    }
+
+    /// The same, by their names.
+    pub fn named_notes<T: DeserializeOwned>(&self, topic: &str) -> Result<BTreeMap<String, T>> {
+        let mut notes = BTreeMap::new();
         for (name, _) in self.objects.files(&format!("notes/{topic}"))? {
-            notes.extend(self.document(&format!("notes/{topic}/{name}"))?);
+            if let Some(note) = self.document(&format!("notes/{topic}/{name}"))? {
+                notes.insert(name, note);
+            }
         }
         Ok(notes)
+    }
+
+    pub fn delete_note(&self, topic: &str, name: &str) -> Result<()> {
+        self.objects.delete(&format!("notes/{topic}/{name}"))
+    }
+
+    /// Keeps the plan of a deletion until [`Self::end_deletion`].
+    pub fn begin_deletion(&self, plan: &impl Serialize) -> Result<()> {
+        self.objects.put(&format!("deletions/{}.json", local::unique_name()), serde_json::to_vec(plan)?)
+    }
+
+    /// Their plans, by name.
+    pub fn unfinished_deletions<T: DeserializeOwned>(&self) -> Result<BTreeMap<String, T>> {
+        let mut plans = BTreeMap::new();
+        for (name, _) in self.objects.files("deletions")? {
+            let path = format!("deletions/{name}");
+            if name.ends_with(".json")
+                && let Some(json) = self.objects.get(&path)?
+            {
+                let plan = serde_json::from_slice(&json).with_context(|| {
+                    format!("{} is damaged; remove it, and repeat the last `delete`", self.name_of(&path))
+                })?;
+                plans.insert(name, plan);
+            }
+        }
+        Ok(plans)
+    }
+
+    pub fn end_deletion(&self, name: &str) -> Result<()> {
+        self.objects.delete(&format!("deletions/{name}"))
     }
 
     /// The days that have a history, each with a stamp that changes whenever its history does.

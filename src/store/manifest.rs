@@ -86,15 +86,32 @@ impl Manifest {
         self.segments.iter().any(|segment| segment.name == name)
     }
 
+    pub fn has_retired(&self, name: &str) -> bool {
+        self.retired.iter().any(|retired| retired.name == name)
+    }
+
+    pub fn retire(&mut self, name: &str) {
+        self.segments.retain(|segment| segment.name != name);
+        self.retired.push(RetiredSegment { name: name.into(), at_s: chrono::Utc::now().timestamp() });
+    }
+
+    pub fn add(&mut self, segment: &SegmentInfo) {
+        // A writer's first manifest is built from its files, and so has an entry from the footer already.
+        self.segments.retain(|listed| listed.name != segment.name);
+        self.segments.push(segment.clone());
+    }
+
     /// Puts `new` in place of `old`. False, with no change, if one of `old` is gone already.
     pub fn replace(&mut self, old: &[&str], new: Option<&SegmentInfo>) -> bool {
         if !old.iter().all(|name| self.holds(name)) {
             return false;
         }
-        self.segments.retain(|segment| !old.contains(&segment.name.as_str()));
-        self.segments.extend(new.cloned());
-        let at_s = chrono::Utc::now().timestamp();
-        self.retired.extend(old.iter().map(|name| RetiredSegment { name: (*name).into(), at_s }));
+        for name in old {
+            self.retire(name);
+        }
+        if let Some(new) = new {
+            self.add(new);
+        }
         true
     }
 }
@@ -155,6 +172,41 @@ impl Store {
             Ok(Some(latest.encode()?))
         })?;
         Ok(latest)
+    }
+
+    /// As [`Self::change_manifest`], for a change that adds the segment `new`. If the change declines, the file goes.
+    ///
+    /// `delete` cannot tell a file that is about to be published from one that a killed writer left. It retires the
+    /// file, deletes it, and drops the entry. At each of those stages this gives `None` and changes nothing, so no
+    /// manifest ever names a file that is gone.
+    pub(super) fn publish(
+        &self,
+        writer: &str,
+        new: Option<&SegmentInfo>,
+        mut change: impl FnMut(&mut Manifest) -> bool,
+    ) -> Result<Option<Manifest>> {
+        let Some(new) = new else { return self.change_manifest(writer, change).map(Some) };
+        let mut is_there = Ok(true);
+        let manifest = self.change_manifest(writer, |manifest| {
+            is_there = if manifest.has_retired(&new.name) { Ok(false) } else { self.has_file(writer, new) };
+            matches!(is_there, Ok(true)) && change(manifest)
+        })?;
+        if !is_there? {
+            return Ok(None);
+        }
+        if !manifest.holds(&new.name) {
+            self.objects.delete(&path_of(writer, &new.name))?;
+        }
+        Ok(Some(manifest))
+    }
+
+    fn has_file(&self, writer: &str, segment: &SegmentInfo) -> Result<bool> {
+        let first_byte = 0..1;
+        match self.objects.get_ranges(&path_of(writer, &segment.name), &[first_byte]) {
+            Ok(_) => Ok(true),
+            Err(object_store::Error::NotFound { .. }) => Ok(false),
+            Err(error) => Err(self.objects.explain(error)),
+        }
     }
 
     /// Writes a segment's file, unless it has no records. It counts only once a manifest names it.

@@ -19,6 +19,7 @@
 //! writers/W/manifest.json          W's segments, and how much of its log they cover
 //! writers/W/*.parquet              segments
 //! notes/, history/                 small documents; daily figures of pruned runs
+//! deletions/                       what an unfinished `delete` has yet to remove, as hashes
 //! refusals/                        daily counts of what collectors refused for good
 //! reserve                          only on a nearly full disk: room for `prune` to work in
 //! logs/W/*.log                     on the local disk, also when the rest is in a bucket
@@ -35,11 +36,13 @@ mod credentials;
 mod delete;
 mod digests;
 mod documents;
-mod failpoint;
+mod evaluations;
+pub mod failpoint;
 mod format;
 mod handle;
 mod index;
 mod index_cache;
+mod leftovers;
 mod local;
 mod log;
 mod manifest;
@@ -65,6 +68,7 @@ mod writer;
 
 pub use self::batch::BatchEncoder;
 pub use self::digests::DigestColumns;
+pub use self::documents::ATTEMPT_NOTES;
 pub use self::format::{IDENTITY_FILE, PRIVACY_FILE};
 pub use self::handle::Store;
 pub use self::index::run_id_hash;

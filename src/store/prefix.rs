@@ -108,18 +108,17 @@ impl WriterPrefix {
         let origin = SegmentOrigin::FlushOrMerge { made_from };
         let segment = self.store.put_segment(&self.name, segment, log.stamp, origin)?;
         failpoint::reach("flush-before-publish")?;
-        let manifest = self.store.change_manifest(&self.name, |manifest| {
+        let published = self.store.publish(&self.name, segment.as_ref(), |manifest| {
             if manifest.flushed_through >= number {
                 return false;
             }
             manifest.flushed_through = number;
             if let Some(segment) = &segment {
-                // A writer's first manifest is built from its files, and so has an entry from the footer already.
-                manifest.segments.retain(|listed| listed.name != segment.name);
-                manifest.segments.push(segment.clone());
+                manifest.add(segment);
             }
             true
         })?;
+        let manifest = published.context("a new segment was deleted before it could be published")?;
         failpoint::reach("flush-after-publish")?;
 
         if log.is_damaged {
@@ -189,7 +188,7 @@ fn segment_of(records: Vec<Record>) -> Result<SegmentWriter> {
 fn orphans<'a>(files: &'a [(String, ObjectMeta)], manifest: &Manifest, now_s: i64) -> Vec<&'a str> {
     let mut orphans = Vec::new();
     for (name, file) in files {
-        let is_listed = manifest.holds(name) || manifest.retired.iter().any(|retired| retired.name == *name);
+        let is_listed = manifest.holds(name) || manifest.has_retired(name);
         let age_s = now_s - file.last_modified.timestamp();
         let may_be_published_soon = SegmentOrigin::is_from_prune(name) && age_s < MAX_PRUNE_S;
         if name.ends_with(".parquet") && !is_listed && !may_be_published_soon {

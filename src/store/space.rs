@@ -99,8 +99,8 @@ impl PruneSpace<'_> {
                 self.store.objects.delete(&path_of(&segment.writer, &segment.name))?;
             } else {
                 return Err(anyhow::Error::new(io::Error::from(ErrorKind::StorageFull)).context(
-                    "some old runs stay, since their segments also hold newer spans and must be copied; \
-                     free as much as the largest file under writers/, or prune with a later limit",
+                    "some runs stay, since their segments also hold others and must be copied; \
+                     free as much as the largest file under writers/, or prune more",
                 ));
             }
         }

@@ -118,7 +118,7 @@ fn a_pruned_segment_names_nothing() {
     let normaliser = StampedNormaliser::new(&store, &Config::default());
     let doomed = [TraceId([1; 16]).key()].into_iter().collect();
     store
-        .delete_traces(&normaliser, &snapshot(&store), &doomed, |_| false, &store.space_for_prune())
+        .delete_traces(&normaliser, &snapshot(&store), &doomed, |_, _| Vec::new(), &store.space_for_prune())
         .unwrap();
     let rest = only_source(&store);
     assert_eq!(rest.stats().unwrap().rows, 1);

@@ -9,10 +9,9 @@ use serde::{Deserialize, Serialize};
 use super::record::Attempt;
 use crate::improve::gate::TargetFinding;
 use crate::improve::harness::{TaskSet, TestSuite, digest};
-use crate::store::Store;
+use crate::store::{ATTEMPT_NOTES, Store};
 use crate::text::Name;
 
-const ATTEMPTS: &str = "attempts";
 const USES: &str = "holdout-uses";
 /// A brief carries this many of the newest earlier attempts.
 const REMEMBERED: usize = 20;
@@ -20,6 +19,7 @@ const REMEMBERED: usize = 20;
 /// Without a store it remembers nothing.
 pub struct StoreNotes(Option<Store>);
 
+/// `retention/notes.rs` reads `finding` too.
 #[derive(Serialize, Deserialize)]
 struct AttemptNote {
     finding: Name,
@@ -46,7 +46,7 @@ impl StoreNotes {
     /// The latest attempts at this finding, oldest first. One that quotes a task which has since been held out is left
     /// out, since briefs show these to the editor.
     pub fn attempts(&self, target: &TargetFinding, suite: &TestSuite) -> Result<Vec<Attempt>> {
-        let notes: Vec<AttemptNote> = self.notes(ATTEMPTS)?;
+        let notes: Vec<AttemptNote> = self.notes(ATTEMPT_NOTES)?;
         let attempts = notes.into_iter().filter(|note| note.finding == target.id).map(|note| note.attempt);
         let is_safe = |tried: &Attempt| {
             suite.held_out_in(&[&*tried.summary, &tried.result, &tried.patch].concat()) == 0
@@ -57,7 +57,7 @@ impl StoreNotes {
     }
 
     pub fn add_attempt(&self, target: &TargetFinding, attempt: &Attempt) -> Result<()> {
-        self.add(ATTEMPTS, &AttemptNote { finding: target.id.clone(), attempt: attempt.clone() })
+        self.add(ATTEMPT_NOTES, &AttemptNote { finding: target.id.clone(), attempt: attempt.clone() })
     }
 
     /// How many earlier decisions used half of these tasks or more.
