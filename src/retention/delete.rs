@@ -80,7 +80,9 @@ fn make_plan(tables: &StoreTables, filter: &Filter) -> Result<(Plan, Deleted)> {
     let related = if runs.is_empty() {
         Related::default()
     } else {
-        tables.spans.with_snapshot(|snapshot| Related::find(&tables.spans.resolver(snapshot)?, &runs))?
+        tables
+            .spans
+            .with_snapshot(|snapshot| Related::find(&tables.spans.resolver(snapshot)?, &runs, store.key()))?
     };
     let plan = Plan::new(tables, &runs, &related)?;
 
@@ -148,7 +150,7 @@ fn delete_records(tables: &StoreTables, plan: &Plan, space: &PruneSpace) -> Resu
         left.insert(format!("{} is the copy of a damaged log; you may delete it", copy.display()));
     }
 
-    let spared = |trace, records: &[Record]| plan.spared(trace, records, normaliser);
+    let spared = |trace, records: &[Record]| plan.spared(trace, records, normaliser, store.key());
     left.extend(
         tables
             .spans

@@ -14,6 +14,7 @@ use super::notes::notes_about;
 use super::related::{EvaluationPlace, Related};
 use super::scores::{HashedTargets, targets_of, targets_of_run};
 use crate::detect::finding_id;
+use crate::dialect::DigestKey;
 use crate::store::{Record, StampedNormaliser, Store, TraceKey};
 use crate::tables::{StoreTables, Summary};
 
@@ -60,13 +61,19 @@ impl Plan {
     }
 
     /// What stays of a trace that it touches.
-    pub fn spared(&self, trace: TraceKey, records: &[Record], normaliser: &StampedNormaliser) -> Vec<Record> {
+    pub fn spared(
+        &self,
+        trace: TraceKey,
+        records: &[Record],
+        normaliser: &StampedNormaliser,
+        key: DigestKey,
+    ) -> Vec<Record> {
         if self.traces.contains(&trace) {
             return Vec::new();
         }
         let cleaned = |record: &Record| {
-            record.without_evaluations(normaliser, |evaluation| {
-                EvaluationPlace::of(record, evaluation).is_some_and(|place| self.evaluations.contains(&place))
+            record.without_evaluations(normaliser, |evaluated| {
+                self.evaluations.contains(&EvaluationPlace::of(record, evaluated, key))
             })
         };
         records.iter().filter_map(cleaned).collect()

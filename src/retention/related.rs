@@ -13,9 +13,9 @@ use anyhow::Result;
 use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
-use crate::dialect::{Evaluation, Role};
+use crate::dialect::{DigestKey, Role};
 use crate::run::Run;
-use crate::store::{Projection, Record, SpanId, TraceId, TraceKey};
+use crate::store::{Evaluated, Projection, Record, SpanId, TraceId, TraceKey};
 use crate::tables::{Resolver, Summary};
 use crate::text::Name;
 
@@ -32,22 +32,22 @@ pub struct Related {
     pub evaluations: BTreeSet<EvaluationPlace>,
 }
 
-/// The evaluations of one reply in one record.
+/// The evaluations of one reply or conversation in one record.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct EvaluationPlace {
     pub trace: TraceKey,
     record: SpanId,
-    response_id: u64,
+    /// A hash of the response id or the conversation id.
+    evaluated: u64,
 }
 
 impl EvaluationPlace {
-    /// `None` if it names no reply, and so judges its own trace.
-    pub fn of(record: &Record, evaluation: &Evaluation) -> Option<Self> {
-        Some(Self {
-            trace: record.trace_id.key(),
-            record: record.span_id,
-            response_id: evaluation.response_id?,
-        })
+    pub fn of(record: &Record, evaluated: Evaluated, key: DigestKey) -> Self {
+        let evaluated = match evaluated {
+            Evaluated::Reply(hash) => hash,
+            Evaluated::Conversation(id) => key.hash(id.as_bytes()),
+        };
+        Self { trace: record.trace_id.key(), record: record.span_id, evaluated }
     }
 }
 
@@ -56,10 +56,27 @@ struct Linked {
     is_run: bool,
     traces: BTreeSet<TraceId>,
     replies: BTreeSet<Reply>,
+    conversations: BTreeSet<Name>,
 }
 
 /// A model call's response id, start and trace.
 type Reply = (u64, u64, TraceId);
+
+/// What becomes of the run or conversation that an evaluation judges.
+#[derive(Clone, Copy)]
+enum Fate {
+    Deleted,
+    Stays,
+    NotStored,
+}
+
+/// The replies and conversations of the runs that evaluations may name.
+#[derive(Default)]
+struct Fates<'a> {
+    replies: BTreeSet<Reply>,
+    of_traces: HashMap<TraceId, Fate>,
+    of_conversations: HashMap<&'a Name, Fate>,
+}
 
 /// Whom the evaluations in some traces judge.
 #[derive(Default)]
@@ -70,21 +87,23 @@ struct Judged {
 }
 
 impl Related {
-    pub fn find(resolver: &Resolver, runs: &[Summary]) -> Result<Self> {
+    pub fn find(resolver: &Resolver, runs: &[Summary], key: DigestKey) -> Result<Self> {
         let selected: HashSet<TraceId> = runs.iter().flat_map(|run| run.totals.trace_ids.clone()).collect();
         let abandoned = abandoned_traces(resolver, runs, &selected)?;
         let groups: HashSet<_> =
             selected.iter().chain(&abandoned).map(|id| resolver.group_of(id.key())).collect();
         let linked = resolver.collect(|group| groups.contains(&group), Projection::Facts, Linked::of)?;
-
-        let replies: BTreeSet<Reply> = linked.iter().flat_map(|linked| &linked.replies).copied().collect();
         let (own, others): (Vec<_>, Vec<_>) =
             linked.into_iter().partition(|linked| linked.traces.iter().any(|id| selected.contains(id)));
-        let mut related = Self::default();
-        related.own_traces.extend(selected.into_iter().chain(own.into_iter().flat_map(|run| run.traces)));
 
-        for (other, judged) in others.iter().zip(judged_by(resolver, &others, &replies, &related.own_traces)?)
-        {
+        let mut related = Self::default();
+        related.own_traces.extend(selected.iter().chain(own.iter().flat_map(|run| &run.traces)));
+        let mut fates = Fates::default();
+        // In this order, since a conversation stays if any of its runs does.
+        fates.add(&own, Fate::Deleted);
+        fates.add(&others, Fate::Stays);
+
+        for (other, judged) in others.iter().zip(judged_by(resolver, &others, &fates, key)?) {
             let is_abandoned = other.traces.iter().any(|id| abandoned.contains(id));
             let judges_only_deleted_runs = !judged.of_deleted_runs.is_empty() && !judged.no_stored_run;
             if !other.is_run && !judged.a_run_that_stays && (is_abandoned || judges_only_deleted_runs) {
@@ -101,8 +120,12 @@ impl Linked {
     fn of(run: Option<Run>, records: &[Record]) -> Option<Self> {
         let calls = records.iter().filter(|record| record.facts.labels.role == Role::Model);
         let replies = calls.filter_map(|call| Some((call.facts.response_id?, call.start_ns, call.trace_id)));
-        let traces = records.iter().map(|record| record.trace_id).collect();
-        Some(Self { is_run: run.is_some(), traces, replies: replies.collect() })
+        Some(Self {
+            is_run: run.is_some(),
+            traces: records.iter().map(|record| record.trace_id).collect(),
+            replies: replies.collect(),
+            conversations: records.iter().filter_map(|record| record.facts.conversation_id.clone()).collect(),
+        })
     }
 
     fn has_reply(&self, response_id: u64) -> bool {
@@ -111,40 +134,51 @@ impl Linked {
     }
 }
 
+impl<'a> Fates<'a> {
+    fn add(&mut self, linked: &'a [Linked], fate: Fate) {
+        for run in linked.iter().filter(|linked| linked.is_run) {
+            self.replies.extend(&run.replies);
+            self.of_traces.extend(run.traces.iter().map(|id| (*id, fate)));
+            self.of_conversations.extend(run.conversations.iter().map(|id| (id, fate)));
+        }
+    }
+
+    /// For an evaluation in `record`, which is one of `holder`'s.
+    fn of(&self, evaluated: Evaluated, record: &Record, holder: &Linked) -> Fate {
+        let fate = match evaluated {
+            Evaluated::Reply(id) if holder.has_reply(id) => Some(&Fate::Stays),
+            Evaluated::Reply(id) => {
+                nearest_reply(&self.replies, id, record.start_ns).and_then(|trace| self.of_traces.get(&trace))
+            }
+            Evaluated::Conversation(id) => self.of_conversations.get(id),
+        };
+        fate.copied().unwrap_or(Fate::NotStored)
+    }
+}
+
 /// For each of `others`. It reads their records itself, since the resolver takes a record's evaluations of other runs
 /// out of it.
-fn judged_by(
-    resolver: &Resolver,
-    others: &[Linked],
-    replies: &BTreeSet<Reply>,
-    deleted: &BTreeSet<TraceId>,
-) -> Result<Vec<Judged>> {
+fn judged_by(resolver: &Resolver, others: &[Linked], fates: &Fates, key: DigestKey) -> Result<Vec<Judged>> {
     let mut positions = HashMap::default();
     for (position, other) in others.iter().enumerate() {
         positions.extend(other.traces.iter().map(|id| (id.key(), position)));
     }
     let mut all: Vec<_> = others.iter().map(|_| Judged::default()).collect();
-    let mut take = |key, record: &Record| {
-        let (other, judged) = (&others[positions[&key]], &mut all[positions[&key]]);
-        for evaluation in record.facts.evaluations() {
-            // One that names no reply is about its own trace, and shares its fate.
-            let Some(place) = EvaluationPlace::of(record, &evaluation) else { continue };
-            if other.has_reply(place.response_id) {
-                continue;
-            }
-            match nearest_reply(replies, place.response_id, record.start_ns) {
-                Some(trace) if deleted.contains(&trace) => judged.of_deleted_runs.push(place),
-                Some(_) => judged.a_run_that_stays = true,
-                None => judged.no_stored_run = true,
+    let mut take = |trace, records: &[Record]| {
+        let position = positions[&trace];
+        let judged = &mut all[position];
+        for record in records {
+            for evaluated in Evaluated::all_in(&record.facts) {
+                match fates.of(evaluated, record, &others[position]) {
+                    Fate::Deleted => judged.of_deleted_runs.push(EvaluationPlace::of(record, evaluated, key)),
+                    Fate::Stays => judged.a_run_that_stays = true,
+                    Fate::NotStored => judged.no_stored_run = true,
+                }
             }
         }
     };
     for (source, _) in resolver.sources() {
-        source.scan(
-            |key| positions.contains_key(&key),
-            Projection::Facts,
-            |key, records| records.iter().for_each(|record| take(key, record)),
-        )?;
+        source.scan(|trace| positions.contains_key(&trace), Projection::Facts, &mut take)?;
     }
     Ok(all)
 }
@@ -205,7 +239,7 @@ fn abandoned_traces(
                 Some(run) => names.add(run.totals.user_id.as_ref(), run.totals.conversation_id.as_ref()),
                 None => {
                     for record in records {
-                        names.add(None, record.facts.conversation_id.as_ref());
+                        names.add(record.facts.user_id.as_ref(), record.facts.conversation_id.as_ref());
                     }
                 }
             }

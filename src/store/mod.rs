@@ -18,6 +18,7 @@
 //! privacy.json                     the privacy settings that a writer must have to start
 //! writers/W/manifest.json          W's segments, and how much of its log they cover
 //! writers/W/*.parquet              segments
+//! scores/                          the scores that came apart from the spans
 //! notes/, history/                 small documents; daily figures of pruned runs
 //! deletions/                       what an unfinished `delete` has yet to remove, as hashes
 //! refusals/                        daily counts of what collectors refused for good
@@ -69,6 +70,7 @@ mod writer;
 pub use self::batch::BatchEncoder;
 pub use self::digests::DigestColumns;
 pub use self::documents::ATTEMPT_NOTES;
+pub use self::evaluations::Evaluated;
 pub use self::format::{IDENTITY_FILE, PRIVACY_FILE};
 pub use self::handle::Store;
 pub use self::index::run_id_hash;

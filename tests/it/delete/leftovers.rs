@@ -65,8 +65,12 @@ fn a_segment_that_is_taken_for_an_orphan_before_it_is_published_loses_no_span() 
     // A second machine, whose logs `delete` cannot see. It stops between writing its segment and publishing it.
     project.write("more.pb", protobuf(&spans([theirs(0).chat(), anothers(2)])));
     let mut import = project.command(&["import", "more.pb"]);
-    let mut import =
-        import.env("FAILPOINTS", "flush-before-publish=sleep(2000)").stdout(Stdio::null()).spawn().unwrap();
+    let mut import = import
+        .env("FAILPOINTS", "flush-before-publish=sleep(2000)")
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
     let signal =
         |signal| rustix::process::kill_process(rustix::process::Pid::from_child(&import), signal).unwrap();
     let segments = || {

@@ -4,6 +4,7 @@ mod crashes;
 mod leftovers;
 mod related;
 mod runs;
+mod scores;
 
 use std::path::{Path, PathBuf};
 

@@ -98,12 +98,34 @@ fn of_replies_with_one_id_an_evaluation_goes_with_the_nearest() {
 }
 
 #[test]
+fn an_evaluation_of_a_conversation_goes_with_its_last_run() {
+    let of_chat = |chat: &str, explanation: &str| {
+        let mut verdict = verdict("", explanation);
+        verdict[3] = attribute("gen_ai.conversation.id", chat);
+        verdict
+    };
+    let in_shared_chat = theirs(1).root("gen_ai.conversation.id", "chat-8");
+    let project = Project::with(&spans([theirs(0), in_shared_chat, anothers(2)]));
+    let their_chat = format!("chat-{MARK}");
+    import_verdict(&project, 5, of_chat(&their_chat, ""));
+    project.import(&request(
+        6,
+        &[],
+        vec![of_chat(&their_chat, ""), of_chat("chat-8", "of a chat that stays")],
+    ));
+    project.ok(&DELETE);
+    assert_forgotten(&project);
+    assert!(is_stored(&project, "of a chat that stays"));
+}
+
+#[test]
 fn a_trace_that_is_no_run_goes_with_the_last_run_of_its_user_or_conversation() {
     let in_shared_chat = theirs(1).root("gen_ai.conversation.id", "chat-8");
     let project = Project::with(&spans([theirs(0), in_shared_chat, replying(anothers(2), "r2")]));
     let their_chat = format!("chat-{MARK}");
     project.import(
         &[
+            request(5, &[("user.id", "u7"), ("comment", MARK)], vec![]),
             request(6, &[("gen_ai.conversation.id", &their_chat)], vec![]),
             request(7, &[("gen_ai.conversation.id", "chat-8"), ("comment", "of a chat that stays")], vec![]),
             request(8, &[("user.id", "u8"), ("comment", "of another user")], vec![]),
@@ -111,7 +133,7 @@ fn a_trace_that_is_no_run_goes_with_the_last_run_of_its_user_or_conversation() {
         ]
         .concat(),
     );
-    assert_eq!(project.json(&DELETE)["other_traces"], 1);
+    assert_eq!(project.json(&DELETE)["other_traces"], 2);
     assert_forgotten(&project);
     for text in ["of a chat that stays", "of another user", "of another run"] {
         assert!(is_stored(&project, text), "{text}");
