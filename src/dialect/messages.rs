@@ -88,11 +88,18 @@ pub fn last_words<'a>(parts: &'a [MessagePart], of: Speaker) -> Option<&'a str> 
     })
 }
 
-/// The model's last words since the user spoke. An agent's output may be its whole state, in which earlier
-/// replies are history.
-pub fn final_reply<'a>(parts: &'a [MessagePart]) -> Option<&'a str> {
+/// The model's words since the user spoke. An agent's output may be its whole state, in which earlier replies are
+/// history.
+pub fn replies<'a>(parts: &'a [MessagePart]) -> impl DoubleEndedIterator<Item = &'a str> {
     let asked_at = parts.iter().rposition(|part| matches!(part, MessagePart::Words(Speaker::User, _)));
-    last_words(&parts[asked_at.unwrap_or(0)..], Speaker::Model)
+    parts[asked_at.unwrap_or(0)..].iter().filter_map(|part| match part {
+        MessagePart::Words(Speaker::Model, words) => Some(words.as_ref()),
+        _ => None,
+    })
+}
+
+pub fn final_reply<'a>(parts: &'a [MessagePart]) -> Option<&'a str> {
+    replies(parts).next_back()
 }
 
 const ID: &[&str] = &["call_id", "tool_call_id", "toolCallId", "tool_use_id", "toolUseId", "id"];

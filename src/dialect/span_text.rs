@@ -17,6 +17,12 @@ pub struct SpanText {
     pub error: Option<String>,
     /// The user's last words in the input.
     pub question: Option<String>,
+    /// The model's last words in the input.
+    pub earlier_answer: Option<String>,
+    /// Each message of words in the reply.
+    pub reply_words: Vec<String>,
+    /// The arguments of each tool call that the reply asks for.
+    pub requested_arguments: Vec<String>,
     /// The reply's last words, without its tool calls.
     pub answer: Option<String>,
     /// The tools on offer to a model.
@@ -53,8 +59,11 @@ impl SpanText {
         fill(&mut self.output, || other.output);
         fill(&mut self.error, || other.error);
         fill(&mut self.question, || other.question);
+        fill(&mut self.earlier_answer, || other.earlier_answer);
         fill(&mut self.answer, || other.answer);
         fill(&mut self.tool_schemas, || other.tool_schemas);
+        self.reply_words.extend(other.reply_words);
+        self.requested_arguments.extend(other.requested_arguments);
         self.tool_texts.extend(other.tool_texts);
     }
 
@@ -72,12 +81,16 @@ impl SpanText {
             MessagePart::Answer(call) => call.result(),
             MessagePart::Words(..) => None,
         });
+        let arguments = messages::requests(&reply).filter_map(|call| call.arguments());
         Self {
             input: lines(fresh),
             output: lines(&reply),
             error: None,
             tool_schemas: fields.tool_schemas.as_ref().map(|schemas| readable(&schemas.to_text())),
             question: messages::last_words(&prompt, Speaker::User).map(readable),
+            earlier_answer: messages::last_words(&prompt, Speaker::Model).map(readable),
+            reply_words: messages::replies(&reply).map(readable).collect(),
+            requested_arguments: arguments.map(|arguments| readable(&arguments.text())).collect(),
             answer: messages::final_reply(&reply).map(readable),
             tool_texts: contents.map(|content| (content.digest(key), shown(&content))).collect(),
         }

@@ -56,7 +56,8 @@ pub fn contents(run: &Run, records: &[Record], normaliser: &Normaliser) -> RunTe
     let top = TopSpans::find(&tree);
     let texts = TreeText::read(&tree, normaliser);
     let steps: Vec<StepText> = run.steps.iter().map(|step| texts.of_step(step)).collect();
-    let replies = texts.replies_to_user(&tree, run);
+    let calls = texts.step_spans.calls_for_user(&tree, run);
+    let replies: Vec<&SpanText> = calls.into_iter().map(|at| &texts.spans[at]).collect();
 
     let first_top = top.spans.first().map(|&at| &texts.spans[at]);
     let last_top = top.spans.last().map(|&at| &texts.spans[at]);
@@ -82,6 +83,41 @@ pub fn contents(run: &Run, records: &[Record], normaliser: &Normaliser) -> RunTe
     }
 }
 
+/// Finds a step's span among [`Tree::nodes`].
+#[derive(Default)]
+pub(super) struct StepSpans {
+    /// Each span's id, start and position, in rising order.
+    spans: Vec<(SpanId, u64, usize)>,
+}
+
+impl StepSpans {
+    pub fn new(tree: &Tree) -> Self {
+        let records = tree.nodes.iter().map(|node| node.record).enumerate();
+        let mut spans: Vec<_> = records.map(|(at, record)| (record.span_id, record.start_ns, at)).collect();
+        spans.sort_unstable();
+        Self { spans }
+    }
+
+    /// Span ids may repeat across a run's traces, so a step's span is first sought by its start too.
+    pub fn position_of(&self, step: &Step) -> Option<usize> {
+        let id = step.span_id?;
+        let by_start = self.spans.binary_search_by_key(&(id, step.start_ns), |span| (span.0, span.1));
+        let found = by_start.or_else(|_| self.spans.binary_search_by_key(&id, |span| span.0)).ok()?;
+        Some(self.spans[found].2)
+    }
+
+    /// The model calls in order. One that a tool makes speaks to that tool, so it counts only if there is no other.
+    pub fn calls_for_user(&self, tree: &Tree, run: &Run) -> Vec<usize> {
+        let models = run.steps.iter().filter(|step| step.kind == StepKind::Model);
+        let mut positions: Vec<usize> = models.filter_map(|step| self.position_of(step)).collect();
+        let speaks_to_user = |at: &usize| tree.nodes[*at].outer_tool.is_none();
+        if positions.iter().any(speaks_to_user) {
+            positions.retain(speaks_to_user);
+        }
+        positions
+    }
+}
+
 /// The texts of a run's spans. Positions are those in [`Tree::nodes`].
 #[derive(Default)]
 struct TreeText {
@@ -89,14 +125,12 @@ struct TreeText {
     spans: Vec<SpanText>,
     /// The arguments and results in any model's messages.
     tool_texts: HashMap<Digest, String>,
-    /// Span ids may repeat across a run's traces, so a step's span is first sought by its start too.
-    by_id_and_start: HashMap<(SpanId, u64), usize>,
-    by_id: HashMap<SpanId, usize>,
+    step_spans: StepSpans,
 }
 
 impl TreeText {
     fn read(tree: &Tree, normaliser: &Normaliser) -> Self {
-        let mut texts = Self::default();
+        let mut texts = Self { step_spans: StepSpans::new(tree), ..Self::default() };
         for (at, node) in tree.nodes.iter().enumerate() {
             let (name, mut text) = read(node.record, normaliser).unwrap_or_default();
             for (_, logged) in tree.logs_in(at).iter().rev().filter_map(|log| read(log, normaliser)) {
@@ -105,8 +139,6 @@ impl TreeText {
             texts.tool_texts.extend(text.tool_texts.drain(..));
             texts.names.push(name);
             texts.spans.push(text);
-            texts.by_id_and_start.insert((node.record.span_id, node.record.start_ns), at);
-            texts.by_id.insert(node.record.span_id, at);
         }
         // Of two nested spans for one model call, either may be the one with content.
         for (at, node) in tree.nodes.iter().enumerate().rev() {
@@ -121,14 +153,9 @@ impl TreeText {
         texts
     }
 
-    fn position_of(&self, step: &Step) -> Option<usize> {
-        let id = step.span_id?;
-        self.by_id_and_start.get(&(id, step.start_ns)).or(self.by_id.get(&id)).copied()
-    }
-
     /// What the step's own span says, and where that says nothing, what the models' messages do.
     fn of_step(&self, step: &Step) -> StepText {
-        let at = self.position_of(step);
+        let at = self.step_spans.position_of(step);
         let own = at.map(|at| &self.spans[at]);
         let from_messages = |digest: Option<Digest>| self.tool_texts.get(&digest?).cloned();
         StepText {
@@ -138,34 +165,31 @@ impl TreeText {
             error: own.and_then(|own| own.error.clone()),
         }
     }
-
-    /// The model calls in order. One that a tool makes speaks to that tool, so it counts only if there is no other.
-    fn replies_to_user(&self, tree: &Tree, run: &Run) -> Vec<&SpanText> {
-        let models = run.steps.iter().filter(|step| step.kind == StepKind::Model);
-        let mut positions: Vec<usize> = models.filter_map(|step| self.position_of(step)).collect();
-        let speaks_to_user = |at: &usize| tree.nodes[*at].outer_tool.is_none();
-        if positions.iter().any(speaks_to_user) {
-            positions.retain(speaks_to_user);
-        }
-        positions.into_iter().map(|at| &self.spans[at]).collect()
-    }
 }
 
 /// Some agents answer in the arguments of a last tool call, whose result only says that the answer was taken.
 fn answer_through_tool(run: &Run, texts: &[StepText]) -> Option<String> {
-    let last = run.steps.last()?;
-    if last.kind != StepKind::Control || Control::of_tool(last.name.as_ref()?) != Some(Control::FinalAnswer) {
-        return None;
-    }
+    answering_call(run)?;
     texts.last()?.input.clone().map(only_text)
 }
 
+/// The run's last step, if that is a call which hands in the answer.
+pub(super) fn answering_call(run: &Run) -> Option<&Step> {
+    let last = run.steps.last().filter(|last| last.kind == StepKind::Control)?;
+    (Control::of_tool(last.name.as_ref()?) == Some(Control::FinalAnswer)).then_some(last)
+}
+
 /// The text in `{"answer": "…"}`. Other arguments stay as they are.
-fn only_text(arguments: String) -> String {
+pub(super) fn only_text(arguments: String) -> String {
     match serde_json::from_str::<HashMap<String, String>>(&arguments) {
         Ok(fields) if fields.len() == 1 => fields.into_values().collect(),
         _ => arguments,
     }
+}
+
+/// What one record says. Nothing, if its content was dropped.
+pub fn text_of(record: &Record, normaliser: &Normaliser) -> SpanText {
+    read(record, normaliser).map(|(_, text)| text).unwrap_or_default()
 }
 
 /// A record's name, if it is a span, and its text.

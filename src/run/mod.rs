@@ -13,6 +13,7 @@
 //! | `small_talk` | notices a run that needed no tool |
 //! | `totals`, `tokens` | count |
 //! | `telemetry` | notes what the traces lack |
+//! | `contents`, `words` | give its texts, and search them |
 //!
 //! None of it recurses, and none of it depends on the order in which records came.
 
@@ -37,12 +38,14 @@ mod top_spans;
 mod totals;
 mod tree;
 mod turns;
+mod words;
 
-pub use self::contents::{RunText, StepText, contents, span_tree};
+pub use self::contents::{RunText, StepText, contents, span_tree, text_of};
 pub use self::context::{AssemblyContext, StoreHints};
 pub use self::model::{ModelUse, Run, RunState, Step, StepKind, ToolUse, Totals, UNNAMED};
 use self::top_spans::TopSpans;
 use self::tree::Tree;
+pub use self::words::{RunWords, Seeker};
 use crate::dialect::Role;
 use crate::store::Record;
 

@@ -1,18 +1,159 @@
 //! Finding text in what runs said.
+//!
+//! There is no index of words: a search unpacks the content of the runs that it is given. Its cost is kept close to
+//! that of the unpacking by three tests, each dearer and rarer than the one before:
+//!
+//! ```text
+//! sieve         may these bytes hold the text?            every record
+//! RunWords      is that span's text the run's own?        runs with a record that passed
+//! SoughtText    is the text really there?                 their decoded spans, until one has it
+//! ```
+//!
+//! Most runs lie in one file, and are settled as it streams by. The pieces of the others are only sieved then. Those
+//! that may have a text are read again, a bounded number of bytes at a time.
+
+mod escapes;
+mod pieces;
+mod shown;
+mod sieve;
+mod sought;
+#[cfg(test)]
+mod tests;
 
 use anyhow::Result;
+use foldhash::HashMap;
+use rayon::prelude::*;
 
+use self::pieces::Pieces;
+use self::shown::ShownContent;
+use self::sought::SoughtText;
 use crate::dialect::Normaliser;
 use crate::query::TextTerm;
-use crate::store::{Snapshot, TraceId};
+use crate::run::{self, AssemblyContext, RunWords};
+use crate::store::{Record, Snapshot, TraceId};
+
+/// How many bytes of runs that lie in several pieces are held at a time. A single run may be larger.
+const MAX_GATHERED_BYTES: usize = 64 << 20;
 
 /// For each term and then for each run, whether the run has that text. `None` where it was not found and the run's
-/// content was not kept or not sent. Each run is given as the ids of its traces.
+/// content was not kept, not sent or is damaged. Each run is given as the ids of its traces.
 pub fn search(
-    _snapshot: &Snapshot,
-    _normaliser: &Normaliser,
-    _runs: &[Vec<TraceId>],
-    _terms: &[TextTerm],
+    snapshot: &Snapshot,
+    normaliser: &Normaliser,
+    runs: &[Vec<TraceId>],
+    terms: &[TextTerm],
 ) -> Result<Vec<Vec<Option<bool>>>> {
-    anyhow::bail!("text cannot be searched yet")
+    let terms = terms.iter().map(|term| SoughtText::new(term, normaliser)).collect::<Result<_>>()?;
+    Search { snapshot, normaliser, runs, terms, max_gathered_bytes: MAX_GATHERED_BYTES }.answers()
+}
+
+struct Search<'a> {
+    snapshot: &'a Snapshot,
+    normaliser: &'a Normaliser,
+    runs: &'a [Vec<TraceId>],
+    terms: Vec<SoughtText<'a>>,
+    max_gathered_bytes: usize,
+}
+
+/// What some pieces of one run show.
+#[derive(Clone, Default)]
+struct Reading {
+    pieces: usize,
+    shown: ShownContent,
+    /// The positions of the terms that were found.
+    found: Vec<usize>,
+    /// Some term may be in a piece that is not the whole run.
+    needs_whole_run: bool,
+    bytes: usize,
+}
+
+impl Search<'_> {
+    fn answers(&self) -> Result<Vec<Vec<Option<bool>>>> {
+        if self.runs.is_empty() || self.terms.is_empty() {
+            return Ok(vec![Vec::new(); self.terms.len()]);
+        }
+        let pieces = Pieces::new(self.snapshot, self.runs.iter().enumerate());
+        let counts = pieces.count(self.runs.len())?;
+        let mut readings = vec![Reading::default(); self.runs.len()];
+        // In the order of the sources, so that runs which are gathered together lie in the same few files.
+        let mut scattered = Vec::new();
+        for (run, piece) in pieces.map(|run, records| self.read_piece(records, counts[run] == 1))? {
+            if piece.needs_whole_run && !readings[run].needs_whole_run {
+                scattered.push(run);
+            }
+            readings[run].add(piece);
+        }
+
+        let mut rest = &scattered[..];
+        while !rest.is_empty() {
+            let mut bytes = 0;
+            let fitting = rest.iter().take_while(|run| {
+                bytes += readings[**run].bytes;
+                bytes <= self.max_gathered_bytes
+            });
+            let batch;
+            (batch, rest) = rest.split_at(fitting.count().max(1));
+            for (run, found) in self.find_in_scattered(batch)? {
+                readings[run].found = found;
+            }
+        }
+
+        let answers = self.terms.iter().enumerate().map(|(position, term)| {
+            let answer = |(reading, &pieces): (&Reading, &usize)| {
+                let is_found = reading.found.contains(&position);
+                let is_known = is_found || (reading.pieces == pieces && reading.shown.covers(term.place));
+                is_known.then_some(is_found)
+            };
+            readings.iter().zip(&counts).map(answer).collect()
+        });
+        Ok(answers.collect())
+    }
+
+    fn read_piece(&self, records: &[Record], is_whole_run: bool) -> Reading {
+        let shown = ShownContent::of(records, self.normaliser);
+        let mut reading = Reading { pieces: 1, shown, ..Reading::default() };
+        if is_whole_run {
+            reading.found = self.find(records);
+        } else {
+            reading.needs_whole_run = self.terms.iter().any(|term| term.may_be_in_any(records));
+            let bytes = |record: &Record| size_of::<Record>() + record.encoded_body().map_or(0, <[u8]>::len);
+            reading.bytes = records.iter().map(bytes).sum();
+        }
+        reading
+    }
+
+    fn find_in_scattered(&self, batch: &[usize]) -> Result<Vec<(usize, Vec<usize>)>> {
+        let pieces = Pieces::new(self.snapshot, batch.iter().map(|&run| (run, &self.runs[run])));
+        let mut whole_runs = HashMap::<usize, Vec<Record>>::default();
+        for (run, piece) in
+            pieces.map(|_, records| records.iter().map(Record::detached).collect::<Vec<_>>())?
+        {
+            whole_runs.entry(run).or_default().extend(piece);
+        }
+        Ok(whole_runs.into_par_iter().map(|(run, records)| (run, self.find(&records))).collect())
+    }
+
+    /// The positions of the terms that a run has.
+    fn find(&self, records: &[Record]) -> Vec<usize> {
+        let mut found: Vec<_> =
+            (0..self.terms.len()).filter(|&at| self.terms[at].may_be_in_any(records)).collect();
+        if found.is_empty() {
+            return found;
+        }
+        // The time and the store's hints bear on a run's state and outcomes, not on which steps it has.
+        let Some(run) = run::assemble(records, &[], &AssemblyContext::default()) else { return Vec::new() };
+        let words = RunWords::new(&run, records, self.normaliser);
+        found.retain(|&at| words.has(self.terms[at].place, &self.terms[at]));
+        found
+    }
+}
+
+impl Reading {
+    fn add(&mut self, other: Self) {
+        self.pieces += other.pieces;
+        self.shown.add(other.shown);
+        self.found.extend(other.found);
+        self.needs_whole_run |= other.needs_whole_run;
+        self.bytes += other.bytes;
+    }
 }

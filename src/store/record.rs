@@ -100,11 +100,19 @@ impl Record {
         records.dedup_by_key(|record| identity(record));
     }
 
-    /// A copy that does not keep its whole page of the segment in memory.
+    /// A copy that does not keep its whole page or block of the segment in memory.
     pub fn detached(&self) -> Self {
         let mut copy = self.clone();
         copy.facts.exchange = Bytes::copy_from_slice(&self.facts.exchange);
+        if let Some(StoredBody::Plain(body)) = copy.otlp.as_mut().map(|otlp| &mut otlp.body) {
+            *body = Bytes::copy_from_slice(body);
+        }
         copy
+    }
+
+    /// The protobuf of the span or log record; `None` when it was not read, or its block is damaged.
+    pub fn encoded_body(&self) -> Option<&[u8]> {
+        Some(self.otlp.as_ref()?.body.bytes()?)
     }
 
     /// Splits sorted records by trace key.

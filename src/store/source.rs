@@ -102,6 +102,14 @@ impl ReadContext {
 /// The blocks that one scan has fetched, by number. `None` stands for a damaged one.
 type FetchedBlocks = BTreeMap<usize, Option<BodyBlock>>;
 
+/// How a scan hands out the bodies that lie in blocks.
+#[derive(Clone, Copy, PartialEq)]
+enum Bodies {
+    /// So that a record which is kept does not keep its block in memory.
+    Copied,
+    InPlace,
+}
+
 impl Source {
     pub(super) fn new(id: String, writer: &str, file: SourceFile, context: Arc<ReadContext>) -> Self {
         let made_from = match &file {
@@ -156,10 +164,30 @@ impl Source {
         &self,
         wanted: impl Fn(TraceKey) -> bool,
         projection: Projection,
+        each: impl FnMut(TraceKey, &[Record]),
+    ) -> Result<()> {
+        self.scan_file(wanted, projection, Bodies::Copied, each)
+    }
+
+    /// As [`Source::scan`] of whole records, for a caller that only looks at them. No body is copied, so a record
+    /// that is kept must be [`Record::detached`].
+    pub fn scan_in_place(
+        &self,
+        wanted: impl Fn(TraceKey) -> bool,
+        each: impl FnMut(TraceKey, &[Record]),
+    ) -> Result<()> {
+        self.scan_file(wanted, Projection::FactsAndOtlp, Bodies::InPlace, each)
+    }
+
+    fn scan_file(
+        &self,
+        wanted: impl Fn(TraceKey) -> bool,
+        projection: Projection,
+        bodies: Bodies,
         mut each: impl FnMut(TraceKey, &[Record]),
     ) -> Result<()> {
         match self.loaded()? {
-            Loaded::Segment { tail, .. } => self.scan_segment(tail, wanted, projection, each)?,
+            Loaded::Segment { tail, .. } => self.scan_segment(tail, wanted, projection, bodies, each)?,
             Loaded::Log { records, built } => {
                 let mut rest = &records[..];
                 for (key, rows) in built.index.keys.iter().zip(&built.index.rows) {
@@ -193,6 +221,7 @@ impl Source {
         tail: &SegmentTail,
         wanted: impl Fn(TraceKey) -> bool,
         projection: Projection,
+        bodies: Bodies,
         mut each: impl FnMut(TraceKey, &[Record]),
     ) -> Result<()> {
         let mut groups = tail.index.row_groups();
@@ -217,7 +246,7 @@ impl Source {
                         continue;
                     }
                     if projection == Projection::FactsAndOtlp
-                        && !self.follow_pointers(trace, &tail.index, &mut blocks)?
+                        && !self.follow_pointers(trace, &tail.index, bodies, &mut blocks)?
                     {
                         continue;
                     }
@@ -236,6 +265,7 @@ impl Source {
         &self,
         trace: &mut [Record],
         index: &Index,
+        bodies: Bodies,
         blocks: &mut FetchedBlocks,
     ) -> Result<bool> {
         for otlp in trace.iter_mut().filter_map(|record| record.otlp.as_mut()) {
@@ -254,8 +284,10 @@ impl Source {
             };
             let Some(block) = block else { return Ok(false) };
             let Some(body) = self.ok_or_note_damage(block.body(pointer.item)) else { return Ok(false) };
-            // A copy, so that a record which is kept does not keep its block in memory.
-            otlp.body = StoredBody::Plain(Bytes::copy_from_slice(body));
+            otlp.body = StoredBody::Plain(match bodies {
+                Bodies::Copied => Bytes::copy_from_slice(body),
+                Bodies::InPlace => body.clone(),
+            });
         }
         Ok(true)
     }
@@ -299,7 +331,8 @@ impl Source {
         if self.is_outdated() {
             // The stored links and statistics come from the old facts too.
             let mut builder = IndexBuilder::default();
-            self.scan_segment(&tail, |_| true, Projection::FactsAndOtlp, |_, trace| builder.add(trace))?;
+            let add = |_, trace: &[Record]| builder.add(trace);
+            self.scan_segment(&tail, |_| true, Projection::FactsAndOtlp, Bodies::InPlace, add)?;
             rebuilt = Some(builder);
         }
         Ok(Loaded::Segment { tail: Box::new(tail), rebuilt })
