@@ -7,6 +7,7 @@ import argparse
 import itertools
 import json
 import os
+import shlex
 import shutil
 import statistics
 import subprocess
@@ -164,6 +165,37 @@ class Bench:
         self.run(store, "metrics")
         return {args[0]: (first[args[0]], self.best(store, args, cached=True)) for args in commands}
 
+    def count(self, store: Path, query: str) -> int:
+        command = [self.binary, "stats", "--by", "version", "--where", query, "--format", "json", "--store", str(store)]
+        return sum(group["runs"] for group in json.loads(subprocess.check_output(command))["groups"])
+
+    def queries(self, store: Path, duckdb: Cost) -> None:
+        """Stops unless each query selects as many runs as the workload says."""
+        selected, searches = self.manifest["selected"], self.manifest["searches"]
+        for query, runs in selected.items():
+            if (found := self.count(store, query)) != runs:
+                raise SystemExit(f"{query} selects {found} runs, but the workload has {runs}")
+
+        commands = [["runs", "--where", query] for query in selected if query not in searches.values()]
+        commands += [["stats", "--by", field] for field in ("version", "attr.customer.tier")]
+        costs = {shlex.join(args): self.best(store, args, cached=True) for args in commands}
+        rows = [(f"`{command}`", compared(cost, duckdb), cost.peak_mib) for command, cost in costs.items()]
+        table(("a query without text", "against DuckDB; the aim is 0.5x", "peak MiB"), rows)
+
+        search_rows = []
+        for label, word in searches.items():
+            # `stats` searches every run, and does not spend its time on printing them.
+            whole = self.best(store, ["stats", "--by", "version", "--where", word], cached=True)
+            page = self.best(store, ["runs", "--where", word], cached=True)
+            figures = (f"{1e3 * whole.seconds:,.0f}", whole.peak_mib, f"{1e3 * page.seconds:,.0f}", page.peak_mib)
+            search_rows.append((f"{label}, `{word}`", f"{selected[word]:,}", *figures))
+        table(("a search for", "runs", "all text, ms", "peak MiB", "first page, ms", "peak MiB"), search_rows)
+
+    def served_store(self) -> Path:
+        store, port = self.new_store("million"), peers.free_port()
+        peers.ingest_cost(self.serve_command(store, port), port, self.workload)
+        return store
+
     def pages(self, store: Path) -> None:
         with self.serving(store, Cost()) as port:
             times = {path: [fetch(port, path) for _ in range(QUERY_ROUNDS)] for path in PAGES}
@@ -210,19 +242,27 @@ def compared(cost: Cost, yardstick: Cost) -> str:
     return f"{1e3 * cost.seconds:,.0f} ms, {cost.seconds / yardstick.seconds:.2f}x"
 
 
+def duckdb_cost(workload: Path) -> Cost:
+    return Cost(script("peers.py", "analysis", workload)["best_of_5_ms"] / 1e3)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("binary", type=Path)
     parser.add_argument("workload", type=Path)
     parser.add_argument("--skip-tenfold", action="store_true", help="leave out the ten-million-span store")
+    parser.add_argument("--only-queries", action="store_true", help="measure only `--where`, `stats` and searches")
     args = parser.parse_args()
 
     # Beside the workload, because /tmp may be memory, where a sync costs nothing.
     with tempfile.TemporaryDirectory(dir=args.workload.parent) as scratch:
         bench = Bench(args.binary, args.workload, Path(scratch))
+        if args.only_queries:
+            bench.queries(bench.served_store(), duckdb_cost(args.workload))
+            return
         store, after_serve = bench.ingest()
         bench.disk(store)
-        duckdb = Cost(script("peers.py", "analysis", args.workload)["best_of_5_ms"] / 1e3)
+        duckdb = duckdb_cost(args.workload)
         million = bench.questions(store, 1)
         rows = [("DuckDB's two queries", "", compared(duckdb, duckdb))]
         rows += [("`findings`, first call after `serve`", "", compared(after_serve, duckdb))]
@@ -230,6 +270,7 @@ def main() -> None:
             (f"`{name}`", compared(cold, duckdb), compared(warm, duckdb)) for name, (cold, warm) in million.items()
         ]
         table(("a million spans, against DuckDB", "without tables", "with tables"), rows)
+        bench.queries(store, duckdb)
         bench.pages(store)
         bench.crowded_day()
         bench.many_names()
