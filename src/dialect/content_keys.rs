@@ -14,6 +14,15 @@ pub enum SpanSide {
     Reply,
 }
 
+/// What of an attribute may be among the wanted text.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum AttributeText {
+    Nothing,
+    Value,
+    /// It is one field of a flattened result, which is shown with the fields' names.
+    KeyAndValue,
+}
+
 // A key that ends in a dot stands for all the keys under it.
 const INSTRUCTIONS_AND_SCHEMAS: &[&str] = &[
     "gen_ai.system_instructions",
@@ -38,13 +47,19 @@ const PROMPTS: &[&str] = &[
     "ai.prompt.messages",
     "gcp.vertex.agent.llm_request",
 ];
+const FLATTENED_RESULTS: &[&str] = &["retrieval.documents."];
 
 impl Normaliser {
-    /// False only if no text on that side of a span comes from the attribute with this key.
-    pub fn may_take_text_from(&self, key: &[u8], side: SpanSide) -> bool {
+    pub fn text_in(&self, key: &[u8], side: SpanSide) -> AttributeText {
         let is_apart =
             is_among(key, INSTRUCTIONS_AND_SCHEMAS) || (side == SpanSide::Reply && is_among(key, PROMPTS));
-        !is_apart || self.maps_text_from(key, side)
+        if is_apart && !self.maps_text_from(key, side) {
+            AttributeText::Nothing
+        } else if is_among(key, FLATTENED_RESULTS) {
+            AttributeText::KeyAndValue
+        } else {
+            AttributeText::Value
+        }
     }
 
     fn maps_text_from(&self, key: &[u8], side: SpanSide) -> bool {

@@ -40,7 +40,7 @@ mod usage;
 mod user;
 
 pub use self::attribute_keys::KeptKeys;
-pub use self::content_keys::SpanSide;
+pub use self::content_keys::{AttributeText, SpanSide};
 pub use self::control::Control;
 pub use self::digest::{Digest, DigestKey, is_stand_in};
 pub use self::evaluation::{Evaluation, Grade};

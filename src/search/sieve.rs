@@ -11,6 +11,7 @@ use prost::Message;
 use regex::bytes::{Regex, RegexBuilder};
 
 use super::escapes;
+use crate::dialect::AttributeText;
 use crate::json::Json;
 use crate::otlp::AnyValue;
 use crate::otlp::wire::fields;
@@ -50,18 +51,26 @@ impl Sieve {
         })
     }
 
-    /// `body` is an encoded span or log record. Text counts only in attributes whose key `is_wanted`.
-    pub fn passes(&self, body: &[u8], is_log: bool, is_wanted: impl Fn(&[u8]) -> bool) -> bool {
+    /// `body` is an encoded span or log record. `text_in` says what counts of the attribute with a key.
+    pub fn passes(&self, body: &[u8], is_log: bool, text_in: impl Fn(&[u8]) -> AttributeText) -> bool {
         if self.passes_all {
             return true;
         }
+        let is_in_attribute = |pair| match text_in(contents_of(pair, PAIR_KEY).next().unwrap_or_default()) {
+            AttributeText::Nothing => false,
+            AttributeText::Value => contents_of(pair, PAIR_VALUE).any(|value| self.is_in_text(value)),
+            AttributeText::KeyAndValue => self.is_in_text(pair),
+        };
         let attributes = if is_log { LOG_ATTRIBUTES } else { SPAN_ATTRIBUTES };
-        let is_wanted = |pair| contents_of(pair, PAIR_KEY).all(&is_wanted);
         // Most records fail the first test, which takes all their bytes at once.
         let is_in_text = self.is_in_text(body)
-            && fields(body)
-                .filter(|field| field.number != attributes || is_wanted(field.content))
-                .any(|field| self.is_in_text(field.content));
+            && fields(body).any(|field| {
+                if field.number == attributes {
+                    is_in_attribute(field.content)
+                } else {
+                    self.is_in_text(field.content)
+                }
+            });
         is_in_text || (self.may_be_number && self.is_in_numbers(body, is_log))
     }
 

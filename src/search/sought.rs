@@ -43,8 +43,8 @@ impl Seeker for SoughtText<'_> {
         if record.content_dropped || lacks_the_side {
             return false;
         }
-        let is_wanted = |key: &[u8]| self.normaliser.may_take_text_from(key, side);
-        record.encoded_body().is_some_and(|body| self.sieve.passes(body, record.is_log, is_wanted))
+        let text_in = |key: &[u8]| self.normaliser.text_in(key, side);
+        record.encoded_body().is_some_and(|body| self.sieve.passes(body, record.is_log, text_in))
     }
 
     fn is_in(&self, text: &str) -> bool {

@@ -8,6 +8,7 @@ use tempfile::TempDir;
 
 use super::*;
 use crate::config::Config;
+use crate::dialect::{AttributeText, SpanSide};
 use crate::ingest::Ingest;
 use crate::ingest::samples::{exports_in, store_in};
 use crate::otlp::{self, Export};
@@ -190,6 +191,32 @@ fn check_second_run(stored: &Stored) {
 #[test]
 fn a_text_is_found_in_its_place_and_not_in_instructions_or_history() {
     check_second_run(&Stored::with(&second_run()));
+}
+
+#[test]
+fn the_sieve_passes_no_span_for_its_instructions_or_keys_and_no_reply_for_its_prompt() {
+    let stored = Stored::with(&second_run());
+    let (snapshot, normaliser) = stored.open();
+    let passing = |text, side| {
+        let sought = SoughtText::new(&term(Anywhere, text), &normaliser).unwrap();
+        let mut spans = 0;
+        let count =
+            |_, records: &[Record]| spans += records.iter().filter(|it| sought.may_be_in(it, side)).count();
+        snapshot.sources[0].scan_in_place(|_| true, count).unwrap();
+        spans
+    };
+    for text in ["polite", "purchase", "messages", "kumquat"] {
+        assert_eq!(passing(text, SpanSide::Both), 0, "{text}");
+    }
+    assert_eq!([SpanSide::Both, SpanSide::Reply].map(|side| passing("kettle", side)), [2, 0]);
+}
+
+#[test]
+fn a_retrievals_flattened_documents_are_searched_as_they_are_shown() {
+    let attributes =
+        json!({"openinference.span.kind": "RETRIEVER", "retrieval.documents.0.document.score": 0.75});
+    let stored = with_call(span(3, attributes));
+    assert_eq!(stored.answers(r#""score":0.75"#)[3], Some(true));
 }
 
 #[test]
@@ -392,7 +419,7 @@ proptest! {
         let mut body = Vec::new();
         let mut spans = export(&[tool(2, "{}".into(), sent.clone().into())], &[]).spans;
         otlp::protobuf::encode_span(spans[0].scope_spans[0].spans.remove(0), &mut body);
-        prop_assert!(sieve::Sieve::new(&typed).unwrap().passes(&body, false, |_| true));
+        prop_assert!(sieve::Sieve::new(&typed).unwrap().passes(&body, false, |_| AttributeText::Value));
         let normaliser = Normaliser::new(&Config::default(), Default::default());
         prop_assert!(SoughtText::new(&term(Anywhere, &typed), &normaliser).unwrap().is_in(&sent));
     }
