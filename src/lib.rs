@@ -15,6 +15,7 @@ mod improve;
 mod ingest;
 mod json;
 mod otlp;
+mod prices;
 mod query;
 mod render;
 mod retention;

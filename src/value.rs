@@ -27,6 +27,14 @@ impl PlainValue {
             Self::Text(_) => None,
         }
     }
+
+    /// One sender writes 1 where another writes 1.0.
+    pub fn whole_if_possible(self) -> Self {
+        match self {
+            Self::Float(number) if number == (number as i64) as f64 => Self::Int(number as i64),
+            other => other,
+        }
+    }
 }
 
 impl Eq for PlainValue {}

@@ -8,12 +8,16 @@ use polars::prelude::{IntoLazy, JoinArgs, JoinType, col, lit, when};
 use serde::{Serialize, Serializer};
 
 use crate::tables::Row;
-use crate::tables::metric::{DURATION, METRICS, PASS_RATE};
-use crate::tables::rollup::{DURATION_BOUNDS_MS, KindSums, Nested, Rollup, RunCounts, RunSums, VersionKey};
+use crate::tables::metric::{COST, DURATION, METRICS, PASS_RATE, Scale};
+use crate::tables::rollup::{
+    DURATION_BOUNDS_MS, KindSums, Nested, Rollup, RunCounts, RunSums, ScoreSums, VersionKey,
+};
 use crate::text::Name;
 
 /// This many pairs of agent and version keep their own series: those with the newest runs.
 const MAX_VERSIONS: usize = 200;
+/// This many of a version's scores get series: those that most of its runs have.
+const MAX_SCORES: usize = 40;
 /// The agent and version under which all further pairs are summed.
 const OTHER: &str = "(other)";
 
@@ -74,12 +78,14 @@ impl Family {
 }
 
 /// All but the histogram are gauges, since late spans and new thresholds can lower them.
-pub fn families(rollup: &Rollup) -> Result<Vec<Family>> {
+pub fn families(rollup: &Rollup, currency: Option<&str>) -> Result<Vec<Family>> {
     let rollup = with_old_versions_together(rollup)?;
     let versions = rollup.runs_by::<VersionKey, RunSums>()?;
     let kinds = rollup.kinds_by::<VersionKey>()?;
 
     let mut families = version_families(&versions);
+    label_money(&mut families, currency);
+    families.extend(score_families(&versions, &rollup.scores_by()?));
     families.push(durations(&versions));
     let by_kind = |name, help, read: fn(&KindSums) -> u64| {
         kind_family(Family::gauge(name, help), &versions, &kinds, read)
@@ -131,11 +137,46 @@ fn version_families(versions: &BTreeMap<VersionKey, RunSums>) -> Vec<Family> {
         gauge("tracemend_metered_runs", "Runs whose input tokens are known.", &|sums| {
             Some(sums.metric("input_tokens").known as f64)
         }),
+        gauge("tracemend_priced_runs", "Runs whose cost is known.", &|sums| {
+            Some(sums.metric(COST).known as f64)
+        }),
         gauge("tracemend_last_run_timestamp_seconds", "When the newest run started.", &|sums| {
             Some((sums.counts.last_start_ns / 1_000_000) as f64 / 1e3)
         }),
     ]);
     families
+}
+
+/// A sum of money says its currency, so that a change of the settings starts a new series.
+fn label_money(families: &mut [Family], currency: Option<&str>) {
+    let money = METRICS.iter().filter(|metric| metric.scale == Scale::Money);
+    let names: Vec<&str> = money.filter_map(|metric| Some(metric.gauge?.0)).collect();
+    for family in families.iter_mut().filter(|family| names.contains(&family.name)) {
+        for series in &mut family.series {
+            series.labels.push(("currency", currency.unwrap_or("unstated").into()));
+        }
+    }
+}
+
+fn score_families(
+    versions: &BTreeMap<VersionKey, RunSums>,
+    scores: &Nested<VersionKey, Name, ScoreSums>,
+) -> [Family; 2] {
+    let mut runs = Family::gauge("tracemend_scored_runs", "Runs that have this score.");
+    let mut means = Family::gauge("tracemend_score_mean", "The score's mean, over the runs that have it.");
+    for version in versions.keys() {
+        let [agent, harness_version] = labels(version);
+        let mut commonest = Vec::from_iter(scores.under(version));
+        commonest.sort_by_key(|(_, sums)| Reverse(sums.runs));
+        commonest.truncate(MAX_SCORES);
+        commonest.sort_by_key(|(name, _)| name);
+        for (name, sums) in commonest {
+            let labels = [agent, harness_version, ("score", name.as_str())];
+            runs = runs.with(&labels, sums.runs as f64);
+            means = means.with(&labels, sums.numbers().mean());
+        }
+    }
+    [runs, means]
 }
 
 fn kind_family(

@@ -5,9 +5,10 @@
 
 pub mod alignment;
 pub mod compare;
-mod cost;
+pub mod cost;
 pub mod doctor;
 pub mod findings;
+pub mod groups;
 pub mod metrics;
 pub mod report;
 pub mod runs;

@@ -6,9 +6,10 @@ use std::ops::Range;
 use anyhow::Result;
 use polars::prelude::*;
 
-use crate::detect::{Class, Detectors, Hit, Kind, finding_id};
+use crate::detect::{Detectors, Hit, Kind, finding_id};
+use crate::store::TraceId;
 use crate::tables::joins::rows_of_runs;
-use crate::tables::{RunTables, Selection, Summary, Wanted, kind_column, values_of};
+use crate::tables::{RunTables, Selection, Summary, Wanted, values_of};
 
 /// What a listed run must show.
 #[derive(Default)]
@@ -48,24 +49,21 @@ pub struct MatchingRuns<'a> {
 
 impl<'a> MatchingRuns<'a> {
     pub fn of(selection: &'a Selection, criteria: &RunCriteria, detectors: &Detectors) -> Result<Self> {
-        let tables = selection.load(&Wanted::columns(&["trace_id", "task_id", "passed"]))?;
-        let has_hit = |kind: &str| col(kind_column(kind)).gt(lit(0)).fill_null(lit(false));
-        let mut runs = match &criteria.finding {
-            Some(HitPattern::Kind(kind)) => {
-                tables.runs.clone().lazy().filter(has_hit(&detectors.about(*kind).name))
-            }
-            Some(HitPattern::Id(id)) => with_finding(&tables, id)?.lazy(),
-            None => tables.runs.clone().lazy(),
-        };
+        let tables = selection.load(&Wanted::columns(&["trace_id", "task_id"]))?;
+        let mut matches = BooleanChunked::full("matches".into(), true, tables.runs.height());
+        if let Some(HitPattern::Kind(kind)) = &criteria.finding {
+            matches = matches & tables.has_hit(&detectors.about(*kind).name)?;
+        }
         if let Some(task) = criteria.task {
-            runs = runs.filter(col("task_id").eq(lit(task)));
+            matches = matches & tables.runs.column("task_id")?.str()?.equal(task);
         }
         if criteria.failed {
-            let failures = detectors.kinds().iter().filter(|about| about.class == Class::Failure);
-            let looks_failed = any_of(failures.map(|about| has_hit(&about.name)).collect());
-            runs = runs.filter(col("passed").not().fill_null(looks_failed));
+            matches = matches & tables.failed(&Vec::from_iter(detectors.kinds()))?;
         }
-        let runs = runs.select([col("run"), col("trace_id")]).collect()?;
+        let mut runs = tables.runs.select(["run", "trace_id"])?.filter(&matches)?;
+        if let Some(HitPattern::Id(id)) = &criteria.finding {
+            runs = rows_of_runs(&runs, &hits_of_finding(&tables, id)?)?;
+        }
         Ok(Self { selection, selected: tables.runs.height(), runs })
     }
 
@@ -83,6 +81,11 @@ impl<'a> MatchingRuns<'a> {
         self.selection.map_runs(&BTreeSet::from_iter(values_of::<u32>(&page, "run")?), convert)
     }
 
+    /// Where the run with this trace stands among them.
+    pub fn position_of(&self, trace_id: TraceId) -> Result<Option<usize>> {
+        Ok(self.trace_ids()?.into_iter().position(|id| id.to_be_bytes() == trace_id.0))
+    }
+
     /// The id of each one's own trace.
     pub fn trace_ids(&self) -> Result<Vec<u128>> {
         let ids = self.runs.column("trace_id")?.str()?.iter().flatten();
@@ -90,18 +93,9 @@ impl<'a> MatchingRuns<'a> {
     }
 }
 
-/// Joins the conditions as a balanced tree, since polars recurses into it and there may be hundreds of rules.
-fn any_of(mut conditions: Vec<Expr>) -> Expr {
-    if conditions.len() <= 1 {
-        return conditions.pop().unwrap_or(lit(false));
-    }
-    let second_half = conditions.split_off(conditions.len() / 2);
-    any_of(conditions).or(any_of(second_half))
-}
-
-/// The rows of `runs` that have a hit of a finding whose id starts so.
-fn with_finding(tables: &RunTables, id_start: &str) -> Result<DataFrame> {
+/// The rows of `hits` whose finding's id starts so.
+fn hits_of_finding(tables: &RunTables, id_start: &str) -> Result<DataFrame> {
     let ids = tables.hits.column("finding_id")?.str()?;
     let is_wanted: BooleanChunked = ids.iter().map(|id| id.map(|id| id.starts_with(id_start))).collect();
-    rows_of_runs(&tables.runs, &tables.hits.filter(&is_wanted)?)
+    Ok(tables.hits.filter(&is_wanted)?)
 }

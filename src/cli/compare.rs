@@ -6,14 +6,17 @@ use super::exit::Exit;
 use super::options::{FilterOptions, Locations};
 use super::output;
 use crate::analysis::compare::Verdict;
+use crate::query::{Field, parse_field};
 use crate::render::layout::{self, Block};
 use crate::render::{compare, markdown};
 use crate::service::CompareQuestion;
 
-/// Compare two harness versions, and say which differences are real
+/// Compare two harness versions, or two models or tiers, and say which differences are real
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  tracemend compare v1 v2\n  \
-    tracemend compare main my-branch --fail-on-worse --format md > comment.md")]
+#[command(
+    after_help = "Examples:\n  tracemend compare v1 v2\n  tracemend compare --by model gpt-4o-mini gpt-4o\n  \
+    tracemend compare main my-branch --fail-on-worse --format md > comment.md"
+)]
 pub struct Args {
     /// The version to compare against
     #[arg(value_name = "BASE")]
@@ -21,6 +24,9 @@ pub struct Args {
     /// The version in question
     #[arg(value_name = "CAND")]
     candidate: String,
+    /// BASE and CAND are values of this field, such as model or attr.customer.tier [default: version]
+    #[arg(long, value_name = "FIELD")]
+    by: Option<String>,
     /// Exit with 1 if any metric is worse
     #[arg(long)]
     fail_on_worse: bool,
@@ -45,10 +51,12 @@ enum CompareFormat {
 pub fn run(args: Args) -> Result<Exit> {
     let filter = args.selection.filter()?;
     ensure!(
-        filter.harness_version.is_none(),
+        filter.harness_version.is_none()
+            || parse_field(args.by.as_deref().unwrap_or("version"))? != Field::VERSION,
         "BASE and CAND name the versions to compare; leave out --harness-version"
     );
-    let question = CompareQuestion { filter, baseline: args.baseline, candidate: args.candidate };
+    let question =
+        CompareQuestion { filter, by: args.by, baseline: args.baseline, candidate: args.candidate };
     let comparison = args.locations.service()?.compare(&question)?;
     let title = compare::title(&comparison);
     let mut blocks = compare::blocks(&comparison);

@@ -29,6 +29,7 @@ pub fn run(args: Args) -> Result<Exit> {
     let service = args.locations.service()?;
     let question = DoctorQuestion { filter: args.selection.filter()?, check_files: true };
     let diagnosis = service.doctor(&question)?;
+    output::warn_of(&diagnosis.notes);
     if diagnosis.agents.is_empty() {
         say_why_no_runs(&service, &question.filter, &diagnosis)?;
     }

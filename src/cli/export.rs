@@ -10,17 +10,20 @@ use super::output;
 use crate::render::number::counted;
 use crate::service::{ExportQuestion, Shard};
 
-/// Write the runs, steps and hits tables as Parquet
+/// Write the runs, steps, hits and scores tables as Parquet
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  tracemend export --out tables --shard 0/8 --until 2026-12-21\n  \
     tracemend report --store tables    # once all eight shards are there")]
 pub struct Args {
-    /// A local folder; it gets runs/, steps/ and hits/
+    /// A local folder; it gets runs/, steps/, hits/ and scores/
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
     /// Only part I of N, counted from 0; running a shard again replaces its files
     #[arg(long, value_name = "I/N", default_value = "0/1")]
     shard: Shard,
+    /// Also write the attributes, the user ids, and the scores' comments and authors
+    #[arg(long)]
+    with_personal: bool,
     #[arg(long, value_enum, default_value_t)]
     format: Format,
     #[command(flatten)]
@@ -36,10 +39,11 @@ pub fn run(args: Args) -> Result<Exit> {
         "--out takes a local folder, not {out}; copy the tables to a bucket afterwards"
     );
     let service = args.locations.service()?;
-    let exported = service.export(&ExportQuestion {
+    let exported = service.export_shard(&ExportQuestion {
         filter: args.selection.filter()?,
         out: args.out,
         shard: args.shard,
+        with_personal: args.with_personal,
     })?;
     if exported.runs == 0 {
         tracing::warn!("no run is in this shard and passes the filters, so its tables are empty");
@@ -50,7 +54,8 @@ pub fn run(args: Args) -> Result<Exit> {
             let runs = counted(exported.runs, "run");
             let steps = counted(exported.steps, "step");
             let hits = counted(exported.hits, "hit");
-            output::print(&format!("Wrote {runs}, {steps} and {hits} to {out}\n"))?;
+            let scores = counted(exported.scores, "score");
+            output::print(&format!("Wrote {runs}, {steps}, {hits} and {scores} to {out}\n"))?;
         }
     }
     Ok(Exit::Success)

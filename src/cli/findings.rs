@@ -30,6 +30,7 @@ pub fn run(args: Args) -> Result<Exit> {
     let filter = args.selection.filter()?;
     if let Some(id_or_kind) = args.id {
         let detail = service.finding(&FindingQuestion { filter, id_or_kind })?;
+        output::warn_of(&detail.notes);
         match args.format {
             Format::Json => output::print_json(detail)?,
             Format::Text => output::print(&layout::text(&findings::full(&detail)))?,
@@ -41,6 +42,7 @@ pub fn run(args: Args) -> Result<Exit> {
     if list.found.runs == 0 {
         tracing::warn!("{}", service.explain_no_runs(&question.filter)?);
     }
+    output::warn_of(&list.notes);
     match args.format {
         Format::Json => {
             // The text says this itself.

@@ -44,6 +44,7 @@ pub fn run(args: Args) -> Result<Exit> {
     if list.oldest_run_ns.is_none() {
         tracing::warn!("{}", service.explain_no_runs(&filter)?);
     }
+    output::warn_of(&list.notes);
     let families = &list.metrics;
     if let Some(url) = &args.otlp {
         let start_ns = list.oldest_run_ns.unwrap_or_default();

@@ -24,6 +24,7 @@ mod runs;
 mod score;
 mod serve;
 mod show;
+mod stats;
 mod verify;
 
 use std::process::ExitCode;
@@ -47,6 +48,7 @@ enum Command {
     Import(import::Args),
     Runs(runs::Args),
     Show(show::Args),
+    Stats(stats::Args),
     Findings(findings::Args),
     Explain(explain::Args),
     Compare(compare::Args),
@@ -97,6 +99,7 @@ fn run(command: Command) -> anyhow::Result<Exit> {
         Command::Import(args) => import::run(args),
         Command::Runs(args) => runs::run(args),
         Command::Show(args) => show::run(args),
+        Command::Stats(args) => stats::run(args),
         Command::Findings(args) => findings::run(args),
         Command::Explain(args) => explain::run(args),
         Command::Compare(args) => compare::run(args),

@@ -8,7 +8,7 @@ use chrono::{DateTime, Utc};
 
 use crate::config::{self, Config, Content};
 use crate::ingest::{WeakerPrivacy, remember_privacy};
-use crate::query::{Filter, parse_time};
+use crate::query::{Filter, parse_query, parse_time};
 use crate::service::Service;
 use crate::store::{self, Store};
 
@@ -81,6 +81,9 @@ impl PrivacyOptions {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Which runs")]
 pub struct FilterOptions {
+    /// Only the runs that a query selects, such as 'tool:refund attr.customer.tier:gold "gift card"'
+    #[arg(long = "where", value_name = "QUERY", allow_hyphen_values = true)]
+    query: Option<String>,
     /// Only this agent's runs
     #[arg(long, value_name = "NAME")]
     agent: Option<String>,
@@ -117,6 +120,7 @@ impl FilterOptions {
             harness_version: self.harness_version.clone(),
             since: self.since,
             until: self.until,
+            query: parse_query(self.query.as_deref().unwrap_or_default())?,
         })
     }
 }

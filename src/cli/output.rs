@@ -47,6 +47,13 @@ fn unless_pipe_closed(result: std::io::Result<()>) -> Result<()> {
     }
 }
 
+/// An answer's notes.
+pub fn warn_of(notes: &[String]) {
+    for note in notes {
+        tracing::warn!("{note}");
+    }
+}
+
 pub fn print_error(error: &anyhow::Error) {
     let _ = writeln!(anstream::stderr(), "{BAD}error:{BAD:#} {}", plain_lines(&format!("{error:#}")));
 }

@@ -11,9 +11,10 @@ use crate::service::RunsQuestion;
 /// How many runs the table lists unless told otherwise.
 const TABLE_ROWS: usize = 30;
 
-/// List runs with their calls, tokens and findings
+/// List runs with their requests, costs, scores and findings
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  tracemend runs --since 7d --finding call-loop")]
+#[command(after_help = "Examples:\n  tracemend runs --since 7d --finding call-loop\n  \
+    tracemend runs --where 'user:u7 score.thumbs:<1 \"gift card\"'")]
 pub struct Args {
     /// Only runs with a hit of this kind (`explain` lists the kinds), or of the finding with this id
     #[arg(long, value_name = "KIND|ID")]
@@ -46,11 +47,13 @@ pub fn run(args: Args) -> Result<Exit> {
         offset: 0,
         limit: if is_table { args.limit.or(Some(TABLE_ROWS)) } else { args.limit },
         with_short_ids: is_table,
+        with_requests: is_table,
     };
     let list = service.runs(&question)?;
     if !list.filter_has_runs {
         tracing::warn!("{}", service.explain_no_runs(&question.filter)?);
     }
+    output::warn_of(&list.notes);
     match args.format {
         Format::Json => output::print_json(list.without_paging())?,
         Format::Text => output::print(&runs::text(&list))?,

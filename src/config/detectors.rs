@@ -67,6 +67,8 @@ pub struct Rule {
     pub description: Option<String>,
     pub advice: Option<String>,
     pub agent: Option<String>,
+    #[serde(rename = "where")]
+    pub query: Option<String>,
 
     /// A glob of tool names.
     pub tool: Option<String>,

@@ -7,6 +7,7 @@ mod margins;
 mod mutes;
 mod prices;
 mod privacy;
+mod scores;
 
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -20,8 +21,10 @@ pub use self::detectors::{CallResult, Rule, RuleClass, Thresholds};
 pub use self::harness::{Surface, Surfaces};
 pub use self::margins::Margins;
 pub use self::mutes::{Mute, Mutes};
-pub use self::prices::Prices;
+pub use self::prices::{Price, Prices};
 pub use self::privacy::{Content, Privacy};
+pub use self::scores::{Better, DeclaredScores};
+use crate::text::Name;
 
 pub const FILE_NAME: &str = "tracemend.toml";
 
@@ -47,7 +50,10 @@ pub struct Config {
     pub rules: Vec<Rule>,
     #[serde(rename = "mute")]
     pub mutes: Mutes,
+    pub scores: DeclaredScores,
     pub prices: Prices,
+    /// That of `prices`.
+    pub currency: Option<Name>,
     pub compare: Margins,
     pub privacy: Privacy,
 }

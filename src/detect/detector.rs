@@ -24,6 +24,8 @@ pub struct Detector {
 pub enum Check {
     /// Needs only the run itself.
     Run(fn(&RunScan) -> Option<Vec<Detection>>),
+    /// Needs the run's outcome, which a score may give or change at any later time.
+    Outcome(fn(&Totals) -> Option<Vec<Detection>>),
     /// Needs what the agent's other runs usually do.
     AgainstNorms(fn(&Totals, &Norms, &Thresholds) -> Option<Vec<Detection>>),
 }

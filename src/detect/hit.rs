@@ -20,8 +20,8 @@ impl Inspection {
     pub(super) fn add(&mut self, kind: Kind, detections: Option<Vec<Detection>>) {
         let Some(detections) = detections else { return };
         self.eligible.insert(kind);
-        for Detection { subject, steps, waste } in detections {
-            self.hits.push(Hit { kind, subject, steps, waste });
+        for detection in detections {
+            self.hits.push(Hit::of(kind, detection));
         }
     }
 }
@@ -44,6 +44,10 @@ pub struct Hit {
 }
 
 impl Hit {
+    pub fn of(kind: Kind, Detection { subject, steps, waste }: Detection) -> Self {
+        Self { kind, subject, steps, waste }
+    }
+
     pub fn occurrences(&self) -> u32 {
         self.steps.len().max(1) as u32
     }
@@ -56,6 +60,8 @@ pub struct Waste {
     pub calls: u32,
     pub tokens: Option<u64>,
     pub duration_ms: Option<f64>,
+    #[serde(default)]
+    pub cost: Option<f64>,
 }
 
 /// The id of the finding that such a hit belongs to. It is the same in every store and version, for all time:

@@ -1,6 +1,7 @@
 //! One run to hits; one file for each detector.
 
 mod detector;
+mod earlier;
 mod hit;
 mod kind;
 mod kinds;
@@ -13,26 +14,32 @@ mod testing;
 use anyhow::{Context, Result, ensure};
 
 use self::detector::{Check, Detector};
+pub use self::earlier::EarlierCall;
 pub use self::hit::{Hit, Inspection, Waste, finding_id};
 pub use self::kind::{Class, Kind, KindInfo, KindSet, RequiredData};
 use self::kinds::BUILT_IN;
 pub use self::norms::{NormInputs, Norms};
-use self::rule::OwnRule;
+pub use self::rule::OwnRule;
 use self::scan::RunScan;
-use crate::config::{Config, Thresholds};
+use crate::config::{Config, DeclaredScores, Thresholds};
+use crate::prices::Pricing;
 use crate::run::{Run, Totals};
+use crate::text::Name;
 
 /// The kinds that need to see failed tool calls. If an agent's tools report errors only in their results' text,
 /// a run that was traced without content is not eligible for them: it would look clean whatever happened.
 const FAILED_CALL_KINDS: [&str; 4] =
     ["tool-error", "tool-timeout", "unrecovered-error", "access-denied-retry"];
 
-/// The built-in detectors with the user's thresholds, and the user's own rules.
+/// The built-in detectors with the user's thresholds, the user's own rules, and what the user's scores mean.
 #[derive(Clone)]
 pub struct Detectors {
     thresholds: Thresholds,
     rules: Vec<OwnRule>,
     kinds: Vec<KindInfo>,
+    pub scores: DeclaredScores,
+    /// That of the runs' costs, and so of the hits' waste.
+    pub currency: Option<Name>,
 }
 
 impl Detectors {
@@ -45,7 +52,9 @@ impl Detectors {
         let thresholds = config.detectors.clone();
         check_thresholds(&thresholds)?;
         let kinds = BUILT_IN.iter().map(Detector::about).collect();
-        let mut detectors = Self { thresholds, rules: Vec::new(), kinds };
+        let currency = Pricing::new(config).currency().cloned();
+        let mut detectors =
+            Self { thresholds, rules: Vec::new(), kinds, scores: config.scores.clone(), currency };
         for rule in &config.rules {
             let name = &rule.name;
             ensure!(
@@ -72,6 +81,26 @@ impl Detectors {
         self.kinds.iter().position(|about| about.name == name).map(Kind::at)
     }
 
+    pub fn rules(&self) -> impl Iterator<Item = (Kind, &OwnRule)> {
+        self.rules.iter().enumerate().map(|(at, rule)| (Kind::at(BUILT_IN.len() + at), rule))
+    }
+
+    /// Whether there is such a kind, and it is more than a query.
+    pub fn reads_the_run(&self, name: &str) -> bool {
+        let Some(kind) = self.kind_named(name) else { return false };
+        kind.position().checked_sub(BUILT_IN.len()).is_none_or(|at| self.rules[at].reads_the_run())
+    }
+
+    /// The kinds that an earlier run of the conversation can clear, each with what it must have done.
+    pub fn cleared_by_earlier_calls(&self) -> Vec<(Kind, EarlierCall<'_>)> {
+        let mut kinds =
+            Vec::from_iter(self.kind_named("no-tool-use").map(|kind| (kind, EarlierCall::OfAnyTool)));
+        for (kind, rule) in self.rules() {
+            kinds.extend(rule.without_earlier().map(|tools| (kind, EarlierCall::SuccessOf(tools))));
+        }
+        kinds
+    }
+
     /// Runs the detectors that need only the run itself.
     pub fn inspect(&self, run: &Run) -> Inspection {
         let scan = RunScan::new(run, &self.thresholds);
@@ -81,19 +110,23 @@ impl Detectors {
                 inspection.add(Kind::at(at), check(&scan));
             }
         }
-        for (at, rule) in self.rules.iter().enumerate() {
-            inspection.add(Kind::at(BUILT_IN.len() + at), rule.check(&scan));
+        for (kind, rule) in self.rules() {
+            inspection.add(kind, rule.check(&scan));
         }
         inspection
     }
 
-    /// Runs the detectors that compare a run with its agent's norms. They see totals only, so that no span has to be
-    /// read again when the norms change. Across runs they get only the fields that the tables' `NORM_COLUMNS` name.
+    /// Runs the detectors that need the run's outcome or its agent's norms. They see totals only, so that no span has to
+    /// be read again when those change, and of the totals only the fields that the tables' `NORM_COLUMNS` name.
     pub fn inspect_against_norms(&self, norms: &Norms, totals: &Totals) -> Inspection {
         let mut inspection = Inspection::default();
         for (at, detector) in BUILT_IN.iter().enumerate() {
-            if let Check::AgainstNorms(check) = detector.check {
-                inspection.add(Kind::at(at), check(totals, norms, &self.thresholds));
+            match detector.check {
+                Check::Outcome(check) => inspection.add(Kind::at(at), check(totals)),
+                Check::AgainstNorms(check) => {
+                    inspection.add(Kind::at(at), check(totals, norms, &self.thresholds))
+                }
+                Check::Run(_) => {}
             }
         }
         inspection

@@ -6,10 +6,11 @@ use regex::Regex;
 
 use super::hit::{Detection, Waste};
 use super::kind::{Class, KindInfo, RequiredData};
-use super::scan::{IndexedStep, RunScan, if_eligible};
+use super::scan::{IndexedStep, RunScan, if_eligible, whole_run};
 use crate::classify::FailureCause;
 use crate::config::{CallResult, Rule, RuleClass};
 use crate::dialect::is_stand_in;
+use crate::query::{Field, Query, Term, parse_query};
 use crate::run::Totals;
 
 #[derive(Clone)]
@@ -18,6 +19,7 @@ pub struct OwnRule {
     tool: Option<GlobMatcher>,
     without_earlier: Option<GlobMatcher>,
     error_matches: Option<Regex>,
+    pub query: Option<Query>,
 }
 
 impl OwnRule {
@@ -45,10 +47,11 @@ impl OwnRule {
                 .map(Regex::new)
                 .transpose()
                 .context("error_matches")?,
+            query: query_of(rule).context("where")?,
         };
         ensure!(
-            own.is_about_calls() || own.limits(&Totals::default()).next().is_some(),
-            "it has no condition; give one such as tool, result or max_tool_calls"
+            own.query.is_some() || own.reads_the_run(),
+            "it has no condition; give one such as where, tool or max_tool_calls"
         );
         Ok(own)
     }
@@ -76,7 +79,7 @@ impl OwnRule {
 
     pub fn check(&self, scan: &RunScan) -> Option<Vec<Detection>> {
         let totals = &scan.run.totals;
-        if self.rule.agent.as_ref().is_some_and(|agent| totals.agent != agent) {
+        if !self.reads_the_run() || !self.is_for(&totals.agent) {
             return None;
         }
         for is_over in self.limits(totals) {
@@ -88,6 +91,34 @@ impl OwnRule {
             }
         }
         if self.is_about_calls() { self.check_calls(scan) } else { Some(vec![self.excess(totals)]) }
+    }
+
+    pub fn is_for(&self, agent: &str) -> bool {
+        self.rule.agent.as_ref().is_none_or(|only| only == agent)
+    }
+
+    /// Whether it has a condition besides `where`.
+    pub fn reads_the_run(&self) -> bool {
+        self.is_about_calls() || self.limits(&Totals::default()).next().is_some()
+    }
+
+    /// Its settings, less the query, which is applied on reading. `None` if that leaves no condition.
+    pub fn without_query(&self) -> Option<Rule> {
+        self.reads_the_run().then(|| Rule { query: None, ..self.rule.clone() })
+    }
+
+    /// The hit of a rule that has nothing but a query. That names no step, so only a failure is known to have wasted
+    /// anything: the whole run.
+    pub fn detection_by_query(&self, totals: &Totals) -> Detection {
+        let whole_run = whole_run(None, totals);
+        match self.rule.class {
+            RuleClass::Failure => whole_run,
+            RuleClass::Waste | RuleClass::Risk => Detection { waste: Waste::default(), ..whole_run },
+        }
+    }
+
+    pub fn without_earlier(&self) -> Option<&GlobMatcher> {
+        self.without_earlier.as_ref()
     }
 
     fn is_about_calls(&self) -> bool {
@@ -128,6 +159,7 @@ impl OwnRule {
                 .duration_ms
                 .zip(self.rule.max_duration_ms)
                 .map(|(value, limit)| value - limit),
+            cost: None,
         };
         Detection { subject: None, steps: Vec::new(), waste }
     }
@@ -179,6 +211,20 @@ impl OwnRule {
         // Under `--content none` the error's words are gone, so it might have matched.
         if !is_match && is_stand_in(&failure.template) { None } else { Some(is_match) }
     }
+}
+
+fn query_of(rule: &Rule) -> Result<Option<Query>> {
+    let Some(text) = &rule.query else { return Ok(None) };
+    let query = parse_query(text)?.context("the query is empty")?;
+    for (position, term) in query.terms().iter().enumerate() {
+        let why_not = match term {
+            Term::Text(_) => "a rule cannot look for text, since each answer would have to read all content",
+            Term::Field(Field::Finding, _) => "a rule cannot depend on other findings",
+            Term::Field(..) => continue,
+        };
+        return Err(query.error_at(position, why_not.into()).into());
+    }
+    Ok(Some(query))
 }
 
 #[cfg(test)]

@@ -7,6 +7,7 @@ use std::ops::Deref;
 use super::hit::{Detection, Waste};
 use crate::classify::{Closing, FailureCause, ResultShape};
 use crate::config::Thresholds;
+use crate::prices::to_the_billionth;
 use crate::run::{Run, RunState, Step, StepKind, Totals};
 use crate::text::Name;
 
@@ -149,7 +150,10 @@ impl<'a> RunScan<'a> {
             None
         };
         let calls = steps.iter().filter(|step| step.kind != StepKind::Control).count() as u32;
-        Waste { calls, tokens, duration_ms: elapsed_ms(&steps) }
+        // Likewise, nothing was paid for in a run whose cost is known.
+        let has_cost = answered().next().is_some() || self.run.totals.cost.is_some();
+        let cost = answered().try_fold(0.0, |sum, step| Some(sum + step.cost?)).filter(|_| has_cost);
+        Waste { calls, tokens, duration_ms: elapsed_ms(&steps), cost: cost.map(to_the_billionth) }
     }
 }
 
@@ -164,6 +168,7 @@ pub fn whole_run(subject: Option<Name>, totals: &Totals) -> Detection {
         calls: totals.llm_calls.unwrap_or(0).saturating_add(totals.tool_calls.unwrap_or(0)),
         tokens: sum([totals.input_tokens, totals.output_tokens]),
         duration_ms: totals.duration_ms,
+        cost: totals.cost,
     };
     Detection { subject, steps: Vec::new(), waste }
 }
@@ -242,9 +247,9 @@ mod tests {
     #[test]
     fn a_model_call_is_wasted_once_and_only_if_all_it_asked_for_was() {
         let waste = |script| hits("tool-error", &run(script))[0].waste;
-        let both = Waste { calls: 3, tokens: Some(110), duration_ms: Some(2000.0) };
+        let both = Waste { calls: 3, tokens: Some(110), duration_ms: Some(2000.0), cost: None };
         assert_eq!(waste("get(1) Error: down & get(2) Error: down"), both);
-        let one = Waste { calls: 1, tokens: Some(0), duration_ms: Some(1000.0) };
+        let one = Waste { calls: 1, tokens: Some(0), duration_ms: Some(1000.0), cost: None };
         assert_eq!(waste("get(1) Error: down & get(2) found"), one);
     }
 

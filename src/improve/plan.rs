@@ -87,7 +87,9 @@ pub fn record_setup(
 fn analysis_settings(config: &Config) -> Result<String> {
     let Some(path) = &config.path else { return Ok(String::new()) };
     let mut tables: toml::Table = config::read_toml(path)?;
-    tables.retain(|key, _| ["attributes", "detectors", "rule", "prices", "compare"].contains(&key));
+    tables.retain(|key, _| {
+        ["attributes", "detectors", "rule", "scores", "prices", "currency", "compare"].contains(&key)
+    });
     Ok(tables.to_string())
 }
 

@@ -44,7 +44,7 @@ impl TraceReader {
     }
 
     pub fn metrics(&self) -> Result<Vec<Family>> {
-        families(&self.tables.rollup(&[])?.with_pruned_runs())
+        families(&self.tables.rollup(&[])?.with_pruned_runs(), self.detectors().currency.as_deref())
     }
 
     /// One run with its texts: the input, the tool schemas, and each step's arguments and result.
@@ -63,7 +63,10 @@ pub fn findings_in(runs: &[Summary], detectors: &Detectors, config: &Config) -> 
 /// The findings of the user's store, costliest first.
 pub fn stored_findings(store: &str, config: &Config, filter: &Filter) -> Result<Vec<Finding>> {
     let traces = TraceReader::open(store, config.clone())?;
-    let runs = traces.tables.rollup(&filter.times())?.stored_runs().select(filter);
+    let runs = match filter.query {
+        Some(_) => traces.tables.select(filter)?.rollup(&filter.times())?,
+        None => traces.tables.rollup(&filter.times())?.stored_runs().select(filter),
+    };
     Ok(Findings::of(&runs, &runs, traces.detectors(), &config.mutes.holding_today(), 1)?.findings)
 }
 

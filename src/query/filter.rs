@@ -4,6 +4,7 @@ use chrono::{DateTime, Utc};
 use polars::prelude::{Expr, Scalar, col, lit};
 
 use super::time::nanoseconds_of;
+use super::tree::Query;
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Filter {
@@ -12,6 +13,8 @@ pub struct Filter {
     pub since: Option<DateTime<Utc>>,
     /// Exclusive.
     pub until: Option<DateTime<Utc>>,
+    /// It needs single runs, so only the tables can apply it. The methods below go by the other four.
+    pub query: Option<Query>,
 }
 
 impl Filter {
@@ -53,6 +56,10 @@ impl Filter {
 
     pub fn at_any_time(&self) -> Self {
         Self { since: None, until: None, ..self.clone() }
+    }
+
+    pub fn without_query(&self) -> Self {
+        Self { query: None, ..self.clone() }
     }
 
     pub fn of_any_version(&self) -> Self {

@@ -3,11 +3,13 @@
 use super::layout::{Block, Line, LinkTarget, Look, Table, Tone};
 use super::number::{UNKNOWN, count, counted, duration, known};
 use super::number::{amount, figure, listed, p_value, points};
-use super::{chart, cut, findings};
-use crate::analysis::compare::{Comparison, Design, FindingChange, MetricChange, Side, ToolFigures, Verdict};
+use super::{chart, costs, cut, findings};
+use crate::analysis::compare::{
+    Comparison, Design, FindingChange, MetricChange, SCORE_PREFIX, Side, ToolFigures, Verdict,
+};
 use crate::analysis::findings::OUTCOME_KIND;
 use crate::tables::KIND_PREFIX;
-use crate::tables::metric::Scale;
+use crate::tables::metric::{COST, Scale};
 use crate::text::Name;
 
 /// Longer lists are cut to this; JSON has them whole.
@@ -15,7 +17,8 @@ const MOST_ROWS: usize = 12;
 const MOST_NAMES: usize = 20;
 
 pub fn title(comparison: &Comparison) -> String {
-    format!("{} → {}", comparison.baseline.harness_version, comparison.candidate.harness_version)
+    let values = format!("{} → {}", comparison.baseline.value, comparison.candidate.value);
+    if comparison.is_by_version { values } else { format!("{}: {values}", comparison.by) }
 }
 
 /// Everything but the title.
@@ -32,8 +35,15 @@ pub fn blocks(comparison: &Comparison) -> Vec<Block> {
             blocks.extend([Block::Heading(title.into()), Block::List(lines)]);
         }
     };
+    section("Scores", scored_runs(comparison));
     let tasks = [("worse", &comparison.tasks.worse), ("better", &comparison.tasks.better)];
-    section("Tasks", tasks.into_iter().filter_map(|(change, ids)| task_line(change, ids)).collect());
+    section(
+        "Tasks",
+        tasks
+            .into_iter()
+            .filter_map(|(change, ids)| task_line(change, ids, comparison.is_by_version))
+            .collect(),
+    );
     section("Findings gained", finding_lines(&comparison.findings.gained));
     section("Findings lost", finding_lines(&comparison.findings.lost));
     section("What else differs", changes(comparison));
@@ -60,9 +70,13 @@ fn design(comparison: &Comparison) -> Line {
         runs(&comparison.candidate),
         dates(&comparison.candidate)
     );
-    Line::from("Agent ")
-        .with(comparison.candidate.agent.as_str(), Look::Name)
-        .plain(format!(", {design}: {sizes}."))
+    let (before, after) = (comparison.baseline.agent.as_str(), comparison.candidate.agent.as_str());
+    let agents = if before == after {
+        Line::from("Agent ")
+    } else {
+        Line::from("Agents ").with(before, Look::Name).plain(" and ")
+    };
+    agents.with(after, Look::Name).plain(format!(", {design}: {sizes}."))
 }
 
 fn dates(side: &Side) -> String {
@@ -113,8 +127,11 @@ fn is_measured(metric: &&MetricChange) -> bool {
 pub fn metrics(comparison: &Comparison) -> Table {
     let shown = comparison.metrics.iter().filter(is_worth_showing);
     let shown = shown.filter(is_measured);
+    let currency = comparison.costs.currency.as_deref();
     let row = |metric: &MetricChange| {
-        let value = |value: Option<f64>| Line::from(known(value.map(|value| figure(metric.scale, value))));
+        let signed = |value: f64| signed(metric.scale, value, currency);
+        let value =
+            |value: Option<f64>| Line::from(known(value.map(|value| figure(metric.scale, value, currency))));
         let ends = metric.ci_low.zip(metric.ci_high);
         let drawing = match (ends, metric.difference, metric.margin, metric.verdict) {
             (Some((low, high)), Some(difference), Some(margin), Some(verdict)) => {
@@ -127,11 +144,8 @@ pub fn metrics(comparison: &Comparison) -> Table {
             metric.label.as_str().into(),
             value(metric.baseline),
             value(metric.candidate),
-            known(metric.difference.map(|difference| signed(metric.scale, difference) + unit)).into(),
-            known(ends.map(|(low, high)| {
-                format!("{} to {}", signed(metric.scale, low), signed(metric.scale, high))
-            }))
-            .into(),
+            known(metric.difference.map(|difference| signed(difference) + unit)).into(),
+            known(ends.map(|(low, high)| format!("{} to {}", signed(low), signed(high)))).into(),
             drawing,
             known(metric.p_value.map(p_value)).into(),
             verdict_cell(metric),
@@ -158,19 +172,48 @@ fn verdict_cell(metric: &MetricChange) -> Line {
 fn legend(comparison: &Comparison) -> String {
     // Most models report no cached or reasoning tokens, and nothing is lost by that.
     let unknown = comparison.metrics.iter().filter(|metric| metric.verdict.is_some() && !is_measured(metric));
+    // A label is no number, and a cost may only lack its price. Other lines say so.
+    let has_unpriced = !comparison.costs.unpriced_models.is_empty();
+    let unknown =
+        unknown.filter(|metric| metric.scored_runs.is_none() && !(metric.name == COST && has_unpriced));
     let unknown = listed(unknown.map(|metric| metric.label.as_str()));
     let unknown = if unknown.is_empty() { unknown } else { format!(" The traces do not show {unknown}.") };
     let partial = note_on_partial_means(comparison);
+    let shows_cost = comparison.metric(COST).is_some_and(|cost| is_measured(&cost));
+    let prices = costs::source(&comparison.costs).filter(|_| shows_cost).map(|source| format!(" {source}"));
+    let prices = prices.unwrap_or_default();
     let primary = comparison.metrics.iter().filter(|metric| metric.is_primary);
     let primary = listed(primary.map(|metric| metric.label.as_str()));
     format!(
-        "Figures are per run. p is uncorrected; verdicts on all but {primary} use Holm's correction.{unknown}{partial}"
+        "Figures are per run. p is uncorrected; verdicts on all but {primary} use Holm's correction.{unknown}{partial}{prices}"
     )
+}
+
+/// How many runs have each score. Without that, a mean of feedback would pass for one of all runs.
+fn scored_runs(comparison: &Comparison) -> Vec<Line> {
+    let line = |metric: &MetricChange| {
+        let (name, runs) = metric.name.strip_prefix(SCORE_PREFIX).zip(metric.scored_runs)?;
+        let coverage = format!(
+            " is on {} of the baseline's {} and {} of the candidate's {}.",
+            count(runs.baseline),
+            counted(comparison.baseline.compared_runs, "run"),
+            count(runs.candidate),
+            count(comparison.candidate.compared_runs)
+        );
+        let advice = if metric.verdict.is_none() {
+            " It gets a verdict once [scores] says which way is better."
+        } else {
+            ""
+        };
+        Some(Line::of(name, Look::Name).plain(coverage).with(advice, Look::Dim))
+    };
+    comparison.metrics.iter().filter_map(line).collect()
 }
 
 /// Only for the untested metrics. A tested one says in its verdict when missing runs matter.
 fn note_on_partial_means(comparison: &Comparison) -> String {
     let untested = comparison.metrics.iter().filter(|metric| metric.verdict.is_none() && is_measured(metric));
+    let untested = untested.filter(|metric| metric.scored_runs.is_none());
     let partial = untested.filter(|metric| metric.missing_runs.baseline + metric.missing_runs.candidate > 0);
     let labels = listed(partial.map(|metric| metric.label.as_str()));
     if labels.is_empty() {
@@ -179,8 +222,8 @@ fn note_on_partial_means(comparison: &Comparison) -> String {
     format!(" Only some runs report {labels}; the means leave the others out.")
 }
 
-fn signed(scale: Scale, value: f64) -> String {
-    let size = if scale == Scale::Rate { points(value) } else { figure(scale, value) };
+fn signed(scale: Scale, value: f64, currency: Option<&str>) -> String {
+    let size = if scale == Scale::Rate { points(value) } else { figure(scale, value, currency) };
     if value > 0.0 { format!("+{size}") } else { size }
 }
 
@@ -197,11 +240,18 @@ fn badge(verdict: Verdict) -> Line {
     Line::of(verdict.name(), Look::Badge(tone(verdict)))
 }
 
-fn task_line(change: &str, ids: &[Name]) -> Option<Line> {
+/// A task's page sets two versions side by side, so other comparisons have no links.
+fn task_line(change: &str, ids: &[Name], has_links: bool) -> Option<Line> {
     if ids.is_empty() {
         return None;
     }
-    let link = |id: &Name| Line::default().link(id.as_str(), LinkTarget::Task { id: id.to_string() });
+    let link = |id: &Name| {
+        if has_links {
+            Line::default().link(id.as_str(), LinkTarget::Task { id: id.to_string() })
+        } else {
+            Line::of(id.as_str(), Look::Name)
+        }
+    };
     let names = cut::joined_up_to(MOST_NAMES, ids.iter().map(link));
     Some(Line::from(format!("{} got {change}: ", count(ids.len()))).then(names))
 }

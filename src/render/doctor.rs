@@ -76,7 +76,7 @@ fn detector_fixes(agent: &AgentDiagnosis) -> Vec<Line> {
     let mut kinds_by_fix = BTreeMap::<&str, Vec<&str>>::new();
     for detector in &agent.detectors {
         for fix in &detector.fixes {
-            if !agent.problems.iter().any(|gap| gap.fixes.contains(fix)) {
+            if !agent.problems.iter().any(|gap| gap.fixes.iter().any(|own| own == fix)) {
                 kinds_by_fix.entry(fix).or_default().push(&detector.kind);
             }
         }
@@ -119,7 +119,7 @@ fn trace_gap(gap: &TraceGap, of_runs: usize) -> [Block; 2] {
         counted(of_runs, "run"),
         gap.example
     );
-    let mut lines = vec![with_commands(gap.message)];
+    let mut lines = vec![with_commands(&gap.message)];
     for fix in &gap.fixes {
         lines.push(Line::of("Fix: ", Look::Dim).then(with_commands(fix)));
     }

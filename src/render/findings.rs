@@ -3,9 +3,9 @@
 use foldhash::HashMap;
 
 use super::layout::{Block, Line, LinkTarget, Look, Table, Tone};
-use super::number::{compact, interval, listed, moment, percent};
+use super::number::{compact, interval, listed, moment, money, percent};
 use super::number::{count, counted, duration, known};
-use super::{chart, cut};
+use super::{chart, costs, cut};
 use crate::analysis::findings::{BlindSpot, Failures, Finding, Findings, OUTCOME_KIND, Share, Wasted};
 use crate::detect::Class;
 use crate::service::FindingDetail;
@@ -41,6 +41,10 @@ pub fn list(found: &Findings) -> Vec<Block> {
     let has_few_runs_and_no_findings = groups.is_empty() && (1..FEW_RUNS).contains(&found.runs);
     if !notes.is_empty() || has_few_runs_and_no_findings {
         notes.push(ask_doctor());
+    }
+    if !groups.is_empty() {
+        let shows_cost = active.iter().any(|finding| finding.waste.cost.is_some());
+        notes.extend(costs::notes(&found.costs, shows_cost).into_iter().map(Line::from));
     }
     if found.below_min_runs > 0 {
         let more = format!("{} seen too seldom to list; ", counted(found.below_min_runs, "more finding"));
@@ -110,7 +114,7 @@ pub fn group_by_steps<'a, T>(
 fn table(groups: &[FindingGroup]) -> Table {
     let several_agents = groups.iter().any(|group| group.leader.agent != groups[0].leader.agent);
     let row = |finding: &Finding, lead: Line| {
-        let [calls, tokens, time] = waste_cells(finding.waste);
+        let [calls, tokens, cost, time] = waste_cells(&finding.waste);
         vec![
             id(finding),
             lead.then(title(finding, TITLE_WIDTH)),
@@ -120,6 +124,7 @@ fn table(groups: &[FindingGroup]) -> Table {
             known(finding.share.rate.rate.map(percent)).into(),
             calls,
             tokens,
+            cost,
             time,
         ]
     };
@@ -134,7 +139,8 @@ fn table(groups: &[FindingGroup]) -> Table {
         }
     }
     rows.truncate(MOST_ROWS);
-    let headings = ["id", "finding", "agent", "class", ">runs", ">rate", ">wasted calls", ">tokens", ">time"];
+    let headings =
+        ["id", "finding", "agent", "class", ">runs", ">rate", ">wasted calls", ">tokens", ">cost", ">time"];
     Table::new(&headings, rows).without_unknown_columns()
 }
 
@@ -150,7 +156,8 @@ pub fn full(detail: &FindingDetail) -> Vec<Block> {
             .with(finding.began_in.as_str(), Look::Name)
             .plain(format!("; last seen {}.", moment(finding.last_seen))),
     ];
-    facts.extend(waste(finding.waste).map(|waste| format!("Wastes {waste}.").into()));
+    facts.extend(waste(&finding.waste).map(|waste| format!("Wastes {waste}.").into()));
+    facts.extend(costs::notes(&detail.costs, finding.waste.cost.is_some()).into_iter().map(Line::from));
     facts.extend(failures(finding).map(Line::from));
     facts.extend(same_steps(finding, detail.on_same_steps.iter()));
     facts.extend(finding.muted.as_ref().map(|reason| format!("Muted: {reason}").into()));
@@ -250,7 +257,7 @@ pub fn share(share: Share) -> String {
 }
 
 /// `40 calls, at least 12.3k tokens (unknown in 3 runs) and 4.5 min`; `None` when nothing is known to be wasted.
-pub fn waste(waste: Wasted) -> Option<String> {
+pub fn waste(waste: &Wasted) -> Option<String> {
     let explained = |total: String, runs_without: u64| match runs_without {
         0 => total,
         runs => format!("{} (unknown in {})", at_least(total, runs), counted(runs, "run")),
@@ -264,6 +271,11 @@ pub fn waste(waste: Wasted) -> Option<String> {
     {
         parts.push(explained(format!("{} tokens", compact(tokens)), waste.runs_without_tokens));
     }
+    if let Some(cost) = waste.cost
+        && cost > 0.0
+    {
+        parts.push(explained(money(cost, waste.currency.as_deref()), waste.runs_without_cost));
+    }
     if let Some(ms) = waste.duration_ms
         && ms > 0.0
     {
@@ -272,10 +284,12 @@ pub fn waste(waste: Wasted) -> Option<String> {
     if parts.is_empty() { None } else { Some(listed(parts)) }
 }
 
-pub fn waste_cells(waste: Wasted) -> [Line; 3] {
+pub fn waste_cells(waste: &Wasted) -> [Line; 4] {
     let tokens = waste.tokens.map(|tokens| at_least(compact(tokens), waste.runs_without_tokens));
     let time = waste.duration_ms.map(|ms| at_least(duration(ms), waste.runs_without_duration));
-    [compact(waste.calls), known(tokens), known(time)].map(Line::from)
+    let cost =
+        waste.cost.map(|cost| at_least(money(cost, waste.currency.as_deref()), waste.runs_without_cost));
+    [compact(waste.calls), known(tokens), known(cost), known(time)].map(Line::from)
 }
 
 /// A total, and how many runs it leaves out.

@@ -3,6 +3,8 @@
 pub mod chart;
 mod column;
 pub mod compare;
+pub mod conversation;
+pub mod costs;
 mod cut;
 pub mod delete;
 pub mod doctor;
@@ -21,6 +23,7 @@ pub mod prune;
 pub mod report;
 pub mod runs;
 pub mod show;
+pub mod stats;
 pub mod terminal;
 
 use serde::Serialize;

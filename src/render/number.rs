@@ -3,6 +3,7 @@
 use std::fmt::Display;
 
 use crate::analysis::findings::Rate;
+use crate::prices::US_DOLLARS;
 pub use crate::service::wording::{count, counted, moment};
 use crate::tables::metric::Scale;
 
@@ -87,12 +88,24 @@ fn digits(value: f64, significant: usize) -> String {
     format!("{value:.0$}", zeros + significant)
 }
 
+/// `$0.0042`, `3.25 EUR`, or the bare amount for prices that name no currency.
+pub fn money(value: f64, currency: Option<&str>) -> String {
+    let size = amount(value.abs());
+    let sign = if value < 0.0 { "-" } else { "" };
+    match currency {
+        Some(US_DOLLARS) => format!("{sign}${size}"),
+        Some(currency) => format!("{sign}{size} {currency}"),
+        None => format!("{sign}{size}"),
+    }
+}
+
 /// A metric's value in its unit.
-pub fn figure(scale: Scale, value: f64) -> String {
+pub fn figure(scale: Scale, value: f64, currency: Option<&str>) -> String {
     match scale {
         Scale::Rate => percent(value),
         Scale::Milliseconds => duration(value),
-        Scale::Count | Scale::Money => amount(value),
+        Scale::Money => money(value, currency),
+        Scale::Count | Scale::Score => amount(value),
     }
 }
 

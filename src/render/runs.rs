@@ -1,53 +1,133 @@
 //! The list of runs.
 
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use foldhash::HashSet;
+
 use super::column::columns;
-use super::number::{UNKNOWN, count, counted, duration, known};
+use super::costs;
+use super::escape::escape_controls;
+use super::number::{UNKNOWN, count, counted, duration, known, money};
 use super::terminal::{DIM, table};
 use crate::service::wording::clip;
 use crate::service::{RunList, RunRow};
+use crate::text::Name;
+use crate::value::PlainValue;
 
-const HEADINGS: [&str; 11] = [
+const HEADINGS: [&str; 16] = [
     "run",
     "started (UTC)",
     "agent",
     "version",
     "task",
+    "user",
     "outcome",
     ">model",
     ">tool",
     ">tokens",
+    ">cost",
     ">time",
+    "scores",
+    "attributes",
+    "request",
     "findings",
 ];
+/// These columns are left out when no listed run has a value for them.
+const OPTIONAL_HEADINGS: [&str; 5] = ["task", "user", "scores", "attributes", "request"];
+
+const REQUEST_CHARS: usize = 40;
+/// The table shows this many attributes.
+const MOST_ATTRIBUTES: usize = 2;
 
 pub fn text(list: &RunList) -> String {
-    if list.total == 0 {
+    if list.total == Some(0) {
         return "No run matches.\n".into();
     }
-    let total = counted(list.total, "run");
-    let extent = if list.runs.len() < list.total {
-        format!("The newest {} of {total}; --limit lists more.", count(list.runs.len()))
-    } else {
-        format!("{total}.")
+    let extent = match list.total {
+        Some(total) if list.runs.len() == total => format!("{}.", counted(total, "run")),
+        Some(total) => {
+            format!("The newest {} of {}; --limit lists more.", count(list.runs.len()), counted(total, "run"))
+        }
+        None => format!("The newest {} that match; --limit searches further back.", count(list.runs.len())),
     };
-    let table = table(&columns(&HEADINGS), list.runs.iter().map(cells));
-    format!("{table}\n{DIM}{extent} Open one with: tracemend show RUN{DIM:#}\n")
+    let keys = telling_attributes(&list.runs);
+    let rows: Vec<Vec<String>> = list.runs.iter().map(|run| cells(run, &keys)).collect();
+    let has_value = |at: usize| rows.iter().any(|row| !["", UNKNOWN].contains(&row[at].as_str()));
+    let shown: Vec<usize> = (0..HEADINGS.len())
+        .filter(|&at| has_value(at) || !OPTIONAL_HEADINGS.contains(&HEADINGS[at]))
+        .collect();
+    let attributes_heading = keys.iter().map(|key| clip(key, 20)).collect::<Vec<_>>().join(", ");
+    let heading = |at: &usize| {
+        if HEADINGS[*at] == "attributes" {
+            format!("attr. {attributes_heading}")
+        } else {
+            HEADINGS[*at].into()
+        }
+    };
+    let headings: Vec<String> = shown.iter().map(heading).collect();
+    let table = table(
+        &columns(&Vec::from_iter(headings.iter().map(String::as_str))),
+        rows.iter().map(|row| shown.iter().map(|&at| row[at].clone()).collect()),
+    );
+    let mut notes = vec![format!("{extent} Open one with: tracemend show RUN")];
+    notes.extend(costs::notes(&list.costs, list.runs.iter().any(|run| run.cost.is_some())));
+    let notes: String = notes.iter().map(|note| format!("{DIM}{}{DIM:#}\n", escape_controls(note))).collect();
+    format!("{table}\n{notes}")
 }
 
-fn cells(run: &RunRow) -> Vec<String> {
+/// The keys that sort these runs into a few groups, as a tier or a region does. One that is the same in all runs tells
+/// nothing, and one that differs in each is an id.
+pub fn telling_attributes(runs: &[RunRow]) -> Vec<&Name> {
+    let mut values = BTreeMap::<&Name, Vec<&PlainValue>>::new();
+    for (key, value) in runs.iter().flat_map(|run| &run.attributes) {
+        values.entry(key).or_default().push(value);
+    }
+    let mut telling = Vec::new();
+    for (key, values) in values {
+        let distinct = HashSet::from_iter(&values).len();
+        if distinct * 2 <= values.len() && (distinct > 1 || values.len() < runs.len()) {
+            telling.push((Reverse(values.len()), distinct, key));
+        }
+    }
+    telling.sort_unstable();
+    telling.into_iter().take(MOST_ATTRIBUTES).map(|(.., key)| key).collect()
+}
+
+fn cells(run: &RunRow, attribute_keys: &[&Name]) -> Vec<String> {
+    let attribute = |key: &&Name| clip(&known(run.attributes.get(*key)), 20).into_owned();
     vec![
         run.short_id.as_ref().unwrap_or(&run.run_id).clone(),
         run.started_at.format("%Y-%m-%d %H:%M").to_string(),
         clip(&run.agent, 24).into(),
         clip(&run.harness_version, 48).into(),
         known(run.task_id.as_ref().map(|task| clip(task, 32))),
+        known(run.user_id.as_ref().map(|user| clip(user, 24))),
         outcome(run).into(),
         known(run.llm_calls),
         known(run.tool_calls),
         all_tokens(run),
+        known(cost(run)),
         known(run.duration_ms.map(duration)),
+        clip(&pairs(&run.scores), 40).into(),
+        attribute_keys.iter().map(attribute).collect::<Vec<_>>().join(", "),
+        run.request.as_deref().map(|request| one_line(request, REQUEST_CHARS)).unwrap_or_default(),
         run.findings.join(", "),
     ]
+}
+
+pub fn cost(run: &RunRow) -> Option<String> {
+    run.cost.map(|cost| money(cost, run.currency.as_deref()))
+}
+
+/// `customer.tier=gold, region=eu`
+pub fn pairs(values: &BTreeMap<Name, PlainValue>) -> String {
+    values.iter().map(|(key, value)| format!("{key}={value}")).collect::<Vec<_>>().join(", ")
+}
+
+/// The start of a text, with each stretch of white space as one space.
+pub fn one_line(text: &str, chars: usize) -> String {
+    clip(&text.split_whitespace().take(chars).collect::<Vec<_>>().join(" "), chars).into_owned()
 }
 
 fn all_tokens(run: &RunRow) -> String {

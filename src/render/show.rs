@@ -1,12 +1,13 @@
 //! One run as a tree for the terminal.
 
 use super::column::columns;
+use super::costs;
 use super::escape::escape_controls;
-use super::number::{counted, duration};
-use super::runs::{outcome, tokens_in_and_out};
+use super::number::{count, counted, duration, money};
+use super::runs::{cost, one_line, outcome, tokens_in_and_out};
 use super::terminal::{BAD, BOLD, DIM, DOUBT, table};
 use crate::service::wording::clip;
-use crate::service::{RunDetail, RunHit, RunRow, RunSpan, RunStep};
+use crate::service::{RunDetail, RunHit, RunRow, RunScore, RunSpan, RunStep};
 
 /// Deeper spans are drawn at this depth.
 const MAX_DEPTH: usize = 24;
@@ -14,7 +15,10 @@ const CLIP_CHARS: usize = 100;
 
 /// With `full`, texts are whole and model inputs are shown.
 pub fn text(detail: &RunDetail, full: bool) -> String {
+    let currency = detail.run.currency.as_deref();
     let mut text = heading(&detail.run);
+    text += &place_in_conversation(detail);
+    text += &attributes(&detail.run, full);
     for (label, words) in
         [("asked   ", &detail.input), ("answered", &detail.answer), ("error   ", &detail.error)]
     {
@@ -22,10 +26,11 @@ pub fn text(detail: &RunDetail, full: bool) -> String {
             text += &quote("", label, words, full);
         }
     }
+    text += &scores(&detail.score_details, full);
     text.push('\n');
     for (span, Indent { branch, margin }) in detail.tree.iter().zip(indents(&detail.tree)) {
         let step = span.step.map(|at| &detail.steps[at]);
-        text += &format!("{DIM}{branch}{DIM:#}{}\n", line(span, step));
+        text += &format!("{DIM}{branch}{DIM:#}{}\n", line(span, step, currency));
         if let Some(step) = step {
             text += &step_texts(step, &margin, full);
         }
@@ -38,7 +43,14 @@ pub fn text(detail: &RunDetail, full: bool) -> String {
     }
     if !detail.hits.is_empty() {
         text.push('\n');
-        text += &table(&columns(&["finding", "subject", "steps", "wasted"]), detail.hits.iter().map(hit_row));
+        text += &table(
+            &columns(&["finding", "subject", "steps", "wasted"]),
+            detail.hits.iter().map(|hit| hit_row(hit, currency)),
+        );
+    }
+    let notes = costs::notes(&detail.costs, detail.run.cost.is_some());
+    if !notes.is_empty() {
+        text += &format!("\n{DIM}{}{DIM:#}\n", escape_controls(&notes.join(" ")));
     }
     text
 }
@@ -48,6 +60,7 @@ fn heading(run: &RunRow) -> String {
     if let Some(task) = &run.task_id {
         about.push(format!("task {task}"));
     }
+    about.extend(run.user_id.as_ref().map(|user| format!("user {user}")));
     if run.passed.is_some() {
         about.push(outcome(run).to_owned());
     }
@@ -59,12 +72,58 @@ fn heading(run: &RunRow) -> String {
     figures.extend(run.llm_calls.map(|calls| counted(calls, "model call")));
     figures.extend(run.tool_calls.map(|calls| counted(calls, "tool call")));
     figures.extend(tokens_in_and_out(run.input_tokens, run.output_tokens));
+    figures.extend(cost(run));
     format!(
         "{BOLD}Run {}{BOLD:#}\n{}\n{}\n",
         escape_controls(&run.run_id),
         escape_controls(&about.join(", ")),
-        figures.join(", ")
+        escape_controls(&figures.join(", "))
     )
+}
+
+fn place_in_conversation(detail: &RunDetail) -> String {
+    let Some((id, place)) = detail.run.conversation_id.as_ref().zip(detail.conversation.as_ref()) else {
+        return String::new();
+    };
+    let hint = if place.runs > 1 { "; --conversation prints it whole" } else { "" };
+    format!(
+        "run {} of {} in conversation {}{DIM}{hint}{DIM:#}\n",
+        count(place.position),
+        count(place.runs),
+        escape_controls(id)
+    )
+}
+
+/// They go on as many lines as they need.
+fn attributes(run: &RunRow, full: bool) -> String {
+    let mut lines: Vec<String> = Vec::new();
+    for (key, value) in &run.attributes {
+        let pair = format!("{key}={value}");
+        let pair = if full { pair } else { one_line(&pair, CLIP_CHARS) };
+        match lines.last_mut() {
+            Some(line) if line.chars().count() + pair.chars().count() < CLIP_CHARS => {
+                *line += &format!(", {pair}")
+            }
+            _ => lines.push(pair),
+        }
+    }
+    let labels = std::iter::once("attr.   ").chain(std::iter::repeat("        "));
+    labels
+        .zip(lines)
+        .map(|(label, line)| format!("{DIM}{label}{DIM:#} {}\n", escape_controls(&line)))
+        .collect()
+}
+
+/// `score    thumbs = 0 (human): wrong order`
+pub(super) fn scores(scores: &[RunScore], full: bool) -> String {
+    let line = |score: &RunScore| {
+        let author = score.author.as_ref().map(|author| format!(", {author}")).unwrap_or_default();
+        let comment = score.comment.as_ref().map(|comment| format!(": {comment}")).unwrap_or_default();
+        let words = format!("{} = {} ({}{author}){comment}", score.name, score.value, score.source);
+        // A comment is what the reader came for, so only a very long one is cut.
+        quote("", "score   ", &words, full || words.len() <= 5 * CLIP_CHARS)
+    };
+    scores.iter().map(line).collect()
 }
 
 /// The tree's lines at the left of one span.
@@ -108,7 +167,7 @@ fn indents(tree: &[RunSpan]) -> Vec<Indent> {
     indents
 }
 
-fn line(span: &RunSpan, step: Option<&RunStep>) -> String {
+fn line(span: &RunSpan, step: Option<&RunStep>, currency: Option<&str>) -> String {
     let name = escape_controls(&clip(&span.name, CLIP_CHARS)).into_owned();
     let mut parts = vec![match span.step {
         Some(position) => format!("{BOLD}{position}{BOLD:#} {name}"),
@@ -125,6 +184,9 @@ fn line(span: &RunSpan, step: Option<&RunStep>) -> String {
     if let Some(step) = step {
         if let Some(tokens) = tokens_in_and_out(step.input_tokens, step.output_tokens) {
             parts.push(format!("{DIM}{tokens}{DIM:#}"));
+        }
+        if let Some(cost) = step.cost {
+            parts.push(format!("{DIM}{}{DIM:#}", escape_controls(&money(cost, currency))));
         }
         if let Some(status) = step.status
             && status != "ok"
@@ -157,22 +219,22 @@ fn step_texts(step: &RunStep, margin: &str, full: bool) -> String {
     text
 }
 
-fn quote(margin: &str, label: &str, words: &str, full: bool) -> String {
+pub(super) fn quote(margin: &str, label: &str, words: &str, full: bool) -> String {
     let body = if full {
         let indent = format!("\n{DIM}{margin}{DIM:#}{} ", " ".repeat(label.len()));
         words.lines().map(escape_controls).collect::<Vec<_>>().join(&indent)
     } else {
-        let one_line = words.split_whitespace().take(CLIP_CHARS).collect::<Vec<_>>().join(" ");
-        escape_controls(&clip(&one_line, CLIP_CHARS)).into_owned()
+        escape_controls(&one_line(words, CLIP_CHARS)).into_owned()
     };
     format!("{DIM}{margin}{label}{DIM:#} {body}\n")
 }
 
-fn hit_row(hit: &RunHit) -> Vec<String> {
+fn hit_row(hit: &RunHit, currency: Option<&str>) -> Vec<String> {
     let steps: Vec<String> = hit.steps.iter().map(u32::to_string).collect();
     let wasted = [
         (hit.waste.calls > 0).then(|| counted(hit.waste.calls, "call")),
         hit.waste.tokens.filter(|&tokens| tokens > 0).map(|tokens| counted(tokens, "token")),
+        hit.waste.cost.filter(|&cost| cost > 0.0).map(|cost| money(cost, currency)),
         hit.waste.duration_ms.map(duration),
     ];
     vec![

@@ -35,6 +35,8 @@ pub struct ModelCall {
     pub cache_write_tokens: Option<u64>,
     pub reasoning_tokens: Option<u64>,
     pub nano_usd: Option<u64>,
+    /// In billionths of the settings' currency, once it is priced.
+    pub cost: Option<u64>,
     pub finish: Option<FinishReason>,
     pub shows_input: bool,
     pub requests: Option<u32>,
@@ -216,6 +218,7 @@ impl RecordedCall {
             cache_write_tokens: counted(model.cache_write_tokens, other.model.cache_write_tokens),
             reasoning_tokens: counted(model.reasoning_tokens, other.model.reasoning_tokens),
             nano_usd: counted(model.nano_usd, other.model.nano_usd),
+            cost: None,
             finish: FinishReason::worse_of(model.finish, other.model.finish),
             shows_input: model.shows_input || other.model.shows_input,
             requests: model.requests.max(other.model.requests),

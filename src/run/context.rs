@@ -5,12 +5,14 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use crate::dialect::Digest;
+use crate::prices::Pricing;
 use crate::text::Name;
 
 #[derive(Default)]
 pub struct AssemblyContext {
     pub now_s: u64,
     pub hints: StoreHints,
+    pub pricing: Pricing,
 }
 
 /// How to read values that mean different things from different senders. Only the whole store shows that.

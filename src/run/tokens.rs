@@ -1,4 +1,4 @@
-//! A run's tokens, in all and by model. Each token counts once, from the innermost span that reports it.
+//! A run's tokens and their cost, in all and by model. Each token counts once, from the innermost span that reports it.
 //!
 //! Frameworks repeat their calls' counts on the spans around them, so adding up all spans would count each token
 //! two or three times. But sometimes only an outer span has the count.
@@ -20,27 +20,59 @@
 use std::collections::BTreeMap;
 
 use super::call::RecordedCall;
-use super::model::{ModelUse, Totals};
+use super::model::{ModelUse, Step, Totals};
 use super::top_spans::TopSpans;
 use super::tree::Tree;
 use crate::dialect::{Role, Tokens};
+use crate::prices::{Pricing, amount};
 use crate::text::Name;
 
 /// The tokens of one call, or of a wrapper around several, and the model that they are billed to.
 struct Charge<'a> {
     model: &'a Option<Name>,
     tokens: Tokens,
+    /// In billionths.
+    cost: Option<u64>,
 }
 
 impl<'a> Charge<'a> {
     fn of(call: &'a RecordedCall) -> Self {
-        Self { model: &call.step.name, tokens: call.tokens() }
+        Self { model: &call.step.name, tokens: call.tokens(), cost: call.model.cost }
+    }
+
+    /// For the tokens that an outer span reports for several calls of one model.
+    fn shared(calls: &[&'a RecordedCall], tokens: Tokens, pricing: &Pricing) -> Self {
+        let Step { name, start_ns, .. } = &calls[0].step;
+        let cost = pricing.cost_of_calls(name.as_deref(), *start_ns, tokens, calls.len() as u64);
+        Self { model: name, tokens, cost }
     }
 }
 
-/// `models` are the run's model calls, sorted by name.
-pub fn count(totals: &mut Totals, top: &TopSpans, models: &[&RecordedCall]) {
-    let mut charges = charges(top.tree, models);
+impl Totals {
+    /// The models that told their tokens, and have no price.
+    pub fn unpriced_models(&self) -> impl Iterator<Item = Name> {
+        let lacks_price =
+            |used: &&ModelUse| used.cost.is_none() && used.input_tokens.and(used.output_tokens).is_some();
+        self.models
+            .iter()
+            .filter(lacks_price)
+            .map(|used| used.model.clone().unwrap_or("an unnamed model".into()))
+    }
+}
+
+/// Gives a model call its cost. One that failed before the model replied cost nothing.
+pub fn price(call: &mut RecordedCall, pricing: &Pricing) {
+    call.model.cost = if call.was_answered() {
+        pricing.cost_of_call(call.step.name.as_deref(), call.step.start_ns, call.tokens())
+    } else {
+        Some(0)
+    };
+    call.step.cost = call.model.cost.map(amount);
+}
+
+/// `models` are the run's model calls, priced, and sorted by name.
+pub fn count(totals: &mut Totals, top: &TopSpans, models: &[&RecordedCall], pricing: &Pricing) {
+    let mut charges = charges(top.tree, models, pricing);
     let mut whole = sum(charges.iter().map(|charge| charge.tokens));
     if (whole.input.is_none() || whole.output.is_none())
         && let Some(stated) = agents_total(top, models)
@@ -61,11 +93,14 @@ pub fn count(totals: &mut Totals, top: &TopSpans, models: &[&RecordedCall]) {
         if let Some(first) = charges.first()
             && charges.iter().all(|charge| charge.model == first.model)
         {
-            charges = vec![Charge { model: first.model, tokens: whole }];
+            let answered: Vec<_> = models.iter().copied().filter(|call| call.was_answered()).collect();
+            charges = vec![Charge::shared(&answered, whole, pricing)];
         }
     }
     totals.input_tokens = whole.input;
     totals.output_tokens = whole.output;
+    // With no model span, it is not known whether a model was called.
+    totals.cost = if models.is_empty() { None } else { cost_of(charges.iter()) };
 
     charges.sort_by_key(|charge| charge.model);
     totals.models = Vec::with_capacity(1);
@@ -76,7 +111,7 @@ pub fn count(totals: &mut Totals, top: &TopSpans, models: &[&RecordedCall]) {
     totals.models.shrink_to_fit();
 }
 
-fn charges<'a>(tree: &Tree, models: &[&'a RecordedCall]) -> Vec<Charge<'a>> {
+fn charges<'a>(tree: &Tree, models: &[&'a RecordedCall], pricing: &Pricing) -> Vec<Charge<'a>> {
     let mut charges = Vec::with_capacity(models.len());
     let mut wrapped = BTreeMap::<usize, Vec<&RecordedCall>>::new();
     for call in models.iter().filter(|call| call.was_answered()) {
@@ -91,7 +126,7 @@ fn charges<'a>(tree: &Tree, models: &[&'a RecordedCall]) -> Vec<Charge<'a>> {
         let has_gap = calls.iter().any(|call| call.step.input_tokens.is_none());
         let is_one_model = calls.iter().all(|call| call.step.name == calls[0].step.name);
         if has_gap && is_one_model && stated.input.is_some_and(|input| input > known) {
-            charges.push(Charge { model: &calls[0].step.name, tokens: stated });
+            charges.push(Charge::shared(&calls, stated, pricing));
         } else {
             charges.extend(calls.into_iter().map(Charge::of));
         }
@@ -127,8 +162,8 @@ fn sum(parts: impl Iterator<Item = Tokens>) -> Tokens {
 fn model_use(calls: &[&RecordedCall], charges: &[Charge]) -> ModelUse {
     let model = &calls[0].step.name;
     let from_first = &charges[charges.partition_point(|charge| charge.model < model)..];
-    let tokens =
-        sum(from_first.iter().take_while(|charge| charge.model == model).map(|charge| charge.tokens));
+    let own = || from_first.iter().take_while(|charge| charge.model == model);
+    let tokens = sum(own().map(|charge| charge.tokens));
     ModelUse {
         model: model.clone(),
         calls: calls.len() as u32,
@@ -138,8 +173,13 @@ fn model_use(calls: &[&RecordedCall], charges: &[Charge]) -> ModelUse {
         cache_write_tokens: tokens.cache_write,
         output_tokens: tokens.output,
         reasoning_tokens: tokens.reasoning,
-        cost: None,
+        cost: cost_of(own()),
     }
+}
+
+/// Unknown if any part's is.
+fn cost_of<'a>(mut charges: impl Iterator<Item = &'a Charge<'a>>) -> Option<f64> {
+    charges.try_fold(0, |sum: u64, charge| Some(sum.saturating_add(charge.cost?))).map(amount)
 }
 
 /// Where a span reports the sum over a tool loop so far, leaves each call its own part of that.

@@ -11,8 +11,11 @@ pub fn count(
     top: &TopSpans,
     calls: &mut [RecordedCall],
     all_calls_seen: bool,
-    _context: &AssemblyContext,
+    context: &AssemblyContext,
 ) {
+    for call in calls.iter_mut().filter(|call| call.is_model()) {
+        tokens::price(call, &context.pricing);
+    }
     let calls = &*calls;
     let of_kind = |kind| {
         let mut chosen = Vec::with_capacity(calls.len());
@@ -35,7 +38,7 @@ pub fn count(
     totals.tool_errors = (all_calls_seen && endings_show).then(|| failures(&tools));
 
     models.sort_by(|a, b| a.step.name.cmp(&b.step.name));
-    tokens::count(totals, top, &models);
+    tokens::count(totals, top, &models, &context.pricing);
 
     tools.sort_by(|a, b| a.step.name.cmp(&b.step.name));
     let groups = || tools.chunk_by(|a, b| a.step.name == b.step.name);

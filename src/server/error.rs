@@ -3,6 +3,7 @@
 use axum::http::StatusCode;
 use tonic::Code;
 
+use crate::query::QueryError;
 use crate::service::QuestionError;
 use crate::service::wording::clip;
 
@@ -21,6 +22,7 @@ impl From<anyhow::Error> for ErrorResponse {
             Some(QuestionError::NotFound(_)) => StatusCode::NOT_FOUND,
             Some(QuestionError::Invalid(_) | QuestionError::Ambiguous(_)) => StatusCode::BAD_REQUEST,
             Some(QuestionError::Cancelled) => StatusCode::REQUEST_TIMEOUT,
+            None if error.is::<QueryError>() => StatusCode::BAD_REQUEST,
             None => StatusCode::INTERNAL_SERVER_ERROR,
         };
         let message = clip(&format!("{error:#}"), MESSAGE_CHARS).into_owned();

@@ -71,6 +71,7 @@ impl ListRunsRequest {
             offset: size(offset).unwrap_or(0),
             limit: Some(limit as usize),
             with_short_ids: false,
+            with_requests: false,
         })
     }
 }
@@ -102,7 +103,7 @@ impl ApiRequest for ListVersionsRequest {
     type Answer = VersionList;
 
     fn ask(self, service: &Service) -> Result<VersionList> {
-        service.versions(given(self.agent).as_deref())
+        service.versions(&Filter { agent: given(self.agent), ..Filter::default() })
     }
 }
 
@@ -113,6 +114,7 @@ impl ApiRequest for CompareRequest {
         let Self { agent, since, until, baseline, candidate } = self;
         service.compare(&CompareQuestion {
             filter: FilterText { agent, harness_version: None, since, until }.parse()?,
+            by: None,
             baseline: required("baseline", baseline)?,
             candidate: required("candidate", candidate)?,
         })
@@ -171,7 +173,13 @@ impl FilterText {
                 "since ({since}) is not before until ({until}), so no run can match"
             )));
         }
-        Ok(Filter { agent: given(self.agent), harness_version: given(self.harness_version), since, until })
+        Ok(Filter {
+            agent: given(self.agent),
+            harness_version: given(self.harness_version),
+            since,
+            until,
+            query: None,
+        })
     }
 }
 

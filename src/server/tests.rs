@@ -98,7 +98,7 @@ impl TestServer {
 fn ask_until_cancelled(service: &Service, report: &mpsc::Sender<Event>) -> anyhow::Result<()> {
     report.send(Event::Started)?;
     loop {
-        match service.versions(None) {
+        match service.versions(&Default::default()) {
             Ok(_) => std::thread::sleep(Duration::from_millis(5)),
             Err(error) if matches!(error.downcast_ref(), Some(QuestionError::Cancelled)) => {
                 return Ok(report.send(Event::Cancelled)?);

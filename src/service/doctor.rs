@@ -12,9 +12,9 @@ impl Service {
     pub fn doctor(&self, question: &DoctorQuestion) -> Result<Diagnosis> {
         let damage = if question.check_files { Some(self.tables()?.damage()?) } else { None };
         let refused = self.refusals(&question.filter)?;
-        let mut diagnosis = Diagnosis { agents: Vec::new(), damage, refused };
+        let mut diagnosis = Diagnosis { agents: Vec::new(), damage, refused, notes: Vec::new() };
         match self.diagnose_agents(&question.filter) {
-            Ok(agents) => diagnosis.agents = agents,
+            Ok(found) => (diagnosis.agents, diagnosis.notes) = found,
             // The damage may be why the runs cannot be found, and is what the user needs to hear.
             Err(_) if diagnosis.has_damage() => {}
             Err(error) => return Err(error),
@@ -22,12 +22,14 @@ impl Service {
         Ok(diagnosis)
     }
 
-    fn diagnose_agents(&self, filter: &Filter) -> Result<Vec<AgentDiagnosis>> {
-        let checkups = examine(&self.select(filter)?, self.detectors())?;
+    /// Also gives the notes on the filter's query.
+    fn diagnose_agents(&self, filter: &Filter) -> Result<(Vec<AgentDiagnosis>, Vec<String>)> {
+        let selection = self.select(filter)?;
+        let checkups = examine(&selection, self.detectors())?;
         if checkups.is_empty() {
             self.check_names(filter)?;
         }
-        Ok(checkups.into_iter().map(agent_diagnosis).collect())
+        Ok((checkups.into_iter().map(agent_diagnosis).collect(), self.notes_on(filter, &selection)?))
     }
 }
 

@@ -13,7 +13,7 @@ use crate::text::Name;
 impl Service {
     /// With no runs in the filter the answer is empty; [`Service::explain_no_runs`] says why.
     pub fn findings(&self, question: &FindingsQuestion) -> Result<FindingList> {
-        let mut found = self.find_all(&question.filter, question.min_runs)?;
+        let (mut found, notes) = self.find_all(&question.filter, question.min_runs)?;
         if found.runs == 0 {
             self.check_names(&question.filter)?;
         }
@@ -22,12 +22,12 @@ impl Service {
             left_out = Some(found.findings.len().saturating_sub(limit));
             found.findings.truncate(limit);
         }
-        Ok(FindingList { found, left_out })
+        Ok(FindingList { found, left_out, notes })
     }
 
     pub fn finding(&self, question: &FindingQuestion) -> Result<FindingDetail> {
         let FindingQuestion { filter, id_or_kind } = question;
-        let Findings { runs, mut findings, .. } = self.find_all(filter, 1)?;
+        let (Findings { runs, mut findings, costs, .. }, notes) = self.find_all(filter, 1)?;
         let Some(position) = position_of(id_or_kind.trim(), &findings)? else {
             let advice = if runs == 0 {
                 self.explain_no_runs(filter)?
@@ -40,13 +40,20 @@ impl Service {
         };
         let finding = findings.remove(position);
         findings.retain(|other| group_id(other) == group_id(&finding));
-        Ok(FindingDetail { finding, on_same_steps: findings })
+        Ok(FindingDetail { finding, on_same_steps: findings, costs, notes })
     }
 
-    fn find_all(&self, filter: &Filter, min_runs: u64) -> Result<Findings> {
+    /// Also gives the notes on the filter's query.
+    fn find_all(&self, filter: &Filter, min_runs: u64) -> Result<(Findings, Vec<String>)> {
         let rollup = self.rollup(&filter.times())?;
-        let selected = rollup.stored_runs().select(filter);
-        Findings::of(&selected, &rollup.with_pruned_runs(), self.detectors(), &self.mutes()?, min_runs)
+        let (selected, notes) = match filter.query {
+            Some(_) => self.rollup_of_query(filter, &[])?,
+            None => (rollup.stored_runs().select(filter), Vec::new()),
+        };
+        Ok((
+            Findings::of(&selected, &rollup.with_pruned_runs(), self.detectors(), &self.mutes()?, min_runs)?,
+            notes,
+        ))
     }
 }
 

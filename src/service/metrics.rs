@@ -12,13 +12,17 @@ use crate::tables::rollup::{Rollup, RunCounts};
 
 impl Service {
     pub fn metrics(&self, filter: &Filter) -> Result<MetricList> {
+        if filter.query.is_some() {
+            let (rollup, notes) = self.rollup_of_query(filter, &[])?;
+            return Ok(MetricList { notes, ..self.metric_list(&rollup)? });
+        }
         // Pruned runs cannot be cut at a time of day, so a stretch of time counts only the stored ones.
         if !filter.times().is_empty() {
-            return metric_list(&self.rollup(&filter.times())?.stored_runs().select(filter));
+            return self.metric_list(&self.rollup(&filter.times())?.stored_runs().select(filter));
         }
         // Locked before the figures are read, so that older figures never follow newer ones.
         let memory = self.lock_histograms()?;
-        let mut list = metric_list(&self.rollup(&[])?.with_pruned_runs().select(filter))?;
+        let mut list = self.metric_list(&self.rollup(&[])?.with_pruned_runs().select(filter))?;
         if let Some(memory) = memory {
             let is_filtered = *filter != Filter::default();
             if let Err(error) = memory.keep_from_falling(&mut list.metrics, is_filtered) {
@@ -35,12 +39,13 @@ impl Service {
         let mapping = crc32fast::hash(&serde_json::to_vec(&self.config().attributes)?);
         Ok(HistogramMemory::lock(&tables.spans.store.counters_folder().join(format!("{mapping:08x}"))))
     }
-}
 
-fn metric_list(rollup: &Rollup) -> Result<MetricList> {
-    let all_runs = rollup.runs_by::<(), RunCounts>()?;
-    Ok(MetricList {
-        metrics: families(rollup)?,
-        oldest_run_ns: all_runs.get(&()).map(|runs| runs.first_start_ns),
-    })
+    fn metric_list(&self, rollup: &Rollup) -> Result<MetricList> {
+        let all_runs = rollup.runs_by::<(), RunCounts>()?;
+        Ok(MetricList {
+            metrics: families(rollup, self.detectors().currency.as_deref())?,
+            oldest_run_ns: all_runs.get(&()).map(|runs| runs.first_start_ns),
+            notes: Vec::new(),
+        })
+    }
 }

@@ -9,6 +9,7 @@
 mod answers;
 mod cancellation;
 mod compare;
+mod conversation;
 mod doctor;
 mod error;
 mod explain;
@@ -22,6 +23,7 @@ mod report;
 mod run_detail;
 mod runs;
 mod selector;
+mod stats;
 mod task;
 mod versions;
 pub mod wording;
@@ -30,8 +32,9 @@ pub use self::answers::doctor::{AgentDiagnosis, DetectorCoverage, Diagnosis, Tra
 pub use self::answers::explain::{Explanation, ExplanationList};
 pub use self::answers::findings::{FindingDetail, FindingList};
 pub use self::answers::refusal::RefusalNotice;
-pub use self::answers::run_detail::{RunDetail, RunHit, RunSpan, RunStep};
+pub use self::answers::run_detail::{Conversation, Exchange, RunDetail, RunHit, RunScore, RunSpan, RunStep};
 pub use self::answers::runs::{RunList, RunRow};
+pub use self::answers::stats::{Stats, StatsGroup};
 pub use self::answers::task::{TaskComparison, TaskSide};
 pub use self::answers::versions::{VersionChange, VersionList};
 pub use self::cancellation::Cancellation;
@@ -39,11 +42,12 @@ pub use self::error::QuestionError;
 pub use self::explain::{explain_kind, explain_kinds};
 pub use self::front::Service;
 pub use self::questions::{
-    CompareQuestion, DoctorQuestion, ExportQuestion, FindingQuestion, FindingsQuestion, PruneQuestion,
-    ReportQuestion, RunQuestion, RunsQuestion, TaskQuestion,
+    CompareQuestion, DoctorQuestion, FindingQuestion, FindingsQuestion, PruneQuestion, ReportQuestion,
+    RunQuestion, RunsQuestion, StatsQuestion, TaskQuestion,
 };
 pub use crate::analysis::compare::Comparison;
+pub use crate::analysis::cost::CostBasis;
 pub use crate::analysis::findings::MIN_RUNS;
 pub use crate::analysis::report::{Period, Report};
 pub use crate::retention::Pruned;
-pub use crate::tables::Shard;
+pub use crate::tables::{ExportOptions as ExportQuestion, Shard};

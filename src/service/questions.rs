@@ -1,12 +1,9 @@
 //! What can be asked. A question that needs nothing but a [`Filter`] has no type of its own.
 
-use std::path::PathBuf;
-
 use chrono::{DateTime, Utc};
 
 use crate::analysis::report::Period;
 use crate::query::Filter;
-use crate::tables::Shard;
 
 pub struct FindingsQuestion {
     pub filter: Filter,
@@ -36,6 +33,8 @@ pub struct RunsQuestion {
     pub limit: Option<usize>,
     /// Give each run a `short_id`. That costs a look at the id of every run that matches.
     pub with_short_ids: bool,
+    /// Give each run the start of its request. That reads the content of the runs on the page.
+    pub with_requests: bool,
 }
 
 #[derive(Default)]
@@ -51,13 +50,25 @@ pub struct RunQuestion {
     /// Leave out the steps before this position.
     pub first_step: Option<usize>,
     pub max_steps: Option<usize>,
+    /// Also give what was asked and answered in each run of its conversation. `id` may then be the conversation's.
+    pub with_conversation: bool,
 }
 
 pub struct CompareQuestion {
-    /// Its version is ignored.
+    /// Its version is ignored when versions are compared.
     pub filter: Filter,
+    /// The field whose two values these are; by default the version.
+    pub by: Option<String>,
     pub baseline: String,
     pub candidate: String,
+}
+
+pub struct StatsQuestion {
+    pub filter: Filter,
+    /// The names of fields, with commas between them. With none, all runs are one group.
+    pub by: String,
+    /// Only this many groups, the first.
+    pub limit: Option<usize>,
 }
 
 /// One task under two versions.
@@ -83,16 +94,11 @@ pub struct DoctorQuestion {
     pub check_files: bool,
 }
 
-pub struct ExportQuestion {
-    pub filter: Filter,
-    /// A local folder.
-    pub out: PathBuf,
-    pub shard: Shard,
-}
-
 pub struct PruneQuestion {
     /// The runs that ended before this go.
     pub before: DateTime<Utc>,
     /// Only count them.
     pub dry_run: bool,
 }
+
+pub use crate::tables::ExportOptions as ExportQuestion;

@@ -17,10 +17,15 @@ impl Service {
         let all_time = self.rollup(&period.cuts())?.with_pruned_runs();
         self.versions_named_by(filter, &all_time)?;
         // What is new in one version depends on the agent's other versions.
-        let of_agent = all_time.select(&filter.of_any_version().at_any_time());
+        let of_agent = filter.of_any_version().at_any_time();
+        let (rollup, notes) = match filter.query {
+            Some(_) => self.rollup_of_query(&of_agent, &period.cuts())?,
+            None => (all_time.select(&of_agent), Vec::new()),
+        };
         let scope =
             ReportScope { period, version: filter.harness_version.as_deref(), min_runs, now: Utc::now() };
-        report(scope, &of_agent, self.detectors(), &self.mutes()?)
+        let query = filter.query.as_ref().map(ToString::to_string);
+        Ok(Report { query, notes, ..report(scope, &rollup, self.detectors(), &self.mutes()?)? })
     }
 
     /// The selected runs day by day: a report whose period is all of their days. `versions` are the store's.

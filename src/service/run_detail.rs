@@ -5,16 +5,18 @@ use std::collections::VecDeque;
 use anyhow::{Result, ensure};
 use foldhash::HashMap;
 
-use super::answers::run_detail::{RunDetail, RunHit, RunSpan, RunStep};
+use super::answers::run_detail::{RunDetail, RunHit, RunScore, RunSpan, RunStep};
 use super::error::QuestionError;
 use super::front::Service;
 use super::questions::RunQuestion;
 use super::runs::run_row;
 use super::selector::hit_pattern;
 use super::wording::clip;
+use crate::analysis::cost::CostBasis;
 use crate::classify::{FailureCause, ResultShape, StepOutcome};
 use crate::detect::finding_id;
-use crate::run::{RunText, Step, StepKind, StepText, contents, span_tree};
+use crate::query::{Filter, time_of};
+use crate::run::{RunText, Step, StepKind, StepText, Totals, contents, span_tree};
 use crate::store::SpanOrLog;
 use crate::tables::{AmbiguousId, StoredRun};
 
@@ -25,16 +27,35 @@ impl Service {
 
     /// As [`Service::run`], for a caller that has its own words for a run that is not there.
     pub fn find_run(&self, question: &RunQuestion) -> Result<Option<RunDetail>> {
-        let Some(stored) = self.read_run(&question.id)? else { return Ok(None) };
+        let mut found = self.read_run(&question.id)?;
+        if found.is_none()
+            && question.with_conversation
+            && let Some(first) = self.first_run_of_conversation(question.id.trim())?
+        {
+            found = self.read_run(&first)?;
+        }
+        let Some(stored) = found else { return Ok(None) };
         let totals = &stored.run.totals;
         ensure!(
-            question.filter.selects(&totals.agent, &totals.harness_version, totals.start_ns),
+            self.is_selected(totals, &question.filter)?,
             QuestionError::Invalid(format!(
                 "the run {:?} (agent {}, version {}) is outside the selection; leave the filters out",
                 question.id, totals.agent, totals.harness_version
             ))
         );
-        self.describe_run(&stored, question).map(Some)
+        let conversation = self.conversation_of(totals, question)?;
+        Ok(Some(RunDetail { conversation, ..self.describe_run(&stored, question)? }))
+    }
+
+    fn is_selected(&self, run: &Totals, filter: &Filter) -> Result<bool> {
+        let passes_options = filter.selects(&run.agent, &run.harness_version, run.start_ns);
+        if !passes_options || filter.query.is_none() {
+            return Ok(passes_options);
+        }
+        let (since, until) = (time_of(run.start_ns), time_of(run.start_ns.saturating_add(1)));
+        let at_its_start =
+            self.select(&Filter { since: Some(since), until: Some(until), ..filter.clone() })?;
+        Ok(at_its_start.summaries()?.iter().any(|selected| selected.totals.trace_ids == run.trace_ids))
     }
 
     pub(super) fn read_run(&self, id: &str) -> Result<Option<StoredRun>> {
@@ -72,6 +93,9 @@ impl Service {
             input: texts.input,
             answer: texts.answer,
             error: texts.error.or_else(|| error_template(&run.ending)),
+            score_details: RunScore::all_of(&run.totals.scores),
+            conversation: None,
+            costs: CostBasis::new(self.detectors(), run.totals.unpriced_models()),
             hits,
             tree: tree(stored, texts.span_errors, &steps),
             steps,
@@ -157,6 +181,7 @@ fn describe_step(step: &Step, text: StepText, run_start_ns: u64) -> RunStep {
         error,
         input_tokens: step.input_tokens,
         output_tokens: step.output_tokens,
+        cost: step.cost,
         findings: Vec::new(),
     }
 }

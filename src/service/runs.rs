@@ -4,34 +4,77 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use chrono::TimeDelta;
+use parking_lot::Mutex;
 
 use super::answers::runs::{RunList, RunRow};
 use super::front::Service;
 use super::questions::RunsQuestion;
 use super::selector::hit_pattern;
+use super::wording::clip;
+use crate::analysis::cost::CostBasis;
 use crate::analysis::findings::Finding;
 use crate::analysis::runs::{MatchingRuns, RunCriteria};
 use crate::detect::{Detectors, Hit};
-use crate::query::{Filter, time_of};
+use crate::query::{Filter, Query, time_of};
 use crate::run::Totals;
+use crate::store::TraceId;
+use crate::tables::{Wanted, values_of};
 
 /// A shortened trace id keeps at least this many of its 32 hex digits.
 const SHORT_ID_DIGITS: usize = 12;
+const REQUEST_CHARS: usize = 200;
+
+/// A search for text first tries to fill its page from this many of the newest runs, and then from the next number.
+const NEWEST_RUNS_SEARCHED_FIRST: [usize; 2] = [2_000, 16_000];
 
 impl Service {
     pub fn runs(&self, question: &RunsQuestion) -> Result<RunList> {
+        let mut list = match self.page_from_newest_runs(question)? {
+            Some(list) => list,
+            None => self.list_runs(question, &question.filter)?,
+        };
+        if !list.filter_has_runs {
+            self.check_names(&question.filter)?;
+        }
+        if question.with_requests {
+            let trace_ids = list.runs.iter().filter_map(|run| TraceId::from_hex(run.trace_ids.first()?));
+            let texts = self.tables()?.texts(&Vec::from_iter(trace_ids))?;
+            for (run, text) in list.runs.iter_mut().zip(texts) {
+                run.request = text.input.map(|input| clip(input.trim(), REQUEST_CHARS).into_owned());
+            }
+        }
+        Ok(list)
+    }
+
+    /// `None` unless the query looks for text, and the newest runs hold more matches than the page needs.
+    fn page_from_newest_runs(&self, question: &RunsQuestion) -> Result<Option<RunList>> {
+        let filter = &question.filter;
+        if question.limit.is_none() || !filter.query.as_ref().is_some_and(Query::has_text) {
+            return Ok(None);
+        }
+        let starts = values_of::<u64>(
+            &self.select(&filter.without_query())?.load(&Wanted::default())?.runs,
+            "start_ns",
+        )?;
+        for runs in NEWEST_RUNS_SEARCHED_FIRST.into_iter().filter(|runs| runs * 2 <= starts.len()) {
+            let since = Some(time_of(starts[starts.len() - runs]));
+            let list = self.list_runs(question, &Filter { since, ..filter.clone() })?;
+            if list.next_offset.is_some() {
+                return Ok(Some(RunList { total: None, ..list }));
+            }
+        }
+        Ok(None)
+    }
+
+    fn list_runs(&self, question: &RunsQuestion, filter: &Filter) -> Result<RunList> {
         let detectors = self.detectors();
         let criteria = RunCriteria {
             finding: question.finding.as_deref().map(|name| hit_pattern(name, detectors)).transpose()?,
             task: question.task_id.as_deref(),
             failed: question.only_failed,
         };
-        let selection = self.select(&question.filter)?;
+        let selection = self.select(filter)?;
         let runs = MatchingRuns::of(&selection, &criteria, detectors)?;
-        let filter_has_runs = runs.selected > 0;
-        if !filter_has_runs {
-            self.check_names(&question.filter)?;
-        }
 
         let total = runs.count();
         let short_id_digits =
@@ -39,12 +82,22 @@ impl Service {
         // The newest runs are at the end.
         let end = total.saturating_sub(question.offset);
         let start = end.saturating_sub(question.limit.unwrap_or(total));
-        let rows = runs.map_page(start..end, |run| RunRow {
-            short_id: short_id_digits.map(|digits| short_id(&run.totals, digits)),
-            ..run_row(&run.totals, &run.hits, detectors)
+        let unpriced_models = Mutex::new(BTreeSet::new());
+        let rows = runs.map_page(start..end, |run| {
+            for model in run.totals.unpriced_models() {
+                unpriced_models.lock().insert(model);
+            }
+            let short_id = short_id_digits.map(|digits| short_id(&run.totals, digits));
+            RunRow { short_id, ..run_row(&run.totals, &run.hits, detectors) }
         })?;
-        let next_offset = if start > 0 { Some(total - start) } else { None };
-        Ok(RunList { runs: rows, total, next_offset, filter_has_runs })
+        Ok(RunList {
+            runs: rows,
+            total: Some(total),
+            next_offset: if start > 0 { Some(total - start) } else { None },
+            costs: CostBasis::new(detectors, unpriced_models.into_inner()),
+            notes: self.notes_on(filter, &selection)?,
+            filter_has_runs: runs.selected > 0,
+        })
     }
 
     /// The runs that a finding names as its examples, newest first. `filter` is the one that it was found with.
@@ -54,6 +107,7 @@ impl Service {
                 filter: Filter { agent: Some(finding.agent.to_string()), since, ..filter.clone() },
                 finding: Some(finding.id.to_string()),
                 limit: Some(finding.examples.len()),
+                with_requests: true,
                 ..RunsQuestion::default()
             })?;
             list.runs.reverse();
@@ -73,6 +127,7 @@ pub fn run_row(totals: &Totals, hits: &[Hit], detectors: &Detectors) -> RunRow {
         short_id: None,
         trace_ids: totals.trace_ids.iter().map(ToString::to_string).collect(),
         conversation_id: totals.conversation_id.clone(),
+        user_id: totals.user_id.clone(),
         agent: totals.agent.clone(),
         harness_version: totals.harness_version.clone(),
         task_id: totals.task_id.clone(),
@@ -90,6 +145,15 @@ pub fn run_row(totals: &Totals, hits: &[Hit], detectors: &Detectors) -> RunRow {
         reasoning_tokens: totals.tokens_of(|used| used.reasoning_tokens),
         duration_ms: totals.duration_ms,
         findings: kinds.into_iter().map(|kind| detectors.about(kind).name.as_str().into()).collect(),
+        cost: totals.cost,
+        currency: detectors.currency.clone(),
+        attributes: totals.attributes.iter().cloned().collect(),
+        scores: totals
+            .scores
+            .iter()
+            .filter_map(|score| Some((score.name.clone(), score.value.clone()?)))
+            .collect(),
+        request: None,
     }
 }
 

@@ -2,17 +2,15 @@
 
 use super::error::QuestionError;
 use crate::analysis::runs::HitPattern;
-use crate::detect::{Detectors, Kind, finding_id};
-use crate::tables::SHORTEST_ID;
+use crate::detect::{Detectors, Kind};
+use crate::tables::may_start_a_finding_id;
 
 pub fn hit_pattern(kind_or_id: &str, detectors: &Detectors) -> Result<HitPattern, QuestionError> {
     if let Some(kind) = kind_named(kind_or_id, detectors) {
         return Ok(HitPattern::Kind(kind));
     }
     let prefix = kind_or_id.trim().to_lowercase();
-    let whole_id_length = finding_id("", "", None).len();
-    let has_id_length = (SHORTEST_ID..=whole_id_length).contains(&prefix.len());
-    if has_id_length && prefix.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+    if may_start_a_finding_id(&prefix) {
         return Ok(HitPattern::Id(prefix));
     }
     Err(QuestionError::NotFound(format!(

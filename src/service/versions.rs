@@ -9,26 +9,38 @@ use super::error::QuestionError;
 use super::front::Service;
 use super::wording::{distinct_names, moment};
 use crate::analysis::versions::versions;
-use crate::query::{Filter, time_of};
+use crate::query::{Field, Filter, nearest, time_of};
+use crate::tables::Wanted;
 use crate::tables::rollup::{Rollup, RunCounts, VersionKey};
+use crate::text::Name;
 
 impl Service {
-    /// The versions of one agent, or of all.
-    pub fn versions(&self, agent: Option<&str>) -> Result<VersionList> {
-        let mut versions = versions(&self.all_time()?)?;
-        if let Some(agent) = agent {
-            versions.retain(|version| version.agent == agent);
-            if versions.is_empty() {
-                self.check_names(&Filter { agent: Some(agent.into()), ..Filter::default() })?;
-            }
+    /// The versions that have runs which pass the filter. Its times are ignored.
+    pub fn versions(&self, filter: &Filter) -> Result<VersionList> {
+        let filter = filter.at_any_time();
+        let (rollup, notes) = match filter.query {
+            Some(_) => self.rollup_of_query(&filter, &[])?,
+            None => (self.all_time()?.select(&filter), Vec::new()),
+        };
+        let versions = versions(&rollup)?;
+        if versions.is_empty() {
+            self.check_names(&filter)?;
         }
-        Ok(VersionList { versions })
+        Ok(VersionList { versions, notes })
     }
 
     /// Why the filter holds no runs. An empty store and an unknown agent or version are errors; a stretch
     /// of time without runs gets a note.
     pub fn explain_no_runs(&self, filter: &Filter) -> Result<String> {
         let versions = self.versions_named_by(filter, &self.all_time()?)?;
+        if let Some(query) = &filter.query {
+            for field in query.fields() {
+                if let Some(why) = self.missing_key(field, filter)? {
+                    return Ok(why);
+                }
+            }
+            return Ok(format!("no stored run matches {query}"));
+        }
         let oldest = time_of(versions.iter().map(|(_, runs)| runs.first_start_ns).min().unwrap_or(0));
         let newest = time_of(versions.iter().map(|(_, runs)| runs.last_start_ns).max().unwrap_or(0));
         let is_selected = |time| {
@@ -49,6 +61,26 @@ impl Service {
             moment(newest),
             moment(oldest)
         ))
+    }
+
+    /// For an attribute or a score that no run has, whatever the filter's query: says so, with the nearest that one has.
+    pub(super) fn missing_key(&self, field: &Field, filter: &Filter) -> Result<Option<String>> {
+        let (what, key) = match field {
+            Field::Attribute(key) => ("attribute", key),
+            Field::Score(key) => ("score", key),
+            _ => return Ok(None),
+        };
+        let mut wanted = Wanted::default();
+        wanted.add_field(field);
+        let keys = self.select(&filter.without_query())?.load(&wanted)?.keys_like(field)?;
+        let known = || keys.iter().map(Name::as_str);
+        let advice = match nearest(key, known()) {
+            _ if keys.contains(key) => return Ok(None),
+            Some(nearest) => format!("the nearest is {nearest:?}"),
+            None if keys.is_empty() => "they have none".into(),
+            None => format!("they have {}", distinct_names(known())),
+        };
+        Ok(Some(format!("none of the runs has the {what} {key:?}; {advice}")))
     }
 
     /// For a filter that selected no runs: a misspelt agent or version must not pass for one without faults.

@@ -1,21 +1,18 @@
-//! One run in full, found through the segments' indexes.
+//! One run in full, or the words of a few, found through the segments' indexes.
 
 use anyhow::{Context, Result, bail};
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use polars::prelude::IntoLazy;
 
 use super::cache::StoreTables;
-use super::sample::Sample;
+use super::matching::SHORTEST_ID;
 use super::schema::run_id;
-use super::selection::Wanted;
 use super::summary::Summary;
+use super::wanted::Wanted;
 use crate::detect::Hit;
 use crate::query::Filter;
-use crate::run::Run;
+use crate::run::{Run, RunText, contents};
 use crate::store::{Projection, Record, Snapshot, TraceId, run_id_hash};
-
-/// A shorter start of an id would match by chance.
-pub const SHORTEST_ID: usize = 4;
 
 pub struct StoredRun {
     pub run: Run,
@@ -84,13 +81,35 @@ fn resolve_run(tables: &StoreTables, snapshot: &Snapshot, id: &str) -> Result<Op
         return Ok(None);
     };
 
+    let summary = Summary::of(run.clone(), &tables.detectors);
     // Building the tables would read the whole store, where a sample reads a slice of it.
-    let norms = if tables.has_saved_tables() {
-        tables.norms()?
+    let context = if tables.has_saved_tables() || summary.may_follow_up(&tables.detectors) {
+        tables.context()?
     } else {
-        Sample::from_spans(&resolver, &[run.totals.agent.clone()].into())?.norms()?
+        tables.context_from_spans(&resolver, &[run.totals.agent.clone()].into())?
     };
-    let mut summary = Summary::of(run.clone(), &tables.detectors);
-    norms.apply(&mut summary, &tables.detectors);
-    Ok(Some(StoredRun { run, hits: summary.hits, records }))
+    let Summary { totals, hits, .. } = context.apply_to_runs(&[summary], &tables.detectors)?.swap_remove(0);
+    Ok(Some(StoredRun { run: Run { totals, ..run }, hits, records }))
+}
+
+/// The words of the runs that have these traces, in their order. A run whose content is damaged has none.
+pub fn find_texts(tables: &StoreTables, trace_ids: &[TraceId]) -> Result<Vec<RunText>> {
+    let positions: HashMap<TraceId, usize> = trace_ids.iter().copied().zip(0..).collect();
+    let found = tables.spans.with_snapshot(|snapshot| {
+        let resolver = tables.spans.resolver(snapshot)?;
+        let groups: HashSet<_> = trace_ids.iter().map(|id| resolver.group_of(id.key())).collect();
+        let words_of = |run: Option<Run>, records: &[Record]| {
+            let run = run?;
+            let position = run.totals.trace_ids.iter().find_map(|id| positions.get(id))?;
+            let RunText { input, answer, error, .. } =
+                contents(&run, records, &tables.spans.normaliser.normaliser);
+            Some((*position, RunText { input, answer, error, ..RunText::default() }))
+        };
+        resolver.collect(|group| groups.contains(&group), Projection::FactsAndOtlp, words_of)
+    })?;
+    let mut texts = vec![RunText::default(); trace_ids.len()];
+    for (position, text) in found {
+        texts[position] = text;
+    }
+    Ok(texts)
 }

@@ -5,6 +5,7 @@ use polars::prelude::{Expr, NULL, col, lit, when};
 
 use super::columns::columns_read_by;
 use super::schema::kind_column;
+use crate::prices::BILLIONTHS;
 
 pub struct Metric {
     /// As JSON names it.
@@ -30,6 +31,20 @@ pub enum Scale {
     Count,
     Milliseconds,
     Money,
+    /// Whatever the score's sender counts in.
+    Score,
+}
+
+impl Scale {
+    /// Values are added up as whole numbers of so many parts of their unit. Such sums are exact, so they do not depend
+    /// on how the runs happen to be spread over the tables' parts.
+    pub fn parts_per_unit(self) -> f64 {
+        match self {
+            Self::Rate | Self::Count => 1.0,
+            Self::Milliseconds | Self::Score => 1e6,
+            Self::Money => BILLIONTHS,
+        }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -57,6 +72,7 @@ pub enum InReport {
 }
 
 pub const PASS_RATE: &str = "pass_rate";
+pub const COST: &str = "cost";
 pub const DURATION: &str = "duration_ms";
 
 /// In the order in which they are shown.
@@ -140,6 +156,16 @@ pub const METRICS: &[Metric] = &[
         applies_to: AppliesTo::RunsWithTokens,
         in_report: InReport::No,
         gauge: None,
+    },
+    Metric {
+        name: COST,
+        label: "cost",
+        scale: Scale::Money,
+        better: Some(Direction::Lower),
+        value: || col("cost"),
+        applies_to: AppliesTo::RunsWithTokens,
+        in_report: InReport::TableAndJson,
+        gauge: Some(("tracemend_cost", "What model calls cost, in the runs whose cost is known.")),
     },
     Metric {
         name: DURATION,

@@ -66,6 +66,9 @@ pub struct Part<F = TableFile> {
     pub last_start_ns: u64,
     /// When the first of its open runs stops waiting for its root, in Unix seconds.
     pub first_due_s: Option<u64>,
+    pub has_conversations: bool,
+    /// Some run's hits depend on the earlier runs of its conversation.
+    pub may_have_follow_ups: bool,
     pub files: RunTables<F>,
 }
 
@@ -95,6 +98,8 @@ impl Part {
             first_start_ns: first.totals.start_ns,
             last_start_ns: last.totals.start_ns,
             first_due_s: runs.iter().filter_map(due_s).min(),
+            has_conversations: runs.iter().any(|run| run.totals.conversation_id.is_some()),
+            may_have_follow_ups: runs.iter().any(|run| run.may_follow_up(detectors)),
             files: tables.par_try_map(TableFile::of)?,
         })
     }
@@ -117,6 +122,8 @@ impl Part {
             first_start_ns: self.first_start_ns,
             last_start_ns: self.last_start_ns,
             first_due_s: self.first_due_s,
+            has_conversations: self.has_conversations,
+            may_have_follow_ups: self.may_have_follow_ups,
             files: self.files.try_map(|file| file.read(folder))?,
         })
     }

@@ -1,4 +1,4 @@
-//! How a run's digests and enums are held in columns.
+//! How a run's digests, enums and scores are held in columns.
 
 use std::collections::BTreeMap;
 
@@ -8,10 +8,13 @@ use serde::Deserialize;
 use serde::de::IntoDeserializer;
 use serde::de::value::Error as ValueError;
 
+use super::attributes::plain_value;
 use super::columns::{ColumnValue, column_of, text_column};
 use crate::dialect::{Convention, Digest, Framework, Origin, VersionSource};
 use crate::run::RunState;
+use crate::score::ScoreSource;
 use crate::text::Name;
+use crate::value::PlainValue;
 
 impl ColumnValue for Digest {
     fn to_column(name: &str, values: Vec<Option<Self>>) -> Column {
@@ -49,6 +52,18 @@ impl ColumnValue for Origin {
     }
 }
 
+/// As JSON, which keeps its type.
+impl ColumnValue for PlainValue {
+    fn to_column(name: &str, values: Vec<Option<Self>>) -> Column {
+        let json = |value: Self| Name::from(serde_json::json!(value).to_string());
+        column_of(name, values.into_iter().map(|value| value.map(json)))
+    }
+
+    fn from_column(column: &Column) -> Result<Vec<Option<Self>>> {
+        column.str()?.iter().map(|json| json.map(plain_value).transpose()).collect()
+    }
+}
+
 /// An enum is stored by the names that serde gives its variants, such as `open_inference`.
 macro_rules! named_variants {
     ($($enum:ty),*) => {$(
@@ -70,4 +85,4 @@ macro_rules! named_variants {
     )*};
 }
 
-named_variants!(Convention, Framework, VersionSource);
+named_variants!(Convention, Framework, ScoreSource, VersionSource);

@@ -10,7 +10,7 @@ use foldhash::HashSet;
 use polars::prelude::*;
 
 use super::columns::{Row, column_of, columns, stack};
-use super::norms::{AgentNorms, NORM_COLUMNS};
+use super::context::{AgentNorms, NORM_COLUMNS};
 use super::resolve::Resolver;
 use super::schema::runs_without_kinds;
 use super::summary::Summary;

@@ -1,4 +1,4 @@
-//! The five tables that hold runs, and their columns. Null is unknown.
+//! The six tables that hold runs, and their columns. Null is unknown.
 //!
 //! ```text
 //! runs        run  agent     llm_calls  finding:tool-error  finding:call-loop  …
@@ -9,21 +9,28 @@
 //! hit_steps   run  finding_id  kind  step          one row for each step that a hit names
 //! tools       run  tool   calls  errors  …         one row for each tool that the run called
 //! models      run  model  calls  input_tokens  …   likewise
+//! scores      run  score  value  number  …         one row for each of its scores
 //! ```
 //!
 //! `run` joins the other tables to `runs`. A column `finding:KIND` counts the run's occurrences of that kind, and is
 //! null where the run is not eligible.
 
+use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use anyhow::{Context, Result};
-use polars::prelude::{Column, DataFrame, Expr, col, when};
+use foldhash::{HashMap, HashSet};
+use polars::prelude::{BooleanChunked, Column, DataFrame, Expr, NewChunkedArray, col, when};
 use serde::{Deserialize, Serialize};
+use siphasher::sip::SipHasher13;
 
+use super::attributes::{all_attributes, attributes_column};
 use super::columns::{ColumnValue, Row, column_of, columns, text_column, values_of};
+use super::joins::rows_of_runs;
 use super::summary::Summary;
 use crate::detect::{Detectors, Hit, Kind, KindInfo, NormInputs, Waste, finding_id};
 use crate::run::{ModelUse, RunState, ToolUse, Totals};
+use crate::score::Score;
 use crate::store::TraceId;
 use crate::text::Name;
 
@@ -35,15 +42,19 @@ pub struct RunTables<T = DataFrame> {
     pub hit_steps: T,
     pub tools: T,
     pub models: T,
+    pub scores: T,
 }
 
 columns!(Totals {
     "run_name" => run_name,
     "conversation_id" => conversation_id,
+    "user_id" => user_id,
     "agent" => agent,
     "harness_version" => harness_version,
     "task_id" => task_id,
     "passed" => passed,
+    "outcome_is_evaluated" => outcome_is_evaluated,
+    "needs_no_tool" => needs_no_tool,
     "state" => state,
     "paused" => paused,
     "start_ns" => start_ns,
@@ -55,6 +66,7 @@ columns!(Totals {
     "input_tokens" => input_tokens,
     "output_tokens" => output_tokens,
     "peak_input_tokens" => peak_input_tokens,
+    "cost" => cost,
     "instructions" => system.instructions,
     "tool_schemas" => system.tool_schemas,
     "revision" => system.revision,
@@ -86,6 +98,7 @@ columns!(ModelUse {
     "cache_write_tokens" => cache_write_tokens,
     "output_tokens" => output_tokens,
     "reasoning_tokens" => reasoning_tokens,
+    "cost" => cost,
 });
 
 #[derive(Default)]
@@ -110,6 +123,7 @@ columns!(HitRow {
     "wasted_calls" => waste.calls,
     "wasted_tokens" => waste.tokens,
     "wasted_ms" => waste.duration_ms,
+    "wasted_cost" => waste.cost,
 });
 
 #[derive(Default)]
@@ -121,6 +135,26 @@ struct HitStepRow {
 }
 
 columns!(HitStepRow { "run" => run, "finding_id" => finding_id, "kind" => kind, "step" => step });
+
+#[derive(Default)]
+pub struct ScoreRow {
+    pub run: u32,
+    pub score: Score,
+    /// What it adds to a mean.
+    pub number: Option<f64>,
+}
+
+columns!(ScoreRow {
+    "run" => run,
+    "score" => score.name,
+    "value" => score.value,
+    "source" => score.source,
+    "comment" => score.comment,
+    "author" => score.author,
+    "span_id" => score.span_id,
+    "at_ns" => score.at_ns,
+    "number" => number,
+});
 
 pub const KIND_PREFIX: &str = "finding:";
 
@@ -135,8 +169,8 @@ pub fn run_id() -> Expr {
 }
 
 impl<T> RunTables<T> {
-    pub fn each(&self) -> [&T; 5] {
-        [&self.runs, &self.hits, &self.hit_steps, &self.tools, &self.models]
+    pub fn each(&self) -> [&T; 6] {
+        [&self.runs, &self.hits, &self.hit_steps, &self.tools, &self.models, &self.scores]
     }
 
     pub fn try_map<U>(&self, mut change: impl FnMut(&T) -> Result<U>) -> Result<RunTables<U>> {
@@ -146,17 +180,26 @@ impl<T> RunTables<T> {
             hit_steps: change(&self.hit_steps)?,
             tools: change(&self.tools)?,
             models: change(&self.models)?,
+            scores: change(&self.scores)?,
         })
     }
 
-    /// The same on two cores. `runs` is about as large as the other four together.
+    /// The same on two cores. `runs` is about as large as the others together.
     pub fn par_try_map<U: Send>(&self, change: impl Fn(&T) -> Result<U> + Sync) -> Result<RunTables<U>>
     where
         T: Sync,
     {
         let [runs, others @ ..] = self.each();
-        let (runs, [hits, hit_steps, tools, models]) = rayon::join(|| change(runs), || others.map(&change));
-        Ok(RunTables { runs: runs?, hits: hits?, hit_steps: hit_steps?, tools: tools?, models: models? })
+        let (runs, [hits, hit_steps, tools, models, scores]) =
+            rayon::join(|| change(runs), || others.map(&change));
+        Ok(RunTables {
+            runs: runs?,
+            hits: hits?,
+            hit_steps: hit_steps?,
+            tools: tools?,
+            models: models?,
+            scores: scores?,
+        })
     }
 }
 
@@ -168,11 +211,13 @@ impl RunTables {
         Ok(Self { runs: runs_table?.hstack(&kind_columns(runs, detectors))?, ..others? })
     }
 
-    /// The other four tables; `runs` is left empty.
+    /// The other tables; `runs` is left empty.
     fn besides_runs(runs: &[&Summary], detectors: &Detectors) -> Result<Self> {
         let mut hits = Vec::new();
         let mut hit_steps = Vec::new();
+        let mut scores = Vec::new();
         for (position, run) in (0..).zip(runs) {
+            scores.extend(run.totals.scores.iter().map(|score| ScoreRow::of(position, score, detectors)));
             for hit in &run.hits {
                 let row = HitRow::of(position, &run.totals.agent, hit, detectors);
                 hit_steps.extend(hit.steps.iter().map(|&step| row.at_step(step)));
@@ -185,39 +230,60 @@ impl RunTables {
             hit_steps: HitStepRow::to_frame(&hit_steps)?,
             tools: uses_table(runs, |run| &run.tools)?,
             models: uses_table(runs, |run| &run.models)?,
+            scores: ScoreRow::to_frame(&scores)?,
         })
     }
 
-    /// The inverse of [`Self::of`]. The tables have all their rows and columns.
+    /// The inverse of [`Self::of`], for the runs that `runs` still has. The tables have all their columns.
     pub fn summaries(&self, detectors: &Detectors) -> Result<Vec<Summary>> {
-        let totals = totals_in(&self.runs)?;
+        let tables = self.try_map(|table| rows_of_runs(table, &self.runs))?;
+        let totals = totals_in(&tables.runs)?;
         let mut runs: Vec<Summary> =
             totals.into_iter().map(|totals| Summary { totals, ..Summary::default() }).collect();
         for (position, info) in detectors.kinds().iter().enumerate() {
-            let occurrences = self.runs.column(&kind_column(&info.name))?.u32()?;
-            for (run, occurrences) in runs.iter_mut().zip(occurrences.iter()) {
+            // A part lacks the column of a query that became a rule after it was written.
+            let Ok(occurrences) = tables.runs.column(&kind_column(&info.name)) else { continue };
+            for (run, occurrences) in runs.iter_mut().zip(occurrences.u32()?.iter()) {
                 if occurrences.is_some() {
                     run.eligible.insert(Kind::at(position));
                 }
             }
         }
-        let mut steps = values_of::<u32>(&self.hit_steps, "step")?.into_iter();
-        for row in HitRow::from_frame(&self.hits)? {
+
+        let positions: HashMap<u32, usize> = values_of(&tables.runs, "run")?.into_iter().zip(0..).collect();
+        let mut steps = values_of::<u32>(&tables.hit_steps, "step")?.into_iter();
+        for row in HitRow::from_frame(&tables.hits)? {
             let kind = detectors.kind_named(&row.kind).context("a hit is of an unknown kind")?;
             let steps = steps.by_ref().take(row.steps as usize).collect();
-            runs[row.run as usize].hits.push(Hit { kind, subject: row.subject, steps, waste: row.waste });
+            runs[positions[&row.run]].hits.push(Hit { kind, subject: row.subject, steps, waste: row.waste });
         }
         for (run, used) in
-            values_of::<u32>(&self.tools, "run")?.into_iter().zip(ToolUse::from_frame(&self.tools)?)
+            values_of::<u32>(&tables.tools, "run")?.iter().zip(ToolUse::from_frame(&tables.tools)?)
         {
-            runs[run as usize].totals.tools.push(used);
+            runs[positions[run]].totals.tools.push(used);
         }
         for (run, used) in
-            values_of::<u32>(&self.models, "run")?.into_iter().zip(ModelUse::from_frame(&self.models)?)
+            values_of::<u32>(&tables.models, "run")?.iter().zip(ModelUse::from_frame(&tables.models)?)
         {
-            runs[run as usize].totals.models.push(used);
+            runs[positions[run]].totals.models.push(used);
+        }
+        for row in ScoreRow::from_frame(&tables.scores)? {
+            runs[positions[&row.run]].totals.scores.push(row.score);
         }
         Ok(runs)
+    }
+
+    /// Takes the hits of one kind out of these runs, and leaves the kind's column as it is.
+    pub fn drop_hits(&mut self, kind: &str, runs: &HashSet<u32>) -> Result<()> {
+        for table in [&mut self.hits, &mut self.hit_steps] {
+            if table.width() > 0 && !runs.is_empty() {
+                let rows =
+                    table.column("run")?.u32()?.into_no_null_iter().zip(table.column("kind")?.str()?.iter());
+                let stays = rows.map(|(run, own)| own != Some(kind) || !runs.contains(&run));
+                *table = table.filter_seq(&BooleanChunked::from_iter_values("stays".into(), stays))?;
+            }
+        }
+        Ok(())
     }
 }
 
@@ -236,11 +302,34 @@ pub fn runs_without_kinds(runs: &[&Summary]) -> Result<DataFrame> {
         ids_column("other_trace_ids", totals().map(|run| run.trace_ids.get(1..).unwrap_or_default())),
         column_of("open_until_s", totals().map(open_until_s)),
         column_of("cached_input_tokens", totals().map(|run| run.tokens_of(|used| used.cached_tokens))),
+        column_of("cache_write_tokens", totals().map(|run| run.tokens_of(|used| used.cache_write_tokens))),
         column_of("reasoning_tokens", totals().map(|run| run.tokens_of(|used| used.reasoning_tokens))),
         column_of("model_replied", totals().map(|run| !run.models.iter().all(ModelUse::never_replied))),
+        column_of("unpriced_models", totals().map(unpriced_models)),
+        column_of(
+            "conversation_key",
+            totals().map(|run| run.conversation_id.as_deref().map(conversation_key)),
+        ),
+        attributes_column(totals().map(|run| run.attributes.as_slice())),
         column_of("sets_norms", totals().map(|run| NormInputs::of(run).is_some())),
     ];
     Ok(Totals::to_frame(totals())?.hstack(&derived)?)
+}
+
+/// Quicker to load and to look up than the id itself.
+fn conversation_key(id: &str) -> u64 {
+    SipHasher13::new().hash(id.as_bytes())
+}
+
+/// One on each line.
+fn unpriced_models(run: &Totals) -> Option<Name> {
+    run.unpriced_models().reduce(|all, name| all + "\n" + &name)
+}
+
+/// All those that the table's column `unpriced_models` names.
+pub fn unpriced_models_in(table: &DataFrame) -> Result<BTreeSet<Name>> {
+    let cells: HashSet<&str> = table.column("unpriced_models")?.str()?.iter().flatten().collect();
+    Ok(cells.into_iter().flat_map(str::lines).map(Name::from).collect())
 }
 
 /// In hex, with spaces between a run's ids. It is null for a run that has none.
@@ -256,13 +345,16 @@ fn ids_column<'a>(name: &str, runs: impl Iterator<Item = &'a [TraceId]>) -> Colu
     text_column(name, &texts.iter().map(|text| text.strip_suffix(' ')).collect::<Vec<_>>())
 }
 
-/// Without their tools and models.
+/// Without their tools, models and scores.
 fn totals_in(runs: &DataFrame) -> Result<Vec<Totals>> {
     let mut totals = Totals::from_frame(runs)?;
     for name in ["trace_id", "other_trace_ids"] {
         for (run, ids) in totals.iter_mut().zip(runs.column(name)?.str()?.iter()) {
             run.trace_ids.extend(ids.unwrap_or_default().split(' ').filter_map(TraceId::from_hex));
         }
+    }
+    for (run, attributes) in totals.iter_mut().zip(runs.column("attributes")?.str()?.iter()) {
+        run.attributes = all_attributes(attributes.unwrap_or_default())?;
     }
     for (run, until_s) in totals.iter_mut().zip(runs.column("open_until_s")?.u64()?.iter()) {
         if let Some(until_s) = until_s {
@@ -292,6 +384,12 @@ fn uses_table<R: Row>(runs: &[&Summary], uses: fn(&Totals) -> &Vec<R>) -> Result
         (0_u32..).zip(runs).flat_map(|(position, run)| uses(&run.totals).iter().map(move |_| position));
     let table = R::to_frame(runs.iter().flat_map(|run| uses(&run.totals)))?;
     Ok(table.hstack(&[column_of("run", positions)])?)
+}
+
+impl ScoreRow {
+    pub fn of(run: u32, score: &Score, detectors: &Detectors) -> Self {
+        Self { run, number: detectors.scores.number_of(score), score: score.clone() }
+    }
 }
 
 impl HitRow {

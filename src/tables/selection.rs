@@ -9,16 +9,19 @@ use polars::prelude::*;
 use rayon::prelude::*;
 
 use super::columns::{column_of, stack, values_of};
+use super::context::{NORM_COLUMNS, RunContext};
 use super::encoding::decode;
-use super::norms::{AgentNorms, NORM_COLUMNS};
+use super::matching::check_kinds;
 use super::part::{MAX_PART_RUNS, Part};
-use super::rollup::{RollupTables, columns_to_roll_up, roll_up};
+use super::rollup::{Rollup, RollupTables, columns_to_roll_up, roll_up};
 use super::schema::{KIND_PREFIX, RunTables};
 use super::summary::Summary;
+use super::text_search::{TextMatches, Undecided};
 use super::threads::map_two_at_a_time;
+use super::wanted::Wanted;
 use crate::detect::Detectors;
-use crate::query::Filter;
-use crate::store::TraceKey;
+use crate::query::{Filter, Query, TextTerm};
+use crate::store::{TraceId, TraceKey};
 
 /// The columns of `runs` that are always loaded, besides those for the norms and the `finding:` ones.
 const USUAL_COLUMNS: [&str; 4] = ["run", "harness_version", "start_ns", "run_key"];
@@ -26,55 +29,60 @@ const USUAL_COLUMNS: [&str; 4] = ["run", "harness_version", "start_ns", "run_key
 /// Small parts are rolled up together, since each polars query has a fixed cost.
 const RUNS_ROLLED_UP_AT_ONCE: usize = 2 * MAX_PART_RUNS;
 
-/// What to load besides `hits` and the usual columns of `runs`. A table that is not wanted comes without columns.
-#[derive(Default)]
-pub struct Wanted {
-    pub columns: Vec<String>,
-    pub hit_steps: bool,
-    pub tools_and_models: bool,
-    /// Without it, `models` has only the columns `run` and `model`.
-    pub model_tokens: bool,
-}
-
-impl Wanted {
-    pub fn columns(names: &[&str]) -> Self {
-        Self { columns: names.iter().map(|name| (*name).to_owned()).collect(), ..Self::default() }
-    }
-
-    fn has_column(&self, name: &str) -> bool {
-        USUAL_COLUMNS.contains(&name)
-            || NORM_COLUMNS.contains(&name)
-            || name.starts_with(KIND_PREFIX)
-            || self.columns.iter().any(|wanted| wanted == name)
-    }
-}
-
 /// It reads no file, so every answer from it is about the same runs.
 pub struct Selection {
     /// In order of their first run.
     parts: Vec<Part<Bytes>>,
-    /// `None` where the parts have them applied already, as in an export.
-    norms: Option<AgentNorms>,
+    /// `None` where the parts have it applied already, as in an export.
+    context: Option<RunContext>,
     filter: Filter,
+    texts: TextMatches,
     detectors: Detectors,
 }
 
 impl Selection {
+    /// If the filter's query has text terms, [`Self::search`] must follow.
     pub fn new(
         mut parts: Vec<Part<Bytes>>,
-        norms: Option<AgentNorms>,
+        context: Option<RunContext>,
         filter: &Filter,
         detectors: &Detectors,
-    ) -> Self {
+    ) -> Result<Self> {
+        if let Some(query) = &filter.query {
+            check_kinds(query, detectors)?;
+        }
         parts.sort_by_key(|part| part.first_start_ns);
-        Self { parts, norms, filter: filter.clone(), detectors: detectors.clone() }
+        let texts = TextMatches::default();
+        Ok(Self { parts, context, filter: filter.clone(), texts, detectors: detectors.clone() })
+    }
+
+    /// Settles the query's text terms. `search` gets only the runs that the rest of the filter leaves undecided.
+    pub fn search(
+        &mut self,
+        search: impl FnOnce(&[Vec<TraceId>], &[TextTerm]) -> Result<Vec<Vec<Option<bool>>>>,
+    ) -> Result<()> {
+        let Some(query) = self.filter.query.as_ref().filter(|query| query.has_text()) else { return Ok(()) };
+        let wanted = self.with_own_needs(&Wanted::columns(&["trace_id", "other_trace_ids"]));
+        let undecided_in = |part: &Part<Bytes>| {
+            let tables = self.decode_part(part, &wanted)?;
+            let is_undecided = tables.selected_by(query, &[], &self.detectors)?.is_null();
+            Undecided::of(part, &tables.runs.filter_seq(&is_undecided)?, &self.filter)
+        };
+        let undecided = self.parts.par_iter().map(undecided_in).collect::<Result<_>>()?;
+        self.texts = TextMatches::find(undecided, &Vec::from_iter(query.text_terms().cloned()), search)?;
+        Ok(())
+    }
+
+    /// How many runs a text term could not be decided for, because their content was dropped or never sent.
+    pub fn runs_without_text(&self) -> u64 {
+        self.texts.runs_without_text
     }
 
     /// `runs` has the selected runs, in order of their start. The other tables also have rows of other runs, which
     /// a join on `run` leaves out.
     pub fn load(&self, wanted: &Wanted) -> Result<RunTables> {
         let mut tables = self.load_parts(&self.parts, wanted, |_, _| Ok(()))?;
-        if self.filter != Filter::default() {
+        if self.filter.without_query() != Filter::default() {
             tables.runs = tables.runs.lazy().filter(self.filter.expression("start_ns")).collect()?;
         }
         let starts = tables.runs.column("start_ns")?.u64()?;
@@ -93,8 +101,11 @@ impl Selection {
         wanted: &Wanted,
         amend: impl Fn(&Part<Bytes>, &mut DataFrame) -> Result<()> + Sync,
     ) -> Result<RunTables> {
+        let with_own_needs = self.with_own_needs(wanted);
         let load = |(part, first_run): (&Part<Bytes>, u32)| {
-            let mut tables = self.load_part(part, wanted)?;
+            let mut tables = self.load_part(part, &with_own_needs)?;
+            let only_own = with_own_needs.columns.iter().filter(|name| !is_loaded(name, wanted));
+            tables.runs = tables.runs.drop_many(only_own);
             amend(part, &mut tables.runs)?;
             tables.try_map(|table| renumber(table, first_run))
         };
@@ -113,26 +124,57 @@ impl Selection {
             hit_steps: stacked(|tables| &mut tables.hit_steps)?,
             tools: stacked(|tables| &mut tables.tools)?,
             models: stacked(|tables| &mut tables.models)?,
+            scores: stacked(|tables| &mut tables.scores)?,
         })
     }
 
+    /// Adds what the context and the query read.
+    fn with_own_needs(&self, wanted: &Wanted) -> Wanted {
+        let mut wanted = wanted.clone();
+        if let Some(context) = &self.context {
+            context.add_needs(&mut wanted, &self.detectors);
+        }
+        for field in self.filter.query.iter().flat_map(Query::fields) {
+            wanted.add_field(field);
+        }
+        wanted
+    }
+
+    /// `runs` has only those that the query selects.
     fn load_part(&self, part: &Part<Bytes>, wanted: &Wanted) -> Result<RunTables> {
+        let mut tables = self.decode_part(part, wanted)?;
+        if let Some(query) = &self.filter.query {
+            let is_selected = tables.selected_by(query, self.texts.of_part(part.id), &self.detectors)?;
+            tables.runs = tables.runs.filter_seq(&is_selected)?;
+        }
+        Ok(tables)
+    }
+
+    fn decode_part(&self, part: &Part<Bytes>, wanted: &Wanted) -> Result<RunTables> {
+        // A rule with nothing but a query may have come or gone since the part was written. The context gives its column.
+        let is_kept = |name: &str| match name.strip_prefix(KIND_PREFIX) {
+            Some(kind) => self.context.is_none() || self.detectors.reads_the_run(kind),
+            None => is_loaded(name, wanted),
+        };
         let files = &part.files;
         let mut tables = RunTables {
-            runs: decode(files.runs.clone(), |name| wanted.has_column(name))?,
+            runs: decode(files.runs.clone(), is_kept)?,
             hits: decode(files.hits.clone(), |_| true)?,
+            scores: decode(files.scores.clone(), |_| true)?,
             ..RunTables::default()
         };
         if wanted.hit_steps {
             tables.hit_steps = decode(files.hit_steps.clone(), |_| true)?;
         }
-        if wanted.tools_and_models {
+        if wanted.tools {
             tables.tools = decode(files.tools.clone(), |_| true)?;
-            tables.models =
-                decode(files.models.clone(), |name| wanted.model_tokens || matches!(name, "run" | "model"))?;
         }
-        if let Some(norms) = &self.norms {
-            norms.apply_to_tables(&mut tables, &self.detectors)?;
+        if wanted.models {
+            tables.models =
+                decode(files.models.clone(), |name| wanted.everything || matches!(name, "run" | "model"))?;
+        }
+        if let Some(context) = &self.context {
+            context.apply(&mut tables, &self.detectors)?;
         }
         Ok(tables)
     }
@@ -147,8 +189,12 @@ impl Selection {
             if runs.range(first_run..first_run + part.runs as u32).next().is_none() {
                 return Ok(Vec::new());
             }
-            let wanted = (first_run..).zip(self.summaries_in(part)?).filter(|(run, _)| runs.contains(run));
-            Ok(wanted.map(|(_, summary)| (summary.sort_key(), convert(summary))).collect())
+            let mut tables = self.decode_part(part, &Wanted::everything())?;
+            let is_wanted = (first_run..).take(part.runs).map(|run| runs.contains(&run));
+            tables.runs =
+                tables.runs.filter_seq(&BooleanChunked::from_iter_values("wanted".into(), is_wanted))?;
+            let summaries = tables.summaries(&self.detectors)?.into_iter();
+            Ok(summaries.map(|summary| (summary.sort_key(), convert(summary))).collect())
         };
         let by_part: Vec<Vec<_>> =
             self.parts.par_iter().zip(first_runs(&self.parts)).map(of_part).collect::<Result<_>>()?;
@@ -172,24 +218,20 @@ impl Selection {
 
     fn selected_in(&self, parts: &[Part<Bytes>]) -> Result<Vec<Summary>> {
         let of_part = |part| {
-            let mut runs = self.summaries_in(part)?;
+            let mut runs = self.load_part(part, &Wanted::everything())?.summaries(&self.detectors)?;
             runs.retain(|run| run.is_selected_by(&self.filter));
             Ok(runs)
         };
         Ok(in_order(parts.par_iter().map(of_part).collect::<Result<_>>()?))
     }
 
-    fn summaries_in(&self, part: &Part<Bytes>) -> Result<Vec<Summary>> {
-        let mut runs: Vec<Summary> = part.rows(&self.detectors)?.into_iter().map(|row| row.summary).collect();
-        if let Some(norms) = &self.norms {
-            for run in &mut runs {
-                norms.apply(run, &self.detectors);
-            }
-        }
-        Ok(runs)
+    /// Of the selected runs. The filter's times must be among the cuts.
+    pub fn rollup(&self, cuts: &[DateTime<Utc>]) -> Result<Rollup> {
+        let tables = RollupTables::stack(self.roll_up(cuts, |_, _| false)?)?;
+        Ok(Rollup::new(&tables).select(&self.filter))
     }
 
-    /// Rolls up all the runs of its parts, whatever the filter. `was_pruned` tells by its day and key whether the
+    /// Rolls up the runs of its parts that the query selects, whatever the rest of the filter. `was_pruned` tells by its day and key whether the
     /// history counts a run already.
     pub fn roll_up(
         &self,
@@ -207,6 +249,10 @@ impl Selection {
             roll_up(&self.load_parts(parts, &wanted, add_origin)?, cuts, &self.detectors)
         })
     }
+}
+
+fn is_loaded(column: &str, wanted: &Wanted) -> bool {
+    USUAL_COLUMNS.contains(&column) || NORM_COLUMNS.contains(&column) || wanted.has_column(column)
 }
 
 /// For each part, the number of its first run when the parts are put one below the other.

@@ -3,18 +3,20 @@
 use std::path::Path;
 
 use anyhow::{Result, bail};
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, NaiveDate, NaiveTime, Utc};
 
 use super::cache::StoreTables;
 use super::export::ExportReader;
-use super::lookup::{StoredRun, find_run};
+use super::lookup::{StoredRun, find_run, find_texts};
 use super::rollup::Rollup;
 use super::selection::Selection;
 use crate::config::Config;
 use crate::detect::Detectors;
 use crate::dialect::Normaliser;
-use crate::query::Filter;
-use crate::store::{IDENTITY_FILE, RefusalCount, Store};
+use crate::prices::Pricing;
+use crate::query::{DAY_NS, Filter, nanoseconds_of};
+use crate::run::RunText;
+use crate::store::{IDENTITY_FILE, RefusalCount, Store, TraceId};
 
 /// Every method blocks, and sees each span that was acknowledged before it was called.
 #[derive(Clone)]
@@ -50,7 +52,8 @@ impl Tables {
             return Self::new(Store::open(location)?, config);
         }
         let detectors = Detectors::new(&config)?;
-        let backing = Backing::Export(Box::new(ExportReader::open(location, &detectors)?));
+        let backing =
+            Backing::Export(Box::new(ExportReader::open(location, &detectors, Pricing::new(&config))?));
         Ok(Self { normaliser: Normaliser::new(&config, Default::default()), backing, detectors, config })
     }
 
@@ -86,9 +89,27 @@ impl Tables {
         Ok(Rollup::new(&tables))
     }
 
+    /// The days in the filter's time of which some runs were pruned.
+    pub fn pruned_days(&self, filter: &Filter) -> Result<Vec<NaiveDate>> {
+        let Backing::Store(tables) = &self.backing else { return Ok(Vec::new()) };
+        let is_selected = |date: &NaiveDate| {
+            let start_ns = nanoseconds_of(date.and_time(NaiveTime::MIN).and_utc());
+            filter.overlaps(start_ns, start_ns.saturating_add(DAY_NS - 1))
+        };
+        Ok(tables.spans.store.history_stamps()?.into_keys().filter(is_selected).collect())
+    }
+
     /// By run id, by one of its trace ids, or by the start of its id if no other run's starts so.
     pub fn run(&self, id: &str) -> Result<Option<StoredRun>> {
         find_run(self.of_store()?, id)
+    }
+
+    /// Only the request, the answer and the error of each run that has one of these traces. An export has none.
+    pub fn texts(&self, trace_ids: &[TraceId]) -> Result<Vec<RunText>> {
+        match &self.backing {
+            Backing::Store(tables) if !trace_ids.is_empty() => find_texts(tables, trace_ids),
+            _ => Ok(vec![RunText::default(); trace_ids.len()]),
+        }
     }
 
     /// The damage that the latest answer met. It reads nothing.

@@ -10,6 +10,7 @@ use tracing::warn;
 
 use super::resolve::Resolver;
 use crate::config::Config;
+use crate::prices::Pricing;
 use crate::store::{FileReplaced, IndexCache, Snapshot, StampedNormaliser, Store};
 
 /// How often a read starts again because a merge or `prune` replaced a file under it.
@@ -20,6 +21,7 @@ const MAX_WAITING_ROWS: u64 = 1_000_000;
 pub struct SpanReader {
     pub store: Store,
     pub normaliser: StampedNormaliser,
+    pub pricing: Pricing,
     /// It ends the wait for an open run's last spans.
     pub clock: fn() -> DateTime<Utc>,
     /// Runs that lie in several files wait in memory until all are read. More records than this take several passes.
@@ -33,6 +35,7 @@ impl SpanReader {
     pub fn new(store: Store, config: &Config) -> Self {
         Self {
             normaliser: StampedNormaliser::new(&store, config),
+            pricing: Pricing::new(config),
             store,
             clock: Utc::now,
             max_waiting_rows: MAX_WAITING_ROWS,
@@ -62,7 +65,8 @@ impl SpanReader {
 
     pub fn resolver<'a>(&self, snapshot: &'a Snapshot) -> Result<Resolver<'a>> {
         self.indexes.lend_to(snapshot);
-        let resolver = Resolver::new(snapshot, self.now_s(), self.max_waiting_rows)?;
+        let resolver =
+            Resolver::new(snapshot, self.now_s(), self.max_waiting_rows)?.with_pricing(self.pricing.clone());
         self.indexes.keep_from(snapshot);
         Ok(resolver)
     }

@@ -14,7 +14,7 @@ pub struct Summary {
 }
 
 impl Summary {
-    /// Without the hits that depend on the agent's norms.
+    /// Only what its own spans show; a [`RunContext`](super::context::RunContext) adds the rest.
     pub fn of(run: Run, detectors: &Detectors) -> Self {
         let inspection = detectors.inspect(&run);
         Self { totals: run.totals, hits: inspection.hits, eligible: inspection.eligible }
@@ -30,6 +30,20 @@ impl Summary {
         self.totals.trace_ids.iter().map(|id| id.key()).min().unwrap_or_default()
     }
 
+    /// Whether the earlier runs of its conversation can change its hits.
+    pub fn may_follow_up(&self, detectors: &Detectors) -> bool {
+        let Totals { conversation_id, tool_calls, needs_no_tool, .. } = &self.totals;
+        let has_no_bearing = self.hits.is_empty() && *tool_calls != Some(0);
+        if conversation_id.is_none() || has_no_bearing {
+            return false;
+        }
+        detectors.cleared_by_earlier_calls().into_iter().any(|(kind, call)| {
+            let hits = self.hits.iter().filter(|hit| hit.kind == kind).count();
+            call.matters(*tool_calls, *needs_no_tool, hits as u32)
+        })
+    }
+
+    /// The filter's query plays no part.
     pub fn is_selected_by(&self, filter: &Filter) -> bool {
         filter.selects(&self.totals.agent, &self.totals.harness_version, self.totals.start_ns)
     }

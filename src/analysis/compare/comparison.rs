@@ -14,18 +14,24 @@ use super::system::{self, Change};
 use super::tasks::{PassK, TaskChanges, pass_k, task_changes, trials_by_task};
 use super::tools::{ToolChange, tool_changes};
 use super::verdict::{MetricChange, Verdict, judge};
+use crate::analysis::cost::CostBasis;
 use crate::analysis::findings::Rate;
-use crate::config::{Margins, Mute, Prices};
+use crate::config::{Margins, Mute};
 use crate::detect::Detectors;
-use crate::query::{date_of, time_of};
+use crate::query::{Field, date_of, time_of};
 use crate::tables::metric::{Direction, Scale, metric_columns};
 use crate::tables::{
-    Row, RunTables, Summary, Wanted, column_of, columns, in_parallel, runs_without_kinds, values_of,
+    Row, RunTables, Summary, Wanted, column_of, columns, in_parallel, runs_without_kinds, unpriced_models_in,
+    values_of,
 };
 use crate::text::Name;
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Comparison {
+    /// The field whose two values are compared, as it was given.
+    pub by: String,
+    #[serde(skip)]
+    pub is_by_version: bool,
     pub design: Design,
     pub baseline: Side,
     pub candidate: Side,
@@ -37,11 +43,15 @@ pub struct Comparison {
     pub findings: FindingChanges,
     /// What else differs between the versions.
     pub changes: Vec<Change>,
+    pub costs: CostBasis,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Side {
-    pub harness_version: Name,
+    /// Its value of the field that is compared.
+    pub value: Name,
+    /// `None` if its runs are of several versions.
+    pub harness_version: Option<Name>,
     pub agent: Name,
     pub runs: u64,
     /// Those that ended and, in a paired design, are of a task that both versions ran.
@@ -57,7 +67,8 @@ pub struct Side {
 pub struct CompareSettings<'a> {
     pub detectors: &'a Detectors,
     pub margins: Margins,
-    pub prices: &'a Prices,
+    /// What sets the sides apart.
+    pub by: &'a Field,
     /// The hits of these findings count in no metric.
     pub mutes: &'a [Mute],
     /// The metric that the candidate was made to improve. Like the pass rate, it takes no correction.
@@ -65,24 +76,32 @@ pub struct CompareSettings<'a> {
 }
 
 /// What [`compare`] needs of the tables.
-pub fn columns_to_compare(prices: &Prices) -> Wanted {
-    let mut wanted =
-        Wanted::columns(&["task_id", "conversation_id", "day", "instructions", "tool_schemas", "revision"]);
+pub fn columns_to_compare() -> Wanted {
+    let mut wanted = Wanted::columns(&[
+        "task_id",
+        "conversation_id",
+        "day",
+        "instructions",
+        "tool_schemas",
+        "revision",
+        "unpriced_models",
+    ]);
     wanted.columns.extend(metric_columns());
-    wanted.tools_and_models = true;
-    wanted.model_tokens = !prices.is_empty();
+    wanted.tools = true;
+    wanted.models = true;
     wanted
 }
 
-/// Each side is some rows of `tables.runs`, of one agent and version.
+/// Each side is some rows of `tables.runs`, of one agent. The answer names the sides by their versions.
 pub fn compare(tables: &RunTables, sides: &[DataFrame; 2], settings: CompareSettings) -> Result<Comparison> {
     let mut warnings = Vec::new();
     let plan = ComparisonPlan::of(sides, &mut warnings)?;
     let design = plan.design;
+    let is_by_version = *settings.by == Field::VERSION;
     let compared = [plan.sides[0].runs.clone(), plan.sides[1].runs.clone()];
     let (measured, (system_changes, tools)) = in_parallel(
         || Measured::of(plan, &compared, tables, settings),
-        || (system::changes(sides, tables), tool_changes(&compared, tables)),
+        || (system::changes(sides, tables, is_by_version), tool_changes(&compared, tables)),
     );
     let measured = measured?;
     let (changes, mixed_labels) = system_changes?;
@@ -90,10 +109,15 @@ pub fn compare(tables: &RunTables, sides: &[DataFrame; 2], settings: CompareSett
     let baseline = Side::of(&sides[0], &compared[0])?;
     let candidate = Side::of(&sides[1], &compared[1])?;
     warnings.extend(measured.warnings);
+    let unpriced_models = &unpriced_models_in(&compared[0])? | &unpriced_models_in(&compared[1])?;
+    let costs = CostBasis::new(settings.detectors, unpriced_models);
+    warnings.extend(costs.unpriced_warning());
     warnings.extend(mixed_labels);
     warnings.extend(unequal_time_spans(&baseline, &candidate, &compared)?);
     let tasks = trials_by_task(&compared)?;
     Ok(Comparison {
+        by: "version".into(),
+        is_by_version,
         design,
         baseline,
         candidate,
@@ -104,6 +128,7 @@ pub fn compare(tables: &RunTables, sides: &[DataFrame; 2], settings: CompareSett
         tools: tools?,
         findings: measured.findings,
         changes,
+        costs,
     })
 }
 
@@ -122,7 +147,7 @@ impl Measured {
         settings: CompareSettings,
     ) -> Result<Self> {
         let findings = [SideFindings::of(&compared[0], tables)?, SideFindings::of(&compared[1], tables)?];
-        let inputs = MeasureInputs::of(tables, &findings, settings.prices, settings.mutes)?;
+        let inputs = MeasureInputs::of(tables, &findings, settings.detectors, settings.mutes)?;
         plan.change_tables(|runs| inputs.add_to(runs))?;
 
         let mut warnings = Vec::new();
@@ -137,7 +162,6 @@ impl Measured {
         }
         judge(&mut metrics);
         warnings.extend(withheld_verdicts(&metrics));
-        warnings.extend(inputs.unpriced_models(compared)?);
         Ok(Self { metrics, findings: finding_changes(&findings, settings.mutes), warnings })
     }
 }
@@ -205,8 +229,11 @@ impl Side {
         let of_first_run = |column| {
             Ok::<Name, anyhow::Error>(values_of(&all.head(Some(1)), column)?.pop().unwrap_or_default())
         };
+        let version = of_first_run("harness_version")?;
+        let is_one_version = all.column("harness_version")?.str()?.equal(version.as_str()).all();
         Ok(Self {
-            harness_version: of_first_run("harness_version")?,
+            harness_version: is_one_version.then(|| version.clone()),
+            value: version,
             agent: of_first_run("agent")?,
             runs: all.height() as u64,
             compared_runs: compared.height() as u64,
@@ -219,14 +246,18 @@ impl Side {
 
 /// One warning for each reason, with the metrics that it holds for.
 fn withheld_verdicts(metrics: &[MetricChange]) -> Vec<String> {
-    let mut by_reason = BTreeMap::<&str, Vec<&str>>::new();
+    let mut by_reason = BTreeMap::<(&str, &str), Vec<&str>>::new();
     for metric in metrics {
         if let Some(reason) = &metric.reason {
-            by_reason.entry(reason).or_default().push(&metric.name);
+            let advice = match metric.scored_runs {
+                Some(_) => "A score must be given to about the same share of both sides' runs.",
+                None => "`tracemend doctor` says what the traces lack.",
+            };
+            by_reason.entry((reason, advice)).or_default().push(&metric.name);
         }
     }
-    let warning = |(reason, names): (&str, Vec<&str>)| {
-        format!("No verdict on {}: {reason}. `tracemend doctor` says what the traces lack.", names.join(", "))
+    let warning = |((reason, advice), names): ((&str, &str), Vec<&str>)| {
+        format!("No verdict on {}: {reason}. {advice}", names.join(", "))
     };
     by_reason.into_iter().map(warning).collect()
 }

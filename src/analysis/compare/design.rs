@@ -109,7 +109,7 @@ impl ComparisonPlan {
             std::array::from_fn(|side| ended[side].height() - sides[side].runs.height());
         if left_out != [0, 0] {
             warnings.push(format!(
-                "The versions ran different tasks. Only the {} that both ran are compared, which leaves out {} of \
+                "The two sides ran different tasks. Only the {} that both ran are compared, which leaves out {} of \
                  the baseline's runs and {} of the candidate's.",
                 ids.len(),
                 left_out[0],
@@ -173,9 +173,9 @@ fn reason_not_to_pair(tasks: &TrialsByTask, ended: &[DataFrame; 2]) -> Option<&'
     if tasks.is_empty() {
         Some("The runs have no task ids")
     } else if common().count() == 0 {
-        Some("The versions share no task")
+        Some("The two sides share no task")
     } else if common().count() < FEWEST_UNITS && holds_few_runs(0) && holds_few_runs(1) {
-        Some("Hardly any runs are of a task that both versions ran")
+        Some("Hardly any runs are of a task that both sides ran")
     } else {
         None
     }

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::design::{ComparedRuns, ComparisonPlan, Design, LostTasks};
 use super::measure::Measure;
 use super::missing::{MissingValues, ObservedRuns};
-use super::verdict::{Estimate, MetricChange, TASK_COVERAGE};
+use super::verdict::{Estimate, MetricChange, ScoredRuns, TASK_COVERAGE};
 use crate::config::Margins;
 use crate::stats::{self, Ranked, SampleMean};
 use crate::tables::metric::{DURATION, Direction, Scale};
@@ -15,7 +15,7 @@ use crate::tables::rollup::KnownSum;
 use crate::tables::values_of;
 
 /// The quantiles of latency that follow its mean: name, label and level.
-const LATENCY_QUANTILES: [(&str, &str, f64); 2] =
+pub const LATENCY_QUANTILES: [(&str, &str, f64); 2] =
     [("duration_p50_ms", "p50 latency", 0.5), ("duration_p95_ms", "p95 latency", 0.95)];
 
 /// One measure under one version.
@@ -39,7 +39,13 @@ impl ComparisonPlan {
         let after = observe(&self.sides[1], measures)?;
         let of_measure =
             |(at, measure): (usize, &Measure)| self.estimate_one(measure, [&before[at], &after[at]], margins);
-        let metrics: Vec<Vec<MetricChange>> = measures.par_iter().enumerate().map(of_measure).collect();
+        let mut metrics: Vec<Vec<MetricChange>> = measures.par_iter().enumerate().map(of_measure).collect();
+        for (measure, of_measure) in
+            measures.iter().zip(&mut metrics).filter(|(measure, _)| measure.is_score())
+        {
+            let [baseline, candidate] = self.sides.each_ref().map(|side| runs_showing(measure, &side.runs));
+            of_measure[0].scored_runs = Some(ScoredRuns { baseline: baseline?, candidate: candidate? });
+        }
         warnings.extend(self.warning_of_other_mixes(measures, &metrics)?);
         Ok(metrics.concat())
     }
@@ -62,7 +68,7 @@ impl ComparisonPlan {
     }
 
     fn means(&self, measure: &Measure, before: &Observed, after: &Observed) -> Estimate {
-        let step = measure.smallest_step();
+        let step = measure.smallest_step;
         let mut estimate = Estimate {
             baseline: before.mean.map(|sample| sample.mean),
             candidate: after.mean.map(|sample| sample.mean),
@@ -165,12 +171,17 @@ impl ComparisonPlan {
         }
         Ok((!names.is_empty()).then(|| {
             format!(
-                "The raw totals tell another story for {}, because the versions ran different mixes of \
+                "The raw totals tell another story for {}, because the two sides ran different mixes of \
                  tasks. The figures here compare like with like.",
                 names.join(", ")
             )
         }))
     }
+}
+
+fn runs_showing(measure: &Measure, runs: &DataFrame) -> Result<u64> {
+    let count = runs.clone().lazy().select([measure.is_shown().sum().alias("runs")]).collect()?;
+    Ok(values_of(&count, "runs")?.pop().unwrap_or(0))
 }
 
 /// Evaluates each measure in each run, and sums it by unit.

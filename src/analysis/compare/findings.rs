@@ -53,7 +53,7 @@ columns!(SideFinding {
 pub struct SideFindings {
     /// By kind and subject, since the ids differ when the agent was renamed between the versions.
     pub found: BTreeMap<(Name, Option<Name>), SideFinding>,
-    runs: DataFrame,
+    pub runs: DataFrame,
 }
 
 impl SideFinding {

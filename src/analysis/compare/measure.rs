@@ -1,4 +1,4 @@
-//! What a comparison reads off each run: the declared metrics, its cost, and the occurrences of each kind that fired.
+//! What a comparison reads off each run: the declared metrics, its scores, and the occurrences of each kind that fired.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -6,10 +6,10 @@ use anyhow::Result;
 use polars::prelude::*;
 
 use super::findings::SideFindings;
-use crate::analysis::cost::{run_costs, unpriced_models};
-use crate::config::{Mute, Prices};
+use super::scores::{SCORE_PREFIX, ScoreColumn};
+use crate::config::Mute;
 use crate::detect::Detectors;
-use crate::tables::joins::{join_in_order, rows_of_runs};
+use crate::tables::joins::join_in_order;
 use crate::tables::metric::{AppliesTo, Direction, METRICS, Metric, Scale};
 use crate::tables::{RunTables, column_of, kind_column};
 use crate::text::Name;
@@ -20,6 +20,8 @@ pub struct Measure {
     pub scale: Scale,
     pub better: Option<Direction>,
     pub applies_to: AppliesTo,
+    /// The least change in one run that could matter.
+    pub smallest_step: f64,
     value: Expr,
 }
 
@@ -32,6 +34,7 @@ impl Measure {
             scale,
             better: Some(better),
             applies_to: AppliesTo::AllRuns,
+            smallest_step: 1.0,
             value,
         }
     }
@@ -43,13 +46,27 @@ impl Measure {
             scale: metric.scale,
             better: metric.better,
             applies_to: metric.applies_to,
+            smallest_step: if metric.scale == Scale::Money { 1e-6 } else { 1.0 },
             value: (metric.value)(),
         }
     }
 
-    /// The least change in one run that could matter.
-    pub fn smallest_step(&self) -> f64 {
-        if self.scale == Scale::Money { 1e-6 } else { 1.0 }
+    fn of_score(score: &ScoreColumn) -> Self {
+        let measure = Self::new(&score.name, score.scale(), Direction::Higher, col(&score.name));
+        Self { better: score.better, smallest_step: score.smallest_step(), ..measure }
+    }
+
+    pub fn is_score(&self) -> bool {
+        self.name.starts_with(SCORE_PREFIX)
+    }
+
+    /// True in the runs that show it, which for a score includes those with a label.
+    pub fn is_shown(&self) -> Expr {
+        if self.is_score() {
+            col(ScoreColumn::presence_column(&self.name))
+        } else {
+            self.value().is_not_null()
+        }
     }
 
     /// Null where the run's traces do not show it.
@@ -63,12 +80,10 @@ impl Measure {
     }
 }
 
-/// What the measures need besides the stored columns: prices and mutes are applied on reading.
+/// What the measures need besides the stored columns: the scores side by side, and the mutes.
 pub struct MeasureInputs<'a> {
     tables: &'a RunTables,
-    prices: &'a Prices,
-    /// The columns `run` and `cost`, if there are prices.
-    costs: Option<DataFrame>,
+    scores: Vec<ScoreColumn>,
     /// The kinds that have a finding which is not muted, each with the subjects of those that are.
     fired_kinds: BTreeMap<Name, BTreeSet<Option<Name>>>,
 }
@@ -76,8 +91,8 @@ pub struct MeasureInputs<'a> {
 impl<'a> MeasureInputs<'a> {
     pub fn of(
         tables: &'a RunTables,
-        sides: &[SideFindings; 2],
-        prices: &'a Prices,
+        sides: &[SideFindings],
+        detectors: &Detectors,
         mutes: &[Mute],
     ) -> Result<Self> {
         let findings = || sides.iter().flat_map(|side| side.found.values());
@@ -90,16 +105,15 @@ impl<'a> MeasureInputs<'a> {
                 muted_subjects.insert(finding.key.subject.clone());
             }
         }
-        let costs = if prices.is_empty() { None } else { Some(run_costs(tables, prices)?) };
-        Ok(Self { tables, prices, costs, fired_kinds })
+        let runs = Vec::from_iter(sides.iter().map(|side| side.runs.clone()));
+        Ok(Self { tables, scores: ScoreColumn::all_in(tables, &runs, &detectors.scores)?, fired_kinds })
     }
 
-    /// Adds the column `cost`, and takes the muted hits out of the `finding:` columns.
+    /// Adds the scores' columns, and takes the muted hits out of the `finding:` columns.
     pub fn add_to(&self, runs: &DataFrame) -> Result<DataFrame> {
-        let mut runs = runs.clone().lazy();
-        if let Some(costs) = &self.costs {
-            runs = join_in_order(runs, costs.clone().lazy(), JoinType::Left, "run");
-        }
+        let scores: Vec<_> =
+            self.scores.iter().map(|score| score.columns_for(runs)).collect::<Result<_>>()?;
+        let mut runs = runs.hstack(scores.as_flattened())?.lazy();
         for (kind, subjects) in self.fired_kinds.iter().filter(|(_, subjects)| !subjects.is_empty()) {
             let unmuted = col(kind_column(kind)) - col("muted").fill_null(lit(0));
             runs = join_in_order(runs, self.muted_occurrences(kind, subjects)?, JoinType::Left, "run")
@@ -121,10 +135,7 @@ impl<'a> MeasureInputs<'a> {
     /// In the order in which they are shown.
     pub fn measures(&self, detectors: &Detectors) -> Vec<Measure> {
         let mut measures: Vec<Measure> = METRICS.iter().map(Measure::declared).collect();
-        if self.costs.is_some() {
-            let cost = Measure::new("cost", Scale::Money, Direction::Lower, col("cost"));
-            measures.push(Measure { applies_to: AppliesTo::RunsWithTokens, ..cost });
-        }
+        measures.extend(self.scores.iter().map(Measure::of_score));
         for about in
             detectors.kinds().iter().filter(|about| self.fired_kinds.contains_key(about.name.as_str()))
         {
@@ -133,24 +144,5 @@ impl<'a> MeasureInputs<'a> {
             measures.push(Measure { applies_to: AppliesTo::RunsNotPaused, ..occurrences });
         }
         measures
-    }
-
-    /// A warning that names the models without a price, when others have one.
-    pub fn unpriced_models(&self, sides: &[DataFrame; 2]) -> Result<Option<String>> {
-        if self.prices.is_empty() {
-            return Ok(None);
-        }
-        let mut models = BTreeSet::new();
-        for runs in sides {
-            models.extend(unpriced_models(&rows_of_runs(&self.tables.models, runs)?, self.prices)?);
-        }
-        let names: Vec<&str> =
-            models.iter().map(|model| if model.is_empty() { "an unnamed model" } else { model }).collect();
-        Ok((!names.is_empty()).then(|| {
-            format!(
-                "[prices] has no entry for {}, so cost leaves out the runs that called it.",
-                names.join(", ")
-            )
-        }))
     }
 }

@@ -11,6 +11,9 @@
 //! ```
 //!
 //! The difference could then be 1,600 higher than it looks, so these are not `same`.
+//!
+//! Hardly any score is given to all runs, so a score lacks only what one side has less than the other. With feedback on
+//! 30% of the baseline's runs and 20% of the candidate's, a third of the candidate's is missing, and may be the bad third.
 
 use std::fmt;
 
@@ -93,6 +96,9 @@ impl ObservedRuns {
 
 impl MissingValues {
     pub fn of(plan: &ComparisonPlan, measure: &Measure, sides: [&ObservedRuns; 2]) -> Self {
+        if measure.is_score() {
+            return Self::of_score(measure, sides);
+        }
         let lacking =
             |side: usize| u64::from(sides[side].is_missing.sum().unwrap_or(0)) + plan.absent_runs[side];
         let runs = MissingRuns { baseline: lacking(0), candidate: lacking(1) };
@@ -105,6 +111,36 @@ impl MissingValues {
                 Some(std::array::from_fn(|side| MeanBounds::of(plan, side, sides[side], &plausible)));
             missing.ceiling = plausible.ceiling;
         }
+        missing
+    }
+
+    fn of_score(measure: &Measure, sides: [&ObservedRuns; 2]) -> Self {
+        let coverage = |side: &ObservedRuns| side.known() as f64 / side.values.len().max(1) as f64;
+        let most_coverage = coverage(sides[0]).max(coverage(sides[1]));
+        let lacking = sides
+            .map(|side| ((most_coverage * side.values.len() as f64) as u64).saturating_sub(side.known()));
+        let mut missing = Self {
+            runs: MissingRuns { baseline: lacking[0], candidate: lacking[1] },
+            sides: None,
+            ceiling: 0.0,
+        };
+        if lacking == [0, 0] || sides.iter().any(|side| side.known() == 0) {
+            return missing;
+        }
+        let values = || sides.iter().flat_map(|side| side.values.iter().flatten());
+        let (floor, ceiling) = match measure.scale {
+            Scale::Rate => (0.0, 1.0),
+            _ => (values().fold(f64::INFINITY, f64::min), values().fold(f64::NEG_INFINITY, f64::max)),
+        };
+        missing.sides = Some(std::array::from_fn(|side| {
+            let (sum, lacking) = (sides[side].values.iter().flatten().sum::<f64>(), lacking[side] as f64);
+            let all = sides[side].known() as f64 + lacking;
+            MeanBounds {
+                missing_share: lacking / all,
+                least_mean: (sum + lacking * floor) / all,
+                most_mean: (sum + lacking * ceiling) / all,
+            }
+        }));
         missing
     }
 
@@ -197,7 +233,7 @@ impl Plausible {
             let runs = sides.iter().flat_map(|side| side.values.iter().zip(side.llm_calls.iter()));
             most_calls = runs.filter(|(value, _)| value.is_some()).filter_map(|(_, calls)| calls).max();
         }
-        Some(Self { floor, ceiling: (CEILING_FACTOR * high).max(measure.smallest_step()), most_calls })
+        Some(Self { floor, ceiling: (CEILING_FACTOR * high).max(measure.smallest_step), most_calls })
     }
 
     /// Each call sends the history again, so a run's tokens can grow with the square of its calls.

@@ -1,4 +1,4 @@
-//! Two harness versions, side by side.
+//! Two harness versions side by side, or two values of any other field.
 //!
 //! `design` picks the runs and their independent units. `measure` says what is read off each run, `estimate` tests each
 //! measure, `missing` bounds what the gaps could hide, and `verdict` decides. `tasks`, `tools`, `findings` and `system`
@@ -10,6 +10,7 @@ mod estimate;
 mod findings;
 mod measure;
 mod missing;
+mod scores;
 mod system;
 mod tasks;
 #[cfg(test)]
@@ -21,6 +22,9 @@ pub use self::comparison::{
     CompareSettings, Comparison, Side, columns_to_compare, compare, compare_figure, compare_runs,
 };
 pub use self::design::Design;
-pub use self::findings::FindingChange;
+pub use self::estimate::LATENCY_QUANTILES;
+pub use self::findings::{FindingChange, SideFindings};
+pub use self::measure::{Measure, MeasureInputs};
+pub use self::scores::SCORE_PREFIX;
 pub use self::tools::ToolFigures;
 pub use self::verdict::{MetricChange, Verdict};

@@ -29,6 +29,8 @@ struct Component {
     is_digest: bool,
 }
 
+const VERSION: Component = Component { what: "version", column: "harness_version", is_digest: false };
+
 const COMPONENTS: [Component; 4] = [
     Component { what: "model", column: "model", is_digest: false },
     Component { what: "tool schemas", column: "tool_schemas", is_digest: true },
@@ -45,11 +47,16 @@ struct Variants {
     varies_by_run: bool,
 }
 
-/// What differs between the versions, and a warning for each label that covers several systems.
-pub fn changes(sides: &[DataFrame; 2], tables: &RunTables) -> Result<(Vec<Change>, Vec<String>)> {
+/// What differs between the versions, and a warning for each label that covers several systems. Sides that
+/// were chosen by another field are meant to be mixtures, and may differ in their versions too.
+pub fn changes(
+    sides: &[DataFrame; 2],
+    tables: &RunTables,
+    are_versions: bool,
+) -> Result<(Vec<Change>, Vec<String>)> {
     let mut changes = Vec::new();
     let mut mixtures = [Vec::new(), Vec::new()];
-    for component in &COMPONENTS {
+    for component in (!are_versions).then_some(&VERSION).into_iter().chain(&COMPONENTS) {
         let before = component.variants(&sides[0], tables)?;
         let after = component.variants(&sides[1], tables)?;
         mixtures[0].extend(component.mixture(&before));
@@ -57,7 +64,7 @@ pub fn changes(sides: &[DataFrame; 2], tables: &RunTables) -> Result<(Vec<Change
         changes.extend(component.change(&before, &after));
     }
     let mut warnings = Vec::new();
-    for (runs, mixed) in sides.iter().zip(mixtures).filter(|(_, mixed)| !mixed.is_empty()) {
+    for (runs, mixed) in sides.iter().zip(mixtures).filter(|(_, mixed)| are_versions && !mixed.is_empty()) {
         warnings.push(format!(
             "The label {} covers several different systems, with more than one {}. Give each its own harness.version.",
             runs.column("harness_version")?.str()?.get(0).unwrap_or_default(),

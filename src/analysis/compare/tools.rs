@@ -7,8 +7,9 @@ use polars::prelude::*;
 use serde::Serialize;
 
 use crate::tables::joins::rows_of_runs;
+use crate::tables::metric::Scale;
 use crate::tables::metric::known_tool_errors;
-use crate::tables::rollup::{NS_PER_MS, whole_nanoseconds};
+use crate::tables::rollup::whole_parts;
 use crate::tables::{Row, RunTables, columns, values_of};
 use crate::text::Name;
 
@@ -56,7 +57,7 @@ impl SideTools {
         let sums = rows_of_runs(&tables.tools, runs)?.lazy().group_by(["tool"]).agg([
             calls().sum(),
             col("errors").cast(DataType::UInt64).sum(),
-            whole_nanoseconds(col("duration_ms")).sum().alias("duration_ns"),
+            whole_parts(col("duration_ms"), Scale::Milliseconds).sum().alias("duration_ns"),
             calls().filter(col("duration_ms").is_not_null()).sum().alias("timed_calls"),
         ]);
         let sums = sums.collect()?;
@@ -78,7 +79,7 @@ impl SideTools {
             errors,
             calls_per_run: mean(calls as f64, self.runs_showing_calls),
             errors_per_run: mean(errors as f64, self.runs_showing_errors),
-            ms_per_call: mean(duration_ns / NS_PER_MS, timed_calls),
+            ms_per_call: mean(duration_ns / Scale::Milliseconds.parts_per_unit(), timed_calls),
         }
     }
 }

@@ -36,6 +36,9 @@ pub struct MetricChange {
     /// When inconclusive: about how many tasks, or runs of each version if unpaired, would settle it.
     pub tasks_needed: Option<u64>,
     pub missing_runs: MissingRuns,
+    /// Of a score: how many of the compared runs have it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub scored_runs: Option<ScoredRuns>,
     /// Why it is inconclusive, when that is because of the missing runs.
     pub reason: Option<String>,
     /// It was singled out beforehand, and so takes no correction.
@@ -54,6 +57,12 @@ pub struct MetricChange {
     /// 1 if paired, where tasks are what is counted.
     #[serde(skip)]
     pub(super) runs_per_unit: f64,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+pub struct ScoredRuns {
+    pub baseline: u64,
+    pub candidate: u64,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -87,7 +96,7 @@ impl MetricChange {
         let margin = match baseline {
             Some(_) if !is_tested => None,
             Some(_) if measure.scale == Scale::Rate || never_happens => Some(margins.rate_margin),
-            Some(baseline) => Some(margins.mean_margin * baseline),
+            Some(baseline) => Some(margins.mean_margin * baseline.abs()),
             None => None,
         };
         let interval = test.and_then(|test| test.interval);
@@ -104,6 +113,7 @@ impl MetricChange {
             margin,
             tasks_needed: None,
             missing_runs: MissingRuns::default(),
+            scored_runs: None,
             reason: None,
             is_primary: [PASS_RATE, TASK_COVERAGE].contains(&measure.name.as_str()),
             possible_shift: PossibleShift::default(),

@@ -7,7 +7,8 @@ use polars::prelude::*;
 
 use super::coverage::{KindCoverage, coverage};
 use super::fixes::TracingSetup;
-use super::gaps::{GAPS, Gap};
+use super::gaps::{FoundGap, GAPS, Gap};
+use super::settings::{missing_prices, undeclared_outcomes};
 use crate::detect::Detectors;
 use crate::tables::rollup::VersionKey;
 use crate::tables::{Row, Selection, Wanted, columns, columns_read_by, run_id, values_of};
@@ -24,17 +25,6 @@ pub struct Checkup<'a> {
     pub problems: Vec<FoundGap>,
 }
 
-/// Something that an agent's traces lack.
-pub struct FoundGap {
-    pub name: &'static str,
-    pub runs: usize,
-    pub says: &'static str,
-    /// One for each way in which the affected runs are traced.
-    pub fixes: Vec<&'static str>,
-    /// The newest run that has it.
-    pub example: String,
-}
-
 #[derive(Default)]
 struct AffectedRuns {
     agent: Name,
@@ -46,10 +36,11 @@ columns!(AffectedRuns { "agent" => agent, "runs" => runs, "run_id" => newest });
 
 /// In order of the agents' names.
 pub fn examine<'a>(selection: &Selection, detectors: &'a Detectors) -> Result<Vec<Checkup<'a>>> {
-    let mut wanted = Wanted::columns(&["run_name", "trace_id", "model_replied"]);
+    let mut wanted = Wanted::columns(&["run_name", "trace_id", "model_replied", "unpriced_models"]);
     wanted.columns.extend(TracingSetup::column_names());
     wanted.columns.extend(columns_read_by(GAPS.iter().map(|gap| (gap.shows_in)())));
-    let runs = selection.load(&wanted)?.runs;
+    let tables = selection.load(&wanted)?;
+    let runs = tables.runs.clone();
 
     let mut checkups = BTreeMap::<Name, Checkup>::new();
     for (agent, detectors) in coverage(&runs, detectors)? {
@@ -74,6 +65,11 @@ pub fn examine<'a>(selection: &Selection, detectors: &'a Detectors) -> Result<Ve
             checkups.entry(agent).or_default().problems.push(found);
         }
     }
+    for (agent, found) in
+        missing_prices(&tables, detectors)?.into_iter().chain(undeclared_outcomes(&tables, detectors)?)
+    {
+        checkups.entry(agent).or_default().problems.push(found);
+    }
     Ok(checkups.into_values().collect())
 }
 
@@ -93,8 +89,8 @@ fn look_for(gap: &Gap, runs: &DataFrame) -> Result<Vec<(Name, FoundGap)>> {
         let found = FoundGap {
             name: gap.name,
             runs: affected.runs as usize,
-            says: gap.says,
-            fixes: fixes.remove(&affected.agent).into_iter().flatten().collect(),
+            says: gap.says.into(),
+            fixes: fixes.remove(&affected.agent).into_iter().flatten().map(Into::into).collect(),
             example: affected.newest.into(),
         };
         (affected.agent, found)

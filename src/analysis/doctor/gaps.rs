@@ -14,6 +14,17 @@ pub struct Gap {
     pub fix: fn(&TracingSetup) -> &'static str,
 }
 
+/// Something that an agent's traces or settings lack.
+pub struct FoundGap {
+    pub name: &'static str,
+    pub runs: usize,
+    pub says: String,
+    /// One for each way in which the affected runs are traced.
+    pub fixes: Vec<String>,
+    /// The newest run that has it.
+    pub example: String,
+}
+
 pub const GAPS: &[Gap] = &[
     Gap {
         name: "no-version",
@@ -103,11 +114,11 @@ pub const GAPS: &[Gap] = &[
     },
     Gap {
         name: "unknown-scale",
-        shows_in: || col("has_unread_score"),
+        shows_in: || col("has_unread_score").and(col("passed").is_null()),
         says: "Evaluations gave these runs a number on an unknown scale, so they have no outcome.",
         fix: |_| {
-            "Send `gen_ai.evaluation.score.label` as `pass` or `fail`. If one evaluation only ever scores 0 or 1, name \
-             it as `evaluation` under `[attributes]` in tracemend.toml."
+            "Say where it fails in tracemend.toml, as in `scores.NAME = { better = \"high\", fails_below = 0.5 }`. Or send \
+             `gen_ai.evaluation.score.label` as `pass` or `fail`."
         },
     },
     Gap {

@@ -4,5 +4,6 @@ mod checkup;
 mod coverage;
 mod fixes;
 mod gaps;
+mod settings;
 
 pub use self::checkup::{Checkup, examine};

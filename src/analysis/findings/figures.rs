@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::finding::{FailureRates, Finding, Share, VersionShare, Wasted};
 use crate::analysis::versions::VersionOrder;
 use crate::config::Mute;
-use crate::detect::KindInfo;
+use crate::detect::Detectors;
 use crate::query::time_of;
 use crate::tables::rollup::{
     AgentKey, ExampleRun, FindingKey, FindingSums, KindSums, Nested, Rollup, RunCounts, VersionKey,
@@ -74,14 +74,16 @@ impl FindingFigures {
         })
     }
 
-    /// A finding that did not fire in these runs has no runs and no examples, and was last seen in 1970.
+    /// A finding that did not fire in these runs has no runs and no examples, and was last seen in 1970. `None` for one
+    /// of a rule that the settings no longer have.
     pub fn finding(
         &self,
         key: &FindingKey,
         first_seen: &FirstSeen,
-        about: &KindInfo,
+        detectors: &Detectors,
         mutes: &[Mute],
-    ) -> Finding {
+    ) -> Option<Finding> {
+        let about = detectors.about(detectors.kind_named(&key.kind)?);
         let sums = self.findings.get(key).copied().unwrap_or_default();
         let eligible = self.kinds_by_agent.get_or_zero(&AgentKey { agent: key.agent.clone() }, &key.kind);
         let examples = self.examples.get(&key.id, &()).into_iter().flatten();
@@ -92,7 +94,7 @@ impl FindingFigures {
         let versions = self.version_shares(key, first_seen);
         let mute =
             mutes.iter().find(|mute| mute.covers(&key.id, &key.kind, &key.agent, key.subject.as_deref()));
-        Finding {
+        Some(Finding {
             id: key.id.clone(),
             kind: key.kind.clone(),
             class: about.class,
@@ -105,13 +107,13 @@ impl FindingFigures {
             first_seen: time_of(first_start_ns),
             last_seen: time_of(sums.last_start_ns),
             began_in,
-            waste: Wasted::of(&sums),
+            waste: Wasted::of(&sums, detectors.currency.clone()),
             failure_rate: FailureRates::of(sums.passed, eligible.passed),
             description: about.finds.clone(),
             suggested_edit: about.advice.clone(),
             shown_with: None,
             muted: mute.map(|mute| mute.reason.clone()),
-        }
+        })
     }
 
     fn versions_of(&self, agent: &Name) -> &[VersionKey] {

@@ -5,6 +5,7 @@ use serde::Serialize;
 
 use crate::detect::Class;
 use crate::stats;
+use crate::tables::metric::Scale;
 use crate::tables::rollup::{FindingSums, KnownSum};
 use crate::text::Name;
 
@@ -69,14 +70,18 @@ pub struct Rate {
     pub ci_high: Option<f64>,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
 pub struct Wasted {
     pub calls: u64,
     pub tokens: Option<u64>,
     pub duration_ms: Option<f64>,
-    /// The runs whose wasted tokens or time are unknown. With any, that total is only a lower bound.
+    pub cost: Option<f64>,
+    #[serde(skip)]
+    pub currency: Option<Name>,
+    /// The runs whose wasted tokens, time or money are unknown. With any, that total is only a lower bound.
     pub runs_without_tokens: u64,
     pub runs_without_duration: u64,
+    pub runs_without_cost: u64,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
@@ -118,13 +123,16 @@ impl Rate {
 }
 
 impl Wasted {
-    pub(super) fn of(sums: &FindingSums) -> Self {
+    pub(super) fn of(sums: &FindingSums, currency: Option<Name>) -> Self {
         Self {
             calls: sums.wasted_calls,
             tokens: sums.wasted_tokens.value().map(|tokens| tokens as u64),
-            duration_ms: sums.wasted_ns.ns_to_ms().value(),
+            duration_ms: sums.wasted_ns.in_units(Scale::Milliseconds).value(),
+            cost: sums.wasted_cost.in_units(Scale::Money).value(),
+            currency,
             runs_without_tokens: sums.runs.saturating_sub(sums.wasted_tokens.known),
             runs_without_duration: sums.runs.saturating_sub(sums.wasted_ns.known),
+            runs_without_cost: sums.runs.saturating_sub(sums.wasted_cost.known),
         }
     }
 }

@@ -7,6 +7,7 @@ use super::blind::{BlindSpot, blind_spots};
 use super::figures::{FindingFigures, FirstSeen};
 use super::finding::Finding;
 use super::rank::rank;
+use crate::analysis::cost::CostBasis;
 use crate::config::Mute;
 use crate::detect::Detectors;
 use crate::tables::Summary;
@@ -20,6 +21,7 @@ pub struct Findings {
     /// How many more were seen in too few runs to be listed.
     pub below_min_runs: u64,
     pub blind_spots: Vec<BlindSpot>,
+    pub costs: CostBasis,
 }
 
 /// The findings seen in `min_runs` or more of these runs, which are taken to be all that there ever were.
@@ -44,8 +46,8 @@ impl Findings {
         for (key, sums) in &figures.findings {
             if sums.runs < min_runs {
                 below_min_runs += 1;
-            } else if let Some(kind) = detectors.kind_named(&key.kind) {
-                findings.push(figures.finding(key, &first_seen, detectors.about(kind), mutes));
+            } else {
+                findings.extend(figures.finding(key, &first_seen, detectors, mutes));
             }
         }
         rank(&mut findings, selected)?;
@@ -54,6 +56,7 @@ impl Findings {
             findings,
             below_min_runs,
             blind_spots: blind_spots(selected, &figures, detectors)?,
+            costs: CostBasis::new(detectors, selected.unpriced_models()?),
         })
     }
 

@@ -16,7 +16,7 @@ pub fn rank(findings: &mut [Finding], rollup: &Rollup) -> Result<()> {
     let all_runs = rollup.all_runs()?;
     findings.sort_by_cached_key(|finding| {
         // A cost is never negative, and such numbers have the same order as their bits.
-        let cost = share_of_spending(finding.waste, &all_runs).to_bits();
+        let cost = share_of_spending(&finding.waste, &all_runs).to_bits();
         (
             finding.muted.is_some(),
             Reverse(cost),
@@ -30,7 +30,7 @@ pub fn rank(findings: &mut [Finding], rollup: &Rollup) -> Result<()> {
 
 /// Calls, tokens and time have no common unit. So each counts as its share of all that the runs spent, and the cost
 /// is the mean of the shares that are known.
-fn share_of_spending(waste: Wasted, all: &RunSums) -> f64 {
+fn share_of_spending(waste: &Wasted, all: &RunSums) -> f64 {
     let spent = |metric| all.metric(metric).sum;
     let wasted_of_spent = [
         (Some(waste.calls as f64), spent("llm_calls") + spent("tool_calls")),

@@ -11,6 +11,7 @@ use super::status::{Status, StatusDetails};
 use super::timeline::Timeline;
 use super::trends::{DayUsage, Trends};
 use super::usage::{AgentUsage, agent_usage};
+use crate::analysis::cost::CostBasis;
 use crate::analysis::findings::{BlindSpot, Finding, FindingFigures, FirstSeen, Share, blind_spots, rank};
 use crate::config::Mute;
 use crate::detect::Detectors;
@@ -35,6 +36,12 @@ pub struct Report {
     /// The days that lead up to the period's end.
     pub days: Vec<DayUsage>,
     pub blind_spots: Vec<BlindSpot>,
+    pub costs: CostBasis,
+    /// The query that the runs were selected by, and what it could not search.
+    #[serde(rename = "where", skip_serializing_if = "Option::is_none")]
+    pub query: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
 }
 
 /// A finding as counted in the period, and how it stands.
@@ -86,6 +93,9 @@ pub fn report(
         agents,
         days: trends.usage(scope, &first_seen.versions),
         blind_spots,
+        costs: CostBasis::new(detectors, rollups.both_periods.unpriced_models()?),
+        query: None,
+        notes: Vec::new(),
     })
 }
 
@@ -127,10 +137,10 @@ fn findings_with_news(
     let mut statuses = HashMap::default();
     for (key, ever) in rollups.so_far.findings()? {
         if ever.runs >= scope.min_runs
-            && let Some(kind) = detectors.kind_named(&key.kind)
             && let Some(status) = timeline.status_of(&key)
+            && let Some(finding) = figures.finding(&key, first_seen, detectors, mutes)
         {
-            findings.push(figures.finding(&key, first_seen, detectors.about(kind), mutes));
+            findings.push(finding);
             statuses.insert(key.id, status);
         }
     }

@@ -18,4 +18,4 @@ pub use self::assemble::{Report, ReportedFinding, report};
 pub use self::period::Period;
 pub use self::scope::ReportScope;
 pub use self::status::Status;
-pub use self::usage::{AgentUsage, MetricMean, TwoPeriods, Usage};
+pub use self::usage::{AgentUsage, MetricMean, ScoreUsage, TwoPeriods, Usage};

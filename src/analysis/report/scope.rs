@@ -21,6 +21,6 @@ impl ReportScope<'_> {
 
     /// The counted runs of a stretch of time.
     pub(super) fn counted(&self, since: Option<DateTime<Utc>>, until: Option<DateTime<Utc>>) -> Filter {
-        Filter { agent: None, harness_version: self.version.map(Into::into), since, until }
+        Filter { harness_version: self.version.map(Into::into), since, until, ..Filter::default() }
     }
 }

@@ -1,6 +1,7 @@
 //! The report's plain figures by agent and version: each metric's mean in this period and the one before.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::hash::Hash;
 
 use anyhow::Result;
 use serde::ser::SerializeMap;
@@ -9,7 +10,7 @@ use serde::{Serialize, Serializer};
 use crate::analysis::versions::VersionOrder;
 use crate::tables::Row;
 use crate::tables::metric::{InReport, METRICS, Metric};
-use crate::tables::rollup::{AgentKey, Rollup, RunSums, VersionKey};
+use crate::tables::rollup::{AgentKey, Nested, Rollup, RunSums, ScoreSums, VersionKey};
 use crate::text::Name;
 
 /// In JSON: `runs`, each metric's mean under its name, and `missing_runs` with the same names.
@@ -31,6 +32,23 @@ pub struct MetricMean {
 pub struct TwoPeriods {
     pub previous: Usage,
     pub current: Usage,
+    /// In order of their names.
+    pub scores: Vec<ScoreUsage>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct ScoreUsage {
+    pub name: Name,
+    pub previous: ScoreMean,
+    pub current: ScoreMean,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+pub struct ScoreMean {
+    /// Those that have the score.
+    pub runs: u64,
+    /// `None` if none of them counts as a number.
+    pub mean: Option<f64>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -102,14 +120,31 @@ pub fn agent_usage(previous: &Rollup, current: &Rollup, order: &VersionOrder) ->
 }
 
 /// For each key that has runs in either period.
-fn two_periods_by<K: Row + Ord + Clone>(
+fn two_periods_by<K: Row + Ord + Hash + Clone>(
     previous: &Rollup,
     current: &Rollup,
 ) -> Result<BTreeMap<K, TwoPeriods>> {
+    let scores = [previous.scores_by::<K>()?, current.scores_by::<K>()?];
     let previous = previous.runs_by::<K, RunSums>()?;
     let current = current.runs_by::<K, RunSums>()?;
     let keys: BTreeSet<&K> = previous.keys().chain(current.keys()).collect();
-    let usage =
-        |key: &K| TwoPeriods { previous: Usage::of(previous.get(key)), current: Usage::of(current.get(key)) };
+    let usage = |key: &K| TwoPeriods {
+        previous: Usage::of(previous.get(key)),
+        current: Usage::of(current.get(key)),
+        scores: score_usage(&scores, key),
+    };
     Ok(keys.into_iter().map(|key| (key.clone(), usage(key))).collect())
+}
+
+fn score_usage<K: Hash + Eq>(periods: &[Nested<K, Name, ScoreSums>; 2], key: &K) -> Vec<ScoreUsage> {
+    let names: BTreeSet<&Name> =
+        periods.iter().flat_map(|period| period.under(key)).map(|(name, _)| name).collect();
+    let usage = |name: &Name| {
+        let [previous, current] = periods.each_ref().map(|period| {
+            let sums = period.get_or_zero(key, name);
+            ScoreMean { runs: sums.runs, mean: sums.numbers().mean() }
+        });
+        ScoreUsage { name: name.clone(), previous, current }
+    };
+    names.into_iter().map(usage).collect()
 }

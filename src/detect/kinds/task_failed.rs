@@ -3,7 +3,8 @@
 use crate::detect::detector::{Check, Detector};
 use crate::detect::hit::Detection;
 use crate::detect::kind::{Class, RequiredData};
-use crate::detect::scan::{RunScan, whole_run};
+use crate::detect::scan::whole_run;
+use crate::run::Totals;
 
 pub const DETECTOR: Detector = Detector {
     name: "task-failed",
@@ -11,21 +12,20 @@ pub const DETECTOR: Detector = Detector {
     finds: "The run's recorded outcome, such as harness.task.passed, is false.",
     matters: "This is the one direct measure of failure; it also covers wrong answers that look healthy.",
     wrong_when: "The check itself is wrong or too strict.",
-    needs: "An outcome: harness.task.passed or test.case.result.status.",
+    needs: "An outcome: harness.task.passed, test.case.result.status, or a score that the settings declare as one.",
     reads: RequiredData::Outcome,
     advice: "Start with the other findings in the same runs. Read the failed runs that have none: their \
         fault is in what was said, not in the steps.",
-    check: Check::Run(check),
+    check: Check::Outcome(check),
 };
 
-fn check(scan: &RunScan) -> Option<Vec<Detection>> {
-    let totals = &scan.run.totals;
+fn check(totals: &Totals) -> Option<Vec<Detection>> {
     if totals.passed? { Some(Vec::new()) } else { Some(vec![whole_run(None, totals)]) }
 }
 
 #[cfg(test)]
 mod tests {
-    use crate::detect::testing::{run, seen};
+    use crate::detect::testing::{run, seen_among};
 
     const KIND: &str = super::DETECTOR.name;
 
@@ -34,7 +34,7 @@ mod tests {
         for (passed, expected) in [(Some(false), "- []"), (Some(true), "quiet"), (None, "not eligible")] {
             let mut run = run("");
             run.totals.passed = passed;
-            assert_eq!(seen(KIND, &run), expected);
+            assert_eq!(seen_among(KIND, &run, &[]), expected);
         }
     }
 }

@@ -10,6 +10,7 @@ use crate::config::{Config, Margins};
 use crate::detect::Detectors;
 use crate::improve::exec::Execution;
 use crate::improve::harness::GateRule;
+use crate::query::Field;
 use crate::tables::Summary;
 use crate::tables::kind_column;
 use crate::tables::metric::Scale;
@@ -44,7 +45,7 @@ impl<'a> HeldOutRuns<'a> {
         let settings = CompareSettings {
             detectors: &detectors,
             margins,
-            prices: &config.prices,
+            by: &Field::VERSION,
             mutes: &[],
             target_metric: Some(&target_metric),
         };

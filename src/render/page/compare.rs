@@ -18,10 +18,10 @@ pub fn compare(here: &Address, comparison: &Comparison) -> View {
         pair = pair.with("agent", &new.agent);
     }
     let link = |target: &LinkTarget| pair.link(target);
-    let swapped = pair.with("baseline", &new.harness_version).with("candidate", &old.harness_version);
+    let swapped = pair.with("baseline", &new.value).with("candidate", &old.value);
     let body = html! {
         div.heading {
-            h1 { (short(&old.harness_version)) " → " (short(&new.harness_version)) }
+            h1 { (short(&old.value)) " → " (short(&new.value)) }
             a href=(swapped) { "Swap" }
         }
         (html::blocks(&compare::blocks(comparison), Some(&link)))

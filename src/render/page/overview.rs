@@ -91,7 +91,7 @@ fn table(here: &Address, problems: &[FindingGroup], daily: &Report) -> Markup {
                 td.number { a href=(here.to("/runs").with("finding", &finding.id)) { (count(finding.share.runs)) } }
                 td.number { (known(finding.share.rate.rate.map(percent))) }
                 td.drawing { (spark(finding, daily)) }
-                @for cell in findings::waste_cells(finding.waste) { td.number.wide { (line(&cell, None)) } }
+                @for cell in findings::waste_cells(&finding.waste) { td.number.wide { (line(&cell, None)) } }
                 td.wide { @if let Some(run_id) = finding.examples.first() {
                     a href=(Address::run(run_id).with("finding", &finding.id).focused()) { "newest run" }
                 } }

@@ -15,10 +15,11 @@ pub const RUNS_PER_PAGE: usize = 50;
 
 /// `list` holds the runs of this page.
 pub fn runs(here: &Address, list: &RunList, page: usize) -> View {
-    let pager = Pager::new(page, RUNS_PER_PAGE, list.total);
+    let total = list.total.unwrap_or(list.next_offset.unwrap_or(0) + 1);
+    let pager = Pager::new(page, RUNS_PER_PAGE, total);
     let body = html! {
-        h1 { (counted(list.total, "run")) }
-        @if list.total == 0 {
+        h1 { (counted(total, "run")) }
+        @if total == 0 {
             p.dim { "No run matches these filters." }
         } @else {
             p.dim { "Newest first. Times are in UTC." }

@@ -60,12 +60,13 @@ pub fn closing(report: &Report) -> Vec<Block> {
     let all_findings = report.findings.iter().map(|entry| &entry.finding);
     blocks.extend(findings::muted_list(all_findings.filter(|finding| finding.muted.is_some())));
 
-    let mut gaps = Vec::new();
+    let mut gaps = Vec::from_iter(report.notes.iter().map(|note| Line::from(note.as_str())));
+    let notes = gaps.len();
     let mut lines_by_agent =
         report.blind_spots.iter().map(blind_spot_lines).filter(|lines| !lines.is_empty());
     gaps.extend(lines_by_agent.by_ref().take(findings::MOST_LINES).flatten());
     gaps.extend(cut::not_shown(lines_by_agent.count(), "other such agent"));
-    if !gaps.is_empty() {
+    if gaps.len() > notes {
         gaps.push(findings::ask_doctor());
     }
     gaps.push("A wrong answer that looks healthy shows only in a recorded outcome: the detectors read a run's structure.".into());

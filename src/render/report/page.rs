@@ -59,7 +59,7 @@ fn cards(report: &Report, section: &Section, links: Links) -> Markup {
                     p { (html::line(&name(entry), links)) }
                     p {
                         (escape_controls(&story(entry)))
-                        @if let Some(waste) = findings::waste(entry.finding.waste) { " Wasted " (waste) "." }
+                        @if let Some(waste) = findings::waste(&entry.finding.waste) { " Wasted " (waste) "." }
                     }
                     @if let Some(line) = findings::same_steps(&entry.finding, others.iter().copied()) { p.dim { (html::line(&line, links)) } }
                 }

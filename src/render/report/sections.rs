@@ -24,15 +24,20 @@ pub struct Section<'a> {
 
 /// The whole report in a sentence or two, with no text from traces.
 pub fn summary(report: &Report) -> String {
+    let only = report
+        .query
+        .as_ref()
+        .map(|query| format!("Only runs that match {query} are counted. "))
+        .unwrap_or_default();
     if report.runs == 0 {
         let newest = report.newest_run.map(|time| format!(" The newest run started at {}.", moment(time)));
-        return format!("There are no runs in this period.{}", newest.unwrap_or_default());
+        return format!("{only}There are no runs in this period.{}", newest.unwrap_or_default());
     }
     let with_status = |status| problems(report, |entry| entry.details.status == status).len();
     let (new, back, fixed) =
         (with_status(Status::New), with_status(Status::Regressed), with_status(Status::Fixed));
     format!(
-        "{}, against {} in the period before. Problems: {new} new, {back} back or worse, {fixed} fixed.",
+        "{only}{}, against {} in the period before. Problems: {new} new, {back} back or worse, {fixed} fixed.",
         counted(report.runs, "run"),
         count(report.previous_runs)
     )

@@ -3,12 +3,14 @@
 use super::charts::spark;
 use super::sections::MOST_ROWS;
 use super::sentences::{note, status_look};
-use crate::analysis::report::{AgentUsage, MetricMean, Report, ReportedFinding, TwoPeriods, Usage};
+use crate::analysis::report::{
+    AgentUsage, MetricMean, Report, ReportedFinding, ScoreUsage, TwoPeriods, Usage,
+};
 use crate::render::layout::{Block, Line, Look, Table};
+use crate::render::number::{amount, figure, percent};
 use crate::render::number::{count, known};
-use crate::render::number::{figure, percent};
-use crate::render::{cut, findings};
-use crate::tables::metric::{InReport, METRICS, Metric};
+use crate::render::{costs, cut, findings};
+use crate::tables::metric::{COST, InReport, METRICS, Metric};
 
 const TITLE_WIDTH: usize = 60;
 /// The table by agent and version has the agents with the most runs, and the newest versions of each.
@@ -24,10 +26,11 @@ pub fn costs<'a>(report: &Report, entries: impl Iterator<Item = &'a ReportedFind
             count(entry.finding.share.runs).into(),
             known(entry.finding.share.rate.rate.map(percent)).into(),
         ]);
-        row.extend(findings::waste_cells(entry.finding.waste));
+        row.extend(findings::waste_cells(&entry.finding.waste));
         row
     };
-    let headings = ["status", "finding", "agent", ">runs", ">rate", ">wasted calls", ">tokens", ">time"];
+    let headings =
+        ["status", "finding", "agent", ">runs", ">rate", ">wasted calls", ">tokens", ">cost", ">time"];
     Table::new(&headings, entries.map(row)).without_unknown_columns()
 }
 
@@ -68,6 +71,7 @@ fn leading_cells(report: &Report, entry: &ReportedFinding) -> Vec<Line> {
 pub fn usage(report: &Report) -> Vec<Block> {
     let mut rows = Vec::new();
     let mut older_versions = 0;
+    let currency = report.costs.currency.as_deref();
     let runs = |agent: &AgentUsage| agent.usage.previous.runs + agent.usage.current.runs;
     let agents = cut::with_most_runs(&report.agents, MOST_AGENTS, runs);
     for agent in &agents {
@@ -76,15 +80,16 @@ pub fn usage(report: &Report) -> Vec<Block> {
             rows.push(usage_row(
                 name.plain(" ").with(only.harness_version.as_str(), Look::Name),
                 &agent.usage,
+                currency,
             ));
             continue;
         }
-        rows.push(usage_row(name, &agent.usage));
+        rows.push(usage_row(name, &agent.usage, currency));
         let older = agent.versions.len().saturating_sub(MOST_VERSIONS);
         older_versions += older;
         for version in &agent.versions[older..] {
             let name = Line::of("└\u{a0}", Look::Dim).with(version.harness_version.as_str(), Look::Name);
-            rows.push(usage_row(name, &version.usage));
+            rows.push(usage_row(name, &version.usage, currency));
         }
     }
     if rows.is_empty() {
@@ -103,21 +108,82 @@ pub fn usage(report: &Report) -> Vec<Block> {
         Block::Table(Table::new(&headings, rows).without_unknown_columns()),
         Block::Paragraph(legend.with(if has_partial_mean { &partial } else { "" }, Look::Dim)),
     ];
+    let shows_cost =
+        |usage: &TwoPeriods| usage.previous.metric(COST).mean.or(usage.current.metric(COST).mean).is_some();
+    let notes = costs::notes(&report.costs, agents.iter().any(|agent| shows_cost(&agent.usage)));
+    blocks.extend(notes.into_iter().map(|note| Block::Paragraph(Line::of(note, Look::Dim))));
     blocks.extend(cut::not_shown(report.agents.len() - agents.len(), "other agent").map(Block::Paragraph));
     blocks.extend(cut::not_shown(older_versions, "older version").map(Block::Paragraph));
+    blocks.extend(scores(&agents));
     blocks
+}
+
+/// Each agent's scores, and beneath each those of its versions.
+fn scores(agents: &[&AgentUsage]) -> Vec<Block> {
+    let mut rows = Vec::new();
+    for agent in agents {
+        for score in &agent.usage.scores {
+            let name = Line::of(score.name.as_str(), Look::Strong);
+            rows.push(score_row(name, Line::of(agent.agent.as_str(), Look::Name), score, &agent.usage));
+            if agent.versions.len() == 1 {
+                continue;
+            }
+            for version in &agent.versions[agent.versions.len().saturating_sub(MOST_VERSIONS)..] {
+                if let Some(score) = version.usage.scores.iter().find(|own| own.name == score.name) {
+                    let name =
+                        Line::of("└\u{a0}", Look::Dim).with(version.harness_version.as_str(), Look::Name);
+                    rows.push(score_row(Line::default(), name, score, &version.usage));
+                }
+            }
+        }
+    }
+    if rows.is_empty() {
+        return Vec::new();
+    }
+    let left_out = rows.len().saturating_sub(MOST_ROWS);
+    rows.truncate(MOST_ROWS);
+    let legend = "The period before → this one. Runs that get a score are no random sample, so a mean need not hold for the rest.";
+    let mut blocks = vec![
+        Block::Heading("Scores".into()),
+        Block::Table(
+            Table::new(&["score", "agent, version", ">runs that have it", ">mean"], rows)
+                .without_unknown_columns(),
+        ),
+        Block::Paragraph(Line::of(legend, Look::Dim)),
+    ];
+    blocks.extend(cut::not_shown(left_out, "further row").map(Block::Paragraph));
+    blocks
+}
+
+fn score_row(name: Line, whose: Line, score: &ScoreUsage, usage: &TwoPeriods) -> Vec<Line> {
+    let coverage = |scored: u64, all: u64| (all > 0).then(|| format!("{} of {}", count(scored), count(all)));
+    vec![
+        name,
+        whose,
+        change(
+            coverage(score.previous.runs, usage.previous.runs),
+            coverage(score.current.runs, usage.current.runs),
+        ),
+        change(score.previous.mean.map(amount), score.current.mean.map(amount)),
+    ]
 }
 
 fn shown_metrics() -> impl Iterator<Item = &'static Metric> {
     METRICS.iter().filter(|metric| metric.in_report == InReport::TableAndJson)
 }
 
-fn usage_row(name: Line, TwoPeriods { previous, current }: &TwoPeriods) -> Vec<Line> {
+fn usage_row(
+    name: Line,
+    TwoPeriods { previous, current, .. }: &TwoPeriods,
+    currency: Option<&str>,
+) -> Vec<Line> {
     let mut row = vec![name, change(Some(count(previous.runs)), Some(count(current.runs)))];
     for metric in shown_metrics() {
         let shown = |usage: &Usage| {
             let MetricMean { mean, missing_runs } = usage.metric(metric.name);
-            mean.map(|mean| figure(metric.scale, mean) + if missing_runs > 0 { PARTIAL } else { "" })
+            mean.map(|mean| {
+                figure(metric.scale, mean, currency) + if missing_runs > 0 { PARTIAL } else { "" }
+            })
         };
         row.push(change(shown(previous), shown(current)));
     }

@@ -86,7 +86,7 @@ impl From<RunList> for proto::RunList {
     fn from(list: RunList) -> Self {
         Self {
             runs: each(list.runs),
-            total: list.total as u64,
+            total: list.total.unwrap_or(0) as u64,
             next_offset: list.next_offset.map(|offset| offset as u32),
         }
     }
@@ -227,7 +227,7 @@ impl From<Comparison> for proto::Comparison {
 impl From<Side> for proto::Side {
     fn from(side: Side) -> Self {
         Self {
-            harness_version: side.harness_version.into(),
+            harness_version: side.harness_version.unwrap_or_default().into(),
             agent: side.agent.into(),
             runs: side.runs,
             compared_runs: side.compared_runs,

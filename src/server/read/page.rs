@@ -62,7 +62,7 @@ pub fn not_found() -> Response {
 
 /// Blocks. It fails only if the page's shell cannot be made; a view's failure is shown inside that.
 fn show(view: ViewHandler, service: &Service, here: &Address, origin: &str) -> Result<Response> {
-    let versions = service.versions(None)?;
+    let versions = service.versions(&Filter::default())?;
     let damage = service.known_damage();
     let refused =
         service.refusals(&Filter { since: Some(Utc::now() - WARN_OF_REFUSALS), ..Filter::default() })?;

@@ -59,9 +59,11 @@ pub fn runs(request: &ViewRequest) -> Result<ViewResponse> {
     question.limit = Some(RUNS_PER_PAGE);
     question.offset = request.page()?.saturating_sub(1).saturating_mul(RUNS_PER_PAGE);
     let mut list = request.service.runs(&question)?;
-    if list.runs.is_empty() && list.total > 0 {
+    if list.runs.is_empty()
+        && let Some(total @ 1..) = list.total
+    {
         // A number past the end gives the last page.
-        question.offset = (list.total - 1) / RUNS_PER_PAGE * RUNS_PER_PAGE;
+        question.offset = (total - 1) / RUNS_PER_PAGE * RUNS_PER_PAGE;
         list = request.service.runs(&question)?;
     }
     Ok(ViewResponse::Html(page::runs(request.here, &list, request.page()?)))
@@ -157,6 +159,7 @@ impl ViewRequest<'_> {
     fn two_versions(&self) -> Result<CompareQuestion, QuestionError> {
         Ok(CompareQuestion {
             filter: self.filter()?,
+            by: None,
             baseline: self.required("baseline")?,
             candidate: self.required("candidate")?,
         })

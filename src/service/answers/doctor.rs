@@ -12,6 +12,9 @@ pub struct Diagnosis {
     /// Each damaged file, with what is wrong. `None` if the files were not checked.
     pub damage: Option<Vec<String>>,
     pub refused: Vec<RefusalNotice>,
+    /// What the query could not search.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
 }
 
 #[derive(Debug, Serialize)]
@@ -43,8 +46,8 @@ pub struct TraceGap {
     /// A short, stable name.
     pub problem: &'static str,
     pub runs: usize,
-    pub message: &'static str,
-    pub fixes: Vec<&'static str>,
+    pub message: String,
+    pub fixes: Vec<String>,
     /// The id of the newest run that has it.
     pub example: String,
 }

@@ -2,6 +2,7 @@
 
 use serde::{Serialize, Serializer};
 
+use crate::analysis::cost::CostBasis;
 use crate::analysis::findings::{Finding, Findings};
 
 #[derive(Debug, Serialize)]
@@ -11,6 +12,9 @@ pub struct FindingList {
     /// How many findings the limit cut off, if the question had one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub left_out: Option<usize>,
+    /// What the query could not search.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
 }
 
 #[derive(Debug, Serialize)]
@@ -21,6 +25,10 @@ pub struct FindingDetail {
     /// The other findings that fire on its steps.
     #[serde(skip)]
     pub on_same_steps: Vec<Finding>,
+    pub costs: CostBasis,
+    /// What the query could not search.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
 }
 
 fn as_list_of_one<S: Serializer>(finding: &Finding, serializer: S) -> Result<S::Ok, S::Error> {

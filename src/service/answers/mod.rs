@@ -10,5 +10,6 @@ pub mod metrics;
 pub mod refusal;
 pub mod run_detail;
 pub mod runs;
+pub mod stats;
 pub mod task;
 pub mod versions;

@@ -1,10 +1,15 @@
 //! The answer of `show`.
 
+use chrono::{DateTime, Utc};
 use serde::Serialize;
 
 use super::runs::RunRow;
+use crate::analysis::cost::CostBasis;
 use crate::detect::{Class, Waste};
+use crate::query::time_of;
+use crate::score::Score;
 use crate::text::Name;
+use crate::value::PlainValue;
 
 #[derive(Debug, Serialize)]
 pub struct RunDetail {
@@ -14,6 +19,10 @@ pub struct RunDetail {
     pub answer: Option<String>,
     /// The error that the run ended in; its template where the message was not kept.
     pub error: Option<String>,
+    /// Those of `scores`, with their comments.
+    pub score_details: Vec<RunScore>,
+    pub conversation: Option<Conversation>,
+    pub costs: CostBasis,
     pub hits: Vec<RunHit>,
     pub steps: Vec<RunStep>,
     /// Each span before its children.
@@ -24,6 +33,44 @@ pub struct RunDetail {
     /// If only some steps were asked for: how many the run has.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub total_steps: Option<usize>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct RunScore {
+    pub name: Name,
+    pub value: PlainValue,
+    /// `human`, `code` or `model`.
+    pub source: &'static str,
+    pub comment: Option<Name>,
+    pub author: Option<Name>,
+    pub span_id: Option<Name>,
+    pub at: DateTime<Utc>,
+}
+
+/// A run's place among the stored runs of its conversation.
+#[derive(Debug, Serialize)]
+pub struct Conversation {
+    /// Counts from 1.
+    pub position: usize,
+    pub runs: usize,
+    pub previous_run_id: Option<String>,
+    pub next_run_id: Option<String>,
+    /// If asked for: its runs in order. Of a very long conversation, those around this run.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub exchanges: Vec<Exchange>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Exchange {
+    pub position: usize,
+    #[serde(flatten)]
+    pub run: RunRow,
+    pub input: Option<String>,
+    pub answer: Option<String>,
+    pub error: Option<String>,
+    /// The tools that it called, in order of their names.
+    pub tools: Vec<Name>,
+    pub score_details: Vec<RunScore>,
 }
 
 #[derive(Debug, Serialize)]
@@ -61,6 +108,7 @@ pub struct RunStep {
     pub error: Option<String>,
     pub input_tokens: Option<u64>,
     pub output_tokens: Option<u64>,
+    pub cost: Option<f64>,
     /// The kinds of the hits that this step shows.
     pub findings: Vec<Name>,
 }
@@ -78,6 +126,24 @@ pub struct RunSpan {
     pub error: Option<String>,
     /// A position in the run's steps.
     pub step: Option<usize>,
+}
+
+impl RunScore {
+    pub fn all_of(scores: &[Score]) -> Vec<Self> {
+        let shown = |score: &Score| {
+            let Score { name, value, source, comment, author, span_id, at_ns } = score.clone();
+            Some(Self {
+                name,
+                value: value?,
+                source: source.name(),
+                comment,
+                author,
+                span_id,
+                at: time_of(at_ns),
+            })
+        };
+        scores.iter().filter_map(shown).collect()
+    }
 }
 
 impl RunStep {

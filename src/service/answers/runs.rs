@@ -1,19 +1,27 @@
 //! The answer of `runs`.
 
+use std::collections::BTreeMap;
+
 use chrono::{DateTime, SecondsFormat, Utc};
 use serde::{Serialize, Serializer};
 
+use crate::analysis::cost::CostBasis;
 use crate::text::Name;
+use crate::value::PlainValue;
 
 /// One page of the runs that match.
 #[derive(Debug, Serialize)]
 pub struct RunList {
     /// In order of their start.
     pub runs: Vec<RunRow>,
-    /// How many runs match, on all pages.
-    pub total: usize,
+    /// How many runs match, on all pages. `None` when a search for text stopped once it had filled the page.
+    pub total: Option<usize>,
     /// The offset that gives the next older runs; `None` after the oldest.
     pub next_offset: Option<usize>,
+    pub costs: CostBasis,
+    /// What the query could not search.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
     /// Whether any run passed the filter, before the question's other conditions.
     #[serde(skip)]
     pub filter_has_runs: bool,
@@ -27,6 +35,7 @@ pub struct RunRow {
     pub short_id: Option<String>,
     pub trace_ids: Vec<String>,
     pub conversation_id: Option<Name>,
+    pub user_id: Option<Name>,
     pub agent: Name,
     pub harness_version: Name,
     pub task_id: Option<Name>,
@@ -50,6 +59,15 @@ pub struct RunRow {
     pub duration_ms: Option<f64>,
     /// The kind of every hit, once each.
     pub findings: Vec<Name>,
+    pub cost: Option<f64>,
+    #[serde(skip)]
+    pub currency: Option<Name>,
+    pub attributes: BTreeMap<Name, PlainValue>,
+    /// The value that stands, for each name.
+    pub scores: BTreeMap<Name, PlainValue>,
+    /// If asked for: the start of what the user said.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub request: Option<String>,
 }
 
 impl RunList {
@@ -58,8 +76,11 @@ impl RunList {
         #[derive(Serialize)]
         struct OnlyRuns<'a> {
             runs: &'a [RunRow],
+            costs: &'a CostBasis,
+            #[serde(skip_serializing_if = "<[_]>::is_empty")]
+            notes: &'a [String],
         }
-        OnlyRuns { runs: &self.runs }
+        OnlyRuns { runs: &self.runs, costs: &self.costs, notes: &self.notes }
     }
 }
 

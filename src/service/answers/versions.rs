@@ -9,6 +9,9 @@ use crate::analysis::versions::Version;
 pub struct VersionList {
     /// Oldest first.
     pub versions: Vec<Version>,
+    /// What the query could not search.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
 }
 
 /// Two versions of one agent that followed each other.

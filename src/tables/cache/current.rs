@@ -1,5 +1,6 @@
 //! A store's tables as of now: the saved ones, with whatever came since resolved in memory.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -8,23 +9,29 @@ use anyhow::{Context, Result, bail};
 use chrono::{DateTime, Utc};
 use parking_lot::Mutex;
 use rayon::prelude::*;
+use sha2::{Digest, Sha256};
 use tracing::debug;
 
 use super::folder::{Folder, WriteLock};
-use super::manifest::{CacheManifest, HistoryStamps};
+use super::manifest::{CacheManifest, Stamps};
 use super::saved::{SavedTables, UnsavedTables};
 use super::stale::may_be_stale;
+use super::update_context::{ContextInputs, ScoreCache};
 use super::update_parts::update_parts;
-use super::update_rollup::{RollupInputs, update_norms, update_rollup};
+use super::update_rollup::update_rollup;
 use crate::config::Config;
 use crate::detect::Detectors;
 use crate::query::Filter;
+use crate::search::search;
 use crate::store::{FileReplaced, Snapshot, Source, Store};
-use crate::tables::norms::AgentNorms;
+use crate::tables::context::{AgentNorms, FollowUps, RunContext};
 use crate::tables::part::Unreadable;
+use crate::tables::resolve::Resolver;
 use crate::tables::rollup::RollupTables;
+use crate::tables::sample::Sample;
 use crate::tables::selection::Selection;
 use crate::tables::spans::{READ_TRIES, SpanReader};
+use crate::text::Name;
 
 /// With more new records than this, a reader waits for whoever is building the tables. Otherwise four readers of a
 /// large store would each resolve all of it.
@@ -50,6 +57,9 @@ pub struct StoreTables {
     large_update: Arc<Mutex<()>>,
     unsaved: Arc<Mutex<Option<UnsavedTables>>>,
     large_backlog_rows: u64,
+    scores: Arc<ScoreCache>,
+    /// See [`Stamps::settings`].
+    settings_stamp: String,
 }
 
 /// What the tables are brought up to date for.
@@ -66,13 +76,17 @@ enum Purpose {
 impl StoreTables {
     pub fn new(store: Store, config: &Config, detectors: &Detectors) -> Result<Self> {
         Ok(Self {
-            folder: Some(Folder::for_settings(&store, config)?),
+            folder: Some(Folder::for_settings(&store, config, detectors)?),
             spans: SpanReader::new(store, config),
             detectors: detectors.clone(),
             damage: Arc::default(),
             large_update: Arc::default(),
             unsaved: Arc::default(),
             large_backlog_rows: LARGE_BACKLOG_ROWS,
+            scores: Arc::default(),
+            settings_stamp: hex::encode(
+                &Sha256::digest(serde_json::to_vec(&(&config.scores, &config.rules))?)[..8],
+            ),
         })
     }
 
@@ -90,18 +104,40 @@ impl StoreTables {
 
     /// Reads only the parts that the filter's times reach.
     pub fn select(&self, filter: &Filter) -> Result<Selection> {
-        self.read(Purpose::Answer, |manifest| {
+        let mut selection = self.read(Purpose::Answer, |manifest| {
             let parts = manifest
                 .parts
                 .par_iter()
                 .filter(|part| filter.overlaps(part.first_start_ns, part.last_start_ns));
             let parts = parts.map(|part| part.open(self.path())).collect::<Result<_>>()?;
-            Ok(Selection::new(parts, Some(manifest.norms.clone()), filter, &self.detectors))
-        })
+            Selection::new(parts, Some(self.context_inputs().context(manifest)?), filter, &self.detectors)
+        })?;
+        selection.search(|runs, terms| {
+            self.spans.with_snapshot(|snapshot| {
+                let found = search(snapshot, &self.spans.normaliser.normaliser, runs, terms)?;
+                self.spans.warn_of(snapshot.damage().keys());
+                Ok(found)
+            })
+        })?;
+        Ok(selection)
     }
 
     pub fn rollup(&self, cuts: &[DateTime<Utc>]) -> Result<RollupTables> {
-        self.read(Purpose::Answer, |manifest| self.rollup_inputs().cut_rollup(manifest, cuts))
+        self.read(Purpose::Answer, |manifest| self.context_inputs().cut_rollup(manifest, cuts))
+    }
+
+    pub fn context(&self) -> Result<RunContext> {
+        self.read(Purpose::Answer, |manifest| self.context_inputs().context(manifest))
+    }
+
+    /// The same for some agents' runs, without the tables. It knows of no follow-up.
+    pub fn context_from_spans(&self, resolver: &Resolver, agents: &BTreeSet<Name>) -> Result<RunContext> {
+        let store = &self.spans.store;
+        Ok(RunContext {
+            scores: self.scores.get(store, &store.scores_stamp()?)?,
+            norms: Sample::from_spans(resolver, agents)?.norms()?,
+            follow_ups: FollowUps::default(),
+        })
     }
 
     pub fn norms(&self) -> Result<AgentNorms> {
@@ -151,8 +187,13 @@ impl StoreTables {
         self.folder.as_ref().map(Folder::path)
     }
 
-    fn rollup_inputs(&self) -> RollupInputs<'_> {
-        RollupInputs { store: &self.spans.store, detectors: &self.detectors, folder: self.path() }
+    fn context_inputs(&self) -> ContextInputs<'_> {
+        ContextInputs {
+            store: &self.spans.store,
+            scores: &self.scores,
+            detectors: &self.detectors,
+            folder: self.path(),
+        }
     }
 
     /// Calls `answer` on a current manifest, and starts again if a file goes away under either.
@@ -202,7 +243,7 @@ impl StoreTables {
             _ => {}
         }
 
-        let manifest = self.updated(&start.manifest, &start.snapshot, start.history)?;
+        let manifest = self.updated(&start.manifest, &start.snapshot, start.stamps)?;
         let result = match self.folder.as_ref().zip(lock) {
             Some((folder, lock)) => folder.save(&manifest, &lock),
             None => Err(anyhow::anyhow!(CANNOT_SAVE)),
@@ -228,7 +269,12 @@ impl StoreTables {
         if purpose == Purpose::Upkeep {
             snapshot.sources.retain(|source| !source.is_log());
         }
-        Ok(StartingPoint { manifest, snapshot, history: self.spans.store.history_stamps()? })
+        let stamps = Stamps {
+            history: self.spans.store.history_stamps()?,
+            scores: self.spans.store.scores_stamp()?,
+            settings: self.settings_stamp.clone(),
+        };
+        Ok(StartingPoint { manifest, snapshot, stamps })
     }
 
     fn lock_if_worth_saving(&self, purpose: Purpose, start: &StartingPoint) -> Option<WriteLock> {
@@ -243,12 +289,7 @@ impl StoreTables {
         }
     }
 
-    fn updated(
-        &self,
-        earlier: &CacheManifest,
-        snapshot: &Snapshot,
-        history: HistoryStamps,
-    ) -> Result<CacheManifest> {
+    fn updated(&self, earlier: &CacheManifest, snapshot: &Snapshot, stamps: Stamps) -> Result<CacheManifest> {
         let mut manifest = earlier.clone();
         if may_be_stale(earlier, snapshot, self.spans.now_s()) {
             let resolver = self.spans.resolver(snapshot)?;
@@ -257,15 +298,16 @@ impl StoreTables {
         // Runs that were resolved before the damage must lose what every other reader loses.
         let has_new_damage = snapshot.damage().keys().any(|message| !earlier.damage.contains_key(message));
         if has_new_damage && !earlier.covered.is_empty() {
-            return self.updated(&CacheManifest::default(), snapshot, history);
+            return self.updated(&CacheManifest::default(), snapshot, stamps);
         }
         manifest.id = rand::random();
         manifest.writers = snapshot.writers.clone();
         manifest.covered = snapshot.sources.iter().map(|source| source.id.clone()).collect();
         manifest.damage = earlier.damage_in(snapshot);
-        manifest.history = history;
-        update_norms(&mut manifest, earlier, self.path())?;
-        update_rollup(&mut manifest, earlier, &self.rollup_inputs())?;
+        manifest.stamps = stamps;
+        let inputs = self.context_inputs();
+        let changed_parts = inputs.update(&mut manifest, earlier)?;
+        update_rollup(&mut manifest, earlier, &changed_parts, &inputs)?;
         Ok(manifest)
     }
 }
@@ -274,18 +316,18 @@ impl StoreTables {
 struct StartingPoint {
     manifest: CacheManifest,
     snapshot: Snapshot,
-    history: HistoryStamps,
+    stamps: Stamps,
 }
 
 impl StartingPoint {
     fn is_current(&self, now_s: u64) -> bool {
-        self.manifest.is_current(&self.snapshot, &self.history, now_s)
+        self.manifest.is_current(&self.snapshot, &self.stamps, now_s)
     }
 
     fn only_logs_changed(&self) -> bool {
         self.manifest.rollup.is_some()
             && self.manifest.writers == self.snapshot.writers
-            && self.manifest.history == self.history
+            && self.manifest.stamps == self.stamps
     }
 
     /// The records in segments that the tables lack.

@@ -14,6 +14,8 @@ use tracing::debug;
 
 use super::manifest::CacheManifest;
 use crate::config::Config;
+use crate::detect::Detectors;
+use crate::prices::Pricing;
 use crate::store::{self, Store};
 
 const MANIFEST_FILE: &str = "manifest.json";
@@ -38,12 +40,19 @@ struct Checksummed<'a> {
 
 impl Folder {
     /// Each build of tracemend, and each choice of the settings that shape a run, has a folder of its own.
-    pub fn for_settings(store: &Store, config: &Config) -> Result<Self> {
+    pub fn for_settings(store: &Store, config: &Config, detectors: &Detectors) -> Result<Self> {
         // Another build may resolve runs differently, whether or not its version says so.
         let binary = std::env::current_exe().and_then(fs::metadata).ok();
         let build = binary.map(|file| (file.len(), file.modified().ok()));
-        let settings =
-            (env!("CARGO_PKG_VERSION"), build, &config.attributes, &config.detectors, &config.rules);
+        let rules = Vec::from_iter(detectors.rules().filter_map(|(_, rule)| rule.without_query()));
+        let settings = (
+            env!("CARGO_PKG_VERSION"),
+            build,
+            &config.attributes,
+            &config.detectors,
+            rules,
+            Pricing::new(config),
+        );
         let name = hex::encode(&Sha256::digest(serde_json::to_vec(&settings)?)[..8]);
         Ok(Self(store.cache_folder().join(name)))
     }

@@ -7,12 +7,21 @@ use serde::{Deserialize, Serialize};
 
 use crate::run::StoreHints;
 use crate::store::{Damage, Snapshot, Source, WriterProgress};
-use crate::tables::norms::AgentNorms;
+use crate::tables::context::AgentNorms;
 use crate::tables::part::{Part, TableFile};
 use crate::tables::rollup::RollupTables;
 
 /// By day, a text that changes whenever that day's history does.
 pub type HistoryStamps = BTreeMap<NaiveDate, String>;
+
+/// What the rollup depends on besides the spans. Each changes whenever that does.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Stamps {
+    pub history: HistoryStamps,
+    pub scores: String,
+    /// Of the settings that are applied on reading: `[scores]` and the rules' queries.
+    pub settings: String,
+}
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct CacheManifest {
@@ -26,7 +35,10 @@ pub struct CacheManifest {
     pub parts: Vec<Part>,
     pub sample: Option<TableFile>,
     pub norms: AgentNorms,
-    pub history: HistoryStamps,
+    pub follow_ups: Option<TableFile>,
+    /// By the id of each part whose runs have posted scores, a digest of those.
+    pub score_digests: BTreeMap<u64, u64>,
+    pub stamps: Stamps,
     /// Of the parts and of the history.
     pub rollup: Option<RollupTables<TableFile>>,
 }
@@ -35,8 +47,13 @@ impl CacheManifest {
     pub fn files(&self) -> Vec<&TableFile> {
         let mut files: Vec<&TableFile> = self.parts.iter().flat_map(|part| part.files.each()).collect();
         files.extend(&self.sample);
+        files.extend(&self.follow_ups);
         files.extend(self.rollup.iter().flat_map(RollupTables::each));
         files
+    }
+
+    pub fn part_ids(&self) -> BTreeSet<u64> {
+        self.parts.iter().map(|part| part.id).collect()
     }
 
     /// Whether the parts hold this source's spans: it is covered, or all that it was merged or flushed from is.
@@ -65,10 +82,10 @@ impl CacheManifest {
         damage
     }
 
-    pub fn is_current(&self, snapshot: &Snapshot, history: &HistoryStamps, now_s: u64) -> bool {
+    pub fn is_current(&self, snapshot: &Snapshot, stamps: &Stamps, now_s: u64) -> bool {
         self.rollup.is_some()
             && self.writers == snapshot.writers
-            && self.history == *history
+            && self.stamps == *stamps
             && self.covered.len() == snapshot.sources.len()
             && snapshot.sources.iter().all(|source| self.covered.contains(&source.id))
             && self.damage == self.damage_in(snapshot)

@@ -1,79 +1,43 @@
-//! Bringing what follows from the parts up to date: first the norms, and then the rollup, which depends on them.
+//! Bringing the rollup up to date, once the parts and their context are.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
 
 use anyhow::Result;
 use chrono::{DateTime, NaiveDate, Utc};
 use rayon::prelude::*;
 
 use super::manifest::{CacheManifest, HistoryStamps};
-use crate::detect::Detectors;
+use super::update_context::ContextInputs;
 use crate::query::{Filter, date_of};
-use crate::store::Store;
-use crate::tables::columns::{rows_of_parts, values_of};
+use crate::tables::columns::values_of;
 use crate::tables::part::{Part, TableFile};
 use crate::tables::rollup::{History, RollupTables};
-use crate::tables::sample::Sample;
 use crate::tables::selection::Selection;
-use crate::tables::threads::map_two_at_a_time;
 use crate::text::Name;
 
-/// What rolling up reads.
-pub struct RollupInputs<'a> {
-    pub store: &'a Store,
-    pub detectors: &'a Detectors,
-    pub folder: Option<&'a Path>,
-}
-
-/// `earlier` is the manifest from before the parts changed.
-pub fn update_norms(
-    manifest: &mut CacheManifest,
-    earlier: &CacheManifest,
-    folder: Option<&Path>,
-) -> Result<()> {
-    let (ids, earlier_ids) = (part_ids(manifest), part_ids(earlier));
-    if ids == earlier_ids {
-        return Ok(());
-    }
-    let samples_of = |is_wanted: &dyn Fn(&Part) -> bool| -> Result<Vec<Sample>> {
-        let wanted: Vec<&Part> = manifest.parts.iter().filter(|part| is_wanted(part)).collect();
-        map_two_at_a_time(&wanted, |part| {
-            Sample::of_part(part.columns(folder, &Sample::column_names())?, part.id)
-        })
-    };
-    let mut samples = samples_of(&|part| !earlier_ids.contains(&part.id))?;
-    let sample = match &earlier.sample {
-        None => Sample::merge(samples)?,
-        Some(file) => {
-            let old = Sample(file.read_table(folder)?);
-            samples.push(Sample(rows_of_parts(&old.0, |part| ids.contains(&part))?));
-            let patched = Sample::merge(samples)?;
-            if patched.may_be_incomplete(&old)? { Sample::merge(samples_of(&|_| true)?)? } else { patched }
-        }
-    };
-    manifest.norms = sample.norms()?;
-    manifest.sample = Some(TableFile::of(&sample.0)?);
-    Ok(())
-}
-
-/// Keeps the rows of each part whose runs, norms and history are as they were, and rolls the others up again.
+/// Keeps the rows of each part whose runs, context and history are as they were, and rolls the others up again.
+/// `changed_parts` have other follow-ups or scores than before.
 pub fn update_rollup(
     manifest: &mut CacheManifest,
     earlier: &CacheManifest,
-    inputs: &RollupInputs,
+    changed_parts: &BTreeSet<u64>,
+    inputs: &ContextInputs,
 ) -> Result<()> {
-    let is_unchanged = part_ids(manifest) == part_ids(earlier) && manifest.history == earlier.history;
-    if is_unchanged && manifest.rollup.is_some() {
+    let (history, earlier_history) = (&manifest.stamps.history, &earlier.stamps.history);
+    let mut still_true = &earlier.part_ids() - changed_parts;
+    if manifest.stamps.settings != earlier.stamps.settings {
+        still_true.clear();
+    }
+    let is_unchanged = manifest.part_ids() == earlier.part_ids() && manifest.part_ids() == still_true;
+    if is_unchanged && history == earlier_history && manifest.rollup.is_some() {
         return Ok(());
     }
     let old = match &earlier.rollup {
         Some(files) => files.try_map(|file| file.read_table(inputs.folder))?,
         None => RollupTables::empty()?,
     };
-    let has_same_history = |date: &NaiveDate| manifest.history.get(date) == earlier.history.get(date);
+    let has_same_history = |date: &NaiveDate| history.get(date) == earlier_history.get(date);
 
-    let mut still_true = part_ids(earlier);
     let agents = values_of::<Name>(&old.runs, "agent")?;
     for (part, agent) in values_of::<u64>(&old.runs, "part")?.into_iter().zip(agents) {
         if manifest.norms.differs_for(&agent, &earlier.norms) {
@@ -85,14 +49,14 @@ pub fn update_rollup(
         .iter()
         .partition(|part| still_true.contains(&part.id) && has_same_history(&date_of(part.day)));
     let (kept_days, other_days): (Vec<NaiveDate>, Vec<NaiveDate>) =
-        manifest.history.keys().partition(|date| has_same_history(date));
+        history.keys().partition(|date| has_same_history(date));
 
     let kept_ids = kept_parts.iter().map(|part| part.id);
     let kept: BTreeSet<u64> = kept_ids.chain(kept_days.into_iter().map(history_id)).collect();
     let mut rollups = vec![old.of_parts(|part| kept.contains(&part))?];
     rollups.extend(inputs.roll_up(manifest, &other_parts, &[])?);
     let of_history = other_days.into_par_iter().map(|date| match inputs.store.history::<History>(date)? {
-        Some(history) => history.rollup(history_id(date)),
+        Some(history) => history.rollup(history_id(date), inputs.detectors.currency.as_ref()),
         None => RollupTables::empty(),
     });
     rollups.extend(of_history.collect::<Result<Vec<_>>>()?);
@@ -100,7 +64,7 @@ pub fn update_rollup(
     Ok(())
 }
 
-impl RollupInputs<'_> {
+impl ContextInputs<'_> {
     /// The manifest's rollup, in which no row of stored runs lies on both sides of a cut. Only the parts that a cut
     /// goes through are read. Pruned runs can no longer be cut, and go together to the side on which they began.
     pub fn cut_rollup(&self, manifest: &CacheManifest, cuts: &[DateTime<Utc>]) -> Result<RollupTables> {
@@ -122,10 +86,13 @@ impl RollupInputs<'_> {
         parts: &[&Part],
         cuts: &[DateTime<Utc>],
     ) -> Result<Vec<RollupTables>> {
-        let pruned_runs = self.pruned_runs(parts, &manifest.history)?;
+        if parts.is_empty() {
+            return Ok(Vec::new());
+        }
+        let pruned_runs = self.pruned_runs(parts, &manifest.stamps.history)?;
         let opened = parts.par_iter().map(|part| part.open(self.folder)).collect::<Result<_>>()?;
         let selection =
-            Selection::new(opened, Some(manifest.norms.clone()), &Filter::default(), self.detectors);
+            Selection::new(opened, Some(self.context(manifest)?), &Filter::default(), self.detectors)?;
         selection.roll_up(cuts, |day, key| {
             pruned_runs.get(&day).is_some_and(|history| history.runs.contains(&key))
         })
@@ -143,10 +110,6 @@ impl RollupInputs<'_> {
         }
         Ok(histories)
     }
-}
-
-fn part_ids(manifest: &CacheManifest) -> BTreeSet<u64> {
-    manifest.parts.iter().map(|part| part.id).collect()
 }
 
 /// What a day of history has in the column `part`. Parts have random ids, which never come this low.

@@ -13,6 +13,7 @@ use tracing::warn;
 use crate::detect::Detectors;
 use crate::dialect::DigestKey;
 use crate::query::Filter;
+use crate::text::Name;
 
 pub const FOOTER_KEY: &str = "tracemend.tables";
 const FORMAT: u32 = 1;
@@ -29,6 +30,9 @@ pub struct Footer {
     /// Tells stores apart, wherever they are mounted.
     #[serde(default)]
     store: u32,
+    /// That of the costs.
+    #[serde(default)]
+    pub currency: Option<Name>,
 }
 
 impl Footer {
@@ -39,11 +43,20 @@ impl Footer {
             ("--harness-version", filter.harness_version.clone()),
             ("--since", filter.since.map(time)),
             ("--until", filter.until.map(time)),
+            // A query may name a user, so only its digest is kept.
+            (
+                "--where",
+                filter
+                    .query
+                    .as_ref()
+                    .map(|query| format!("#{:08x}", key.digest(query.to_string().as_bytes()).0)),
+            ),
         ];
         let options: Vec<_> =
             options.into_iter().filter_map(|(name, value)| Some(format!("{name} {}", value?))).collect();
         Self {
             format: FORMAT,
+            currency: detectors.currency.clone(),
             store: key.digest(FOOTER_KEY.as_bytes()).0,
             kinds: detectors.kinds().iter().map(|about| about.name.clone()).collect(),
             selection: if options.is_empty() { "no filter".into() } else { options.join(" ") },

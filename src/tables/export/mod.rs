@@ -2,6 +2,7 @@
 
 mod footer;
 mod read;
+mod reprice;
 mod rows;
 mod shard;
 mod shard_runs;
@@ -9,4 +10,4 @@ mod write;
 
 pub use self::read::ExportReader;
 pub use self::shard::Shard;
-pub use self::write::{Exported, export};
+pub use self::write::{ExportOptions, Exported, export, export_shard};

@@ -11,10 +11,12 @@ use parquet::file::statistics::Statistics;
 use rayon::prelude::*;
 
 use super::footer::{Footer, open, unreadable, warn_of_differences};
+use super::reprice::Repricing;
 use super::rows;
 use super::shard::Shard;
 use crate::detect::{Detectors, Kind};
-use crate::query::Filter;
+use crate::prices::Pricing;
+use crate::query::{Filter, Term};
 use crate::store::table::Cells;
 use crate::tables::builder::PartBuilder;
 use crate::tables::part::{MAX_PART_RUNS, PartRow};
@@ -35,6 +37,7 @@ struct ShardFile {
     path: PathBuf,
     /// For each of its exporter's kinds, the same kind in this process.
     kinds: Vec<Option<Kind>>,
+    repricing: Repricing,
 }
 
 impl ExportReader {
@@ -42,7 +45,7 @@ impl ExportReader {
         !Shard::all_in(&folder.join("runs")).is_empty()
     }
 
-    pub fn open(location: &str, detectors: &Detectors) -> Result<Self> {
+    pub fn open(location: &str, detectors: &Detectors, pricing: Pricing) -> Result<Self> {
         let folder = Path::new(location).join("runs");
         let shards = Shard::all_in(&folder);
         check_complete(location, &shards)?;
@@ -52,12 +55,21 @@ impl ExportReader {
         let shard_file = |(path, footer): (PathBuf, Footer)| ShardFile {
             path,
             kinds: footer.kinds.iter().map(|name| detectors.kind_named(name)).collect(),
+            repricing: Repricing { pricing: pricing.clone(), exported_currency: footer.currency },
         };
         let shards = paths.into_iter().zip(footers).map(shard_file).collect();
         Ok(Self { location: location.into(), shards, detectors: detectors.clone() })
     }
 
     pub fn select(&self, filter: &Filter) -> Result<Selection> {
+        if let Some(query) = &filter.query
+            && let Some(term) = query.terms().iter().position(|term| matches!(term, Term::Text(_)))
+        {
+            bail!(query.error_at(
+                term,
+                "exported tables hold no text to search; give --store the store itself".into()
+            ));
+        }
         let builder = PartBuilder::new(&self.detectors);
         for shard in &self.shards {
             shard.read(filter, |runs| {
@@ -65,7 +77,7 @@ impl ExportReader {
             })?;
         }
         let parts = builder.finish()?.iter().map(|part| part.open(None)).collect::<Result<_>>()?;
-        Ok(Selection::new(parts, None, filter, &self.detectors))
+        Selection::new(parts, None, filter, &self.detectors)
     }
 
     /// It holds only a row group's worth of runs at a time, whatever the export's size.
@@ -130,7 +142,10 @@ impl ShardFile {
         let rows = group.metadata().num_rows() as usize;
         let mut cells = Cells::<ByteArray>::read(group.get_column_reader(column)?, rows)?;
         let texts: Vec<ByteArray> = std::iter::from_fn(|| cells.take()).collect();
-        texts.par_iter().map(|json| rows::summary_from(json.data(), &self.kinds)).collect()
+        texts
+            .par_iter()
+            .map(|json| Ok(self.repricing.apply(rows::summary_from(json.data(), &self.kinds)?)))
+            .collect()
     }
 }
 

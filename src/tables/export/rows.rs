@@ -1,5 +1,6 @@
 //! The columns of the exported tables. `docs/scale.md` documents them: add columns, and rename none.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 
 use anyhow::Result;
@@ -8,8 +9,11 @@ use serde::{Deserialize, Serialize};
 use crate::classify::{FailureCause, ResultShape};
 use crate::detect::{Class, Detectors, Hit, Kind, finding_id};
 use crate::run::{Step, StepKind, Totals};
+use crate::score::Score;
 use crate::store::table::ColumnSink;
 use crate::tables::summary::Summary;
+use crate::text::Name;
+use crate::value::PlainValue;
 
 /// Every table starts with these, so that most questions need no join.
 const RUN_COLUMNS: &str = "
@@ -36,7 +40,21 @@ pub const RUNS: &str = "
     required binary summary (STRING);
     optional int64 cached_input_tokens;
     optional int64 cache_write_tokens;
-    optional int64 reasoning_tokens;";
+    optional int64 reasoning_tokens;
+    optional double cost;
+    optional binary user_id (STRING);
+    optional binary attributes (STRING);
+    optional binary scores (STRING);";
+
+pub const SCORES: &str = "
+    required binary name (STRING);
+    optional double value;
+    optional binary label (STRING);
+    required binary source (STRING);
+    required int64 scored_at (TIMESTAMP(MICROS,true));
+    optional binary span_id (STRING);
+    optional binary author (STRING);
+    optional binary comment (STRING);";
 
 pub const STEPS: &str = "
     required int64 step;
@@ -54,7 +72,8 @@ pub const STEPS: &str = "
     required boolean timed_out;
     optional binary error (STRING);
     optional int64 arguments_digest;
-    optional int64 result_digest;";
+    optional int64 result_digest;
+    optional double cost;";
 
 pub const HITS: &str = "
     required binary finding_id (STRING);
@@ -65,7 +84,8 @@ pub const HITS: &str = "
     optional int64 first_step;
     required int64 wasted_calls;
     optional int64 wasted_tokens;
-    optional double wasted_ms;";
+    optional double wasted_ms;
+    optional double wasted_cost;";
 
 pub fn schema(table: &str, columns: &str) -> String {
     format!("message {table} {{{RUN_COLUMNS}{columns}}}")
@@ -142,7 +162,34 @@ pub fn put_runs(mut sink: RowWriter<Summary>, detectors: &Detectors) -> Result<(
     sink.put_text(summary_json)?;
     sink.put(|run| run.totals.tokens_of(|used| used.cached_tokens).map(int64))?;
     sink.put(|run| run.totals.tokens_of(|used| used.cache_write_tokens).map(int64))?;
-    sink.put(|run| run.totals.tokens_of(|used| used.reasoning_tokens).map(int64))
+    sink.put(|run| run.totals.tokens_of(|used| used.reasoning_tokens).map(int64))?;
+    sink.put(|run| run.totals.cost)?;
+    sink.put_text(|run| run.totals.user_id.as_ref())?;
+    sink.put_text(|run| json_object(run.totals.attributes.iter().map(|(key, value)| (key, Some(value)))))?;
+    sink.put_text(|run| {
+        json_object(run.totals.scores.iter().map(|score| (&score.name, score.value.as_ref())))
+    })
+}
+
+/// `None` in place of an empty one.
+fn json_object<'a>(fields: impl Iterator<Item = (&'a Name, Option<&'a PlainValue>)>) -> Option<String> {
+    let fields = BTreeMap::from_iter(fields);
+    if fields.is_empty() { None } else { serde_json::to_string(&fields).ok() }
+}
+
+pub fn put_scores(mut sink: RowWriter<(&Totals, &Score)>) -> Result<()> {
+    put_run(&mut sink, |(totals, _)| totals)?;
+    sink.put_text(|(_, score)| Some(&score.name))?;
+    sink.put(|(_, score)| score.value.as_ref()?.as_number())?;
+    sink.put_text(|(_, score)| match &score.value {
+        Some(PlainValue::Text(label)) => Some(label),
+        _ => None,
+    })?;
+    sink.put_text(|(_, score)| Some(score.source.name()))?;
+    sink.put(|(_, score)| Some(int64(score.at_ns / 1_000)))?;
+    sink.put_text(|(_, score)| score.span_id.as_ref())?;
+    sink.put_text(|(_, score)| score.author.as_ref())?;
+    sink.put_text(|(_, score)| score.comment.as_ref())
 }
 
 pub fn put_steps(mut sink: RowWriter<(&Totals, usize, &Step)>) -> Result<()> {
@@ -169,7 +216,8 @@ pub fn put_steps(mut sink: RowWriter<(&Totals, usize, &Step)>) -> Result<()> {
     sink.put(|(.., step)| Some(failure(step) == Some(FailureCause::Timeout)))?;
     sink.put_text(|(.., step)| step.outcome.failure.as_ref().map(|failure| &failure.template))?;
     sink.put(|(.., step)| step.arguments.map(|digest| int64(digest.0)))?;
-    sink.put(|(.., step)| step.result.map(|digest| int64(digest.0)))
+    sink.put(|(.., step)| step.result.map(|digest| int64(digest.0)))?;
+    sink.put(|(.., step)| step.cost)
 }
 
 pub fn put_hits(mut sink: RowWriter<(&Totals, &Hit)>, detectors: &Detectors) -> Result<()> {
@@ -187,5 +235,6 @@ pub fn put_hits(mut sink: RowWriter<(&Totals, &Hit)>, detectors: &Detectors) -> 
     sink.put(|(_, hit)| hit.steps.first().copied().map(int64))?;
     sink.put(|(_, hit)| Some(int64(hit.waste.calls)))?;
     sink.put(|(_, hit)| hit.waste.tokens.map(int64))?;
-    sink.put(|(_, hit)| hit.waste.duration_ms)
+    sink.put(|(_, hit)| hit.waste.duration_ms)?;
+    sink.put(|(_, hit)| hit.waste.cost)
 }

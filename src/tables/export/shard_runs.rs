@@ -15,11 +15,18 @@ use crate::tables::summary::Summary;
 pub struct ShardRuns<'a> {
     shard: Shard,
     filter: &'a Filter,
+    /// The keys of the runs that the filter's query selects, if it has one.
+    matching: Option<&'a HashSet<TraceKey>>,
     groups: HashSet<TraceKey>,
 }
 
 impl<'a> ShardRuns<'a> {
-    pub fn of(resolver: &Resolver, shard: Shard, filter: &'a Filter) -> Result<Self> {
+    pub fn of(
+        resolver: &Resolver,
+        shard: Shard,
+        filter: &'a Filter,
+        matching: Option<&'a HashSet<TraceKey>>,
+    ) -> Result<Self> {
         let keys = resolver.sources().flat_map(|(_, index)| &index.keys);
         let with_key_in_shard: HashSet<_> =
             keys.filter(|key| shard.holds(**key)).map(|key| resolver.group_of(*key)).collect();
@@ -32,7 +39,7 @@ impl<'a> ShardRuns<'a> {
                 groups.extend(its_groups.filter(|group| with_key_in_shard.contains(group)));
             }
         }
-        Ok(Self { shard, filter, groups })
+        Ok(Self { shard, filter, matching, groups })
     }
 
     pub fn needs(&self, group: TraceKey) -> bool {
@@ -43,6 +50,8 @@ impl<'a> ShardRuns<'a> {
     /// key would crowd such runs into the first shards.
     pub fn owns(&self, run: &Summary) -> bool {
         let key = run.totals.trace_ids.iter().map(|id| id.key()).min_by_key(|key| key.reverse_bits());
-        key.is_some_and(|key| self.shard.holds(key)) && run.is_selected_by(self.filter)
+        key.is_some_and(|key| self.shard.holds(key))
+            && run.is_selected_by(self.filter)
+            && self.matching.is_none_or(|keys| keys.contains(&run.key()))
     }
 }

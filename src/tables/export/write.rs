@@ -6,6 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
+use foldhash::HashSet;
 use parking_lot::Mutex;
 use parquet::basic::Compression;
 use parquet::file::metadata::KeyValue;
@@ -21,16 +22,17 @@ use super::shard::Shard;
 use super::shard_runs::ShardRuns;
 use crate::detect::Detectors;
 use crate::query::Filter;
-use crate::run::{Run, Step};
+use crate::run::{Run, Step, Totals};
 use crate::store::table::ColumnSink;
-use crate::store::{Projection, Record, Snapshot};
+use crate::store::{Projection, Record, Snapshot, TraceKey};
 use crate::tables::builder::PartBuilder;
 use crate::tables::cache::StoreTables;
+use crate::tables::columns::values_of;
 use crate::tables::part::PartRow;
 use crate::tables::resolve::{Resolver, Sink};
-use crate::tables::sample::Sample;
 use crate::tables::selection::Selection;
 use crate::tables::summary::Summary;
+use crate::tables::wanted::Wanted;
 
 const GROUP_ROWS: usize = 65_536;
 
@@ -40,11 +42,22 @@ pub struct Exported {
     pub runs: u64,
     pub steps: u64,
     pub hits: u64,
+    pub scores: u64,
 }
 
-/// A shard runs on any machine and reads only its share of the store, so it builds its own parts and leaves the
-/// cache alone.
-pub fn export(tables: &StoreTables, out: &Path, shard: Shard, filter: &Filter) -> Result<Exported> {
+pub struct ExportOptions {
+    pub filter: Filter,
+    /// A local folder.
+    pub out: PathBuf,
+    pub shard: Shard,
+    /// Also the attributes, the user ids, and the scores' comments and authors.
+    pub with_personal: bool,
+}
+
+/// A shard runs on any machine and reads only its share of the store, so it builds its own parts. It needs the whole
+/// store's tables only for a query, and for a run whose hits depend on its conversation, which lies in all shards.
+pub fn export_shard(tables: &StoreTables, options: &ExportOptions) -> Result<Exported> {
+    let ExportOptions { out, shard, filter, .. } = options;
     if let Some(other) = Shard::all_in(&out.join("runs")).iter().find(|other| other.count != shard.count) {
         bail!(
             "{} holds an export in {} shards, and one in {} beside it would count runs twice; give a new folder",
@@ -53,31 +66,44 @@ pub fn export(tables: &StoreTables, out: &Path, shard: Shard, filter: &Filter) -
             shard.count
         );
     }
-    tables.spans.with_snapshot(|snapshot| export_snapshot(tables, snapshot, out, shard, filter))
+    let mut matching = None;
+    if filter.query.is_some() {
+        let runs = tables.select(filter)?.load(&Wanted::default())?.runs;
+        matching = Some(HashSet::from_iter(values_of::<TraceKey>(&runs, "run_key")?));
+    }
+    tables.spans.with_snapshot(|snapshot| export_snapshot(tables, snapshot, options, matching.as_ref()))
 }
 
+/// `matching` are the keys of the runs that the filter's query selects, if it has one.
 fn export_snapshot(
     tables: &StoreTables,
     snapshot: &Snapshot,
-    out: &Path,
-    shard: Shard,
-    filter: &Filter,
+    options: &ExportOptions,
+    matching: Option<&HashSet<TraceKey>>,
 ) -> Result<Exported> {
+    let &ExportOptions { ref filter, ref out, shard, with_personal } = options;
     let detectors = &tables.detectors;
     let footer = Footer::of(detectors, filter, tables.spans.store.key());
     let mut runs = ExportFile::create(out, "runs", rows::RUNS, shard, &footer)?;
     let mut hits = ExportFile::create(out, "hits", rows::HITS, shard, &footer)?;
     let mut steps = ExportFile::create(out, "steps", rows::STEPS, shard, &footer)?;
+    let mut scores = ExportFile::create(out, "scores", rows::SCORES, shard, &footer)?;
 
     let resolver = tables.spans.resolver(snapshot)?;
-    let owned = ShardRuns::of(&resolver, shard, filter)?;
-    let selection = resolve_shard(&resolver, &owned, detectors, &mut steps)?;
+    let owned = ShardRuns::of(&resolver, shard, filter, matching)?;
+    let selection = resolve_shard(tables, &resolver, &owned, &mut steps)?;
     for day in selection.summaries_by_day() {
-        let day = day?;
+        let mut day = day?;
+        if !with_personal {
+            day.iter_mut().for_each(|run| drop_personal(&mut run.totals));
+        }
         runs.write(&day, |sink| rows::put_runs(sink, detectors))?;
         let found: Vec<_> =
             day.iter().flat_map(|run| run.hits.iter().map(|hit| (&run.totals, hit))).collect();
         hits.write(&found, |sink| rows::put_hits(sink, detectors))?;
+        let given: Vec<_> =
+            day.iter().flat_map(|run| run.totals.scores.iter().map(|score| (&run.totals, score))).collect();
+        scores.write(&given, rows::put_scores)?;
     }
     // A scheduler takes exit 0 for a whole shard, and no reader of the tables could tell otherwise.
     if let Some(damage) = snapshot.damage().keys().next() {
@@ -88,16 +114,27 @@ fn export_snapshot(
     // `runs` comes last, so that a shard that has it is complete.
     let steps = steps.publish()?;
     let hits = hits.publish()?;
-    Ok(Exported { runs: runs.publish()?, steps, hits })
+    let scores = scores.publish()?;
+    Ok(Exported { runs: runs.publish()?, steps, hits, scores })
+}
+
+fn drop_personal(run: &mut Totals) {
+    run.user_id = None;
+    run.attributes.clear();
+    for score in &mut run.scores {
+        score.comment = None;
+        score.author = None;
+    }
 }
 
 /// The working tables hold no steps, so those are written as the runs stream by.
 fn resolve_shard(
+    tables: &StoreTables,
     resolver: &Resolver,
     owned: &ShardRuns,
-    detectors: &Detectors,
     steps: &mut ExportFile,
 ) -> Result<Selection> {
+    let detectors = &tables.detectors;
     let builder = PartBuilder::new(detectors);
     let steps = Mutex::new(steps);
     let agents = Mutex::new(BTreeSet::new());
@@ -114,9 +151,13 @@ fn resolve_shard(
     };
     resolver.resolve(|group| owned.needs(group), Projection::Facts, new_sink, write)?;
 
-    let norms = Sample::from_spans(resolver, &agents.into_inner())?.norms()?;
-    let parts = builder.finish()?.iter().map(|part| part.open(None)).collect::<Result<_>>()?;
-    Ok(Selection::new(parts, Some(norms), &Filter::default(), detectors))
+    let parts: Vec<_> = builder.finish()?.iter().map(|part| part.open(None)).collect::<Result<_>>()?;
+    let context = if parts.iter().any(|part| part.may_have_follow_ups) {
+        tables.context()?
+    } else {
+        tables.context_from_spans(resolver, &agents.into_inner())?
+    };
+    Selection::new(parts, Some(context), &Filter::default(), detectors)
 }
 
 struct OwnedRunSink<'a> {
@@ -181,4 +222,11 @@ impl ExportFile {
         self.staged.persist(&self.path).with_context(failed)?;
         Ok(self.rows)
     }
+}
+
+pub fn export(tables: &StoreTables, out: &Path, shard: Shard, filter: &Filter) -> Result<Exported> {
+    export_shard(
+        tables,
+        &ExportOptions { filter: filter.clone(), out: out.into(), shard, with_personal: false },
+    )
 }

@@ -8,7 +8,7 @@ use super::grouping::{Rollup, add_up, aggregates_for, newest_examples};
 use super::overlaps::overlapping_findings;
 use super::schema::RollupTables;
 use super::sums::{
-    DURATION_BOUNDS_MS, DURATION_BUCKETS, FindingSums, KindSums, NS_PER_MS, RunSums, bucket_column,
+    DURATION_BOUNDS_MS, DURATION_BUCKETS, FindingSums, KindSums, RunSums, ScoreSums, bucket_column,
     known_column, sum_column,
 };
 use crate::detect::Detectors;
@@ -24,7 +24,7 @@ const KEYS: [&str; 6] = ["part", "is_resent", "day", "agent", "harness_version",
 
 /// The columns of `runs` that [`roll_up`] reads, besides those that are always loaded.
 pub fn columns_to_roll_up() -> Vec<String> {
-    let own = ["day", "run_name", "trace_id", "passed"].map(String::from);
+    let own = ["day", "run_name", "trace_id", "unpriced_models"].map(String::from);
     [own.to_vec(), metric_columns()].concat()
 }
 
@@ -73,6 +73,8 @@ pub fn roll_up(tables: &RunTables, cuts: &[DateTime<Utc>], detectors: &Detectors
         findings: conform(sum_findings(hits), &empty.findings)?,
         examples: conform(newest_examples(examples, keys_and(&["finding_id"])), &empty.examples)?,
         overlaps: conform(sum_overlaps(&tables.hit_steps, of_run)?, &empty.overlaps)?,
+        scores: sum_scores(&runs, &tables.scores, empty.scores)?,
+        unpriced: count_unpriced(&runs, empty.unpriced)?,
     })
 }
 
@@ -100,8 +102,12 @@ fn number(value: Expr) -> Expr {
     value.cast(DataType::Float64)
 }
 
-pub fn whole_nanoseconds(duration_ms: Expr) -> Expr {
-    let exact = duration_ms * lit(NS_PER_MS);
+/// See [`Scale::parts_per_unit`]. The value is not negative.
+pub fn whole_parts(value: Expr, scale: Scale) -> Expr {
+    if scale.parts_per_unit() == 1.0 {
+        return number(value);
+    }
+    let exact = value * lit(scale.parts_per_unit());
     // The cast gives null for a number past `u64`, which is whole as it is.
     number((exact.clone() + lit(0.5)).cast(DataType::UInt64)).fill_null(exact)
 }
@@ -119,11 +125,7 @@ fn sum_by_outcome(runs: &DataFrame, detectors: &Detectors) -> Result<DataFrame> 
         col("start_ns").alias("last_start_ns"),
     ];
     for metric in METRICS {
-        let value = match metric.scale {
-            Scale::Milliseconds => whole_nanoseconds((metric.value)()),
-            _ => number((metric.value)()),
-        };
-        figures.push(value.alias(sum_column(metric)));
+        figures.push(whole_parts((metric.value)(), metric.scale).alias(sum_column(metric)));
         figures.push(count((metric.value)().is_not_null()).alias(known_column(metric)));
     }
     let bucket_columns: Vec<String> = (0..DURATION_BUCKETS).map(bucket_column).collect();
@@ -189,8 +191,10 @@ fn sum_findings(hits: LazyFrame) -> LazyFrame {
         count(col("wasted_calls")),
         number(col("wasted_tokens")).alias("wasted_tokens:sum"),
         count(col("wasted_tokens").is_not_null()).alias("wasted_tokens:known"),
-        whole_nanoseconds(col("wasted_ms")).alias("wasted_ns:sum"),
+        whole_parts(col("wasted_ms"), Scale::Milliseconds).alias("wasted_ns:sum"),
         count(col("wasted_ms").is_not_null()).alias("wasted_ns:known"),
+        whole_parts(col("wasted_cost"), Scale::Money).alias("wasted_cost:sum"),
+        count(col("wasted_cost").is_not_null()).alias("wasted_cost:known"),
     ];
     let keys = keys_and(&["finding_id", "kind", "subject"]);
     add_up(hits.with_columns(figures), keys, with_time(FindingSums::column_names()))
@@ -201,4 +205,30 @@ fn sum_overlaps(hit_steps: &DataFrame, of_run: LazyFrame) -> Result<LazyFrame> {
     let pairs = overlapping_findings(hit_steps)?.lazy().inner_join(of_run, "run", "run");
     let pairs = pairs.with_column(lit_u64(1).alias("runs"));
     Ok(add_up(pairs, keys_and(&["finding_id", "other_id"]), with_time(vec!["runs".into()])))
+}
+
+/// Most stores have no scores, and then get the `empty` table without a query.
+fn sum_scores(runs: &DataFrame, scores: &DataFrame, empty: DataFrame) -> Result<DataFrame> {
+    if scores.height() == 0 {
+        return Ok(empty);
+    }
+    let in_parts = |number: Option<f64>| Some((number? * Scale::Score.parts_per_unit()).round());
+    let millionths = column_of("millionths:sum", values_of(scores, "number")?.into_iter().map(in_parts));
+    let scores = scores.select(["run", "score"])?.hstack(&[millionths])?.lazy();
+    let figures =
+        [lit_u64(1).alias("runs"), count(col("millionths:sum").is_not_null()).alias("millionths:known")];
+    let rows = scores
+        .inner_join(runs.select(keys_and(&["run", "at_ns"]))?.lazy(), "run", "run")
+        .with_columns(figures);
+    conform(add_up(rows, keys_and(&["score"]), with_time(ScoreSums::column_names())), &empty)
+}
+
+fn count_unpriced(runs: &DataFrame, empty: DataFrame) -> Result<DataFrame> {
+    let unpriced =
+        runs.select(keys_and(&["unpriced_models", "at_ns"]))?.drop_nulls(Some(&["unpriced_models"]))?;
+    if unpriced.height() == 0 {
+        return Ok(empty);
+    }
+    let rows = unpriced.lazy().with_column(lit_u64(1).alias("runs"));
+    conform(add_up(rows, keys_and(&["unpriced_models"]), with_time(vec!["runs".into()])), &empty)
 }

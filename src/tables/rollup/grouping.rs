@@ -1,6 +1,6 @@
 //! Grouping a rollup's rows by any of their keys.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::hash::Hash;
 
 use anyhow::Result;
@@ -8,9 +8,10 @@ use polars::prelude::*;
 
 use super::nested::Nested;
 use super::schema::{EXAMPLES, ExampleRow, RollupTables};
-use super::sums::{ExampleRun, FindingKey, FindingSums, KindSums, RunSums};
+use super::sums::{ExampleRun, FindingKey, FindingSums, KindSums, RunSums, ScoreSums};
 use crate::query::Filter;
 use crate::tables::columns::{Row, values_of};
+use crate::tables::schema::unpriced_models_in;
 use crate::text::Name;
 
 /// Sums of runs by day, agent and version, ready to be narrowed and grouped further.
@@ -33,9 +34,13 @@ impl Rollup {
         self.with(|table| table.filter(condition.clone()))
     }
 
-    /// The rollup must have been cut at the filter's times, or they take or leave whole days.
+    /// The rollup must have been cut at the filter's times, or they take or leave whole days. Its query plays no part.
     pub fn select(&self, filter: &Filter) -> Self {
-        if *filter == Filter::default() { self.clone() } else { self.keep(filter.expression("at_ns")) }
+        if filter.without_query() == Filter::default() {
+            self.clone()
+        } else {
+            self.keep(filter.expression("at_ns"))
+        }
     }
 
     /// Only the runs whose spans are still in the store.
@@ -64,6 +69,18 @@ impl Rollup {
         let sums = add_up(self.0.kinds.clone(), keys, KindSums::column_names()).collect()?;
         let kinds = values_of::<Name>(&sums, "kind")?;
         Ok(Nested::of(K::from_frame(&sums)?, kinds, KindSums::from_frame(&sums)?))
+    }
+
+    /// By the key, and then by the score's name.
+    pub fn scores_by<K: Row + Hash + Eq>(&self) -> Result<Nested<K, Name, ScoreSums>> {
+        let keys = [K::column_names(), vec!["score".into()]].concat();
+        let sums = add_up(self.0.scores.clone(), keys, ScoreSums::column_names()).collect()?;
+        Ok(Nested::of(K::from_frame(&sums)?, values_of(&sums, "score")?, ScoreSums::from_frame(&sums)?))
+    }
+
+    /// The models that have no price, in the stored runs.
+    pub fn unpriced_models(&self) -> Result<BTreeSet<Name>> {
+        unpriced_models_in(&self.0.unpriced.clone().select([col("unpriced_models")]).collect()?)
     }
 
     pub fn findings(&self) -> Result<BTreeMap<FindingKey, FindingSums>> {

@@ -11,14 +11,16 @@ use serde::{Deserialize, Serialize};
 
 use super::from_runs::roll_up_summaries;
 use super::grouping::Rollup;
-use super::schema::{ExampleRow, FindingRow, KindRow, OverlapRow, RollupRows, RollupTables, SharedColumns};
+use super::schema::{
+    ExampleRow, FindingRow, KindRow, OverlapRow, RollupRows, RollupTables, ScoreNameRow, SharedColumns,
+};
 use super::sums::{
-    DURATION_BUCKETS, ExampleRun, FindingSums, KindSums, KnownSum, RunCounts, RunSums, VersionKey,
+    DURATION_BUCKETS, ExampleRun, FindingSums, KindSums, KnownSum, RunCounts, RunSums, ScoreSums, VersionKey,
 };
 use crate::detect::Detectors;
 use crate::query::day_of;
 use crate::store::TraceKey;
-use crate::tables::metric::{METRICS, Metric, PASS_RATE};
+use crate::tables::metric::{COST, METRICS, Metric, PASS_RATE, Scale};
 use crate::tables::summary::Summary;
 use crate::text::Name;
 
@@ -32,6 +34,9 @@ pub struct History {
 #[derive(Serialize, Deserialize)]
 struct DayJson {
     date: NaiveDate,
+    /// That of its costs.
+    #[serde(default)]
+    currency: Option<Name>,
     /// An agent and version may come more than once.
     #[serde(default)]
     versions: Vec<VersionJson>,
@@ -52,6 +57,8 @@ struct VersionJson {
     kinds: BTreeMap<Name, KindSums>,
     /// By the finding's id.
     findings: BTreeMap<Name, FindingJson>,
+    /// Only counts and sums: no label, comment or author.
+    scores: BTreeMap<Name, ScoreSums>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -68,6 +75,7 @@ struct FindingJson {
     wasted_calls: u64,
     wasted_tokens: KnownSum,
     wasted_ms: KnownSum,
+    wasted_cost: KnownSum,
     /// The start and id of the newest runs, newest first.
     examples: Vec<(u64, Name)>,
     /// By another finding's id, the runs in which both fired on the same step.
@@ -80,19 +88,22 @@ fn json_key(metric: &Metric) -> &'static str {
 
 impl History {
     pub fn new(date: NaiveDate) -> Self {
-        Self { day: DayJson { date, versions: Vec::new() }, runs: BTreeSet::new() }
+        Self { day: DayJson { date, currency: None, versions: Vec::new() }, runs: BTreeSet::new() }
     }
 
     /// Adds those of the runs that it does not count yet. They started on its day, and have their norms applied.
     pub fn add(&mut self, runs: &[Summary], detectors: &Detectors) -> Result<()> {
         let new: Vec<Summary> = runs.iter().filter(|run| self.runs.insert(run.key())).cloned().collect();
-        let both = vec![self.rollup(0)?, roll_up_summaries(&new, &[], detectors)?];
+        let both =
+            vec![self.rollup(0, detectors.currency.as_ref())?, roll_up_summaries(&new, &[], detectors)?];
+        self.day.currency = detectors.currency.clone();
         self.day.versions = versions_json(&RollupTables::stack(both)?)?;
         Ok(())
     }
 
-    /// `part` is the number by which its rows are known.
-    pub fn rollup(&self, part: u64) -> Result<RollupTables> {
+    /// `part` is the number by which its rows are known. Its costs are unknown unless they are in this currency.
+    pub fn rollup(&self, part: u64, currency: Option<&Name>) -> Result<RollupTables> {
+        let has_costs = self.day.currency.as_ref() == currency;
         let mut rows = RollupRows::default();
         for version in &self.day.versions {
             let shared = SharedColumns {
@@ -104,12 +115,15 @@ impl History {
                 harness_version: version.harness_version.clone(),
                 at_ns: version.first_start_ns,
             };
-            rows.runs.push((shared.clone(), (), version.sums()));
+            rows.runs.push((shared.clone(), (), version.sums(has_costs)));
+            for (name, sums) in &version.scores {
+                rows.scores.push((shared.clone(), ScoreNameRow { name: name.clone() }, *sums));
+            }
             for (kind, sums) in &version.kinds {
                 rows.kinds.push((shared.clone(), KindRow { kind: kind.clone() }, *sums));
             }
             for (id, finding) in &version.findings {
-                finding.add_rows(id, &shared, &mut rows);
+                finding.add_rows(id, &shared, has_costs, &mut rows);
             }
         }
         rows.to_tables()
@@ -119,9 +133,11 @@ impl History {
 fn versions_json(tables: &RollupTables) -> Result<Vec<VersionJson>> {
     let rollup = Rollup::new(tables);
     let kinds = rollup.kinds_by::<VersionKey>()?;
+    let scores = rollup.scores_by::<VersionKey>()?;
     let mut versions = BTreeMap::new();
     for (key, sums) in rollup.runs_by::<VersionKey, RunSums>()? {
-        let version = VersionJson::of(&key, &sums, kinds.under(&key).iter().cloned().collect());
+        let mut version = VersionJson::of(&key, &sums, kinds.under(&key).iter().cloned().collect());
+        version.scores.extend(scores.under(&key).iter().cloned());
         versions.insert(key, version);
     }
 
@@ -145,7 +161,8 @@ fn versions_json(tables: &RollupTables) -> Result<Vec<VersionJson>> {
                 passed: sums.passed,
                 wasted_calls: sums.wasted_calls,
                 wasted_tokens: sums.wasted_tokens,
-                wasted_ms: sums.wasted_ns.ns_to_ms(),
+                wasted_ms: sums.wasted_ns.in_units(Scale::Milliseconds),
+                wasted_cost: sums.wasted_cost.in_units(Scale::Money),
                 examples: examples.map(|run| (run.start_ns, run.run_id.clone())).collect(),
                 shared_steps: overlaps.map(|((_, other), runs)| (other.clone(), *runs)).collect(),
             };
@@ -167,13 +184,16 @@ impl VersionJson {
             metrics: METRICS.iter().map(|metric| json_key(metric).to_owned()).zip(sums.metrics).collect(),
             duration_buckets: sums.duration_buckets,
             kinds,
-            findings: BTreeMap::new(),
+            ..Self::default()
         }
     }
 
     /// A metric that was declared after this was written is known in none of its runs.
-    fn sums(&self) -> RunSums {
-        let metric = |position: usize| self.metrics.get(json_key(&METRICS[position])).copied();
+    fn sums(&self, has_costs: bool) -> RunSums {
+        let metric = |position: usize| {
+            let metric = &METRICS[position];
+            self.metrics.get(json_key(metric)).copied().filter(|_| has_costs || metric.name != COST)
+        };
         RunSums {
             counts: RunCounts {
                 runs: self.runs,
@@ -188,7 +208,7 @@ impl VersionJson {
 }
 
 impl FindingJson {
-    fn add_rows(&self, id: &Name, shared: &SharedColumns, rows: &mut RollupRows) {
+    fn add_rows(&self, id: &Name, shared: &SharedColumns, has_costs: bool, rows: &mut RollupRows) {
         let row =
             FindingRow { finding_id: id.clone(), kind: self.kind.clone(), subject: self.subject.clone() };
         let sums = FindingSums {
@@ -200,7 +220,12 @@ impl FindingJson {
             passed: self.passed,
             wasted_calls: self.wasted_calls,
             wasted_tokens: self.wasted_tokens,
-            wasted_ns: self.wasted_ms.ms_to_ns(),
+            wasted_ns: self.wasted_ms.in_parts(Scale::Milliseconds),
+            wasted_cost: if has_costs {
+                self.wasted_cost.in_parts(Scale::Money)
+            } else {
+                KnownSum::default()
+            },
         };
         rows.findings.push((shared.clone(), row, sums));
         for (start_ns, run_id) in &self.examples {

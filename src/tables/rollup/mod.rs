@@ -9,12 +9,12 @@ mod overlaps;
 mod schema;
 mod sums;
 
-pub use self::from_runs::{columns_to_roll_up, interval_of, roll_up, roll_up_summaries, whole_nanoseconds};
+pub use self::from_runs::{columns_to_roll_up, interval_of, roll_up, roll_up_summaries, whole_parts};
 pub use self::grouping::Rollup;
 pub use self::history::History;
 pub use self::nested::Nested;
 pub use self::schema::RollupTables;
 pub use self::sums::{
-    AgentKey, DURATION_BOUNDS_MS, ExampleRun, FindingKey, FindingSums, KindSums, KnownSum, NS_PER_MS,
-    RunCounts, RunSums, VersionKey,
+    AgentKey, DURATION_BOUNDS_MS, ExampleRun, FindingKey, FindingSums, KindSums, KnownSum, RunCounts,
+    RunSums, ScoreSums, VersionKey,
 };

@@ -1,4 +1,4 @@
-//! The five tables of a rollup. Each row adds up some runs of one day, agent and version.
+//! The tables of a rollup. Each row adds up some runs of one day, agent and version.
 //!
 //! ```text
 //! runs       one row for such runs: their number, each metric's sum, the histogram of durations
@@ -6,13 +6,15 @@
 //! findings   one for each finding that they show
 //! examples   a finding's five newest runs
 //! overlaps   one for each two findings that fired on the same step of a run
+//! scores     one for each name of a score
+//! unpriced   one for each set of models that left a run's cost unknown
 //! ```
 
 use anyhow::Result;
 use polars::prelude::DataFrame;
 use serde::{Deserialize, Serialize};
 
-use super::sums::{ExampleRun, FindingSums, KindSums, RunSums};
+use super::sums::{ExampleRun, FindingSums, KindSums, RunSums, ScoreSums};
 use crate::tables::columns::{Row, columns, rows_of_parts, stack};
 use crate::text::Name;
 
@@ -27,6 +29,8 @@ pub struct RollupTables<T = DataFrame> {
     pub findings: T,
     pub examples: T,
     pub overlaps: T,
+    pub scores: T,
+    pub unpriced: T,
 }
 
 /// The columns that every table starts with, so that one filter fits them all.
@@ -88,6 +92,22 @@ pub struct OverlapRow {
 
 columns!(OverlapRow { "finding_id" => finding_id, "other_id" => other_id, "runs" => runs });
 
+#[derive(Default)]
+pub struct ScoreNameRow {
+    pub name: Name,
+}
+
+columns!(ScoreNameRow { "score" => name });
+
+#[derive(Default)]
+pub struct UnpricedRow {
+    /// One on each line.
+    pub models: Name,
+    pub runs: u64,
+}
+
+columns!(UnpricedRow { "unpriced_models" => models, "runs" => runs });
+
 /// A rollup as Rust values, on their way into its tables.
 #[derive(Default)]
 pub struct RollupRows {
@@ -96,6 +116,8 @@ pub struct RollupRows {
     pub findings: Vec<(SharedColumns, FindingRow, FindingSums)>,
     pub examples: Vec<(SharedColumns, ExampleRow, ())>,
     pub overlaps: Vec<(SharedColumns, OverlapRow, ())>,
+    pub scores: Vec<(SharedColumns, ScoreNameRow, ScoreSums)>,
+    pub unpriced: Vec<(SharedColumns, UnpricedRow, ())>,
 }
 
 impl RollupRows {
@@ -106,6 +128,8 @@ impl RollupRows {
             findings: table_of(&self.findings)?,
             examples: table_of(&self.examples)?,
             overlaps: table_of(&self.overlaps)?,
+            scores: table_of(&self.scores)?,
+            unpriced: table_of(&self.unpriced)?,
         })
     }
 }
@@ -118,8 +142,16 @@ fn table_of<A: Row, B: Row>(rows: &[(SharedColumns, A, B)]) -> Result<DataFrame>
 }
 
 impl<T> RollupTables<T> {
-    pub fn each(&self) -> [&T; 5] {
-        [&self.runs, &self.kinds, &self.findings, &self.examples, &self.overlaps]
+    pub fn each(&self) -> [&T; 7] {
+        [
+            &self.runs,
+            &self.kinds,
+            &self.findings,
+            &self.examples,
+            &self.overlaps,
+            &self.scores,
+            &self.unpriced,
+        ]
     }
 
     pub fn map<U>(&self, change: impl Fn(&T) -> U) -> RollupTables<U> {
@@ -129,17 +161,21 @@ impl<T> RollupTables<T> {
             findings: change(&self.findings),
             examples: change(&self.examples),
             overlaps: change(&self.overlaps),
+            scores: change(&self.scores),
+            unpriced: change(&self.unpriced),
         }
     }
 
     pub fn try_map<U>(&self, change: impl Fn(&T) -> Result<U>) -> Result<RollupTables<U>> {
-        let RollupTables { runs, kinds, findings, examples, overlaps } = self.map(change);
+        let RollupTables { runs, kinds, findings, examples, overlaps, scores, unpriced } = self.map(change);
         Ok(RollupTables {
             runs: runs?,
             kinds: kinds?,
             findings: findings?,
             examples: examples?,
             overlaps: overlaps?,
+            scores: scores?,
+            unpriced: unpriced?,
         })
     }
 }
@@ -162,6 +198,8 @@ impl RollupTables {
             findings: stacked(|rollup| &rollup.findings)?,
             examples: stacked(|rollup| &rollup.examples)?,
             overlaps: stacked(|rollup| &rollup.overlaps)?,
+            scores: stacked(|rollup| &rollup.scores)?,
+            unpriced: stacked(|rollup| &rollup.unpriced)?,
         })
     }
 

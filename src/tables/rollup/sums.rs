@@ -13,10 +13,6 @@ pub const DURATION_BOUNDS_MS: [f64; 13] =
     [100.0, 250.0, 500.0, 1e3, 2.5e3, 5e3, 10e3, 30e3, 60e3, 120e3, 300e3, 900e3, 3600e3];
 pub const DURATION_BUCKETS: usize = DURATION_BOUNDS_MS.len() + 1;
 
-/// Durations are added up as whole nanoseconds. Sums of whole numbers are exact, up to 104 days in one sum, so they
-/// do not depend on how the runs happen to be spread over parts.
-pub const NS_PER_MS: f64 = 1e6;
-
 /// A sum over the runs in which the figure is known.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -35,12 +31,13 @@ impl KnownSum {
         self.value().map(|sum| sum / self.known as f64)
     }
 
-    pub fn ns_to_ms(self) -> Self {
-        Self { sum: self.sum / NS_PER_MS, ..self }
+    /// From the whole parts in which it was added up to its own unit, as from nanoseconds to milliseconds.
+    pub fn in_units(self, scale: Scale) -> Self {
+        Self { sum: self.sum / scale.parts_per_unit(), ..self }
     }
 
-    pub fn ms_to_ns(self) -> Self {
-        Self { sum: (self.sum * NS_PER_MS).round(), ..self }
+    pub fn in_parts(self, scale: Scale) -> Self {
+        Self { sum: (self.sum * scale.parts_per_unit()).round(), ..self }
     }
 }
 
@@ -98,10 +95,7 @@ impl Row for RunSums {
     fn to_columns(rows: &[&Self]) -> Vec<Column> {
         let mut columns = RunCounts::to_columns(&rows.iter().map(|row| &row.counts).collect::<Vec<_>>());
         for (position, metric) in METRICS.iter().enumerate() {
-            let sums = rows.iter().map(|row| match metric.scale {
-                Scale::Milliseconds => row.metrics[position].ms_to_ns().sum,
-                _ => row.metrics[position].sum,
-            });
+            let sums = rows.iter().map(|row| row.metrics[position].in_parts(metric.scale).sum);
             columns.push(column_of(&sum_column(metric), sums));
             columns
                 .push(column_of(&known_column(metric), rows.iter().map(|row| row.metrics[position].known)));
@@ -120,10 +114,7 @@ impl Row for RunSums {
             let sums = values_in::<f64>(frame.column(&sum_column(metric))?)?;
             let known = values_in::<u64>(frame.column(&known_column(metric))?)?;
             for (row, (sum, known)) in rows.iter_mut().zip(sums.into_iter().zip(known)) {
-                row.metrics[position] = match metric.scale {
-                    Scale::Milliseconds => KnownSum { sum, known }.ns_to_ms(),
-                    _ => KnownSum { sum, known },
-                };
+                row.metrics[position] = KnownSum { sum, known }.in_units(metric.scale);
             }
         }
         for bucket in 0..DURATION_BUCKETS {
@@ -168,6 +159,8 @@ pub struct FindingSums {
     pub wasted_calls: u64,
     pub wasted_tokens: KnownSum,
     pub wasted_ns: KnownSum,
+    /// In billionths.
+    pub wasted_cost: KnownSum,
 }
 
 columns!(FindingSums {
@@ -183,7 +176,27 @@ columns!(FindingSums {
     "wasted_tokens:known" => wasted_tokens.known,
     "wasted_ns:sum" => wasted_ns.sum,
     "wasted_ns:known" => wasted_ns.known,
+    "wasted_cost:sum" => wasted_cost.sum,
+    "wasted_cost:known" => wasted_cost.known,
 });
+
+/// What the scores of one name add up to.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ScoreSums {
+    /// The runs that have one.
+    pub runs: u64,
+    /// Of those that count as a number.
+    pub millionths: KnownSum,
+}
+
+columns!(ScoreSums { "runs" => runs, "millionths:sum" => millionths.sum, "millionths:known" => millionths.known });
+
+impl ScoreSums {
+    pub fn numbers(&self) -> KnownSum {
+        self.millionths.in_units(Scale::Score)
+    }
+}
 
 /// A finding's id, and what the id is a hash of.
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord)]

@@ -9,19 +9,22 @@ use anyhow::Result;
 use polars::prelude::{DataFrame, SortMultipleOptions};
 use serde::{Deserialize, Serialize};
 
-use super::columns::{FieldColumns, Row, column_of, values_of};
-use super::schema::{HitRow, RunTables, kind_column};
-use super::summary::Summary;
-use super::version_order::{VersionActivity, began_ns};
 use crate::detect::{Detectors, Inspection, Kind, NormInputs, Norms};
 use crate::run::Totals;
+use crate::tables::columns::{FieldColumns, Row, column_of, values_of};
+use crate::tables::schema::{HitRow, RunTables, kind_column};
+use crate::tables::summary::Summary;
+use crate::tables::version_order::{VersionActivity, began_ns};
 use crate::text::Name;
 
-/// The columns of `runs` that norms are taken from, and that the detectors which use norms read.
+/// The columns of `runs` that norms are taken from, and that the detectors which use norms or the outcome read.
 pub const NORM_COLUMNS: &[&str] = &[
     "agent",
     "state",
     "paused",
+    "passed",
+    "needs_no_tool",
+    "cost",
     "llm_calls",
     "tool_calls",
     "input_tokens",

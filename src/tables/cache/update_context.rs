@@ -1,0 +1,152 @@
+//! Bringing up to date what runs gain on reading: the norms, the follow-ups, and which parts have which scores.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::Result;
+use parking_lot::Mutex;
+use rayon::prelude::*;
+
+use super::manifest::CacheManifest;
+use crate::detect::Detectors;
+use crate::store::Store;
+use crate::tables::columns::{Row, rows_of_parts};
+use crate::tables::context::{
+    FollowUpRow, FollowUps, PostedScores, RunContext, SCORE_TARGET_COLUMNS, find_follow_ups,
+};
+use crate::tables::part::{Part, TableFile};
+use crate::tables::sample::Sample;
+use crate::tables::threads::map_two_at_a_time;
+
+/// The store's scores as they were last read, with their stamp.
+#[derive(Default)]
+pub struct ScoreCache(Mutex<(String, Arc<PostedScores>)>);
+
+impl ScoreCache {
+    /// They are at least as new as the stamp.
+    pub fn get(&self, store: &Store, stamp: &str) -> Result<Arc<PostedScores>> {
+        let mut cached = self.0.lock();
+        if cached.0 != stamp {
+            *cached = (stamp.into(), Arc::new(PostedScores::new(store.scores()?)));
+        }
+        Ok(cached.1.clone())
+    }
+}
+
+/// What the context is made from, besides a manifest.
+pub struct ContextInputs<'a> {
+    pub store: &'a Store,
+    pub scores: &'a ScoreCache,
+    pub detectors: &'a Detectors,
+    pub folder: Option<&'a Path>,
+}
+
+impl ContextInputs<'_> {
+    pub fn context(&self, manifest: &CacheManifest) -> Result<RunContext> {
+        let follow_ups = match &manifest.follow_ups {
+            Some(file) => FollowUps::of(&file.read_table(self.folder)?)?,
+            None => FollowUps::default(),
+        };
+        let scores = self.scores.get(self.store, &manifest.stamps.scores)?;
+        Ok(RunContext { scores, norms: manifest.norms.clone(), follow_ups })
+    }
+
+    /// `earlier` is the manifest from before the parts changed. Gives the ids of the parts whose follow-ups or scores
+    /// are no longer the same.
+    pub fn update(&self, manifest: &mut CacheManifest, earlier: &CacheManifest) -> Result<BTreeSet<u64>> {
+        update_norms(manifest, earlier, self.folder)?;
+        let mut changed = self.update_follow_ups(manifest, earlier)?;
+        self.update_score_digests(manifest, earlier)?;
+        let has_other_scores = |id: &u64| manifest.score_digests.get(id) != earlier.score_digests.get(id);
+        changed.extend(manifest.part_ids().into_iter().filter(has_other_scores));
+        Ok(changed)
+    }
+
+    /// A run can only clear the hits of later ones, so the parts before the first that came or went keep their rows.
+    fn update_follow_ups(
+        &self,
+        manifest: &mut CacheManifest,
+        earlier: &CacheManifest,
+    ) -> Result<BTreeSet<u64>> {
+        let unchanged = &manifest.part_ids() & &earlier.part_ids();
+        let came_or_went =
+            manifest.parts.iter().chain(&earlier.parts).filter(|part| !unchanged.contains(&part.id));
+        let Some(from_ns) =
+            came_or_went.filter(|part| part.has_conversations).map(|part| part.first_start_ns).min()
+        else {
+            return Ok(BTreeSet::new());
+        };
+        let (later, before): (Vec<&Part>, Vec<&Part>) = manifest
+            .parts
+            .iter()
+            .filter(|part| part.may_have_follow_ups)
+            .partition(|part| part.last_start_ns >= from_ns);
+        let old = match &earlier.follow_ups {
+            Some(file) => by_part(FollowUpRow::from_frame(&file.read_table(self.folder)?)?),
+            None => BTreeMap::new(),
+        };
+        let new = by_part(find_follow_ups(&later, &manifest.parts, self.folder, self.detectors)?);
+        let changed = later.iter().map(|part| part.id).filter(|id| new.get(id) != old.get(id)).collect();
+
+        let kept = before.iter().filter_map(|part| old.get(&part.id));
+        let rows = FollowUpRow::to_frame(kept.chain(new.values()).flatten())?;
+        manifest.follow_ups = if rows.height() > 0 { Some(TableFile::of(&rows)?) } else { None };
+        Ok(changed)
+    }
+
+    fn update_score_digests(&self, manifest: &mut CacheManifest, earlier: &CacheManifest) -> Result<()> {
+        let mut known = earlier.part_ids();
+        if manifest.stamps.scores != earlier.stamps.scores {
+            known.clear();
+        }
+        let ids = manifest.part_ids();
+        manifest.score_digests.retain(|id, _| known.contains(id) && ids.contains(id));
+        let others: Vec<&Part> = manifest.parts.iter().filter(|part| !known.contains(&part.id)).collect();
+        if others.is_empty() || manifest.stamps.scores.is_empty() {
+            return Ok(());
+        }
+        let scores = self.scores.get(self.store, &manifest.stamps.scores)?;
+        let digest_of = |part: &&Part| {
+            let digest = scores.digest_for(&part.columns(self.folder, &SCORE_TARGET_COLUMNS)?)?;
+            Ok(digest.map(|digest| (part.id, digest)))
+        };
+        let digests: Vec<_> = others.par_iter().map(digest_of).collect::<Result<_>>()?;
+        manifest.score_digests.extend(digests.into_iter().flatten());
+        Ok(())
+    }
+}
+
+fn by_part(rows: Vec<FollowUpRow>) -> BTreeMap<u64, Vec<FollowUpRow>> {
+    let mut by_part = BTreeMap::<u64, Vec<FollowUpRow>>::new();
+    for row in rows {
+        by_part.entry(row.part).or_default().push(row);
+    }
+    by_part
+}
+
+fn update_norms(manifest: &mut CacheManifest, earlier: &CacheManifest, folder: Option<&Path>) -> Result<()> {
+    let (ids, earlier_ids) = (manifest.part_ids(), earlier.part_ids());
+    if ids == earlier_ids {
+        return Ok(());
+    }
+    let samples_of = |is_wanted: &dyn Fn(&Part) -> bool| -> Result<Vec<Sample>> {
+        let wanted: Vec<&Part> = manifest.parts.iter().filter(|part| is_wanted(part)).collect();
+        map_two_at_a_time(&wanted, |part| {
+            Sample::of_part(part.columns(folder, &Sample::column_names())?, part.id)
+        })
+    };
+    let mut samples = samples_of(&|part| !earlier_ids.contains(&part.id))?;
+    let sample = match &earlier.sample {
+        None => Sample::merge(samples)?,
+        Some(file) => {
+            let old = Sample(file.read_table(folder)?);
+            samples.push(Sample(rows_of_parts(&old.0, |part| ids.contains(&part))?));
+            let patched = Sample::merge(samples)?;
+            if patched.may_be_incomplete(&old)? { Sample::merge(samples_of(&|_| true)?)? } else { patched }
+        }
+    };
+    manifest.norms = sample.norms()?;
+    manifest.sample = Some(TableFile::of(&sample.0)?);
+    Ok(())
+}

@@ -1,0 +1,33 @@
+//! Which columns and tables a question needs loaded.
+
+#[derive(Clone, Default)]
+pub struct Wanted {
+    /// Of `runs`, besides those that are always loaded.
+    pub columns: Vec<String>,
+    /// `hits` and `scores` are always loaded. A table that is not wanted comes without columns.
+    pub hit_steps: bool,
+    pub tools: bool,
+    /// Only its columns `run` and `model`.
+    pub models: bool,
+    pub everything: bool,
+}
+
+impl Wanted {
+    pub fn columns(names: &[&str]) -> Self {
+        let mut wanted = Self::default();
+        wanted.add_columns(names);
+        wanted
+    }
+
+    pub fn everything() -> Self {
+        Self { everything: true, hit_steps: true, tools: true, models: true, columns: Vec::new() }
+    }
+
+    pub fn add_columns(&mut self, names: &[&str]) {
+        self.columns.extend(names.iter().map(|name| (*name).to_owned()));
+    }
+
+    pub fn has_column(&self, name: &str) -> bool {
+        self.everything || self.columns.iter().any(|wanted| wanted == name)
+    }
+}
