@@ -9,7 +9,7 @@ mod identity;
 mod mapping;
 mod production;
 mod public_data;
-mod sketch;
+pub mod sketch;
 mod tokens;
 mod trees;
 mod words;
