@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use regex::bytes::Regex;
 
 use super::languages;
+use super::pattern::compile;
 
 const MAX_SMALL_TALK_BYTES: usize = 120;
 /// A longer reply is an answer, whatever it also asks.
@@ -32,11 +33,12 @@ pub fn is_small_talk(message: &str) -> bool {
 pub fn asks_user(reply: &str) -> bool {
     static ASKS: LazyLock<Regex> = LazyLock::new(|| languages::pattern(|words| words.asks_user));
     static OFFER: LazyLock<Regex> = LazyLock::new(|| languages::pattern(|words| words.offers_more));
-    let asks = |sentence: &str| {
-        let sentence = sentence.trim().as_bytes();
-        ASKS.is_match(sentence) && !OFFER.is_match(sentence)
-    };
-    reply.len() <= MAX_QUESTION_BYTES && reply.split_inclusive(['.', '?', '!', '\n']).any(asks)
+    static SENTENCE: LazyLock<Regex> = LazyLock::new(|| compile(r"[^.?!\s][^.?!\n]*[.?!]?"));
+    if reply.len() > MAX_QUESTION_BYTES {
+        return false;
+    }
+    let mut sentences = SENTENCE.find_iter(reply.as_bytes()).map(|sentence| sentence.as_bytes());
+    sentences.any(|sentence| ASKS.is_match(sentence) && !OFFER.is_match(sentence))
 }
 
 #[cfg(test)]
