@@ -132,7 +132,7 @@ fn score_from_file(args: &Args, path: &Path) -> Result<Exit> {
         (path.display().to_string(), File::open(path).map_err(Into::into).and_then(read_score_file))
     };
     let rows = rows.with_context(|| format!("no scores were read from {file}"))?;
-    warn_of_losses(&file, &rows);
+    warn_of_problems(&file, &rows);
     if rows.scores.is_empty() {
         let why = if rows.refused > 0 { "every row was refused" } else { "it has no rows" };
         bail!("no scores were read from {file}: {why}");
@@ -167,10 +167,13 @@ fn score_from_file(args: &Args, path: &Path) -> Result<Exit> {
     Ok(if rows.refused > 0 { Exit::CheckFailed } else { Exit::Success })
 }
 
-fn warn_of_losses(file: &str, rows: &ScoreRows) {
+fn warn_of_problems(file: &str, rows: &ScoreRows) {
     if !rows.ignored_fields.is_empty() {
         let names: Vec<_> = rows.ignored_fields.iter().map(|name| format!("{name:?}")).collect();
         warn!("{file}: left out {}, since a score has no such field", names.join(", "));
+    }
+    for (name, label) in rows.labels_among_numbers() {
+        warn!("{file}: {name} has numbers, and also labels such as {label:?}, which are kept as labels");
     }
     for problem in &rows.problems {
         warn!("{file}, line {}: {}", problem.line, problem.cause);

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::given::{FIELDS, GivenScore};
+use super::given::{FIELDS, Fields, GivenScore};
 use super::rows::{LineCounter, ScoreRows};
 use super::spreadsheet;
 use crate::text::decode_to_utf8;
@@ -20,17 +20,25 @@ pub fn read_score_file(file: impl Read) -> Result<ScoreRows> {
     ensure!(text.len() <= MAX_FILE_BYTES, "it is over {} MiB; split it", MAX_FILE_BYTES >> 20);
     match text.trim_ascii_start().first().context("it is empty")? {
         b'{' | b'[' => Ok(read_json(&text)),
+        _ if second_line_is_an_object(&text) => Ok(read_json(&text)),
         _ => spreadsheet::read(&text),
     }
+}
+
+/// A first line that is broken, or a comment, must cost only itself.
+fn second_line_is_an_object(text: &[u8]) -> bool {
+    filled_lines(text).nth(1).is_some_and(|line| serde_json::from_slice::<Fields>(line).is_ok())
+}
+
+fn filled_lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    text.split(|byte| b"\r\n".contains(byte)).filter(|line| !line.trim_ascii().is_empty())
 }
 
 fn read_json(text: &[u8]) -> ScoreRows {
     let mut rows = ScoreRows::default();
     let mut lines = LineCounter::new(text);
     // Line by line, a broken line costs only itself.
-    let items = whole_json_items(text).unwrap_or_else(|| {
-        text.split(|byte| b"\r\n".contains(byte)).filter(|line| !line.trim_ascii().is_empty()).collect()
-    });
+    let items = whole_json_items(text).unwrap_or_else(|| filled_lines(text).collect());
     for item in items {
         let score = json_score(item, &mut rows);
         rows.add(lines.line_at(item.as_ptr().addr() - text.as_ptr().addr()), score);

@@ -1,7 +1,7 @@
 //! A score as its sender gave it: its fields, and their limits.
 
 use anyhow::{Context, Result, bail, ensure};
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, NaiveDate, Utc};
 use serde::Serialize;
 use serde_json::{Map, Value};
 
@@ -108,26 +108,31 @@ fn plain_value(value: &Value) -> Result<Option<PlainValue>> {
     let plain = match value {
         Value::Null => return Ok(None),
         Value::Bool(flag) => PlainValue::Bool(*flag),
-        Value::Number(number) => match (number.as_i64(), number.as_f64()) {
-            (Some(whole), _) => PlainValue::Int(whole),
-            // 1.0 and 1 are one score, however the sender's language writes it.
-            (_, Some(float)) if float.fract() == 0.0 && float.abs() <= MAX_EXACT_FLOAT => {
-                PlainValue::Int(float as i64)
-            }
-            (_, float) => PlainValue::Float(float.context("value is not a finite number")?),
+        Value::Number(number) => match number.as_i64() {
+            Some(whole) => PlainValue::Int(whole),
+            None => float_value(number.as_f64().unwrap_or(f64::NAN))?,
         },
-        Value::String(label) => {
-            let label = bounded(label, "value", MAX_LABEL_CHARS)?;
-            let label = label.context("value is empty; to withdraw a score, give null")?;
-            // JSON has no such numbers, so libraries write them as strings.
-            let unsigned = label.trim_start_matches(['+', '-']);
-            let is_not_finite = ["nan", "inf", "infinity"].iter().any(|it| unsigned.eq_ignore_ascii_case(it));
-            ensure!(!is_not_finite, "value is not a finite number");
-            PlainValue::Text(label)
+        // A web form gives every value as a string. As a label, "0" would count in no mean and fail no run.
+        Value::String(text) => {
+            let text = bounded(text, "value", MAX_LABEL_CHARS)?;
+            let text = text.context("value is empty; to withdraw a score, give null")?;
+            match (text.parse(), text.parse(), text.to_ascii_lowercase().parse()) {
+                (Ok(whole), _, _) => PlainValue::Int(whole),
+                (_, Ok(float), _) => float_value(float)?,
+                (_, _, Ok(flag)) => PlainValue::Bool(flag),
+                _ => PlainValue::Text(text),
+            }
         }
         Value::Array(_) | Value::Object(_) => bail!("value must be a number, true, false, a label or null"),
     };
     Ok(Some(plain))
+}
+
+/// 1.0 and 1 are one score, however the sender's language writes it.
+fn float_value(float: f64) -> Result<PlainValue> {
+    ensure!(float.is_finite(), "value is not a finite number");
+    let is_whole = float.fract() == 0.0 && float.abs() <= MAX_EXACT_FLOAT;
+    Ok(if is_whole { PlainValue::Int(float as i64) } else { PlainValue::Float(float) })
 }
 
 fn source(fields: &Fields) -> Result<ScoreSource> {
@@ -159,7 +164,11 @@ fn absolute_time(text: &str) -> Option<DateTime<Utc>> {
         Ok(milliseconds @ 1e12..1e13) => DateTime::from_timestamp_micros((milliseconds * 1e3).round() as i64),
         Ok(_) => None,
         Err(_) if text.find(['-', '/']) == Some(4) => parse_time(&text.replace('/', "-"), Utc::now()).ok(),
-        Err(_) => None,
+        // With points the day always comes first. With slashes, 01/02/2026 could be in either month.
+        Err(_) => {
+            let (date, rest) = NaiveDate::parse_and_remainder(text, "%d.%m.%Y").ok()?;
+            parse_time(&format!("{date}{rest}"), Utc::now()).ok()
+        }
     }
 }
 
@@ -181,11 +190,21 @@ mod tests {
             json!("2026-12-21T10:00:00+01:00"),
             json!("2026-12-21 09:00"),
             json!("2026/12/21 09:00:00"),
+            json!("21.12.2026 09:00"),
             json!(1_797_843_600),
             json!(1_797_843_600.0),
             json!("1797843600000"),
         ] {
             assert_eq!(with("at", at.clone()).unwrap().at_ns, Some(1_797_843_600_000_000_000), "{at}");
+        }
+    }
+
+    #[test]
+    fn a_number_or_a_boolean_in_a_string_is_no_label() {
+        for (text, expected) in
+            [("0", json!(0)), ("2.0", json!(2)), ("True", json!(true)), ("4/5", json!("4/5"))]
+        {
+            assert_eq!(json!(with("value", json!(text)).unwrap().value), expected);
         }
     }
 

@@ -4,6 +4,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 
 use super::given::{Fields, GivenScore};
+use crate::value::PlainValue;
 
 /// Langfuse's names, and ours. Its other fields, such as `metadata` and `environment`, are not kept.
 const FIELD_NAMES: [(&str, &str); 8] = [
@@ -18,7 +19,7 @@ const FIELD_NAMES: [(&str, &str); 8] = [
 ];
 
 pub fn score(item: &Value) -> Result<GivenScore> {
-    GivenScore::from_fields(&fields(item)?)
+    checked(&fields(item)?)
 }
 
 /// Before version 5, the SDK wraps each score in an event, which holds its time.
@@ -29,7 +30,16 @@ pub fn score_in_event(event: &Value) -> Result<GivenScore> {
     );
     let mut fields = fields(&event["body"])?;
     fields.entry("at").or_insert_with(|| event["timestamp"].clone());
-    GivenScore::from_fields(&fields)
+    checked(&fields)
+}
+
+/// In Langfuse a string is always a category or a text, even "1".
+fn checked(fields: &Fields) -> Result<GivenScore> {
+    let mut score = GivenScore::from_fields(fields)?;
+    if let Some(Value::String(label)) = fields.get("value") {
+        score.value = Some(PlainValue::Text(label.trim().into()));
+    }
+    Ok(score)
 }
 
 fn fields(item: &Value) -> Result<Fields> {

@@ -1,11 +1,13 @@
 //! What a file of scores held.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use serde::Serialize;
 
 use super::given::GivenScore;
+use crate::text::Name;
+use crate::value::PlainValue;
 
 /// How many bad rows are named, and how many unknown columns.
 const NAMED_PROBLEMS: usize = 100;
@@ -28,6 +30,19 @@ pub struct BadRow {
 }
 
 impl ScoreRows {
+    /// The names that have numbers and also labels, as when a cell says `n/a`. Each comes with its first label.
+    pub fn labels_among_numbers(&self) -> BTreeMap<&Name, &Name> {
+        let has_number = |score: &&GivenScore| score.value.as_ref().and_then(PlainValue::as_number).is_some();
+        let numeric: BTreeSet<_> = self.scores.iter().filter(has_number).map(|score| &score.name).collect();
+        let mut labels = BTreeMap::new();
+        for score in self.scores.iter().filter(|score| numeric.contains(&score.name)) {
+            if let Some(PlainValue::Text(label)) = &score.value {
+                labels.entry(&score.name).or_insert(label);
+            }
+        }
+        labels
+    }
+
     pub(super) fn add(&mut self, line: usize, score: Result<GivenScore>) {
         match score {
             Ok(score) => self.scores.push(score),

@@ -79,7 +79,7 @@ fn every_text_is_masked() {
 #[test]
 fn without_content_only_numbers_and_one_word_labels_stay() {
     let scored = Scored::new(&Privacy { content: Content::None, ..Privacy::default() });
-    let rows = "r1,tone,rude,said Oslo,ann\nr2,tone,my flight to Oslo\nr3,tone,去奥斯陆\nr1,tone,null,,bo";
+    let rows = "r1,tone,rude,said Oslo,ann\nr2,tone,my flight to Oslo\nr3,tone,我明天飞往奥斯陆的航班被取消了\nr1,tone,null,,bo";
     let scores = scored.send("run_id,name,value,comment,author", rows);
     let json = serde_json::to_string(&scores).unwrap();
     assert!(!["Oslo", "奥", "ann"].iter().any(|text| json.contains(text)), "{json}");
@@ -137,6 +137,17 @@ fn a_bad_row_is_named_with_its_line_and_the_rest_are_kept() {
         2,
         &[(3, "not valid JSON"), (4, "out of range"), (5, "not a JSON object")],
     );
+}
+
+#[test]
+fn a_broken_first_line_of_json_costs_only_itself() {
+    check_problems(b"# export\n{\"run_id\": 1, \"name\": \"a\", \"value\": 1}", 1, &[(1, "not valid JSON")]);
+}
+
+#[test]
+fn a_label_among_numbers_is_pointed_out() {
+    let rows = read("run_id,name,value\nr1,stars,4\nr2,stars,n/a\nr1,tone,rude\n");
+    assert_eq!(json!(rows.labels_among_numbers()), json!({"stars": "n/a"}));
 }
 
 #[test]

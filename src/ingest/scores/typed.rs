@@ -53,7 +53,7 @@ pub fn cell_value(text: &str, mark: DecimalMark) -> Result<Value> {
     if text.eq_ignore_ascii_case("false") || FALSE_IN_SPREADSHEETS.contains(&text) {
         return Ok(false.into());
     }
-    let mut number = text.replace('\u{2212}', "-");
+    let mut number = text.chars().map(to_ascii_sign).collect::<String>();
     let other_mark = if mark == DecimalMark::Comma { '.' } else { ',' };
     if number.contains(other_mark) && MAY_BE_THOUSANDS.is_match(&number) {
         let whole = number.replace(other_mark, "");
@@ -77,6 +77,15 @@ pub fn cell_value(text: &str, mark: DecimalMark) -> Result<Value> {
     Ok(text.into())
 }
 
+/// The typographic minus, and the full-width digits and signs of East Asian keyboards.
+fn to_ascii_sign(sign: char) -> char {
+    match sign {
+        '\u{2212}' => '-',
+        '！'..='９' => char::from(b'!' + (sign as u32 - '！' as u32) as u8),
+        _ => sign,
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;
@@ -88,6 +97,7 @@ mod tests {
         for (text, expected) in [
             (" -1 ", json!(-1)),
             ("\u{2212}0,5", json!(-0.5)),
+            ("０．５", json!(0.5)),
             ("0,875", json!(0.875)),
             ("4.125", json!(4.125)),
             ("1,5E-03", json!(0.0015)),

@@ -17,7 +17,7 @@ use crate::text::Name;
 use crate::value::PlainValue;
 
 /// Under `--content none`, a longer label is taken for free text.
-const MAX_WORD_BYTES: usize = 64;
+const MAX_WORD_BYTES: usize = 32;
 
 /// Every method blocks, and may be called from many threads at once.
 pub struct ScoreWriter {
@@ -134,8 +134,7 @@ impl ScoreWriter {
     }
 }
 
-/// Only ASCII, since other scripts write whole sentences without a space.
 fn is_one_word(label: &str) -> bool {
     label.len() <= MAX_WORD_BYTES
-        && label.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte))
+        && label.chars().all(|letter| letter.is_alphanumeric() || "_-".contains(letter))
 }

@@ -44,6 +44,11 @@ impl Store {
         current_lines(lines).par_iter().map(ScoreLine::score).collect()
     }
 
+    /// Reads every file of scores through, and says what is damaged.
+    pub fn damaged_scores(&self) -> Result<Vec<String>> {
+        Ok(self.stored_scores()?.damage)
+    }
+
     pub(super) fn stored_scores(&self) -> Result<StoredScores> {
         let mut stored = StoredScores::default();
         let new_paths = self.new_score_paths()?;

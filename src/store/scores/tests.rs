@@ -179,7 +179,7 @@ fn damage_is_named_costs_only_its_lines_and_outlasts_a_merge() {
             let path = paths(store).remove(0);
             store.objects.put(&path, harm(content(store, &path)).into()).unwrap();
             let check = || {
-                let damage = store.stored_scores().unwrap().damage;
+                let damage = store.damaged_scores().unwrap();
                 assert!(damage.len() == 1 && damage[0].contains(&path) && damage[0].contains(message));
                 assert_eq!(Vec::from_iter(numbers(store).into_iter().filter(|&it| it >= 100)), kept);
             };
