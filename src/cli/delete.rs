@@ -25,7 +25,7 @@ pub struct Args {
 pub fn run(args: Args) -> Result<Exit> {
     let filter = args.filter.filter()?;
     ensure!(
-        filter.agent.is_some(),
+        filter.query.is_some(),
         "say which runs to delete, as in --where user:u7; an empty query would select them all"
     );
     let service = args.locations.service()?;

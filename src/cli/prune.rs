@@ -68,8 +68,7 @@ pub fn run(args: Args) -> Result<Exit> {
     );
     ensure!(
         pruned.left_by_delete.is_empty(),
-        "an earlier `delete` cannot be finished:\n{}",
-        Vec::from_iter(pruned.left_by_delete).join("\n")
+        "the prune is done, but an earlier `delete` is not; see to the files above, and prune again"
     );
     Ok(Exit::Success)
 }

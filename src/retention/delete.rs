@@ -94,8 +94,7 @@ fn make_plan(tables: &StoreTables, filter: &Filter) -> Result<(Plan, Deleted)> {
         evaluations: plan.evaluations.len() as u64,
         notes: plan.notes.len() as u64,
         earlier_runs: earlier.runs.keys().filter(|run| !plan.traces.contains(run)).count() as u64,
-        // The query may have missed runs in these.
-        left: tables.known_damage().into_iter().collect(),
+        left: damage(tables)?,
         bucket_keeps_versions: store.keeps_versions()?,
         is_in_bucket: store.folder().is_none(),
     };
@@ -121,9 +120,9 @@ pub fn finish_deletions(tables: &StoreTables, space: &PruneSpace) -> Result<Fini
         store.delete_note(ATTEMPT_NOTES, note)?;
     }
 
-    // Damage may hide more of the runs. The tables know it all, once they are current.
+    // This brings the tables up to date, and with them what they know of damage.
     tables.select(&Filter::default())?;
-    left.extend(tables.known_damage());
+    left.extend(damage(tables)?);
     failpoint::reach("delete-before-cache")?;
     for folder in store.empty_cache()? {
         left.insert(format!("{} is being written by another command", folder.display()));
@@ -146,9 +145,6 @@ fn delete_records(tables: &StoreTables, plan: &Plan, space: &PruneSpace) -> Resu
     for log in space.write(|| store.flush_logs_holding(normaliser, &traces))? {
         left.insert(format!("{} waits for a running `serve` or `import` to flush it", log.display()));
     }
-    for copy in store.damaged_logs()? {
-        left.insert(format!("{} is the copy of a damaged log; you may delete it", copy.display()));
-    }
 
     let spared = |trace, records: &[Record]| plan.spared(trace, records, normaliser, store.key());
     left.extend(
@@ -160,6 +156,15 @@ fn delete_records(tables: &StoreTables, plan: &Plan, space: &PruneSpace) -> Resu
     store.delete_half_written_files()?;
     space.write(|| store.delete_orphans_holding(normaliser, &traces))?;
     Ok(left)
+}
+
+/// The damaged files. Nobody can tell whose spans they hide, so the query may have missed some there.
+fn damage(tables: &StoreTables) -> Result<BTreeSet<String>> {
+    let mut damage = BTreeSet::from_iter(tables.known_damage());
+    for copy in tables.spans.store.damaged_logs()? {
+        damage.insert(format!("{} is the copy of a damaged log; you may delete it", copy.display()));
+    }
+    Ok(damage)
 }
 
 fn scores_of<'a>(

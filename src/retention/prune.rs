@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use chrono::{DateTime, Utc};
+use tracing::warn;
 
 use super::delete::finish_deletions;
 use super::expired::{Expired, InLogs, Pruned, ended_ns};
@@ -54,6 +55,9 @@ pub fn prune(tables: &StoreTables, before: DateTime<Utc>) -> Result<Pruned> {
     store.delete_refusals(before.date_naive())?;
     // Last, since it may need the space that pruning has freed.
     pruned.left_by_delete = finish_deletions(tables, &space)?.left;
+    for reason in &pruned.left_by_delete {
+        warn!("an earlier `delete` is unfinished: {reason}");
+    }
     Ok(pruned)
 }
 

@@ -126,6 +126,7 @@ fn the_copy_of_a_damaged_log_is_named_until_it_is_gone() {
         assert_has(&failed.stdout, "Began to delete 1 run");
         assert_has(&failed.stderr, ".damaged is the copy of a damaged log");
     }
+    assert_has(&project.error(&["prune", "--before", "2020-01-01"]), "an earlier `delete` is unfinished");
     std::fs::remove_file(only_file(&project, "logs", "damaged")).unwrap();
     project.ok(&DELETE);
     assert_forgotten(&project);

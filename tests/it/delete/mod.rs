@@ -15,15 +15,14 @@ use crate::support::{Output, Project, assert_has};
 
 /// Stands in everything that user u7 sent, and in nothing else.
 const MARK: &str = "zebrafinch";
-const COUNT: [&str; 3] = ["delete", "--agent", "desk"];
-const DELETE: [&str; 4] = ["delete", "--agent", "desk", "--yes"];
+const COUNT: [&str; 3] = ["delete", "--where", "user:u7"];
+const DELETE: [&str; 4] = ["delete", "--where", "user:u7", "--yes"];
 const ZSTD_MAGIC: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
 
 /// A run of u7, with the mark in its request, an attribute, its conversation, a tool's name, a result and an error.
 fn theirs(number: u64) -> Trace {
     let request = json!([{"role": "user", "content": format!("Where is my {MARK} cage?")}]);
     Trace::new(number, "v1")
-        .root("gen_ai.agent.name", "desk")
         .root("user.id", "u7")
         .root("gen_ai.conversation.id", format!("chat-{MARK}"))
         .root("gen_ai.input.messages", request)

@@ -22,8 +22,8 @@ fn it_only_counts_until_told_yes() {
 #[test]
 fn an_empty_query_is_refused() {
     let project = Project::with(&theirs(0).spans());
-    for args in [&["delete", "--yes"][..], &["delete", "--yes", "--since", "2001-01-01"]] {
-        assert_has(&project.error(args), "query");
+    for args in [&[][..], &["--since", "2001-01-01"], &["--where", ""], &["--where", " "]] {
+        assert_has(&project.error(&[&["delete", "--yes"], args].concat()), "query");
     }
     assert_eq!(run_ids(&project).len(), 1);
 }
