@@ -4,6 +4,8 @@ use super::number::counted;
 use super::prune::OLD_VERSIONS;
 use crate::retention::Deleted;
 
+const NO_MATCH: &str = "No stored run matches, so nothing was deleted.\n\
+    A query cannot see pruned runs, nor a user id or an attribute that was dropped under --content none.";
 const OUT_OF_REACH: &str = "Out of reach: exports, evidence folders, seeded tasks and backups; the daily figures of \
     pruned runs, with their example ids and error templates; and spans or scores that arrive later.";
 const OTHER_MACHINES: &str = "Also out of reach: the spans in other machines' spools, until they are uploaded and you \
@@ -12,7 +14,7 @@ const OTHER_MACHINES: &str = "Also out of reach: the spans in other machines' sp
 /// `is_confirmed` says whether the runs were deleted, or only counted.
 pub fn summary(deleted: &Deleted, is_confirmed: bool) -> String {
     if deleted.runs + deleted.earlier_runs == 0 {
-        return "No stored run matches, so nothing was deleted. Pruned runs cannot be searched.".into();
+        return NO_MATCH.into();
     }
     let what = what_goes(deleted);
     let mut lines = vec![match (is_confirmed, deleted.left.is_empty(), deleted.bucket_keeps_versions) {

@@ -76,7 +76,7 @@ fn evaluations_of_the_run_go_from_other_traces_and_those_of_other_runs_stay() {
 #[test]
 fn without_content_a_graders_span_loses_the_evaluation_too() {
     let project = Project::new();
-    project.write("tracemend.toml", "[privacy]\ncontent = 'none'");
+    project.write("tracemend.toml", "[privacy]\ncontent = 'none'\nkeep_attributes = ['user.id']");
     let mut of_theirs = verdict("r0", "");
     of_theirs[0] = attribute("gen_ai.evaluation.name", MARK);
     of_theirs[1] = attribute("gen_ai.evaluation.score.value", 3);

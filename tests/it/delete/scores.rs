@@ -93,6 +93,18 @@ fn prune_takes_the_scores_of_its_runs_and_old_ones_without_a_run() {
 }
 
 #[test]
+fn the_history_counts_a_pruned_runs_score_before_that_goes() {
+    let project = Project::with(&anothers(0).starting(MONDAY_NS - 30 * DAY_NS).spans());
+    project.write("tracemend.toml", "[scores.thumbs]\nbetter = 'high'\nfails_below = 1");
+    give(&project, &[("run_id", &Trace::id(0), OLD, MARK)]);
+    let metrics = project.ok(&["metrics"]);
+    assert_has(&metrics, "tracemend_checked_runs{agent=\"helpdesk\",harness_version=\"v1\"} 1");
+    project.ok(&PRUNE);
+    assert_eq!(project.ok(&["metrics"]), metrics);
+    assert_forgotten(&project);
+}
+
+#[test]
 fn prune_keeps_an_old_score_while_damage_may_hide_its_run() {
     let project = Project::with(&anothers(2).spans());
     give(&project, &[("run_id", &Trace::id(2), OLD, "of a hidden run")]);
