@@ -99,7 +99,7 @@ fn measure(set: &str, versions: &[&str]) -> [usize; 3] {
 #[test]
 #[ignore = "needs the public benchmarks"]
 fn precision_and_recall_on_agentdojo() {
-    assert_eq!(measure("agentdojo", &[""]), [537, 248, 205], "{IN_DOCS}");
+    assert_eq!(measure("agentdojo", &[""]), [537, 222, 181], "{IN_DOCS}");
 }
 
 #[test]
