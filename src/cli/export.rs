@@ -8,7 +8,7 @@ use super::exit::Exit;
 use super::options::{FilterOptions, Format, Locations};
 use super::output;
 use crate::render::number::counted;
-use crate::service::{ExportQuestion, Shard};
+use crate::service::{ExportOptions, Shard};
 
 /// Write the runs, steps, hits and scores tables as Parquet
 #[derive(clap::Args)]
@@ -39,7 +39,7 @@ pub fn run(args: Args) -> Result<Exit> {
         "--out takes a local folder, not {out}; copy the tables to a bucket afterwards"
     );
     let service = args.locations.service()?;
-    let exported = service.export_shard(&ExportQuestion {
+    let exported = service.export(&ExportOptions {
         filter: args.selection.filter()?,
         out: args.out,
         shard: args.shard,

@@ -38,6 +38,7 @@ impl KindSet {
         self.further[word - 1] |= bit;
     }
 
+    #[cfg(test)]
     pub fn remove(&mut self, kind: Kind) {
         let (word, bit) = word_and_bit(kind);
         if word == 0 {

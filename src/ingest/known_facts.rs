@@ -17,7 +17,7 @@ const RECORDINGS: &[&str] = &[
     "tests/it/dialects/recordings/client-logs.pb.gz",
     "tests/it/dialects/recordings/conversation.pb.gz",
     "tests/it/dialects/recordings/gateway.pb.gz",
-    "sample-traces/v2.jsonl",
+    "tests/fixtures/release-0.1/traces/v2.jsonl.gz",
 ];
 
 /// Texts for each rule of `classify`, one file for each language. A line is `result`, `error`, `reply` or `message`,

@@ -1,13 +1,15 @@
 //! What a model call costs: by `[prices]`, else as its span reports, else by the shipped prices.
 //!
 //! The last two are US dollars. So they count only with no `[prices]` at all, or where the settings say that theirs are
-//! dollars too. Amounts are whole billionths of the currency, which add up to the same in any order.
+//! dollars too.
 
+mod amounts;
 mod rates;
 mod shipped;
 
 use serde::Serialize;
 
+pub use self::amounts::{BILLIONTHS, amount, to_the_billionth};
 use self::rates::Rates;
 pub use self::shipped::SHIPPED_PRICES_DATE;
 use crate::config::{Config, Prices};
@@ -15,7 +17,6 @@ use crate::dialect::Tokens;
 use crate::text::Name;
 
 pub const US_DOLLARS: &str = "USD";
-pub const BILLIONTHS: f64 = 1e9;
 
 #[derive(Debug, Clone, Serialize)]
 pub struct Pricing {
@@ -80,16 +81,6 @@ impl Pricing {
     pub fn has_own_price(&self, model: &str) -> bool {
         self.own.of(model).is_some()
     }
-}
-
-/// Billionths as an amount of the currency.
-pub fn amount(billionths: u64) -> f64 {
-    billionths as f64 / BILLIONTHS
-}
-
-/// A sum of amounts, without the float's errors of rounding.
-pub fn to_the_billionth(amount: f64) -> f64 {
-    (amount * BILLIONTHS).round() / BILLIONTHS
 }
 
 #[cfg(test)]

@@ -1,6 +1,6 @@
 //! A price for each kind of token.
 
-use super::BILLIONTHS;
+use super::amounts::in_billionths;
 use crate::config::Price;
 use crate::dialect::Tokens;
 
@@ -65,8 +65,4 @@ impl Rates {
             + billed.output as f64 * self.output;
         Some(in_billionths(cost))
     }
-}
-
-pub fn in_billionths(cost: f64) -> u64 {
-    (cost * BILLIONTHS).round() as u64
 }

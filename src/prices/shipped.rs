@@ -10,7 +10,8 @@ use std::time::{Duration, UNIX_EPOCH};
 use foldhash::HashMap;
 use genai_prices::{PriceRequest, Usage, UsageKey};
 
-use super::rates::{BilledTokens, Rates, in_billionths};
+use super::amounts::in_billionths;
+use super::rates::{BilledTokens, Rates};
 use crate::dialect::Tokens;
 use crate::text::Name;
 

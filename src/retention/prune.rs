@@ -140,6 +140,15 @@ fn add_to_history(
     space: &PruneSpace,
 ) -> Result<()> {
     let being_deleted = Unfinished::read(&tables.spans.store)?.plan.traces;
+    // All is read first, since making room on a full disk may cost the cache and some segments.
+    let end_of_day = time_of((day_of(nanoseconds_of(before)) + 1).saturating_mul(DAY_NS));
+    let selection = tables.select(&Filter { until: Some(end_of_day), ..Filter::default() })?;
+    let context = tables.context()?;
+    let mut follow_ups_that_stay = Vec::from_iter(context.follow_ups.iter());
+    follow_ups_that_stay.retain(|later| {
+        expired.whole_runs.contains(&later.earlier_key) && !expired.whole_runs.contains(&later.run_key)
+    });
+
     let write = |mut runs: Vec<Summary>| {
         runs.retain(|run| !run.totals.trace_ids.iter().any(|id| being_deleted.contains(&id.key())));
         let Some(first) = runs.first() else { return Ok(()) };
@@ -148,23 +157,20 @@ fn add_to_history(
             tables.spans.store.change_history(date, |earlier: Option<History>| {
                 let mut history = earlier.unwrap_or_else(|| History::new(date));
                 history.add(&runs, &tables.detectors)?;
+                let cleared =
+                    follow_ups_that_stay.iter().filter(|later| history.runs.contains(&later.earlier_key));
+                history.follow_ups.extend(cleared.copied().cloned());
                 Ok(history)
             })
         })
     };
-    // All is read first, since making room on a full disk may cost the cache and some segments.
-    let end_of_day = time_of((day_of(nanoseconds_of(before)) + 1).saturating_mul(DAY_NS));
-    let selection = tables.select(&Filter { until: Some(end_of_day), ..Filter::default() })?;
-    let norms = tables.norms()?;
-
     for runs in selection.summaries_by_day() {
         let mut runs = runs?;
         runs.retain(|run| expired.whole_runs.contains(&run.key()));
         write(runs)?;
     }
     let mut split_off_by_day = BTreeMap::<u64, Vec<Summary>>::new();
-    for mut run in expired.split_off_runs.iter().cloned() {
-        norms.apply(&mut run, &tables.detectors);
+    for run in context.apply_to_runs(&expired.split_off_runs, &tables.detectors)? {
         split_off_by_day.entry(run.day()).or_default().push(run);
     }
     for runs in split_off_by_day.into_values() {

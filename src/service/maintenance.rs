@@ -3,15 +3,15 @@
 use anyhow::Result;
 
 use super::front::Service;
-use super::questions::{ExportQuestion, PruneQuestion};
+use super::questions::PruneQuestion;
 use crate::query::Filter;
 use crate::retention::{Deleted, Pruned, deletable, delete, prunable, prune};
-use crate::tables::{Exported, export};
+use crate::tables::{ExportOptions, Exported, export};
 
 impl Service {
-    /// Writes the `runs`, `steps` and `hits` tables as Parquet.
-    pub fn export(&self, question: &ExportQuestion) -> Result<Exported> {
-        export(self.tables()?.of_store()?, &question.out, question.shard, &question.filter)
+    /// Writes the `runs`, `steps`, `hits` and `scores` tables as Parquet.
+    pub fn export(&self, options: &ExportOptions) -> Result<Exported> {
+        export(self.tables()?.of_store()?, options)
     }
 
     /// Deletes old runs, and keeps their daily figures.

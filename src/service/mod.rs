@@ -50,4 +50,4 @@ pub use crate::analysis::cost::CostBasis;
 pub use crate::analysis::findings::MIN_RUNS;
 pub use crate::analysis::report::{Period, Report};
 pub use crate::retention::Pruned;
-pub use crate::tables::{ExportOptions as ExportQuestion, Shard};
+pub use crate::tables::{ExportOptions, Shard};

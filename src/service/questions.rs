@@ -100,5 +100,3 @@ pub struct PruneQuestion {
     /// Only count them.
     pub dry_run: bool,
 }
-
-pub use crate::tables::ExportOptions as ExportQuestion;

@@ -15,10 +15,6 @@ use crate::tables::unpriced_models_in;
 const MAX_FIELDS: usize = 4;
 
 impl Service {
-    pub fn export_shard(&self, question: &crate::tables::ExportOptions) -> Result<crate::tables::Exported> {
-        crate::tables::export_shard(self.tables()?.of_store()?, question)
-    }
-
     pub fn stats(&self, question: &StatsQuestion) -> Result<Stats> {
         let StatsQuestion { filter, by, limit } = question;
         let names: Vec<String> =

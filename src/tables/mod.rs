@@ -32,6 +32,7 @@ mod schema;
 mod selection;
 mod source;
 mod spans;
+mod summaries;
 mod summary;
 #[cfg(test)]
 mod tests;
@@ -43,7 +44,7 @@ mod wanted;
 pub use self::cache::StoreTables;
 pub(crate) use self::columns::columns;
 pub use self::columns::{FieldColumns, Row, column_of, columns_read_by, values_in, values_of};
-pub use self::export::{ExportOptions, Exported, Shard, export, export_shard};
+pub use self::export::{ExportOptions, Exported, Shard, export};
 pub use self::lookup::{AmbiguousId, StoredRun};
 pub use self::matching::{SHORTEST_ID, may_start_a_finding_id};
 pub use self::resolve::Resolver;

@@ -18,17 +18,16 @@
 use std::collections::BTreeSet;
 use std::fmt::Write;
 
-use anyhow::{Context, Result};
-use foldhash::{HashMap, HashSet};
+use anyhow::Result;
+use foldhash::HashSet;
 use polars::prelude::{BooleanChunked, Column, DataFrame, Expr, NewChunkedArray, col, when};
 use serde::{Deserialize, Serialize};
 use siphasher::sip::SipHasher13;
 
-use super::attributes::{all_attributes, attributes_column};
-use super::columns::{ColumnValue, Row, column_of, columns, text_column, values_of};
-use super::joins::rows_of_runs;
+use super::attributes::attributes_column;
+use super::columns::{ColumnValue, Row, column_of, columns, text_column};
 use super::summary::Summary;
-use crate::detect::{Detectors, Hit, Kind, KindInfo, NormInputs, Waste, finding_id};
+use crate::detect::{Detectors, Hit, KindInfo, NormInputs, Waste, finding_id};
 use crate::run::{ModelUse, RunState, ToolUse, Totals};
 use crate::score::Score;
 use crate::store::TraceId;
@@ -103,14 +102,14 @@ columns!(ModelUse {
 
 #[derive(Default)]
 pub struct HitRow {
-    run: u32,
+    pub run: u32,
     finding_id: Name,
-    kind: Name,
-    subject: Option<Name>,
+    pub kind: Name,
+    pub subject: Option<Name>,
     occurrences: u32,
     /// How many rows it has in `hit_steps`.
-    steps: u32,
-    waste: Waste,
+    pub steps: u32,
+    pub waste: Waste,
 }
 
 columns!(HitRow {
@@ -234,45 +233,6 @@ impl RunTables {
         })
     }
 
-    /// The inverse of [`Self::of`], for the runs that `runs` still has. The tables have all their columns.
-    pub fn summaries(&self, detectors: &Detectors) -> Result<Vec<Summary>> {
-        let tables = self.try_map(|table| rows_of_runs(table, &self.runs))?;
-        let totals = totals_in(&tables.runs)?;
-        let mut runs: Vec<Summary> =
-            totals.into_iter().map(|totals| Summary { totals, ..Summary::default() }).collect();
-        for (position, info) in detectors.kinds().iter().enumerate() {
-            // A part lacks the column of a query that became a rule after it was written.
-            let Ok(occurrences) = tables.runs.column(&kind_column(&info.name)) else { continue };
-            for (run, occurrences) in runs.iter_mut().zip(occurrences.u32()?.iter()) {
-                if occurrences.is_some() {
-                    run.eligible.insert(Kind::at(position));
-                }
-            }
-        }
-
-        let positions: HashMap<u32, usize> = values_of(&tables.runs, "run")?.into_iter().zip(0..).collect();
-        let mut steps = values_of::<u32>(&tables.hit_steps, "step")?.into_iter();
-        for row in HitRow::from_frame(&tables.hits)? {
-            let kind = detectors.kind_named(&row.kind).context("a hit is of an unknown kind")?;
-            let steps = steps.by_ref().take(row.steps as usize).collect();
-            runs[positions[&row.run]].hits.push(Hit { kind, subject: row.subject, steps, waste: row.waste });
-        }
-        for (run, used) in
-            values_of::<u32>(&tables.tools, "run")?.iter().zip(ToolUse::from_frame(&tables.tools)?)
-        {
-            runs[positions[run]].totals.tools.push(used);
-        }
-        for (run, used) in
-            values_of::<u32>(&tables.models, "run")?.iter().zip(ModelUse::from_frame(&tables.models)?)
-        {
-            runs[positions[run]].totals.models.push(used);
-        }
-        for row in ScoreRow::from_frame(&tables.scores)? {
-            runs[positions[&row.run]].totals.scores.push(row.score);
-        }
-        Ok(runs)
-    }
-
     /// Takes the hits of one kind out of these runs, and leaves the kind's column as it is.
     pub fn drop_hits(&mut self, kind: &str, runs: &HashSet<u32>) -> Result<()> {
         for table in [&mut self.hits, &mut self.hit_steps] {
@@ -343,25 +303,6 @@ fn ids_column<'a>(name: &str, runs: impl Iterator<Item = &'a [TraceId]>) -> Colu
     };
     let texts: Vec<String> = runs.map(joined).collect();
     text_column(name, &texts.iter().map(|text| text.strip_suffix(' ')).collect::<Vec<_>>())
-}
-
-/// Without their tools, models and scores.
-fn totals_in(runs: &DataFrame) -> Result<Vec<Totals>> {
-    let mut totals = Totals::from_frame(runs)?;
-    for name in ["trace_id", "other_trace_ids"] {
-        for (run, ids) in totals.iter_mut().zip(runs.column(name)?.str()?.iter()) {
-            run.trace_ids.extend(ids.unwrap_or_default().split(' ').filter_map(TraceId::from_hex));
-        }
-    }
-    for (run, attributes) in totals.iter_mut().zip(runs.column("attributes")?.str()?.iter()) {
-        run.attributes = all_attributes(attributes.unwrap_or_default())?;
-    }
-    for (run, until_s) in totals.iter_mut().zip(runs.column("open_until_s")?.u64()?.iter()) {
-        if let Some(until_s) = until_s {
-            run.state = RunState::Open { until_s };
-        }
-    }
-    Ok(totals)
 }
 
 fn kind_columns(runs: &[&Summary], detectors: &Detectors) -> Vec<Column> {

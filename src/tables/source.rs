@@ -120,7 +120,10 @@ impl Tables {
     /// Reads every stored file through, and says what is damaged.
     pub fn damage(&self) -> Result<Vec<String>> {
         match &self.backing {
-            Backing::Store(tables) => tables.spans.with_snapshot(|snapshot| snapshot.check()),
+            Backing::Store(tables) => {
+                let of_spans = tables.spans.with_snapshot(|snapshot| snapshot.check())?;
+                Ok([of_spans, tables.spans.store.damaged_scores()?].concat())
+            }
             Backing::Export(_) => Ok(Vec::new()),
         }
     }

@@ -73,7 +73,7 @@ fn scattered_runs_come_out_the_same_in_many_passes() {
         tables.spans.max_waiting_rows = max_waiting_rows;
         all_runs(&tables)
     };
-    assert_eq!(runs(u64::MAX).len(), 41);
+    assert_eq!(runs(u64::MAX).len(), 58);
     assert_eq!(runs(10), runs(u64::MAX));
 }
 
@@ -94,7 +94,7 @@ fn one_process_reads_each_index_once() {
         }
     }
     collect(&store, "v2", |_| true);
-    assert_eq!((all_runs(&tables).len(), tables.known_damage()), (first_runs + 41, Vec::new()));
+    assert_eq!((all_runs(&tables).len(), tables.known_damage()), (first_runs + 58, Vec::new()));
 }
 
 #[test]
@@ -127,7 +127,10 @@ fn norms_give_the_tables_the_same_hits_as_they_give_each_run() {
         run.totals.start_ns = number.into();
         run.totals.duration_ms = Some(number.into());
         run.totals.llm_calls = Some(2);
-        run.totals.tool_calls = Some(u32::from(number != 3));
+        run.totals.cost = Some(number.into());
+        run.totals.passed = (number > 17).then_some(number == 19);
+        run.totals.needs_no_tool = number == 7;
+        run.totals.tool_calls = Some(u32::from(number != 3 && number != 7));
         run.totals.input_tokens = Some(90_000);
         run.totals.output_tokens = Some(number.into());
         run.totals.peak_input_tokens = Some(if number == 4 { 80_000 } else { 2_000 });
@@ -148,7 +151,7 @@ fn norms_give_the_tables_the_same_hits_as_they_give_each_run() {
     for run in &mut expected {
         norms.apply(run, &detectors);
     }
-    assert_eq!(expected[..20].iter().filter(|run| !run.hits.is_empty()).count(), 2);
+    assert_eq!(expected[..20].iter().filter(|run| !run.hits.is_empty()).count(), 3);
     assert!(!expected[6].eligible.contains(detectors.kind_named("tool-error").unwrap()));
     assert_eq!(tables.summaries(&detectors).unwrap(), expected);
 }

@@ -11,6 +11,7 @@ mod golden;
 mod improve;
 mod layers;
 mod page;
+mod queries;
 mod released;
 mod scores;
 mod search;

@@ -15,8 +15,13 @@ const MAY_DIFFER: &[&str] = &[
     "description",
     "finds",
     "help",
+    "needs",
     "suggested_edit",
+    "wrong_when",
 ];
+
+/// `sample-traces`, as it was then.
+const OLD_SAMPLE: &str = "tests/fixtures/release-0.1/traces";
 
 fn released(folder: &str) -> Project {
     let project = Project::new();
@@ -73,7 +78,7 @@ fn is_near(old: f64, new: f64) -> bool {
 #[test]
 fn every_command_still_answers_on_the_sample() {
     let project = Project::new();
-    project.ok(&["import", &repository("sample-traces")]);
+    project.ok(&["import", &repository(OLD_SAMPLE)]);
     project.copy_in("src/demo/harness", "harness");
     for (command, answer) in [
         ("runs", "runs"),
@@ -104,7 +109,7 @@ fn a_store_keeps_its_history_and_its_log() {
     };
     check();
     // A writer takes the log over, and writes it in today's format.
-    project.ok(&["import", &repository("sample-traces/v2.jsonl"), "--store", "store"]);
+    project.ok(&["import", &repository(&format!("{OLD_SAMPLE}/v2.jsonl.gz")), "--store", "store"]);
     check();
 }
 
@@ -126,7 +131,7 @@ fn an_export_keeps_every_column_with_its_type() {
     use parquet::file::reader::{FileReader, SerializedFileReader};
 
     let project = released("export");
-    project.ok(&["import", &repository("sample-traces")]);
+    project.ok(&["import", &repository(OLD_SAMPLE)]);
     project.ok(&["export", "--out", "today"]);
     for table in ["runs", "steps", "hits"] {
         let [old, new] = ["export", "today"].map(|folder| {

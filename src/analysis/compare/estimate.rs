@@ -18,6 +18,10 @@ use crate::tables::values_of;
 pub const LATENCY_QUANTILES: [(&str, &str, f64); 2] =
     [("duration_p50_ms", "p50 latency", 0.5), ("duration_p95_ms", "p95 latency", 0.95)];
 
+/// A score is compared task by task only if that keeps this share of each side's scored tasks. With feedback on a
+/// quarter of the runs, few tasks have it on both sides, and pairing would throw most of it away.
+const MIN_SCORED_SHARE_TO_PAIR: f64 = 0.8;
+
 /// One measure under one version.
 struct Observed {
     runs: ObservedRuns,
@@ -74,9 +78,14 @@ impl ComparisonPlan {
             candidate: after.mean.map(|sample| sample.mean),
             test: None,
         };
-        if self.design == Design::Paired {
-            let tasks = before.units.iter().zip(&after.units);
-            let pairs: Vec<(f64, f64)> = tasks.filter_map(|(old, new)| old.mean().zip(new.mean())).collect();
+        let tasks = before.units.iter().zip(&after.units).filter(|_| self.design == Design::Paired);
+        let pairs: Vec<(f64, f64)> = tasks.filter_map(|(old, new)| old.mean().zip(new.mean())).collect();
+        let loses_feedback = |side: &Observed| {
+            let scored_tasks = side.units.iter().filter(|task| task.known > 0).count();
+            (pairs.len() as f64) < MIN_SCORED_SHARE_TO_PAIR * scored_tasks as f64
+        };
+        let is_sparse_score = measure.is_score() && (loses_feedback(before) || loses_feedback(after));
+        if self.design == Design::Paired && !is_sparse_score {
             if !pairs.is_empty() {
                 estimate.baseline = Some(pairs.iter().map(|pair| pair.0).sum::<f64>() / pairs.len() as f64);
                 estimate.candidate = Some(pairs.iter().map(|pair| pair.1).sum::<f64>() / pairs.len() as f64);

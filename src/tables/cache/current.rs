@@ -24,7 +24,7 @@ use crate::detect::Detectors;
 use crate::query::Filter;
 use crate::search::search;
 use crate::store::{FileReplaced, Snapshot, Source, Store};
-use crate::tables::context::{AgentNorms, FollowUps, RunContext};
+use crate::tables::context::{FollowUps, RunContext};
 use crate::tables::part::Unreadable;
 use crate::tables::resolve::Resolver;
 use crate::tables::rollup::RollupTables;
@@ -138,10 +138,6 @@ impl StoreTables {
             norms: Sample::from_spans(resolver, agents)?.norms()?,
             follow_ups: FollowUps::default(),
         })
-    }
-
-    pub fn norms(&self) -> Result<AgentNorms> {
-        self.read(Purpose::Answer, |manifest| Ok(manifest.norms.clone()))
     }
 
     /// Saves the tables of all segments, unless another process is at it.

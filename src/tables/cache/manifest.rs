@@ -92,3 +92,8 @@ impl CacheManifest {
             && !self.parts.iter().any(|part| part.is_due(now_s))
     }
 }
+
+/// What a day of history has in the column `part`. Parts have random ids, which never come this low.
+pub fn history_id(date: NaiveDate) -> u64 {
+    chrono::Datelike::num_days_from_ce(&date).unsigned_abs().into()
+}

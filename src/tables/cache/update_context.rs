@@ -8,7 +8,7 @@ use anyhow::Result;
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
-use super::manifest::CacheManifest;
+use super::manifest::{CacheManifest, history_id};
 use crate::detect::Detectors;
 use crate::store::Store;
 use crate::tables::columns::{Row, rows_of_parts};
@@ -16,6 +16,7 @@ use crate::tables::context::{
     FollowUpRow, FollowUps, PostedScores, RunContext, SCORE_TARGET_COLUMNS, find_follow_ups,
 };
 use crate::tables::part::{Part, TableFile};
+use crate::tables::rollup::History;
 use crate::tables::sample::Sample;
 use crate::tables::threads::map_two_at_a_time;
 
@@ -45,7 +46,7 @@ pub struct ContextInputs<'a> {
 impl ContextInputs<'_> {
     pub fn context(&self, manifest: &CacheManifest) -> Result<RunContext> {
         let follow_ups = match &manifest.follow_ups {
-            Some(file) => FollowUps::of(&file.read_table(self.folder)?)?,
+            Some(file) => FollowUps::of(&file.read_table(self.folder)?, self.detectors)?,
             None => FollowUps::default(),
         };
         let scores = self.scores.get(self.store, &manifest.stamps.scores)?;
@@ -72,25 +73,43 @@ impl ContextInputs<'_> {
         let unchanged = &manifest.part_ids() & &earlier.part_ids();
         let came_or_went =
             manifest.parts.iter().chain(&earlier.parts).filter(|part| !unchanged.contains(&part.id));
-        let Some(from_ns) =
-            came_or_went.filter(|part| part.has_conversations).map(|part| part.first_start_ns).min()
-        else {
+        let from_ns =
+            came_or_went.filter(|part| part.has_conversations).map(|part| part.first_start_ns).min();
+        if from_ns.is_none() && manifest.stamps.history == earlier.stamps.history {
             return Ok(BTreeSet::new());
-        };
-        let (later, before): (Vec<&Part>, Vec<&Part>) = manifest
-            .parts
-            .iter()
-            .filter(|part| part.may_have_follow_ups)
-            .partition(|part| part.last_start_ns >= from_ns);
+        }
         let old = match &earlier.follow_ups {
             Some(file) => by_part(FollowUpRow::from_frame(&file.read_table(self.folder)?)?),
             None => BTreeMap::new(),
         };
-        let new = by_part(find_follow_ups(&later, &manifest.parts, self.folder, self.detectors)?);
-        let changed = later.iter().map(|part| part.id).filter(|id| new.get(id) != old.get(id)).collect();
+        let with_follow_ups = || manifest.parts.iter().filter(|part| part.may_have_follow_ups);
+        let (later, before): (Vec<&Part>, Vec<&Part>) =
+            with_follow_ups().partition(|part| from_ns.is_some_and(|from_ns| part.last_start_ns >= from_ns));
+        let mut new = by_part(find_follow_ups(&later, &manifest.parts, self.folder, self.detectors)?);
+        let mut kept = Vec::from_iter(before.iter().map(|part| part.id));
+        for (date, stamp) in &manifest.stamps.history {
+            let part = history_id(*date);
+            if earlier.stamps.history.get(date) == Some(stamp) {
+                kept.push(part);
+            } else if let Some(history) = self.store.history::<History>(*date)? {
+                new.extend(by_part(
+                    history.follow_ups.into_iter().map(|follow_up| FollowUpRow { part, follow_up }).collect(),
+                ));
+            }
+        }
+        new.extend(kept.into_iter().filter_map(|part| Some((part, old.get(&part)?.clone()))));
 
-        let kept = before.iter().filter_map(|part| old.get(&part.id));
-        let rows = FollowUpRow::to_frame(kept.chain(new.values()).flatten())?;
+        // A row of the history does not say which part has its run.
+        let differs = |id: &u64| new.get(id) != old.get(id);
+        let history_differs = manifest
+            .stamps
+            .history
+            .keys()
+            .chain(earlier.stamps.history.keys())
+            .any(|date| differs(&history_id(*date)));
+        let changed =
+            with_follow_ups().map(|part| part.id).filter(|id| history_differs || differs(id)).collect();
+        let rows = FollowUpRow::to_frame(new.values().flatten())?;
         manifest.follow_ups = if rows.height() > 0 { Some(TableFile::of(&rows)?) } else { None };
         Ok(changed)
     }

@@ -6,7 +6,7 @@ use anyhow::Result;
 use chrono::{DateTime, NaiveDate, Utc};
 use rayon::prelude::*;
 
-use super::manifest::{CacheManifest, HistoryStamps};
+use super::manifest::{CacheManifest, HistoryStamps, history_id};
 use super::update_context::ContextInputs;
 use crate::query::{Filter, date_of};
 use crate::tables::columns::values_of;
@@ -110,9 +110,4 @@ impl ContextInputs<'_> {
         }
         Ok(histories)
     }
-}
-
-/// What a day of history has in the column `part`. Parts have random ids, which never come this low.
-fn history_id(date: NaiveDate) -> u64 {
-    chrono::Datelike::num_days_from_ce(&date).unsigned_abs().into()
 }

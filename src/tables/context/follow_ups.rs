@@ -7,6 +7,7 @@
 //! ```
 //!
 //! Runs 2 and 3 are follow-ups. Finding them means looking through all earlier parts, so the tables keep their list.
+//! When run 1 is pruned before the others, its day's history keeps their rows.
 
 use std::path::Path;
 
@@ -14,6 +15,7 @@ use anyhow::Result;
 use foldhash::{HashMap, HashSet};
 use polars::prelude::DataFrame;
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use crate::detect::{Detectors, EarlierCall};
 use crate::run::ToolUse;
@@ -23,28 +25,56 @@ use crate::tables::part::Part;
 use crate::tables::schema::{RunTables, kind_column};
 use crate::text::Name;
 
-#[derive(Default, Clone, PartialEq)]
-pub struct FollowUpRow {
-    pub part: u64,
-    run_key: TraceKey,
+/// The history holds it as JSON, so no field may change its name.
+#[derive(Default, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct FollowUp {
+    pub run_key: TraceKey,
     kind: Name,
     /// Otherwise it is not eligible.
     is_clean: bool,
+    /// That of the run which clears it.
+    pub earlier_key: TraceKey,
 }
 
-columns!(FollowUpRow { "part" => part, "run_key" => run_key, "kind" => kind, "is_clean" => is_clean });
+#[derive(Default, Clone, PartialEq)]
+pub struct FollowUpRow {
+    /// The part that has the run, or the day of history that has the earlier run.
+    pub part: u64,
+    pub follow_up: FollowUp,
+}
 
-/// By kind and then by the run's key: whether the run is clean, or else not eligible.
+columns!(FollowUpRow {
+    "part" => part,
+    "run_key" => follow_up.run_key,
+    "kind" => follow_up.kind,
+    "is_clean" => follow_up.is_clean,
+    "earlier_key" => follow_up.earlier_key,
+});
+
+/// By kind, and then by the run's key.
 #[derive(Default)]
-pub struct FollowUps(HashMap<Name, HashMap<TraceKey, bool>>);
+pub struct FollowUps(HashMap<Name, HashMap<TraceKey, FollowUp>>);
 
 impl FollowUps {
-    pub fn of(table: &DataFrame) -> Result<Self> {
-        let mut follow_ups = Self::default();
-        for row in FollowUpRow::from_frame(table)? {
-            follow_ups.0.entry(row.kind).or_default().insert(row.run_key, row.is_clean);
+    /// The history may name a rule that the settings no longer have.
+    pub fn of(table: &DataFrame, detectors: &Detectors) -> Result<Self> {
+        let mut by_kind = HashMap::<Name, HashMap<TraceKey, FollowUp>>::default();
+        for (kind, _) in detectors.cleared_by_earlier_calls() {
+            by_kind.entry(detectors.about(kind).name.as_str().into()).or_default();
         }
-        Ok(follow_ups)
+        for FollowUpRow { follow_up, .. } in FollowUpRow::from_frame(table)? {
+            if let Some(by_run) = by_kind.get_mut(&follow_up.kind)
+                && by_run.get(&follow_up.run_key).is_none_or(|other| !other.is_clean)
+            {
+                by_run.insert(follow_up.run_key, follow_up);
+            }
+        }
+        by_kind.retain(|_, by_run| !by_run.is_empty());
+        Ok(Self(by_kind))
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &FollowUp> {
+        self.0.values().flat_map(HashMap::values)
     }
 
     pub(super) fn apply(&self, tables: &mut RunTables) -> Result<()> {
@@ -52,8 +82,8 @@ impl FollowUps {
             let mut occurrences = values_of::<Option<u32>>(&tables.runs, &kind_column(kind))?;
             let mut cleared = HashSet::default();
             for (run, key) in (0..).zip(tables.runs.column("run_key")?.u64()?.into_no_null_iter()) {
-                if let Some(is_clean) = by_run.get(&key) {
-                    occurrences[run as usize] = is_clean.then_some(0);
+                if let Some(follow_up) = by_run.get(&key) {
+                    occurrences[run as usize] = follow_up.is_clean.then_some(0);
                     cleared.insert(run);
                 }
             }
@@ -96,6 +126,7 @@ struct Candidate {
 /// A run that made the call, or whose traces do not show its calls.
 struct Witness {
     question: Question,
+    run_key: TraceKey,
     start_ns: u64,
     is_certain: bool,
 }
@@ -117,19 +148,25 @@ pub fn find_follow_ups(
     let earlier_parts =
         all.par_iter().filter(|part| part.has_conversations && part.first_start_ns < latest_ns);
     let witnesses = earlier_parts.map(|part| witnesses_in(part, folder, &conversations, &calls));
-    let mut first_ns = HashMap::<(Question, bool), u64>::default();
-    for witness in witnesses.collect::<Result<Vec<_>>>()?.into_iter().flatten() {
-        let first = first_ns.entry((witness.question, witness.is_certain)).or_insert(u64::MAX);
-        *first = witness.start_ns.min(*first);
+    // The start and the key of the first witness that is certain, and of the first that is not.
+    let mut first = HashMap::<(Question, bool), (u64, TraceKey)>::default();
+    for Witness { question, run_key, start_ns, is_certain } in
+        witnesses.collect::<Result<Vec<_>>>()?.into_iter().flatten()
+    {
+        let so_far = first.entry((question, is_certain)).or_insert((start_ns, run_key));
+        *so_far = (start_ns, run_key).min(*so_far);
     }
 
     let mut rows = Vec::new();
     for Candidate { part, run_key, start_ns, question } in candidates {
-        let came_before =
-            |is_certain| first_ns.get(&(question, is_certain)).is_some_and(|first| *first < start_ns);
-        if came_before(true) || came_before(false) {
-            let is_clean = came_before(true) && matches!(calls[question.1], EarlierCall::SuccessOf(_));
-            rows.push(FollowUpRow { part, run_key, kind: kinds[question.1].into(), is_clean });
+        let earlier =
+            |is_certain| first.get(&(question, is_certain)).filter(|(first_ns, _)| *first_ns < start_ns);
+        if let Some(&(_, earlier_key)) = earlier(true).or(earlier(false)) {
+            let is_clean = earlier(true).is_some() && matches!(calls[question.1], EarlierCall::SuccessOf(_));
+            rows.push(FollowUpRow {
+                part,
+                follow_up: FollowUp { run_key, kind: kinds[question.1].into(), is_clean, earlier_key },
+            });
         }
     }
     Ok(rows)
@@ -170,34 +207,30 @@ fn witnesses_in(
     conversations: &HashSet<u64>,
     calls: &[EarlierCall],
 ) -> Result<Vec<Witness>> {
-    let table = part.columns(folder, &["conversation_key", "start_ns", "tool_calls"])?;
-    let keys = values_of::<Option<u64>>(&table, "conversation_key")?;
-    let starts = values_of::<u64>(&table, "start_ns")?;
-    let tool_calls = values_of::<Option<u32>>(&table, "tool_calls")?;
-    let wanted_conversation = |run: usize| keys[run].filter(|key| conversations.contains(key));
-
+    let table =
+        part.columns(folder, &Vec::from_iter(ConversationRun::column_names().iter().map(String::as_str)))?;
+    let runs = ConversationRun::from_frame(&table)?;
+    let witness = |run: &ConversationRun, call: usize, is_certain: bool| {
+        let conversation = run.conversation.filter(|key| conversations.contains(key))?;
+        Some(Witness {
+            question: (conversation, call),
+            run_key: run.run_key,
+            start_ns: run.start_ns,
+            is_certain,
+        })
+    };
     let mut witnesses = Vec::new();
-    let mut has_calls = false;
-    for (run, calls_made) in tool_calls.iter().enumerate() {
-        let Some(conversation) = wanted_conversation(run) else { continue };
-        has_calls |= *calls_made != Some(0);
-        if calls_made.is_none() {
-            let unknown =
-                |call| Witness { question: (conversation, call), start_ns: starts[run], is_certain: false };
-            witnesses.extend((0..calls.len()).map(unknown));
-        }
+    for run in runs.iter().filter(|run| run.tool_calls.is_none()) {
+        witnesses.extend((0..calls.len()).filter_map(|call| witness(run, call, false)));
     }
-    if !has_calls {
+    if !runs.iter().any(|run| run.tool_calls != Some(0) && witness(run, 0, true).is_some()) {
         return Ok(witnesses);
     }
     let tools = part.files.tools.read_table(folder)?;
     for (run, used) in values_of::<u32>(&tools, "run")?.into_iter().zip(ToolUse::from_frame(&tools)?) {
-        let Some(conversation) = wanted_conversation(run as usize) else { continue };
         for (position, call) in calls.iter().enumerate() {
-            if call.is_among(&used.tool, used.calls, used.errors) {
-                let question = (conversation, position);
-                witnesses.push(Witness { question, start_ns: starts[run as usize], is_certain: true });
-            }
+            let found = witness(&runs[run as usize], position, true);
+            witnesses.extend(found.filter(|_| call.is_among(&used.tool, used.calls, used.errors)));
         }
     }
     Ok(witnesses)

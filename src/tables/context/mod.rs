@@ -14,7 +14,7 @@ mod rules;
 mod run_context;
 mod scores;
 
-pub use self::follow_ups::{FollowUpRow, FollowUps, find_follow_ups};
+pub use self::follow_ups::{FollowUp, FollowUpRow, FollowUps, find_follow_ups};
 pub use self::norms::{AgentNorms, NORM_COLUMNS};
 pub use self::run_context::RunContext;
 pub use self::scores::{PostedScores, SCORE_TARGET_COLUMNS};

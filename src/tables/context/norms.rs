@@ -13,7 +13,6 @@ use crate::detect::{Detectors, Inspection, Kind, NormInputs, Norms};
 use crate::run::Totals;
 use crate::tables::columns::{FieldColumns, Row, column_of, values_of};
 use crate::tables::schema::{HitRow, RunTables, kind_column};
-use crate::tables::summary::Summary;
 use crate::tables::version_order::{VersionActivity, began_ns};
 use crate::text::Name;
 
@@ -56,7 +55,9 @@ impl AgentNorms {
         self.0.get(agent) != other.0.get(agent)
     }
 
-    pub fn apply(&self, run: &mut Summary, detectors: &Detectors) {
+    /// What [`Self::apply_to_tables`] must do to each run, from all of its fields.
+    #[cfg(test)]
+    pub fn apply(&self, run: &mut crate::tables::Summary, detectors: &Detectors) {
         let none = Norms::default();
         let norms = self.0.get(&run.totals.agent).unwrap_or(&none);
         let inspection = detectors.inspect_against_norms(norms, &run.totals);
@@ -71,7 +72,7 @@ impl AgentNorms {
         }
     }
 
-    /// Does for one part's `runs` and `hits` what [`Self::apply`] does for one run.
+    /// To one part's `runs` and `hits`.
     pub fn apply_to_tables(&self, tables: &mut RunTables, detectors: &Detectors) -> Result<()> {
         let none = Norms::default();
         let mut columns = KindColumns { runs: &tables.runs, detectors, changed: BTreeMap::new() };

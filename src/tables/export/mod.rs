@@ -1,4 +1,4 @@
-//! The exported `runs`, `steps` and `hits` tables: a public format, by shard, made from the working tables.
+//! The exported `runs`, `steps`, `hits` and `scores` tables: a public format, by shard, made from the working tables.
 
 mod footer;
 mod read;
@@ -10,4 +10,4 @@ mod write;
 
 pub use self::read::ExportReader;
 pub use self::shard::Shard;
-pub use self::write::{ExportOptions, Exported, export, export_shard};
+pub use self::write::{ExportOptions, Exported, export};

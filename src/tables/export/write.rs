@@ -56,7 +56,7 @@ pub struct ExportOptions {
 
 /// A shard runs on any machine and reads only its share of the store, so it builds its own parts. It needs the whole
 /// store's tables only for a query, and for a run whose hits depend on its conversation, which lies in all shards.
-pub fn export_shard(tables: &StoreTables, options: &ExportOptions) -> Result<Exported> {
+pub fn export(tables: &StoreTables, options: &ExportOptions) -> Result<Exported> {
     let ExportOptions { out, shard, filter, .. } = options;
     if let Some(other) = Shard::all_in(&out.join("runs")).iter().find(|other| other.count != shard.count) {
         bail!(
@@ -222,11 +222,4 @@ impl ExportFile {
         self.staged.persist(&self.path).with_context(failed)?;
         Ok(self.rows)
     }
-}
-
-pub fn export(tables: &StoreTables, out: &Path, shard: Shard, filter: &Filter) -> Result<Exported> {
-    export_shard(
-        tables,
-        &ExportOptions { filter: filter.clone(), out: out.into(), shard, with_personal: false },
-    )
 }

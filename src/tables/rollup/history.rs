@@ -20,6 +20,7 @@ use super::sums::{
 use crate::detect::Detectors;
 use crate::query::day_of;
 use crate::store::TraceKey;
+use crate::tables::context::FollowUp;
 use crate::tables::metric::{COST, METRICS, Metric, PASS_RATE, Scale};
 use crate::tables::summary::Summary;
 use crate::text::Name;
@@ -29,6 +30,9 @@ pub struct History {
     day: DayJson,
     /// So that no run is added twice, by a second try or after it was sent again.
     pub runs: BTreeSet<TraceKey>,
+    /// The runs that outlived an earlier run of their conversation, which cleared a hit of theirs.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub follow_ups: BTreeSet<FollowUp>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -88,7 +92,11 @@ fn json_key(metric: &Metric) -> &'static str {
 
 impl History {
     pub fn new(date: NaiveDate) -> Self {
-        Self { day: DayJson { date, currency: None, versions: Vec::new() }, runs: BTreeSet::new() }
+        Self {
+            day: DayJson { date, currency: None, versions: Vec::new() },
+            runs: BTreeSet::new(),
+            follow_ups: BTreeSet::new(),
+        }
     }
 
     /// Adds those of the runs that it does not count yet. They started on its day, and have their norms applied.

@@ -276,6 +276,20 @@ fn a_late_span_and_a_prune_leave_the_other_days_parts_as_they_are() {
 }
 
 #[test]
+fn a_new_score_and_an_edited_query_write_no_part_again() {
+    let project = Project::with(&on_day(0));
+    answers(&project);
+    let before = part_of_day(&project, 0).unwrap();
+    project.ok(&["score", &Trace::id(0), "thumbs", "0"]);
+    for (query, fires) in [("score.thumbs:0", true), ("score.thumbs:1", false)] {
+        project.write("tracemend.toml", format!("[[rule]]\nname = 'rated'\nwhere = '{query}'"));
+        assert_eq!(project.ok(&["findings", "--min-runs", "1"]).contains("rated"), fires);
+        assert_eq!(table_files(&project).iter().filter(|path| path.ends_with("manifest.json")).count(), 1);
+        assert_eq!(part_of_day(&project, 0).unwrap(), before);
+    }
+}
+
+#[test]
 fn a_reader_needs_no_lock_and_still_sees_every_span() {
     let project = Project::with(&on_day(0));
     answers(&project);
@@ -293,20 +307,27 @@ fn a_reader_needs_no_lock_and_still_sees_every_span() {
 fn varied(number: u64) -> Vec<Span> {
     let version = ["v1", "v2"][number as usize % 2];
     let run = Trace::new(number, version).starting(MONDAY_NS + number % 5 * DAY_NS + number * SECOND_NS);
-    let run = run.task(&format!("t{}", number / 4), !number.is_multiple_of(3)).root("app.release", "v2");
+    let run = run.root("harness.task.id", format!("t{}", number / 4)).root("app.release", "v2");
+    let run = if number % 8 < 5 { run.root("harness.task.passed", !number.is_multiple_of(3)) } else { run };
     let run = if number.is_multiple_of(4) {
         run.resource("harness.run.id", format!("r{}", number / 12))
     } else {
         run
     };
+    let run = run.root("gen_ai.conversation.id", format!("c{}", number % 7));
+    if number % 6 == 1 {
+        return run.chat().spans();
+    }
+    let run = if number.is_multiple_of(9) { run.turn("log_in", "{}", "fine") } else { run };
     let result = ["null", "[]", "[{\"id\": 1}]", "null", "[]", "fine", "null"][number as usize % 7];
     let run = run.turn("search", "{\"q\":1}", result).turn("search", "{\"q\":2}", result);
     if number.is_multiple_of(5) { run.failing("no room") } else { run }.chat().spans()
 }
 
 #[test]
-fn after_any_late_spans_links_merges_prunes_and_settings_every_answer_is_as_from_nothing() {
-    const QUESTIONS: [&[&str]; 8] = [
+fn after_any_late_spans_links_merges_prunes_scores_and_settings_every_answer_is_as_from_nothing() {
+    const QUESTIONS: [&[&str]; 9] = [
+        &["stats", "--by", "version", "--where", "finding:cold OR score.thumbs:*"],
         &["findings", "--since", "2026-12-22T00:00:20"],
         &["report", "--since", "2026-12-23T00:00:15", "--until", "2026-12-25T00:00:15"],
         &["runs"],
@@ -316,8 +337,14 @@ fn after_any_late_spans_links_merges_prunes_and_settings_every_answer_is_as_from
         &["metrics"],
         &["doctor"],
     ];
-    const SETTINGS: [&str; 3] =
-        ["", "[detectors.repeated-empty-retrieval]\nmin_turns = 3", "[attributes]\nversion = 'app.release'"];
+    const RULE: &str = "[[rule]]\nname = 'cold'\ntool = 'search'\nwithout_earlier = 'log_in'\n";
+    const SETTINGS: [&str; 5] = [
+        "",
+        "[detectors.repeated-empty-retrieval]\nmin_turns = 3",
+        "[attributes]\nversion = 'app.release'",
+        "[scores.thumbs]\nfails_below = 1",
+        "[[rule]]\nname = 'disliked'\nwhere = 'score.thumbs:0'",
+    ];
     let answers = |project: &Project| {
         QUESTIONS
             .map(|question| project.run(&[question, &["--format", "json"]].concat()))
@@ -328,10 +355,18 @@ fn after_any_late_spans_links_merges_prunes_and_settings_every_answer_is_as_from
         let mut unsent: Vec<Span> = (2..40).flat_map(varied).collect();
         unsent.shuffle(&mut random);
         let project = Project::with(&[varied(0), varied(1)].concat());
+        project.write("tracemend.toml", RULE);
         for step in 0..14 {
-            match random.random_range(0..6) {
+            match random.random_range(0..8) {
                 0 => drop(project.ok(&["prune", "--before", ["2026-12-22", "2026-12-23"][step % 2]])),
-                1 => drop(project.write("tracemend.toml", SETTINGS.choose(&mut random).unwrap())),
+                1 | 2 => drop(
+                    project.write("tracemend.toml", [RULE, SETTINGS.choose(&mut random).unwrap()].concat()),
+                ),
+                3 => {
+                    let score = json!({"conversation_id": format!("c{}", step % 7), "name": "thumbs", "value": step % 2});
+                    project.write("scores.jsonl", score.to_string());
+                    project.ok(&["score", "--file", "scores.jsonl"]);
+                }
                 // Every fourth import merges segments.
                 _ if !unsent.is_empty() => {
                     drop(project.import(&unsent.split_off(unsent.len().saturating_sub(30))))
