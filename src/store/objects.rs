@@ -19,6 +19,7 @@ use super::bucket::Bucket;
 use super::{local, owner, spool};
 
 const READS_IN_FLIGHT: usize = 8;
+const DELETES_IN_FLIGHT: usize = 16;
 const SWAP_TRIES: usize = 20;
 
 #[derive(Clone)]
@@ -203,6 +204,18 @@ impl Objects {
             Ok(()) | Err(Error::NotFound { .. }) => Ok(()),
             Err(error) => Err(self.explain(error).context(format!("cannot delete {path} in the store"))),
         }
+    }
+
+    /// As [`Self::delete`], for several files at once.
+    pub fn delete_each(&self, paths: &[String]) -> Result<()> {
+        let deletes = futures::stream::iter(paths).map(async |path| {
+            match self.inner.delete(&path.as_str().into()).await {
+                Err(Error::NotFound { .. }) => Ok(()),
+                result => result,
+            }
+        });
+        let deleted = self.wait(deletes.buffer_unordered(DELETES_IN_FLIGHT).try_collect());
+        deleted.map_err(|error| self.explain(error).context("cannot delete in the store"))
     }
 
     /// The files directly in `folder`, by name.

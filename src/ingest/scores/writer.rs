@@ -1,5 +1,7 @@
 //! Masks scores, tells repeats from corrections, and stores them.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use anyhow::Result;
 use chrono::Utc;
 use foldhash::HashMap;
@@ -19,6 +21,9 @@ use crate::value::PlainValue;
 /// Under `--content none`, a longer label is taken for free text.
 const MAX_WORD_BYTES: usize = 32;
 
+/// Further writers wait for the merge. Otherwise each merge could find more files than the one before, and take longer.
+const MAX_WRITES_DURING_MERGE: usize = 32;
+
 /// Every method blocks, and may be called from many threads at once.
 pub struct ScoreWriter {
     store: Store,
@@ -26,6 +31,7 @@ pub struct ScoreWriter {
     content: Content,
     /// Two merges at once would only undo each other's work.
     merging: Mutex<()>,
+    writes_during_merge: AtomicUsize,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -37,7 +43,13 @@ enum Repeats {
 impl ScoreWriter {
     pub fn new(store: &Store, privacy: &Privacy) -> Result<Self> {
         let masker = TextMasker::new(privacy, store.key())?;
-        Ok(Self { store: store.clone(), masker, content: privacy.content, merging: Mutex::new(()) })
+        Ok(Self {
+            store: store.clone(),
+            masker,
+            content: privacy.content,
+            merging: Mutex::new(()),
+            writes_during_merge: AtomicUsize::new(0),
+        })
     }
 
     /// The scores are durable once this returns. Its cost does not grow with the store.
@@ -66,12 +78,22 @@ impl ScoreWriter {
         }
         let repeated = if repeats == Repeats::Count { batch.leave_out_repeats()? } else { 0 };
         batch.write()?;
-        if let Some(_merging) = self.merging.try_lock()
-            && let Err(error) = self.store.merge_scores()
-        {
+        if let Err(error) = self.merge() {
             warn!("the scores are stored, but their files could not be merged: {error:#}");
         }
         Ok(repeated)
+    }
+
+    fn merge(&self) -> Result<()> {
+        let _merging = match self.merging.try_lock() {
+            Some(merging) => merging,
+            None if self.writes_during_merge.fetch_add(1, Ordering::Relaxed) < MAX_WRITES_DURING_MERGE => {
+                return Ok(());
+            }
+            None => self.merging.lock(),
+        };
+        self.writes_during_merge.store(0, Ordering::Relaxed);
+        self.store.merge_scores()
     }
 
     /// Equal scores have equal fingerprints, with one exception. In the rows 0, 1, 0 of one run and name, with no

@@ -47,9 +47,7 @@ impl Store {
             }
             Ok(lines)
         })?;
-        for path in paths {
-            self.objects.delete(&path)?;
-        }
+        self.objects.delete_each(&paths)?;
         Ok(level_bytes)
     }
 
