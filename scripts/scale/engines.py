@@ -66,7 +66,7 @@ def check_columns(local: Machine) -> None:
     """The page lists every column, and `runs` holds what the command prints."""
     page = PAGE.read_text()
     shared = ["run_id", "agent", "harness_version", "started_at"]
-    for name in ("runs", "steps", "hits"):
+    for name in ("runs", "steps", "hits", "scores"):
         section = page.split(f"### `{name}`")[1].split("\n#")[0]
         cells = re.findall(r"^\| (`.*?) \|", section, re.MULTILINE)
         listed = [column for cell in cells for column in re.findall(r"`(\w+)`", cell)]
@@ -81,6 +81,9 @@ def check_columns(local: Machine) -> None:
         row["started_at"] = row["started_at"].isoformat(timespec="milliseconds").replace("+00:00", "Z")
         row["findings"].sort()
         run["findings"].sort()
+        row["scores"] = json.loads(row["scores"] or "{}")
+        # The tables were not exported --with-personal.
+        run |= {"user_id": None, "attributes": None}
         expect_equal(row, {name: run[name] for name in row}, "an exported run")
 
 

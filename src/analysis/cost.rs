@@ -32,11 +32,18 @@ impl CostBasis {
     pub fn unpriced_warning(&self) -> Option<String> {
         let models = self.unpriced_models.join(", ");
         let them = if self.unpriced_models.len() == 1 { "it" } else { "them" };
-        let advice = match self.prices_date {
-            Some(_) => format!("Add {them} to [prices], with currency = \"USD\" to keep the shipped prices."),
-            None => format!("Add {them} to [prices]."),
-        };
-        (!models.is_empty())
-            .then(|| format!("There is no price for {models}, so the cost of the runs that called {them} is unknown. {advice}"))
+        let warning = format!(
+            "There is no price for {models}, so the cost of the runs that called {them} is unknown. Add {them} to [prices].{}",
+            self.advice_on_dollars()
+        );
+        (!models.is_empty()).then_some(warning)
+    }
+
+    /// A sentence with a space before it, or nothing where the settings name another currency.
+    pub fn advice_on_dollars(&self) -> &'static str {
+        if self.currency.is_some() && self.prices_date.is_none() {
+            return "";
+        }
+        " The shipped prices count beside [prices] only with currency = \"USD\" at the top of the file."
     }
 }

@@ -38,7 +38,7 @@ pub fn run(args: Args) -> Result<Exit> {
         ..RunQuestion::default()
     };
     let detail = service.find_run(&question)?.with_context(|| {
-        format!("there is no run {id:?} in {}; `tracemend runs` lists them", service.location())
+        format!("there is no run {id:?} in {}; `tracemend runs` lists them, and --conversation takes a conversation's id", service.location())
     })?;
     match (args.format, detail.run.conversation_id.as_ref().zip(detail.conversation.as_ref())) {
         (Format::Json, _) => output::print_json(detail)?,

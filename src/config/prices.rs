@@ -10,7 +10,10 @@ pub struct Prices(BTreeMap<String, Price>);
 
 /// For a million tokens, in any one currency.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(
+    deny_unknown_fields,
+    expecting = "a model's prices, such as { input = 2.50, output = 10.00 }; `currency` goes at the top of the file"
+)]
 pub struct Price {
     pub input: Amount,
     /// For reading the cache, and for writing to it. Each is the price of `input` when it is not given.

@@ -26,6 +26,9 @@ use crate::prices::Pricing;
 use crate::run::{Run, Totals};
 use crate::text::Name;
 
+/// The kind that only repeats a run's failed outcome.
+pub const OUTCOME_KIND: &str = "task-failed";
+
 /// The kinds that need to see failed tool calls. If an agent's tools report errors only in their results' text,
 /// a run that was traced without content is not eligible for them: it would look clean whatever happened.
 const FAILED_CALL_KINDS: [&str; 4] =

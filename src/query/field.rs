@@ -84,6 +84,7 @@ pub(super) const TEXT_PLACES: [(&str, TextPlace); 4] = [
 impl Field {
     pub const AGENT: Self = text("agent");
     pub const VERSION: Self = text("harness_version");
+    pub const USER: Self = text("user_id");
     pub const STATE: Self = text("state");
     pub const CONVERSATION: Self = text("conversation_id");
 

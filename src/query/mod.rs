@@ -18,7 +18,7 @@ pub use self::error::QueryError;
 pub use self::field::{Field, ValueType, nearest};
 pub use self::filter::{Filter, lit_u64};
 pub use self::parse::{parse_field, parse_query, quoted_if_needed};
-pub use self::test::Test;
+pub use self::test::{SHORT_ID_DIGITS, Test};
 pub use self::text_term::{TextPlace, TextTerm};
 pub use self::time::{DAY_NS, date_of, day_of, nanoseconds_of, parse_time, time_of};
 pub use self::tree::{Query, Term};

@@ -8,6 +8,9 @@ use super::field::{Field, ValueType};
 use super::time::{nanoseconds_of, parse_time};
 use crate::value::PlainValue;
 
+/// A shortened trace id keeps at least this many of its 32 hex digits.
+pub const SHORT_ID_DIGITS: usize = 12;
+
 const STATES: [&str; 3] = ["complete", "open", "partial"];
 
 /// The longer signs come first, so that `>=1` is not read as `>` and `=1`.
@@ -42,7 +45,7 @@ impl Test {
             }
             for (sign, orderings) in COMPARISONS {
                 if let Some(limit) = value.strip_prefix(sign) {
-                    return Ok(Self::Compares(orderings, limit_for(value_type, name, limit)?));
+                    return Ok(Self::Compares(orderings, limit_for(field, name, limit)?));
                 }
             }
             if value.starts_with("!=") {
@@ -66,6 +69,9 @@ impl Test {
                 Err(format!("{name} is compared, as in {name}:>=2026-12-21; day: takes one date"))
             }
             _ if pieces().len() > 1 => Ok(Self::Fits(pieces())),
+            _ if *field == Field::Run && is_short_trace_id(value) => {
+                Ok(Self::Fits(vec![value.into(), String::new()]))
+            }
             _ if *field == Field::STATE && !STATES.contains(&value) => {
                 Err(format!("{name} is one of {}", STATES.join(", ")))
             }
@@ -104,8 +110,11 @@ impl Test {
     }
 }
 
-fn limit_for(value_type: ValueType, name: &str, limit: &str) -> Result<f64, String> {
-    match value_type {
+fn limit_for(field: &Field, name: &str, limit: &str) -> Result<f64, String> {
+    match field.value_type() {
+        _ if *field == Field::Day => {
+            Err(format!("{name} takes one date; for several, write started_at:>={limit}"))
+        }
         ValueType::Number | ValueType::Any => number_in(limit).ok_or_else(|| {
             format!("a number must follow the sign at once, as in {name}:>10 or {name}:<=0.5")
         }),
@@ -115,6 +124,11 @@ fn limit_for(value_type: ValueType, name: &str, limit: &str) -> Result<f64, Stri
         },
         ValueType::Text | ValueType::Flag => Err(format!("{name} is no number, so it cannot be compared")),
     }
+}
+
+/// As the table of `runs` prints it.
+fn is_short_trace_id(text: &str) -> bool {
+    (SHORT_ID_DIGITS..32).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
 fn number_in(text: &str) -> Option<f64> {

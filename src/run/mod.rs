@@ -76,8 +76,10 @@ pub fn assemble(records: &[Record], evaluators: &[Record], context: &AssemblyCon
     totals.telemetry.is_misdated = arrival_if_misdated(totals.start_ns, records).is_some();
     totals.telemetry.has_unread_score = totals.passed.is_none()
         && records.iter().chain(evaluators).any(|record| !record.facts.labels.evaluations.is_empty());
+    let ending = top.ending(&calls, totals.state);
+    totals.errors = Some(totals::error_templates(&calls, &ending));
     Some(Run {
-        ending: top.ending(&calls, totals.state),
+        ending,
         totals,
         agents: handoffs::agents_in_order(&tree, &calls),
         steps: calls.into_iter().map(|call| call.step).collect(),

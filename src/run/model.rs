@@ -42,7 +42,7 @@ pub struct Totals {
     pub harness_version: Name,
     pub task_id: Option<Name>,
     pub passed: Option<bool>,
-    /// Evaluations gave `passed`, and no span stated it. So a declared score goes before it.
+    /// Evaluations or scores gave `passed`, and no span stated it. So a declared score may change it.
     #[serde(default)]
     pub outcome_is_evaluated: bool,
     /// As assembled, those of its evaluation events. As read from the tables, the ones that stand of all its scores.
@@ -67,6 +67,9 @@ pub struct Totals {
     /// Unknown unless that of every model which replied is known.
     #[serde(default)]
     pub cost: Option<f64>,
+    /// The distinct templates of its steps' errors and of its own, one on each line. An export of release 0.1 has `None`.
+    #[serde(default)]
+    pub errors: Option<Name>,
     pub tools: Vec<ToolUse>,
     pub models: Vec<ModelUse>,
     pub system: System,

@@ -5,6 +5,8 @@ use super::context::AssemblyContext;
 use super::model::{StepKind, ToolUse, Totals};
 use super::tokens;
 use super::top_spans::TopSpans;
+use crate::classify::StepOutcome;
+use crate::text::Name;
 
 pub fn count(
     totals: &mut Totals,
@@ -45,6 +47,16 @@ pub fn count(
     // No spare capacity: tens of thousands of runs may wait in memory to become a part.
     totals.tools = Vec::with_capacity(groups().count());
     totals.tools.extend(groups().map(tool_use));
+}
+
+/// See [`Totals::errors`].
+pub fn error_templates(calls: &[RecordedCall], ending: &StepOutcome) -> Name {
+    let outcomes = calls.iter().map(|call| &call.step.outcome).chain([ending]);
+    let mut templates: Vec<&str> =
+        outcomes.filter_map(|outcome| Some(outcome.failure.as_ref()?.template.as_str())).collect();
+    templates.sort_unstable();
+    templates.dedup();
+    templates.join("\n").into()
 }
 
 fn failures(calls: &[&RecordedCall]) -> u32 {

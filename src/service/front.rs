@@ -11,7 +11,7 @@ use super::error::QuestionError;
 use super::wording::counted;
 use crate::config::{Config, Mute};
 use crate::detect::{Detectors, KindInfo};
-use crate::query::Filter;
+use crate::query::{Field, Filter, Query};
 use crate::store::Store;
 use crate::tables::rollup::Rollup;
 use crate::tables::{Selection, Tables};
@@ -98,6 +98,13 @@ impl Service {
         if let (Some(first), Some(last)) = (pruned_days.first(), pruned_days.last()) {
             let days = if first == last { first.to_string() } else { format!("{first} to {last}") };
             notes.push(format!("The pruned runs of {days} could not be searched, and are left out."));
+        }
+        let is_personal = |field: &Field| *field == Field::USER || matches!(field, Field::Attribute(_));
+        if !self.tables.has_personal() && filter.query.iter().flat_map(Query::fields).any(is_personal) {
+            notes.push(
+                "These tables have no attributes and no users, since they were not exported --with-personal."
+                    .into(),
+            );
         }
         if selection.runs_without_text() > 0 {
             notes.push(format!(

@@ -15,13 +15,11 @@ use crate::analysis::cost::CostBasis;
 use crate::analysis::findings::Finding;
 use crate::analysis::runs::{MatchingRuns, RunCriteria};
 use crate::detect::{Detectors, Hit};
-use crate::query::{Filter, Query, time_of};
+use crate::query::{Filter, Query, SHORT_ID_DIGITS, time_of};
 use crate::run::Totals;
 use crate::store::TraceId;
 use crate::tables::{Wanted, values_of};
 
-/// A shortened trace id keeps at least this many of its 32 hex digits.
-const SHORT_ID_DIGITS: usize = 12;
 const REQUEST_CHARS: usize = 200;
 
 /// A search for text first tries to fill its page from this many of the newest runs, and then from the next number.

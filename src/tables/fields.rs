@@ -22,9 +22,10 @@ impl Wanted {
             Field::Run => self.add_columns(&["run_name", "trace_id", "other_trace_ids"]),
             Field::Day => self.add_columns(&["day"]),
             Field::Attribute(_) => self.add_columns(&["attributes"]),
+            Field::Error => self.add_columns(&["errors"]),
             Field::Tool => self.tools = true,
             Field::Model => self.models = true,
-            Field::Failed | Field::Finding | Field::Error | Field::Score(_) => {}
+            Field::Failed | Field::Finding | Field::Score(_) => {}
         }
     }
 }
@@ -72,9 +73,8 @@ impl RunTables {
                 }
             }
             Field::Error => {
-                let subjects = self.hits.column("subject")?.str()?.iter();
-                for ((run, kind), subject) in texts_by_run(&self.hits, "kind")?.zip(subjects) {
-                    if let Some(template) = error_template(kind, subject.unwrap_or_default()) {
+                for (run, templates) in texts_by_run(&self.runs, "errors")? {
+                    for template in templates.lines() {
                         each(run, as_text(template));
                     }
                 }
@@ -124,18 +124,6 @@ impl RunTables {
     /// For each row of `runs`; null where the run is not eligible.
     pub fn has_hit(&self, kind: &str) -> Result<BooleanChunked> {
         Ok(self.runs.column(&kind_column(kind))?.u32()?.gt(0))
-    }
-}
-
-/// Every error is a hit of one of these kinds. A step's has the subject `name: template`.
-fn error_template<'a>(kind: &str, subject: &'a str) -> Option<&'a str> {
-    match kind {
-        "tool-error" | "model-error" => {
-            Some(subject.split_once(": ").map_or(subject, |(_, template)| template))
-        }
-        "tool-timeout" => Some("timeout"),
-        "run-failed" => Some(subject),
-        _ => None,
     }
 }
 

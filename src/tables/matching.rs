@@ -101,7 +101,9 @@ impl RunTables {
         let would_show = match field {
             Field::Tool => self.runs.column("tool_calls")?.is_not_null(),
             Field::Model => self.runs.column("llm_calls")?.is_not_null(),
-            Field::Error => self.has_hit("tool-error")?.is_not_null(),
+            Field::Error => {
+                self.has_hit("tool-error")?.is_not_null() & self.runs.column("errors")?.is_not_null()
+            }
             _ => {
                 let is_known = *field == Field::Finding || *test == Test::HasOne;
                 return Ok(vec![is_known.then_some(false); self.runs.height()]);

@@ -66,6 +66,7 @@ columns!(Totals {
     "output_tokens" => output_tokens,
     "peak_input_tokens" => peak_input_tokens,
     "cost" => cost,
+    "errors" => errors,
     "instructions" => system.instructions,
     "tool_schemas" => system.tool_schemas,
     "revision" => system.revision,

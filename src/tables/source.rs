@@ -89,6 +89,14 @@ impl Tables {
         Ok(Rollup::new(&tables))
     }
 
+    /// False for an export that left out the attributes and the user ids.
+    pub fn has_personal(&self) -> bool {
+        match &self.backing {
+            Backing::Store(_) => true,
+            Backing::Export(export) => export.has_personal,
+        }
+    }
+
     /// The days in the filter's time of which some runs were pruned.
     pub fn pruned_days(&self, filter: &Filter) -> Result<Vec<NaiveDate>> {
         let Backing::Store(tables) = &self.backing else { return Ok(Vec::new()) };

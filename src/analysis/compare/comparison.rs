@@ -124,7 +124,8 @@ pub fn compare(tables: &RunTables, sides: &[DataFrame; 2], settings: CompareSett
         warnings,
         metrics: measured.metrics,
         tasks: task_changes(&tasks),
-        pass_k: pass_k(&tasks),
+        // Under another field, a task's runs may be of several versions, and so no repeats of one trial.
+        pass_k: if is_by_version { pass_k(&tasks) } else { Vec::new() },
         tools: tools?,
         findings: measured.findings,
         changes,

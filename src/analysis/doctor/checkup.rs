@@ -7,7 +7,7 @@ use polars::prelude::*;
 
 use super::coverage::{KindCoverage, coverage};
 use super::fixes::TracingSetup;
-use super::gaps::{FoundGap, GAPS, Gap};
+use super::gaps::{FoundGap, GAPS, Gap, UNKNOWN_SCALE};
 use super::settings::{missing_prices, undeclared_outcomes};
 use crate::detect::Detectors;
 use crate::tables::rollup::VersionKey;
@@ -65,10 +65,14 @@ pub fn examine<'a>(selection: &Selection, detectors: &'a Detectors) -> Result<Ve
             checkups.entry(agent).or_default().problems.push(found);
         }
     }
-    for (agent, found) in
-        missing_prices(&tables, detectors)?.into_iter().chain(undeclared_outcomes(&tables, detectors)?)
-    {
+    for (agent, found) in missing_prices(&tables, detectors)? {
         checkups.entry(agent).or_default().problems.push(found);
+    }
+    for (agent, found) in undeclared_outcomes(&tables, detectors)? {
+        let problems = &mut checkups.entry(agent).or_default().problems;
+        // This says the same of those runs, and says which score it is.
+        problems.retain(|other| other.name != UNKNOWN_SCALE || other.runs > found.runs);
+        problems.push(found);
     }
     Ok(checkups.into_values().collect())
 }

@@ -25,6 +25,8 @@ pub struct FoundGap {
     pub example: String,
 }
 
+pub const UNKNOWN_SCALE: &str = "unknown-scale";
+
 pub const GAPS: &[Gap] = &[
     Gap {
         name: "no-version",
@@ -113,7 +115,7 @@ pub const GAPS: &[Gap] = &[
         fix: |setup| fixes::tokens(setup.origin),
     },
     Gap {
-        name: "unknown-scale",
+        name: UNKNOWN_SCALE,
         shows_in: || col("has_unread_score").and(col("passed").is_null()),
         says: "Evaluations gave these runs a number on an unknown scale, so they have no outcome.",
         fix: |_| {

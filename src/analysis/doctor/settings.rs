@@ -83,15 +83,11 @@ pub fn missing_prices(tables: &RunTables, detectors: &Detectors) -> Result<Vec<(
             "No price for {}, so the cost of these runs is unknown.",
             costs.unpriced_models.join(", ")
         );
-        let entry =
-            format!("prices.{} = {{ input = 2.50, output = 10.00 }}", toml_key(&costs.unpriced_models[0]));
-        let currency = if costs.prices_date.is_some() {
-            " With `currency = \"USD\"`, the shipped prices stay in use."
-        } else {
-            ""
-        };
-        let fix =
-            format!("Give its prices for a million tokens in tracemend.toml, as in `{entry}`.{currency}");
+        let entry = format!("{} = {{ input = …, output = … }}", toml_key(&costs.unpriced_models[0]));
+        let fix = format!(
+            "Give its prices for a million tokens under `[prices]` in tracemend.toml: `{entry}`.{}",
+            costs.advice_on_dollars()
+        );
         (agent.clone(), gap("no-price", &runs, says, fix))
     };
     Ok(by_agent(runs.iter()).into_iter().map(of_agent).collect())

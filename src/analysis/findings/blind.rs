@@ -53,7 +53,8 @@ impl BlindSpot {
         let kinds: Vec<Name> = detectors
             .kinds()
             .iter()
-            .filter(|about| !sees_most(&about.name))
+            // A query on feedback is meant to judge few runs, and better traces would not change that.
+            .filter(|about| !sees_most(&about.name) && detectors.reads_the_run(&about.name))
             .map(|about| Name::from(&about.name))
             .collect();
         let unversioned = VersionKey { agent: key.agent.clone(), harness_version: UNVERSIONED.into() };

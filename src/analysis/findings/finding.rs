@@ -4,6 +4,7 @@ use chrono::{DateTime, Utc};
 use serde::Serialize;
 
 use crate::detect::Class;
+pub use crate::detect::OUTCOME_KIND;
 use crate::stats;
 use crate::tables::metric::Scale;
 use crate::tables::rollup::{FindingSums, KnownSum};
@@ -11,8 +12,6 @@ use crate::text::Name;
 
 /// A hit in fewer runs than this does not recur.
 pub const MIN_RUNS: u64 = 2;
-/// The kind that only repeats a run's failed outcome.
-pub const OUTCOME_KIND: &str = "task-failed";
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Finding {

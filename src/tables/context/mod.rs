@@ -16,5 +16,6 @@ mod scores;
 
 pub use self::follow_ups::{FollowUp, FollowUpRow, FollowUps, find_follow_ups};
 pub use self::norms::{AgentNorms, NORM_COLUMNS};
+pub use self::rules::apply_queries;
 pub use self::run_context::RunContext;
 pub use self::scores::{PostedScores, SCORE_TARGET_COLUMNS};

@@ -11,12 +11,17 @@ use crate::run::Totals;
 use crate::tables::columns::{FieldColumns, Row, column_of, values_of};
 use crate::tables::schema::{HitRow, RunTables, kind_column};
 
-pub fn apply_queries(tables: &mut RunTables, detectors: &Detectors) -> Result<()> {
-    let rules: Vec<_> =
+pub fn apply_queries(
+    tables: &mut RunTables,
+    detectors: &Detectors,
+    is_wanted: impl Fn(Kind) -> bool,
+) -> Result<()> {
+    let mut rules: Vec<_> =
         detectors.rules().filter_map(|(kind, rule)| Some((kind, rule, rule.query.as_ref()?))).collect();
     // `failed:` leaves these rules' own hits out, so that none depends on another.
     let mut other_kinds = Vec::from_iter(detectors.kinds());
     other_kinds.retain(|about| !rules.iter().any(|(kind, ..)| detectors.about(*kind).name == about.name));
+    rules.retain(|(kind, ..)| is_wanted(*kind));
     let results = rules.iter().map(|(.., query)| tables.rule_holds(query, &other_kinds));
 
     for ((kind, rule, _), holds) in rules.iter().zip(results.collect::<Result<Vec<_>>>()?) {

@@ -40,7 +40,7 @@ impl RunContext {
         self.scores.apply(tables, detectors)?;
         self.norms.apply_to_tables(tables, detectors)?;
         self.follow_ups.apply(tables)?;
-        apply_queries(tables, detectors)
+        apply_queries(tables, detectors, |_| true)
     }
 
     pub fn apply_to_runs(&self, runs: &[Summary], detectors: &Detectors) -> Result<Vec<Summary>> {

@@ -132,13 +132,15 @@ fn set_outcomes(runs: &mut DataFrame, scores: &[ScoreRow], detectors: &Detectors
         return Ok(());
     }
     let mut passed = values_of::<Option<bool>>(runs, "passed")?;
-    let is_evaluated = values_of::<bool>(runs, "outcome_is_evaluated")?;
+    let mut is_evaluated = values_of::<bool>(runs, "outcome_is_evaluated")?;
     for of_run in scores.chunk_by(|a, b| a.run == b.run) {
         let run = of_run[0].run as usize;
         if passed[run].is_none() || is_evaluated[run] {
             passed[run] = detectors.scores.outcome(of_run.iter().map(|row| &row.score)).or(passed[run]);
+            is_evaluated[run] = passed[run].is_some();
         }
     }
     runs.with_column(column_of("passed", passed.into_iter()))?;
+    runs.with_column(column_of("outcome_is_evaluated", is_evaluated.into_iter()))?;
     Ok(())
 }

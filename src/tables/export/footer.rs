@@ -33,10 +33,12 @@ pub struct Footer {
     /// That of the costs.
     #[serde(default)]
     pub currency: Option<Name>,
+    #[serde(default)]
+    pub with_personal: bool,
 }
 
 impl Footer {
-    pub fn of(detectors: &Detectors, filter: &Filter, key: DigestKey) -> Self {
+    pub fn of(detectors: &Detectors, filter: &Filter, key: DigestKey, with_personal: bool) -> Self {
         let time = |time: DateTime<Utc>| time.to_rfc3339_opts(SecondsFormat::AutoSi, true);
         let options = [
             ("--agent", filter.agent.clone()),
@@ -56,6 +58,7 @@ impl Footer {
             options.into_iter().filter_map(|(name, value)| Some(format!("{name} {}", value?))).collect();
         Self {
             format: FORMAT,
+            with_personal,
             currency: detectors.currency.clone(),
             store: key.digest(FOOTER_KEY.as_bytes()).0,
             kinds: detectors.kinds().iter().map(|about| about.name.clone()).collect(),

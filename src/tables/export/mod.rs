@@ -3,6 +3,7 @@
 mod footer;
 mod read;
 mod reprice;
+mod reread;
 mod rows;
 mod shard;
 mod shard_runs;

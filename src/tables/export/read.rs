@@ -12,6 +12,7 @@ use rayon::prelude::*;
 
 use super::footer::{Footer, open, unreadable, warn_of_differences};
 use super::reprice::Repricing;
+use super::reread::apply_settings;
 use super::rows;
 use super::shard::Shard;
 use crate::detect::{Detectors, Kind};
@@ -27,6 +28,8 @@ use crate::tables::summary::Summary;
 #[derive(Clone)]
 pub struct ExportReader {
     pub location: String,
+    /// Every shard has the attributes and the user ids.
+    pub has_personal: bool,
     shards: Vec<ShardFile>,
     detectors: Detectors,
 }
@@ -52,13 +55,14 @@ impl ExportReader {
         let paths: Vec<_> = shards.iter().map(|shard| folder.join(shard.file_name())).collect();
         let footers: Vec<_> = paths.iter().map(|path| Footer::read(path)).collect::<Result<_>>()?;
         warn_of_differences(&footers, detectors);
+        let has_personal = footers.iter().all(|footer| footer.with_personal);
         let shard_file = |(path, footer): (PathBuf, Footer)| ShardFile {
             path,
             kinds: footer.kinds.iter().map(|name| detectors.kind_named(name)).collect(),
             repricing: Repricing { pricing: pricing.clone(), exported_currency: footer.currency },
         };
         let shards = paths.into_iter().zip(footers).map(shard_file).collect();
-        Ok(Self { location: location.into(), shards, detectors: detectors.clone() })
+        Ok(Self { location: location.into(), has_personal, shards, detectors: detectors.clone() })
     }
 
     pub fn select(&self, filter: &Filter) -> Result<Selection> {
@@ -72,7 +76,7 @@ impl ExportReader {
         }
         let builder = PartBuilder::new(&self.detectors);
         for shard in &self.shards {
-            shard.read(filter, |runs| {
+            shard.read(filter, &self.detectors, |runs| {
                 builder.add(runs.into_iter().map(|summary| PartRow { summary, fingerprint: 0 }))
             })?;
         }
@@ -86,7 +90,7 @@ impl ExportReader {
         // Shards may be small, and each polars query has a fixed cost.
         let mut waiting = Vec::new();
         for shard in &self.shards {
-            shard.read(&Filter::default(), |mut runs| {
+            shard.read(&Filter::default(), &self.detectors, |mut runs| {
                 waiting.append(&mut runs);
                 if waiting.len() >= MAX_PART_RUNS {
                     rollups.push(roll_up_summaries(&std::mem::take(&mut waiting), cuts, &self.detectors)?);
@@ -117,7 +121,12 @@ fn check_complete(location: &str, shards: &[Shard]) -> Result<()> {
 
 impl ShardFile {
     /// Gives `each` the selected runs of each row group that the filter's times reach.
-    fn read(&self, filter: &Filter, mut each: impl FnMut(Vec<Summary>) -> Result<()>) -> Result<()> {
+    fn read(
+        &self,
+        filter: &Filter,
+        detectors: &Detectors,
+        mut each: impl FnMut(Vec<Summary>) -> Result<()>,
+    ) -> Result<()> {
         let mut read = || {
             let file = open(&self.path)?;
             let columns = file.metadata().file_metadata().schema_descr().columns();
@@ -130,7 +139,7 @@ impl ShardFile {
                 if may_overlap(metadata, started_at, filter) {
                     let mut runs = self.summaries(&*file.get_row_group(number)?, summary)?;
                     runs.retain(|run| run.is_selected_by(filter));
-                    each(runs)?;
+                    each(apply_settings(runs, &self.kinds, detectors)?)?;
                 }
             }
             anyhow::Ok(())

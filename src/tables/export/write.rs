@@ -83,7 +83,7 @@ fn export_snapshot(
 ) -> Result<Exported> {
     let &ExportOptions { ref filter, ref out, shard, with_personal } = options;
     let detectors = &tables.detectors;
-    let footer = Footer::of(detectors, filter, tables.spans.store.key());
+    let footer = Footer::of(detectors, filter, tables.spans.store.key(), with_personal);
     let mut runs = ExportFile::create(out, "runs", rows::RUNS, shard, &footer)?;
     let mut hits = ExportFile::create(out, "hits", rows::HITS, shard, &footer)?;
     let mut steps = ExportFile::create(out, "steps", rows::STEPS, shard, &footer)?;

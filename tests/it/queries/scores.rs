@@ -86,6 +86,8 @@ fn a_declared_score_is_an_outcome_unless_a_span_states_one() {
     let shown = project.ok(&["show", &Trace::id(1)]);
     assert!(shown.contains("thumbs = false (code): wrong") && !shown.contains('\u{1b}'), "{shown}");
 
+    project.ok(&["export", "--out", "tables"]);
+
     // The fix that `doctor` gives works as it stands.
     let doctor = project.json(&["doctor"]);
     let fix =
@@ -94,6 +96,12 @@ fn a_declared_score_is_an_outcome_unless_a_span_states_one() {
     assert_eq!(outcomes(), json!([true, false, true, null]));
     assert_eq!(share_of(&project, "task-failed"), (1, 3));
     assert!(!project.ok(&["doctor"]).contains("thumbs"));
+    project.write(
+        "tracemend.toml",
+        project.read("tracemend.toml") + "\n[[rule]]\nname = 'ours'\nwhere = 'passed:false'",
+    );
+    assert_eq!(project.runs()[1]["findings"], json!(["task-failed", "ours"]));
+    assert_eq!(project.json(&["runs", "--store", "tables"]), project.json(&["runs"]));
 
     project.ok(&["score", &Trace::id(1), "thumbs", "1"]);
     assert_eq!(outcomes(), json!([true, true, true, null]));

@@ -74,6 +74,10 @@ fn every_reading_command_counts_only_the_selected_runs() {
     };
     let runs = ask("runs")["runs"].as_array().unwrap().clone();
     assert_eq!(runs.len(), 24);
+    assert_eq!(
+        project.json(&["runs", "--where", "error:\"did not answer\""]),
+        project.json(&["runs", "--finding", "tool-timeout"])
+    );
     assert_eq!(ask("findings")["runs"], 24);
     assert_eq!(ask("findings tool-timeout")["findings"][0]["eligible_runs"], 24);
     assert_eq!(ask("stats")["groups"][0]["runs"], 24);
@@ -141,7 +145,7 @@ fn a_search_stops_at_a_full_page_and_gives_the_same_runs() {
 fn an_export_has_personal_data_only_on_request() {
     let project = sample();
     let run_in = |folder: &str| {
-        project.json(&["runs", "--store", folder, "--where", "run:8dc23c020bfa*"])["runs"][0].clone()
+        project.json(&["runs", "--store", folder, "--where", "run:8dc23c020bfa"])["runs"][0].clone()
     };
     assert_eq!(project.json(&["export", "--out", "plain"])["scores"], 32);
     let plain = run_in("plain");
@@ -149,6 +153,7 @@ fn an_export_has_personal_data_only_on_request() {
         [&plain["user_id"], &plain["attributes"], &plain["scores"]],
         [&json!(null), &json!({}), &json!({"thumbs": 1.0})]
     );
+    assert_has(&project.run(&["runs", "--store", "plain", "--where", "user:u7"]).stderr, "--with-personal");
     project.ok(&["export", "--out", "personal", "--with-personal"]);
     assert_eq!(run_in("personal"), run_in(".tracemend"));
 
