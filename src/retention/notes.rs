@@ -1,8 +1,8 @@
 //! Which of `improve`'s notes go with some runs.
 //!
 //! An editor sees the runs of a harness's tasks, never the store's. But `init --seed` makes tasks of stored requests,
-//! and a finding's subject comes from its runs. So the note of an edit goes if it quotes the request of a deleted run, or
-//! if only deleted runs had its finding.
+//! and a finding's subject comes from its runs. So the note of an edit goes if it quotes the request of a deleted run,
+//! or if only deleted runs had its finding.
 
 use std::collections::BTreeSet;
 

@@ -89,7 +89,7 @@ fn assert_marked(project: &Project, part: &str) {
 #[track_caller]
 fn assert_forgotten(project: &Project) {
     assert_eq!(files_holding(project, MARK), [""; 0]);
-    assert_eq!(files_under(&project.path(".tracemend/deletions")), [Path::new(""); 0], "it is unfinished");
+    assert_eq!(files_under(&project.path(".tracemend/deletions")), Vec::<PathBuf>::new(), "it is unfinished");
 }
 
 #[track_caller]
