@@ -1,8 +1,17 @@
 //! Compiles `proto/` with protox, so that building needs no `protoc`.
 
 /// The query service's requests are also the JSON API's parameters and the MCP tools' arguments.
-const REQUESTS: [&str; 8] =
-    ["ListFindings", "GetFinding", "ListRuns", "GetRun", "ListVersions", "Compare", "GetReport", "Diagnose"];
+const REQUESTS: [&str; 9] = [
+    "ListFindings",
+    "GetFinding",
+    "ListRuns",
+    "GetRun",
+    "ListVersions",
+    "GetStats",
+    "Compare",
+    "GetReport",
+    "Diagnose",
+];
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("cargo::rerun-if-changed=proto");

@@ -25,11 +25,26 @@ impl From<anyhow::Error> for ErrorResponse {
             None if error.is::<QueryError>() => StatusCode::BAD_REQUEST,
             None => StatusCode::INTERNAL_SERVER_ERROR,
         };
-        let message = clip(&format!("{error:#}"), MESSAGE_CHARS).into_owned();
+        let message = match error.downcast::<QueryError>() {
+            // Only its first line can be long. The other two show the place, and must stay.
+            Ok(mut fault) => {
+                fault.message = clip(&fault.message, MESSAGE_CHARS).into_owned();
+                fault.to_string()
+            }
+            Err(other) => clip(&naming_the_parameter(format!("{other:#}")), MESSAGE_CHARS).into_owned(),
+        };
         if status.is_server_error() {
             tracing::warn!("a reader got no answer: {message:?}");
         }
         Self { status, message }
+    }
+}
+
+/// The service's advice may end in a command's option: "choose one with --agent". A reader has a parameter for it.
+fn naming_the_parameter(message: String) -> String {
+    match message.rsplit_once(" --") {
+        Some((advice, name @ ("agent" | "since"))) => format!("{advice} `{name}`"),
+        _ => message,
     }
 }
 

@@ -8,19 +8,19 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::proto::{
-    CompareRequest, DiagnoseRequest, GetFindingRequest, GetReportRequest, GetRunRequest, ListFindingsRequest,
-    ListRunsRequest, ListVersionsRequest,
+    CompareRequest, DiagnoseRequest, GetFindingRequest, GetReportRequest, GetRunRequest, GetStatsRequest,
+    ListFindingsRequest, ListRunsRequest, ListVersionsRequest,
 };
-use crate::query::{Filter, parse_time};
+use crate::query::{Filter, Query, QueryError, parse_query, parse_time};
 use crate::service::QuestionError::{self, Invalid};
 use crate::service::{
     CompareQuestion, Comparison, Diagnosis, DoctorQuestion, FindingDetail, FindingList, FindingQuestion,
     FindingsQuestion, MIN_RUNS, Period, Report, ReportQuestion, RunDetail, RunList, RunQuestion,
-    RunsQuestion, Service, VersionList,
+    RunsQuestion, Service, Stats, StatsQuestion, VersionList,
 };
 
 const DEFAULT_RUNS: u32 = 1_000;
-/// This many still fit in the 4 MiB that a gRPC client takes by default.
+/// Without many attributes, this many still fit in the 4 MiB that a gRPC client takes by default.
 const MOST_RUNS: u32 = 10_000;
 
 pub trait ApiRequest: DeserializeOwned + Send + 'static {
@@ -34,9 +34,9 @@ impl ApiRequest for ListFindingsRequest {
     type Answer = FindingList;
 
     fn ask(self, service: &Service) -> Result<FindingList> {
-        let Self { agent, harness_version, since, until, min_runs, limit } = self;
+        let Self { agent, harness_version, since, until, r#where, min_runs, limit } = self;
         service.findings(&FindingsQuestion {
-            filter: FilterText { agent, harness_version, since, until }.parse()?,
+            filter: FilterText { agent, harness_version, since, until, r#where }.parse()?,
             min_runs: min_runs.map_or(MIN_RUNS, u64::from),
             limit: size(limit),
         })
@@ -47,9 +47,9 @@ impl ApiRequest for GetFindingRequest {
     type Answer = FindingDetail;
 
     fn ask(self, service: &Service) -> Result<FindingDetail> {
-        let Self { agent, harness_version, since, until, id } = self;
+        let Self { agent, harness_version, since, until, r#where, id } = self;
         service.finding(&FindingQuestion {
-            filter: FilterText { agent, harness_version, since, until }.parse()?,
+            filter: FilterText { agent, harness_version, since, until, r#where }.parse()?,
             id_or_kind: required("id", id)?,
         })
     }
@@ -57,21 +57,33 @@ impl ApiRequest for GetFindingRequest {
 
 impl ListRunsRequest {
     pub fn into_question(self) -> Result<RunsQuestion> {
-        let Self { agent, harness_version, since, until, finding, task, failed, limit, offset } = self;
+        let Self {
+            agent,
+            harness_version,
+            since,
+            until,
+            r#where,
+            finding,
+            task,
+            failed,
+            limit,
+            offset,
+            requests,
+        } = self;
         let limit = limit.unwrap_or(DEFAULT_RUNS);
         ensure!(
             (1..=MOST_RUNS).contains(&limit),
             Invalid(format!("limit must be from 1 to {MOST_RUNS}; use offset to get more"))
         );
         Ok(RunsQuestion {
-            filter: FilterText { agent, harness_version, since, until }.parse()?,
+            filter: FilterText { agent, harness_version, since, until, r#where }.parse()?,
             finding: given(finding),
             task_id: given(task),
             only_failed: failed.unwrap_or(false),
             offset: size(offset).unwrap_or(0),
             limit: Some(limit as usize),
             with_short_ids: false,
-            with_requests: false,
+            with_requests: requests.unwrap_or(false),
         })
     }
 }
@@ -88,13 +100,15 @@ impl ApiRequest for GetRunRequest {
     type Answer = RunDetail;
 
     fn ask(self, service: &Service) -> Result<RunDetail> {
-        let Self { id, max_chars, first_step, max_steps } = self;
+        let Self { id, max_chars, first_step, max_steps, r#where, conversation } = self;
         service.run(&RunQuestion {
             id: required("id", id)?,
+            filter: Filter { query: query(r#where)?, ..Filter::default() },
             max_chars: size(max_chars),
             first_step: size(first_step),
             max_steps: size(max_steps),
-            ..RunQuestion::default()
+            with_conversation: conversation.unwrap_or(false),
+            finding: None,
         })
     }
 }
@@ -103,7 +117,21 @@ impl ApiRequest for ListVersionsRequest {
     type Answer = VersionList;
 
     fn ask(self, service: &Service) -> Result<VersionList> {
-        service.versions(&Filter { agent: given(self.agent), ..Filter::default() })
+        let Self { agent, r#where } = self;
+        service.versions(&Filter { agent: given(agent), query: query(r#where)?, ..Filter::default() })
+    }
+}
+
+impl ApiRequest for GetStatsRequest {
+    type Answer = Stats;
+
+    fn ask(self, service: &Service) -> Result<Stats> {
+        let Self { agent, harness_version, since, until, r#where, by, limit } = self;
+        service.stats(&StatsQuestion {
+            filter: FilterText { agent, harness_version, since, until, r#where }.parse()?,
+            by: by.unwrap_or_default(),
+            limit: size(limit),
+        })
     }
 }
 
@@ -111,10 +139,10 @@ impl ApiRequest for CompareRequest {
     type Answer = Comparison;
 
     fn ask(self, service: &Service) -> Result<Comparison> {
-        let Self { agent, since, until, baseline, candidate } = self;
+        let Self { agent, since, until, r#where, baseline, candidate, by } = self;
         service.compare(&CompareQuestion {
-            filter: FilterText { agent, harness_version: None, since, until }.parse()?,
-            by: None,
+            filter: FilterText { agent, harness_version: None, since, until, r#where }.parse()?,
+            by: given(by),
             baseline: required("baseline", baseline)?,
             candidate: required("candidate", candidate)?,
         })
@@ -125,8 +153,8 @@ impl ApiRequest for GetReportRequest {
     type Answer = Report;
 
     fn ask(self, service: &Service) -> Result<Report> {
-        let Self { agent, harness_version, since, until, week, min_runs } = self;
-        let filter = FilterText { agent, harness_version, since, until }.parse()?;
+        let Self { agent, harness_version, since, until, r#where, week, min_runs } = self;
+        let filter = FilterText { agent, harness_version, since, until, r#where }.parse()?;
         let period = match given(week) {
             Some(_) if filter.since.is_some() || filter.until.is_some() => {
                 bail!(Invalid("give either week, or since and until".into()))
@@ -146,8 +174,8 @@ impl ApiRequest for DiagnoseRequest {
     type Answer = Diagnosis;
 
     fn ask(self, service: &Service) -> Result<Diagnosis> {
-        let Self { agent, harness_version, since, until } = self;
-        let filter = FilterText { agent, harness_version, since, until }.parse()?;
+        let Self { agent, harness_version, since, until, r#where } = self;
+        let filter = FilterText { agent, harness_version, since, until, r#where }.parse()?;
         // Looking for damage reads the whole store, so it is left to the command.
         service.doctor(&DoctorQuestion { filter, check_files: false })
     }
@@ -159,28 +187,32 @@ pub struct FilterText {
     pub harness_version: Option<String>,
     pub since: Option<String>,
     pub until: Option<String>,
+    pub r#where: Option<String>,
 }
 
 impl FilterText {
-    pub fn parse(self) -> Result<Filter, QuestionError> {
+    pub fn parse(self) -> Result<Filter> {
         let now = Utc::now();
         let since = time("since", self.since, now)?;
         let until = time("until", self.until, now)?;
         if let (Some(since), Some(until)) = (since, until)
             && since >= until
         {
-            return Err(Invalid(format!(
-                "since ({since}) is not before until ({until}), so no run can match"
-            )));
+            bail!(Invalid(format!("since ({since}) is not before until ({until}), so no run can match")));
         }
         Ok(Filter {
             agent: given(self.agent),
             harness_version: given(self.harness_version),
             since,
             until,
-            query: None,
+            query: query(self.r#where)?,
         })
     }
+}
+
+/// A blank one selects every run.
+pub fn query(text: Option<String>) -> Result<Option<Query>, QueryError> {
+    parse_query(&text.unwrap_or_default())
 }
 
 fn time(

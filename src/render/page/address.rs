@@ -5,10 +5,11 @@ use std::fmt::{self, Display};
 use url::form_urlencoded;
 
 use crate::analysis::versions::Version;
+use crate::query::{Field, parse_field, quoted_if_needed};
 use crate::render::layout::LinkTarget;
 
 /// The parameters that say which runs a view is about. They follow the reader from view to view.
-const SELECTION: [&str; 4] = ["agent", "harness_version", "since", "until"];
+pub const SELECTION: [&str; 5] = ["where", "agent", "harness_version", "since", "until"];
 
 /// The element at which a run opens.
 pub(super) const FOCUS: &str = "focus";
@@ -72,6 +73,16 @@ impl Address {
     pub fn comparing(&self, path: &'static str, baseline: &Version, candidate: &Version) -> Self {
         let address = self.to(path).without(&["harness_version"]).with("agent", &candidate.agent);
         address.with("baseline", &baseline.harness_version).with("candidate", &candidate.harness_version)
+    }
+
+    /// The field whose values a comparison is of, unless that is the version.
+    pub fn compared_field(&self) -> Option<&str> {
+        self.get("by").filter(|name| parse_field(name) != Ok(Field::VERSION))
+    }
+
+    /// The list of the runs that have just this value of a query's field.
+    pub(super) fn runs_with(field: &str, value: &str) -> Self {
+        Self::of("/runs").with("where", format!("{}:{}", quoted_if_needed(field), quoted_if_needed(value)))
     }
 
     pub(super) fn run(id: &str) -> Self {

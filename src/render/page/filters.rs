@@ -12,6 +12,11 @@ use crate::service::VersionList;
 /// A list offers the newest names only; any other can still be given in the address.
 const MOST_CHOICES: usize = 200;
 
+const QUERY_EXAMPLE: &str = r#"such as tool:refund passed:false score.thumbs:<1 "gift card""#;
+
+/// The fields that runs are grouped by when the address names none.
+pub const DEFAULT_GROUPING: &str = "version";
+
 pub struct FilterForm<'a> {
     pub here: &'a Address,
     pub versions: &'a VersionList,
@@ -28,17 +33,26 @@ impl<'a> FilterForm<'a> {
         let parameters: &[&str] = match here.path {
             "/" | "/finding" | "/doctor" => &["agent", "harness_version", "since", "until"],
             "/runs" => &["agent", "harness_version", "since", "until", "finding", "task", "failed"],
-            "/compare" => &["agent", "baseline", "candidate", "since", "until"],
+            "/stats" => &["by", "agent", "harness_version", "since", "until"],
+            "/compare" if here.compared_field().is_some() => {
+                &["by", "baseline", "candidate", "agent", "harness_version", "since", "until"]
+            }
+            "/compare" => &["by", "baseline", "candidate", "agent", "since", "until"],
             "/report" => &["agent", "harness_version", "week"],
             _ => return html! {},
         };
-        let is_narrowed = here.path != "/compare" && parameters.iter().any(|name| here.get(name).is_some());
+        let narrows = |name: &&str| *name != "by" && here.get(name).is_some();
+        let is_narrowed = here.path != "/compare" && parameters.iter().chain(&["where"]).any(narrows);
         html! {
             form.filters action=(here.path) aria-label="Filters" {
                 (hidden(&here.only(&["id", "min_runs"])))
+                label.query {
+                    "Query"
+                    input name="where" value=[here.get("where")] placeholder=(QUERY_EXAMPLE) spellcheck="false" autocapitalize="off";
+                }
                 @for name in parameters { (self.field(name)) }
                 button { "Apply" }
-                @if is_narrowed { a href=(here.only(&["id"])) { "Clear" } }
+                @if is_narrowed { a href=(here.only(&["id", "by"])) { "Clear" } }
             }
         }
     }
@@ -52,7 +66,13 @@ impl<'a> FilterForm<'a> {
         let input = |label: &str, hint: &str| {
             html! { label { (label) input name=(name) value=[value] placeholder=(hint) size="11" spellcheck="false"; } }
         };
+        let compares_values = self.here.compared_field().is_some();
         match name {
+            "by" => html! {
+                label.fields { "By" input name=(name) value=[value] placeholder=(DEFAULT_GROUPING) spellcheck="false" autocapitalize="off"; }
+            },
+            "baseline" if compares_values => input("Baseline", "a value"),
+            "candidate" if compares_values => input("Candidate", "another"),
             "agent" => self.select("Agent", name, Some("All"), agents),
             "harness_version" => self.select("Version", name, Some("All"), versions),
             "baseline" => self.select("Baseline", name, None, versions),

@@ -5,7 +5,7 @@ use maud::{Markup, html};
 use super::address::Address;
 use super::runs;
 use super::view::View;
-use super::widgets::{class_badge, short};
+use super::widgets::{class_badge, cost_notes, short};
 use crate::analysis::findings::Finding;
 use crate::analysis::report::Report;
 use crate::detect::KindInfo;
@@ -13,7 +13,7 @@ use crate::render::escape::escape_controls;
 use crate::render::findings;
 use crate::render::html::{blocks, line, tile};
 use crate::render::layout::{Block, LinkTarget, Tone};
-use crate::render::number::{compact, interval, moment, percent};
+use crate::render::number::{compact, interval, moment, money, percent};
 use crate::render::number::{count, counted, duration, known};
 use crate::render::report::Axis;
 use crate::service::wording::clip;
@@ -30,6 +30,7 @@ pub fn finding(
     let finding = &detail.finding;
     let link = |target: &LinkTarget| here.link(target);
     let all_runs = here.to("/runs").with("finding", &finding.id);
+    let shows_cost = finding.waste.cost.is_some() || examples.iter().any(|run| run.cost.is_some());
     let body = html! {
         h1 {
             (escape_controls(&finding.kind))
@@ -52,6 +53,7 @@ pub fn finding(
         (runs::table(&all_runs, examples.iter()))
         h2 { "By version" }
         (by_version(finding))
+        (cost_notes(&detail.costs, shows_cost))
     };
     View { title: format!("{} {}", finding.kind, finding.subject.as_deref().unwrap_or(&finding.agent)), body }
 }
@@ -72,6 +74,9 @@ fn tiles(Finding { share, waste, .. }: &Finding) -> Markup {
             (tile("Occurrences", count(share.occurrences), "steps that show it".into()))
             @if waste.calls > 0 { (tile("Wasted calls", compact(waste.calls), "model and tool".into())) }
             @if let Some(tokens) = waste.tokens.filter(|&tokens| tokens > 0) { (total("Wasted tokens", compact(tokens), waste.runs_without_tokens)) }
+            @if let Some(cost) = waste.cost.filter(|&cost| cost > 0.0) {
+                (total("Wasted money", money(cost, waste.currency.as_deref()), waste.runs_without_cost))
+            }
             @if let Some(ms) = waste.duration_ms.filter(|&ms| ms > 0.0) { (total("Wasted time", duration(ms), waste.runs_without_duration)) }
         }
     }

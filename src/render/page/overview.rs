@@ -4,7 +4,7 @@ use maud::{Markup, html};
 
 use super::address::Address;
 use super::view::View;
-use super::widgets::{Pager, class_badge, short};
+use super::widgets::{Pager, class_badge, cost_notes, short};
 use crate::analysis::findings::{Finding, Findings};
 use crate::analysis::report::Report;
 use crate::render::escape::escape_controls;
@@ -16,6 +16,7 @@ use crate::render::number::{count, counted, known};
 use crate::render::report::{Axis, trends};
 use crate::service::VersionChange;
 use crate::service::wording::clip;
+use crate::tables::metric::COST;
 
 const PROBLEMS_PER_PAGE: usize = 15;
 /// Of the findings that share a problem's steps, of the muted ones, and of the agents with blind spots.
@@ -35,6 +36,8 @@ pub fn overview(
     let pager = Pager::new(page, PROBLEMS_PER_PAGE, problems.len());
     let blind_spots: Vec<_> = found.blind_spots.iter().filter_map(findings::blind_kinds).collect();
     let link = |target: &LinkTarget| here.link(target);
+    let shows_cost = found.findings.iter().any(|finding| finding.waste.cost.is_some())
+        || daily.days.iter().any(|day| day.usage.metric(COST).mean.is_some());
     let body = html! {
         div.heading {
             h1 { "What keeps going wrong" }
@@ -68,6 +71,7 @@ pub fn overview(
         }
         h2 { "Day by day" }
         div.whole { (trends(daily)) }
+        (cost_notes(&found.costs, shows_cost))
     };
     View { title: "Findings".into(), body }
 }
@@ -82,7 +86,7 @@ fn table(here: &Address, problems: &[FindingGroup], daily: &Report) -> Markup {
                 th.number scope="col" { "runs" }
                 th.number scope="col" { "rate" }
                 th.drawing scope="col" { "rate by day" }
-                @for heading in ["wasted calls", "tokens", "time"] { th.number.wide scope="col" { (heading) } }
+                @for heading in ["wasted calls", "tokens", "cost", "time"] { th.number.wide scope="col" { (heading) } }
                 th.wide scope="col" { "example" }
             } }
             tbody { @for FindingGroup { leader: finding, others } in problems { tr {

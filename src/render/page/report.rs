@@ -11,7 +11,7 @@ use crate::service::{Period, Report};
 
 pub fn report(here: &Address, report: &Report) -> View {
     // A finding that was fixed lies outside the period, so its link names no time.
-    let timeless = here.only(&["agent", "harness_version"]);
+    let timeless = here.only(&["where", "agent", "harness_version"]);
     let link = |target: &LinkTarget| timeless.link(target);
     let week_of = |time: DateTime<Utc>| time.format("%G-W%V").to_string();
     let is_week = Period { since: report.since, until: report.until }.week_name().is_some();

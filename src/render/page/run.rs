@@ -5,16 +5,17 @@ use std::collections::BTreeSet;
 use maud::{Markup, html};
 
 use super::address::{Address, FOCUS};
-use super::step;
 use super::view::View;
-use super::widgets::{Pager, class_badge, outcome_badge, short};
+use super::widgets::{Pager, class_badge, cost_notes, outcome_badge, short};
+use super::{conversation, scores, step};
 use crate::analysis::versions::Version;
 use crate::render::escape::escape_controls;
 use crate::render::html::badge;
 use crate::render::layout::Tone;
 use crate::render::number::{count, counted, duration, known};
+use crate::render::runs::cost;
 use crate::service::wording::clip;
-use crate::service::{RunDetail, RunHit, RunSpan, VersionList};
+use crate::service::{RunDetail, RunHit, RunRow, RunSpan, VersionList};
 
 const SPANS_PER_PAGE: usize = 100;
 /// Deeper spans are drawn at this depth; the stylesheet has a class for each.
@@ -47,10 +48,17 @@ pub fn run(here: &Address, detail: &RunDetail, focus: &Focus, versions: &Version
     let opened = focus.open_step().and_then(|at| detail.tree.iter().position(|node| node.step == Some(at)));
     let page = focus.page.unwrap_or(opened.unwrap_or(0) / SPANS_PER_PAGE + 1);
     let pager = Pager::new(page, SPANS_PER_PAGE, detail.tree.len());
+    let shows_cost = run.cost.is_some() || detail.steps.iter().any(|step| step.cost.is_some());
     let body = html! {
         h1 { "Run " code { (escape_controls(&clip(&run.run_id, 200))) } " " (outcome_badge(run)) }
         (facts(detail, versions))
+        (attributes(run))
+        (conversation::place(detail))
         (step::texts(&Address::run(&run.run_id), step::run_texts(detail)))
+        @if !detail.score_details.is_empty() {
+            h2 { "Scores" }
+            (scores::list(&detail.score_details))
+        }
         @if !detail.hits.is_empty() {
             h2 { "Findings" }
             ul.hits { @for it in detail.hits.iter().take(MOST_HITS) { li { (hit(detail, it)) } } }
@@ -59,6 +67,8 @@ pub fn run(here: &Address, detail: &RunDetail, focus: &Focus, versions: &Version
         h2 { "Steps" }
         (waterfall(detail, &detail.tree[pager.range()], focus))
         (pager.links(here, "Spans"))
+        (conversation::whole(detail))
+        (cost_notes(&detail.costs, shows_cost))
     };
     View { title: format!("Run {}", run.run_id), body }
 }
@@ -72,6 +82,7 @@ fn facts(detail: &RunDetail, versions: &VersionList) -> Markup {
         run.tool_calls.map(|calls| counted(calls, "tool call")),
         run.input_tokens
             .map(|input| format!("{} → {} tokens", count(input), known(run.output_tokens.map(count)))),
+        cost(run),
         Some(counted(run.spans, "span")),
     ];
     // Its version and the one before it; for the oldest version, the one after.
@@ -88,9 +99,27 @@ fn facts(detail: &RunDetail, versions: &VersionList) -> Markup {
                     " (" a href=(of_agent.comparing("/task", old, new).with("id", task)) { "beside " (short(&other.harness_version)) } ")"
                 }
             }
+            @if let Some(user) = &run.user_id { " · user " a href=(Address::runs_with("user", user)) { (short(user)) } }
             " · " time datetime=(run.started_at_rfc3339()) { (run.started_at.format("%Y-%m-%d %H:%M:%S%.3f UTC")) }
             br;
             (figures.into_iter().flatten().collect::<Vec<_>>().join(" · "))
+        }
+    }
+}
+
+/// Each leads to the runs that share it.
+fn attributes(run: &RunRow) -> Markup {
+    html! {
+        @if !run.attributes.is_empty() {
+            p.attributes {
+                @for (key, value) in &run.attributes {
+                    @let value = value.to_string();
+                    a.chip href=(Address::runs_with(&format!("attr.{key}"), &value)) {
+                        span.dim { (escape_controls(key)) } " " (escape_controls(&value))
+                    }
+                    " "
+                }
+            }
         }
     }
 }
@@ -127,7 +156,7 @@ fn waterfall(detail: &RunDetail, nodes: &[RunSpan], focus: &Focus) -> Markup {
                     @let opens = focus.open_step() == Some(at);
                     details.guilty[focus.steps_at_fault.contains(&at)].flagged[!it.findings.is_empty()] open[opens] {
                         summary.row id=[opens.then_some(FOCUS)] {
-                            span.what.(depth) { (step::label(at, it)) }
+                            span.what.(depth) { (step::label(at, it, detail.run.currency.as_deref())) }
                             (time_axis.timing(node, it.kind))
                         }
                         (step::body(&detail.run.run_id, at, it))

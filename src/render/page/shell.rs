@@ -15,9 +15,10 @@ use crate::service::{RefusalNotice, VersionList};
 const MOST_WARNINGS: usize = 5;
 
 /// Each section's name and its views' paths, the main one first.
-const SECTIONS: [(&str, &[&str]); 5] = [
+const SECTIONS: [(&str, &[&str]); 6] = [
     ("Findings", &["/", "/finding"]),
     ("Runs", &["/runs", "/run"]),
+    ("Stats", &["/stats"]),
     ("Compare", &["/compare", "/task"]),
     ("Report", &["/report"]),
     ("Doctor", &["/doctor"]),

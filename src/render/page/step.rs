@@ -9,10 +9,10 @@ use super::widgets::short;
 use crate::render::escape::escape_controls;
 use crate::render::html::badge;
 use crate::render::layout::Tone;
-use crate::render::number::count;
+use crate::render::number::{count, money};
 use crate::render::runs::tokens_in_and_out;
 use crate::service::wording::clip;
-use crate::service::{RunDetail, RunStep};
+use crate::service::{Exchange, RunDetail, RunStep};
 
 /// A longer text is cut, and links to its whole.
 const MOST_CHARS: usize = 1_500;
@@ -23,10 +23,18 @@ const LINE_CHARS: usize = 70;
 pub type NamedTexts<'a> = Vec<(&'static str, &'a str)>;
 
 pub fn run_texts(detail: &RunDetail) -> NamedTexts<'_> {
+    request_and_answer([&detail.input, &detail.answer, &detail.error])
+}
+
+pub fn exchange_texts(exchange: &Exchange) -> NamedTexts<'_> {
+    request_and_answer([&exchange.input, &exchange.answer, &exchange.error])
+}
+
+fn request_and_answer([request, answer, error]: [&Option<String>; 3]) -> NamedTexts<'_> {
     those_present([
-        ("request", detail.input.as_deref()),
-        ("answer", detail.answer.as_deref()),
-        ("error", detail.error.as_deref()),
+        ("request", request.as_deref()),
+        ("answer", answer.as_deref()),
+        ("error", error.as_deref()),
     ])
 }
 
@@ -78,7 +86,7 @@ fn indented(text: &str) -> Cow<'_, str> {
 }
 
 /// What was called, how it went, and the start of its arguments.
-pub fn label(at: usize, step: &RunStep) -> Markup {
+pub fn label(at: usize, step: &RunStep, currency: Option<&str>) -> Markup {
     let tone = if step.error.is_some() { Tone::Bad } else { Tone::Doubt };
     html! {
         span.position { (at) }
@@ -88,6 +96,7 @@ pub fn label(at: usize, step: &RunStep) -> Markup {
             @if step.kind != "model" { (escape_controls(&clip(step.arguments.as_deref().unwrap_or_default(), 90))) }
             @else if let Some(tokens) = tokens_in_and_out(step.input_tokens, step.output_tokens) { (tokens) }
         }
+        @if let Some(cost) = step.cost { span.cost { (money(cost, currency)) } }
     }
 }
 

@@ -8,6 +8,7 @@ use super::view::View;
 use super::widgets::{outcome_badge, short};
 use crate::analysis::alignment::{Alignment, DifferenceKind};
 use crate::render::number::{counted, duration};
+use crate::render::runs::cost;
 use crate::service::{RunDetail, TaskComparison, TaskSide};
 
 /// The parameters that choose one trial of each version. Here a `side` is 0 for the baseline and 1 for the candidate.
@@ -37,7 +38,7 @@ pub fn task(here: &Address, id: &str, task: &TaskComparison) -> View {
                     @for (detail, position) in runs.iter().zip(row.steps) {
                         @if let Some(position) = position {
                             details.guilty[is_first_difference].flagged[!row.alike] open[is_first_difference] {
-                                summary.row { span.what { (step::label(position, &detail.steps[position])) } }
+                                summary.row { span.what { (step::label(position, &detail.steps[position], detail.run.currency.as_deref())) } }
                                 (step::body(&detail.run.run_id, position, &detail.steps[position]))
                             }
                         } @else { div.gap {} }
@@ -87,6 +88,7 @@ fn summary(both: &Address, side: usize, task_side: &TaskSide) -> Markup {
             p.dim {
                 a href=(Address::run(&run.run_id)) { "Open the run" } " · " (counted(detail.steps.len(), "step"))
                 @if let Some(ms) = run.duration_ms { " · " (duration(ms)) }
+                @if let Some(cost) = cost(run) { " · " (cost) }
                 @for kind in &run.findings { " · " (short(kind)) }
             }
             @if trials.len() > 1 {

@@ -8,15 +8,21 @@ use crate::analysis::report::{Report, ReportedFinding, Usage};
 use crate::render::chart::Trend;
 use crate::render::number::duration;
 use crate::render::number::{amount, compact, listed, percent};
+use crate::tables::metric::COST;
 
 /// Runs and their main figures day by day, with the versions marked and the period shaded.
 pub fn trends(report: &Report) -> Markup {
     let axis = Axis::of(report, None);
+    let cost_title = match &report.costs.currency {
+        Some(currency) => format!("Cost per run, in {currency}"),
+        None => "Cost per run".into(),
+    };
     let trend = |title, read: fn(&Usage) -> Option<f64>, show| {
         axis.trend(title, report.days.iter().map(|day| read(&day.usage)).collect(), show)
     };
     let curves = [
         trend("Pass rate", |usage| usage.metric("pass_rate").mean, percent),
+        trend(&cost_title, |usage| usage.metric(COST).mean, amount),
         trend("Latency, mean", |usage| usage.metric("duration_ms").mean, duration),
         trend(
             "Input tokens per run",
@@ -28,7 +34,7 @@ pub fn trends(report: &Report) -> Markup {
     html! {
         div.columns.charts {
             (trend("Runs", |usage| Some(usage.runs as f64), |runs| compact(runs.round() as u64)).bars())
-            @for curve in curves.iter().filter(|curve| curve.values.iter().any(Option::is_some)).take(3) { (curve.curve()) }
+            @for curve in curves.iter().filter(|curve| curve.values.iter().any(Option::is_some)) { (curve.curve()) }
         }
         p.dim { "A dashed line marks the day a version came into use. Where the days reach back before the period, it is shaded." }
     }

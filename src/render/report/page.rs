@@ -24,7 +24,12 @@ pub fn body(report: &Report, links: Links) -> Markup {
     html! {
         h1 { (escape_controls(&title(report))) }
         p.dim { (dates(report)) }
-        @if report.runs == 0 { p.warning { (summary(report)) } } @else { (tiles(report, &sections)) }
+        @if report.runs == 0 {
+            p.warning { (escape_controls(&summary(report))) }
+        } @else {
+            @if let Some(query) = &report.query { p { "Only runs that match " code { (escape_controls(query)) } " are counted." } }
+            (tiles(report, &sections))
+        }
         @for section in sections.iter().filter(|section| !section.problems.is_empty()) {
             (cards(report, section, links))
         }

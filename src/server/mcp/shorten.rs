@@ -19,8 +19,8 @@ use crate::service::wording::clip;
 const MAX_RESULT_BYTES: usize = 99_000;
 
 const NOTE: &str = "This answer was shortened. A field X_left_out counts what is missing from the list X, and a cut text \
-    ends in …. To see the rest, narrow the question with agent, harness_version, since and until, or ask for a part with \
-    limit, offset, first_step, max_steps or max_chars. The tracemend commands give whole answers with --format json.";
+    ends in …. To see the rest, narrow the question with where, agent, harness_version, since and until, or ask for a part \
+    with limit, offset, first_step, max_steps or max_chars. The tracemend commands give whole answers with --format json.";
 
 /// These lists are in order of time, so they keep their end. All others have what matters most first.
 const OLDEST_FIRST: [&str; 5] = ["runs", "versions", "new_versions", "days", "daily_rates"];
@@ -35,7 +35,10 @@ const ONE_FOR_EACH_DAY: [&str; 2] = ["days", "daily_rates"];
 const FEWEST_DAYS: usize = 7;
 
 /// The lists whose length a caller can name.
-const SIZED_BY_CALLER: [&str; 3] = ["findings", "runs", "steps"];
+const SIZED_BY_CALLER: [&str; 4] = ["findings", "runs", "steps", "groups"];
+
+/// These lists have a count already, `left_out`, for what their `limit` cut off.
+const WITH_OWN_COUNT: [&str; 2] = ["findings", "groups"];
 
 struct Limits {
     /// Items in a list that is a field of the answer itself, such as `findings`.
@@ -66,6 +69,26 @@ pub enum Size {
     ChosenByCaller,
 }
 
+/// Where a list lies.
+#[derive(Clone, Copy)]
+enum Place {
+    /// It is a field of the answer itself.
+    Outer(Size),
+    Inner,
+}
+
+impl Limits {
+    fn most_items(&self, list: &str, place: Place) -> usize {
+        match place {
+            _ if ONE_FOR_EACH_KIND.contains(&list) => MOST_KINDS,
+            _ if ONE_FOR_EACH_DAY.contains(&list) => self.inner_items.max(FEWEST_DAYS),
+            Place::Outer(Size::ChosenByCaller) if SIZED_BY_CALLER.contains(&list) => usize::MAX,
+            Place::Outer(_) => self.outer_items,
+            Place::Inner => self.inner_items,
+        }
+    }
+}
+
 pub fn shorten(answer: &mut Value, size: Size) {
     let steps: &[Limits] = match size {
         Size::Default => &EVER_TIGHTER,
@@ -76,12 +99,7 @@ pub fn shorten(answer: &mut Value, size: Size) {
         if fits(answer) {
             break;
         }
-        let most_outer_items = |list: &str| match size {
-            Size::ChosenByCaller if SIZED_BY_CALLER.contains(&list) => usize::MAX,
-            _ if ONE_FOR_EACH_DAY.contains(&list) => limits.inner_items,
-            _ => limits.outer_items,
-        };
-        was_cut |= cut(answer, limits, &most_outer_items);
+        was_cut |= cut(answer, limits, Place::Outer(size));
     }
     if was_cut {
         answer["note"] = NOTE.into();
@@ -95,8 +113,8 @@ fn fits(answer: &Value) -> bool {
     2 * (json.len() + NOTE.len()) + escapes_as_text <= MAX_RESULT_BYTES
 }
 
-/// Whether anything was cut. `most_items` is for the lists that are fields of `value` itself, by their name.
-fn cut(value: &mut Value, limits: &Limits, most_items: &dyn Fn(&str) -> usize) -> bool {
+/// Whether anything was cut. `place` is that of the lists that are fields of `value` itself.
+fn cut(value: &mut Value, limits: &Limits, place: Place) -> bool {
     let mut was_cut = false;
     let children: Vec<&mut Value> = match value {
         Value::String(text) if text.chars().count() > limits.text_chars => {
@@ -105,40 +123,42 @@ fn cut(value: &mut Value, limits: &Limits, most_items: &dyn Fn(&str) -> usize) -
         }
         Value::Array(items) => items.iter_mut().collect(),
         Value::Object(fields) => {
-            was_cut = cut_lists(fields, most_items);
+            was_cut = cut_lists(fields, limits, place);
             fields.values_mut().collect()
         }
         _ => return false,
     };
     for child in children {
-        was_cut |= cut(child, limits, &|_| limits.inner_items);
+        was_cut |= cut(child, limits, Place::Inner);
     }
     was_cut
 }
 
-fn cut_lists(fields: &mut Map<String, Value>, most_items: &dyn Fn(&str) -> usize) -> bool {
+fn cut_lists(fields: &mut Map<String, Value>, limits: &Limits, place: Place) -> bool {
+    let asked_position = fields.get("position").cloned().unwrap_or_default();
     let mut cuts = Vec::new();
     for (name, value) in fields.iter_mut() {
         let Value::Array(items) = value else { continue };
-        let most_items = match name.as_str() {
-            list if ONE_FOR_EACH_KIND.contains(&list) => MOST_KINDS,
-            list if ONE_FOR_EACH_DAY.contains(&list) => most_items(list).max(FEWEST_DAYS),
-            list => most_items(list),
-        };
+        let most_items = limits.most_items(name, place);
         if items.len() <= most_items {
             continue;
         }
         let left_out = items.len() - most_items;
-        if OLDEST_FIRST.contains(&name.as_str()) {
-            items.drain(..left_out);
-        } else {
-            items.truncate(most_items);
-        }
+        let first_kept = match name.as_str() {
+            list if OLDEST_FIRST.contains(&list) => left_out,
+            // A conversation keeps the runs around the one that was asked for.
+            "exchanges" => {
+                let asked = items.iter().position(|run| run["position"] == asked_position).unwrap_or(0);
+                asked.saturating_sub(most_items / 2).min(left_out)
+            }
+            _ => 0,
+        };
+        items.drain(..first_kept);
+        items.truncate(most_items);
         cuts.push((name.clone(), left_out));
     }
     for (name, left_out) in &cuts {
-        // The list of findings has a count already, for what its `limit` cut off.
-        let has_own_count = name == "findings" && fields.contains_key("left_out");
+        let has_own_count = WITH_OWN_COUNT.contains(&name.as_str()) && fields.contains_key("left_out");
         let count_name = if has_own_count { "left_out".into() } else { format!("{name}_left_out") };
         let earlier = fields.get(&count_name).and_then(Value::as_u64).unwrap_or(0);
         fields.insert(count_name, (earlier + *left_out as u64).into());

@@ -14,8 +14,8 @@ use crate::render::page::Address;
 use crate::server::access::Permission;
 use crate::server::error::{ErrorResponse, blocking};
 use crate::server::proto::{
-    CompareRequest, DiagnoseRequest, GetFindingRequest, GetReportRequest, GetRunRequest, ListFindingsRequest,
-    ListRunsRequest, ListVersionsRequest,
+    CompareRequest, DiagnoseRequest, GetFindingRequest, GetReportRequest, GetRunRequest, GetStatsRequest,
+    ListFindingsRequest, ListRunsRequest, ListVersionsRequest,
 };
 use crate::server::requests::ApiRequest;
 use crate::server::routes::RouteBuilder;
@@ -24,12 +24,13 @@ use crate::service::Service;
 /// Reads a request from an address, asks the service, and gives the answer as JSON.
 type ApiEndpoint = fn(&Address, &Service) -> anyhow::Result<String>;
 
-const ENDPOINTS: [(&str, ApiEndpoint); 8] = [
+const ENDPOINTS: [(&str, ApiEndpoint); 9] = [
     ("/api/v1/findings", ask::<ListFindingsRequest>),
     ("/api/v1/findings/{id}", ask::<GetFindingRequest>),
     ("/api/v1/runs", ask::<ListRunsRequest>),
     ("/api/v1/runs/{id}", ask::<GetRunRequest>),
     ("/api/v1/versions", ask::<ListVersionsRequest>),
+    ("/api/v1/stats", ask::<GetStatsRequest>),
     ("/api/v1/compare", ask::<CompareRequest>),
     ("/api/v1/report", ask::<GetReportRequest>),
     ("/api/v1/doctor", ask::<DiagnoseRequest>),

@@ -10,20 +10,21 @@ use crate::server::error::blocking;
 use crate::server::proto::query_server::{self, QueryServer};
 use crate::server::proto::{
     CompareRequest, Comparison, DiagnoseRequest, Diagnosis, FindingList, GetFindingRequest, GetReportRequest,
-    GetRunRequest, ListFindingsRequest, ListRunsRequest, ListVersionsRequest, Report, RunDetail, RunList,
-    VersionList,
+    GetRunRequest, GetStatsRequest, ListFindingsRequest, ListRunsRequest, ListVersionsRequest, Report,
+    RunDetail, RunList, Stats, VersionList,
 };
 use crate::server::requests::ApiRequest;
 use crate::server::routes::RouteBuilder;
 use crate::service::Service;
 
 /// Each method is a route of its own, so a new one in the schema is unreachable until it is given a permission here.
-const METHODS: [(&str, Permission); 8] = [
+const METHODS: [(&str, Permission); 9] = [
     ("ListFindings", Permission::Read),
     ("GetFinding", Permission::Read),
     ("ListRuns", Permission::Read),
     ("GetRun", Permission::Read),
     ("ListVersions", Permission::Read),
+    ("GetStats", Permission::Read),
     ("Compare", Permission::Read),
     ("GetReport", Permission::Read),
     ("Diagnose", Permission::Read),
@@ -71,6 +72,10 @@ impl query_server::Query for QueryMethods {
     }
 
     async fn list_versions(&self, request: Request<ListVersionsRequest>) -> GrpcResult<VersionList> {
+        ask(request).await
+    }
+
+    async fn get_stats(&self, request: Request<GetStatsRequest>) -> GrpcResult<Stats> {
         ask(request).await
     }
 

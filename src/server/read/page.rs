@@ -9,7 +9,7 @@ use axum::routing::MethodFilter;
 use chrono::{TimeDelta, Utc};
 
 use super::views::{self, ViewRequest, ViewResponse};
-use crate::query::Filter;
+use crate::query::{Filter, QueryError};
 use crate::render::html;
 use crate::render::page::{self, Address, PageShell};
 use crate::server::access::Permission;
@@ -25,12 +25,13 @@ const WARN_OF_REFUSALS: TimeDelta = TimeDelta::days(7);
 
 type ViewHandler = fn(&ViewRequest) -> Result<ViewResponse>;
 
-const VIEWS: [(&str, ViewHandler); 9] = [
+const VIEWS: [(&str, ViewHandler); 10] = [
     ("/", views::overview),
     ("/finding", views::finding),
     ("/runs", views::runs),
     ("/run", views::run),
     ("/text", views::text),
+    ("/stats", views::stats),
     ("/compare", views::compare),
     ("/task", views::task),
     ("/report", views::report),
@@ -79,6 +80,10 @@ fn show(view: ViewHandler, service: &Service, here: &Address, origin: &str) -> R
         Ok(ViewResponse::Html(view)) => with_policy(Html(shell.around(view))),
         Ok(ViewResponse::Text(text)) => with_policy(text),
         Ok(ViewResponse::Redirect(address)) => Redirect::to(&address.to_string()).into_response(),
+        Err(error) if error.is::<QueryError>() => {
+            let ErrorResponse { status, message } = error.into();
+            with_policy((status, Html(shell.around(page::query_error(&message)))))
+        }
         Err(error) => failure(&shell, error.into()),
     })
 }

@@ -5,7 +5,7 @@ use crate::support::traces::Trace;
 use crate::support::{Project, Serving, assert_has};
 
 #[track_caller]
-fn get(serving: &Serving, path: &str) -> Value {
+pub fn get(serving: &Serving, path: &str) -> Value {
     let reply = serving.get(&format!("/api/v1/{path}"), &[]);
     assert_eq!(
         (reply.status, reply.header("content-type")),
@@ -98,6 +98,10 @@ fn a_bad_question_gets_its_status_and_its_cause() {
         ("compare?baseline=v1&candidate=v9", 404, "give one of v"),
         ("report?week=2026-W60", 400, "no week 60"),
         ("report?week=2026-W52&since=7d", 400, "either"),
+        ("report?since=2100-01-01", 400, "give an earlier `since`"),
+        ("stats?by=toool", 400, "did you mean tool?"),
+        ("stats?by=day,day", 400, "given twice"),
+        ("compare?baseline=a&candidate=b&by=input", 400, "free text"),
         ("metrics", 404, "/api/v1/findings"),
     ] {
         let reply = serving.get(&format!("/api/v1/{path}"), &[]);
@@ -113,7 +117,8 @@ fn a_bad_question_gets_its_status_and_its_cause() {
 fn it_sees_spans_as_soon_as_they_are_acknowledged_whatever_their_names() {
     let project = Project::new();
     let serving = project.serve(&[]);
-    assert_eq!(get(&serving, "runs"), json!({"schema": 1, "runs": [], "total": 0, "next_offset": null}));
+    let empty = get(&serving, "runs");
+    assert_eq!(json!([empty["runs"], empty["total"], empty["next_offset"]]), json!([[], 0, null]));
     assert_eq!(get(&serving, "findings")["findings"], json!([]));
     serving.send(&hostile_spans());
     assert_eq!(

@@ -15,12 +15,17 @@ const BRIGHTNESS: &str = "['backgroundColor', 'color'].map(property =>
 fn views(project: &Project, [baseline, candidate]: [&str; 2]) -> Vec<(&'static str, String)> {
     let finding = project.json(&["findings", "call-loop"])["findings"][0].take();
     let run = project.json(&["show", finding["examples"][0].as_str().unwrap()]);
+    let runs = project.runs();
+    let in_conversation = runs.iter().rfind(|run| run["conversation_id"].is_string()).unwrap();
+    let in_conversation = in_conversation["run_id"].as_str().unwrap();
     let versions = [("baseline", baseline), ("candidate", candidate)];
     vec![
         ("overview", "/".into()),
         ("finding", "/finding?id=call-loop".into()),
         ("runs", "/runs".into()),
         ("run", address("/run", &[("id", run["run_id"].as_str().unwrap()), ("finding", "call-loop")])),
+        ("conversation", address("/run", &[("id", in_conversation), ("conversation", "true")])),
+        ("stats", "/stats?by=version,model".into()),
         ("compare", address("/compare", &versions)),
         ("task", address("/task", &[&versions[..], &[("id", run["task_id"].as_str().unwrap())]].concat())),
         ("report", "/report?week=2026-W52".into()),
@@ -93,6 +98,10 @@ fn the_keyboard_leads_from_a_finding_to_its_guilty_step_and_through_the_filters(
     browser.write(project.runs()[0]["task_id"].as_str().unwrap());
     browser.loading(Chromium::enter);
     assert_eq!(text(&mut browser, "h1"), "2 runs");
+    browser.tab_to("input[name=where]");
+    browser.write("version:v2");
+    browser.loading(Chromium::enter);
+    assert_eq!(text(&mut browser, "h1"), "1 run");
     assert_kept_to_itself(&browser, &serving);
 }
 

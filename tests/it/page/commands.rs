@@ -12,11 +12,13 @@ use crate::support::{Output, Project, assert_has, repository};
 const ESCAPE: char = '\x1b';
 
 /// A use of each command that ends by itself. `{n}` differs each time, and `RUN` is a run's id.
-const USES: [&str; 17] = [
+const USES: [&str; 20] = [
     "import SAMPLE",
     "runs",
     "runs --format json",
     "show RUN",
+    "score RUN tone 1",
+    "stats --by model",
     "findings",
     "explain call-loop",
     "compare v1 v2",
@@ -26,6 +28,7 @@ const USES: [&str; 17] = [
     "doctor",
     "export --out tables-{n}",
     "prune --before 2020-01-01",
+    "delete --where user:u7",
     "init harness-{n}",
     "completions bash",
     "mcp",

@@ -4,7 +4,7 @@ use tonic::Code;
 
 use self::proto::query_client::QueryClient;
 use self::proto::*;
-use super::sample;
+use super::{QUERY_ERROR, sample};
 use crate::support::{Output, assert_has, python, repository};
 
 mod proto {
@@ -31,7 +31,7 @@ async fn ask_everything(address: &str) {
 
     let asked = ListRunsRequest { finding: Some(finding.id), limit: Some(1), ..Default::default() };
     let mut runs = client.list_runs(asked).await.unwrap().into_inner();
-    assert_eq!((runs.total, runs.next_offset), (finding.runs, Some(1)));
+    assert_eq!((runs.total, runs.next_offset), (Some(finding.runs), Some(1)));
     let asked = GetRunRequest { id: finding.examples[0].clone(), ..Default::default() };
     let run = client.get_run(asked).await.unwrap().into_inner();
     assert_eq!(run.run, runs.runs.pop());
@@ -50,6 +50,21 @@ async fn ask_everything(address: &str) {
         client.diagnose(DiagnoseRequest::default()).await.unwrap().into_inner().agents[0].agent,
         "support"
     );
+
+    let asked = GetStatsRequest {
+        by: Some("version".into()),
+        r#where: Some("version:v2".into()),
+        ..Default::default()
+    };
+    let groups = client.get_stats(asked).await.unwrap().into_inner().groups;
+    assert_eq!((groups.len(), groups[0].runs), (1, versions[1].runs));
+    assert_eq!(groups[0].key["version"].kind, Some(value::Kind::StringValue("v2".into())));
+
+    let mistyped = |query: String| ListRunsRequest { r#where: Some(query), ..Default::default() };
+    let refusal = client.list_runs(mistyped("passed:false toool:x".into())).await.unwrap_err();
+    assert_eq!((refusal.code(), refusal.message()), (Code::InvalidArgument, QUERY_ERROR));
+    let refusal = client.list_runs(mistyped("x".repeat(2_000) + ":1")).await.unwrap_err();
+    assert!(refusal.message().lines().count() == 3 && refusal.message().ends_with('^'), "{refusal}");
 
     for (id, code, cause) in [
         ("", Code::InvalidArgument, "id must be given"),
@@ -71,5 +86,5 @@ fn a_python_client_gets_every_field_as_the_json_api_gives_it() {
     let serving = project.serve(&[]);
     let mut client = Command::new(python());
     client.arg(repository("tests/it/page/grpc_client.py")).arg(&serving.http).current_dir(project.path(""));
-    assert_has(&Output::of(&mut client).exits(0).stdout, "8 of 8 methods agree");
+    assert_has(&Output::of(&mut client).exits(0).stdout, "9 of 9 methods agree");
 }

@@ -15,12 +15,18 @@ ADDRESS = sys.argv[1]
 OCCASIONAL = {
     "FindingList": {"runs", "below_min_runs", "left_out"},
     "Finding": {"versions_left_out", "status"},
-    "Waste": {"runs_without_tokens", "runs_without_duration"},
+    "Waste": {"runs_without_tokens", "runs_without_duration", "runs_without_cost"},
+    "Run": {"request"},
+    "Stats": {"left_out"},
+    "Metric": {"scored_runs"},
+    "Report": {"where"},
     "RunDetail": {"first_step", "total_steps"},
 }
+LEFT_OUT_IF_EMPTY = {"notes", "exchanges"}
 
 
 def get(path, **parameters):
+    parameters = {name: "true" if value is True else value for name, value in parameters.items()}
     url = f"http://{ADDRESS}/api/v1/{path}?{urllib.parse.urlencode(parameters)}"
     direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     return direct.open(url, timeout=60).read()
@@ -29,8 +35,18 @@ def get(path, **parameters):
 def assert_same(value, expected, field):
     if field.message_type is None:
         assert value == expected, (field.full_name, value, expected)
+    elif field.message_type.name == "Value":
+        plain = getattr(value, value.WhichOneof("kind"))
+        assert (type(plain), plain) == (type(expected), expected), field.full_name
     else:
         assert_agrees(value, expected)
+
+
+def assert_same_map(entries, expected, field):
+    known = {name: value for name, value in expected.items() if value is not None}
+    assert set(entries) == set(known), field.full_name
+    for name, value in known.items():
+        assert_same(entries[name], value, field.message_type.fields_by_name["value"])
 
 
 def assert_agrees(message, answer):
@@ -44,6 +60,10 @@ def assert_agrees(message, answer):
             assert answer.get(field.name) is None, field.full_name
         elif field.name == "verdict":
             assert (value or None) == answer["verdict"], field.full_name
+        elif field.message_type and field.message_type.GetOptions().map_entry:
+            assert_same_map(value, answer[field.name], field)
+        elif field.name in LEFT_OUT_IF_EMPTY and field.name not in answer:
+            assert not value, field.full_name
         elif field.is_repeated:
             for item, expected in zip(value, answer[field.name], strict=True):
                 assert_same(item, expected, field)
@@ -61,11 +81,19 @@ def main():
     stub = importlib.import_module("query_pb2_grpc").QueryStub(channel)
 
     run_id = json.loads(get("findings"))["findings"][0]["examples"][0]
+    rated = json.loads(get("runs", where="conversation:* score.thumbs:*"))["runs"]
+    chat_id = rated[0]["run_id"]
+    tiers = {"by": "attr.customer.tier", "baseline": "free", "candidate": "gold"}
     questions = [
         ("ListFindings", "findings", {"limit": 3}),
         ("GetFinding", "findings/call-loop", {"id": "call-loop"}),
         ("ListRuns", "runs", {}),
         ("GetRun", f"runs/{run_id}", {"id": run_id}),
+        ("ListRuns", "runs", {"where": "refund", "requests": True}),
+        ("GetRun", f"runs/{chat_id}", {"id": chat_id, "conversation": True}),
+        ("GetStats", "stats", {"by": "passed,score.thumbs,model", "limit": 8}),
+        ("Compare", "compare", tiers),
+        ("GetReport", "report", {"week": "2026-W52", "where": "tool:refund"}),
         ("ListVersions", "versions", {}),
         ("Compare", "compare", {"baseline": "v1", "candidate": "v2"}),
         ("GetReport", "report", {"week": "2026-W52"}),
@@ -76,7 +104,8 @@ def main():
         answer = getattr(stub, method)(request, timeout=60)
         assert_agrees(answer, json.loads(get(path, **fields)))
     methods = messages.DESCRIPTOR.services_by_name["Query"].methods
-    print(f"{len(questions)} of {len(methods)} methods agree")
+    asked = {method for method, _, _ in questions}
+    print(f"{len(asked)} of {len(methods)} methods agree")
 
 
 main()

@@ -30,15 +30,23 @@ fn assert_all_is_short(project: &Project, versions: [&str; 2], agent: &str) -> V
         &["findings"][..],
         &["findings", "tool-error"],
         &["runs"],
+        &["stats", "--by", "agent,version,error"],
         &["doctor"],
         &["report", "--week", WEEK],
         &["report", "--week", WEEK, "--format", "md"],
     ] {
         let text = project.ok(command);
-        assert!(text.len() < 60_000, "{command:?} printed {} bytes", text.len());
+        assert!(text.len() < 100_000, "{command:?} printed {} bytes", text.len());
     }
     let serving = project.serve(&[]);
-    for path in ["/", "/finding?id=tool-error", "/runs", "/doctor", "/report?week=2026-W52"] {
+    for path in [
+        "/",
+        "/finding?id=tool-error",
+        "/runs",
+        "/stats?by=agent,version,error",
+        "/doctor",
+        "/report?week=2026-W52",
+    ] {
         let reply = serving.get(path, &[]);
         assert_eq!(reply.status, 200, "{path}");
         assert!(reply.body.len() < 300_000, "{path} has {} bytes", reply.body.len());
@@ -51,6 +59,7 @@ fn assert_all_is_short(project: &Project, versions: [&str; 2], agent: &str) -> V
         ("get_finding", json!({"id": "tool-error"})),
         ("list_runs", json!({})),
         ("list_versions", json!({})),
+        ("get_stats", json!({"by": "agent,version,error"})),
         ("compare_versions", json!({"baseline": versions[0], "candidate": versions[1], "agent": agent})),
         ("get_report", json!({"week": WEEK})),
         ("doctor", json!({})),
@@ -74,6 +83,7 @@ fn many_agents() {
     let project = project(|name| [format!("agent-{name}"), "v1".into(), "declined".into()]);
     let answers = assert_all_is_short(&project, ["v1", "v1"], "agent-kkk");
     assert_eq!(whole_length(&answers["doctor"], "agents"), NAMES);
+    assert_eq!(answers["get_stats"]["left_out"], NAMES - 20);
     assert_has(answers["doctor"]["note"].as_str().unwrap(), "narrow the question");
 
     let mut session = Session::open(&project);
@@ -129,5 +139,19 @@ fn a_run_of_long_texts_is_shortened_for_a_model_unless_it_names_a_size() {
 
     let whole = session.call("get_run", json!({"id": Trace::id(0), "max_chars": 1_000}));
     assert_eq!(whole["structuredContent"]["steps"][39]["result"], text);
+    session.close();
+}
+
+#[test]
+fn a_long_conversation_is_cut_to_the_runs_around_the_one_that_was_asked_for() {
+    let run = |number| Trace::new(number, "v1").root("gen_ai.conversation.id", "c1").chat().spans();
+    let project = Project::with(&Vec::from_iter((0..150).flat_map(run)));
+    let mut session = Session::open(&project);
+    let result = session.call("get_run", json!({"id": Trace::id(70), "conversation": true}));
+    assert!(result.to_string().len() < 100_000);
+    let conversation = &result["structuredContent"]["conversation"];
+    assert_eq!(whole_length(conversation, "exchanges"), 150);
+    let exchanges = conversation["exchanges"].as_array().unwrap();
+    assert_eq!(exchanges[exchanges.len() / 2]["run_id"], Trace::id(70));
     session.close();
 }

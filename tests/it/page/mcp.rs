@@ -52,12 +52,13 @@ fn every_tool_is_described_read_only_and_answers() {
     let project = sample();
     let mut session = Session::open(&project);
     let tools = session.ask("tools/list", json!({}))["result"]["tools"].take();
-    assert_eq!(tools.as_array().unwrap().len(), 8);
+    assert_eq!(tools.as_array().unwrap().len(), 9);
     let run_id = project.runs()[0]["run_id"].take();
     for tool in tools.as_array().unwrap() {
         assert_eq!(tool["annotations"]["readOnlyHint"], true);
         let parameters = tool["inputSchema"]["properties"].as_object().unwrap().values();
         assert!(parameters.chain([tool]).all(|it| it["description"].is_string()), "{tool}");
+        assert!(tool["inputSchema"]["properties"]["where"].is_object(), "{tool}");
         let arguments = match tool["name"].as_str().unwrap() {
             "get_finding" => json!({"id": "call-loop"}),
             "get_run" => json!({"id": run_id}),
@@ -100,7 +101,7 @@ fn the_official_python_client_lists_findings_reads_a_run_and_compares() {
     let output = Output::of(client.arg(project.path(".tracemend"))).exits(0);
     let sessions: [Value; 2] = serde_json::from_str(&output.stdout).unwrap();
     for got in sessions {
-        assert_eq!((&got["read_only"], &got["refused"]), (&json!(vec![true; 8]), &json!(true)));
+        assert_eq!((&got["read_only"], &got["refused"]), (&json!(vec![true; 9]), &json!(true)));
         assert_eq!(got["findings"], project.json(&["findings"])["findings"]);
         assert_eq!(
             got["run"]["hits"],

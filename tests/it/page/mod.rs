@@ -7,6 +7,7 @@ mod commands;
 mod grpc;
 mod many_names;
 mod mcp;
+mod queries;
 mod views;
 
 use url::form_urlencoded;
@@ -16,6 +17,10 @@ use crate::support::{Project, repository};
 
 /// Markup, and every character that means something in an address.
 const HOSTILE: &str = r#""><script>document.title='owned'</script><img src=x id=owned> é&a=1#b?/../%2F+'"#;
+
+/// The answer to the query `passed:false toool:x`.
+const QUERY_ERROR: &str =
+    "there is no field \"toool\"; did you mean tool?\n  passed:false toool:x\n               ^^^^^";
 
 /// Two versions of the agent `support`, on the same tasks, in the week 2026-W52.
 fn sample() -> Project {
@@ -31,6 +36,9 @@ fn hostile_spans() -> Vec<Span> {
         let mut trace = Trace::new(number, &named(if is_old { "old" } else { "new" }))
             .root("gen_ai.agent.name", named("agent"))
             .root("harness.run.id", named(&number.to_string()))
+            .root("gen_ai.conversation.id", named("conversation"))
+            .root("user.id", named("user"))
+            .root(&named("key"), named("value"))
             .task(&named(["a", "b"][number as usize % 2]), !is_old)
             .step(HOSTILE, Vec::new());
         for _ in 0..if is_old { 4 } else { 1 } {

@@ -7,18 +7,18 @@ use crate::support::traces::{MONDAY_NS, Trace};
 use crate::support::{Project, Serving, assert_has};
 
 #[track_caller]
-fn page(serving: &Serving, address: &str) -> String {
+pub fn page(serving: &Serving, address: &str) -> String {
     let reply = serving.get(address, &[]);
     assert_eq!(reply.status, 200, "{address}: {}", reply.text());
     reply.text()
 }
 
 /// What the first group of `pattern` matches, each time.
-fn all(pattern: &str, html: &str) -> Vec<String> {
+pub fn all(pattern: &str, html: &str) -> Vec<String> {
     Regex::new(pattern).unwrap().captures_iter(html).map(|found| found[1].replace("&amp;", "&")).collect()
 }
 
-fn words(html: &str) -> String {
+pub fn words(html: &str) -> String {
     Regex::new("<[^>]*>").unwrap().replace_all(html, "").into_owned()
 }
 
@@ -40,7 +40,7 @@ fn crawl(serving: &Serving) -> BTreeMap<String, String> {
 fn every_link_leads_somewhere_and_hostile_names_stay_text() {
     let project = Project::with(&hostile_spans());
     let pages = crawl(&project.serve(&[]));
-    for path in ["/", "/finding", "/runs", "/run", "/compare", "/task", "/report", "/doctor"] {
+    for path in ["/", "/finding", "/runs", "/run", "/stats", "/compare", "/task", "/report", "/doctor"] {
         let mut views = pages.iter().filter(|(shape, _)| shape.split(' ').next() == Some(path));
         assert!(views.any(|(_, html)| html.contains("&lt;script&gt;")), "{path} in {:?}", pages.keys());
     }
@@ -97,9 +97,14 @@ fn runs_are_filtered_and_paged_newest_first() {
             runs.as_array().unwrap().iter().rev().map(|run| run["run_id"].as_str().unwrap().to_owned()),
         )
     };
-    assert_eq!([listed("/runs"), listed("/runs?page=2")].concat(), expected(&[]));
-    assert_eq!(listed("/runs?page=18446744073709551615"), listed("/runs?page=2"));
-    let from_form = "/runs?agent=&harness_version=v1&since=&finding=&task=&failed=true&utm_source=chat";
+    let pages = project.runs().len().div_ceil(50);
+    assert_eq!(
+        Vec::from_iter((1..=pages).flat_map(|page| listed(&format!("/runs?page={page}")))),
+        expected(&[])
+    );
+    assert_eq!(listed("/runs?page=18446744073709551615"), listed(&format!("/runs?page={pages}")));
+    let from_form =
+        "/runs?where=&agent=&harness_version=v1&since=&finding=&task=&failed=true&utm_source=chat";
     assert_eq!(listed(from_form), expected(&["--harness-version", "v1", "--failed"]));
 }
 
