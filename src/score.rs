@@ -49,12 +49,20 @@ impl ScoreSource {
 /// What a score that came apart from the spans is about.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[expect(clippy::enum_variant_names, reason = "they are the fields by which senders name a target")]
 pub enum ScoreTarget {
     /// A `harness.run.id`, or the trace id of a run that has none.
     RunId(Name),
     /// 32 hex digits in lower case.
     TraceId(Name),
     ConversationId(Name),
+}
+
+/// Under `--content none` only such a label is kept. Any other may be what somebody said.
+pub fn is_one_word(label: &str) -> bool {
+    const MAX_WORD_BYTES: usize = 32;
+    label.len() <= MAX_WORD_BYTES
+        && label.chars().all(|letter| letter.is_alphanumeric() || "_-".contains(letter))
 }
 
 /// One value for each name, in order of name: the latest by a person, else by code, else by a model. A run's own

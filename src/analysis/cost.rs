@@ -7,7 +7,7 @@ use crate::prices::{SHIPPED_PRICES_DATE, US_DOLLARS};
 use crate::text::Name;
 
 /// A name may hold an id, and there may then be one for each run.
-const MAX_UNPRICED_MODELS: usize = 20;
+pub const MAX_UNPRICED_MODELS: usize = 20;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 pub struct CostBasis {
@@ -40,7 +40,7 @@ impl CostBasis {
     }
 
     /// A sentence with a space before it, or nothing where the settings name another currency.
-    pub fn advice_on_dollars(&self) -> &'static str {
+    fn advice_on_dollars(&self) -> &'static str {
         if self.currency.is_some() && self.prices_date.is_none() {
             return "";
         }

@@ -9,14 +9,12 @@ use super::digest::DigestKey;
 use super::scalar::{self, cut};
 use crate::config;
 use crate::json::Json;
-use crate::score::{Score, ScoreSource};
+use crate::score::{Score, ScoreSource, is_one_word};
 use crate::text::Name;
 use crate::value::PlainValue;
 
 const MAX_NAME_BYTES: usize = 128;
 const MAX_COMMENT_BYTES: usize = 2_000;
-/// Under `--content none`, a longer label is taken for content.
-const MAX_WORD_BYTES: usize = 32;
 
 /// Stored as JSON.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -62,12 +60,10 @@ impl EventScore {
     /// For `--content none`. A label stays if it is one word.
     pub(super) fn forget_text(&mut self, key: DigestKey) {
         self.score.comment = None;
-        if let Some(PlainValue::Text(label)) = &mut self.score.value {
-            let is_one_word = label.len() <= MAX_WORD_BYTES
-                && label.chars().all(|letter| letter.is_alphanumeric() || "_-".contains(letter));
-            if !is_one_word {
-                *label = key.stand_in(label);
-            }
+        if let Some(PlainValue::Text(label)) = &mut self.score.value
+            && !is_one_word(label)
+        {
+            *label = key.stand_in(label);
         }
     }
 }

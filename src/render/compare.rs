@@ -180,8 +180,9 @@ fn legend(comparison: &Comparison) -> String {
     let unknown = if unknown.is_empty() { unknown } else { format!(" The traces do not show {unknown}.") };
     let partial = note_on_partial_means(comparison);
     let shows_cost = comparison.metric(COST).is_some_and(|cost| is_measured(&cost));
-    let prices = costs::source(&comparison.costs).filter(|_| shows_cost).map(|source| format!(" {source}"));
-    let prices = prices.unwrap_or_default();
+    let mut notes = costs::notes(&comparison.costs, shows_cost);
+    notes.retain(|note| !comparison.warnings.contains(note));
+    let prices: String = notes.iter().map(|note| format!(" {note}")).collect();
     let primary = comparison.metrics.iter().filter(|metric| metric.is_primary);
     let primary = listed(primary.map(|metric| metric.label.as_str()));
     format!(

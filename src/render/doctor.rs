@@ -56,6 +56,10 @@ pub fn agent(agent: &AgentDiagnosis, refused: &[RefusalNotice]) -> Vec<Block> {
     };
     let mut facts = vec![labelled("Convention", conventions), labelled("Versions", versions)];
     facts.extend(detectors(agent));
+    if !agent.unpriced_models.is_empty() {
+        let models = agent.unpriced_models.join(", ");
+        facts.push(labelled("Cost", format!("unknown where [prices] has no price for {models}")));
+    }
     let heading = format!("{}: {}", agent.agent, counted(agent.runs, "run"));
     let mut blocks = vec![Block::Heading(heading), Block::List(facts)];
     for gap in &agent.problems {

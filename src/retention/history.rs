@@ -13,9 +13,7 @@ use super::scores::HashedTargets;
 use crate::dialect::DigestKey;
 use crate::score::ScoreTarget;
 use crate::store::{Store, TraceKey};
-
-/// The history names every run of a finding that has at most this many.
-const EXAMPLES: u64 = 5;
+use crate::tables::rollup::EXAMPLES;
 
 /// The history counts a finding for each version.
 pub fn hash_of_finding(finding_id: &str, harness_version: &str, key: DigestKey) -> u64 {
@@ -65,7 +63,7 @@ impl DeletedRuns<'_> {
                 let lost_last_example = self.remove_examples(finding);
                 let runs = finding["runs"].as_u64().unwrap_or_default();
                 let deleted_runs = deleted_runs_by_finding.get(&hash_of_finding(id, &name, self.key));
-                let is_only_theirs = (lost_last_example && runs <= EXAMPLES)
+                let is_only_theirs = (lost_last_example && runs <= EXAMPLES as u64)
                     || deleted_runs.is_some_and(|deleted| *deleted >= runs);
                 if is_only_theirs && finding["subject"].is_string() {
                     gone.push(id.clone());

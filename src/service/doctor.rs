@@ -5,6 +5,7 @@ use anyhow::Result;
 use super::answers::doctor::{AgentDiagnosis, DetectorCoverage, Diagnosis, TraceGap};
 use super::front::Service;
 use super::questions::DoctorQuestion;
+use crate::analysis::cost::MAX_UNPRICED_MODELS;
 use crate::analysis::doctor::{Checkup, examine};
 use crate::query::Filter;
 
@@ -55,5 +56,6 @@ fn agent_diagnosis(checkup: Checkup) -> AgentDiagnosis {
         harness_versions: checkup.versions.into_iter().collect(),
         detectors: detectors.collect(),
         problems: problems.collect(),
+        unpriced_models: checkup.unpriced_models.into_iter().take(MAX_UNPRICED_MODELS).collect(),
     }
 }

@@ -18,7 +18,7 @@
 //! privacy.json                     the privacy settings that a writer must have to start
 //! writers/W/manifest.json          W's segments, and how much of its log they cover
 //! writers/W/*.parquet              segments
-//! scores/                          the scores that came apart from the spans
+//! scores/, scores.lock             the scores that came apart from the spans
 //! notes/, history/                 small documents; daily figures of pruned runs
 //! deletions/                       what an unfinished `delete` has yet to remove, as hashes
 //! refusals/                        daily counts of what collectors refused for good

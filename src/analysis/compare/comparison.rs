@@ -19,7 +19,7 @@ use crate::analysis::findings::Rate;
 use crate::config::{Margins, Mute};
 use crate::detect::Detectors;
 use crate::query::{Field, date_of, time_of};
-use crate::tables::metric::{Direction, Scale, metric_columns};
+use crate::tables::metric::{COST, Direction, Scale, metric_columns};
 use crate::tables::{
     Row, RunTables, Summary, Wanted, column_of, columns, in_parallel, runs_without_kinds, unpriced_models_in,
     values_of,
@@ -111,7 +111,10 @@ pub fn compare(tables: &RunTables, sides: &[DataFrame; 2], settings: CompareSett
     warnings.extend(measured.warnings);
     let unpriced_models = &unpriced_models_in(&compared[0])? | &unpriced_models_in(&compared[1])?;
     let costs = CostBasis::new(settings.detectors, unpriced_models);
-    warnings.extend(costs.unpriced_warning());
+    // A team that runs its own models and gives no prices has not asked for a cost, and needs no warning.
+    let has_any_cost =
+        compared.iter().any(|runs| runs.column(COST).is_ok_and(|cost| cost.null_count() < cost.len()));
+    warnings.extend(costs.unpriced_warning().filter(|_| has_any_cost || costs.prices_date.is_none()));
     warnings.extend(mixed_labels);
     warnings.extend(unequal_time_spans(&baseline, &candidate, &compared)?);
     let tasks = trials_by_task(&compared)?;

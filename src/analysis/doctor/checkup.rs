@@ -8,7 +8,7 @@ use polars::prelude::*;
 use super::coverage::{KindCoverage, coverage};
 use super::fixes::TracingSetup;
 use super::gaps::{FoundGap, GAPS, Gap, UNKNOWN_SCALE};
-use super::settings::{missing_prices, undeclared_outcomes};
+use super::scores::undeclared_outcomes;
 use crate::detect::Detectors;
 use crate::tables::rollup::VersionKey;
 use crate::tables::{Row, Selection, Wanted, columns, columns_read_by, run_id, values_of};
@@ -23,6 +23,7 @@ pub struct Checkup<'a> {
     pub versions: BTreeSet<Name>,
     pub detectors: Vec<KindCoverage<'a>>,
     pub problems: Vec<FoundGap>,
+    pub unpriced_models: BTreeSet<Name>,
 }
 
 #[derive(Default)]
@@ -65,14 +66,20 @@ pub fn examine<'a>(selection: &Selection, detectors: &'a Detectors) -> Result<Ve
             checkups.entry(agent).or_default().problems.push(found);
         }
     }
-    for (agent, found) in missing_prices(&tables, detectors)? {
-        checkups.entry(agent).or_default().problems.push(found);
-    }
     for (agent, found) in undeclared_outcomes(&tables, detectors)? {
         let problems = &mut checkups.entry(agent).or_default().problems;
-        // This says the same of those runs, and says which score it is.
-        problems.retain(|other| other.name != UNKNOWN_SCALE || other.runs > found.runs);
-        problems.push(found);
+        match problems.iter_mut().find(|other| other.name == UNKNOWN_SCALE && other.runs == found.runs) {
+            // It is about the same runs, and this fix knows the score's name and scale.
+            Some(same) => same.fixes = found.fixes,
+            None => problems.push(found),
+        }
+    }
+    let unpriced = runs.select(["agent", "unpriced_models"])?.drop_nulls(Some(&["unpriced_models"]))?;
+    let unpriced = unpriced.lazy().unique(None, UniqueKeepStrategy::Any).collect()?;
+    for (agent, models) in
+        values_of(&unpriced, "agent")?.into_iter().zip(values_of::<Name>(&unpriced, "unpriced_models")?)
+    {
+        checkups.entry(agent).or_default().unpriced_models.extend(models.lines().map(Name::from));
     }
     Ok(checkups.into_values().collect())
 }

@@ -4,6 +4,6 @@ mod checkup;
 mod coverage;
 mod fixes;
 mod gaps;
-mod settings;
+mod scores;
 
 pub use self::checkup::{Checkup, examine};

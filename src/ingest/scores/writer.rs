@@ -13,13 +13,10 @@ use super::given::GivenScore;
 use crate::config::{Content, Privacy};
 use crate::ingest::mask::TextMasker;
 use crate::query::nanoseconds_of;
-use crate::score::{Score, ScoreTarget};
+use crate::score::{Score, ScoreTarget, is_one_word};
 use crate::store::Store;
 use crate::text::Name;
 use crate::value::PlainValue;
-
-/// Under `--content none`, a longer label is taken for free text.
-const MAX_WORD_BYTES: usize = 32;
 
 /// Further writers wait for the merge. Otherwise each merge could find more files than the one before, and take longer.
 const MAX_WRITES_DURING_MERGE: usize = 32;
@@ -154,9 +151,4 @@ impl ScoreWriter {
     fn mask(&self, text: &Name) -> Name {
         self.masker.mask(text).map_or_else(|| text.clone(), Name::from)
     }
-}
-
-fn is_one_word(label: &str) -> bool {
-    label.len() <= MAX_WORD_BYTES
-        && label.chars().all(|letter| letter.is_alphanumeric() || "_-".contains(letter))
 }

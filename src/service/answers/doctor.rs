@@ -26,6 +26,8 @@ pub struct AgentDiagnosis {
     pub harness_versions: Vec<Name>,
     pub detectors: Vec<DetectorCoverage>,
     pub problems: Vec<TraceGap>,
+    /// No fault of the traces, and for a model that a team runs itself perhaps none at all.
+    pub unpriced_models: Vec<Name>,
 }
 
 /// How many of an agent's runs one detector can judge.

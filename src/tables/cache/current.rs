@@ -233,7 +233,8 @@ impl StoreTables {
         match (&lock, purpose) {
             (None, Purpose::Upkeep) => return Ok(start.manifest),
             (None, Purpose::Erasure) => bail!(CANNOT_SAVE),
-            (Some(_), _) if saved.read().id != start.manifest.id => {
+            // A deletion that has emptied the cache meanwhile leaves no other manifest to tell by.
+            (Some(_), _) if start.manifest.id == 0 || saved.read().id != start.manifest.id => {
                 start = self.starting_point(purpose, saved)?
             }
             _ => {}

@@ -57,7 +57,7 @@ impl AgentNorms {
 
     /// What [`Self::apply_to_tables`] must do to each run, from all of its fields.
     #[cfg(test)]
-    pub fn apply(&self, run: &mut crate::tables::Summary, detectors: &Detectors) {
+    pub fn apply(&self, run: &mut crate::tables::summary::Summary, detectors: &Detectors) {
         let none = Norms::default();
         let norms = self.0.get(&run.totals.agent).unwrap_or(&none);
         let inspection = detectors.inspect_against_norms(norms, &run.totals);

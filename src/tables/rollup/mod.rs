@@ -13,7 +13,7 @@ pub use self::from_runs::{columns_to_roll_up, interval_of, roll_up, roll_up_summ
 pub use self::grouping::Rollup;
 pub use self::history::History;
 pub use self::nested::Nested;
-pub use self::schema::RollupTables;
+pub use self::schema::{EXAMPLES, RollupTables};
 pub use self::sums::{
     AgentKey, DURATION_BOUNDS_MS, ExampleRun, FindingKey, FindingSums, KindSums, KnownSum, RunCounts,
     RunSums, ScoreSums, VersionKey,

@@ -202,7 +202,7 @@ fn cost_comes_from_the_prices_given() {
     project.write("tracemend.toml", "[prices.small]\ninput = 2\noutput = 10");
     let comparison = project.json(&COMPARE);
     assert!(metric(&comparison, "cost")["baseline"].is_null());
-    assert_has(&warnings(&comparison), "no entry for small-model");
+    assert_has(&warnings(&comparison), "no price for small-model");
     project.write("tracemend.toml", "[compare]\nmean_margin = 5");
     assert_has(&project.error(&COMPARE), "5% is 0.05");
 }

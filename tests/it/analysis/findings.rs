@@ -19,6 +19,7 @@ fn a_finding_has_its_rate_by_version_its_history_and_its_waste() {
     assert_near(&v2["ci_low"], 0.168_18, 1e-5);
     let waste = json!({
         "calls": 10, "tokens": 550, "duration_ms": 10_000.0, "runs_without_tokens": 0, "runs_without_duration": 0,
+        "cost": null, "runs_without_cost": 5,
     });
     assert_eq!(finding["waste"], waste);
     assert!(finding["failure_rate"].is_null());

@@ -28,8 +28,10 @@ fn a_run_is_listed_with_its_totals_and_each_kind_once() {
         "input_tokens": 400, "output_tokens": 40, "duration_ms": 7000.0,
         "cached_input_tokens": null, "cache_write_tokens": null, "reasoning_tokens": null,
         "findings": ["tool-error", "unrecovered-error"],
+        "user_id": null, "cost": null, "attributes": {}, "scores": {},
     });
-    assert_eq!(project.json(&["runs"]), json!({"schema": 1, "runs": [run]}));
+    let costs = json!({"currency": "USD", "prices_date": "2026-10-30", "unpriced_models": ["small-model"]});
+    assert_eq!(project.json(&["runs"]), json!({"schema": 1, "runs": [run], "costs": costs}));
 }
 
 #[test]
@@ -47,7 +49,7 @@ fn the_sample_traces_show_what_their_readme_says() {
         ("tool-timeout", 3, 3),
         ("gave-up", 3, 3),
         ("truncated-output", 0, 2),
-        ("task-failed", 16, 5),
+        ("task-failed", 18, 6),
     ] {
         assert_eq!((count(kind, "v1"), count(kind, "v2")), (before, after), "{kind}");
     }
@@ -63,7 +65,7 @@ fn runs_filters_by_finding_task_and_failure() {
     assert_eq!(tasks(&project, &["--finding", "call-loop"]), ["waiting-1", "waiting-2", "waiting-3"]);
     assert_eq!(tasks(&project, &["--task", "order-2"]), ["order-2", "order-2"]);
     let failed = tasks(&project, &["--failed", "--harness-version", "v2"]);
-    assert_eq!(failed, ["slow-1", "slow-2", "slow-3", "summary-1", "summary-2"]);
+    assert_eq!(failed, ["chat-boots-2", "slow-1", "slow-2", "slow-3", "summary-1", "summary-2"]);
     assert_has(&project.ok(&["runs", "--task", "none"]), "No run matches");
     assert_has(&project.error(&["runs", "--finding", "loop"]), "call-loop");
 }
@@ -71,8 +73,8 @@ fn runs_filters_by_finding_task_and_failure() {
 #[test]
 fn a_limit_keeps_the_newest_runs_and_the_table_says_so() {
     let project = samples();
-    assert_eq!(project.json(&["runs", "--limit", "2"])["runs"], json!(project.runs()[80..]));
-    assert_has(&project.ok(&["runs"]), "The newest 30 of 82 runs");
+    assert_eq!(project.json(&["runs", "--limit", "2"])["runs"], json!(project.runs()[114..]));
+    assert_has(&project.ok(&["runs"]), "The newest 30 of 116 runs");
 }
 
 #[test]

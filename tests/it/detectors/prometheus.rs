@@ -74,5 +74,5 @@ fn prometheus_scrapes_serve_with_the_settings_of_the_docs() {
     let runs = |version: &str| {
         &series.iter().find(|it| it["metric"]["harness_version"] == version).unwrap()["value"][1]
     };
-    assert_eq!([runs("v1"), runs("v2"), runs(ODD_VERSION)], ["41", "41", "1"]);
+    assert_eq!([runs("v1"), runs("v2"), runs(ODD_VERSION)], ["58", "58", "1"]);
 }

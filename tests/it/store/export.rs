@@ -21,7 +21,7 @@ fn shards_are_disjoint_complete_and_safe_to_retry() {
     let counts: Vec<_> = (0..7).map(|index| export(&project, &format!("{index}/7"))).collect();
     assert_eq!((counts.iter().sum::<u64>(), export(&project, "3/7")), (34, counts[3]));
     assert!(counts.iter().all(|count| *count < 15), "{counts:?}");
-    assert_eq!(files_under(&project.path("tables")).len(), 21);
+    assert_eq!(files_under(&project.path("tables")).len(), 28);
     assert_eq!(project.json(&["runs", "--store", "tables"]), project.json(&["runs"]));
     assert_has(&project.ok(&["findings", "--store", "tables"]), "no-tool-use");
 }

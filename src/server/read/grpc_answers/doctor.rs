@@ -33,6 +33,7 @@ impl From<AgentDiagnosis> for proto::Checkup {
             harness_versions: each(agent.harness_versions),
             detectors: each(agent.detectors),
             problems: each(agent.problems),
+            unpriced_models: each(agent.unpriced_models),
         }
     }
 }

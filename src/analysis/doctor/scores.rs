@@ -1,4 +1,4 @@
-//! What the settings lack for an agent's runs: a price for a model, or the meaning of a score.
+//! The scores that look like an outcome, and that the settings do not declare as one.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -7,7 +7,6 @@ use foldhash::{HashMap, HashSet};
 use polars::prelude::*;
 
 use super::gaps::FoundGap;
-use crate::analysis::cost::CostBasis;
 use crate::detect::Detectors;
 use crate::query::Field;
 use crate::tables::joins::rows_of_runs;
@@ -43,8 +42,6 @@ struct AgentRun {
     agent: Name,
     run_id: Name,
     passed: Option<bool>,
-    /// One on each line.
-    unpriced_models: Option<Name>,
 }
 
 columns!(AgentRun {
@@ -52,13 +49,7 @@ columns!(AgentRun {
     "agent" => agent,
     "run_id" => run_id,
     "passed" => passed,
-    "unpriced_models" => unpriced_models,
 });
-
-/// In order of their start.
-fn agent_runs(runs: &DataFrame) -> Result<Vec<AgentRun>> {
-    AgentRun::from_frame(&runs.clone().lazy().with_column(run_id()).collect()?)
-}
 
 fn by_agent<'a>(runs: impl Iterator<Item = &'a AgentRun>) -> BTreeMap<&'a Name, Vec<&'a AgentRun>> {
     let mut by_agent = BTreeMap::<_, Vec<_>>::new();
@@ -68,35 +59,11 @@ fn by_agent<'a>(runs: impl Iterator<Item = &'a AgentRun>) -> BTreeMap<&'a Name, 
     by_agent
 }
 
-fn gap(name: &'static str, runs: &[&AgentRun], says: String, fix: String) -> FoundGap {
-    let example = runs.last().map(|run| run.run_id.to_string()).unwrap_or_default();
-    FoundGap { name, runs: runs.len(), says, fixes: vec![fix], example }
-}
-
-pub fn missing_prices(tables: &RunTables, detectors: &Detectors) -> Result<Vec<(Name, FoundGap)>> {
-    let runs = agent_runs(&tables.runs.drop_nulls(Some(&["unpriced_models"]))?)?;
-    let of_agent = |(agent, runs): (&Name, Vec<&AgentRun>)| {
-        let models: BTreeSet<&str> =
-            runs.iter().flat_map(|run| &run.unpriced_models).flat_map(|names| names.lines()).collect();
-        let costs = CostBasis::new(detectors, models.into_iter().map(Name::from));
-        let says = format!(
-            "No price for {}, so the cost of these runs is unknown.",
-            costs.unpriced_models.join(", ")
-        );
-        let entry = format!("{} = {{ input = …, output = … }}", toml_key(&costs.unpriced_models[0]));
-        let fix = format!(
-            "Give its prices for a million tokens under `[prices]` in tracemend.toml: `{entry}`.{}",
-            costs.advice_on_dollars()
-        );
-        (agent.clone(), gap("no-price", &runs, says, fix))
-    };
-    Ok(by_agent(runs.iter()).into_iter().map(of_agent).collect())
-}
-
-/// The scores that look like an outcome, in runs that have none.
+/// For each agent and such score, in the runs that have no outcome.
 pub fn undeclared_outcomes(tables: &RunTables, detectors: &Detectors) -> Result<Vec<(Name, FoundGap)>> {
     let names = BTreeSet::<Name>::from_iter(values_of(&tables.scores, "score")?);
-    let runs = agent_runs(&rows_of_runs(&tables.runs, &tables.scores)?)?;
+    let scored = rows_of_runs(&tables.runs, &tables.scores)?.lazy().with_column(run_id());
+    let runs = AgentRun::from_frame(&scored.collect()?)?;
     let mut gaps = Vec::new();
     for name in names.into_iter().filter(|name| !detectors.scores.0.contains_key(name)).take(MAX_SCORES) {
         let mut values = HashMap::default();
@@ -112,7 +79,10 @@ pub fn undeclared_outcomes(tables: &RunTables, detectors: &Detectors) -> Result<
                     "If {meaning}, put `scores.{} = {{ {settings} }}` at the top of tracemend.toml.",
                     toml_key(&name)
                 );
-                gaps.push((agent.clone(), gap("undeclared-score", &runs, says, fix)));
+                let example = runs[runs.len() - 1].run_id.to_string();
+                let gap =
+                    FoundGap { name: "undeclared-score", runs: runs.len(), says, fixes: vec![fix], example };
+                gaps.push((agent.clone(), gap));
             }
         }
     }
