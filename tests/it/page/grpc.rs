@@ -58,7 +58,7 @@ async fn ask_everything(address: &str) {
     };
     let groups = client.get_stats(asked).await.unwrap().into_inner().groups;
     assert_eq!((groups.len(), groups[0].runs), (1, versions[1].runs));
-    assert_eq!(groups[0].key["version"].kind, Some(value::Kind::StringValue("v2".into())));
+    assert_eq!(groups[0].key["version"].kind, Some(value::Kind::Text("v2".into())));
 
     let mistyped = |query: String| ListRunsRequest { r#where: Some(query), ..Default::default() };
     let refusal = client.list_runs(mistyped("passed:false toool:x".into())).await.unwrap_err();

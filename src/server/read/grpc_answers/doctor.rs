@@ -53,7 +53,7 @@ impl From<TraceGap> for proto::Problem {
         Self {
             problem: gap.problem.into(),
             runs: gap.runs as u64,
-            message: gap.message.into(),
+            message: gap.message,
             fixes: each(gap.fixes),
             example: gap.example,
         }

@@ -13,10 +13,10 @@ use crate::value::PlainValue;
 impl From<PlainValue> for proto::Value {
     fn from(value: PlainValue) -> Self {
         let kind = match value {
-            PlainValue::Bool(flag) => Kind::BoolValue(flag),
-            PlainValue::Int(number) => Kind::IntValue(number),
-            PlainValue::Float(number) => Kind::DoubleValue(number),
-            PlainValue::Text(text) => Kind::StringValue(text.into()),
+            PlainValue::Bool(flag) => Kind::Flag(flag),
+            PlainValue::Int(number) => Kind::Integer(number),
+            PlainValue::Float(number) => Kind::Number(number),
+            PlainValue::Text(text) => Kind::Text(text.into()),
         };
         Self { kind: Some(kind) }
     }
