@@ -3,12 +3,13 @@
 use std::fmt;
 use std::hash::{Hash, Hasher};
 
-use serde::{Deserialize, Serialize};
+use serde::de::{Error, Unexpected, Visitor};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::text::Name;
 
 /// As JSON it is the bare value. A `Float` is finite.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(untagged)]
 pub enum PlainValue {
     Bool(bool),
@@ -59,5 +60,46 @@ impl fmt::Display for PlainValue {
             Self::Float(number) => number.fmt(f),
             Self::Text(text) => text.fmt(f),
         }
+    }
+}
+
+/// Derived, it would try a text as each of the other types first, and make an error for each.
+impl<'de> Deserialize<'de> for PlainValue {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(PlainValueVisitor)
+    }
+}
+
+struct PlainValueVisitor;
+
+impl Visitor<'_> for PlainValueVisitor {
+    type Value = PlainValue;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a number, true, false or a text")
+    }
+
+    fn visit_bool<E: Error>(self, flag: bool) -> Result<PlainValue, E> {
+        Ok(PlainValue::Bool(flag))
+    }
+
+    fn visit_i64<E: Error>(self, number: i64) -> Result<PlainValue, E> {
+        Ok(PlainValue::Int(number))
+    }
+
+    fn visit_u64<E: Error>(self, number: u64) -> Result<PlainValue, E> {
+        Ok(i64::try_from(number).map_or(PlainValue::Float(number as f64), PlainValue::Int))
+    }
+
+    fn visit_f64<E: Error>(self, number: f64) -> Result<PlainValue, E> {
+        if number.is_finite() {
+            Ok(PlainValue::Float(number))
+        } else {
+            Err(E::invalid_value(Unexpected::Float(number), &self))
+        }
+    }
+
+    fn visit_str<E: Error>(self, text: &str) -> Result<PlainValue, E> {
+        Ok(PlainValue::Text(text.into()))
     }
 }

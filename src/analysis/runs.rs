@@ -49,7 +49,8 @@ pub struct MatchingRuns<'a> {
 
 impl<'a> MatchingRuns<'a> {
     pub fn of(selection: &'a Selection, criteria: &RunCriteria, detectors: &Detectors) -> Result<Self> {
-        let tables = selection.load(&Wanted::columns(&["trace_id", "task_id"]))?;
+        let only_facts = criteria.finding.is_none() && !criteria.failed;
+        let tables = selection.load(&Wanted { only_facts, ..Wanted::columns(&["trace_id", "task_id"]) })?;
         let mut matches = BooleanChunked::full("matches".into(), true, tables.runs.height());
         if let Some(HitPattern::Kind(kind)) = &criteria.finding {
             matches = matches & tables.has_hit(&detectors.about(*kind).name)?;

@@ -38,6 +38,18 @@ impl Pricing {
         Self { own: config.prices.clone(), currency }
     }
 
+    /// For work that needs no cost, and so need not wait for the shipped prices to load.
+    pub fn none() -> Self {
+        Self { own: Prices::default(), currency: None }
+    }
+
+    /// The shipped prices take some tens of milliseconds to load. This starts that, beside the caller's other work.
+    pub fn prepare(&self) {
+        if self.is_in_dollars() {
+            shipped::start_loading();
+        }
+    }
+
     pub fn currency(&self) -> Option<&Name> {
         self.currency.as_ref()
     }

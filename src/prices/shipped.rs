@@ -5,10 +5,11 @@
 //! model and half hour, and only a long prompt goes to the crate itself.
 
 use std::cell::RefCell;
+use std::sync::Once;
 use std::time::{Duration, UNIX_EPOCH};
 
 use foldhash::HashMap;
-use genai_prices::{PriceRequest, Usage, UsageKey};
+use genai_prices::{Calculator, PriceRequest, Usage, UsageKey};
 
 use super::amounts::in_billionths;
 use super::rates::{BilledTokens, Rates};
@@ -23,6 +24,12 @@ const SHORT_PROMPT_TOKENS: u64 = 32_000;
 /// Rates that depend on the time of day change on the hour or the half hour.
 const HALF_HOUR_S: u64 = 1_800;
 const MAX_REMEMBERED_RATES: usize = 10_000;
+
+pub fn start_loading() {
+    static STARTED: Once = Once::new();
+    // Without the thread, the first price loads them.
+    STARTED.call_once(|| drop(std::thread::Builder::new().spawn(Calculator::bundled)));
+}
 
 /// In billionths of a US dollar.
 pub fn cost(model: &str, start_ns: u64, tokens: Tokens) -> Option<u64> {
@@ -80,8 +87,6 @@ fn list_price(model: &str, time_s: u64, tokens: BilledTokens) -> Option<f64> {
 
 #[cfg(test)]
 mod tests {
-    use genai_prices::Calculator;
-
     use super::*;
 
     /// 2026-12-21, 00:40 in UTC.

@@ -48,11 +48,8 @@ impl Test {
                     return Ok(Self::Compares(orderings, limit_for(field, name, limit)?));
                 }
             }
-            if value.starts_with("!=") {
-                return Err(format!(
-                    "for the other runs, put a - before the term, as in -{name}:{}",
-                    &value[2..]
-                ));
+            if let Some(other) = value.strip_prefix("!=") {
+                return Err(format!("for the other runs, put a - before the term, as in -{name}:{other}"));
             }
         }
         let pieces =

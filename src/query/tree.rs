@@ -42,7 +42,8 @@ impl Query {
     pub fn equals(name: &str, field: Field, value: &str) -> Self {
         let text = format!("{name}:{value}");
         let terms = vec![Term::Field(field, Test::equals(value))];
-        Self { places: Vec::from([0..text.len()]), text, terms, root: Node::Term(0) }
+        let place = 0..text.len();
+        Self { places: vec![place], text, terms, root: Node::Term(0) }
     }
 
     /// For a term that can be read, and that the asker cannot use.

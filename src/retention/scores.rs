@@ -95,7 +95,7 @@ fn for_each_staying_target(
     is_going: impl Fn(TraceKey) -> bool,
     mut each: impl FnMut(ScoreTarget),
 ) -> Result<()> {
-    let wanted = Wanted::columns(&["run_name", "conversation_id", "trace_id", "other_trace_ids"]);
+    let wanted = Wanted::only_facts(&["run_name", "conversation_id", "trace_id", "other_trace_ids"]);
     let runs = tables.select(&Filter::default())?.load(&wanted)?.runs;
     let texts = |column| anyhow::Ok(runs.column(column)?.str()?.iter());
     let names = texts("run_name")?.zip(texts("conversation_id")?);

@@ -28,7 +28,7 @@ impl Service {
         let tables = selection.load(&wanted)?;
         self.stop_if_cancelled()?;
 
-        let mut warnings = self.notes_on(&filter, &selection)?;
+        let mut warnings = self.notes_on(&filter, selection.runs_without_text())?;
         let values = [question.baseline.as_str(), question.candidate.as_str()];
         let (mut sides, with_both) = split(&tables, &by, values, self.detectors())?;
         for (runs, value) in sides.iter().zip(values) {

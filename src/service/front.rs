@@ -91,7 +91,7 @@ impl Service {
     }
 
     /// What the filter's query could not search, in sentences.
-    pub(super) fn notes_on(&self, filter: &Filter, selection: &Selection) -> Result<Vec<String>> {
+    pub(super) fn notes_on(&self, filter: &Filter, runs_without_text: u64) -> Result<Vec<String>> {
         let mut notes = Vec::new();
         let pruned_days =
             if filter.query.is_some() { self.tables()?.pruned_days(filter)? } else { Vec::new() };
@@ -106,10 +106,10 @@ impl Service {
                     .into(),
             );
         }
-        if selection.runs_without_text() > 0 {
+        if runs_without_text > 0 {
             notes.push(format!(
                 "The text of {} could not be searched, since it was not sent or not kept.",
-                counted(selection.runs_without_text(), "run")
+                counted(runs_without_text, "run")
             ));
         }
         Ok(notes)
@@ -122,7 +122,10 @@ impl Service {
         cuts: &[DateTime<Utc>],
     ) -> Result<(Rollup, Vec<String>)> {
         let selection = self.select(filter)?;
-        Ok((selection.rollup(&[cuts, &filter.times()].concat())?, self.notes_on(filter, &selection)?))
+        Ok((
+            selection.rollup(&[cuts, &filter.times()].concat())?,
+            self.notes_on(filter, selection.runs_without_text())?,
+        ))
     }
 
     /// Of all days. It can be narrowed exactly at the times in `cuts`.

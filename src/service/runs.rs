@@ -22,15 +22,13 @@ use crate::tables::{Wanted, values_of};
 
 const REQUEST_CHARS: usize = 200;
 
-/// A search for text first tries to fill its page from this many of the newest runs, and then from the next number.
-const NEWEST_RUNS_SEARCHED_FIRST: [usize; 2] = [2_000, 16_000];
+/// A search for text begins with this many of the newest runs. Until its page is full, it then goes on with twice as
+/// many as it has searched so far.
+const FIRST_RUNS_SEARCHED: usize = 2_000;
 
 impl Service {
     pub fn runs(&self, question: &RunsQuestion) -> Result<RunList> {
-        let mut list = match self.page_from_newest_runs(question)? {
-            Some(list) => list,
-            None => self.list_runs(question, &question.filter)?,
-        };
+        let mut list = self.list_runs(question)?;
         if !list.filter_has_runs {
             self.check_names(&question.filter)?;
         }
@@ -44,57 +42,69 @@ impl Service {
         Ok(list)
     }
 
-    /// `None` unless the query looks for text, and the newest runs hold more matches than the page needs.
-    fn page_from_newest_runs(&self, question: &RunsQuestion) -> Result<Option<RunList>> {
-        let filter = &question.filter;
-        if question.limit.is_none() || !filter.query.as_ref().is_some_and(Query::has_text) {
-            return Ok(None);
-        }
-        let starts = values_of::<u64>(
-            &self.select(&filter.without_query())?.load(&Wanted::default())?.runs,
-            "start_ns",
-        )?;
-        for runs in NEWEST_RUNS_SEARCHED_FIRST.into_iter().filter(|runs| runs * 2 <= starts.len()) {
-            let since = Some(time_of(starts[starts.len() - runs]));
-            let list = self.list_runs(question, &Filter { since, ..filter.clone() })?;
-            if list.next_offset.is_some() {
-                return Ok(Some(RunList { total: None, ..list }));
+    /// The filter cut into stretches of time, the newest first. There is just one unless a page is sought by its text.
+    fn stretches(&self, question: &RunsQuestion) -> Result<Vec<Filter>> {
+        let mut rest = question.filter.clone();
+        let mut stretches = Vec::new();
+        if question.limit.is_some() && rest.query.as_ref().is_some_and(Query::has_text) {
+            let runs = self.select(&rest.without_query())?.load(&Wanted::only_facts(&[]))?.runs;
+            let starts = values_of::<u64>(&runs, "start_ns")?;
+            let mut searched = FIRST_RUNS_SEARCHED;
+            while searched * 2 <= starts.len() {
+                let cut = Some(time_of(starts[starts.len() - searched]));
+                stretches.push(Filter { since: cut, ..rest.clone() });
+                rest.until = cut;
+                searched *= 3;
             }
         }
-        Ok(None)
+        stretches.push(rest);
+        Ok(stretches)
     }
 
-    fn list_runs(&self, question: &RunsQuestion, filter: &Filter) -> Result<RunList> {
+    fn list_runs(&self, question: &RunsQuestion) -> Result<RunList> {
         let detectors = self.detectors();
         let criteria = RunCriteria {
             finding: question.finding.as_deref().map(|name| hit_pattern(name, detectors)).transpose()?,
             task: question.task_id.as_deref(),
             failed: question.only_failed,
         };
-        let selection = self.select(filter)?;
-        let runs = MatchingRuns::of(&selection, &criteria, detectors)?;
-
-        let total = runs.count();
-        let short_id_digits =
-            if question.with_short_ids { Some(digits_to_tell_apart(runs.trace_ids()?)) } else { None };
-        // The newest runs are at the end.
-        let end = total.saturating_sub(question.offset);
-        let start = end.saturating_sub(question.limit.unwrap_or(total));
+        // Positions count from the newest match.
+        let page = question.offset..question.offset.saturating_add(question.limit.unwrap_or(usize::MAX));
+        let (mut matches, mut selected, mut runs_without_text) = (0, 0, 0);
+        let (mut rows, mut trace_ids) = (Vec::new(), Vec::new());
         let unpriced_models = Mutex::new(BTreeSet::new());
-        let rows = runs.map_page(start..end, |run| {
-            for model in run.totals.unpriced_models() {
-                unpriced_models.lock().insert(model);
+        let mut stretches = self.stretches(question)?.into_iter();
+        for stretch in stretches.by_ref() {
+            let selection = self.select(&stretch)?;
+            let runs = MatchingRuns::of(&selection, &criteria, detectors)?;
+            matches += runs.count();
+            selected += runs.selected;
+            runs_without_text += selection.runs_without_text();
+            if question.with_short_ids {
+                trace_ids.extend(runs.trace_ids()?);
             }
-            let short_id = short_id_digits.map(|digits| short_id(&run.totals, digits));
-            RunRow { short_id, ..run_row(&run.totals, &run.hits, detectors) }
-        })?;
+            let row_at = |position: usize| matches.saturating_sub(position).min(runs.count());
+            let older_rows = runs.map_page(row_at(page.end)..row_at(page.start), |run| {
+                for model in run.totals.unpriced_models() {
+                    unpriced_models.lock().insert(model);
+                }
+                run_row(&run.totals, &run.hits, detectors)
+            })?;
+            rows.splice(..0, older_rows);
+            if matches > page.end {
+                break;
+            }
+        }
+        if question.with_short_ids {
+            shorten_ids(&mut rows, digits_to_tell_apart(trace_ids));
+        }
         Ok(RunList {
             runs: rows,
-            total: Some(total),
-            next_offset: if start > 0 { Some(total - start) } else { None },
+            total: (stretches.len() == 0).then_some(matches),
+            next_offset: (matches > page.end).then_some(page.end),
             costs: CostBasis::new(detectors, unpriced_models.into_inner()),
-            notes: self.notes_on(filter, &selection)?,
-            filter_has_runs: runs.selected > 0,
+            notes: self.notes_on(&question.filter, runs_without_text)?,
+            filter_has_runs: selected > 0,
         })
     }
 
@@ -156,9 +166,10 @@ pub fn run_row(totals: &Totals, hits: &[Hit], detectors: &Detectors) -> RunRow {
 }
 
 /// An id that the agent gave its run stays whole; only a trace id is shortened.
-fn short_id(totals: &Totals, digits: usize) -> String {
-    let id = totals.run_id();
-    if totals.run_name.is_some() { id } else { id.chars().take(digits).collect() }
+fn shorten_ids(runs: &mut [RunRow], digits: usize) {
+    for run in runs.iter_mut().filter(|run| run.trace_ids.first() == Some(&run.run_id)) {
+        run.short_id = Some(run.run_id.chars().take(digits).collect());
+    }
 }
 
 /// How many hex digits tell these runs' ids apart. Some senders fill the start of an id with a time or zeros.

@@ -70,7 +70,7 @@ impl Service {
             Field::Score(key) => ("score", key),
             _ => return Ok(None),
         };
-        let mut wanted = Wanted::default();
+        let mut wanted = Wanted::only_facts(&[]);
         wanted.add_field(field);
         let keys = self.select(&filter.without_query())?.load(&wanted)?.keys_like(field)?;
         let known = || keys.iter().map(Name::as_str);

@@ -42,7 +42,7 @@ pub fn all_attributes(cell: &str) -> Result<Vec<(Name, PlainValue)>> {
     let attribute = |line: &str| {
         let mut keys = serde_json::Deserializer::from_str(line).into_iter::<Name>();
         let key = keys.next().context("an attribute has no key")??;
-        Ok((key, plain_value(line.get(keys.byte_offset() + 1..).unwrap_or_default())?))
+        Ok((key, serde_json::from_str(line.get(keys.byte_offset() + 1..).unwrap_or_default())?))
     };
     cell.split('\n').skip(1).map(attribute).collect()
 }
@@ -58,18 +58,7 @@ impl AttributeFinder {
     pub fn value_in(&self, cell: &str) -> Result<Option<PlainValue>> {
         let Some(at) = self.0.find(cell.as_bytes()) else { return Ok(None) };
         let rest = &cell[at + self.0.needle().len()..];
-        plain_value(rest.split_once('\n').map_or(rest, |(line, _)| line)).map(Some)
-    }
-}
-
-/// serde would first try a text as each of the other types, and make an error for each.
-pub fn plain_value(json: &str) -> Result<PlainValue> {
-    if json.starts_with('"') {
-        return Ok(PlainValue::Text(serde_json::from_str(json)?));
-    }
-    match json.parse() {
-        Ok(whole) => Ok(PlainValue::Int(whole)),
-        Err(_) => Ok(serde_json::from_str(json)?),
+        Ok(Some(serde_json::from_str(rest.split_once('\n').map_or(rest, |(line, _)| line))?))
     }
 }
 

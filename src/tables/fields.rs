@@ -6,7 +6,7 @@ use anyhow::Result;
 use foldhash::HashSet;
 use polars::prelude::*;
 
-use super::attributes::{AttributeFinder, all_attributes, plain_value};
+use super::attributes::{AttributeFinder, all_attributes};
 use super::columns::values_of;
 use super::schema::{RunTables, kind_column};
 use super::wanted::Wanted;
@@ -23,10 +23,21 @@ impl Wanted {
             Field::Day => self.add_columns(&["day"]),
             Field::Attribute(_) => self.add_columns(&["attributes"]),
             Field::Error => self.add_columns(&["errors"]),
-            Field::Tool => self.tools = true,
-            Field::Model => self.models = true,
+            Field::Tool => {
+                self.tools = true;
+                self.add_columns(&["tool_calls"]);
+            }
+            Field::Model => {
+                self.models = true;
+                self.add_columns(&["llm_calls"]);
+            }
             Field::Failed | Field::Finding | Field::Score(_) => {}
         }
+        let is_judged = matches!(
+            field,
+            Field::Column("passed", _) | Field::Failed | Field::Finding | Field::Error | Field::Score(_)
+        );
+        self.only_facts &= !is_judged;
     }
 }
 
@@ -91,7 +102,7 @@ impl RunTables {
                 let scores =
                     self.scores.filter_seq(&self.scores.column("score")?.str()?.equal(name.as_str()))?;
                 for (run, json) in texts_by_run(&scores, "value")? {
-                    each(run, plain_value(json)?);
+                    each(run, serde_json::from_str(json)?);
                 }
             }
         }

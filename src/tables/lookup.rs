@@ -10,6 +10,7 @@ use super::schema::run_id;
 use super::summary::Summary;
 use super::wanted::Wanted;
 use crate::detect::Hit;
+use crate::prices::Pricing;
 use crate::query::Filter;
 use crate::run::{Run, RunText, contents};
 use crate::store::{Projection, Record, Snapshot, TraceId, run_id_hash};
@@ -32,12 +33,13 @@ pub struct AmbiguousId {
 }
 
 pub fn find_run(tables: &StoreTables, id: &str) -> Result<Option<StoredRun>> {
+    tables.spans.pricing.prepare();
     let by_whole_id = |id: &str| tables.spans.with_snapshot(|snapshot| resolve_run(tables, snapshot, id));
     let found = by_whole_id(id)?;
     if found.is_some() || id.len() < SHORTEST_ID {
         return Ok(found);
     }
-    let runs = tables.select(&Filter::default())?.load(&Wanted::columns(&["run_name", "trace_id"]))?.runs;
+    let runs = tables.select(&Filter::default())?.load(&Wanted::only_facts(&["run_name", "trace_id"]))?.runs;
     let ids = runs.lazy().select([run_id()]).collect()?;
     let ids = ids.column("run_id")?.str()?.iter().flatten();
     match ids.filter(|whole| whole.starts_with(id)).collect::<Vec<_>>()[..] {
@@ -96,7 +98,7 @@ fn resolve_run(tables: &StoreTables, snapshot: &Snapshot, id: &str) -> Result<Op
 pub fn find_texts(tables: &StoreTables, trace_ids: &[TraceId]) -> Result<Vec<RunText>> {
     let positions: HashMap<TraceId, usize> = trace_ids.iter().copied().zip(0..).collect();
     let found = tables.spans.with_snapshot(|snapshot| {
-        let resolver = tables.spans.resolver(snapshot)?;
+        let resolver = tables.spans.resolver(snapshot)?.with_pricing(Pricing::none());
         let groups: HashSet<_> = trace_ids.iter().map(|id| resolver.group_of(id.key())).collect();
         let words_of = |run: Option<Run>, records: &[Record]| {
             let run = run?;

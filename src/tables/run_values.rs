@@ -8,7 +8,6 @@ use serde::Deserialize;
 use serde::de::IntoDeserializer;
 use serde::de::value::Error as ValueError;
 
-use super::attributes::plain_value;
 use super::columns::{ColumnValue, column_of, text_column};
 use crate::dialect::{Convention, Digest, Framework, Origin, VersionSource};
 use crate::run::RunState;
@@ -60,7 +59,8 @@ impl ColumnValue for PlainValue {
     }
 
     fn from_column(column: &Column) -> Result<Vec<Option<Self>>> {
-        column.str()?.iter().map(|json| json.map(plain_value).transpose()).collect()
+        let values = column.str()?.iter().map(|json| json.map(serde_json::from_str).transpose());
+        Ok(values.collect::<Result<_, _>>()?)
     }
 }
 

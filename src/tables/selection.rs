@@ -23,8 +23,8 @@ use crate::detect::Detectors;
 use crate::query::{Filter, Query, TextTerm};
 use crate::store::{TraceId, TraceKey};
 
-/// The columns of `runs` that are always loaded, besides those for the norms and the `finding:` ones.
-const USUAL_COLUMNS: [&str; 4] = ["run", "harness_version", "start_ns", "run_key"];
+/// The columns of `runs` that are always loaded, also where only facts are wanted.
+const USUAL_COLUMNS: [&str; 5] = ["run", "agent", "harness_version", "start_ns", "run_key"];
 
 /// Small parts are rolled up together, since each polars query has a fixed cost.
 const RUNS_ROLLED_UP_AT_ONCE: usize = 2 * MAX_PART_RUNS;
@@ -62,7 +62,7 @@ impl Selection {
         search: impl FnOnce(&[Vec<TraceId>], &[TextTerm]) -> Result<Vec<Vec<Option<bool>>>>,
     ) -> Result<()> {
         let Some(query) = self.filter.query.as_ref().filter(|query| query.has_text()) else { return Ok(()) };
-        let wanted = self.with_own_needs(&Wanted::columns(&["trace_id", "other_trace_ids"]));
+        let wanted = self.with_own_needs(&Wanted::only_facts(&["trace_id", "other_trace_ids"]));
         let undecided_in = |part: &Part<Bytes>| {
             let tables = self.decode_part(part, &wanted)?;
             let is_undecided = tables.selected_by(query, &[], &self.detectors)?.is_null();
@@ -131,11 +131,11 @@ impl Selection {
     /// Adds what the context and the query read.
     fn with_own_needs(&self, wanted: &Wanted) -> Wanted {
         let mut wanted = wanted.clone();
-        if let Some(context) = &self.context {
-            context.add_needs(&mut wanted, &self.detectors);
-        }
         for field in self.filter.query.iter().flat_map(Query::fields) {
             wanted.add_field(field);
+        }
+        if let Some(context) = self.context.as_ref().filter(|_| !wanted.only_facts) {
+            context.add_needs(&mut wanted, &self.detectors);
         }
         wanted
     }
@@ -151,18 +151,27 @@ impl Selection {
     }
 
     fn decode_part(&self, part: &Part<Bytes>, wanted: &Wanted) -> Result<RunTables> {
+        let mut tables = self.decode_as_stored(part, wanted)?;
+        if let Some(context) = self.context.as_ref().filter(|_| !wanted.only_facts) {
+            context.apply(&mut tables, &self.detectors)?;
+        }
+        Ok(tables)
+    }
+
+    fn decode_as_stored(&self, part: &Part<Bytes>, wanted: &Wanted) -> Result<RunTables> {
         // A rule with nothing but a query may have come or gone since the part was written. The context gives its column.
         let is_kept = |name: &str| match name.strip_prefix(KIND_PREFIX) {
-            Some(kind) => self.context.is_none() || self.detectors.reads_the_run(kind),
+            Some(kind) => {
+                !wanted.only_facts && (self.context.is_none() || self.detectors.reads_the_run(kind))
+            }
             None => is_loaded(name, wanted),
         };
         let files = &part.files;
-        let mut tables = RunTables {
-            runs: decode(files.runs.clone(), is_kept)?,
-            hits: decode(files.hits.clone(), |_| true)?,
-            scores: decode(files.scores.clone(), |_| true)?,
-            ..RunTables::default()
-        };
+        let mut tables = RunTables { runs: decode(files.runs.clone(), is_kept)?, ..RunTables::default() };
+        if !wanted.only_facts {
+            tables.hits = decode(files.hits.clone(), |_| true)?;
+            tables.scores = decode(files.scores.clone(), |_| true)?;
+        }
         if wanted.hit_steps {
             tables.hit_steps = decode(files.hit_steps.clone(), |_| true)?;
         }
@@ -173,10 +182,21 @@ impl Selection {
             tables.models =
                 decode(files.models.clone(), |name| wanted.everything || matches!(name, "run" | "model"))?;
         }
-        if let Some(context) = &self.context {
-            context.apply(&mut tables, &self.detectors)?;
-        }
         Ok(tables)
+    }
+
+    /// The runs of a part for which `is_wanted` is true.
+    fn summaries_in(&self, part: &Part<Bytes>, is_wanted: &BooleanChunked) -> Result<Vec<Summary>> {
+        // A page has few of a part's runs, and only those need their context.
+        let are_few = is_wanted.num_trues() * 4 < part.runs;
+        let decode = if are_few { Self::decode_as_stored } else { Self::decode_part };
+        let mut tables = decode(self, part, &Wanted::everything())?;
+        tables.runs = tables.runs.filter_seq(is_wanted)?;
+        let runs = tables.summaries(&self.detectors)?;
+        match &self.context {
+            Some(context) if are_few => context.apply_to_runs(&runs, &self.detectors),
+            _ => Ok(runs),
+        }
     }
 
     /// What `convert` makes of each run that has one of these values in the column `run`, in order of their start.
@@ -189,11 +209,10 @@ impl Selection {
             if runs.range(first_run..first_run + part.runs as u32).next().is_none() {
                 return Ok(Vec::new());
             }
-            let mut tables = self.decode_part(part, &Wanted::everything())?;
             let is_wanted = (first_run..).take(part.runs).map(|run| runs.contains(&run));
-            tables.runs =
-                tables.runs.filter_seq(&BooleanChunked::from_iter_values("wanted".into(), is_wanted))?;
-            let summaries = tables.summaries(&self.detectors)?.into_iter();
+            let summaries = self
+                .summaries_in(part, &BooleanChunked::from_iter_values("wanted".into(), is_wanted))?
+                .into_iter();
             Ok(summaries.map(|summary| (summary.sort_key(), convert(summary))).collect())
         };
         let by_part: Vec<Vec<_>> =
@@ -252,7 +271,9 @@ impl Selection {
 }
 
 fn is_loaded(column: &str, wanted: &Wanted) -> bool {
-    USUAL_COLUMNS.contains(&column) || NORM_COLUMNS.contains(&column) || wanted.has_column(column)
+    USUAL_COLUMNS.contains(&column)
+        || (!wanted.only_facts && NORM_COLUMNS.contains(&column))
+        || wanted.has_column(column)
 }
 
 /// For each part, the number of its first run when the parts are put one below the other.

@@ -4,7 +4,9 @@
 pub struct Wanted {
     /// Of `runs`, besides those that are always loaded.
     pub columns: Vec<String>,
-    /// `hits` and `scores` are always loaded. A table that is not wanted comes without columns.
+    /// No hits, no scores and no outcomes, which saves applying the context. Otherwise they are all loaded.
+    pub only_facts: bool,
+    /// A table that is not wanted comes without columns.
     pub hit_steps: bool,
     pub tools: bool,
     /// Only its columns `run` and `model`.
@@ -19,8 +21,12 @@ impl Wanted {
         wanted
     }
 
+    pub fn only_facts(columns: &[&str]) -> Self {
+        Self { only_facts: true, ..Self::columns(columns) }
+    }
+
     pub fn everything() -> Self {
-        Self { everything: true, hit_steps: true, tools: true, models: true, columns: Vec::new() }
+        Self { everything: true, hit_steps: true, tools: true, models: true, ..Self::default() }
     }
 
     pub fn add_columns(&mut self, names: &[&str]) {

@@ -68,7 +68,7 @@ pub fn export(tables: &StoreTables, options: &ExportOptions) -> Result<Exported>
     }
     let mut matching = None;
     if filter.query.is_some() {
-        let runs = tables.select(filter)?.load(&Wanted::default())?.runs;
+        let runs = tables.select(filter)?.load(&Wanted::only_facts(&[]))?.runs;
         matching = Some(HashSet::from_iter(values_of::<TraceKey>(&runs, "run_key")?));
     }
     tables.spans.with_snapshot(|snapshot| export_snapshot(tables, snapshot, options, matching.as_ref()))

@@ -36,7 +36,7 @@ fn assert_all_is_short(project: &Project, versions: [&str; 2], agent: &str) -> V
         &["report", "--week", WEEK, "--format", "md"],
     ] {
         let text = project.ok(command);
-        assert!(text.len() < 100_000, "{command:?} printed {} bytes", text.len());
+        assert!(text.len() < 60_000, "{command:?} printed {} bytes", text.len());
     }
     let serving = project.serve(&[]);
     for path in [

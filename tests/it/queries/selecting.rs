@@ -139,6 +139,11 @@ fn a_search_stops_at_a_full_page_and_gives_the_same_runs() {
     assert_has(&table, "The newest 2 that match");
     assert!(table.contains(&Trace::id(4_098)) && table.contains(&Trace::id(4_099)));
     assert_has(&project.ok(&["runs", "--where", "needle"]), &Trace::id(5));
+    let ids = |limit: &str| {
+        let list = project.json(&["runs", "--where", "hay", "--limit", limit]);
+        Vec::from_iter(list["runs"].as_array().unwrap().iter().map(|run| run["run_id"].clone()))
+    };
+    assert_eq!(ids("2050"), Vec::from_iter((2_050..4_100).map(Trace::id)));
 }
 
 #[test]
