@@ -75,6 +75,7 @@ pub mod config {
         pub content: Content,
         pub mask: Vec<String>,
         pub mask_keys: Vec<String>,
+        pub keep_attributes: Vec<String>,
     }
 
     #[derive(Default, Clone, Copy, PartialEq)]
@@ -88,6 +89,18 @@ pub mod config {
 pub mod dialect {
     pub struct DigestKey;
     pub struct Digest(pub u32);
+
+    #[derive(Clone, Copy)]
+    pub enum KeptKeys<'a> {
+        All,
+        Only(&'a [String]),
+    }
+
+    impl KeptKeys<'_> {
+        pub fn has_in_span(self, _key: &str) -> bool {
+            matches!(self, Self::All)
+        }
+    }
 
     impl DigestKey {
         pub fn digest(&self, content: &[u8]) -> Digest {

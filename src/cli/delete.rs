@@ -30,6 +30,7 @@ pub fn run(args: Args) -> Result<Exit> {
     );
     let service = args.locations.service()?;
     let deleted = if args.yes { service.delete(&filter)? } else { service.deletable(&filter)? };
+    output::warn_of(&deleted.warnings);
     match args.format {
         Format::Json => output::print_json(&deleted)?,
         Format::Text => output::print(&(delete::summary(&deleted, args.yes) + "\n"))?,

@@ -23,6 +23,7 @@ pub use self::rule::OwnRule;
 use self::scan::RunScan;
 use crate::config::{Config, DeclaredScores, Thresholds};
 use crate::prices::Pricing;
+use crate::query::{Field, Query, Term, Test};
 use crate::run::{Run, Totals};
 use crate::text::Name;
 
@@ -92,6 +93,13 @@ impl Detectors {
     pub fn reads_the_run(&self, name: &str) -> bool {
         let Some(kind) = self.kind_named(name) else { return false };
         kind.position().checked_sub(BUILT_IN.len()).is_none_or(|at| self.rules[at].reads_the_run())
+    }
+
+    /// Whether the kind is a rule whose query compares a score, so that runs without one are not eligible.
+    pub fn rests_on_scores(&self, name: &str) -> bool {
+        let rule = self.rules().find(|(kind, _)| self.about(*kind).name == name);
+        let mut terms = rule.iter().flat_map(|(_, rule)| &rule.query).flat_map(Query::terms);
+        terms.any(|term| matches!(term, Term::Field(Field::Score(_), test) if *test != Test::HasOne))
     }
 
     /// The kinds that an earlier run of the conversation can clear, each with what it must have done.

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::billing::Billing;
 use super::control::Control;
 use super::defaults::is_default;
 use super::evaluation::Evaluation;
@@ -35,6 +36,8 @@ pub struct Labels {
     pub tool: Option<Name>,
     #[serde(skip_serializing_if = "is_default")]
     pub model: Option<Name>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub billing: Billing,
     #[serde(skip_serializing_if = "is_default")]
     pub outcome: StepOutcome,
     /// The result is a few words, too few to hold a document.

@@ -11,6 +11,7 @@
 
 mod attribute_keys;
 mod attributes;
+mod billing;
 mod content_keys;
 mod control;
 mod conventions;
@@ -40,6 +41,7 @@ mod usage;
 mod user;
 
 pub use self::attribute_keys::KeptKeys;
+pub use self::billing::Billing;
 pub use self::content_keys::{AttributeText, SpanSide};
 pub use self::control::Control;
 pub use self::digest::{Digest, DigestKey, is_stand_in};

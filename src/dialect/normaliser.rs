@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::attribute_keys::KeptKeys;
 use super::attributes::AttributeLookup;
+use super::billing::Billing;
 use super::conventions::{self, events};
 use super::derive::FactsBuilder;
 use super::digest::DigestKey;
@@ -99,6 +100,9 @@ impl Sender<'_> {
         let is_root = span.parent_span_id.iter().all(|byte| *byte == 0);
         if fields.role == Role::Model && is_root && builder.response_id.is_some() {
             builder.labels.reply_link = Some(ReplyLink::CopyOfCall);
+        }
+        if fields.role == Role::Model {
+            builder.labels.billing = Billing::read(&view.attributes, fields.model.as_ref());
         }
         builder.labels.lost_attributes = span.dropped_attributes_count > 0;
         builder.resource_attributes = self.resource_attributes.clone();

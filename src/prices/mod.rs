@@ -13,7 +13,7 @@ pub use self::amounts::{BILLIONTHS, amount, to_the_billionth};
 use self::rates::Rates;
 pub use self::shipped::SHIPPED_PRICES_DATE;
 use crate::config::{Config, Prices};
-use crate::dialect::Tokens;
+use crate::dialect::{Billing, Tokens};
 use crate::text::Name;
 
 pub const US_DOLLARS: &str = "USD";
@@ -59,20 +59,41 @@ impl Pricing {
     }
 
     /// Of one call that started at this time, in billionths. `None` without a price, or without its tokens.
-    pub fn cost_of_call(&self, model: Option<&str>, start_ns: u64, tokens: Tokens) -> Option<u64> {
-        if let Some(price) = model.and_then(|model| self.own.of(model)) {
+    pub fn cost_of_call(
+        &self,
+        model: Option<&str>,
+        billing: &Billing,
+        start_ns: u64,
+        tokens: Tokens,
+    ) -> Option<u64> {
+        let answered_by = match billing {
+            Billing::AnsweredBy(model) => Some(model.as_str()),
+            Billing::AsAsked | Billing::SelfHosted => None,
+        };
+        // Users know a model by the name that was asked for, so their own prices go by that first.
+        if let Some(price) = model.into_iter().chain(answered_by).find_map(|model| self.own.of(model)) {
             return Rates::from(price).cost(tokens);
         }
         if !self.is_in_dollars() {
             return None;
         }
-        tokens.nano_usd.or_else(|| shipped::cost(model?, start_ns, tokens))
+        if tokens.nano_usd.is_some() || *billing == Billing::SelfHosted {
+            return tokens.nano_usd;
+        }
+        answered_by.into_iter().chain(model).find_map(|model| shipped::cost(model, start_ns, tokens))
     }
 
     /// The same for the sums of several calls, which are taken to be equally long.
-    pub fn cost_of_calls(&self, model: Option<&str>, start_ns: u64, sums: Tokens, calls: u64) -> Option<u64> {
+    pub fn cost_of_calls(
+        &self,
+        model: Option<&str>,
+        billing: &Billing,
+        start_ns: u64,
+        sums: Tokens,
+        calls: u64,
+    ) -> Option<u64> {
         if sums.nano_usd.is_some() || model.is_some_and(|model| self.has_own_price(model)) {
-            return self.cost_of_call(model, start_ns, sums);
+            return self.cost_of_call(model, billing, start_ns, sums);
         }
         let mut cost: u64 = 0;
         for call in 0..calls {
@@ -85,7 +106,7 @@ impl Pricing {
                 cache_write: share(sums.cache_write),
                 ..Tokens::default()
             };
-            cost = cost.saturating_add(self.cost_of_call(model, start_ns, tokens)?);
+            cost = cost.saturating_add(self.cost_of_call(model, billing, start_ns, tokens)?);
         }
         Some(cost)
     }
@@ -110,7 +131,7 @@ mod tests {
             ..Tokens::default()
         };
         Pricing::new(&toml::from_str(settings).unwrap())
-            .cost_of_call(Some(model), IN_2026_NS, tokens)
+            .cost_of_call(Some(model), &Billing::AsAsked, IN_2026_NS, tokens)
             .map(amount)
     }
 

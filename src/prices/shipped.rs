@@ -50,6 +50,9 @@ pub fn cost(model: &str, start_ns: u64, tokens: Tokens) -> Option<u64> {
 
 /// `None` for a model that is not listed, or is not billed by tokens.
 fn short_prompt_rates(model: &str, time_s: u64) -> Option<Rates> {
+    if has_size_tag(model) {
+        return None;
+    }
     let (none, some) = (BilledTokens::default(), SHORT_PROMPT_TOKENS);
     let request = list_price(model, time_s, none)?;
     let rate = |tokens| Some((list_price(model, time_s, tokens)? - request) / some as f64);
@@ -62,6 +65,13 @@ fn short_prompt_rates(model: &str, time_s: u64) -> Option<Rates> {
     };
     // An entry without prices for tokens may be free, but may as well be billed by the second or the image.
     (rates.fresh_input + rates.output > 0.0).then_some(rates)
+}
+
+/// `deepseek-r1:7b` is how Ollama names a model on a team's own machine.
+fn has_size_tag(model: &str) -> bool {
+    let tag = model.rsplit_once(':').map_or("", |(_, tag)| tag);
+    let size = tag.split('-').next().and_then(|size| size.strip_suffix('b'));
+    tag == "latest" || size.is_some_and(|size| size.parse::<f64>().is_ok())
 }
 
 fn list_price(model: &str, time_s: u64, tokens: BilledTokens) -> Option<f64> {
@@ -134,7 +144,7 @@ mod tests {
             assert_eq!(dollars(name, TIME_S, 10_000), Some(0.0015), "{name}");
         }
         assert!(dollars("us.anthropic.claude-sonnet-4-20250514-v1:0", TIME_S, 10_000).is_some());
-        for name in ["", "scripted", "llama3:8b", "ollama/qwen3"] {
+        for name in ["", "scripted", "deepseek-r1:7b", "ollama/qwen3"] {
             assert_eq!(dollars(name, TIME_S, 10_000), None, "{name}");
         }
     }

@@ -74,6 +74,15 @@ const FIELDS: &[(&[&str], Field)] = &[
     (&["cost"], number("cost")),
 ];
 
+/// How the attributes behind two fields start.
+const OTHER_WORDS: [(&str, &str); 5] = [
+    ("user.id", "user"),
+    ("enduser", "user"),
+    ("session", "conversation"),
+    ("thread", "conversation"),
+    ("gen_ai.conversation", "conversation"),
+];
+
 pub(super) const TEXT_PLACES: [(&str, TextPlace); 4] = [
     ("input", TextPlace::Input),
     ("output", TextPlace::Output),
@@ -124,6 +133,9 @@ pub(super) fn unknown_field(name: &str) -> String {
     let names = FIELDS.iter().flat_map(|(names, _)| names.iter().copied());
     let names = names.chain(TEXT_PLACES.map(|(name, _)| name));
     let suggestion = match name.split_once('.') {
+        _ if let Some((_, field)) = OTHER_WORDS.iter().find(|(word, _)| name.starts_with(word)) => {
+            Some((*field).to_owned())
+        }
         Some((prefix, key)) if !key.is_empty() => match nearest(prefix, ["attr", "score"]) {
             Some(prefix) => Some(format!("{prefix}.{key}")),
             None => Some(format!("{ATTRIBUTE_PREFIX}{name}")),

@@ -70,6 +70,7 @@ fn an_error_points_at_its_place() {
     for (text, place, words) in [
         ("customer.tier:gold", "customer.tier", "did you mean attr.customer.tier?"),
         ("scores.thumbs:1", "scores.thumbs", "did you mean score.thumbs?"),
+        ("user.id:u7", "user.id", "did you mean user?"),
         ("tier:gold", "tier", "write attr.tier for an attribute"),
         ("tool: refund", "", "no space between"),
         ("tool_calls>10", "tool_calls>10", "as in tool_calls:>10"),

@@ -73,6 +73,10 @@ impl Query {
         self.text_terms().next().is_some()
     }
 
+    pub fn has_negation(&self) -> bool {
+        self.root.has_negation()
+    }
+
     /// Whether it holds in each run, from one such column for each of its terms. Null is unknown, and the result is
     /// unknown only where an unknown term could change it: `false AND unknown` is false.
     pub fn combine(&self, terms: &[BooleanChunked]) -> BooleanChunked {
@@ -81,6 +85,14 @@ impl Query {
 }
 
 impl Node {
+    fn has_negation(&self) -> bool {
+        match self {
+            Self::Term(_) => false,
+            Self::Not(_) => true,
+            Self::All(parts) | Self::Any(parts) => parts.iter().any(Self::has_negation),
+        }
+    }
+
     fn combine(&self, terms: &[BooleanChunked]) -> BooleanChunked {
         let joined = |parts: &[Self], join: fn(BooleanChunked, BooleanChunked) -> BooleanChunked| {
             parts[1..].iter().fold(parts[0].combine(terms), |all, part| join(all, part.combine(terms)))

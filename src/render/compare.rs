@@ -76,7 +76,11 @@ fn design(comparison: &Comparison) -> Line {
     } else {
         Line::from("Agents ").with(before, Look::Name).plain(" and ")
     };
-    agents.with(after, Look::Name).plain(format!(", {design}: {sizes}."))
+    let line = agents.with(after, Look::Name).plain(format!(", {design}: {sizes}."));
+    match &comparison.query {
+        Some(query) => line.plain(" Only runs that match ").with(query, Look::Name).plain(" are counted."),
+        None => line,
+    }
 }
 
 fn dates(side: &Side) -> String {

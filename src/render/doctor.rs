@@ -10,7 +10,7 @@ use crate::service::{AgentDiagnosis, DetectorCoverage, Diagnosis, RefusalNotice,
 
 /// More versions than this are counted and not listed.
 const LISTED_VERSIONS: usize = 4;
-const MOST_AGENTS: usize = 50;
+const MOST_AGENTS: usize = 30;
 
 pub fn blocks(diagnosis: &Diagnosis) -> Vec<Block> {
     let mut blocks = Vec::new();

@@ -36,6 +36,7 @@ const HEADINGS: [&str; 16] = [
 /// These columns are left out when no listed run has a value for them.
 const OPTIONAL_HEADINGS: [&str; 5] = ["task", "user", "scores", "attributes", "request"];
 
+const SCORES_CHARS: usize = 48;
 const REQUEST_CHARS: usize = 40;
 /// The table shows this many attributes.
 const MOST_ATTRIBUTES: usize = 2;
@@ -109,7 +110,7 @@ fn cells(run: &RunRow, attribute_keys: &[&Name]) -> Vec<String> {
         all_tokens(run),
         known(cost(run)),
         known(run.duration_ms.map(duration)),
-        clip(&pairs(&run.scores), 40).into(),
+        one_line(&scores(run), SCORES_CHARS),
         attribute_keys.iter().map(attribute).collect::<Vec<_>>().join(", "),
         run.request.as_deref().map(|request| one_line(request, REQUEST_CHARS)).unwrap_or_default(),
         run.findings.join(", "),
@@ -120,9 +121,13 @@ pub fn cost(run: &RunRow) -> Option<String> {
     run.cost.map(|cost| money(cost, run.currency.as_deref()))
 }
 
-/// `customer.tier=gold, region=eu`
-pub fn pairs(values: &BTreeMap<Name, PlainValue>) -> String {
-    values.iter().map(|(key, value)| format!("{key}={value}")).collect::<Vec<_>>().join(", ")
+/// `thumbs=0 "Wrong order", tone=kind`
+fn scores(run: &RunRow) -> String {
+    let score = |(name, value): (&Name, &PlainValue)| match run.comments.get(name) {
+        Some(comment) => format!("{name}={value} \"{comment}\""),
+        None => format!("{name}={value}"),
+    };
+    run.scores.iter().map(score).collect::<Vec<_>>().join(", ")
 }
 
 /// The start of a text, with each stretch of white space as one space.

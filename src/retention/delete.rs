@@ -40,6 +40,9 @@ pub struct Deleted {
     pub bucket_keeps_versions: bool,
     #[serde(skip)]
     pub is_in_bucket: bool,
+    /// What the query could not search, and what it leaves of the same conversations.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
 }
 
 /// What finishing the saved plans came to.
@@ -97,6 +100,7 @@ fn make_plan(tables: &StoreTables, filter: &Filter) -> Result<(Plan, Deleted)> {
         left: damage(tables)?,
         bucket_keeps_versions: store.keeps_versions()?,
         is_in_bucket: store.folder().is_none(),
+        warnings: Vec::new(),
     };
     Ok((plan, counts))
 }

@@ -4,7 +4,7 @@ use super::context::AssemblyContext;
 use super::model::{Step, StepKind};
 use super::tree::Tree;
 use crate::classify::{Failure, FailureCause, ResultShape};
-use crate::dialect::{Control, Digest, Facts, FinishReason, Origin, Role, SpanDetail, Tokens};
+use crate::dialect::{Billing, Control, Digest, Facts, FinishReason, Origin, Role, SpanDetail, Tokens};
 use crate::store::Record;
 use crate::text::Name;
 
@@ -35,6 +35,7 @@ pub struct ModelCall {
     pub cache_write_tokens: Option<u64>,
     pub reasoning_tokens: Option<u64>,
     pub nano_usd: Option<u64>,
+    pub billing: Billing,
     /// In billionths of the settings' currency, once it is priced.
     pub cost: Option<u64>,
     pub finish: Option<FinishReason>,
@@ -95,6 +96,7 @@ impl RecordedCall {
             cache_write_tokens: facts.tokens.cache_write,
             reasoning_tokens: facts.tokens.reasoning,
             nano_usd: facts.tokens.nano_usd,
+            billing: labels.billing.clone(),
             finish: labels.finish,
             shows_input: labels.shows_input,
             requests: labels.requests,
@@ -218,6 +220,10 @@ impl RecordedCall {
             cache_write_tokens: counted(model.cache_write_tokens, other.model.cache_write_tokens),
             reasoning_tokens: counted(model.reasoning_tokens, other.model.reasoning_tokens),
             nano_usd: counted(model.nano_usd, other.model.nano_usd),
+            billing: match std::mem::take(&mut model.billing) {
+                Billing::AsAsked => other.model.billing,
+                known => known,
+            },
             cost: None,
             finish: FinishReason::worse_of(model.finish, other.model.finish),
             shows_input: model.shows_input || other.model.shows_input,

@@ -43,7 +43,13 @@ impl<'a> Charge<'a> {
     /// For the tokens that an outer span reports for several calls of one model.
     fn shared(calls: &[&'a RecordedCall], tokens: Tokens, pricing: &Pricing) -> Self {
         let Step { name, start_ns, .. } = &calls[0].step;
-        let cost = pricing.cost_of_calls(name.as_deref(), *start_ns, tokens, calls.len() as u64);
+        let cost = pricing.cost_of_calls(
+            name.as_deref(),
+            &calls[0].model.billing,
+            *start_ns,
+            tokens,
+            calls.len() as u64,
+        );
         Self { model: name, tokens, cost }
     }
 }
@@ -63,7 +69,12 @@ impl Totals {
 /// Gives a model call its cost. One that failed before the model replied cost nothing.
 pub fn price(call: &mut RecordedCall, pricing: &Pricing) {
     call.model.cost = if call.was_answered() {
-        pricing.cost_of_call(call.step.name.as_deref(), call.step.start_ns, call.tokens())
+        pricing.cost_of_call(
+            call.step.name.as_deref(),
+            &call.model.billing,
+            call.step.start_ns,
+            call.tokens(),
+        )
     } else {
         Some(0)
     };

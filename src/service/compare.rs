@@ -28,7 +28,7 @@ impl Service {
         let tables = selection.load(&wanted)?;
         self.stop_if_cancelled()?;
 
-        let mut warnings = self.notes_on(&filter, selection.runs_without_text())?;
+        let mut warnings = self.notes_on(&filter, &selection.gaps())?;
         let values = [question.baseline.as_str(), question.candidate.as_str()];
         let (mut sides, with_both) = split(&tables, &by, values, self.detectors())?;
         for (runs, value) in sides.iter().zip(values) {
@@ -60,6 +60,7 @@ impl Service {
         };
         let mut comparison = compare(&tables, &sides, settings)?;
         comparison.by = name.into();
+        comparison.query = filter.query.as_ref().map(ToString::to_string);
         for (side, value) in [&mut comparison.baseline, &mut comparison.candidate].into_iter().zip(values) {
             side.value = value.into();
             if side.compared_runs == 0 {

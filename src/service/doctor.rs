@@ -30,10 +30,7 @@ impl Service {
         if checkups.is_empty() {
             self.check_names(filter)?;
         }
-        Ok((
-            checkups.into_iter().map(agent_diagnosis).collect(),
-            self.notes_on(filter, selection.runs_without_text())?,
-        ))
+        Ok((checkups.into_iter().map(agent_diagnosis).collect(), self.notes_on(filter, &selection.gaps())?))
     }
 }
 

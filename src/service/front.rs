@@ -8,10 +8,9 @@ use chrono::{DateTime, Utc};
 use super::answers::refusal::RefusalNotice;
 use super::cancellation::Cancellation;
 use super::error::QuestionError;
-use super::wording::counted;
 use crate::config::{Config, Mute};
 use crate::detect::{Detectors, KindInfo};
-use crate::query::{Field, Filter, Query};
+use crate::query::Filter;
 use crate::store::Store;
 use crate::tables::rollup::Rollup;
 use crate::tables::{Selection, Tables};
@@ -88,44 +87,6 @@ impl Service {
         let selection = self.tables()?.select(filter)?;
         self.stop_if_cancelled()?;
         Ok(selection)
-    }
-
-    /// What the filter's query could not search, in sentences.
-    pub(super) fn notes_on(&self, filter: &Filter, runs_without_text: u64) -> Result<Vec<String>> {
-        let mut notes = Vec::new();
-        let pruned_days =
-            if filter.query.is_some() { self.tables()?.pruned_days(filter)? } else { Vec::new() };
-        if let (Some(first), Some(last)) = (pruned_days.first(), pruned_days.last()) {
-            let days = if first == last { first.to_string() } else { format!("{first} to {last}") };
-            notes.push(format!("The pruned runs of {days} could not be searched, and are left out."));
-        }
-        let is_personal = |field: &Field| *field == Field::USER || matches!(field, Field::Attribute(_));
-        if !self.tables.has_personal() && filter.query.iter().flat_map(Query::fields).any(is_personal) {
-            notes.push(
-                "These tables have no attributes and no users, since they were not exported --with-personal."
-                    .into(),
-            );
-        }
-        if runs_without_text > 0 {
-            notes.push(format!(
-                "The text of {} could not be searched, since it was not sent or not kept.",
-                counted(runs_without_text, "run")
-            ));
-        }
-        Ok(notes)
-    }
-
-    /// Of the runs that pass a filter with a query, and the notes on it. Pruned runs are not among them.
-    pub(super) fn rollup_of_query(
-        &self,
-        filter: &Filter,
-        cuts: &[DateTime<Utc>],
-    ) -> Result<(Rollup, Vec<String>)> {
-        let selection = self.select(filter)?;
-        Ok((
-            selection.rollup(&[cuts, &filter.times()].concat())?,
-            self.notes_on(filter, selection.runs_without_text())?,
-        ))
     }
 
     /// Of all days. It can be narrowed exactly at the times in `cuts`.

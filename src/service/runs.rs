@@ -18,7 +18,7 @@ use crate::detect::{Detectors, Hit};
 use crate::query::{Filter, Query, SHORT_ID_DIGITS, time_of};
 use crate::run::Totals;
 use crate::store::TraceId;
-use crate::tables::{Wanted, values_of};
+use crate::tables::{QueryGaps, Wanted, values_of};
 
 const REQUEST_CHARS: usize = 200;
 
@@ -70,7 +70,7 @@ impl Service {
         };
         // Positions count from the newest match.
         let page = question.offset..question.offset.saturating_add(question.limit.unwrap_or(usize::MAX));
-        let (mut matches, mut selected, mut runs_without_text) = (0, 0, 0);
+        let (mut matches, mut selected, mut gaps) = (0, 0, Vec::new());
         let (mut rows, mut trace_ids) = (Vec::new(), Vec::new());
         let unpriced_models = Mutex::new(BTreeSet::new());
         let mut stretches = self.stretches(question)?.into_iter();
@@ -79,7 +79,7 @@ impl Service {
             let runs = MatchingRuns::of(&selection, &criteria, detectors)?;
             matches += runs.count();
             selected += runs.selected;
-            runs_without_text += selection.runs_without_text();
+            gaps.push(selection.gaps());
             if question.with_short_ids {
                 trace_ids.extend(runs.trace_ids()?);
             }
@@ -103,7 +103,8 @@ impl Service {
             total: (stretches.len() == 0).then_some(matches),
             next_offset: (matches > page.end).then_some(page.end),
             costs: CostBasis::new(detectors, unpriced_models.into_inner()),
-            notes: self.notes_on(&question.filter, runs_without_text)?,
+            notes: self
+                .notes_on(&question.filter, &gaps.into_iter().reduce(QueryGaps::with).unwrap_or_default())?,
             filter_has_runs: selected > 0,
         })
     }
@@ -160,6 +161,11 @@ pub fn run_row(totals: &Totals, hits: &[Hit], detectors: &Detectors) -> RunRow {
             .scores
             .iter()
             .filter_map(|score| Some((score.name.clone(), score.value.clone()?)))
+            .collect(),
+        comments: totals
+            .scores
+            .iter()
+            .filter_map(|score| Some((score.name.clone(), score.comment.clone()?)))
             .collect(),
         request: None,
     }

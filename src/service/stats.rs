@@ -28,7 +28,7 @@ impl Service {
         }
 
         let (metrics, mut groups) = groups(&tables, &fields, self.detectors(), &self.mutes()?)?;
-        let mut notes = self.notes_on(filter, selection.runs_without_text())?;
+        let mut notes = self.notes_on(filter, &selection.gaps())?;
         for (position, field) in fields.iter().enumerate() {
             if !groups.is_empty() && groups.iter().all(|group| group.key[position].is_none()) {
                 notes.extend(

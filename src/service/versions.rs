@@ -9,10 +9,8 @@ use super::error::QuestionError;
 use super::front::Service;
 use super::wording::{distinct_names, moment};
 use crate::analysis::versions::versions;
-use crate::query::{Field, Filter, nearest, time_of};
-use crate::tables::Wanted;
+use crate::query::{Filter, time_of};
 use crate::tables::rollup::{Rollup, RunCounts, VersionKey};
-use crate::text::Name;
 
 impl Service {
     /// The versions that have runs which pass the filter. Its times are ignored.
@@ -34,11 +32,6 @@ impl Service {
     pub fn explain_no_runs(&self, filter: &Filter) -> Result<String> {
         let versions = self.versions_named_by(filter, &self.all_time()?)?;
         if let Some(query) = &filter.query {
-            for field in query.fields() {
-                if let Some(why) = self.missing_key(field, filter)? {
-                    return Ok(why);
-                }
-            }
             return Ok(format!("no stored run matches {query}"));
         }
         let oldest = time_of(versions.iter().map(|(_, runs)| runs.first_start_ns).min().unwrap_or(0));
@@ -61,26 +54,6 @@ impl Service {
             moment(newest),
             moment(oldest)
         ))
-    }
-
-    /// For an attribute or a score that no run has, whatever the filter's query: says so, with the nearest that one has.
-    pub(super) fn missing_key(&self, field: &Field, filter: &Filter) -> Result<Option<String>> {
-        let (what, key) = match field {
-            Field::Attribute(key) => ("attribute", key),
-            Field::Score(key) => ("score", key),
-            _ => return Ok(None),
-        };
-        let mut wanted = Wanted::only_facts(&[]);
-        wanted.add_field(field);
-        let keys = self.select(&filter.without_query())?.load(&wanted)?.keys_like(field)?;
-        let known = || keys.iter().map(Name::as_str);
-        let advice = match nearest(key, known()) {
-            _ if keys.contains(key) => return Ok(None),
-            Some(nearest) => format!("the nearest is {nearest:?}"),
-            None if keys.is_empty() => "they have none".into(),
-            None => format!("they have {}", distinct_names(known())),
-        };
-        Ok(Some(format!("none of the runs has the {what} {key:?}; {advice}")))
     }
 
     /// For a filter that selected no runs: a misspelt agent or version must not pass for one without faults.

@@ -109,7 +109,7 @@ impl RunTables {
         Ok(())
     }
 
-    /// The keys of the attributes, or the names of the scores, that any run has.
+    /// For a score, the names of the scores that any run has; otherwise the keys of the attributes.
     pub fn keys_like(&self, field: &Field) -> Result<BTreeSet<Name>> {
         if let Field::Score(_) = field {
             return Ok(BTreeSet::from_iter(values_of(&self.scores, "score")?));

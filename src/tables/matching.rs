@@ -4,6 +4,8 @@
 //! takes that as false, so that `-` gives exactly the other runs. A rule leaves it unknown.
 
 use anyhow::Result;
+use foldhash::HashSet;
+use parking_lot::Mutex;
 use polars::prelude::*;
 
 use super::fields::texts_by_run;
@@ -39,6 +41,16 @@ pub fn may_start_a_finding_id(text: &str) -> bool {
     (SHORTEST_ID..=whole_length).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
+/// The fields of a query that could be tested in some run so far.
+#[derive(Default)]
+pub struct SeenValues(Mutex<HashSet<Field>>);
+
+impl SeenValues {
+    pub fn has(&self, field: &Field) -> bool {
+        self.0.lock().contains(field)
+    }
+}
+
 /// These need all the rows of a part, in which a run's number is its row.
 impl RunTables {
     /// `texts` has a column for each text term. Until they are searched it is empty, and the result is null in the runs
@@ -47,16 +59,24 @@ impl RunTables {
         &self,
         query: &Query,
         texts: &[BooleanChunked],
+        seen: &SeenValues,
         detectors: &Detectors,
     ) -> Result<BooleanChunked> {
         let kinds = Vec::from_iter(detectors.kinds());
         let mut texts = texts.iter().cloned();
         let mut terms = Vec::new();
         for term in query.terms() {
-            terms.push(match term {
-                Term::Field(field, test) => self.term(field, test, &kinds)?.fill_null_with_values(false)?,
-                Term::Text(_) => texts.next().unwrap_or_else(|| self.unknown()),
-            });
+            let Term::Field(field, test) = term else {
+                terms.push(texts.next().unwrap_or_else(|| self.unknown()));
+                continue;
+            };
+            let holds = self.term(field, test, &kinds)?;
+            let has_value =
+                if *test == Test::HasOne { holds.any() } else { holds.null_count() < holds.len() };
+            if has_value {
+                seen.0.lock().insert(field.clone());
+            }
+            terms.push(holds.fill_null_with_values(false)?);
         }
         Ok(query.combine(&terms))
     }

@@ -49,7 +49,7 @@ pub use self::lookup::{AmbiguousId, StoredRun};
 pub use self::matching::{SHORTEST_ID, may_start_a_finding_id};
 pub use self::resolve::Resolver;
 pub use self::schema::{KIND_PREFIX, RunTables, kind_column, run_id, runs_without_kinds, unpriced_models_in};
-pub use self::selection::Selection;
+pub use self::selection::{QueryGaps, Selection};
 pub use self::source::Tables;
 pub use self::summary::Summary;
 pub use self::threads::in_parallel;

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use super::columns::{column_of, stack, values_of};
 use super::context::{NORM_COLUMNS, RunContext};
 use super::encoding::decode;
-use super::matching::check_kinds;
+use super::matching::{SeenValues, check_kinds};
 use super::part::{MAX_PART_RUNS, Part};
 use super::rollup::{Rollup, RollupTables, columns_to_roll_up, roll_up};
 use super::schema::{KIND_PREFIX, RunTables};
@@ -20,7 +20,7 @@ use super::text_search::{TextMatches, Undecided};
 use super::threads::map_two_at_a_time;
 use super::wanted::Wanted;
 use crate::detect::Detectors;
-use crate::query::{Filter, Query, TextTerm};
+use crate::query::{Field, Filter, Query, TextTerm};
 use crate::store::{TraceId, TraceKey};
 
 /// The columns of `runs` that are always loaded, also where only facts are wanted.
@@ -28,6 +28,24 @@ const USUAL_COLUMNS: [&str; 5] = ["run", "agent", "harness_version", "start_ns",
 
 /// Small parts are rolled up together, since each polars query has a fixed cost.
 const RUNS_ROLLED_UP_AT_ONCE: usize = 2 * MAX_PART_RUNS;
+
+/// What a query could not find out.
+#[derive(Default)]
+pub struct QueryGaps {
+    /// Their content was dropped or never sent.
+    pub runs_without_text: u64,
+    /// No run has a value that these could be tested on.
+    pub untested_fields: Vec<Field>,
+}
+
+impl QueryGaps {
+    /// Of two selections by the same query, taken together.
+    pub fn with(mut self, other: Self) -> Self {
+        self.runs_without_text += other.runs_without_text;
+        self.untested_fields.retain(|field| other.untested_fields.contains(field));
+        self
+    }
+}
 
 /// It reads no file, so every answer from it is about the same runs.
 pub struct Selection {
@@ -37,6 +55,7 @@ pub struct Selection {
     context: Option<RunContext>,
     filter: Filter,
     texts: TextMatches,
+    seen: SeenValues,
     detectors: Detectors,
 }
 
@@ -53,7 +72,14 @@ impl Selection {
         }
         parts.sort_by_key(|part| part.first_start_ns);
         let texts = TextMatches::default();
-        Ok(Self { parts, context, filter: filter.clone(), texts, detectors: detectors.clone() })
+        Ok(Self {
+            parts,
+            context,
+            filter: filter.clone(),
+            texts,
+            seen: SeenValues::default(),
+            detectors: detectors.clone(),
+        })
     }
 
     /// Settles the query's text terms. `search` gets only the runs that the rest of the filter leaves undecided.
@@ -65,7 +91,7 @@ impl Selection {
         let wanted = self.with_own_needs(&Wanted::only_facts(&["trace_id", "other_trace_ids"]));
         let undecided_in = |part: &Part<Bytes>| {
             let tables = self.decode_part(part, &wanted)?;
-            let is_undecided = tables.selected_by(query, &[], &self.detectors)?.is_null();
+            let is_undecided = tables.selected_by(query, &[], &self.seen, &self.detectors)?.is_null();
             Undecided::of(part, &tables.runs.filter_seq(&is_undecided)?, &self.filter)
         };
         let undecided = self.parts.par_iter().map(undecided_in).collect::<Result<_>>()?;
@@ -73,9 +99,13 @@ impl Selection {
         Ok(())
     }
 
-    /// How many runs a text term could not be decided for, because their content was dropped or never sent.
-    pub fn runs_without_text(&self) -> u64 {
-        self.texts.runs_without_text
+    /// Call it once the runs have been loaded or rolled up.
+    pub fn gaps(&self) -> QueryGaps {
+        let fields = self.filter.query.iter().flat_map(Query::fields);
+        QueryGaps {
+            runs_without_text: self.texts.runs_without_text,
+            untested_fields: fields.filter(|field| !self.seen.has(field)).cloned().collect(),
+        }
     }
 
     /// `runs` has the selected runs, in order of their start. The other tables also have rows of other runs, which
@@ -144,7 +174,8 @@ impl Selection {
     fn load_part(&self, part: &Part<Bytes>, wanted: &Wanted) -> Result<RunTables> {
         let mut tables = self.decode_part(part, wanted)?;
         if let Some(query) = &self.filter.query {
-            let is_selected = tables.selected_by(query, self.texts.of_part(part.id), &self.detectors)?;
+            let is_selected =
+                tables.selected_by(query, self.texts.of_part(part.id), &self.seen, &self.detectors)?;
             tables.runs = tables.runs.filter_seq(&is_selected)?;
         }
         Ok(tables)

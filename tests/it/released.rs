@@ -114,6 +114,21 @@ fn a_store_keeps_its_history_and_its_log() {
 }
 
 #[test]
+fn spans_that_were_stored_before_get_their_users_attributes_and_scores() {
+    let project = released("store-with-users");
+    let runs = |query| {
+        let answer = project.json(&["runs", "--store", "store-with-users", "--where", query]);
+        answer["runs"].as_array().unwrap().clone()
+    };
+    assert_eq!(runs("user:u7 attr.customer.tier:gold attr.region:uk").len(), 4);
+    let rated = runs("score.thumbs:1");
+    assert_eq!((rated.len(), &rated[0]["run_id"]), (1, &"8dc23c020bfaadbfbcf524b68c4173ee".into()));
+
+    project.ok(&["delete", "--store", "store-with-users", "--where", "score.thumbs:1", "--yes"]);
+    assert_eq!(runs("user:u7").len(), 3);
+}
+
+#[test]
 fn an_export_still_gives_the_same_answers() {
     let project = released("export");
     assert_answers(&project, "runs --store export", "sample/runs");

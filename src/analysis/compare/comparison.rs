@@ -32,6 +32,9 @@ pub struct Comparison {
     pub by: String,
     #[serde(skip)]
     pub is_by_version: bool,
+    /// The query that the runs were selected by.
+    #[serde(skip)]
+    pub query: Option<String>,
     pub design: Design,
     pub baseline: Side,
     pub candidate: Side,
@@ -121,6 +124,7 @@ pub fn compare(tables: &RunTables, sides: &[DataFrame; 2], settings: CompareSett
     Ok(Comparison {
         by: "version".into(),
         is_by_version,
+        query: None,
         design,
         baseline,
         candidate,

@@ -84,7 +84,7 @@ impl ComparisonPlan {
             let scored_tasks = side.units.iter().filter(|task| task.known > 0).count();
             (pairs.len() as f64) < MIN_SCORED_SHARE_TO_PAIR * scored_tasks as f64
         };
-        let is_sparse_score = measure.is_score() && (loses_feedback(before) || loses_feedback(after));
+        let is_sparse_score = measure.is_feedback && (loses_feedback(before) || loses_feedback(after));
         if self.design == Design::Paired && !is_sparse_score {
             if !pairs.is_empty() {
                 estimate.baseline = Some(pairs.iter().map(|pair| pair.0).sum::<f64>() / pairs.len() as f64);

@@ -20,6 +20,8 @@ pub struct Measure {
     pub scale: Scale,
     pub better: Option<Direction>,
     pub applies_to: AppliesTo,
+    /// It rests on scores, which only some runs are meant to have.
+    pub is_feedback: bool,
     /// The least change in one run that could matter.
     pub smallest_step: f64,
     value: Expr,
@@ -34,6 +36,7 @@ impl Measure {
             scale,
             better: Some(better),
             applies_to: AppliesTo::AllRuns,
+            is_feedback: false,
             smallest_step: 1.0,
             value,
         }
@@ -46,6 +49,7 @@ impl Measure {
             scale: metric.scale,
             better: metric.better,
             applies_to: metric.applies_to,
+            is_feedback: false,
             smallest_step: if metric.scale == Scale::Money { 1e-6 } else { 1.0 },
             value: (metric.value)(),
         }
@@ -53,7 +57,7 @@ impl Measure {
 
     fn of_score(score: &ScoreColumn) -> Self {
         let measure = Self::new(&score.name, score.scale(), Direction::Higher, col(&score.name));
-        Self { better: score.better, smallest_step: score.smallest_step(), ..measure }
+        Self { better: score.better, is_feedback: true, smallest_step: score.smallest_step(), ..measure }
     }
 
     pub fn is_score(&self) -> bool {
@@ -141,7 +145,11 @@ impl<'a> MeasureInputs<'a> {
         {
             let name = kind_column(&about.name);
             let occurrences = Measure::new(&name, Scale::Count, Direction::Lower, col(&name));
-            measures.push(Measure { applies_to: AppliesTo::RunsNotPaused, ..occurrences });
+            measures.push(Measure {
+                applies_to: AppliesTo::RunsNotPaused,
+                is_feedback: detectors.rests_on_scores(&about.name),
+                ..occurrences
+            });
         }
         measures
     }

@@ -96,7 +96,7 @@ impl ObservedRuns {
 
 impl MissingValues {
     pub fn of(plan: &ComparisonPlan, measure: &Measure, sides: [&ObservedRuns; 2]) -> Self {
-        if measure.is_score() {
+        if measure.is_feedback {
             return Self::of_score(measure, sides);
         }
         let lacking =

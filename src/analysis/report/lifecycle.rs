@@ -26,6 +26,10 @@ const MIN_TRAFFIC_SHARE_TO_STAY_FIXED: f64 = 0.1;
 /// looks like a trial that was rolled back, so the clean versions need more of the week's runs.
 const MIN_TRAFFIC_SHARE_ONCE_STOPPED: f64 = 1.0 / 3.0;
 
+/// A quiet week counts only once a run could have shown the finding this near to its end, or later. Feedback that stops
+/// after two days is no fix. Four days allow for a long weekend.
+const MAX_UNWATCHED_DAYS: u64 = 4;
+
 #[derive(Default)]
 pub struct Lifecycle<'a> {
     pub first_hit_ns: Option<u64>,
@@ -38,6 +42,8 @@ pub struct Lifecycle<'a> {
     pub quiet_runs: u64,
     /// When `quiet_runs` became enough to show that the finding is gone.
     quiet_enough_ns: Option<u64>,
+    /// When an eligible run first came within `MAX_UNWATCHED_DAYS` of the quiet week's end, or after it.
+    watched_ns: Option<u64>,
     /// Its past rate in all versions. It sets how many clean runs a fix needs when no new version came.
     overall_rate: PriorRate,
     /// Its past rate in the versions that show it. It sets how many clean runs a newer version needs.
@@ -91,15 +97,20 @@ impl<'a> Lifecycle<'a> {
             return FixState::Fixed { version: Some(fix.version), shown_ns: fix.shown_ns };
         }
         let week_over_ns = self.quiet_week_over_ns();
-        match self.quiet_enough_ns {
-            Some(enough_ns) if week_over_ns <= time_ns => {
-                FixState::Fixed { version: None, shown_ns: enough_ns.max(week_over_ns) }
+        match self.quiet_enough_ns.zip(self.watched_ns) {
+            Some((enough_ns, watched_ns)) if week_over_ns <= time_ns => {
+                FixState::Fixed { version: None, shown_ns: enough_ns.max(watched_ns).max(week_over_ns) }
             }
             _ => FixState::Open {
-                runs_needed: self.overall_rate.runs_to_fix().saturating_sub(self.quiet_runs),
+                runs_needed: self.runs_needed(week_over_ns <= time_ns),
                 days_needed: week_over_ns.saturating_sub(time_ns).div_ceil(DAY_NS),
             },
         }
+    }
+
+    /// Once the week is over, only runs can be what is lacking.
+    fn runs_needed(&self, is_week_over: bool) -> u64 {
+        self.overall_rate.runs_to_fix().saturating_sub(self.quiet_runs).max(is_week_over.into())
     }
 
     /// Whether it has long been quiet, and is too rare for its absence ever to be shown in good time.
@@ -115,6 +126,10 @@ impl<'a> Lifecycle<'a> {
 
     fn take_quiet(&mut self, today: &[VersionDay]) {
         self.quiet_runs += HitCounts::sum(today).eligible_runs;
+        let watched_from_ns = self.quiet_week_over_ns().saturating_sub(MAX_UNWATCHED_DAYS * DAY_NS);
+        let eligible = today.iter().filter(|entry| entry.counts.eligible_runs > 0);
+        let last_eligible_ns = eligible.map(|entry| entry.last_start_ns).max();
+        self.watched_ns = self.watched_ns.or(last_eligible_ns.filter(|time_ns| *time_ns >= watched_from_ns));
         if self.quiet_runs >= self.overall_rate.runs_to_fix() && self.quiet_enough_ns.is_none() {
             self.quiet_enough_ns = today.iter().map(|entry| entry.last_start_ns).max();
         }
@@ -130,6 +145,7 @@ impl<'a> Lifecycle<'a> {
         self.last_hit_ns = hits().map(|(_, last_ns)| last_ns).max().unwrap_or_default();
         self.quiet_runs = 0;
         self.quiet_enough_ns = None;
+        self.watched_ns = None;
         if self.fix.as_ref().is_some_and(|fix| self.are_stragglers(so_far, today, fix)) {
             return;
         }

@@ -1,6 +1,6 @@
 //! Which finding to mend.
 
-use anyhow::{Context, Error, Result, anyhow, bail};
+use anyhow::{Context, Error, Result, anyhow, bail, ensure};
 
 use super::recipes::Recipe;
 use crate::analysis::findings::Finding;
@@ -87,6 +87,12 @@ impl FindingSelector {
             && !runs.iter().any(|run| run.eligible.contains(kind))
         {
             let about = detectors.about(kind);
+            ensure!(
+                detectors.reads_the_run(&about.name),
+                "the query of {} is unknown in every run of the visible tasks, as one on users' feedback is; have the \
+                 agent send what it asks about, or choose a finding that the same runs show",
+                about.name
+            );
             bail!(
                 "the baseline sends none of the traces that {} needs ({}); {}",
                 about.name,

@@ -65,6 +65,9 @@ pub struct RunRow {
     pub attributes: BTreeMap<Name, PlainValue>,
     /// The value that stands, for each name.
     pub scores: BTreeMap<Name, PlainValue>,
+    /// Of those scores that have one.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub comments: BTreeMap<Name, Name>,
     /// If asked for: the start of what the user said.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub request: Option<String>,

@@ -1,6 +1,6 @@
 //! An exported run's cost, at the prices of whoever reads it.
 
-use crate::dialect::Tokens;
+use crate::dialect::{Billing, Tokens};
 use crate::prices::{Pricing, amount, to_the_billionth};
 use crate::run::ModelUse;
 use crate::tables::summary::Summary;
@@ -40,7 +40,7 @@ impl Repricing {
         if used.never_replied() {
             return Some(0.0);
         }
-        if used.cost.is_some() && is_same_currency && !has_own_price {
+        if is_same_currency && !has_own_price {
             return used.cost;
         }
         let sums = Tokens {
@@ -51,6 +51,6 @@ impl Repricing {
             ..Tokens::default()
         };
         let calls = used.calls.saturating_sub(used.unanswered_calls);
-        self.pricing.cost_of_calls(model, start_ns, sums, calls.into()).map(amount)
+        self.pricing.cost_of_calls(model, &Billing::AsAsked, start_ns, sums, calls.into()).map(amount)
     }
 }

@@ -16,7 +16,7 @@ OCCASIONAL = {
     "FindingList": {"runs", "below_min_runs", "left_out"},
     "Finding": {"versions_left_out", "status"},
     "Waste": {"runs_without_tokens", "runs_without_duration", "runs_without_cost"},
-    "Run": {"request"},
+    "Run": {"request", "comments"},
     "Stats": {"left_out"},
     "Metric": {"scored_runs"},
     "Report": {"where"},

@@ -91,7 +91,7 @@ fn many_agents() {
     assert!(limited.to_string().len() < 100_000);
     session.close();
 
-    assert_has(&project.ok(&["doctor"]), "Not shown: 350 other agents.");
+    assert_has(&project.ok(&["doctor"]), "Not shown: 370 other agents.");
     assert_has(&project.ok(&["report", "--week", WEEK]), "Not shown: 370 other agents.");
     assert_has(&project.serve(&[]).get("/", &[]).text(), "200 more: put agent= in the address");
     assert_eq!(project.json(&["doctor"])["agents"].as_array().unwrap().len() as u64, NAMES);

@@ -90,3 +90,25 @@ fn own_prices_meet_dollars_only_when_the_settings_say_that_they_are_dollars() {
     project.write("tracemend.toml", format!("currency = 'EUR'\n{prices}"));
     assert_eq!(mean_cost(), json!(null));
 }
+
+#[test]
+fn a_call_has_the_list_price_of_whoever_answered_it() {
+    let run = |(number, (asked, key, value)): (u64, (&str, &str, &str))| {
+        let mut spans = call(Trace::new(number, "v1"), asked).spans();
+        spans[0].span.attributes.push(attribute(key, value));
+        spans
+    };
+    let calls = [
+        ("gpt-4o", "gen_ai.response.model", "gpt-4o-mini-2024-07-18"),
+        ("support-prod", "gen_ai.response.model", "gpt-4o-2024-08-06"),
+        ("gpt-4o", "gen_ai.response.model", "deployment-7"),
+        ("deepseek-r1", "gen_ai.provider.name", "ollama"),
+    ];
+    let project = Project::with(&Vec::from_iter((0..).zip(calls).flat_map(run)));
+    project.ok(&["export", "--out", "tables"]);
+    for store in [".tracemend", "tables"] {
+        let runs = project.json(&["runs", "--store", store])["runs"].clone();
+        let costs = runs.as_array().unwrap().iter().map(|run| run["cost"].clone());
+        assert_eq!(Value::from_iter(costs), json!([0.00021, 0.0035, 0.0035, null]), "{store}");
+    }
+}

@@ -72,3 +72,17 @@ fn a_rule_cannot_ask_for_text_or_for_other_findings() {
     project.write("tracemend.toml", DISLIKED);
     assert_has(&project.ok(&["explain", "disliked"]), "where = \"score.thumbs:<1\"");
 }
+
+#[test]
+fn a_quiet_week_in_which_nobody_gave_feedback_is_no_fix() {
+    // Twenty runs a day for two weeks. On Saturday half are disliked, and on Sunday none.
+    let start = |number: u64| MONDAY_NS - 7 * DAY_NS + number / 20 * DAY_NS + number * SECOND_NS;
+    let project =
+        project_with((0..280).map(|number| Trace::new(number, "v1").starting(start(number)).chat()));
+    project.write("tracemend.toml", DISLIKED);
+    post(&project, (100..140).map(|number| thumbs(number, if number < 120 { number % 2 } else { 1 })));
+    let status = || project.json(&["report", "--week", "2026-W52"])["findings"][0]["status"].clone();
+    assert_eq!(status(), "too-early");
+    post(&project, (140..280).map(|number| thumbs(number, 1)));
+    assert_eq!(status(), "fixed");
+}

@@ -35,6 +35,11 @@ fn a_score_gets_a_verdict_once_it_has_a_direction() {
     project.write("tracemend.toml", "scores.thumbs.better = 'high'");
     assert_eq!(thumbs_in_comparison(&project)["verdict"], "better");
     project.run(&["compare", "v2", "v1", "--fail-on-worse"]).exits(1);
+    project.write("tracemend.toml", "[[rule]]\nname = 'disliked'\nwhere = 'score.thumbs:<1'");
+    assert_eq!(
+        named(&project.json(&["compare", "v1", "v2"])["metrics"], "name", "finding:disliked")["verdict"],
+        "better"
+    );
 }
 
 #[test]
@@ -86,7 +91,9 @@ fn a_declared_score_is_an_outcome_unless_a_span_states_one() {
     let shown = project.ok(&["show", &Trace::id(1)]);
     assert!(shown.contains("thumbs = false (code): wrong") && !shown.contains('\u{1b}'), "{shown}");
 
-    project.ok(&["export", "--out", "tables"]);
+    project.ok(&["export", "--out", "shared"]);
+    assert!(!project.ok(&["runs", "--store", "shared", "--format", "json"]).contains("wrong"));
+    project.ok(&["export", "--out", "tables", "--with-personal"]);
 
     // The fix that `doctor` gives works as it stands.
     let doctor = project.json(&["doctor"]);

@@ -176,3 +176,20 @@ fn an_export_has_personal_data_only_on_request() {
         assert_eq!((holds("plain", text), holds("personal", text)), (false, true), "{text}");
     }
 }
+
+#[test]
+fn a_deletion_is_refused_where_a_slip_would_select_all_and_says_what_it_leaves() {
+    let project = sample();
+    assert_has(
+        &project.error(&["delete", "--where", "-attr.customer.teir:gold", "--yes"]),
+        "the nearest is \"customer.tier\"",
+    );
+    assert_has(
+        project.json(&["findings", "--where", "-score.thums:*"])["notes"][0].as_str().unwrap(),
+        "\"thumbs\"",
+    );
+    assert_eq!(project.json(&["delete", "--where", "-attr.customer.tier:gold"])["runs"], 72);
+    let deleted = project.json(&["delete", "--where", "run:8dc23c020bfa", "--yes"]);
+    assert_has(deleted["warnings"][0].as_str().unwrap(), "leaves 3 other runs of the same conversations");
+    assert_eq!(project.runs().len(), 115);
+}

@@ -45,6 +45,7 @@ impl From<RunRow> for proto::Run {
             cost: run.cost,
             attributes: each_entry(run.attributes),
             scores: each_entry(run.scores),
+            comments: each_entry(run.comments),
             request: run.request,
         }
     }
