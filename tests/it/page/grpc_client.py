@@ -16,13 +16,13 @@ OCCASIONAL = {
     "FindingList": {"runs", "below_min_runs", "left_out"},
     "Finding": {"versions_left_out", "status"},
     "Waste": {"runs_without_tokens", "runs_without_duration", "runs_without_cost"},
-    "Run": {"request", "comments"},
+    "Run": {"request"},
     "Stats": {"left_out"},
     "Metric": {"scored_runs"},
     "Report": {"where"},
     "RunDetail": {"first_step", "total_steps"},
 }
-LEFT_OUT_IF_EMPTY = {"notes", "exchanges"}
+LEFT_OUT_IF_EMPTY = {"notes", "exchanges", "comments"}
 
 
 def get(path, **parameters):
@@ -60,10 +60,10 @@ def assert_agrees(message, answer):
             assert answer.get(field.name) is None, field.full_name
         elif field.name == "verdict":
             assert (value or None) == answer["verdict"], field.full_name
-        elif field.message_type and field.message_type.GetOptions().map_entry:
-            assert_same_map(value, answer[field.name], field)
         elif field.name in LEFT_OUT_IF_EMPTY and field.name not in answer:
             assert not value, field.full_name
+        elif field.message_type and field.message_type.GetOptions().map_entry:
+            assert_same_map(value, answer[field.name], field)
         elif field.is_repeated:
             for item, expected in zip(value, answer[field.name], strict=True):
                 assert_same(item, expected, field)
