@@ -40,7 +40,7 @@ pub struct Sieve {
 
 impl Sieve {
     pub fn new(text: &str) -> Result<Self> {
-        let is_mark = |letter: char| letter.is_ascii_control() || r#""'\/{}[]():,"#.contains(letter);
+        let is_mark = |letter: char| letter.is_ascii_control() || r#""'’\/{}[]():,"#.contains(letter);
         let stretches = text.split(is_mark).map(str::trim_ascii);
         let longest = stretches.max_by_key(|stretch| stretch.len()).unwrap_or_default();
         let stretch = in_any_case(longest)?;
@@ -106,9 +106,11 @@ impl Sieve {
     }
 }
 
-/// Finds this very text, in any letter case.
+/// Finds this very text, in any letter case and with either apostrophe: people type `can't`, and models and phones
+/// write `can’t`.
 pub fn in_any_case(text: &str) -> Result<Regex> {
-    Ok(RegexBuilder::new(&regex::escape(text)).case_insensitive(true).build()?)
+    let pattern = regex::escape(text).replace(['\'', '’'], "['’]");
+    Ok(RegexBuilder::new(&pattern).case_insensitive(true).build()?)
 }
 
 fn contents_of(message: &[u8], number: u32) -> impl Iterator<Item = &[u8]> {

@@ -300,6 +300,16 @@ fn letter_case_and_escapes_make_no_difference() {
 }
 
 #[test]
+fn either_apostrophe_finds_both() {
+    let stored = with_call(tool(3, r#"{"note": "I can\u2019t, she won’t"}"#.into(), "I can't".into()));
+    for text in ["I can't", "I can’t"] {
+        stored.check(text, &[Arguments, TextPlace::Result]);
+    }
+    stored.check("she won't", &[Arguments]);
+    stored.check("cant", &[]);
+}
+
+#[test]
 fn structured_values_are_searched_as_they_are_shown() {
     let stored =
         with_call(tool(3, json!({"orders": [{"id": 8841}], "rush": true}), json!({"price": -19.25})));
