@@ -59,14 +59,7 @@ impl Ingest {
         let settings = IngestSettings::new(store, config)?;
         let writer = Writer::open(store, &settings.normaliser, WriteMode::Live { spool_limit })?;
         let mode = IngestMode::Live(RefusalLog::start(store)?);
-        let score_writer = RwLock::new(Arc::new(ScoreWriter::new(store, &config.privacy)?));
-        Ok(Self {
-            store: store.clone(),
-            settings: RwLock::new(Arc::new(settings)),
-            writer,
-            score_writer,
-            mode,
-        })
+        Self::new(store, config, settings, writer, mode)
     }
 
     /// For `import`: repeats are counted and left out, and spans are durable once `close` returns.
@@ -74,6 +67,16 @@ impl Ingest {
         let settings = IngestSettings::new(store, config)?;
         let writer = Writer::open(store, &settings.normaliser, WriteMode::Bulk)?;
         let mode = IngestMode::Import(Box::new(SeenRecords::new(store.snapshot(&settings.normaliser)?)?));
+        Self::new(store, config, settings, writer, mode)
+    }
+
+    fn new(
+        store: &Store,
+        config: &Config,
+        settings: IngestSettings,
+        writer: Writer,
+        mode: IngestMode,
+    ) -> Result<Self> {
         let score_writer = RwLock::new(Arc::new(ScoreWriter::new(store, &config.privacy)?));
         Ok(Self {
             store: store.clone(),

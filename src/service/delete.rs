@@ -8,7 +8,7 @@ use super::front::Service;
 use super::wording::counted;
 use crate::query::{Filter, Query};
 use crate::retention::{Deleted, deletable, delete};
-use crate::tables::{Wanted, values_of};
+use crate::tables::{Selection, Wanted, values_of};
 use crate::text::Name;
 
 impl Service {
@@ -31,11 +31,10 @@ impl Service {
         Ok(Deleted { warnings, ..deleted })
     }
 
-    /// Gives the notes on the query. It refuses one such as `-attr.teir:gold`, which selects all runs by a slip.
+    /// Gives the warnings on the query. It refuses one such as `-attr.teir:gold`, where a typo selects every run.
     fn check_deletion(&self, filter: &Filter) -> Result<Vec<String>> {
-        let wanted = Wanted::only_facts(&["conversation_id"]);
         let selection = self.select(filter)?;
-        let conversations = values_of::<Option<Name>>(&selection.load(&wanted)?.runs, "conversation_id")?;
+        let conversations = conversation_of_each_run(&selection)?;
         let gaps = selection.gaps();
         if !conversations.is_empty()
             && filter.query.as_ref().is_some_and(Query::has_negation)
@@ -46,24 +45,32 @@ impl Service {
             )));
         }
 
-        let mut notes = self.notes_on(filter, &gaps)?;
-        let selected: Vec<Name> = conversations.into_iter().flatten().collect();
-        if !selected.is_empty() {
-            let touched: HashSet<&Name> = selected.iter().collect();
-            let all = values_of::<Option<Name>>(
-                &self.select(&Filter::default())?.load(&wanted)?.runs,
-                "conversation_id",
-            )?;
-            let others =
-                all.iter().flatten().filter(|id| touched.contains(id)).count().saturating_sub(selected.len());
-            if others > 0 {
-                notes.push(format!(
-                    "The query leaves {} of the same conversations, and with them those conversations' own scores. \
-                     `conversation:ID` selects a whole one.",
-                    counted(others, "other run")
-                ));
-            }
+        let mut warnings = self.notes_on(filter, &gaps)?;
+        let others = self.other_runs_in(&conversations)?;
+        if others > 0 {
+            warnings.push(format!(
+                "The query leaves {} of the same conversations, and with them those conversations' own scores. \
+                 `conversation:ID` selects a whole one.",
+                counted(others, "other run")
+            ));
         }
-        Ok(notes)
+        Ok(warnings)
     }
+
+    /// How many runs share a conversation with the selected ones, given as each one's conversation.
+    fn other_runs_in(&self, conversations: &[Option<Name>]) -> Result<usize> {
+        let of_selected_runs: Vec<&Name> = conversations.iter().flatten().collect();
+        if of_selected_runs.is_empty() {
+            return Ok(0);
+        }
+        let touched: HashSet<&Name> = of_selected_runs.iter().copied().collect();
+        let of_all_runs = conversation_of_each_run(&self.select(&Filter::default())?)?;
+        let runs_in_touched = of_all_runs.iter().flatten().filter(|id| touched.contains(id)).count();
+        Ok(runs_in_touched.saturating_sub(of_selected_runs.len()))
+    }
+}
+
+fn conversation_of_each_run(selection: &Selection) -> Result<Vec<Option<Name>>> {
+    let tables = selection.load(&Wanted::only_facts(&["conversation_id"]))?;
+    values_of(&tables.runs, "conversation_id")
 }

@@ -1,4 +1,7 @@
-//! What an answer must say about its query: the runs that could not be searched, and the keys that no run has.
+//! What an answer must say about its query: the pruned days, the text that could not be searched, and the keys that
+//! no run has.
+
+use std::collections::BTreeSet;
 
 use anyhow::Result;
 use chrono::{DateTime, Utc};
@@ -11,7 +14,7 @@ use crate::tables::{QueryGaps, Wanted};
 use crate::text::Name;
 
 impl Service {
-    /// Of the runs that pass a filter with a query, and the notes on it. Pruned runs are not among them.
+    /// Sums up the runs that the filter's query selects, and gives the notes on that query. Pruned runs are left out.
     pub(super) fn rollup_of_query(
         &self,
         filter: &Filter,
@@ -34,7 +37,7 @@ impl Service {
         Ok(notes)
     }
 
-    /// The notes on the terms that are false only for want of data, so that their negation selects all those runs.
+    /// Notes on terms that are false only because data is missing. Negated, such a term selects all those runs.
     pub(super) fn unchecked_terms(&self, filter: &Filter, gaps: &QueryGaps) -> Result<Vec<String>> {
         let mut notes = Vec::new();
         for field in &gaps.untested_fields {
@@ -51,8 +54,7 @@ impl Service {
         Ok(notes)
     }
 
-    /// For an attribute, a score or the user: says so if no run has it, whatever the filter's query, with the nearest
-    /// that one has.
+    /// If no run has this attribute, score or user id, says so. It looks at the filter's runs without its query.
     pub(super) fn missing_key(&self, field: &Field, filter: &Filter) -> Result<Option<String>> {
         let is_personal = *field == Field::USER || matches!(field, Field::Attribute(_));
         if is_personal && !self.tables()?.has_personal() {
@@ -64,25 +66,31 @@ impl Service {
         let mut wanted = Wanted::only_facts(&[]);
         wanted.add_field(field);
         let tables = self.select(&filter.without_query())?.load(&wanted)?;
-        let (what, key) = match field {
-            _ if tables.runs.height() == 0 => return Ok(None),
-            Field::Attribute(key) => ("attribute", key),
-            Field::Score(key) => ("score", key),
-            _ if tables.runs.column("user_id")?.null_count() < tables.runs.height() => return Ok(None),
+        if tables.runs.height() == 0 {
+            return Ok(None);
+        }
+        match field {
+            Field::Attribute(key) => Ok(say_if_missing("attribute", key, &tables.attribute_keys()?)),
+            Field::Score(name) => Ok(say_if_missing("score", name, &tables.score_names()?)),
             _ => {
+                let has_no_user = tables.runs.column("user_id")?.null_count() == tables.runs.height();
                 let why =
                     "none of the runs has a user id; it was not sent, or `--content none` did not keep it";
-                return Ok(Some(why.into()));
+                Ok(has_no_user.then(|| why.into()))
             }
-        };
-        let keys = tables.keys_like(field)?;
-        let known = || keys.iter().map(Name::as_str);
-        let advice = match nearest(key, known()) {
-            _ if keys.contains(key) => return Ok(None),
-            Some(nearest) => format!("the nearest is {nearest:?}"),
-            None if keys.is_empty() => "they have none".into(),
-            None => format!("they have {}", distinct_names(known())),
-        };
-        Ok(Some(format!("none of the runs has the {what} {key:?}; {advice}")))
+        }
     }
+}
+
+fn say_if_missing(what: &str, key: &Name, keys: &BTreeSet<Name>) -> Option<String> {
+    if keys.contains(key) {
+        return None;
+    }
+    let known = || keys.iter().map(Name::as_str);
+    let advice = match nearest(key, known()) {
+        Some(nearest) => format!("the nearest is {nearest:?}"),
+        None if keys.is_empty() => "they have none".into(),
+        None => format!("they have {}", distinct_names(known())),
+    };
+    Some(format!("none of the runs has the {what} {key:?}; {advice}"))
 }

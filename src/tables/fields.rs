@@ -109,11 +109,11 @@ impl RunTables {
         Ok(())
     }
 
-    /// For a score, the names of the scores that any run has; otherwise the keys of the attributes.
-    pub fn keys_like(&self, field: &Field) -> Result<BTreeSet<Name>> {
-        if let Field::Score(_) = field {
-            return Ok(BTreeSet::from_iter(values_of(&self.scores, "score")?));
-        }
+    pub fn score_names(&self) -> Result<BTreeSet<Name>> {
+        Ok(BTreeSet::from_iter(values_of(&self.scores, "score")?))
+    }
+
+    pub fn attribute_keys(&self) -> Result<BTreeSet<Name>> {
         let cells: HashSet<&str> = self.runs.column("attributes")?.str()?.iter().flatten().collect();
         let mut keys = BTreeSet::new();
         for cell in cells {

@@ -43,9 +43,9 @@ pub fn may_start_a_finding_id(text: &str) -> bool {
 
 /// The fields of a query that could be tested in some run so far.
 #[derive(Default)]
-pub struct SeenValues(Mutex<HashSet<Field>>);
+pub struct TestedFields(Mutex<HashSet<Field>>);
 
-impl SeenValues {
+impl TestedFields {
     pub fn has(&self, field: &Field) -> bool {
         self.0.lock().contains(field)
     }
@@ -59,7 +59,7 @@ impl RunTables {
         &self,
         query: &Query,
         texts: &[BooleanChunked],
-        seen: &SeenValues,
+        tested: &TestedFields,
         detectors: &Detectors,
     ) -> Result<BooleanChunked> {
         let kinds = Vec::from_iter(detectors.kinds());
@@ -74,7 +74,7 @@ impl RunTables {
             let has_value =
                 if *test == Test::HasOne { holds.any() } else { holds.null_count() < holds.len() };
             if has_value {
-                seen.0.lock().insert(field.clone());
+                tested.0.lock().insert(field.clone());
             }
             terms.push(holds.fill_null_with_values(false)?);
         }

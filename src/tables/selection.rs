@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use super::columns::{column_of, stack, values_of};
 use super::context::{NORM_COLUMNS, RunContext};
 use super::encoding::decode;
-use super::matching::{SeenValues, check_kinds};
+use super::matching::{TestedFields, check_kinds};
 use super::part::{MAX_PART_RUNS, Part};
 use super::rollup::{Rollup, RollupTables, columns_to_roll_up, roll_up};
 use super::schema::{KIND_PREFIX, RunTables};
@@ -55,7 +55,7 @@ pub struct Selection {
     context: Option<RunContext>,
     filter: Filter,
     texts: TextMatches,
-    seen: SeenValues,
+    tested: TestedFields,
     detectors: Detectors,
 }
 
@@ -77,7 +77,7 @@ impl Selection {
             context,
             filter: filter.clone(),
             texts,
-            seen: SeenValues::default(),
+            tested: TestedFields::default(),
             detectors: detectors.clone(),
         })
     }
@@ -91,7 +91,7 @@ impl Selection {
         let wanted = self.with_own_needs(&Wanted::only_facts(&["trace_id", "other_trace_ids"]));
         let undecided_in = |part: &Part<Bytes>| {
             let tables = self.decode_part(part, &wanted)?;
-            let is_undecided = tables.selected_by(query, &[], &self.seen, &self.detectors)?.is_null();
+            let is_undecided = tables.selected_by(query, &[], &self.tested, &self.detectors)?.is_null();
             Undecided::of(part, &tables.runs.filter_seq(&is_undecided)?, &self.filter)
         };
         let undecided = self.parts.par_iter().map(undecided_in).collect::<Result<_>>()?;
@@ -104,7 +104,7 @@ impl Selection {
         let fields = self.filter.query.iter().flat_map(Query::fields);
         QueryGaps {
             runs_without_text: self.texts.runs_without_text,
-            untested_fields: fields.filter(|field| !self.seen.has(field)).cloned().collect(),
+            untested_fields: fields.filter(|field| !self.tested.has(field)).cloned().collect(),
         }
     }
 
@@ -175,7 +175,7 @@ impl Selection {
         let mut tables = self.decode_part(part, wanted)?;
         if let Some(query) = &self.filter.query {
             let is_selected =
-                tables.selected_by(query, self.texts.of_part(part.id), &self.seen, &self.detectors)?;
+                tables.selected_by(query, self.texts.of_part(part.id), &self.tested, &self.detectors)?;
             tables.runs = tables.runs.filter_seq(&is_selected)?;
         }
         Ok(tables)
