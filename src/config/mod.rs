@@ -5,6 +5,7 @@ mod detectors;
 mod harness;
 mod margins;
 mod mutes;
+mod page_url;
 mod prices;
 mod privacy;
 mod scores;
@@ -21,6 +22,7 @@ pub use self::detectors::{CallResult, Rule, RuleClass, Thresholds};
 pub use self::harness::{Surface, Surfaces};
 pub use self::margins::Margins;
 pub use self::mutes::{Mute, Mutes};
+pub use self::page_url::PageUrl;
 pub use self::prices::{Price, Prices};
 pub use self::privacy::{Content, Privacy};
 pub use self::scores::{Better, DeclaredScores};
@@ -56,6 +58,8 @@ pub struct Config {
     pub currency: Option<Name>,
     pub compare: Margins,
     pub privacy: Privacy,
+    /// Where readers reach the page. Without it, reports and alerts have no links.
+    pub page_url: Option<PageUrl>,
 }
 
 impl Config {
