@@ -19,6 +19,9 @@ pub struct StepOutcome {
     /// What a model's reply would mean as the last one of a run.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub closing: Option<Closing>,
+    /// A model's reply is in a language that the rules lack, so having no `closing` says nothing.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub unknown_language: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -77,6 +77,7 @@ pub fn assemble(records: &[Record], evaluators: &[Record], context: &AssemblyCon
     totals.telemetry.has_unread_score = totals.passed.is_none()
         && records.iter().chain(evaluators).any(|record| !record.facts.labels.evaluations.is_empty());
     let ending = top.ending(&calls, totals.state);
+    totals.telemetry.has_unknown_language = ending.unknown_language;
     totals.errors = Some(totals::error_templates(&calls, &ending));
     Some(Run {
         ending,

@@ -176,6 +176,8 @@ pub struct Telemetry {
     pub is_misdated: bool,
     /// Some spans share their ids and differ.
     pub has_clash: bool,
+    /// Its last reply is in a language that the text rules lack.
+    pub has_unknown_language: bool,
     /// A second instrumentation that recorded the same calls.
     pub doubled: Option<Origin>,
 }
