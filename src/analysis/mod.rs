@@ -10,6 +10,7 @@ pub mod doctor;
 pub mod findings;
 pub mod groups;
 pub mod metrics;
+pub mod releases;
 pub mod report;
 pub mod runs;
 pub mod versions;

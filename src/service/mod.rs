@@ -21,6 +21,8 @@ mod maintenance;
 mod metrics;
 mod notes;
 mod questions;
+mod release_summary;
+mod releases;
 mod report;
 mod run_detail;
 mod runs;

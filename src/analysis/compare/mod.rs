@@ -26,5 +26,6 @@ pub use self::estimate::LATENCY_QUANTILES;
 pub use self::findings::{FindingChange, SideFindings};
 pub use self::measure::{Measure, MeasureInputs};
 pub use self::scores::SCORE_PREFIX;
+pub use self::system::Change;
 pub use self::tools::ToolFigures;
 pub use self::verdict::{MetricChange, Verdict};

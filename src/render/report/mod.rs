@@ -3,6 +3,7 @@
 mod blocks;
 mod charts;
 mod page;
+pub mod releases;
 mod sections;
 mod sentences;
 mod slack;

@@ -6,6 +6,7 @@ mod comparison;
 mod doctor;
 mod findings;
 mod groups;
+mod releases;
 mod report;
 mod runs;
 mod values;
