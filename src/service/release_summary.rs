@@ -1,9 +1,10 @@
 //! A release in a few sentences, for a reader who has never run tracemend.
 
-use super::wording::{clip, counted};
+use super::wording::{self, clip, counted};
 use crate::analysis::compare::{Change, MetricChange, SCORE_PREFIX, Verdict};
 use crate::analysis::releases::{Release, ReleaseComparison};
 use crate::prices::US_DOLLARS;
+use crate::stats::ALPHA;
 use crate::tables::KIND_PREFIX;
 use crate::tables::metric::{COST, DURATION, PASS_RATE, Scale};
 
@@ -32,21 +33,22 @@ pub fn summary(release: &Release, has_query: bool) -> String {
 
 fn opening(release: &Release, has_query: bool) -> String {
     let (version, agent) = (name(&release.harness_version), name(&release.agent));
-    let began = format!("{version} began on {}", release.began_at.format("%A %-d %B"));
-    let selected = if has_query { "selected " } else { "" };
-    let own_runs = format!("{began} and had {} of {agent}", counted(release.runs, &format!("{selected}run")));
-    let Some(comparison) = &release.comparison else { return format!("{own_runs}.") };
+    let day = release.began_at.format("%A %-d %B");
+    let run = if has_query { "selected run" } else { "run" };
+    let alone = format!("{version} of {agent} began on {day} and had {}.", counted(release.runs, run));
+    let Some(comparison) = &release.comparison else { return alone };
     let baseline = name(&comparison.baseline.value);
-    match comparison.share {
+    match comparison.share.map(percent) {
         Some(share) => {
             format!(
-                "{began} and took {} of {agent}'s {selected}runs while {baseline} ran beside it.",
-                percent(share)
+                "{version} began on {day} and took {share} of {agent}'s {run}s while {baseline} ran beside it."
             )
         }
-        None => format!(
-            "{own_runs}. It is compared with {baseline} before it, so whatever else changed since then counts too."
-        ),
+        None => {
+            format!(
+                "{alone} It is compared with {baseline} before it, so whatever else changed since then counts too."
+            )
+        }
     }
 }
 
@@ -91,9 +93,15 @@ fn verdicts(comparison: &ReleaseComparison) -> Vec<String> {
         };
         sentences.push(format!("There is no clear change in {}{caution}.", listed(unchanged)));
     }
-    if !lacking.is_empty() {
-        let labels = listed(lacking.into_iter().map(label).collect());
-        sentences.push(format!("Too many runs lack {labels} for a verdict."));
+    // Feedback is always on some runs only. What those show is worth saying, unless it is a change that the gaps could undo.
+    let (unmoved, withheld): (Vec<_>, Vec<_>) =
+        lacking.into_iter().partition(|metric| metric.p_corrected.is_some_and(|p_value| p_value >= ALPHA));
+    let labels = |metrics: Vec<&MetricChange>| listed(metrics.into_iter().map(label).collect());
+    if !unmoved.is_empty() {
+        sentences.push(format!("Only some runs have {}, and those show no clear change.", labels(unmoved)));
+    }
+    if !withheld.is_empty() {
+        sentences.push(format!("There is no verdict on {}, which too many runs lack.", labels(withheld)));
     }
     sentences
 }
@@ -174,14 +182,13 @@ fn name(text: &str) -> String {
     clip(text, MAX_NAME_CHARS).into_owned()
 }
 
-/// `a`, `a and b`, `a, b and c`
+/// `a, b and c`, or `a, b, c, d, e and 3 more`
 fn listed(mut items: Vec<String>) -> String {
     if items.len() > MOST_NAMES {
         let rest = items.split_off(MOST_NAMES - 1).len();
         items.push(format!("{rest} more"));
     }
-    let last = items.pop().unwrap_or_default();
-    if items.is_empty() { last } else { format!("{} and {last}", items.join(", ")) }
+    wording::listed(items)
 }
 
 #[cfg(test)]

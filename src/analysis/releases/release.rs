@@ -97,6 +97,10 @@ pub fn release(
         }
     } else if own.is_empty() && own_are_pruned {
         notes.push("It could not be compared, since its runs have been pruned.".into());
+    } else if own.is_empty() {
+        notes.push(
+            "It could not be compared, since only stray runs from before it began are selected.".into(),
+        );
     } else if new.has_pruned_runs(None, &loaded_ns, all_time)? {
         notes.push("It could not be compared, since the runs before it have been pruned.".into());
     } else {

@@ -66,7 +66,7 @@ fn verdict(metric: &MetricChange) -> Line {
         Some(Verdict::Better) => Line::of("better", Look::Badge(Tone::Good)),
         Some(Verdict::Same) => Line::of("same", Look::Badge(Tone::Neutral)),
         Some(Verdict::Inconclusive) if metric.reason.is_some() => {
-            Line::of("too many runs lack it", Look::Dim)
+            Line::of("none: some runs lack it", Look::Dim)
         }
         Some(Verdict::Inconclusive) => Line::of("no clear change", Look::Dim),
         None => Line::of("not tested", Look::Dim),
