@@ -131,6 +131,7 @@ def truth(seed: int, requests: list[Request]) -> dict[str, object]:
         "v2_runs": sum(request.version == "v2" for request in week),
         "enterprise_runs": sum(request.customer.tier == "enterprise" for request in week),
         "empty_search_runs": sum(request.topic == "gift card" for request in week),
+        "empty_search_thumbs_up": sum(request.topic == "gift card" and bool(request.thumbs_up) for request in week),
         "retried_order_runs": sum(request.order_service_busy for request in week),
         "english_gave_up_runs": count("en", only_gave_up=True),
         "german_gave_up_runs": count("de", only_gave_up=True),
@@ -142,6 +143,7 @@ def truth(seed: int, requests: list[Request]) -> dict[str, object]:
                 "version": request.version,
                 "user_id": request.customer.id,
                 "question": request.question,
+                "has_thumbs_up": bool(request.thumbs_up),
             }
             for request in outage
         ],
