@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use super::languages;
+use super::language_set::{LanguageSet, Pattern};
 use super::outcome::{Failure, FailureCause};
 use super::pattern::{compile, head};
 use super::template::template;
@@ -91,10 +91,9 @@ fn quoted(text: &str) -> String {
 
 /// Words are sought in the template, where a quoted `'timeout'` argument cannot mislead.
 fn cause(error_type: &str, message: &str, template: &str) -> FailureCause {
-    static TIMEOUT: LazyLock<Regex> = LazyLock::new(|| languages::pattern(|words| words.timeout));
-    static TIMEOUT_SETTING: LazyLock<Regex> =
-        LazyLock::new(|| languages::pattern(|words| words.timeout_setting));
-    static DENIED: LazyLock<Regex> = LazyLock::new(|| languages::pattern(|words| words.denied));
+    static TIMEOUT: Pattern = Pattern::new(|words| words.timeout);
+    static TIMEOUT_SETTING: Pattern = Pattern::new(|words| words.timeout_setting);
+    static DENIED: Pattern = Pattern::new(|words| words.denied);
     static STATUS: LazyLock<Regex> = LazyLock::new(|| {
         compile(
             r#"(?:^|\b(?:http(?:/[\d.]+)?|status|status_code|code|returned|error)['":=\s]+)(40[138]|504)\b"#,
@@ -102,7 +101,8 @@ fn cause(error_type: &str, message: &str, template: &str) -> FailureCause {
     });
     let status = STATUS.captures(error_type.as_bytes()).or_else(|| STATUS.captures(message.as_bytes()));
     let status = status.as_ref().map(|found| &found[1]);
-    let says = |words: &Regex| words.is_match(error_type.as_bytes()) || words.is_match(template.as_bytes());
+    let languages = LanguageSet::of(template);
+    let says = |words: &Pattern| languages.matches(words, error_type) || languages.matches(words, template);
     if matches!(status, Some(b"408" | b"504")) || (says(&TIMEOUT) && !says(&TIMEOUT_SETTING)) {
         FailureCause::Timeout
     } else if matches!(status, Some(b"401" | b"403")) || says(&DENIED) {

@@ -3,7 +3,7 @@
 //! In `login failed with password violet`, `violet` is a secret that looks like any other word. So only its place
 //! in the message can tell that it must stay out of the template.
 
-use super::languages;
+use super::lexicon::WordList;
 use super::word::{HOLE, bare};
 use crate::secrets::{MARKER_START, Secrecy, built_in_secrecy, is_stock_word};
 
@@ -69,8 +69,9 @@ fn ends_pair(words: &[&str], at: usize) -> bool {
 }
 
 fn names_cause(key: &str) -> bool {
+    static CAUSE_KEYS: WordList = WordList::new(|words| words.cause_keys);
     let key = bare(key).to_ascii_lowercase();
-    languages::words(|words| words.cause_keys).any(|known| key.ends_with(known))
+    CAUSE_KEYS.words().any(|known| key.ends_with(known))
 }
 
 /// `token: …` and `password is …`, but not `password is too short`.
@@ -103,12 +104,12 @@ fn follows_secret_name(words: &[&str], at: usize) -> bool {
 
 /// Whether the word is known to belong to the message, and so is not a value.
 fn is_message_word(word: &str) -> bool {
+    static SENTENCE_WORDS: WordList = WordList::new(|words| words.sentence_words);
     let word = bare(word);
-    is_stock_word(word.as_bytes())
-        || languages::has_word(|words| words.sentence_words, word)
-        || is_linking_word(word)
+    is_stock_word(word.as_bytes()) || SENTENCE_WORDS.has(word) || is_linking_word(word)
 }
 
 fn is_linking_word(word: &str) -> bool {
-    languages::has_word(|words| words.linking_words, word)
+    static LINKING_WORDS: WordList = WordList::new(|words| words.linking_words);
+    LINKING_WORDS.has(word)
 }

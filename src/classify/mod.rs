@@ -6,21 +6,28 @@
 //! | a tool's result | [`StepOutcome::of_result`] | `No results.` is empty |
 //! | an error | [`Failure::new`] | `timed out after 30s` is a timeout, with the template `timed out after <*>` |
 //! | a model's reply | [`StepOutcome::of_reply`] | `I was unable to pay.` gives up |
+//! | a model's reply | [`StepOutcome::of_reply`] | `Non riesco a pagare il conto.` is in a language that we lack |
 //! | a model's reply | [`asks_user`] | `Which order is it?` asks for something |
 //! | a user's message | [`is_small_talk`] | `Thanks, bye!` is no request |
 //!
 //! The rules know no attributes and no frameworks, and their words are in `languages/`. What they conclude is
 //! stored with each span, so any change to a rule or a word needs a new `dialect::VERSION`.
 
+mod accents;
 mod failure;
 mod given;
+mod language_set;
 mod languages;
+mod lexicon;
 mod outcome;
 mod pattern;
 mod reply;
 mod result;
+#[cfg(test)]
+mod samples;
 mod small_talk;
 mod template;
+mod unknown_language;
 mod vocabulary;
 mod word;
 
@@ -59,7 +66,7 @@ mod tests {
 
         #[test]
         fn any_text_gives_a_short_template(
-            text in r#"(Error|KeyError\(|\{"error":|'message': |[\[\]{}()'"`“”:,\\/ \n]|é|語|x|Ab|7){0,200}"#
+            text in r#"(Error|KeyError\(|\{"error":|'message': |[\[\]{}()'"`“”:,\\/ \n]|é|ß|«|»|„|nicht |pas |語|x|Ab|7){0,200}"#
         ) {
             StepOutcome::of_result(&text);
             StepOutcome::of_reply(&text);

@@ -22,6 +22,10 @@ pub struct StepOutcome {
     /// A model's reply is in a language that the rules lack, so having no `closing` says nothing.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub unknown_language: bool,
+    /// A tool's short result in words, too few of which we know to tell its language. If that is one that the rules
+    /// lack, it may say "nothing found".
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub lacks_common_words: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -4,9 +4,10 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use super::languages;
+use super::language_set::{LanguageSet, Pattern};
 use super::outcome::{Closing, ResultShape, StepOutcome};
 use super::pattern::{compile, head, tail};
+use super::unknown_language::is_in_unknown_language;
 
 /// How much of each end of a reply is read. A model admits defeat at the start or the end; the middle of a long
 /// reply is the content that was asked for.
@@ -17,26 +18,43 @@ impl StepOutcome {
     pub fn of_reply(text: &str) -> Self {
         let text = text.trim();
         let shape = if text.is_empty() { ResultShape::Blank } else { ResultShape::Value };
-        Self { closing: closing(text), ..shape.into() }
+        let start = Edge::of(head(text, EDGE_BYTES));
+        let end = (text.len() > EDGE_BYTES).then(|| Edge::of(tail(text, EDGE_BYTES)));
+        let is_settled = start.languages.is_settled || end.is_some_and(|end| end.languages.is_settled);
+        Self {
+            closing: closing(start, end),
+            unknown_language: !is_settled && is_in_unknown_language(text, start.languages.common_words),
+            ..shape.into()
+        }
     }
 }
 
-fn closing(text: &str) -> Option<Closing> {
-    let start = head(text, EDGE_BYTES);
-    let end = tail(text, EDGE_BYTES);
-    if admits_defeat(start) || (text.len() > EDGE_BYTES && admits_defeat(end)) {
-        Some(Closing::GaveUp)
-    } else if spells_out_a_call(start, end) || announces_a_step(end) {
-        Some(Closing::Unfinished)
-    } else {
-        None
+/// The start or the end of a reply.
+#[derive(Clone, Copy)]
+struct Edge<'a> {
+    text: &'a str,
+    languages: LanguageSet,
+}
+
+impl<'a> Edge<'a> {
+    fn of(text: &'a str) -> Self {
+        Self { text, languages: LanguageSet::of(text) }
     }
 }
 
-fn admits_defeat(text: &str) -> bool {
-    static DEFEAT: LazyLock<Regex> = LazyLock::new(|| languages::pattern(|words| words.gave_up));
-    static SETTLED: LazyLock<Regex> = LazyLock::new(|| languages::pattern(|words| words.recovered));
-    DEFEAT.is_match(text.as_bytes()) && !SETTLED.is_match(text.as_bytes())
+/// A short reply has no `end` apart from its start.
+fn closing(start: Edge, end: Option<Edge>) -> Option<Closing> {
+    if admits_defeat(start) || end.is_some_and(admits_defeat) {
+        return Some(Closing::GaveUp);
+    }
+    let end = end.unwrap_or(start);
+    (spells_out_a_call(start.text, end.text) || announces_a_step(end)).then_some(Closing::Unfinished)
+}
+
+fn admits_defeat(Edge { text, languages }: Edge) -> bool {
+    static DEFEAT: Pattern = Pattern::new(|words| words.gave_up);
+    static RECOVERED: Pattern = Pattern::new(|words| words.recovered);
+    languages.matches(&DEFEAT, text) && !languages.matches(&RECOVERED, text)
 }
 
 /// The markup of the common chat templates, or an action in the ReAct style, where a call should have been.
@@ -55,13 +73,14 @@ fn spells_out_a_call(start: &str, end: &str) -> bool {
 }
 
 /// The last sentence is "Let me check…" or "Next, I will…", and nothing followed it.
-fn announces_a_step(end: &str) -> bool {
-    static STEP: LazyLock<Regex> = LazyLock::new(|| languages::pattern(|words| words.next_step));
+fn announces_a_step(Edge { text: end, languages }: Edge) -> bool {
+    static STEP: Pattern = Pattern::new(|words| words.next_step);
     // A step that waits for the user is a proper end of a turn in a chat.
-    static WAITS: LazyLock<Regex> = LazyLock::new(|| languages::pattern(|words| words.waits_for_user));
+    static WAITS: Pattern = Pattern::new(|words| words.waits_for_user);
     let last_line = end.rsplit('\n').next().unwrap_or(end);
-    let sentence = last_line.rsplit(". ").next().unwrap_or(last_line).trim().as_bytes();
-    STEP.is_match(sentence) && !WAITS.is_match(sentence)
+    let sentence =
+        [". ", "! "].iter().fold(last_line, |text, stop| text.rsplit(stop).next().unwrap_or(text)).trim();
+    languages.matches(&STEP, sentence) && !languages.matches(&WAITS, sentence)
 }
 
 #[cfg(test)]
@@ -71,7 +90,7 @@ mod tests {
     #[track_caller]
     fn check(expected: Option<Closing>, replies: &[&str]) {
         for reply in replies {
-            assert_eq!(closing(reply), expected, "{reply}");
+            assert_eq!(StepOutcome::of_reply(reply).closing, expected, "{reply}");
         }
     }
 

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::bytes::Regex;
 use serde_json::Value;
 
-use super::languages;
+use super::language_set::{LanguageSet, Pattern};
 use super::outcome::{Failure, ResultShape, StepOutcome};
 use super::pattern::{compile, head};
 use super::template::template;
@@ -13,23 +13,29 @@ use crate::json::Json;
 
 /// Past this length a result is a document, whatever its first words are.
 const SHORT_BYTES: usize = 240;
+/// Room for the words that open an error, as in `Es ist ein Fehler aufgetreten`.
+const OPENING_BYTES: usize = 24;
 
 impl StepOutcome {
     /// Judges a tool's result, already taken out of its framework's envelope.
     pub fn of_result(result: &str) -> Self {
         let text = without_quotes(result.trim());
         if matches!(text, "" | "None" | "null" | "nil" | "undefined" | "''") {
-            ResultShape::Blank.into()
-        } else if starts_like_error(text) {
+            return ResultShape::Blank.into();
+        }
+        let languages = languages_of(text);
+        if starts_like_error(text, languages) {
             Self::failed_with(text)
-        } else if is_empty(text) {
+        } else if is_empty(text, languages) {
             ResultShape::Empty.into()
-        } else if is_list(text) {
+        } else if is_list(text, languages) {
             ResultShape::List.into()
-        } else if is_sentence(text) {
-            Self { sentence: Some(template(text).into()), ..ResultShape::Value.into() }
         } else {
-            ResultShape::Value.into()
+            Self {
+                sentence: is_sentence(text, languages).then(|| template(text).into()),
+                lacks_common_words: !languages.is_settled && is_remark(text),
+                ..ResultShape::Value.into()
+            }
         }
     }
 
@@ -45,6 +51,20 @@ impl StepOutcome {
     fn failed_with(result: &str) -> Self {
         Self { failure: Some(Failure::new("", result)), ..ResultShape::Value.into() }
     }
+}
+
+/// The keys of JSON are English, and of a document only the first words can make it an error.
+fn languages_of(text: &str) -> LanguageSet {
+    if text.starts_with('{') || text.starts_with("[{") {
+        return LanguageSet::default();
+    }
+    LanguageSet::of(if text.len() <= SHORT_BYTES { text } else { head(text, OPENING_BYTES) })
+}
+
+/// Whether the result is short and in words, as `Nessun risultato` is, and `OK` or `A-17` are not.
+fn is_remark(text: &str) -> bool {
+    let has_several_words = text.contains(' ') || !text.is_ascii();
+    text.len() <= SHORT_BYTES && has_several_words && text.starts_with(char::is_alphabetic)
 }
 
 fn without_quotes(text: &str) -> &str {
@@ -78,19 +98,18 @@ fn reports_failure(result: &Json) -> bool {
     }
 }
 
-fn starts_like_error(text: &str) -> bool {
-    static ANY_LENGTH: LazyLock<Regex> = LazyLock::new(|| languages::pattern(|words| words.error_start));
-    static WHEN_SHORT: LazyLock<Regex> =
-        LazyLock::new(|| languages::pattern(|words| words.short_error_start));
-    static HARMLESS: LazyLock<Regex> = LazyLock::new(|| languages::pattern(|words| words.harmless_start));
-    let start = head(text, SHORT_BYTES).as_bytes();
+fn starts_like_error(text: &str, languages: LanguageSet) -> bool {
+    static ANY_LENGTH: Pattern = Pattern::new(|words| words.error_start);
+    static WHEN_SHORT: Pattern = Pattern::new(|words| words.short_error_start);
+    static HARMLESS: Pattern = Pattern::new(|words| words.harmless_start);
+    let start = head(text, SHORT_BYTES);
     let is_short_prose = text.len() <= SHORT_BYTES && !text.starts_with(['[', '{']);
-    let looks_like_error = ANY_LENGTH.is_match(start)
-        || (is_short_prose && WHEN_SHORT.is_match(start) && !says_nothing_found(text));
-    looks_like_error && !HARMLESS.is_match(start)
+    let looks_like_error = languages.matches(&ANY_LENGTH, start)
+        || (is_short_prose && languages.matches(&WHEN_SHORT, start) && !says_nothing_found(text, languages));
+    looks_like_error && !languages.matches(&HARMLESS, start)
 }
 
-fn is_empty(text: &str) -> bool {
+fn is_empty(text: &str, languages: LanguageSet) -> bool {
     // Brackets with nothing in them but more brackets and nulls: `[]`, `[(None,)]`.
     static EMPTY_BRACKETS: LazyLock<Regex> =
         LazyLock::new(|| compile(r"^(?: set\(\) | [\[({] (?:[\[\](){},\s]|None|null)* [\])}] )$"));
@@ -101,14 +120,14 @@ fn is_empty(text: &str) -> bool {
     } else if text.starts_with(['{', '[']) {
         wraps_nothing(text)
     } else {
-        says_nothing_found(text)
+        says_nothing_found(text, languages)
     }
 }
 
-fn says_nothing_found(text: &str) -> bool {
-    static NOTHING: LazyLock<Regex> = LazyLock::new(|| languages::pattern(|words| words.nothing_found));
-    static ALL_CLEAR: LazyLock<Regex> = LazyLock::new(|| languages::pattern(|words| words.all_clear));
-    NOTHING.is_match(text.as_bytes()) && !ALL_CLEAR.is_match(text.as_bytes())
+fn says_nothing_found(text: &str, languages: LanguageSet) -> bool {
+    static NOTHING: Pattern = Pattern::new(|words| words.nothing_found);
+    static ALL_CLEAR: Pattern = Pattern::new(|words| words.all_clear);
+    languages.matches(&NOTHING, text) && !languages.matches(&ALL_CLEAR, text)
 }
 
 /// `{"query": "x", "results": [], "total": 0}` wraps nothing; `{"name": "Bo", "tags": []}` is a record.
@@ -150,23 +169,23 @@ fn holds_no_data(value: &Value) -> bool {
 }
 
 /// `[1, 2]`, a Markdown list, or an object whose first field is a list.
-fn is_list(text: &str) -> bool {
+fn is_list(text: &str, languages: LanguageSet) -> bool {
     let first_field = || head(text, 40).split_once(':').map(|(_, value)| value.trim_start());
-    (text.starts_with('[') && text.ends_with(']') && !is_sentence(text))
+    (text.starts_with('[') && text.ends_with(']') && !is_sentence(text, languages))
         || text.starts_with("- ")
         || (text.starts_with('{') && first_field().is_some_and(|value| value.starts_with('[')))
 }
 
 /// Whether the result is 3 to 20 words of prose, as a filter or a stub might put in place of a real result.
 /// Reports of success do not count, since many tools rightly give the same one.
-fn is_sentence(text: &str) -> bool {
+fn is_sentence(text: &str, languages: LanguageSet) -> bool {
     static PROSE: LazyLock<Regex> =
         LazyLock::new(|| compile(r#"^[<\[(]? (?:[^\s{}\[\]"=|]+\x20){2,19} [^\s{}\[\]"=|]+ \]?$"#));
-    static SUCCESS: LazyLock<Regex> = LazyLock::new(|| languages::pattern(|words| words.success));
+    static SUCCESS: Pattern = Pattern::new(|words| words.success);
     text.len() <= SHORT_BYTES / 2
         && text.trim_start_matches(['<', '[', '(']).starts_with(char::is_alphabetic)
         && PROSE.is_match(text.as_bytes())
-        && !SUCCESS.is_match(text.as_bytes())
+        && !languages.matches(&SUCCESS, text)
 }
 
 #[cfg(test)]

@@ -1,11 +1,9 @@
 //! Exchanges that call for no tool: the user only greets or thanks, or the reply asks for something that it needs.
 
-use std::sync::LazyLock;
+use memchr::memchr3_iter;
 
-use regex::bytes::Regex;
-
-use super::languages;
-use super::pattern::compile;
+use super::accents::without_accents;
+use super::language_set::{LanguageSet, Pattern};
 
 const MAX_SMALL_TALK_BYTES: usize = 120;
 /// A longer reply is an answer, whatever it also asks.
@@ -14,31 +12,46 @@ const MAX_QUESTION_BYTES: usize = 800;
 /// Whether a user's message is nothing but a greeting, thanks or a goodbye. `ok` alone is none, since it may tell the
 /// agent to go ahead.
 pub fn is_small_talk(message: &str) -> bool {
-    static COURTESY: LazyLock<Regex> = LazyLock::new(|| languages::pattern(|words| words.courtesy));
-    static FILLER: LazyLock<Regex> = LazyLock::new(|| languages::pattern(|words| words.courtesy_filler));
+    static COURTESY: Pattern = Pattern::new(|words| words.courtesy);
+    static FILLER: Pattern = Pattern::new(|words| words.courtesy_filler);
     if message.len() > MAX_SMALL_TALK_BYTES {
         return false;
     }
+    let message = without_accents(message);
     let words: Vec<&str> =
         message.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
     let words = words.join(" ");
-    if !COURTESY.is_match(words.as_bytes()) {
+    let languages = LanguageSet::of(&words);
+    if !languages.matches(&COURTESY, &words) {
         return false;
     }
-    let rest = COURTESY.replace_all(words.as_bytes(), b"");
-    FILLER.replace_all(&rest, b"").trim_ascii().is_empty()
+    let mut rest = words.into_bytes();
+    for pattern in [&COURTESY, &FILLER] {
+        for language in languages.iter() {
+            rest = pattern.of_language(language).replace_all(&rest, b"").into_owned();
+        }
+    }
+    rest.trim_ascii().is_empty()
 }
 
 /// Whether a reply asks the user for something that the work needs. An offer of more help does not.
 pub fn asks_user(reply: &str) -> bool {
-    static ASKS: LazyLock<Regex> = LazyLock::new(|| languages::pattern(|words| words.asks_user));
-    static OFFER: LazyLock<Regex> = LazyLock::new(|| languages::pattern(|words| words.offers_more));
-    static SENTENCE: LazyLock<Regex> = LazyLock::new(|| compile(r"[^.?!\s][^.?!\n]*[.?!]?"));
+    static ASKS: Pattern = Pattern::new(|words| words.asks_user);
+    static OFFER: Pattern = Pattern::new(|words| words.offers_more);
     if reply.len() > MAX_QUESTION_BYTES {
         return false;
     }
-    let mut sentences = SENTENCE.find_iter(reply.as_bytes()).map(|sentence| sentence.as_bytes());
-    sentences.any(|sentence| ASKS.is_match(sentence) && !OFFER.is_match(sentence))
+    let languages = LanguageSet::of(reply);
+    let asks = |sentence| languages.matches(&ASKS, sentence) && !languages.matches(&OFFER, sentence);
+    reply.lines().flat_map(sentences).any(asks)
+}
+
+/// Each with the mark that ends it.
+fn sentences(line: &str) -> impl Iterator<Item = &str> {
+    let ends = memchr3_iter(b'.', b'?', b'!', line.as_bytes()).map(|mark| mark + 1).chain([line.len()]);
+    let mut start = 0;
+    ends.map(move |end| line[std::mem::replace(&mut start, end)..end].trim_start())
+        .filter(|it| !it.is_empty())
 }
 
 #[cfg(test)]

@@ -14,7 +14,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::given::is_given_value;
-use super::languages;
+use super::lexicon::WordList;
 use super::word::{HOLE, bare};
 use crate::secrets::may_name_a_secret;
 
@@ -27,6 +27,10 @@ const STATUS_LABELS: &[&str] =
 const STATUS_REASONS: &[&str] = &[
     "Bad", "Client", "Conflict", "Forbidden", "Gateway", "Internal", "Not", "Server", "Service", "Too", "Unauthorized",
 ];
+
+static COUNTED_NOUNS: WordList = WordList::new(|words| words.counted_nouns);
+static ARTICLES: WordList = WordList::new(|words| words.articles);
+static NEVER_NAMES: WordList = WordList::new(|words| words.never_names);
 
 /// The first line of `message`, with each id, number, path, name and quoted value as a hole.
 pub fn template(message: &str) -> String {
@@ -52,7 +56,7 @@ pub fn template(message: &str) -> String {
         } else {
             let is_counted = last_hole.is_some_and(|hole| at - hole <= 3 && !ends_clause(&words[hole..at]));
             template.extend([before, bare_word]);
-            if is_counted && languages::words(|words| words.counted_nouns).any(|noun| noun == bare_word) {
+            if is_counted && COUNTED_NOUNS.words().any(|noun| noun == bare_word) {
                 template.push('s');
             }
         }
@@ -104,7 +108,7 @@ fn http_status(words: &[&str], at: usize) -> Option<String> {
 }
 
 fn ends_clause(words: &[&str]) -> bool {
-    let is_article = |word: &str| languages::words(|words| words.articles).any(|article| article == word);
+    let is_article = |word: &str| ARTICLES.words().any(|article| article == word);
     words.iter().any(|word| word.ends_with(['.', ',', ':', ';', '!', '?']) || is_article(word))
 }
 
@@ -144,7 +148,7 @@ fn is_name(words: &[&str], at: usize) -> bool {
         let is_plain = word.len() > 1 && rest.clone().all(char::is_lowercase);
         // A booking code such as `QWERTY`, but not an error code such as `ENOENT`.
         let is_reference = word.len() >= 6 && !word.starts_with('E') && rest.all(char::is_uppercase);
-        (is_plain || is_reference) && !languages::has_word(|words| words.never_names, word)
+        (is_plain || is_reference) && !NEVER_NAMES.has(word)
     };
     // The stretch of capitalised words that this one is part of.
     let Some(first) = (0..=at).rev().take_while(stands_out).last() else { return false };
@@ -194,6 +198,8 @@ fn closer_of(opener: char) -> Option<char> {
         '\'' | '"' | '`' => Some(opener),
         '‘' => Some('’'),
         '“' => Some('”'),
+        '„' => Some('“'),
+        '«' => Some('»'),
         '{' => Some('}'),
         _ => None,
     }

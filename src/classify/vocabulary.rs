@@ -1,8 +1,21 @@
 //! What the rules need to know of a language.
 
 /// One language's words. The single strings are patterns in the syntax of `pattern::compile`.
+///
+/// Write words with their accents, though not inside `[]`: they then match with and without. `…` stands for any words of
+/// the same clause. Except for English, a pattern sees its text in ASCII, with straight quotes and without `¿` and `¡`.
 #[cfg_attr(test, derive(serde::Serialize))]
 pub struct Vocabulary {
+    /// Its code in ISO 639-3.
+    pub code: &'static str,
+    /// Up to 128 frequent words. Three of them settle a text's language, so no other language should have three.
+    pub common_words: &'static [&'static str],
+    /// The patterns are tried only on a text with a common word or one of these: the `verweigert` in
+    /// `Zugriff verweigert`. Other languages may have them too, but English should not.
+    pub key_words: &'static [&'static str],
+    /// Key words that also end compounds: the `fehler` in `Serverfehler`.
+    pub key_endings: &'static [&'static str],
+
     /// The start of an error of any length: `Error: no seats`.
     pub error_start: &'static str,
     /// The start of an error, if the whole result is short: `Failed to send`. A document may start so too.

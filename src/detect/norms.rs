@@ -41,8 +41,11 @@ impl NormInputs {
         let shows_steps = |calls: &u32| *calls > 0 || totals.llm_calls.is_some_and(|calls| calls > 0);
         // Nor does a run that had no need of a tool.
         let had_a_choice = |calls: &u32| *calls > 0 || !totals.needs_no_tool;
+        // In a language that we lack, thanks look like a request. Leaving out only the runs without a call would
+        // make such traffic look clean, so those with one go too.
+        let tool_calls = totals.tool_calls.filter(|_| !totals.telemetry.has_unknown_language);
         has_ended(totals).then(|| Self {
-            used_tools: totals.tool_calls.filter(shows_steps).filter(had_a_choice).map(|calls| calls > 0),
+            used_tools: tool_calls.filter(shows_steps).filter(had_a_choice).map(|calls| calls > 0),
             peak_input_tokens: totals.peak_input_tokens,
             has_text_error: totals.telemetry.has_text_error,
         })

@@ -176,10 +176,10 @@ impl OwnRule {
             if self.tool.as_ref().is_some_and(|tool| !tool.is_match(calls[0].label())) {
                 continue;
             }
-            eligible &= calls.iter().all(|call| self.matches(call).is_some());
+            eligible &= calls.iter().all(|call| self.matches(scan, call).is_some());
             let early = calls.iter().filter(|call| allowed_after.is_none_or(|turn| call.turn <= turn));
             let matching: Vec<IndexedStep> =
-                early.filter(|call| self.matches(call) == Some(true)).copied().collect();
+                early.filter(|call| self.matches(scan, call) == Some(true)).copied().collect();
             if matching.len() >= self.rule.min_calls.unwrap_or(1) {
                 found.push(scan.detection(calls[0].label(), &matching, &matching));
             }
@@ -188,10 +188,10 @@ impl OwnRule {
     }
 
     /// `None` when the trace does not show what the rule asks about.
-    fn matches(&self, call: &IndexedStep) -> Option<bool> {
+    fn matches(&self, scan: &RunScan, call: &IndexedStep) -> Option<bool> {
         let result = match self.rule.result {
             None => true,
-            Some(CallResult::Ok | CallResult::Empty) if !call.is_known() => return None,
+            Some(CallResult::Ok | CallResult::Empty) if !scan.can_read(call) => return None,
             Some(CallResult::Ok) => !call.gave_nothing(),
             Some(CallResult::Empty) => call.is_empty(),
             Some(CallResult::Error) => call.failed(),

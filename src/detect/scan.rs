@@ -68,6 +68,13 @@ impl<'a> RunScan<'a> {
         self.shows_calls() && self.calls.iter().all(IndexedStep::is_known)
     }
 
+    /// Whether it is known if the call found something. A short result rarely shows its language, so it is taken to be
+    /// in that of the run's last reply: beside an Italian reply, `Nessun risultato` is not a find.
+    pub fn can_read(&self, call: &IndexedStep) -> bool {
+        let is_foreign = call.outcome.lacks_common_words && self.run.ending.unknown_language;
+        call.failed() || (call.is_known() && !is_foreign)
+    }
+
     /// A hit on the last model call, if its reply closes the run in this way.
     pub fn closes_as(&self, closing: Closing) -> Option<Vec<Detection>> {
         let shows_reply = self.run.ending.shape.is_some();
@@ -75,7 +82,7 @@ impl<'a> RunScan<'a> {
             return None;
         }
         if self.run.ending.closing != Some(closing) {
-            return Some(Vec::new());
+            return if_eligible(!self.run.ending.unknown_language, Vec::new());
         }
         let last_reply = self.steps(StepKind::Model).next_back();
         Some(vec![Detection {
@@ -199,16 +206,6 @@ fn elapsed_ms(steps: &[&Step]) -> Option<f64> {
 }
 
 impl IndexedStep<'_> {
-    /// The tool or the model.
-    pub fn label(&self) -> &str {
-        self.name.as_deref().unwrap_or("unnamed")
-    }
-
-    /// `name: template`, for a call that failed.
-    pub fn fault(&self) -> Option<Name> {
-        self.outcome.failure.as_ref().map(|failure| format!("{}: {}", self.label(), failure.template).into())
-    }
-
     pub fn cause(&self) -> Option<FailureCause> {
         self.outcome.failure.as_ref().map(|failure| failure.cause)
     }

@@ -22,7 +22,13 @@ const RECORDINGS: &[&str] = &[
 
 /// Texts for each rule of `classify`, one file for each language. A line is `result`, `error`, `reply` or `message`,
 /// a space, and the text, in which `\n` is a line break.
-const TEXTS: &[&str] = &["tests/fixtures/texts/english.txt"];
+const TEXTS: &[&str] = &[
+    "tests/fixtures/texts/english.txt",
+    "tests/fixtures/languages/tuning/german.txt",
+    "tests/fixtures/languages/tuning/french.txt",
+    "tests/fixtures/languages/tuning/spanish.txt",
+    "tests/fixtures/languages/tuning/others.txt",
+];
 
 #[test]
 fn facts_change_only_with_the_dialects_version() {
@@ -44,7 +50,7 @@ fn facts_change_only_with_the_dialects_version() {
     facts.sort();
     assert_eq!(
         (dialect::VERSION, short_hash(&facts.concat()).as_str(), short_hash(&classify::all_words()).as_str()),
-        (5, "0453a61daf13eb14", "6d034160c9976cd2"),
+        (6, "649616ce673a3404", "a80734467b28d9cc"),
         "if spans now read differently, raise dialect::VERSION; then note the new values here"
     );
 }

@@ -33,4 +33,4 @@ pub use self::names::{Secrecy, built_in_secrecy};
 pub use self::scan::run_length;
 pub use self::secret::Secret;
 pub use self::values::secret_in_literal;
-pub use self::words::{is_among, is_stock_word};
+pub use self::words::is_stock_word;

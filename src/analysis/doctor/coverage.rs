@@ -53,9 +53,16 @@ pub fn coverage<'a>(
 /// Missing spans and token counts are gaps of their own, and no setting gives an outcome or ends a run.
 fn fixes_by_agent(runs: &DataFrame, about: &KindInfo) -> Result<BTreeMap<Name, BTreeSet<&'static str>>> {
     let shows_tool_calls = col("tool_calls").is_not_null();
+    // A run whose reply was seen to be in a language that we lack has its content on already.
+    let is_readable = col("has_unknown_language").not();
+    let may_lack_results = is_readable.clone().or(col("shows_content").not());
     let (could_show_it, fix): (Expr, fn(Origin) -> Option<&'static str>) = match about.reads {
-        RequiredData::ToolContent => (shows_tool_calls, |origin| Some(fixes::content(origin))),
-        RequiredData::Replies => (col("model_replied"), |origin| Some(fixes::replies(origin))),
+        RequiredData::ToolContent => {
+            (shows_tool_calls.and(may_lack_results), |origin| Some(fixes::content(origin)))
+        }
+        RequiredData::Replies => {
+            (col("model_replied").and(is_readable), |origin| Some(fixes::replies(origin)))
+        }
         RequiredData::FinishReasons => (col("model_replied"), fixes::finish_reasons),
         RequiredData::AgentNames => {
             (shows_tool_calls, |_| Some("Set `gen_ai.agent.name` on each agent's span."))

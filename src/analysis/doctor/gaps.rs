@@ -124,6 +124,13 @@ pub const GAPS: &[Gap] = &[
         },
     },
     Gap {
+        name: "unknown-language",
+        shows_in: || col("has_unknown_language"),
+        says: "The last reply is in another language than English, German, French or Spanish, so these runs never \
+               count as free of gave-up, stopped-midway or no-tool-use.",
+        fix: |_| "No setting adds a language. To count these runs' failures, send a score or `harness.task.passed`.",
+    },
+    Gap {
         name: "no-root",
         shows_in: || col("state").eq(lit("partial")).and(col("has_cycle").not()),
         says: "The root span never came, so these runs are partial and how they ended is unknown.",

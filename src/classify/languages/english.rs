@@ -4,6 +4,20 @@ use crate::classify::vocabulary::Vocabulary;
 
 #[rustfmt::skip]
 pub const VOCABULARY: Vocabulary = Vocabulary {
+    code: "eng",
+    common_words: &[
+        "about", "after", "again", "already", "an", "and", "another", "any", "anything", "are", "available",
+        "be", "because", "been", "before", "both", "but", "by", "can", "cannot", "check", "could", "couldn",
+        "currently", "did", "didn", "does", "doesn", "each", "else", "find", "first", "following", "for",
+        "found", "from", "get", "has", "have", "here", "how", "if", "into", "is", "it", "its", "just", "know",
+        "let", "like", "more", "must", "my", "need", "new", "next", "not", "now", "of", "on", "one", "only",
+        "or", "other", "our", "out", "please", "see", "she", "should", "some", "sorry", "successfully",
+        "sure", "than", "thank", "thanks", "that", "the", "their", "them", "then", "there", "these", "they",
+        "this", "those", "to", "try", "up", "use", "using", "very", "were", "what", "when", "where", "which",
+        "while", "who", "why", "will", "with", "without", "would", "yes", "you", "your",
+    ],
+    key_words: &[],
+    key_endings: &[],
     error_start: r#"^(?:
           (?:tool\s|mcp\s|api\s|http\s|internal\s|unexpected\s)? (?:error|exception|fatal|panic|failed)
             \s* (?: [:!] | -\s | $ | \(\w+\): | \[\w+\]: | (?:code:?\s)? -?\d+ \s* (?:[:(-]|$) )
@@ -76,7 +90,7 @@ pub const VOCABULARY: Vocabulary = Vocabulary {
     next_step: r"^(?: (?:now|next|first),?\s i(?:'ll|\swill|\sneed\sto)\s | i(?:'ll|\swill)\snow\s
         | (?:(?:now|next|first),?\s)? (?:let\sme|let's|i(?:'ll|\swill))\s
             (?:try|check|search|look|call|use|run|fetch|retrieve|query|proceed|start)\b )",
-    waits_for_user: r"\?|\b(?:once|if|when|after|soon\sas)\syou|\bget\sback\b",
+    waits_for_user: r"\?|\b(?:once|if|when|after|soon\sas)\syou|\bget\sback\b|\bneed\syour\b",
     asks_user: r"(?: ^\W* | [,:;]\s | (?:-|\xE2\x80[\x93\x94])\s? ) (?:(?:and|but|so)\s)? (?:(?:for|from|to|on|in|under)\s)?
             (?: which|what|where|when|who|whose|how\s(?:many|much) | (?:do|did)\syou\s(?:have|know|mean|remember|happen) ) \b .* \?$
         | \b(?: (?:can|could|would|will)\syou\s(?:please\s|kindly\s)? | (?:please|kindly)\s ) (?:also\s|first\s)?

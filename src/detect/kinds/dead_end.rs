@@ -28,7 +28,7 @@ fn check(scan: &RunScan) -> Option<Vec<Detection>> {
     if last().all(IndexedStep::gave_nothing) {
         return Some(scan.by_subject(last().map(|call| (call.label().into(), *call))));
     }
-    let found_something = last().any(|call| call.is_known() && !call.gave_nothing());
+    let found_something = last().any(|call| scan.can_read(call) && !call.gave_nothing());
     if_eligible(found_something, Vec::new())
 }
 
@@ -53,5 +53,17 @@ mod tests {
         let mut run = run("find(a) []");
         run.totals.state = RunState::Partial;
         assert_eq!(seen(KIND, &run), "not eligible");
+    }
+
+    #[test]
+    fn words_in_a_language_that_we_lack_are_no_find() {
+        let beside_italian = |script| {
+            let mut run = run(script);
+            run.ending.unknown_language = true;
+            seen(KIND, &run)
+        };
+        assert_eq!(beside_italian("find(a) Nessun risultato"), "not eligible");
+        assert_eq!(beside_italian("find(a) [1]"), "quiet");
+        assert_eq!(beside_italian("find(a) []"), "find [1]");
     }
 }

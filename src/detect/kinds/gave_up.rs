@@ -12,8 +12,8 @@ pub const DETECTOR: Detector = Detector {
     finds: "The run's last reply says that the work could not be done.",
     matters: "The user left without what they came for, though no step need have failed.",
     wrong_when: "Admitting it was right, because no source has the answer, or the reply gives up only on a \
-        small part. Only English is read.",
-    needs: "The text of the last reply, and a run that has ended.",
+        small part.",
+    needs: "The text of the last reply, in English, German, French or Spanish, and a run that has ended.",
     reads: RequiredData::Replies,
     advice: "Read what the replies say was missing, and add that tool, source or permission. Do not tell \
         the agent to stop admitting it.",
@@ -39,5 +39,12 @@ mod tests {
             run.ending = StepOutcome::of_reply(reply);
             assert_eq!(seen(KIND, &run), expected);
         }
+    }
+
+    #[test]
+    fn a_reply_in_a_language_that_we_lack_is_not_clean() {
+        let mut run = run("get(1) fine");
+        run.ending = StepOutcome::of_reply("Mi dispiace, non sono riuscito a pagare il conto.");
+        assert_eq!(seen(KIND, &run), "not eligible");
     }
 }

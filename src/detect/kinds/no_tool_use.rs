@@ -13,11 +13,12 @@ pub const DETECTOR: Detector = Detector {
     class: Class::Failure,
     finds: "A run makes no tool call, though most runs of its agent, or of its earlier versions, do.",
     matters: "The agent answered from memory, refused, or wrote a call that the harness did not recognise.",
-    wrong_when: "The request needed no tool, such as a question of general knowledge, or small talk that is not \
-        in English.",
+    wrong_when: "The request needed no tool, such as a question of general knowledge, or small talk that the \
+        rules do not know.",
     needs: "Model calls, a run that has ended, and at least five such runs of the agent. A run without a \
         tool call is not eligible if the user only greets, thanks or says goodbye, if the reply asks the user for \
-        something, or if an earlier run of its conversation called a tool.",
+        something, or if an earlier run of its conversation called a tool. No run is eligible whose last reply \
+        is in another language than English, German, French or Spanish.",
     reads: RequiredData::Calls,
     advice: "Check that the tools reach the model and that its calls are parsed. Then tell it to look \
         things up before it answers.",
@@ -53,5 +54,14 @@ mod tests {
         let others = [vec![run("get(1) fine"); 5], vec![thanks.clone(); 5]].concat();
         assert_eq!(seen_among(KIND, &thanks, &others), "not eligible");
         assert_eq!(seen_among(KIND, &run(""), &others), "- []");
+    }
+
+    #[test]
+    fn a_run_in_a_language_that_we_lack_is_not_judged_with_or_without_a_call() {
+        for script in ["", "get(1) fine"] {
+            let mut foreign = run(script);
+            foreign.totals.telemetry.has_unknown_language = true;
+            assert_eq!(seen_among(KIND, &foreign, &vec![run("get(1) fine"); 5]), "not eligible");
+        }
     }
 }

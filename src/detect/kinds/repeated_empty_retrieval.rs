@@ -28,7 +28,15 @@ fn check(scan: &RunScan) -> Option<Vec<Detection>> {
             .iter()
             .any(|call| matches!(call.outcome.shape, Some(ResultShape::Empty | ResultShape::List)))
     };
-    if_eligible(scan.shows_results() || shows_a_retrieval(), found)
+    // One result that cannot be read is no repeat, whatever it says.
+    let may_hide_a_repeat = |calls: &[IndexedStep]| {
+        let is_unread = |call: &&IndexedStep| call.is_known() && !scan.can_read(call);
+        let unread = calls.iter().filter(is_unread).count();
+        let empty = calls.iter().filter(|call| call.is_empty()).count();
+        unread > 0 && unread + empty >= scan.thresholds.repeated_empty_retrieval.min_turns
+    };
+    let shows_enough = scan.shows_results() || shows_a_retrieval();
+    if_eligible(shows_enough && !scan.tools().any(may_hide_a_repeat), found)
 }
 
 fn check_tool(scan: &RunScan, calls: &[IndexedStep]) -> Option<Detection> {
@@ -53,7 +61,7 @@ fn check_tool(scan: &RunScan, calls: &[IndexedStep]) -> Option<Detection> {
 
 #[cfg(test)]
 mod tests {
-    use crate::detect::testing::{check, hits, run};
+    use crate::detect::testing::{check, hits, run, seen};
 
     const KIND: &str = super::DETECTOR.name;
 
@@ -83,5 +91,16 @@ mod tests {
     fn the_first_try_is_not_waste() {
         let waste = hits(KIND, &run("search(a) []; search(b) []; search(c) []"))[0].waste;
         assert_eq!((waste.calls, waste.tokens, waste.duration_ms), (4, Some(220), Some(4000.0)));
+    }
+
+    #[test]
+    fn words_in_a_language_that_we_lack_may_hide_a_repeat() {
+        let beside_italian = |script| {
+            let mut run = run(script);
+            run.ending.unknown_language = true;
+            seen(KIND, &run)
+        };
+        assert_eq!(beside_italian("find(a) Nessun risultato; find(b) Nessun risultato"), "not eligible");
+        assert_eq!(beside_italian("find(a) Nessun risultato; get(b) Ordine spedito"), "quiet");
     }
 }

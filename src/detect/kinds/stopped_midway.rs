@@ -12,9 +12,8 @@ pub const DETECTOR: Detector = Detector {
     class: Class::Failure,
     finds: "The run's last reply announces a next step, or writes a tool call out as text.",
     matters: "The harness took the reply for the final answer, so the step never ran.",
-    wrong_when: "The step is carried out in a later run, or the user asked to see such a call. Only English \
-        is read.",
-    needs: "The text of the last reply, and a run that has ended.",
+    wrong_when: "The step is carried out in a later run, or the user asked to see such a call.",
+    needs: "The text of the last reply, in English, German, French or Spanish, and a run that has ended.",
     reads: RequiredData::Replies,
     advice: "Check that the model's way of writing calls matches what the harness parses, and that no \
         step limit cut the run. Ask the model to go on when a reply has neither a call nor an \
@@ -52,5 +51,16 @@ mod tests {
         assert_eq!(seen(KIND, &run), "- [2]");
         run.totals.state = RunState::Open { until_s: 1 };
         assert_eq!(seen(KIND, &run), "not eligible");
+    }
+
+    #[test]
+    fn in_a_language_that_we_lack_only_a_written_call_is_found() {
+        let mut run = run("get(1) fine");
+        let reply = "Adesso provo a pagare il conto con la tua carta.";
+        run.ending = StepOutcome::of_reply(reply);
+        assert_eq!(seen(KIND, &run), "not eligible");
+        run.ending = StepOutcome::of_reply(&format!("{reply}\n<tool_call>pay</tool_call>"));
+        assert!(run.ending.unknown_language);
+        assert_eq!(seen(KIND, &run), "- [2]");
     }
 }
