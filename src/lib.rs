@@ -3,6 +3,7 @@
 //! The product is the `tracemend` binary; this library only exposes its entry point.
 //! `ARCHITECTURE.md` describes the modules.
 
+mod alert;
 mod analysis;
 mod classify;
 mod cli;

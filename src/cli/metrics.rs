@@ -11,7 +11,7 @@ use url::Url;
 use super::exit::Exit;
 use super::options::{FilterOptions, Format, Locations};
 use super::output;
-use super::post::post;
+use crate::alert::post;
 use crate::render::number::count;
 use crate::render::{otlp_metrics, prometheus};
 use crate::service::wording::clip;

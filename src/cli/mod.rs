@@ -1,5 +1,6 @@
 //! Arguments, wiring and exit status.
 
+mod alerts;
 mod compare;
 mod completions;
 mod delete;
@@ -16,7 +17,6 @@ mod mcp;
 mod metrics;
 mod options;
 mod output;
-mod post;
 mod propose;
 mod prune;
 mod report;
@@ -53,6 +53,7 @@ enum Command {
     Explain(explain::Args),
     Compare(compare::Args),
     Report(report::Args),
+    Alerts(alerts::Args),
     Score(score::Args),
     Metrics(metrics::Args),
     Doctor(doctor::Args),
@@ -104,6 +105,7 @@ fn run(command: Command) -> anyhow::Result<Exit> {
         Command::Explain(args) => explain::run(args),
         Command::Compare(args) => compare::run(args),
         Command::Report(args) => report::run(args),
+        Command::Alerts(args) => alerts::run(args),
         Command::Score(args) => score::run(args),
         Command::Metrics(args) => metrics::run(args),
         Command::Doctor(args) => doctor::run(args),

@@ -1,5 +1,6 @@
 //! `tracemend.toml` as typed settings.
 
+mod alerts;
 mod attributes;
 mod detectors;
 mod harness;
@@ -13,10 +14,11 @@ mod scores;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
+pub use self::alerts::{Alert, AlertFormat, Alerts, LONGEST_WINDOW, ShareLimit, Trigger, webhook_url};
 pub use self::attributes::Attributes;
 pub use self::detectors::{CallResult, Rule, RuleClass, Thresholds};
 pub use self::harness::{Surface, Surfaces};
@@ -58,6 +60,8 @@ pub struct Config {
     pub currency: Option<Name>,
     pub compare: Margins,
     pub privacy: Privacy,
+    #[serde(rename = "alert")]
+    pub alerts: Alerts,
     /// Where readers reach the page. Without it, reports and alerts have no links.
     pub page_url: Option<PageUrl>,
 }
@@ -103,5 +107,8 @@ pub fn find(folders: &[&Path]) -> Result<Option<PathBuf>> {
 
 /// Reads a TOML file; an error names the key and its line.
 pub fn read_toml<T: DeserializeOwned>(path: &Path) -> Result<T> {
-    toml::from_str(&crate::text::read_file(path)?).with_context(|| format!("cannot use {}", path.display()))
+    let text = crate::text::read_file(path)?;
+    let read =
+        toml::from_str(&text).map_err(|error| anyhow!(alerts::without_webhooks(error.to_string(), &text)));
+    read.with_context(|| format!("cannot use {}", path.display()))
 }

@@ -51,6 +51,13 @@ impl Query {
         QueryError { message, query: self.text.clone(), place: self.places[term].clone() }
     }
 
+    /// A query of nothing but the term at this position.
+    pub fn term_alone(&self, position: usize) -> Self {
+        let text = self.text[self.places[position].clone()].to_owned();
+        let place = 0..text.len();
+        Self { places: vec![place], text, terms: vec![self.terms[position].clone()], root: Node::Term(0) }
+    }
+
     pub fn terms(&self) -> &[Term] {
         &self.terms
     }

@@ -1,5 +1,6 @@
 //! Answers as text for the terminal, and as JSON, Markdown, HTML and Prometheus. Text from traces stays text in each.
 
+pub mod alert;
 pub mod chart;
 mod column;
 pub mod compare;

@@ -1,5 +1,5 @@
-//! The small JSON documents that lie beside the spans: notes, the history of pruned days, and the plans of
-//! unfinished deletions.
+//! The small JSON documents that lie beside the spans: notes, the history of pruned days, the plans of
+//! unfinished deletions, and the ledger of alerts.
 
 use std::collections::BTreeMap;
 
@@ -16,6 +16,7 @@ use super::objects::version_of;
 
 /// The topic of the notes on the edits that `improve` has tried.
 pub const ATTEMPT_NOTES: &str = "attempts";
+pub const ALERTS_FILE: &str = "alerts.json";
 
 impl Store {
     /// Keeps a small document, such as an attempted edit, under a topic. Safe from many processes.
@@ -106,6 +107,18 @@ impl Store {
     /// `change` gets the file of the privacy settings, if there is one, and gives the next or `None` to leave it.
     pub fn change_privacy(&self, change: impl Fn(Option<&[u8]>) -> Result<Option<Vec<u8>>>) -> Result<()> {
         self.objects.swap(PRIVACY_FILE, |json| change(json.as_deref()))
+    }
+
+    pub fn alerts<T: DeserializeOwned>(&self) -> Result<Option<T>> {
+        self.document(ALERTS_FILE)
+    }
+
+    /// As [`Self::change_privacy`], for the ledger of alerts.
+    pub fn change_alerts(
+        &self,
+        mut change: impl FnMut(Option<&[u8]>) -> Result<Option<Vec<u8>>>,
+    ) -> Result<()> {
+        self.objects.swap(ALERTS_FILE, |json| change(json.as_deref()))
     }
 
     /// `None` when it is missing, and, with a warning, when it is damaged.

@@ -16,6 +16,7 @@
 //! ```text
 //! tracemend-store.json             format version and digest key
 //! privacy.json                     the privacy settings that a writer must have to start
+//! alerts.json                      the events that alerts know of, as numbers and hashes, and what was sent
 //! writers/W/manifest.json          W's segments, and how much of its log they cover
 //! writers/W/*.parquet              segments
 //! scores/, scores.lock             the scores that came apart from the spans
@@ -69,7 +70,7 @@ mod writer;
 
 pub use self::batch::BatchEncoder;
 pub use self::digests::DigestColumns;
-pub use self::documents::ATTEMPT_NOTES;
+pub use self::documents::{ALERTS_FILE, ATTEMPT_NOTES};
 pub use self::evaluations::Evaluated;
 pub use self::format::{IDENTITY_FILE, PRIVACY_FILE};
 pub use self::handle::Store;

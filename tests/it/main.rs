@@ -1,5 +1,6 @@
 //! End-to-end tests: each runs the built binary in a folder of its own. One target, because linking is slow.
 
+mod alerts;
 mod analysis;
 mod attributes;
 mod collector;
@@ -9,7 +10,9 @@ mod dialects;
 mod files;
 mod golden;
 mod improve;
+mod languages;
 mod layers;
+mod monday;
 mod page;
 mod queries;
 mod released;

@@ -37,10 +37,14 @@ pub fn greeting(args: &Args, grpc: SocketAddr, http: SocketAddr, access: &Access
         Some(path) => escape_controls(&path.to_string_lossy()).into_owned(),
         None => format!("the defaults, since there is no {FILE_NAME} in or above this folder or the store"),
     };
+    let alerts = match config.alerts.0.len() {
+        0 => String::new(),
+        alerts => format!(", with {}", counted(alerts, "alert")),
+    };
     format!(
         "{BOLD}Collecting into {}{BOLD:#} ({what}, kept {until})\n  \
            gRPC  {grpc}\n  HTTP  {http}\n  Page  {page}\n\
-         Settings: {settings}\n\n\
+         Settings: {settings}{alerts}\n\n\
          Set these for your agent, whichever protocol it uses:\n  \
            export OTEL_EXPORTER_OTLP_ENDPOINT={url}\n{token}  \
            export OTEL_RESOURCE_ATTRIBUTES=harness.version=v1   # change it with each edit\n  \

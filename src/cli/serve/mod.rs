@@ -18,6 +18,7 @@ use self::greeting::greeting;
 use self::upkeep::{SettingsFile, Upkeep};
 use super::exit::Exit;
 use super::output;
+use crate::alert::Watcher;
 use crate::ingest::Ingest;
 use crate::server::{Server, Site};
 use crate::service::Service;
@@ -50,12 +51,14 @@ pub fn run(args: Args) -> Result<Exit> {
 
     let store = args.privacy.open_store(&args.locations, &config)?;
     let service = Service::new(store.clone(), config.clone())?;
+    service.check_alerts()?;
     let ingest = Arc::new(Ingest::live(&store, &config, args.spool_limit.as_u64())?);
     if !args.access.allow_anonymous {
         access.local_readers = Some(vec![store.owner()?, geteuid().as_raw()]);
     }
     let site = Arc::new(Site::new(ingest.clone(), access));
     site.answer_from(service.clone());
+    let alerts = Watcher::start(service.clone());
     let server = Server::start(listeners, site.clone(), tls)?;
     let Args { locations, privacy, retain, .. } = args;
     let upkeep = Arc::new(Upkeep {
@@ -64,6 +67,7 @@ pub fn run(args: Args) -> Result<Exit> {
         store,
         ingest: ingest.clone(),
         site,
+        alerts: alerts.clone(),
         service: Mutex::new(service),
         updating_tables: Mutex::new(()),
     });
@@ -73,7 +77,9 @@ pub fn run(args: Args) -> Result<Exit> {
     });
     info!("stopping");
     server.stop();
-    ingest.close().and(waited)?;
+    let closed = ingest.close();
+    alerts.stop();
+    closed.and(waited)?;
     upkeep.finish();
     Ok(Exit::Success)
 }

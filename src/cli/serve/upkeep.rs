@@ -10,6 +10,7 @@ use chrono::{DateTime, TimeDelta, Utc};
 use parking_lot::Mutex;
 use tracing::{debug, info, warn};
 
+use crate::alert::Watcher;
 use crate::cli::options::{Locations, PrivacyOptions};
 use crate::ingest::{Ingest, WeakerPrivacy, privacy_lacking, remember_privacy};
 use crate::render::prune;
@@ -37,6 +38,7 @@ pub struct Upkeep {
     pub store: Store,
     pub ingest: Arc<Ingest>,
     pub site: Arc<Site>,
+    pub alerts: Arc<Watcher>,
     /// It holds the settings in force.
     pub service: Mutex<Service>,
     /// Held during an update of the tables, so that the last one follows any that is under way.
@@ -134,9 +136,11 @@ impl Upkeep {
         let mut config = self.privacy.config(&self.locations)?;
         let was_weaker = config.privacy.add(&self.service().config().privacy);
         let service = Service::new(self.store.clone(), config.clone())?;
+        service.check_alerts()?;
         // The new rules come first, since they must hold even while the store cannot be reached.
         self.ingest.change_settings(&config)?;
         self.site.answer_from(service.clone());
+        self.alerts.change_settings(service.clone());
         *self.service.lock() = service;
         if let Err(error) = remember_privacy(&self.store, &config, WeakerPrivacy::Refuse) {
             warn!("the store does not remember the new privacy settings: {error:#}");

@@ -3,6 +3,7 @@
 //! A field marked `#[serde(skip)]` is no part of it: it serves the terminal or the page. `Comparison`, `Report`,
 //! `Pruned` and `Exported` are answers too, and are defined where they are worked out.
 
+pub mod alerts;
 pub mod doctor;
 pub mod explain;
 pub mod findings;

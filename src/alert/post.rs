@@ -17,26 +17,34 @@ const MAX_ANSWER_BYTES: u64 = 64 << 10;
 pub struct PostResponse {
     pub status: StatusCode,
     pub body: Vec<u8>,
+    pub retry_after: Option<Duration>,
 }
 
 /// No error names the URL, which may be a secret.
 pub fn post(timeout: Duration, request: impl Fn(&Client) -> RequestBuilder) -> Result<PostResponse> {
-    // A followed redirect would turn the POST into a GET, and look like a success.
-    let client = Client::builder().timeout(timeout).redirect(reqwest::redirect::Policy::none()).build()?;
     let mut tries = 1;
     loop {
-        let response = request(&client).send().map_err(reqwest::Error::without_url)?;
-        let status = response.status();
-        let wait = asked_wait(&response).unwrap_or(Duration::from_secs(1 << (tries - 1)));
-        if !is_busy(status) || tries == TRIES || wait > LONGEST_WAIT {
-            let mut body = Vec::new();
-            response.take(MAX_ANSWER_BYTES).read_to_end(&mut body)?;
-            return Ok(PostResponse { status, body });
+        let response = post_once(timeout, &request)?;
+        let wait = response.retry_after.unwrap_or(Duration::from_secs(1 << (tries - 1)));
+        if !is_busy(response.status) || tries == TRIES || wait > LONGEST_WAIT {
+            return Ok(response);
         }
-        tracing::info!("The server answered {status}; trying again in {} s.", wait.as_secs());
+        tracing::info!("The server answered {}; trying again in {} s.", response.status, wait.as_secs());
         std::thread::sleep(wait);
         tries += 1;
     }
+}
+
+/// For a caller that decides itself when to try again.
+pub fn post_once(timeout: Duration, request: impl Fn(&Client) -> RequestBuilder) -> Result<PostResponse> {
+    // A followed redirect would turn the POST into a GET, and look like a success.
+    let client = Client::builder().timeout(timeout).redirect(reqwest::redirect::Policy::none()).build()?;
+    let response = request(&client).send().map_err(reqwest::Error::without_url)?;
+    let (status, retry_after) = (response.status(), asked_wait(&response));
+    let mut body = Vec::new();
+    // The status has told whether the request was taken, so an answer that breaks off is no failure.
+    let _ = response.take(MAX_ANSWER_BYTES).read_to_end(&mut body);
+    Ok(PostResponse { status, body, retry_after })
 }
 
 impl PostResponse {

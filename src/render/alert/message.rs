@@ -1,0 +1,134 @@
+//! The body of a webhook's request.
+
+use chrono::SecondsFormat;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::sentences::{evidence, finding_name, finding_of, headline};
+use crate::config::{Alert, AlertFormat, PageUrl};
+use crate::render::document;
+use crate::render::escape::escape_controls;
+use crate::render::number::{counted, moment};
+use crate::render::page::Address;
+use crate::service::wording::clip;
+use crate::service::{AlertEvent, AlertMessage, Happening};
+
+/// Slack's limits, in characters.
+const HEADER_LIMIT: usize = 150;
+const SECTION_LIMIT: usize = 3000;
+
+struct Words {
+    headline: String,
+    paragraphs: Vec<String>,
+    link: Option<String>,
+}
+
+pub fn message(message: &AlertMessage, format: AlertFormat, page: Option<&PageUrl>) -> Value {
+    let AlertMessage { alert, event, problem, other_events } = message;
+    let finding = finding_of(event);
+    let mut paragraphs = Vec::new();
+    match problem {
+        Some(problem) => {
+            paragraphs.push([std::slice::from_ref(&problem.summary), &problem.details].concat().join(" "))
+        }
+        None => paragraphs.extend(finding.map(finding_name)),
+    }
+    paragraphs.push(evidence(event));
+    if let Some(request) = problem.as_ref().and_then(|problem| problem.request.as_ref()) {
+        paragraphs.push(format!("One of the requests: “{request}”"));
+    }
+    if *other_events > 0 {
+        paragraphs.push(format!(
+            "{} came at the same time; `tracemend alerts` lists them.",
+            counted(*other_events, "more event")
+        ));
+    }
+    let mut origin = format!("Sent by tracemend's alert “{alert}”.");
+    if let Some(problem) = problem {
+        origin += &format!(" The description covers the runs since {}.", moment(problem.summary_since));
+    }
+    if let Some(finding) = finding {
+        origin += &format!(
+            " This kind of problem is called {}; for more, run `tracemend findings {}`.",
+            finding.kind, finding.id
+        );
+    }
+    paragraphs.push(origin);
+    let link = page.map(|page| page.link(&address(event).to_string()));
+    Words { headline: headline(event), paragraphs, link }.in_format(format, message)
+}
+
+/// What `alerts --test` sends.
+pub fn test_message(alert: &Alert, page: Option<&PageUrl>) -> Value {
+    let words = Words {
+        headline: format!("A test of tracemend's alert “{}”", alert.name),
+        paragraphs: vec![format!(
+            "This is only a test of the webhook. The alert watches for: {}.",
+            alert.trigger
+        )],
+        link: page.map(|page| page.link("/")),
+    };
+    words.in_format(alert.format, json!({ "alert": alert.name, "event": "test" }))
+}
+
+fn address(event: &AlertEvent) -> Address {
+    let since = event.since.to_rfc3339_opts(SecondsFormat::Secs, true);
+    match &event.what {
+        Happening::NewFinding { finding, .. } | Happening::Regression { finding, .. } => {
+            Address::of("/finding").with("id", &finding.id)
+        }
+        Happening::WorseVersion { agent, baseline, candidate, side_by_side, .. } => {
+            let address = Address::of("/compare")
+                .with("agent", agent)
+                .with("baseline", baseline)
+                .with("candidate", candidate);
+            if *side_by_side { address.with("since", since) } else { address }
+        }
+        Happening::Silence { agent } => Address::of("/runs").with("agent", agent),
+        Happening::Where { agent, query, .. } => {
+            let address = Address::of("/runs").with("where", query).with("since", since);
+            agent.iter().fold(address, |address, agent| address.with("agent", agent))
+        }
+        Happening::Deleted => Address::of("/"),
+    }
+}
+
+impl Words {
+    fn in_format(self, format: AlertFormat, fields: impl Serialize) -> Value {
+        match format {
+            AlertFormat::Slack => self.for_slack(),
+            AlertFormat::Json => {
+                let mut body = json!(document(fields));
+                body["title"] = self.headline.into();
+                body["text"] = self.paragraphs.join("\n\n").into();
+                body["link"] = self.link.into();
+                body
+            }
+        }
+    }
+
+    /// Text from traces goes only into `plain_text` blocks, where it can neither format, link nor notify.
+    fn for_slack(self) -> Value {
+        let block = |kind: &str, text: String| json!({ "type": kind, "text": { "type": "plain_text", "text": text, "emoji": false } });
+        let mut blocks = vec![block("header", escape(&self.headline.replace('\n', " "), HEADER_LIMIT))];
+        blocks.extend(
+            self.paragraphs.iter().map(|paragraph| block("section", escape(paragraph, SECTION_LIMIT))),
+        );
+        // A link's names are percent-encoded, so they cannot end it.
+        let link = self.link.map(|link| format!("<{}|Open in tracemend>", link.replace('&', "&amp;")));
+        if let Some(link) = link.filter(|link| link.len() <= SECTION_LIMIT) {
+            blocks.push(
+                json!({ "type": "section", "text": { "type": "mrkdwn", "text": link, "verbatim": true } }),
+            );
+        }
+        let notification = escape(&format!("{}. {}", self.headline, self.paragraphs[0]), SECTION_LIMIT);
+        json!({ "text": notification, "mrkdwn": false, "unfurl_links": false, "blocks": blocks })
+    }
+}
+
+/// Slack reads `<!channel>` and `<url|label>` as commands. The result has at most `limit` characters.
+fn escape(text: &str, limit: usize) -> String {
+    let lines: Vec<_> = text.lines().map(escape_controls).collect();
+    clip(&lines.join("\n").replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;"), limit)
+        .into_owned()
+}
