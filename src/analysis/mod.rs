@@ -3,8 +3,10 @@
 //! polars does the filtering, joining and grouping. The statistics and a finding's lifecycle are plain code that it
 //! feeds. Nothing here reads a file or the clock.
 
+pub mod alerts;
 pub mod alignment;
 pub mod compare;
+pub mod concentration;
 pub mod cost;
 pub mod doctor;
 pub mod findings;

@@ -1,9 +1,8 @@
 //! Which agents and versions a store has seen, and in which order they came.
 
-use std::collections::BTreeMap;
-
 use anyhow::Result;
 use chrono::{DateTime, Utc};
+use foldhash::HashMap;
 use serde::Serialize;
 
 use crate::query::time_of;
@@ -30,11 +29,11 @@ struct VersionDayKey {
 columns!(VersionDayKey { "agent" => version.agent, "harness_version" => version.harness_version, "day" => day });
 
 /// When each version came into use.
-pub struct VersionOrder(BTreeMap<VersionKey, u64>);
+pub struct VersionOrder(HashMap<VersionKey, u64>);
 
 impl VersionOrder {
     pub fn of(all_time: &Rollup) -> Result<Self> {
-        let mut days = BTreeMap::<VersionKey, Vec<VersionActivity>>::new();
+        let mut days = HashMap::<VersionKey, Vec<VersionActivity>>::default();
         for (key, counts) in all_time.runs_by::<VersionDayKey, RunCounts>()? {
             let RunCounts { runs, first_start_ns, last_start_ns, .. } = counts;
             days.entry(key.version).or_default().push(VersionActivity {
@@ -53,7 +52,9 @@ impl VersionOrder {
 
     /// In order of agent and version.
     pub fn iter(&self) -> impl Iterator<Item = (&VersionKey, u64)> {
-        self.0.iter().map(|(version, began_ns)| (version, *began_ns))
+        let mut versions = Vec::from_iter(self.0.iter().map(|(version, began_ns)| (version, *began_ns)));
+        versions.sort_unstable();
+        versions.into_iter()
     }
 }
 

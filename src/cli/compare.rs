@@ -62,7 +62,7 @@ pub fn run(args: Args) -> Result<Exit> {
     let mut blocks = compare::blocks(&comparison);
     match args.format {
         CompareFormat::Json => output::print_json(&comparison)?,
-        CompareFormat::Md => output::print(&markdown::markdown(&title, &blocks))?,
+        CompareFormat::Md => output::print(&markdown::markdown(&title, &blocks, None))?,
         CompareFormat::Text => {
             blocks.insert(0, Block::Heading(title));
             output::print(&layout::text(&blocks))?;

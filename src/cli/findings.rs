@@ -8,7 +8,10 @@ use super::output;
 use crate::render::{findings, layout};
 use crate::service::{FindingQuestion, FindingsQuestion, MIN_RUNS};
 
-/// List what keeps going wrong, costliest first, or show one finding in full
+/// The table is for a quick look, and past this the single runs would take several times as long as the table itself.
+const MOST_RUNS_EXAMINED_FOR_TABLE: u64 = 20_000;
+
+/// List what keeps going wrong, most harmful first, or show one finding in full
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  tracemend findings --since 7d\n  tracemend findings 3f9a61c07d")]
 pub struct Args {
@@ -37,7 +40,8 @@ pub fn run(args: Args) -> Result<Exit> {
         }
         return Ok(Exit::Success);
     }
-    let question = FindingsQuestion { filter, min_runs: args.min_runs, limit: None };
+    let examine_up_to_runs = matches!(args.format, Format::Text).then_some(MOST_RUNS_EXAMINED_FOR_TABLE);
+    let question = FindingsQuestion { filter, min_runs: args.min_runs, limit: None, examine_up_to_runs };
     let list = service.findings(&question)?;
     if list.found.runs == 0 {
         tracing::warn!("{}", service.explain_no_runs(&question.filter)?);
@@ -53,7 +57,7 @@ pub fn run(args: Args) -> Result<Exit> {
             }
             output::print_json(list)?;
         }
-        Format::Text => output::print(&layout::text(&findings::list(&list.found)))?,
+        Format::Text => output::print(&layout::text(&findings::list(&list)))?,
     }
     Ok(Exit::Success)
 }

@@ -6,19 +6,23 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use chrono::{Local, Utc};
 use clap::ValueEnum;
+use serde_json::Value;
 use url::Url;
 
 use super::exit::Exit;
 use super::options::{FilterOptions, Locations};
 use super::output;
-use super::post::post;
+use crate::alert::{post, refusal};
+use crate::config::webhook_url;
 use crate::render::escape::escape_controls_in_json;
+use crate::render::layout::LinkTarget;
+use crate::render::page::Address;
 use crate::render::{document, report};
-use crate::service::{MIN_RUNS, Period, Report, ReportQuestion};
+use crate::service::{MIN_RUNS, Period, ReportQuestion};
 
 const WEBHOOK_TIMEOUT: Duration = Duration::from_secs(15);
 
-/// Report on a week: what is new, what came back, what was fixed and what to do next
+/// Report on a week: what went wrong and for whom, what was released, and what was fixed
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  tracemend report --out report.html\n  \
     tracemend report --week 2026-W52 --format md")]
@@ -35,6 +39,9 @@ pub struct Args {
     /// Also post a summary here, in Slack's format
     #[arg(long, env = "TRACEMEND_WEBHOOK", hide_env_values = true, value_name = "URL")]
     webhook: Option<String>,
+    /// Let the posted summary quote one user's request for each problem
+    #[arg(long)]
+    quote_requests: bool,
     /// List only findings that have been seen in this many runs or more, at any time
     #[arg(long, value_name = "N", default_value_t = MIN_RUNS)]
     min_runs: u64,
@@ -61,27 +68,30 @@ fn week(text: &str) -> Result<Period> {
 pub fn run(args: Args) -> Result<Exit> {
     let webhook = match args.webhook.as_deref() {
         None | Some("") => None,
-        Some(text) => Some(webhook_url(text)?),
+        Some(text) => Some(webhook_url(text, "--webhook")?),
     };
     let filter = args.selection.filter()?;
     let period = match args.week {
         Some(week) => week,
         None => Period::between(filter.since, filter.until, Utc::now())?,
     };
-    let report =
-        args.locations.service()?.report(&ReportQuestion { filter, period, min_runs: args.min_runs })?;
+    let service = args.locations.service()?;
+    let report = service.report(&ReportQuestion { filter, period, min_runs: args.min_runs })?;
+    let page_url = service.config().page_url.as_ref();
+    let address = page_url.map(|page| move |target: &LinkTarget| page.link(&Address::of("/").link(target)));
+    let links = address.as_ref().map(|address| address as &dyn Fn(&LinkTarget) -> String);
     let out = args.out.filter(|path| path != "-");
     let text = match args.format.or(out.as_deref().map(format_of)).unwrap_or(ReportFormat::Text) {
-        ReportFormat::Html => report::page(&report),
-        ReportFormat::Md => report::markdown(&report),
+        ReportFormat::Html => report::page(&report, links),
+        ReportFormat::Md => report::markdown(&report, links),
         ReportFormat::Json if out.is_none() => {
             escape_controls_in_json(&serde_json::to_string_pretty(&document(&report))?) + "\n"
         }
         ReportFormat::Json => serde_json::to_string_pretty(&document(&report))? + "\n",
         ReportFormat::Text if out.is_some() => {
-            anstream::adapter::strip_str(&report::text(&report)).to_string()
+            anstream::adapter::strip_str(&report::text(&report, links)).to_string()
         }
-        ReportFormat::Text => report::text(&report),
+        ReportFormat::Text => report::text(&report, links),
     };
     match out {
         None => output::print(&text)?,
@@ -92,7 +102,7 @@ pub fn run(args: Args) -> Result<Exit> {
     }
     if let Some(url) = webhook {
         let host = url.host_str().unwrap_or_default().to_string();
-        post_summary(&url, &report)
+        post_summary(&url, &report::slack(&report, links, args.quote_requests))
             .with_context(|| format!("the report is made, but its summary did not reach {host}"))?;
         tracing::info!("Posted the summary to {host}.");
     }
@@ -113,21 +123,12 @@ fn write(path: &Path, text: &str) -> std::io::Result<()> {
     std::fs::write(path, text)
 }
 
-/// A webhook's URL is its password, so no message repeats it.
-fn webhook_url(text: &str) -> Result<Url> {
-    let url = Url::parse(text.trim()).ok().filter(|url| ["http", "https"].contains(&url.scheme()));
-    url.context("--webhook needs a whole URL that starts with https:// or http://")
-}
-
-fn post_summary(url: &Url, report: &Report) -> Result<()> {
-    let reply = post(WEBHOOK_TIMEOUT, |client| client.post(url.clone()).json(&report::slack(report)))?;
-    // Slack's reasons are such as `no_service`. Other servers repeat the path, which is the secret.
-    let is_reason = reply.body.len() < 60 && reply.body.iter().all(|c| c.is_ascii_lowercase() || *c == b'_');
-    let reason = if is_reason { String::from_utf8_lossy(&reply.body) } else { "".into() };
+fn post_summary(url: &Url, message: &Value) -> Result<()> {
+    let reply = post(WEBHOOK_TIMEOUT, |client| client.post(url.clone()).json(message))?;
     ensure!(
         reply.status.is_success(),
         "it answered {}; {}",
-        format!("{} {reason}", reply.status).trim(),
+        refusal(&reply),
         reply.advice("check the webhook's URL")
     );
     Ok(())

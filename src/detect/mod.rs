@@ -1,5 +1,6 @@
 //! One run to hits; one file for each detector.
 
+mod causes;
 mod detector;
 mod earlier;
 mod hit;
@@ -13,6 +14,7 @@ mod testing;
 
 use anyhow::{Context, Result, ensure};
 
+pub use self::causes::{Stage, StagedHit, direct_causes};
 use self::detector::{Check, Detector};
 pub use self::earlier::EarlierCall;
 pub use self::hit::{Hit, Inspection, Waste, finding_id};
@@ -100,6 +102,16 @@ impl Detectors {
         let rule = self.rules().find(|(kind, _)| self.about(*kind).name == name);
         let mut terms = rule.iter().flat_map(|(_, rule)| &rule.query).flat_map(Query::terms);
         terms.any(|term| matches!(term, Term::Field(Field::Score(_), test) if *test != Test::HasOne))
+    }
+
+    pub fn stage_of(&self, name: &str) -> Stage {
+        if self.reads_the_run(name) {
+            Stage::of(name)
+        } else if self.rests_on_scores(name) {
+            Stage::BAD_SCORE
+        } else {
+            Stage::Apart
+        }
     }
 
     /// The kinds that an earlier run of the conversation can clear, each with what it must have done.

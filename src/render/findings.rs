@@ -1,15 +1,18 @@
 //! The list of findings, and one finding in full.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::layout::{Block, Line, LinkTarget, Look, Table, Tone};
+use super::number::{UNKNOWN, count, counted, duration, known};
 use super::number::{compact, interval, listed, moment, money, percent};
-use super::number::{count, counted, duration, known};
 use super::{chart, costs, cut};
-use crate::analysis::findings::{BlindSpot, Failures, Finding, Findings, OUTCOME_KIND, Share, Wasted};
+use crate::analysis::findings::{
+    BlindSpot, Failures, Finding, Findings, OUTCOME_KIND, Problem, Rate, Share, Wasted,
+};
 use crate::detect::Class;
-use crate::service::FindingDetail;
+use crate::service::sentences::describe_concentration;
 use crate::service::wording::clip;
+use crate::service::{FindingDetail, FindingList};
 
 /// In a table, a kind and its subject together get this many characters.
 const TITLE_WIDTH: usize = 64;
@@ -20,19 +23,27 @@ const MOST_ROWS: usize = 100;
 const MOST_IN_GROUP: usize = 12;
 /// Of the muted findings, and of the agents with blind spots.
 pub const MOST_LINES: usize = 30;
+const MOST_CONCENTRATED: usize = 10;
 const MOST_VERSIONS: usize = 30;
 
-/// The findings in groups: each with the others that fire on its steps beneath it.
-pub fn list(found: &Findings) -> Vec<Block> {
+/// The problems, each with its symptoms beneath it.
+pub fn list(FindingList { found, is_examined, .. }: &FindingList) -> Vec<Block> {
     let (muted, active): (Vec<&Finding>, Vec<&Finding>) =
         found.findings.iter().partition(|finding| finding.muted.is_some());
-    let groups = group_by_steps(active.iter().copied(), |finding| finding);
-    let mut blocks = vec![Block::Paragraph(headline(found, &groups))];
+    let groups = ProblemGroup::all(&found.problems, &found.findings);
+    let mut blocks = vec![Block::Paragraph(headline(found))];
     if !groups.is_empty() {
-        let table = table(&groups);
-        let left_out = active.len() - table.rows.len();
+        let (table, shown) = table(&groups);
         blocks.push(Block::Table(table));
-        blocks.extend(cut::not_shown(left_out, "other finding").map(Block::Paragraph));
+        blocks.extend(cut::not_shown(active.len() - shown, "other finding").map(Block::Paragraph));
+    }
+    let concentrated =
+        groups.iter().filter(|group| !group.problem.concentration.is_empty()).take(MOST_CONCENTRATED);
+    let lines = Vec::from_iter(
+        concentrated.map(|group| id(group.cause).plain(format!(": {}", group.problem.summary))),
+    );
+    if !lines.is_empty() {
+        blocks.extend([Block::Heading("Where they concentrate".into()), Block::List(lines)]);
     }
     blocks.extend(muted_list(muted.into_iter()));
 
@@ -51,9 +62,11 @@ pub fn list(found: &Findings) -> Vec<Block> {
         notes.push(Line::from(more).with("--min-runs 1", Look::Command).plain(" shows all."));
     }
     // A failed outcome names no cause, so any other finding makes a better example.
-    if let Some(example) = groups.iter().find(|group| !group.leader.is_outcome()).or(groups.first()) {
-        let command = format!("tracemend findings {}", example.leader.id);
-        notes.push(Line::of(command, Look::Command).plain(" shows one in full, with a suggested edit."));
+    if let Some(example) = groups.iter().find(|group| !group.cause.is_outcome()).or(groups.first()) {
+        let command = format!("tracemend findings {}", example.cause.id);
+        let with =
+            if *is_examined { "a suggested edit" } else { "where it concentrates, and a suggested edit" };
+        notes.push(Line::of(command, Look::Command).plain(format!(" shows one in full, with {with}.")));
     }
     if !notes.is_empty() {
         blocks.push(Block::List(notes));
@@ -67,11 +80,11 @@ pub fn muted_list<'a>(muted: impl Iterator<Item = &'a Finding>) -> Vec<Block> {
     if lines.is_empty() { Vec::new() } else { vec![Block::Heading("Muted".into()), Block::List(lines)] }
 }
 
-pub fn headline(found: &Findings, groups: &[FindingGroup]) -> Line {
+pub fn headline(found: &Findings) -> Line {
     let runs = counted(found.runs, "run");
-    if !groups.is_empty() {
-        let summary = format!("{} in {runs}", counted(groups.len(), "problem"));
-        return Line::of(summary, Look::Strong).plain(", costliest first");
+    if !found.problems.is_empty() {
+        let summary = format!("{} in {runs}", counted(found.problems.len(), "problem"));
+        return Line::of(summary, Look::Strong).plain(", most harmful first");
     }
     Line::from(match (found.runs, found.has_little_to_go_on()) {
         (0, _) => "There are no runs to look at.".into(),
@@ -85,63 +98,80 @@ pub fn headline(found: &Findings, groups: &[FindingGroup]) -> Line {
     })
 }
 
-/// The costliest of the findings that fire on the same steps, and the others. The reader sees it as one problem.
-pub struct FindingGroup<'a, Leader = Finding> {
-    pub leader: &'a Leader,
-    pub others: Vec<&'a Finding>,
+/// A problem, with its findings.
+pub struct ProblemGroup<'a> {
+    pub problem: &'a Problem,
+    pub cause: &'a Finding,
+    /// Each with the runs in which the problem explains it.
+    pub symptoms: Vec<(&'a Finding, u64)>,
 }
 
-/// `items` come costliest first. A finding whose costlier partner is not among them leads a group of its own.
-pub fn group_by_steps<'a, T>(
-    items: impl Iterator<Item = &'a T>,
-    finding_of: fn(&T) -> &Finding,
-) -> Vec<FindingGroup<'a, T>> {
-    let mut groups: Vec<FindingGroup<T>> = Vec::new();
-    let mut position_by_leader_id = HashMap::<&str, usize>::default();
-    for item in items {
-        let finding = finding_of(item);
-        match finding.shown_with.as_deref().and_then(|id| position_by_leader_id.get(id)) {
-            Some(&position) => groups[position].others.push(finding),
-            None => {
-                position_by_leader_id.insert(&finding.id, groups.len());
-                groups.push(FindingGroup { leader: item, others: Vec::new() });
-            }
-        }
+impl<'a> ProblemGroup<'a> {
+    pub fn all(
+        problems: impl IntoIterator<Item = &'a Problem>,
+        findings: impl IntoIterator<Item = &'a Finding>,
+    ) -> Vec<Self> {
+        let by_id: HashMap<_, _> = findings.into_iter().map(|finding| (&finding.id, finding)).collect();
+        let group = |problem: &'a Problem| {
+            let symptom = |(id, runs)| Some((*by_id.get(id)?, runs));
+            let symptoms = problem.symptoms_with_runs().filter_map(symptom).collect();
+            Some(Self { problem, cause: by_id.get(&problem.finding)?, symptoms })
+        };
+        problems.into_iter().filter_map(group).collect()
     }
-    groups
 }
 
-fn table(groups: &[FindingGroup]) -> Table {
-    let several_agents = groups.iter().any(|group| group.leader.agent != groups[0].leader.agent);
-    let row = |finding: &Finding, lead: Line| {
-        let [calls, tokens, cost, time] = waste_cells(&finding.waste);
-        vec![
+/// The rate and the waste of some of a finding's runs. Its waste is known only for all of them together.
+pub fn figures_of(finding: &Finding, runs: u64) -> (Line, [Line; 4]) {
+    let rate = Rate::of(runs as f64, finding.share.eligible_runs).rate;
+    let waste =
+        if runs == finding.share.runs { waste_cells(&finding.waste) } else { [UNKNOWN; 4].map(Line::from) };
+    (known(rate.map(percent)).into(), waste)
+}
+
+/// Also gives how many findings it shows.
+fn table(groups: &[ProblemGroup]) -> (Table, usize) {
+    let several_agents = groups.iter().any(|group| group.cause.agent != groups[0].cause.agent);
+    let mut shown = HashSet::default();
+    let mut row = |finding: &Finding, lead: Line, runs: u64, harmed_runs: Option<u64>| {
+        shown.insert(finding.id.clone());
+        let (rate, waste) = figures_of(finding, runs);
+        let mut cells = vec![
             id(finding),
             lead.then(title(finding, TITLE_WIDTH)),
             Line::of(if several_agents { finding.agent.as_str() } else { "" }, Look::Name),
             class(finding.class),
-            count(finding.share.runs).into(),
-            known(finding.share.rate.rate.map(percent)).into(),
-            calls,
-            tokens,
-            cost,
-            time,
-        ]
+            harmed_runs.map(count).unwrap_or_default().into(),
+            count(runs).into(),
+            rate,
+        ];
+        cells.extend(waste);
+        cells
     };
     let mut rows = Vec::new();
-    for group in groups {
+    for ProblemGroup { problem, cause, symptoms } in groups {
         if rows.len() >= MOST_ROWS {
             break;
         }
-        rows.push(row(group.leader, Line::default()));
-        for other in group.others.iter().take(MOST_IN_GROUP) {
-            rows.push(row(other, Line::of("└ ", Look::Dim)));
+        rows.push(row(cause, Line::default(), problem.runs, Some(problem.harmed_runs)));
+        for (symptom, runs) in symptoms.iter().take(MOST_IN_GROUP.min(MOST_ROWS - rows.len())) {
+            rows.push(row(symptom, Line::of("└ ", Look::Dim), *runs, None));
         }
     }
-    rows.truncate(MOST_ROWS);
-    let headings =
-        ["id", "finding", "agent", "class", ">runs", ">rate", ">wasted calls", ">tokens", ">cost", ">time"];
-    Table::new(&headings, rows).without_unknown_columns()
+    let headings = [
+        "id",
+        "finding",
+        "agent",
+        "class",
+        ">harmed",
+        ">runs",
+        ">rate",
+        ">wasted calls",
+        ">tokens",
+        ">cost",
+        ">time",
+    ];
+    (Table::new(&headings, rows).without_unknown_columns(), shown.len())
 }
 
 pub fn full(detail: &FindingDetail) -> Vec<Block> {
@@ -152,14 +182,13 @@ pub fn full(detail: &FindingDetail) -> Vec<Block> {
         Line::from(format!("Seen in {} of ", share(finding.share)))
             .with(finding.agent.as_str(), Look::Name)
             .plain(format!(", {} in all.", counted(finding.share.occurrences, "time"))),
-        Line::from(format!("First seen {}, in version ", moment(finding.first_seen)))
-            .with(finding.began_in.as_str(), Look::Name)
-            .plain(format!("; last seen {}.", moment(finding.last_seen))),
+        format!("First seen {}; last seen {}.", moment(finding.first_seen), moment(finding.last_seen)).into(),
     ];
+    facts.extend(where_it_is(finding));
     facts.extend(waste(&finding.waste).map(|waste| format!("Wastes {waste}.").into()));
     facts.extend(costs::notes(&detail.costs, finding.waste.cost.is_some()).into_iter().map(Line::from));
     facts.extend(failures(finding).map(Line::from));
-    facts.extend(same_steps(finding, detail.on_same_steps.iter()));
+    facts.extend(causes_and_symptoms(detail));
     facts.extend(finding.muted.as_ref().map(|reason| format!("Muted: {reason}").into()));
     let mut blocks = vec![
         Block::Paragraph(heading),
@@ -311,24 +340,48 @@ pub fn failures(finding: &Finding) -> Option<String> {
     Some(format!("Of the runs with it, {} failed their check{without}.", part(rates.with)?))
 }
 
-/// Names the other findings that fire on this one's steps; `None` if there are none.
-pub fn same_steps<'a>(finding: &Finding, others: impl ExactSizeIterator<Item = &'a Finding>) -> Option<Line> {
-    if others.len() == 0 {
-        return None;
+/// Its rate among its tool's callers, and where it concentrates.
+pub fn where_it_is(finding: &Finding) -> Vec<Line> {
+    let mut lines = Vec::new();
+    if let Some(callers) = &finding.among_callers {
+        let share = share(Share::new(callers.runs, callers.calling_runs, 0));
+        lines.push(
+            Line::from(format!("Seen in {share} that called "))
+                .with(callers.tool.as_str(), Look::Name)
+                .plain("."),
+        );
     }
-    let name = |other: &Finding| {
-        let mut line = Line::from(other.kind.as_str());
-        // A subject is repeated only where it says more than this finding's own, as an error's message does.
-        if let Some(subject) = other.subject.as_deref()
-            && !finding.subject.as_ref().is_some_and(|own| own.starts_with(subject))
-        {
-            line = line.plain(" ").with(clip(subject, 100), Look::Name);
+    for found in &finding.concentration {
+        lines.push(
+            Line::from(describe_concentration(found) + " Query: ").with(found.query.as_str(), Look::Name),
+        );
+    }
+    lines
+}
+
+/// The problems that explain the finding, and the findings that it explains.
+pub fn causes_and_symptoms(detail: &FindingDetail) -> Vec<Line> {
+    let own_id = &detail.finding.id;
+    let (mut causes, mut symptoms) = (Vec::new(), Vec::new());
+    for group in ProblemGroup::all(&detail.problems, detail.related.iter().chain([&detail.finding])) {
+        match group.problem.symptoms_with_runs().find(|(id, _)| *id == own_id) {
+            Some((_, runs)) => causes.push((group.cause, runs)),
+            None => symptoms = group.symptoms,
         }
-        line.plain(" (").then(id(other)).plain(")")
+    }
+    let named = |(finding, runs): (&Finding, u64)| {
+        title(finding, TITLE_WIDTH)
+            .plain(" (")
+            .then(id(finding))
+            .plain(format!(") in {}", counted(runs, "run")))
     };
-    Some(
-        Line::from("On the same steps: ").then(cut::joined_up_to(MOST_IN_GROUP, others.map(name))).plain("."),
-    )
+    let lists = [("A symptom of: ", causes), ("Its symptoms: ", symptoms)]
+        .into_iter()
+        .filter(|(_, list)| !list.is_empty());
+    let line = |(label, list): (&str, Vec<_>)| {
+        Line::from(label).then(cut::joined_up_to(MOST_IN_GROUP, list.into_iter().map(named))).plain(".")
+    };
+    lists.map(line).collect()
 }
 
 pub fn muted_line(finding: &Finding) -> Line {

@@ -6,12 +6,9 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::column::{ColumnContent, TableColumn};
 use super::escape::escape_controls;
-use super::layout::{Block, Fragment, Line, LinkTarget, Look, Table, Tone};
+use super::layout::{Block, Fragment, Line, Links, Look, Table, Tone};
 
 pub const STYLESHEET: &str = include_str!("style.css");
-
-/// Gives the address of a finding, run or task; `None` in a file that stands alone.
-pub type Links<'a> = Option<&'a dyn Fn(&LinkTarget) -> String>;
 
 /// A file that stands alone: it holds its styles, and may load nothing.
 pub fn page(title: &str, body: Markup) -> String {
@@ -46,6 +43,10 @@ pub fn blocks(all: &[Block], links: Links) -> Markup {
                 Block::Heading(title) => h2 { (escape_controls(title)) },
                 Block::Paragraph(text) => p { (line(text, links)) },
                 Block::List(items) => ul { @for item in items { li { (line(item, links)) } } },
+                Block::Item(head, items) => div.card.item {
+                    p.lead { (line(head, links)) }
+                    @for item in items { p { (line(item, links)) } }
+                },
                 Block::Warnings(warnings) => @for warning in warnings { p.warning { (escape_controls(warning)) } },
                 Block::Table(rows) => (table(rows, links)),
                 Block::Folded(title, inner) => details { summary { (escape_controls(title)) } (blocks(inner, links)) },

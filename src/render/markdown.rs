@@ -2,35 +2,39 @@
 
 use super::column::ColumnContent;
 use super::escape::escape_controls;
-use super::layout::{Block, Fragment, Line, Look, Table, Tone};
+use super::layout::{Block, Fragment, Line, Links, Look, Table, Tone};
 
-pub fn markdown(title: &str, blocks: &[Block]) -> String {
-    format!("## {}\n\n{}", escape(title), all_blocks(blocks))
+pub fn markdown(title: &str, blocks: &[Block], links: Links) -> String {
+    format!("## {}\n\n{}", escape(title), all_blocks(blocks, links))
 }
 
-fn all_blocks(blocks: &[Block]) -> String {
+fn all_blocks(blocks: &[Block], links: Links) -> String {
     let one_block = |block: &Block| match block {
         Block::Heading(title) => format!("### {}\n", escape(title)),
-        Block::Paragraph(text) => line(text) + "\n",
-        Block::List(items) => items.iter().map(|item| format!("- {}\n", line(item))).collect(),
+        Block::Paragraph(text) => line(text, links) + "\n",
+        Block::List(items) => items.iter().map(|item| format!("- {}\n", line(item, links))).collect(),
+        Block::Item(head, items) => {
+            let items: String = items.iter().map(|item| format!("- {}\n", line(item, links))).collect();
+            format!("{}\n\n{items}", line(head, links))
+        }
         Block::Warnings(warnings) => warnings
             .iter()
             .map(|text| format!("> **Warning:** {}\n", escape(text)))
             .collect::<Vec<_>>()
             .join(">\n"),
-        Block::Table(rows) => table(rows),
-        Block::Folded(title, blocks) => format!("### {}\n\n{}", escape(title), all_blocks(blocks)),
+        Block::Table(rows) => table(rows, links),
+        Block::Folded(title, blocks) => format!("### {}\n\n{}", escape(title), all_blocks(blocks, links)),
     };
     blocks.iter().map(one_block).filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n")
 }
 
-fn table(table: &Table) -> String {
+fn table(table: &Table, links: Links) -> String {
     let columns = table.text_columns();
     let mut text = table_row(columns.iter().map(|(_, column)| escape(&column.heading)));
     let alignment = |content| if content == ColumnContent::Numbers { "---:" } else { "---" };
     text += &table_row(columns.iter().map(|(_, column)| alignment(column.content).to_owned()));
     for cells in &table.rows {
-        text += &table_row(columns.iter().map(|&(at, _)| line(&cells[at])));
+        text += &table_row(columns.iter().map(|&(at, _)| line(&cells[at], links)));
     }
     text
 }
@@ -39,12 +43,15 @@ fn table_row(cells: impl Iterator<Item = String>) -> String {
     format!("| {} |\n", cells.collect::<Vec<_>>().join(" | "))
 }
 
-fn line(line: &Line) -> String {
+fn line(line: &Line, links: Links) -> String {
     let fragment = |fragment: &Fragment| match fragment {
         Fragment::Text(text, Look::Strong | Look::Badge(Tone::Good | Tone::Bad)) => {
             format!("**{}**", escape(text))
         }
         Fragment::Text(text, Look::Command) => format!("`{text}`"),
+        Fragment::Link(text, target) if let Some(address) = links => {
+            format!("[{}]({})", escape(text), address(target))
+        }
         _ => escape(fragment.text()),
     };
     line.0.iter().map(fragment).collect()

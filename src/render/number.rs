@@ -4,7 +4,8 @@ use std::fmt::Display;
 
 use crate::analysis::findings::Rate;
 use crate::prices::US_DOLLARS;
-pub use crate::service::wording::{count, counted, moment};
+use crate::service::wording::digits;
+pub use crate::service::wording::{count, counted, listed, moment, percent, points};
 use crate::tables::metric::Scale;
 
 /// Stands for a figure that the traces do not carry.
@@ -22,22 +23,6 @@ pub fn duration(ms: f64) -> String {
         0.0..120_000.0 => format!("{:.1} s", ms / 1e3),
         0.0..7_200_000.0 => format!("{:.1} min", ms / 6e4),
         _ => format!("{:.1} h", ms / 3.6e6),
-    }
-}
-
-/// `12.5%`, and `0.03%` where one decimal would show nothing.
-pub fn percent(rate: f64) -> String {
-    format!("{}%", points(rate))
-}
-
-/// A rate in hundredths, without the sign for percent.
-pub fn points(rate: f64) -> String {
-    match (rate * 100.0).abs() {
-        // Adding zero turns -0 into 0.
-        0.0 | 100.0 => format!("{:.0}", rate * 100.0 + 0.0),
-        0.0..0.095 => digits(rate * 100.0, 1),
-        99.95..100.0 => format!("{:.1}", 99.9_f64.copysign(rate)),
-        _ => format!("{:.1}", rate * 100.0),
     }
 }
 
@@ -73,19 +58,6 @@ pub fn p_value(p: f64) -> String {
 pub fn interval(rate: Rate) -> String {
     let ends = rate.ci_low.zip(rate.ci_high);
     ends.map_or(UNKNOWN.into(), |(low, high)| format!("{} to {}", percent(low), percent(high)))
-}
-
-/// `a`, `a and b`, `a, b and c`
-pub fn listed(items: impl IntoIterator<Item = impl ToString>) -> String {
-    let mut items: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();
-    let last = items.pop().unwrap_or_default();
-    if items.is_empty() { last } else { format!("{} and {last}", items.join(", ")) }
-}
-
-/// A number below 1 with this many significant digits.
-fn digits(value: f64, significant: usize) -> String {
-    let zeros = (-value.abs().log10()).ceil().clamp(1.0, 9.0) as usize - 1;
-    format!("{value:.0$}", zeros + significant)
 }
 
 /// `$0.0042`, `3.25 EUR`, or the bare amount for prices that name no currency.

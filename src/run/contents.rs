@@ -7,6 +7,7 @@ use super::top_spans::TopSpans;
 use super::tree::Tree;
 use crate::dialect::{Control, Digest, Normaliser, Role, SpanText};
 use crate::store::{Record, SpanId, SpanOrLog};
+use crate::text::Name;
 
 /// Any text is `None` when the trace, or the store, does not have it.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -18,6 +19,8 @@ pub struct RunText {
     pub error: Option<String>,
     /// The same for each failed span, in the order of [`span_tree`].
     pub span_errors: Vec<Option<String>>,
+    /// For each failed step, its [`Step::fault`] and its whole message.
+    pub fault_messages: Vec<(Name, String)>,
     /// The tools on offer, as the first model call that lists them does.
     pub tool_schemas: Option<String>,
     /// One for each of the run's steps.
@@ -78,9 +81,15 @@ pub fn contents(run: &Run, records: &[Record], normaliser: &Normaliser) -> RunTe
         answer,
         error: failed_top.and_then(|at| texts.spans[at].error.clone()),
         span_errors: texts.spans.iter().map(|span| span.error.clone()).collect(),
+        fault_messages: run.steps.iter().zip(&steps).filter_map(fault_message).collect(),
         tool_schemas: replies.iter().find_map(|span| span.tool_schemas.clone()),
         steps,
     }
+}
+
+/// An error may come as a result's text.
+fn fault_message((step, text): (&Step, &StepText)) -> Option<(Name, String)> {
+    Some((step.fault()?, text.error.as_ref().or(text.output.as_ref())?.clone()))
 }
 
 /// Finds a step's span among [`Tree::nodes`].

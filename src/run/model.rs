@@ -208,6 +208,18 @@ pub struct Step {
     pub truncated: Option<bool>,
 }
 
+impl Step {
+    /// The tool or the model.
+    pub fn label(&self) -> &str {
+        self.name.as_deref().unwrap_or("unnamed")
+    }
+
+    /// `name: template`, for a call that failed.
+    pub fn fault(&self) -> Option<Name> {
+        self.outcome.failure.as_ref().map(|failure| format!("{}: {}", self.label(), failure.template).into())
+    }
+}
+
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum StepKind {
     #[default]

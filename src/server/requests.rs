@@ -39,6 +39,7 @@ impl ApiRequest for ListFindingsRequest {
             filter: FilterText { agent, harness_version, since, until, r#where }.parse()?,
             min_runs: min_runs.map_or(MIN_RUNS, u64::from),
             limit: size(limit),
+            examine_up_to_runs: None,
         })
     }
 }

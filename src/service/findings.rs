@@ -1,33 +1,68 @@
 //! The list of findings, and one finding.
 
 use anyhow::{Result, bail};
+use foldhash::HashSet;
 
 use super::answers::findings::{FindingDetail, FindingList};
 use super::error::QuestionError;
 use super::front::Service;
+use super::problems::ToComplete;
 use super::questions::{FindingQuestion, FindingsQuestion};
-use crate::analysis::findings::{Finding, Findings};
+use crate::analysis::findings::{Attribution, Finding, Findings, Problem};
 use crate::query::Filter;
-use crate::text::Name;
+use crate::tables::rollup::{Rollup, RunCounts};
+use crate::tables::{Selection, in_parallel};
+
+/// The runs that a filter selects.
+struct SelectedRuns {
+    rollup: Rollup,
+    all_time: Rollup,
+    /// Only where the filter has a query, so that it is evaluated once.
+    searched: Option<Selection>,
+    notes: Vec<String>,
+}
 
 impl Service {
     /// With no runs in the filter the answer is empty; [`Service::explain_no_runs`] says why.
     pub fn findings(&self, question: &FindingsQuestion) -> Result<FindingList> {
-        let (mut found, notes) = self.find_all(&question.filter, question.min_runs)?;
+        let &FindingsQuestion { ref filter, min_runs, limit, examine_up_to_runs } = question;
+        let selected = self.selected_runs(filter)?;
+        let single_runs = || {
+            let runs = selected.rollup.runs_by::<(), RunCounts>()?.get(&()).map_or(0, |counts| counts.runs);
+            if examine_up_to_runs.is_some_and(|most| runs > most) {
+                return Ok(None);
+            }
+            self.runs_to_examine(filter, &selected.rollup, selected.searched.as_ref(), false).map(Some)
+        };
+        let (found, tables) = in_parallel(|| self.findings_in(&selected, min_runs), single_runs);
+        let tables = tables?;
+        let mut found = found?;
         if found.runs == 0 {
-            self.check_names(&question.filter)?;
+            self.check_names(filter)?;
         }
-        let mut left_out = None;
-        if let Some(limit) = question.limit {
-            left_out = Some(found.findings.len().saturating_sub(limit));
+        let attribution = Attribution::of(found.findings.iter(), min_runs);
+        to_complete(&mut found.findings, &mut found.problems, attribution).with(tables.as_ref())?;
+        found.problems.sort_by_key(Problem::rank);
+
+        let left_out = limit.map(|limit| found.findings.len().saturating_sub(limit));
+        let problems_left_out = limit.map(|limit| found.problems.len().saturating_sub(limit));
+        if let Some(limit) = limit {
             found.findings.truncate(limit);
+            found.problems.truncate(limit);
         }
-        Ok(FindingList { found, left_out, notes })
+        Ok(FindingList {
+            found,
+            left_out,
+            problems_left_out,
+            is_examined: tables.is_some(),
+            notes: selected.notes,
+        })
     }
 
     pub fn finding(&self, question: &FindingQuestion) -> Result<FindingDetail> {
         let FindingQuestion { filter, id_or_kind } = question;
-        let (Findings { runs, mut findings, costs, .. }, notes) = self.find_all(filter, 1)?;
+        let selected = self.selected_runs(filter)?;
+        let Findings { runs, mut findings, mut problems, costs, .. } = self.findings_in(&selected, 1)?;
         let Some(position) = position_of(id_or_kind.trim(), &findings)? else {
             let advice = if runs == 0 {
                 self.explain_no_runs(filter)?
@@ -38,22 +73,60 @@ impl Service {
                 "no finding has the id or kind {id_or_kind:?} in the selected runs; {advice}"
             )));
         };
+        let attribution = Attribution::of(findings.iter(), 1);
         let finding = findings.remove(position);
-        findings.retain(|other| group_id(other) == group_id(&finding));
-        Ok(FindingDetail { finding, on_same_steps: findings, costs, notes })
+        problems.retain(|problem| problem.finding == finding.id || problem.symptoms.contains(&finding.id));
+        let named: HashSet<_> =
+            problems.iter().flat_map(|problem| problem.symptoms.iter().chain([&problem.finding])).collect();
+        findings.retain(|other| named.contains(&other.id));
+
+        let of_agent = Filter { agent: Some(finding.agent.to_string()), ..filter.clone() };
+        let tables = self.runs_to_examine(
+            &of_agent,
+            &selected.rollup.select(&of_agent),
+            selected.searched.as_ref(),
+            false,
+        )?;
+        findings.insert(0, finding);
+        to_complete(&mut findings, &mut problems, attribution).with(Some(&tables))?;
+        Ok(FindingDetail {
+            finding: findings.remove(0),
+            problems,
+            related: findings,
+            costs,
+            notes: selected.notes,
+        })
     }
 
-    /// Also gives the notes on the filter's query.
-    fn find_all(&self, filter: &Filter, min_runs: u64) -> Result<(Findings, Vec<String>)> {
-        let rollup = self.rollup(&filter.times())?;
-        let (selected, notes) = match filter.query {
-            Some(_) => self.rollup_of_query(filter, &[])?,
-            None => (rollup.stored_runs().select(filter), Vec::new()),
-        };
-        Ok((
-            Findings::of(&selected, &rollup.with_pruned_runs(), self.detectors(), &self.mutes()?, min_runs)?,
-            notes,
-        ))
+    fn selected_runs(&self, filter: &Filter) -> Result<SelectedRuns> {
+        let all_days = self.rollup(&filter.times())?;
+        let all_time = all_days.with_pruned_runs();
+        if filter.query.is_none() {
+            let rollup = all_days.stored_runs().select(filter);
+            return Ok(SelectedRuns { rollup, all_time, searched: None, notes: Vec::new() });
+        }
+        let searched = self.select(filter)?;
+        let rollup = searched.rollup(&filter.times())?;
+        let notes = self.notes_on(filter, &searched.gaps())?;
+        Ok(SelectedRuns { rollup, all_time, searched: Some(searched), notes })
+    }
+
+    fn findings_in(&self, selected: &SelectedRuns, min_runs: u64) -> Result<Findings> {
+        Findings::of(&selected.rollup, &selected.all_time, self.detectors(), &self.mutes()?, min_runs)
+    }
+}
+
+fn to_complete<'a>(
+    findings: &'a mut [Finding],
+    problems: &'a mut [Problem],
+    attribution: Attribution,
+) -> ToComplete<'a> {
+    ToComplete {
+        findings: findings.iter_mut().collect(),
+        problems: problems.iter_mut().collect(),
+        attribution,
+        new_ids: HashSet::default(),
+        counted_from_ns: 0,
     }
 }
 
@@ -74,9 +147,4 @@ fn position_of(id_or_kind: &str, findings: &[Finding]) -> Result<Option<usize>, 
         )));
     }
     Ok(first)
-}
-
-/// Findings that fire on the same steps form a group, which goes by the id of its costliest.
-fn group_id(finding: &Finding) -> &Name {
-    finding.shown_with.as_ref().unwrap_or(&finding.id)
 }

@@ -6,6 +6,10 @@
 //! `questions` and `answers` define the types. Each family of questions has a file that answers it with `tables` and
 //! `analysis`. Lists of runs are paged here, so that no caller holds all runs.
 
+mod alert_ledger;
+mod alert_names;
+mod alert_watch;
+mod alerts;
 mod answers;
 mod cancellation;
 mod compare;
@@ -20,6 +24,7 @@ mod histograms;
 mod maintenance;
 mod metrics;
 mod notes;
+mod problems;
 mod questions;
 mod release_summary;
 mod releases;
@@ -27,11 +32,16 @@ mod report;
 mod run_detail;
 mod runs;
 mod selector;
+pub mod sentences;
 mod stats;
 mod task;
 mod versions;
 pub mod wording;
 
+pub use self::alert_watch::AlertWatch;
+pub use self::answers::alerts::{
+    AlertEvent, AlertList, AlertMessage, AlertStatus, Happening, NamedFinding, NotedEvent,
+};
 pub use self::answers::doctor::{AgentDiagnosis, DetectorCoverage, Diagnosis, TraceGap};
 pub use self::answers::explain::{Explanation, ExplanationList};
 pub use self::answers::findings::{FindingDetail, FindingList};
@@ -49,6 +59,7 @@ pub use self::questions::{
     CompareQuestion, DoctorQuestion, FindingQuestion, FindingsQuestion, PruneQuestion, ReportQuestion,
     RunQuestion, RunsQuestion, StatsQuestion, TaskQuestion,
 };
+pub use crate::analysis::alerts::Attempt;
 pub use crate::analysis::compare::Comparison;
 pub use crate::analysis::cost::CostBasis;
 pub use crate::analysis::findings::MIN_RUNS;

@@ -11,6 +11,8 @@ pub struct FindingsQuestion {
     pub min_runs: u64,
     /// Only this many, the costliest.
     pub limit: Option<usize>,
+    /// With more runs than this, answer from the daily sums alone: no concentrations, users or `among_callers`.
+    pub examine_up_to_runs: Option<u64>,
 }
 
 pub struct FindingQuestion {

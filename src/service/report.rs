@@ -2,34 +2,103 @@
 
 use anyhow::Result;
 use chrono::{DateTime, NaiveTime, TimeDelta, Utc};
+use foldhash::HashMap;
 
 use super::answers::versions::VersionList;
 use super::front::Service;
+use super::problems::ToComplete;
 use super::questions::ReportQuestion;
-use crate::analysis::report::{Period, Report, ReportScope, report};
-use crate::query::Filter;
+use crate::analysis::findings::Attribution;
+use crate::analysis::report::{
+    DailyFigures, Period, Report, ReportScope, ReportedFinding, ReportedProblem, Status, rank_problems,
+    report,
+};
+use crate::query::{Filter, nanoseconds_of};
+use crate::tables::rollup::Rollup;
+use crate::tables::{Selection, in_parallel};
 
 const ONE_DAY: TimeDelta = TimeDelta::days(1);
+
+/// The runs of a report's agents, in all their versions and at any time.
+struct ReportedRuns {
+    rollup: Rollup,
+    /// Of the whole store.
+    all_time: Rollup,
+    /// Only where the filter has a query, so that it is evaluated once.
+    searched: Option<Selection>,
+    notes: Vec<String>,
+}
 
 impl Service {
     pub fn report(&self, question: &ReportQuestion) -> Result<Report> {
         let &ReportQuestion { ref filter, period, min_runs } = question;
+        let runs = self.reported_runs(filter, period)?;
+        // The period before shows when something began.
+        let examined =
+            Filter { since: Some(period.previous_since()), until: Some(period.until), ..filter.clone() };
+        let single_runs = || -> Result<_> {
+            let tables = self.runs_to_examine(
+                &examined,
+                &runs.rollup.stored_runs().select(&examined),
+                runs.searched.as_ref(),
+                true,
+            )?;
+            Ok((tables, self.releases(filter, period, &runs.all_time)?))
+        };
+        let (report, single_runs) = in_parallel(|| self.figures(question, &runs), single_runs);
+        let (mut report, (tables, releases)) = (report?, single_runs?);
+
+        let is_new = |entry: &&ReportedFinding| {
+            entry.details.status == Status::New && entry.previous.eligible_runs > 0
+        };
+        let to_complete = ToComplete {
+            attribution: Attribution::of(report.findings.iter().map(|entry| &entry.finding), min_runs),
+            new_ids: report.findings.iter().filter(is_new).map(|entry| entry.finding.id.clone()).collect(),
+            counted_from_ns: nanoseconds_of(period.since),
+            findings: report.findings.iter_mut().map(|entry| &mut entry.finding).collect(),
+            problems: report.problems.iter_mut().map(|entry| &mut entry.problem).collect(),
+        };
+        to_complete.with(Some(&tables))?;
+        advise_on_fixes(&mut report);
+        rank_problems(&mut report.problems);
+        self.add_quotations(&mut report)?;
+        Ok(Report { releases: releases.listed, releases_left_out: releases.left_out, ..report })
+    }
+
+    fn reported_runs(&self, filter: &Filter, period: Period) -> Result<ReportedRuns> {
         let all_time = self.rollup(&period.cuts())?.with_pruned_runs();
         self.versions_named_by(filter, &all_time)?;
         // What is new in one version depends on the agent's other versions.
         let of_agent = filter.of_any_version().at_any_time();
-        let (rollup, notes) = match filter.query {
-            Some(_) => self.rollup_of_query(&of_agent, &period.cuts())?,
-            None => (all_time.select(&of_agent), Vec::new()),
-        };
+        if filter.query.is_none() {
+            return Ok(ReportedRuns {
+                rollup: all_time.select(&of_agent),
+                all_time,
+                searched: None,
+                notes: Vec::new(),
+            });
+        }
+        let searched = self.select(&of_agent)?;
+        let rollup = searched.rollup(&period.cuts())?;
+        let notes = self.notes_on(&of_agent, &searched.gaps())?;
+        Ok(ReportedRuns { rollup, all_time, searched: Some(searched), notes })
+    }
+
+    /// All that the daily sums tell.
+    fn figures(&self, question: &ReportQuestion, runs: &ReportedRuns) -> Result<Report> {
+        let &ReportQuestion { ref filter, period, min_runs } = question;
         let scope =
             ReportScope { period, version: filter.harness_version.as_deref(), min_runs, now: Utc::now() };
         let query = filter.query.as_ref().map(ToString::to_string);
-        Ok(Report { query, notes, ..report(scope, &rollup, self.detectors(), &self.mutes()?)? })
+        Ok(Report {
+            query,
+            notes: runs.notes.clone(),
+            ..report(scope, &runs.rollup, self.detectors(), &self.mutes()?)?
+        })
     }
 
-    /// The selected runs day by day: a report whose period is all of their days. `versions` are the store's.
-    pub fn trends(&self, filter: &Filter, versions: &VersionList) -> Result<Report> {
+    /// The selected runs day by day. `versions` are the store's.
+    pub fn trends(&self, filter: &Filter, versions: &VersionList) -> Result<DailyFigures> {
         let now = Utc::now();
         let agent = filter.agent.as_deref();
         let oldest_run = versions.of_agent(agent).map(|version| version.first_seen).min().unwrap_or(now);
@@ -44,7 +113,31 @@ impl Service {
             None => start_of_day(newest_run) + ONE_DAY,
         };
         let period = Period::between(Some(since), Some(until), now)?;
-        self.report(&ReportQuestion { filter: filter.clone(), period, min_runs: 1 })
+        let scope = ReportScope { period, version: filter.harness_version.as_deref(), min_runs: 1, now };
+        DailyFigures::of(
+            scope,
+            &self.reported_runs(filter, period)?.rollup,
+            self.detectors().currency.clone(),
+        )
+    }
+}
+
+/// A problem that a newer version no longer has needs no edit.
+fn advise_on_fixes(report: &mut Report) {
+    let fixes = report.findings.iter().filter_map(|entry| {
+        Some((&entry.finding.id, (entry.details.fixed_in.as_ref()?, entry.details.lingers)))
+    });
+    let fixes: HashMap<_, _> = fixes.collect();
+    for ReportedProblem { problem, .. } in &mut report.problems {
+        match fixes.get(&problem.finding) {
+            Some((version, true)) => {
+                problem.next_step = format!("Move the remaining traffic to {version} or later.")
+            }
+            Some((version, false)) => {
+                problem.next_step = format!("Nothing, as long as {version} or a later version runs.")
+            }
+            None => {}
+        }
     }
 }
 

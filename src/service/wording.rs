@@ -32,6 +32,35 @@ pub fn moment(time: DateTime<Utc>) -> String {
     time.format("%Y-%m-%d %H:%M UTC").to_string()
 }
 
+/// `12.5%`, and `0.03%` where one decimal would show nothing.
+pub fn percent(rate: f64) -> String {
+    format!("{}%", points(rate))
+}
+
+/// A rate in hundredths, without the sign for percent.
+pub fn points(rate: f64) -> String {
+    match (rate * 100.0).abs() {
+        // Adding zero turns -0 into 0.
+        0.0 | 100.0 => format!("{:.0}", rate * 100.0 + 0.0),
+        0.0..0.095 => digits(rate * 100.0, 1),
+        99.95..100.0 => format!("{:.1}", 99.9_f64.copysign(rate)),
+        _ => format!("{:.1}", rate * 100.0),
+    }
+}
+
+/// `a`, `a and b`, `a, b and c`
+pub fn listed(items: impl IntoIterator<Item = impl ToString>) -> String {
+    let mut items: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();
+    let last = items.pop().unwrap_or_default();
+    if items.is_empty() { last } else { format!("{} and {last}", items.join(", ")) }
+}
+
+/// A number below 1 with this many significant digits.
+pub fn digits(value: f64, significant: usize) -> String {
+    let zeros = (-value.abs().log10()).ceil().clamp(1.0, 9.0) as usize - 1;
+    format!("{value:.0$}", zeros + significant)
+}
+
 /// Each name once, in the order given: `v3, v2, v1`, or `v90, v89, … and 50 more`.
 pub(super) fn distinct_names<'a>(names: impl Iterator<Item = &'a str>) -> String {
     let mut seen = BTreeSet::new();

@@ -2,6 +2,7 @@
 //!
 //! A *unit* is what counts as one independent observation: a task, a conversation, or else a run.
 
+mod cusum;
 mod difference;
 mod distributions;
 mod fisher;
@@ -11,10 +12,13 @@ mod paired;
 mod permutation;
 mod quantile;
 mod rate;
+mod sequential;
+mod stratified;
 #[cfg(test)]
 mod tests;
 mod unpaired;
 
+pub use self::cusum::{Rise, Tally, rises};
 pub use self::difference::Difference;
 pub use self::distributions::{ALPHA, FEWEST_UNITS};
 pub use self::fisher::fisher;
@@ -22,4 +26,6 @@ pub use self::holm::holm;
 pub use self::paired::{paired_means, paired_rates, tasks_to_rule_out_drop};
 pub use self::quantile::{Ranked, quantile_difference};
 pub use self::rate::{all_pass, runs_to_outweigh, runs_to_show_absence, unpaired_rates, wilson};
+pub use self::sequential::UnitMeans;
+pub use self::stratified::{Stratum, chance_of_excess, excess_in_deviations};
 pub use self::unpaired::{SampleMean, unpaired_means};

@@ -39,12 +39,23 @@ pub fn attributes_column<'a>(runs: impl Iterator<Item = &'a [(Name, PlainValue)]
 }
 
 pub fn all_attributes(cell: &str) -> Result<Vec<(Name, PlainValue)>> {
-    let attribute = |line: &str| {
-        let mut keys = serde_json::Deserializer::from_str(line).into_iter::<Name>();
+    AttributeLine::all_in(cell).map(AttributeLine::parse).collect()
+}
+
+/// One key with its value, as a cell holds them. Lines can be compared and counted without being parsed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct AttributeLine<'a>(&'a str);
+
+impl<'a> AttributeLine<'a> {
+    pub fn all_in(cell: &'a str) -> impl Iterator<Item = Self> {
+        cell.split('\n').skip(1).map(Self)
+    }
+
+    pub fn parse(self) -> Result<(Name, PlainValue)> {
+        let mut keys = serde_json::Deserializer::from_str(self.0).into_iter::<Name>();
         let key = keys.next().context("an attribute has no key")??;
-        Ok((key, serde_json::from_str(line.get(keys.byte_offset() + 1..).unwrap_or_default())?))
-    };
-    cell.split('\n').skip(1).map(attribute).collect()
+        Ok((key, serde_json::from_str(self.0.get(keys.byte_offset() + 1..).unwrap_or_default())?))
+    }
 }
 
 /// Finds one key's value in many cells.

@@ -103,9 +103,9 @@ pub fn find_texts(tables: &StoreTables, trace_ids: &[TraceId]) -> Result<Vec<Run
         let words_of = |run: Option<Run>, records: &[Record]| {
             let run = run?;
             let position = run.totals.trace_ids.iter().find_map(|id| positions.get(id))?;
-            let RunText { input, answer, error, .. } =
+            let RunText { input, answer, error, fault_messages, .. } =
                 contents(&run, records, &tables.spans.normaliser.normaliser);
-            Some((*position, RunText { input, answer, error, ..RunText::default() }))
+            Some((*position, RunText { input, answer, error, fault_messages, ..RunText::default() }))
         };
         resolver.collect(|group| groups.contains(&group), Projection::FactsAndOtlp, words_of)
     })?;

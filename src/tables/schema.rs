@@ -82,6 +82,7 @@ columns!(Totals {
     "ends_before_start" => telemetry.ends_before_start,
     "joins_unrelated_traces" => telemetry.joins_unrelated_traces,
     "has_unread_score" => telemetry.has_unread_score,
+    "has_unknown_language" => telemetry.has_unknown_language,
     "is_misdated" => telemetry.is_misdated,
     "has_clash" => telemetry.has_clash,
     "doubled" => telemetry.doubled,

@@ -111,15 +111,37 @@ impl Selection {
     /// `runs` has the selected runs, in order of their start. The other tables also have rows of other runs, which
     /// a join on `run` leaves out.
     pub fn load(&self, wanted: &Wanted) -> Result<RunTables> {
-        let mut tables = self.load_parts(&self.parts, wanted, |_, _| Ok(()))?;
-        if self.filter.without_query() != Filter::default() {
-            tables.runs = tables.runs.lazy().filter(self.filter.expression("start_ns")).collect()?;
-        }
+        let mut tables = self.selected_rows(self.load_parts(&self.parts, wanted, |_, _| Ok(()))?)?;
         let starts = tables.runs.column("start_ns")?.u64()?;
         if !starts.into_no_null_iter().is_sorted_by(|earlier, later| earlier < later) {
             // Lists of runs go by the trace id. Other questions only need some fixed order, and keys are quicker to load.
             let tie_break = if wanted.has_column("trace_id") { "trace_id" } else { "run_key" };
             tables.runs = tables.runs.sort(["start_ns", tie_break], SortMultipleOptions::default())?;
+        }
+        Ok(tables)
+    }
+
+    /// As [`Self::load`], but in no order, and without the columns that only the context needs.
+    pub fn load_unsorted(&self, wanted: &Wanted) -> Result<RunTables> {
+        let is_unwanted = |name: &&str| !USUAL_COLUMNS.contains(name) && !wanted.has_column(name);
+        let narrow = |_: &Part<Bytes>, runs: &mut DataFrame| {
+            *runs = runs.drop_many(NORM_COLUMNS.iter().copied().filter(is_unwanted));
+            Ok(())
+        };
+        self.selected_rows(self.load_parts(&self.parts, wanted, narrow)?)
+    }
+
+    fn selected_rows(&self, mut tables: RunTables) -> Result<RunTables> {
+        let is_whole = |part: &Part<Bytes>| {
+            [part.first_start_ns, part.last_start_ns]
+                .iter()
+                .all(|time_ns| self.filter.overlaps(*time_ns, *time_ns))
+        };
+        if self.filter.agent.is_some()
+            || self.filter.harness_version.is_some()
+            || !self.parts.iter().all(is_whole)
+        {
+            tables.runs = tables.runs.lazy().filter(self.filter.expression("start_ns")).collect()?;
         }
         Ok(tables)
     }
@@ -142,7 +164,9 @@ impl Selection {
         let mut loaded: Vec<RunTables> =
             parts.par_iter().zip(first_runs(parts)).map(load).collect::<Result<_>>()?;
         if loaded.is_empty() {
-            return RunTables::of(&[], &self.detectors);
+            let mut tables = RunTables::of(&[], &self.detectors)?;
+            tables.add_causes(&self.detectors)?;
+            return Ok(tables);
         }
         // Each part's frame is given away, so that its memory is free once it is copied.
         let mut stacked = |table: fn(&mut RunTables) -> &mut DataFrame| {
@@ -163,6 +187,9 @@ impl Selection {
         let mut wanted = wanted.clone();
         for field in self.filter.query.iter().flat_map(Query::fields) {
             wanted.add_field(field);
+        }
+        if wanted.causes {
+            wanted.add_columns(&["outcome_is_evaluated"]);
         }
         if let Some(context) = self.context.as_ref().filter(|_| !wanted.only_facts) {
             context.add_needs(&mut wanted, &self.detectors);
@@ -186,6 +213,12 @@ impl Selection {
         if let Some(context) = self.context.as_ref().filter(|_| !wanted.only_facts) {
             context.apply(&mut tables, &self.detectors)?;
         }
+        if wanted.causes {
+            tables.add_causes(&self.detectors)?;
+            if !wanted.hit_steps {
+                tables.hit_steps = DataFrame::default();
+            }
+        }
         Ok(tables)
     }
 
@@ -203,7 +236,7 @@ impl Selection {
             tables.hits = decode(files.hits.clone(), |_| true)?;
             tables.scores = decode(files.scores.clone(), |_| true)?;
         }
-        if wanted.hit_steps {
+        if wanted.hit_steps || wanted.causes {
             tables.hit_steps = decode(files.hit_steps.clone(), |_| true)?;
         }
         if wanted.tools {
@@ -288,7 +321,7 @@ impl Selection {
         cuts: &[DateTime<Utc>],
         was_pruned: impl Fn(u64, TraceKey) -> bool + Sync,
     ) -> Result<Vec<RollupTables>> {
-        let wanted = Wanted { columns: columns_to_roll_up(), hit_steps: true, ..Wanted::default() };
+        let wanted = Wanted { columns: columns_to_roll_up(), causes: true, ..Wanted::default() };
         let add_origin = |part: &Part<Bytes>, runs: &mut DataFrame| {
             let keys = values_of::<TraceKey>(runs, "run_key")?;
             runs.with_column(column_of("is_resent", keys.iter().map(|key| was_pruned(part.day, *key))))?;

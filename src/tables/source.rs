@@ -112,7 +112,7 @@ impl Tables {
         find_run(self.of_store()?, id)
     }
 
-    /// Only the request, the answer and the error of each run that has one of these traces. An export has none.
+    /// Only the request, the answer and the errors of each run that has one of these traces. An export has none.
     pub fn texts(&self, trace_ids: &[TraceId]) -> Result<Vec<RunText>> {
         match &self.backing {
             Backing::Store(tables) if !trace_ids.is_empty() => find_texts(tables, trace_ids),

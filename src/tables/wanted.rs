@@ -8,6 +8,8 @@ pub struct Wanted {
     pub only_facts: bool,
     /// A table that is not wanted comes without columns.
     pub hit_steps: bool,
+    /// The columns of `hits` that [`RunTables::add_causes`](super::RunTables::add_causes) gives.
+    pub causes: bool,
     pub tools: bool,
     /// Only its columns `run` and `model`.
     pub models: bool,

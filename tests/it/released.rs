@@ -10,6 +10,8 @@ const MAY_DIFFER: &[&str] = &[
     "changes",
     // Release 0.1 claimed fixes on too few runs.
     "fixed_in",
+    // It grouped findings by their steps alone, so a symptom at the end of a run stood by itself.
+    "shown_with",
     // Explanations.
     "advice",
     "description",

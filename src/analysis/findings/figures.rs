@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
+use foldhash::HashMap;
 
+use super::advice::advice_on_error;
 use super::finding::{FailureRates, Finding, Share, VersionShare, Wasted};
 use crate::analysis::versions::VersionOrder;
 use crate::config::Mute;
@@ -50,13 +52,13 @@ pub struct FindingFigures {
     kinds_by_version: Nested<VersionKey, Name, KindSums>,
     examples: Nested<Name, (), Vec<ExampleRun>>,
     /// Each agent's versions, oldest first.
-    versions: BTreeMap<Name, Vec<VersionKey>>,
+    versions: HashMap<Name, Vec<VersionKey>>,
 }
 
 impl FindingFigures {
     pub fn of(rollup: &Rollup, first_seen: &FirstSeen) -> Result<Self> {
         let runs_by_version = rollup.runs_by::<VersionKey, RunCounts>()?;
-        let mut versions = BTreeMap::<Name, Vec<VersionKey>>::new();
+        let mut versions = HashMap::<Name, Vec<VersionKey>>::default();
         for version in runs_by_version.keys() {
             versions.entry(version.agent.clone()).or_default().push(version.clone());
         }
@@ -94,13 +96,15 @@ impl FindingFigures {
         let versions = self.version_shares(key, first_seen);
         let mute =
             mutes.iter().find(|mute| mute.covers(&key.id, &key.kind, &key.agent, key.subject.as_deref()));
-        Some(Finding {
+        let mut finding = Finding {
             id: key.id.clone(),
             kind: key.kind.clone(),
             class: about.class,
             agent: key.agent.clone(),
             subject: key.subject.clone(),
             share: Share::new(sums.runs, eligible.eligible_runs, sums.occurrences),
+            among_callers: None,
+            concentration: Vec::new(),
             versions_left_out: (self.versions_of(&key.agent).len() - versions.len()) as u64,
             versions,
             examples: examples.map(|run| run.run_id.to_string()).collect(),
@@ -113,7 +117,15 @@ impl FindingFigures {
             suggested_edit: about.advice.clone(),
             shown_with: None,
             muted: mute.map(|mute| mute.reason.clone()),
-        })
+        };
+        if let Some(advice) = advice_on_error(&finding) {
+            finding.suggested_edit = advice.into();
+        }
+        Some(finding)
+    }
+
+    pub fn agents(&self) -> usize {
+        self.versions.len()
     }
 
     fn versions_of(&self, agent: &Name) -> &[VersionKey] {

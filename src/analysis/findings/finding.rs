@@ -3,6 +3,7 @@
 use chrono::{DateTime, Utc};
 use serde::Serialize;
 
+use crate::analysis::concentration::Concentration;
 use crate::detect::Class;
 pub use crate::detect::OUTCOME_KIND;
 use crate::stats;
@@ -22,6 +23,10 @@ pub struct Finding {
     pub subject: Option<Name>,
     #[serde(flatten)]
     pub share: Share,
+    /// For a tool's finding.
+    pub among_callers: Option<ToolShare>,
+    /// Strongest first.
+    pub concentration: Vec<Concentration>,
     /// The agent's versions, oldest first.
     pub versions: Vec<VersionShare>,
     /// With very many versions, the old ones in which it never fired are not listed.
@@ -38,7 +43,7 @@ pub struct Finding {
     pub failure_rate: Option<FailureRates>,
     pub description: String,
     pub suggested_edit: String,
-    /// The id of a costlier finding that fires on the same steps.
+    /// The id of a costlier finding of the same problem.
     pub shown_with: Option<Name>,
     /// The user's reason for muting it.
     pub muted: Option<String>,
@@ -50,6 +55,16 @@ pub struct Share {
     pub runs: u64,
     pub eligible_runs: u64,
     pub occurrences: u64,
+    #[serde(flatten)]
+    pub rate: Rate,
+}
+
+/// How many of the eligible runs that called a tool show a finding.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct ToolShare {
+    pub tool: Name,
+    pub runs: u64,
+    pub calling_runs: u64,
     #[serde(flatten)]
     pub rate: Rate,
 }
@@ -105,6 +120,11 @@ impl Finding {
     /// It is the failed outcome itself, and names no cause.
     pub fn is_outcome(&self) -> bool {
         self.kind == OUTCOME_KIND
+    }
+
+    /// Of a `tool-error`: the tool, and the error's template.
+    pub fn tool_and_error(&self) -> Option<(&str, &str)> {
+        self.subject.as_ref().filter(|_| self.kind == "tool-error")?.split_once(": ")
     }
 }
 

@@ -3,9 +3,11 @@
 use anyhow::Result;
 use serde::Serialize;
 
+use super::attribution::Attribution;
 use super::blind::{BlindSpot, blind_spots};
 use super::figures::{FindingFigures, FirstSeen};
 use super::finding::Finding;
+use super::problems::{Problem, problems_in, set_shown_with};
 use super::rank::rank;
 use crate::analysis::cost::CostBasis;
 use crate::config::Mute;
@@ -16,6 +18,10 @@ use crate::tables::rollup::Rollup;
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 pub struct Findings {
     pub runs: u64,
+    #[serde(skip)]
+    pub agents: usize,
+    /// Most harmful first.
+    pub problems: Vec<Problem>,
     /// Costliest first; muted ones last.
     pub findings: Vec<Finding>,
     /// How many more were seen in too few runs to be listed.
@@ -51,9 +57,14 @@ impl Findings {
             }
         }
         rank(&mut findings, selected)?;
+        let problems =
+            problems_in(findings.iter(), &selected.chains()?, &Attribution::of(findings.iter(), min_runs));
+        set_shown_with(&mut findings, &problems);
         Ok(Self {
             runs: figures.runs_by_version.values().map(|counts| counts.runs).sum(),
+            agents: figures.agents(),
             findings,
+            problems,
             below_min_runs,
             blind_spots: blind_spots(selected, &figures, detectors)?,
             costs: CostBasis::new(detectors, selected.unpriced_models()?),

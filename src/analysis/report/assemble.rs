@@ -6,18 +6,25 @@ use foldhash::HashMap;
 use serde::Serialize;
 
 use super::period::Period;
+use super::problems::{FixedProblem, ReportedProblem, fixed_problems, with_statuses};
+use super::reported::{ReportedFinding, reported};
 use super::scope::ReportScope;
 use super::status::{Status, StatusDetails};
 use super::timeline::Timeline;
 use super::trends::{DayUsage, Trends};
 use super::usage::{AgentUsage, agent_usage};
 use crate::analysis::cost::CostBasis;
-use crate::analysis::findings::{BlindSpot, Finding, FindingFigures, FirstSeen, Share, blind_spots, rank};
+use crate::analysis::findings::{
+    Attribution, BlindSpot, Finding, FindingFigures, FirstSeen, blind_spots, problems_in, rank,
+    set_shown_with,
+};
+use crate::analysis::releases::Release;
 use crate::config::Mute;
 use crate::detect::Detectors;
 use crate::query::{Filter, time_of};
 use crate::tables::in_parallel;
-use crate::tables::rollup::{AgentKey, Rollup, RunCounts};
+use crate::tables::rollup::{Rollup, RunCounts};
+use crate::text::Name;
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Report {
@@ -30,31 +37,26 @@ pub struct Report {
     pub previous_runs: u64,
     /// The start of the newest run, inside the period or not.
     pub newest_run: Option<DateTime<Utc>>,
+    /// Those of the period. Most harmful first, and among those that did harm, what is new or rising first.
+    pub problems: Vec<ReportedProblem>,
+    pub fixed: Vec<FixedProblem>,
+    /// The versions that began in the period, and how many more did.
+    pub releases: Vec<Release>,
+    pub releases_left_out: u64,
     /// Costliest first.
     pub findings: Vec<ReportedFinding>,
     pub agents: Vec<AgentUsage>,
     /// The days that lead up to the period's end.
     pub days: Vec<DayUsage>,
     pub blind_spots: Vec<BlindSpot>,
+    /// Their last reply is in a language that the text rules lack.
+    pub unknown_language_runs: u64,
     pub costs: CostBasis,
     /// The query that the runs were selected by, and what it could not search.
     #[serde(rename = "where", skip_serializing_if = "Option::is_none")]
     pub query: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
-}
-
-/// A finding as counted in the period, and how it stands.
-#[derive(Debug, Clone, PartialEq, Serialize)]
-pub struct ReportedFinding {
-    #[serde(flatten)]
-    pub finding: Finding,
-    #[serde(flatten)]
-    pub details: StatusDetails,
-    /// In the period before.
-    pub previous: Share,
-    /// Its rate on each of the report's days.
-    pub daily_rates: Vec<Option<f64>>,
 }
 
 /// `all_time` holds every run of the reported agents, in all their versions, and was cut at the period's cuts.
@@ -80,6 +82,16 @@ pub fn report(
         trends_and_usage,
     );
     let (trends, agents, blind_spots) = rest?;
+    let (mut findings, mut statuses) = findings?;
+    let attribution = Attribution::of(findings.iter(), scope.min_runs);
+    let problems = problems_in(findings.iter(), &rollups.current.chains()?, &attribution);
+    set_shown_with(&mut findings, &problems);
+    let with_status = |finding: Finding| {
+        let status = statuses.remove(&finding.id).unwrap_or_default();
+        (finding, status)
+    };
+    let findings = reported(findings.into_iter().map(with_status), &rollups.previous, &trends)?;
+    let has_fixed = findings.iter().any(|entry| entry.details.status == Status::Fixed);
     let counted_runs = all_time.select(&scope.counted(None, None)).runs_by::<(), RunCounts>()?;
     Ok(Report {
         since,
@@ -89,7 +101,16 @@ pub fn report(
         runs: agents.iter().map(|agent| agent.usage.current.runs).sum(),
         previous_runs: agents.iter().map(|agent| agent.usage.previous.runs).sum(),
         newest_run: counted_runs.get(&()).map(|counts| time_of(counts.last_start_ns)),
-        findings: reported(findings?, &rollups.previous, &trends)?,
+        problems: with_statuses(problems, &findings, &attribution, &rollups.previous.chains()?),
+        fixed: if has_fixed { fixed_problems(&findings, &rollups.so_far.chains()?) } else { Vec::new() },
+        releases: Vec::new(),
+        releases_left_out: 0,
+        findings,
+        unknown_language_runs: figures
+            .runs_by_version
+            .values()
+            .map(|counts| counts.unknown_language_runs)
+            .sum(),
         agents,
         days: trends.usage(scope, &first_seen.versions),
         blind_spots,
@@ -123,7 +144,7 @@ impl PeriodRollups {
     }
 }
 
-/// The findings that have a status in this period, costliest first.
+/// The findings that have a status in this period, costliest first, and those statuses by their ids.
 fn findings_with_news(
     scope: ReportScope,
     rollups: &PeriodRollups,
@@ -131,7 +152,7 @@ fn findings_with_news(
     figures: &FindingFigures,
     detectors: &Detectors,
     mutes: &[Mute],
-) -> Result<Vec<(Finding, StatusDetails)>> {
+) -> Result<(Vec<Finding>, HashMap<Name, StatusDetails>)> {
     let timeline = Timeline::of(scope, &rollups.so_far, &first_seen.versions)?;
     let mut findings = Vec::new();
     let mut statuses = HashMap::default();
@@ -148,11 +169,7 @@ fn findings_with_news(
         recall_last_hits(&mut findings, &rollups.counted_so_far)?;
     }
     rank(&mut findings, &rollups.both_periods)?;
-    let with_status = |finding: Finding| {
-        let status = statuses.remove(&finding.id).unwrap_or_default();
-        (finding, status)
-    };
-    Ok(findings.into_iter().map(with_status).collect())
+    Ok((findings, statuses))
 }
 
 /// A finding that did not fire in the period still shows when it last did, and in which runs.
@@ -167,27 +184,4 @@ fn recall_last_hits(findings: &mut [Finding], so_far: &Rollup) -> Result<()> {
         finding.examples = examples.map(|run| run.run_id.to_string()).collect();
     }
     Ok(())
-}
-
-fn reported(
-    findings: Vec<(Finding, StatusDetails)>,
-    previous: &Rollup,
-    trends: &Trends,
-) -> Result<Vec<ReportedFinding>> {
-    let previous_hits = previous.findings_by::<()>()?;
-    let previous_kinds = previous.kinds_by::<AgentKey>()?;
-    let complete = |(finding, mut details): (Finding, StatusDetails)| {
-        if finding.muted.is_some() && details.status != Status::New {
-            details.status = Status::Muted;
-        }
-        let hits = previous_hits.get_or_zero(&finding.id, &());
-        let kind = previous_kinds.get_or_zero(&AgentKey { agent: finding.agent.clone() }, &finding.kind);
-        ReportedFinding {
-            details,
-            previous: Share::new(hits.runs, kind.eligible_runs, hits.occurrences),
-            daily_rates: trends.daily_rates(&finding),
-            finding,
-        }
-    };
-    Ok(findings.into_iter().map(complete).collect())
 }

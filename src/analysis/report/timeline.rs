@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
+use chrono::TimeDelta;
 use foldhash::HashMap;
 
 use super::scope::ReportScope;
@@ -16,6 +17,9 @@ use crate::tables::rollup::{
     FindingKey, FindingSums, KindSums, Nested, Rollup, RunCounts, VersionKey, interval_of,
 };
 use crate::text::Name;
+
+/// An agent with no run for this long, and none in the period, has been retired. Its findings can never be settled.
+const LONG_SILENCE: TimeDelta = TimeDelta::days(14);
 
 /// One version on one day, and on one side of each of the period's cuts.
 #[derive(Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -78,9 +82,14 @@ impl<'a> Timeline<'a> {
         Ok(Self { scope, slices, hits, significance })
     }
 
-    /// `None` when the finding is no news, or never fired in the counted version.
+    /// `None` when the finding is no news, or never fired in the counted version, or its agent has long been silent.
     pub fn status_of(&self, finding: &FindingKey) -> Option<StatusDetails> {
         let scope = self.scope;
+        let last_run =
+            time_of(self.slices.get(&finding.agent)?.iter().map(|slice| slice.runs.last_start_ns).max()?);
+        if last_run < scope.period.since.min(scope.period.until.min(scope.now) - LONG_SILENCE) {
+            return None;
+        }
         let hits = self.hits.under(&finding.id);
         let period_number = |start_ns: u64| scope.period.number_of(time_of(start_ns));
         let counted_hits = hits.iter().filter(|(key, _)| scope.counts(&key.version.harness_version));

@@ -13,7 +13,7 @@ use crate::analysis::findings::{Finding, Rate};
 use crate::analysis::versions::VersionOrder;
 use crate::query::{date_of, day_of};
 use crate::tables::columns;
-use crate::tables::rollup::{FindingSums, KindSums, Nested, Rollup, RunSums};
+use crate::tables::rollup::{DayKey, FindingSums, KindSums, Nested, Rollup, RunSums};
 use crate::text::Name;
 
 /// The charts show at least a week. They reach back four weeks where there are runs, and further only to cover a long
@@ -36,13 +36,6 @@ pub struct NewVersion {
     pub agent: Name,
     pub harness_version: Name,
 }
-
-#[derive(Default, PartialEq, Eq, PartialOrd, Ord)]
-struct DayKey {
-    day: u64,
-}
-
-columns!(DayKey { "day" => day });
 
 #[derive(Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 struct AgentDayKey {

@@ -9,6 +9,8 @@ pub enum Block {
     Heading(String),
     Paragraph(Line),
     List(Vec<Line>),
+    /// A line, and a list of what belongs to it.
+    Item(Line, Vec<Line>),
     Warnings(Vec<String>),
     Table(Table),
     /// A heading whose blocks a page shows on request.
@@ -51,6 +53,9 @@ pub enum Tone {
     Doubt,
     Neutral,
 }
+
+/// Gives the address of a finding, run or task; `None` where no page is known.
+pub type Links<'a> = Option<&'a dyn Fn(&LinkTarget) -> String>;
 
 /// What a link leads to.
 #[derive(Debug, Clone, PartialEq)]

@@ -5,5 +5,5 @@
 mod blocks;
 mod text;
 
-pub use self::blocks::{Block, Fragment, Line, LinkTarget, Look, Table, Tone};
+pub use self::blocks::{Block, Fragment, Line, LinkTarget, Links, Look, Table, Tone};
 pub use self::text::text;

@@ -14,6 +14,9 @@ pub fn text(blocks: &[Block]) -> String {
             Block::Heading(title) => heading(title),
             Block::Paragraph(line) => styled(line),
             Block::List(lines) => lines.iter().map(|line| format!("- {}", styled(line))).collect(),
+            Block::Item(head, lines) => {
+                styled(head) + &lines.iter().map(|line| format!("  {}", styled(line))).collect::<String>()
+            }
             Block::Warnings(warnings) => {
                 let label = || Line::of("warning:", Look::Badge(Tone::Doubt)).plain(" ");
                 warnings.iter().map(|warning| styled(&label().plain(warning))).collect()

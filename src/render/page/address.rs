@@ -94,7 +94,7 @@ impl Address {
         format!("{self}#{FOCUS}")
     }
 
-    pub(super) fn link(&self, target: &LinkTarget) -> String {
+    pub fn link(&self, target: &LinkTarget) -> String {
         match target {
             LinkTarget::Finding { id } => self.to("/finding").with("id", id).to_string(),
             LinkTarget::Example { run_id, finding_id } => {

@@ -7,7 +7,7 @@ use super::runs;
 use super::view::View;
 use super::widgets::{class_badge, cost_notes, short};
 use crate::analysis::findings::Finding;
-use crate::analysis::report::Report;
+use crate::analysis::report::DailyFigures;
 use crate::detect::KindInfo;
 use crate::render::escape::escape_controls;
 use crate::render::findings;
@@ -24,7 +24,7 @@ pub fn finding(
     here: &Address,
     detail: &FindingDetail,
     examples: &[RunRow],
-    daily: &Report,
+    daily: &DailyFigures,
     kinds: &[KindInfo],
 ) -> View {
     let finding = &detail.finding;
@@ -38,11 +38,11 @@ pub fn finding(
         }
         p.dim {
             (class_badge(finding.class)) " in " code { (short(&finding.agent)) }
-            " · first seen " (moment(finding.first_seen)) " in " code { (short(&finding.began_in)) }
+            " · first seen " (moment(finding.first_seen))
             " · last seen " (moment(finding.last_seen))
         }
         p { (escape_controls(&finding.description)) @if let Some(failures) = findings::failures(finding) { " " (failures) } }
-        @if let Some(others) = findings::same_steps(finding, detail.on_same_steps.iter()) { p { (line(&others, Some(&link))) } }
+        @for fact in findings::where_it_is(finding).iter().chain(&findings::causes_and_symptoms(detail)) { p { (line(fact, Some(&link))) } }
         @if let Some(reason) = &finding.muted { p.warning { "Muted: " (escape_controls(reason)) } }
         (tiles(finding))
         div.columns.whole { (advice(finding, kinds)) (chart(finding, daily)) }
@@ -99,13 +99,9 @@ fn advice(finding: &Finding, kinds: &[KindInfo]) -> Markup {
     }
 }
 
-fn chart(finding: &Finding, daily: &Report) -> Markup {
-    let axis = Axis::of(daily, Some(&finding.agent));
-    html! {
-        @if let Some(entry) = daily.findings.iter().find(|entry| entry.finding.id == finding.id) {
-            (axis.trend("Rate by day", entry.daily_rates.clone(), percent).curve())
-        }
-    }
+fn chart(finding: &Finding, daily: &DailyFigures) -> Markup {
+    let axis = Axis::of(&daily.days, daily.since, Some(&finding.agent));
+    axis.trend("Rate by day", daily.rates_of(finding), percent).curve()
 }
 
 fn by_version(finding: &Finding) -> Markup {

@@ -1,4 +1,4 @@
-//! The first view: findings by cost, and trends.
+//! The first view: the problems, most harmful first, and trends.
 
 use maud::{Markup, html};
 
@@ -6,33 +6,33 @@ use super::address::Address;
 use super::view::View;
 use super::widgets::{Pager, class_badge, cost_notes, short};
 use crate::analysis::findings::{Finding, Findings};
-use crate::analysis::report::Report;
+use crate::analysis::report::DailyFigures;
 use crate::render::escape::escape_controls;
-use crate::render::findings::{self, FindingGroup};
+use crate::render::findings::{self, ProblemGroup};
 use crate::render::html::line;
 use crate::render::layout::LinkTarget;
 use crate::render::number::percent;
-use crate::render::number::{count, counted, known};
+use crate::render::number::{count, counted};
 use crate::render::report::{Axis, trends};
 use crate::service::VersionChange;
 use crate::service::wording::clip;
 use crate::tables::metric::COST;
 
 const PROBLEMS_PER_PAGE: usize = 15;
-/// Of the findings that share a problem's steps, of the muted ones, and of the agents with blind spots.
+/// Of a problem's symptoms, of the muted ones, and of the agents with blind spots.
 const MOST_LISTED: usize = 8;
 
 /// `daily` covers the same runs as `found`; `change` is the newest change of version.
 pub fn overview(
     here: &Address,
     found: &Findings,
-    daily: &Report,
+    daily: &DailyFigures,
     change: Option<VersionChange>,
     page: usize,
 ) -> View {
-    let (muted, active): (Vec<&Finding>, Vec<&Finding>) =
-        found.findings.iter().partition(|it| it.muted.is_some());
-    let problems = findings::group_by_steps(active.into_iter(), |finding| finding);
+    let muted = Vec::from_iter(found.findings.iter().filter(|finding| finding.muted.is_some()));
+    let problems = ProblemGroup::all(&found.problems, &found.findings);
+    let several_agents = found.agents > 1;
     let pager = Pager::new(page, PROBLEMS_PER_PAGE, problems.len());
     let blind_spots: Vec<_> = found.blind_spots.iter().filter_map(findings::blind_kinds).collect();
     let link = |target: &LinkTarget| here.link(target);
@@ -47,8 +47,8 @@ pub fn overview(
                 }
             }
         }
-        p.dim { (line(&findings::headline(found, &problems), None)) }
-        @if !problems.is_empty() { (table(here, &problems[pager.range()], daily)) }
+        p.dim { (line(&findings::headline(found), None)) }
+        @if !problems.is_empty() { (table(here, &problems[pager.range()], daily, several_agents)) }
         (pager.links(here, "Problems"))
         @if found.below_min_runs > 0 {
             p.dim {
@@ -70,32 +70,37 @@ pub fn overview(
             }
         }
         h2 { "Day by day" }
-        div.whole { (trends(daily)) }
+        div.whole { (trends(&daily.days, daily.since, daily.currency.as_deref())) }
         (cost_notes(&found.costs, shows_cost))
     };
     View { title: "Findings".into(), body }
 }
 
-fn table(here: &Address, problems: &[FindingGroup], daily: &Report) -> Markup {
-    let several_agents = daily.agents.len() > 1;
+fn table(here: &Address, problems: &[ProblemGroup], daily: &DailyFigures, several_agents: bool) -> Markup {
     html! {
         div.scroll tabindex="0" { table.problems {
             thead { tr {
                 th scope="col" { "finding" }
                 th.wide scope="col" { "class" }
-                th.number scope="col" { "runs" }
+                th.number scope="col" { "harmed" }
+                th.number.wide scope="col" { "runs" }
                 th.number scope="col" { "rate" }
                 th.drawing scope="col" { "rate by day" }
                 @for heading in ["wasted calls", "tokens", "cost", "time"] { th.number.wide scope="col" { (heading) } }
                 th.wide scope="col" { "example" }
             } }
-            tbody { @for FindingGroup { leader: finding, others } in problems { tr {
-                td { (name(here, finding, others, several_agents)) }
+            tbody { @for ProblemGroup { problem, cause: finding, symptoms } in problems { tr {
+                @let (rate, waste) = findings::figures_of(finding, problem.runs);
+                td {
+                    (name(here, finding, symptoms, several_agents))
+                    @if !problem.concentration.is_empty() { div.also { (escape_controls(&problem.summary)) } }
+                }
                 td.wide { (class_badge(finding.class)) }
-                td.number { a href=(here.to("/runs").with("finding", &finding.id)) { (count(finding.share.runs)) } }
-                td.number { (known(finding.share.rate.rate.map(percent))) }
-                td.drawing { (spark(finding, daily)) }
-                @for cell in findings::waste_cells(&finding.waste) { td.number.wide { (line(&cell, None)) } }
+                td.number { (count(problem.harmed_runs)) }
+                td.number.wide { a href=(here.to("/runs").with("finding", &finding.id)) { (count(problem.runs)) } }
+                td.number { (line(&rate, None)) }
+                td.drawing { @if problem.runs == finding.share.runs { (spark(finding, daily)) } }
+                @for cell in waste { td.number.wide { (line(&cell, None)) } }
                 td.wide { @if let Some(run_id) = finding.examples.first() {
                     a href=(Address::run(run_id).with("finding", &finding.id).focused()) { "newest run" }
                 } }
@@ -104,7 +109,7 @@ fn table(here: &Address, problems: &[FindingGroup], daily: &Report) -> Markup {
     }
 }
 
-fn name(here: &Address, finding: &Finding, others: &[&Finding], with_agent: bool) -> Markup {
+fn name(here: &Address, finding: &Finding, others: &[(&Finding, u64)], with_agent: bool) -> Markup {
     let address = |finding: &Finding| here.to("/finding").with("id", &finding.id);
     html! {
         a.kind href=(address(finding)) { (escape_controls(&finding.kind)) }
@@ -112,8 +117,8 @@ fn name(here: &Address, finding: &Finding, others: &[&Finding], with_agent: bool
         @if with_agent { span.dim { " in " (short(&finding.agent)) } }
         @if !others.is_empty() {
             div.also {
-                "also "
-                @for (at, other) in others.iter().take(MOST_LISTED).enumerate() {
+                "leads to "
+                @for (at, (other, _)) in others.iter().take(MOST_LISTED).enumerate() {
                     @if at > 0 { ", " }
                     a href=(address(other)) { (escape_controls(&other.kind)) }
                 }
@@ -123,13 +128,9 @@ fn name(here: &Address, finding: &Finding, others: &[&Finding], with_agent: bool
     }
 }
 
-fn spark(finding: &Finding, daily: &Report) -> Markup {
-    let axis = Axis::of(daily, Some(&finding.agent));
-    html! {
-        @if let Some(entry) = daily.findings.iter().find(|entry| entry.finding.id == finding.id) {
-            (axis.trend("Rate by day", entry.daily_rates.clone(), percent).spark(findings::class_look(finding.class).1))
-        }
-    }
+fn spark(finding: &Finding, daily: &DailyFigures) -> Markup {
+    let axis = Axis::of(&daily.days, daily.since, Some(&finding.agent));
+    axis.trend("Rate by day", daily.rates_of(finding), percent).spark(findings::class_look(finding.class).1)
 }
 
 /// For an empty store. `origin` is this server's address.

@@ -1,53 +1,46 @@
 //! The report as blocks, and so as Markdown and for the terminal. The page shares the later blocks.
 
-use super::sections::{MOST_ITEMS, next_steps, problems, sections, summary};
-use super::sentences::{dates, name, story, title};
-use super::tables;
+use super::opening::{Item, Opening, opening, summary};
+use super::sentences::{dates, title};
+use super::{releases, tables};
 use crate::analysis::findings::BlindSpot;
 use crate::analysis::report::Report;
-use crate::render::layout::{self, Block, Line, Look};
+use crate::render::layout::{self, Block, Line, LinkTarget, Links, Look};
+use crate::render::number::counted;
 use crate::render::{cut, findings, markdown};
 
-pub fn markdown(report: &Report) -> String {
-    markdown::markdown(&title(report), &below_title(report))
+pub fn markdown(report: &Report, links: Links) -> String {
+    markdown::markdown(&title(report), &below_title(report, None), links)
 }
 
-pub fn text(report: &Report) -> String {
+pub fn text(report: &Report, links: Links) -> String {
     let mut blocks = vec![Block::Heading(title(report))];
-    blocks.extend(below_title(report));
+    blocks.extend(below_title(report, links));
     layout::text(&blocks)
 }
 
-fn below_title(report: &Report) -> Vec<Block> {
+/// With `spelled_links`, each problem's address is written out, for a format that has no links.
+fn below_title(report: &Report, spelled_links: Links) -> Vec<Block> {
     let mut blocks = vec![Block::Paragraph(format!("{}. {}", dates(report), summary(report)).into())];
-    for section in sections(report).iter().filter(|section| !section.problems.is_empty()) {
-        let mut items = Vec::new();
-        for group in section.problems.iter().take(MOST_ITEMS) {
-            let mut sentences = vec![name(group.leader).plain(":"), story(group.leader).into()];
-            sentences.extend(findings::same_steps(&group.leader.finding, group.others.iter().copied()));
-            items.push(Line::joined(sentences, " "));
+    let block = |mut item: Item| {
+        if let Some(address) = spelled_links {
+            let target = LinkTarget::Finding { id: item.cause.finding.id.to_string() };
+            item.label = item.label.with(format!(": {}", address(&target)), Look::Dim);
         }
-        items.extend(section.more());
-        blocks.extend([Block::Heading(section.heading.into()), Block::List(items)]);
+        Block::Item(item.head(), item.lines())
+    };
+    let Opening { lead, notices, sections } = opening(report);
+    blocks.extend(lead.map(block));
+    blocks.extend(notices.into_iter().map(Block::Paragraph));
+    for section in sections {
+        blocks.push(Block::Heading(section.heading.into()));
+        blocks.extend(section.items.into_iter().map(block));
+        blocks.extend(section.more.map(Block::Paragraph));
     }
-    blocks.extend(priorities(report));
+    blocks.extend(releases::blocks(&report.releases, report.releases_left_out));
+    blocks.extend(tables::costs(report));
     blocks.extend(tables::usage(report));
     blocks.extend(closing(report));
-    blocks
-}
-
-/// What costs most, and what to do next.
-pub fn priorities(report: &Report) -> Vec<Block> {
-    let open = problems(report, |entry| entry.finding.share.runs > 0);
-    let mut blocks = Vec::new();
-    if !open.is_empty() {
-        let costliest = open.iter().map(|group| group.leader).take(MOST_ITEMS);
-        blocks.extend([
-            Block::Heading("What costs most".into()),
-            Block::Table(tables::costs(report, costliest)),
-        ]);
-    }
-    blocks.extend([Block::Heading("What to do next".into()), Block::List(next_steps(report))]);
     blocks
 }
 
@@ -61,6 +54,10 @@ pub fn closing(report: &Report) -> Vec<Block> {
     blocks.extend(findings::muted_list(all_findings.filter(|finding| finding.muted.is_some())));
 
     let mut gaps = Vec::from_iter(report.notes.iter().map(|note| Line::from(note.as_str())));
+    if report.unknown_language_runs > 0 {
+        let runs = counted(report.unknown_language_runs, "run");
+        gaps.push(format!("{runs} ended with a reply in a language that tracemend cannot read, and could not be checked for giving up or stopping midway.").into());
+    }
     let notes = gaps.len();
     let mut lines_by_agent =
         report.blind_spots.iter().map(blind_spot_lines).filter(|lines| !lines.is_empty());

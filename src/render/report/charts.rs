@@ -1,24 +1,24 @@
 //! A report's days as charts.
 
-use chrono::NaiveDate;
+use chrono::{DateTime, NaiveDate, Utc};
 use maud::{Markup, html};
 
 use super::sentences::status_look;
-use crate::analysis::report::{Report, ReportedFinding, Usage};
+use crate::analysis::report::{DayUsage, Report, ReportedFinding, Usage};
 use crate::render::chart::Trend;
 use crate::render::number::duration;
 use crate::render::number::{amount, compact, listed, percent};
 use crate::tables::metric::COST;
 
 /// Runs and their main figures day by day, with the versions marked and the period shaded.
-pub fn trends(report: &Report) -> Markup {
-    let axis = Axis::of(report, None);
-    let cost_title = match &report.costs.currency {
+pub fn trends(days: &[DayUsage], since: DateTime<Utc>, currency: Option<&str>) -> Markup {
+    let axis = Axis::of(days, since, None);
+    let cost_title = match currency {
         Some(currency) => format!("Cost per run, in {currency}"),
         None => "Cost per run".into(),
     };
     let trend = |title, read: fn(&Usage) -> Option<f64>, show| {
-        axis.trend(title, report.days.iter().map(|day| read(&day.usage)).collect(), show)
+        axis.trend(title, days.iter().map(|day| read(&day.usage)).collect(), show)
     };
     let curves = [
         trend("Pass rate", |usage| usage.metric("pass_rate").mean, percent),
@@ -42,7 +42,7 @@ pub fn trends(report: &Report) -> Markup {
 
 /// A finding's rate day by day.
 pub fn spark(report: &Report, entry: &ReportedFinding) -> Markup {
-    let axis = Axis::of(report, Some(&entry.finding.agent));
+    let axis = Axis::of(&report.days, report.since, Some(&entry.finding.agent));
     axis.trend("Rate by day", entry.daily_rates.clone(), percent).spark(status_look(entry.details.status).1)
 }
 
@@ -54,9 +54,9 @@ pub struct Axis {
 }
 
 impl Axis {
-    /// Marks the versions of one agent, or of all.
-    pub fn of(report: &Report, agent: Option<&str>) -> Self {
-        let marks = report.days.iter().enumerate().filter_map(|(at, day)| {
+    /// Marks the versions of one agent, or of all. The period begins at `since`.
+    pub fn of(days: &[DayUsage], since: DateTime<Utc>, agent: Option<&str>) -> Self {
+        let marks = days.iter().enumerate().filter_map(|(at, day)| {
             let versions = day.new_versions.iter().filter(|new| agent.is_none_or(|agent| new.agent == agent));
             let labels: Vec<&str> = versions.map(|new| new.harness_version.as_str()).collect();
             match labels.len() {
@@ -65,9 +65,9 @@ impl Axis {
                 many => Some((at, format!("{many} versions"))),
             }
         });
-        let dates: Vec<NaiveDate> = report.days.iter().map(|day| day.date).collect();
+        let dates: Vec<NaiveDate> = days.iter().map(|day| day.date).collect();
         Self {
-            period_from: dates.partition_point(|date| *date < report.since.date_naive()),
+            period_from: dates.partition_point(|date| *date < since.date_naive()),
             dates,
             marks: marks.collect(),
         }

@@ -2,16 +2,16 @@
 
 mod blocks;
 mod charts;
+mod opening;
 mod page;
 pub mod releases;
-mod sections;
 mod sentences;
 mod slack;
 mod tables;
 
 pub use self::blocks::{markdown, text};
 pub use self::charts::{Axis, trends};
+pub use self::opening::summary;
 pub use self::page::{body, page};
-pub use self::sections::summary;
 pub use self::sentences::title;
 pub use self::slack::slack;

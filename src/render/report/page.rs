@@ -2,75 +2,52 @@
 
 use maud::{Markup, html};
 
-use super::blocks::{closing, priorities};
+use super::blocks::closing;
 use super::charts::{spark, trends};
-use super::sections::{MOST_ITEMS, Section, sections, summary};
-use super::sentences::{dates, name, story, title};
-use super::tables;
+use super::opening::{Item, Opening, opening, summary};
+use super::sentences::{dates, title};
+use super::{releases, tables};
 use crate::analysis::report::Report;
 use crate::render::escape::escape_controls;
-use crate::render::findings::{self, FindingGroup};
-use crate::render::html::{self, Links};
-use crate::render::layout::Tone;
-use crate::render::number::count;
+use crate::render::html;
+use crate::render::layout::Links;
 
 /// One file that needs nothing else.
-pub fn page(report: &Report) -> String {
-    html::page(&title(report), body(report, None))
+pub fn page(report: &Report, links: Links) -> String {
+    html::page(&title(report), body(report, links))
 }
 
 pub fn body(report: &Report, links: Links) -> Markup {
-    let sections = sections(report);
+    let Opening { lead, notices, sections } = opening(report);
     html! {
         h1 { (escape_controls(&title(report))) }
         p.dim { (dates(report)) }
-        @if report.runs == 0 {
-            p.warning { (escape_controls(&summary(report))) }
-        } @else {
-            @if let Some(query) = &report.query { p { "Only runs that match " code { (escape_controls(query)) } " are counted." } }
-            (tiles(report, &sections))
+        p.warning[report.runs == 0] { (escape_controls(&summary(report))) }
+        @if let Some(lead) = lead { (card(report, lead, links)) }
+        @for notice in notices { p.warning[!report.problems.is_empty()] { (html::line(&notice, links)) } }
+        @for section in sections {
+            h2 { (section.heading) }
+            @for item in section.items { (card(report, item, links)) }
+            @if let Some(more) = section.more { p { (html::line(&more, links)) } }
         }
-        @for section in sections.iter().filter(|section| !section.problems.is_empty()) {
-            (cards(report, section, links))
-        }
-        (html::blocks(&priorities(report), links))
-        @if report.days.iter().any(|day| day.usage.runs > 0) { h2 { "Day by day" } (trends(report)) }
+        (html::blocks(&releases::blocks(&report.releases, report.releases_left_out), links))
+        (html::blocks(&tables::costs(report), links))
+        @if report.days.iter().any(|day| day.usage.runs > 0) { h2 { "Day by day" } (trends(&report.days, report.since, report.costs.currency.as_deref())) }
         (html::blocks(&tables::usage(report), links))
         (html::blocks(&closing(report), links))
-        footer { "Made by tracemend. " kbd { "tracemend findings ID" } " shows a finding in full, and " kbd { "tracemend show RUN" } " a run." }
+        footer { "Made by tracemend. A run is an agent's work on one request. " kbd { "tracemend findings ID" } " shows a finding in full." }
     }
 }
 
-fn tiles(report: &Report, sections: &[Section; 3]) -> Markup {
-    let before = format!("{} in the period before", count(report.previous_runs));
+fn card(report: &Report, item: Item, links: Links) -> Markup {
+    let spark = item.has_all_runs.then(|| spark(report, item.cause));
     html! {
-        div.tiles {
-            (html::tile("Runs", &count(report.runs), &before, Tone::Neutral))
-            @for (section, label) in sections.iter().zip(["New", "Back or worse", "Fixed"]) {
-                @let problems = section.problems.len();
-                @let tone = if problems > 0 { section.tone } else { Tone::Neutral };
-                (html::tile(label, &count(problems), if problems == 1 { "problem" } else { "problems" }, tone))
+        div.card.charted.item {
+            div {
+                p.lead { (html::line(&item.badge(), links)) " " (escape_controls(&item.summary)) }
+                @for line in item.lines() { p { (html::line(&line, links)) } }
             }
+            @if let Some(spark) = spark { div.drawing { (spark) } }
         }
-    }
-}
-
-fn cards(report: &Report, section: &Section, links: Links) -> Markup {
-    html! {
-        h2 { (section.heading) }
-        @for FindingGroup { leader: entry, others } in section.problems.iter().take(MOST_ITEMS) {
-            div.card.charted {
-                div {
-                    p { (html::line(&name(entry), links)) }
-                    p {
-                        (escape_controls(&story(entry)))
-                        @if let Some(waste) = findings::waste(&entry.finding.waste) { " Wasted " (waste) "." }
-                    }
-                    @if let Some(line) = findings::same_steps(&entry.finding, others.iter().copied()) { p.dim { (html::line(&line, links)) } }
-                }
-                (spark(report, entry))
-            }
-        }
-        @if let Some(more) = section.more() { p { (html::line(&more, links)) } }
     }
 }

@@ -2,15 +2,16 @@
 
 use chrono::NaiveTime;
 
-use crate::analysis::findings::Share;
+use crate::analysis::findings::{Finding, Share};
 use crate::analysis::report::{Period, Report, ReportedFinding, Status};
 use crate::render::cut;
 use crate::render::findings::{self, share};
 use crate::render::layout::{Line, Look, Tone};
 use crate::render::number::counted;
 use crate::render::number::{amount, moment, percent};
+use crate::service::wording::clip;
 
-const TITLE_WIDTH: usize = 100;
+const NAME_WIDTH: usize = 64;
 /// A sentence names this many of the versions that show a finding.
 const MOST_VERSIONS: usize = 5;
 
@@ -39,36 +40,25 @@ fn first_and_last(report: &Report) -> String {
     format!("{} to {}, UTC", report.since.format("%a %Y-%m-%d"), last_day.format("%a %Y-%m-%d"))
 }
 
-pub fn name(entry: &ReportedFinding) -> Line {
-    let finding = &entry.finding;
-    findings::title(finding, TITLE_WIDTH)
-        .plain(" in ")
-        .with(finding.agent.as_str(), Look::Name)
-        .plain(" (")
+/// `tool-error in support, finding 3f9a61c07d`
+pub fn label(finding: &Finding) -> Line {
+    Line::of(format!("{} in {}, finding ", finding.kind, clip(&finding.agent, NAME_WIDTH)), Look::Dim)
         .then(findings::id(finding))
-        .plain(")")
 }
 
-/// How the finding stands, and on what evidence.
-pub fn story(entry: &ReportedFinding) -> String {
+/// How the finding stands against earlier periods, and on what evidence.
+pub fn how_it_went(entry: &ReportedFinding) -> Option<String> {
     let finding = &entry.finding;
-    let now = share(finding.share);
     let showing = || {
         let with_hits = finding.versions.iter().filter(|version| version.share.runs > 0);
         cut::listed_up_to(MOST_VERSIONS, with_hits.map(|version| &version.harness_version))
     };
     let before = entry.previous.rate.rate.filter(|rate| *rate > 0.0);
-    let from = |word: &str| before.map(|rate| format!(", {word} {}", percent(rate))).unwrap_or_default();
-    match (entry.details.status, &entry.details.fixed_in) {
-        (Status::New, fixed_in) => {
-            let gone =
-                fixed_in.as_ref().map(|version| format!(" Already gone in {version}.")).unwrap_or_default();
-            format!("In {now}. First seen {} in {}.{gone}", finding.first_seen.date_naive(), finding.began_in)
-        }
+    Some(match (entry.details.status, &entry.details.fixed_in) {
+        (Status::New, fixed_in) => format!("It is already gone in {}.", fixed_in.as_ref()?),
         (Status::Regressed, _) if entry.details.came_back => {
-            format!("Back after being fixed, in {now}; seen in {}.", showing())
+            format!("It is back after being fixed, in {}; seen under {}.", share(finding.share), showing())
         }
-        (Status::Regressed, _) => format!("In {now}{}; seen in {}.", from("up from"), showing()),
         (Status::Fixed, Some(version)) if finding.share.runs > 0 => {
             format!(
                 "Gone since {version}. The older {} still showed it, in {}.",
@@ -88,11 +78,15 @@ pub fn story(entry: &ReportedFinding) -> String {
             "Gone{}: in none of {}{}. Last seen {}.",
             version.as_ref().map(|version| format!(" since {version}")).unwrap_or_default(),
             counted(finding.share.eligible_runs, "run"),
-            from("down from"),
+            before.map(|rate| format!(", down from {}", percent(rate))).unwrap_or_default(),
             finding.last_seen.date_naive()
         ),
-        _ => format!("In {now}{}.", from("against")),
-    }
+        _ => format!(
+            "Among all runs its rate is {}, against {} in the period before.",
+            percent(finding.share.rate.rate?),
+            percent(entry.previous.rate.rate?)
+        ),
+    })
 }
 
 /// What is left to say of an entry in the table of all findings.

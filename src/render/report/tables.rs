@@ -1,7 +1,9 @@
 //! The report's tables.
 
+use foldhash::{HashMap, HashSet};
+
 use super::charts::spark;
-use super::sections::MOST_ROWS;
+use super::opening::MOST_ROWS;
 use super::sentences::{note, status_look};
 use crate::analysis::report::{
     AgentUsage, MetricMean, Report, ReportedFinding, ScoreUsage, TwoPeriods, Usage,
@@ -13,13 +15,23 @@ use crate::render::{costs, cut, findings};
 use crate::tables::metric::{COST, InReport, METRICS, Metric};
 
 const TITLE_WIDTH: usize = 60;
+const MOST_COSTLY: usize = 5;
 /// The table by agent and version has the agents with the most runs, and the newest versions of each.
 const MOST_AGENTS: usize = 30;
 const MOST_VERSIONS: usize = 20;
 /// Marks a mean over only some of the runs.
 const PARTIAL: &str = "†";
 
-pub fn costs<'a>(report: &Report, entries: impl Iterator<Item = &'a ReportedFinding>) -> Table {
+/// The problems that wasted most. One that is also a symptom is left out, since its waste is partly that of its causes.
+pub fn costs(report: &Report) -> Vec<Block> {
+    let own_runs: HashMap<_, _> =
+        report.problems.iter().map(|entry| (&entry.problem.finding, entry.problem.runs)).collect();
+    let is_cause =
+        |entry: &&ReportedFinding| own_runs.get(&entry.finding.id) == Some(&entry.finding.share.runs);
+    let entries = Vec::from_iter(report.findings.iter().filter(is_cause).take(MOST_COSTLY));
+    if entries.is_empty() {
+        return Vec::new();
+    }
     let row = |entry: &ReportedFinding| {
         let mut row = leading_cells(report, entry);
         row.extend([
@@ -31,18 +43,26 @@ pub fn costs<'a>(report: &Report, entries: impl Iterator<Item = &'a ReportedFind
     };
     let headings =
         ["status", "finding", "agent", ">runs", ">rate", ">wasted calls", ">tokens", ">cost", ">time"];
-    Table::new(&headings, entries.map(row)).without_unknown_columns()
+    let table = Table::new(&headings, entries.into_iter().map(row)).without_unknown_columns();
+    vec![Block::Heading("What costs most".into()), Block::Table(table)]
 }
 
 pub fn all_findings(report: &Report) -> [Block; 2] {
+    let mut symptoms: HashSet<_> = report.problems.iter().flat_map(|entry| &entry.problem.symptoms).collect();
+    for entry in &report.problems {
+        symptoms.remove(&entry.problem.finding);
+    }
     let row = |entry: &ReportedFinding| {
+        let mut notes = vec![note(entry)];
+        notes.extend(symptoms.contains(&entry.finding.id).then(|| "only a symptom".into()));
+        notes.retain(|note| !note.is_empty());
         let mut row = leading_cells(report, entry);
         row.extend([
             findings::id(&entry.finding),
             count(entry.finding.share.runs).into(),
             change(entry.previous.rate.rate.map(percent), entry.finding.share.rate.rate.map(percent)),
             spark(report, entry).into(),
-            Line::of(note(entry), Look::Dim),
+            Line::of(notes.join("; "), Look::Dim),
         ]);
         row
     };

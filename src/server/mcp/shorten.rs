@@ -35,7 +35,7 @@ const ONE_FOR_EACH_DAY: [&str; 2] = ["days", "daily_rates"];
 const FEWEST_DAYS: usize = 7;
 
 /// The lists whose length a caller can name.
-const SIZED_BY_CALLER: [&str; 4] = ["findings", "runs", "steps", "groups"];
+const SIZED_BY_CALLER: [&str; 5] = ["findings", "problems", "runs", "steps", "groups"];
 
 /// These lists have a count already, `left_out`, for what their `limit` cut off.
 const WITH_OWN_COUNT: [&str; 2] = ["findings", "groups"];

@@ -33,7 +33,14 @@ pub fn overview(request: &ViewRequest) -> Result<ViewResponse> {
     let min_runs = request.number("min_runs")?.map_or(MIN_RUNS, |runs| runs as u64);
     let (service, versions) = (request.service, request.versions);
     let (list, trends) = in_parallel(
-        || service.findings(&FindingsQuestion { filter: filter.clone(), min_runs, limit: None }),
+        || {
+            service.findings(&FindingsQuestion {
+                filter: filter.clone(),
+                min_runs,
+                limit: None,
+                examine_up_to_runs: None,
+            })
+        },
         || service.trends(&filter, versions),
     );
     let list = list?;

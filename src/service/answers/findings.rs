@@ -3,7 +3,7 @@
 use serde::{Serialize, Serializer};
 
 use crate::analysis::cost::CostBasis;
-use crate::analysis::findings::{Finding, Findings};
+use crate::analysis::findings::{Finding, Findings, Problem};
 
 #[derive(Debug, Serialize)]
 pub struct FindingList {
@@ -12,6 +12,11 @@ pub struct FindingList {
     /// How many findings the limit cut off, if the question had one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub left_out: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub problems_left_out: Option<usize>,
+    /// See [`FindingsQuestion::examine_up_to_runs`](crate::service::FindingsQuestion).
+    #[serde(skip)]
+    pub is_examined: bool,
     /// What the query could not search.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
@@ -22,9 +27,11 @@ pub struct FindingDetail {
     /// In JSON it is a list of one, so that a script reads it as it reads a [`FindingList`].
     #[serde(rename = "findings", serialize_with = "as_list_of_one")]
     pub finding: Finding,
-    /// The other findings that fire on its steps.
+    /// Those of which it is the cause or a symptom, most harmful first.
+    pub problems: Vec<Problem>,
+    /// The other findings that those name.
     #[serde(skip)]
-    pub on_same_steps: Vec<Finding>,
+    pub related: Vec<Finding>,
     pub costs: CostBasis,
     /// What the query could not search.
     #[serde(skip_serializing_if = "Vec::is_empty")]

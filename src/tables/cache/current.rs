@@ -289,7 +289,10 @@ impl StoreTables {
     fn updated(&self, earlier: &CacheManifest, snapshot: &Snapshot, stamps: Stamps) -> Result<CacheManifest> {
         let mut manifest = earlier.clone();
         if may_be_stale(earlier, snapshot, self.spans.now_s()) {
-            self.spans.pricing.prepare();
+            // A few new runs may need no price, and loading the prices for nothing would take one of two cores.
+            if earlier.parts.is_empty() {
+                self.spans.pricing.prepare();
+            }
             let resolver = self.spans.resolver(snapshot)?;
             update_parts(&mut manifest, snapshot, &resolver, &self.detectors, self.path())?;
         }

@@ -56,7 +56,7 @@ pub fn update_rollup(
     let mut rollups = vec![old.of_parts(|part| kept.contains(&part))?];
     rollups.extend(inputs.roll_up(manifest, &other_parts, &[])?);
     let of_history = other_days.into_par_iter().map(|date| match inputs.store.history::<History>(date)? {
-        Some(history) => history.rollup(history_id(date), inputs.detectors.currency.as_ref()),
+        Some(history) => history.rollup(history_id(date), inputs.detectors),
         None => RollupTables::empty(),
     });
     rollups.extend(of_history.collect::<Result<Vec<_>>>()?);

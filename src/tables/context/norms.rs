@@ -32,6 +32,7 @@ pub const NORM_COLUMNS: &[&str] = &[
     "duration_ms",
     "shows_content",
     "has_text_error",
+    "has_unknown_language",
 ];
 
 /// Runs become `Totals` in batches of this size. A batch is filled column by column, so it should fit in the

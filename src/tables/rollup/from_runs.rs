@@ -5,7 +5,6 @@ use chrono::{DateTime, Utc};
 use polars::prelude::*;
 
 use super::grouping::{Rollup, add_up, aggregates_for, newest_examples};
-use super::overlaps::overlapping_findings;
 use super::schema::RollupTables;
 use super::sums::{
     DURATION_BOUNDS_MS, DURATION_BUCKETS, FindingSums, KindSums, RunSums, ScoreSums, bucket_column,
@@ -48,18 +47,19 @@ pub fn roll_up_summaries(
     detectors: &Detectors,
 ) -> Result<RollupTables> {
     let mut tables = RunTables::of(&runs.iter().collect::<Vec<_>>(), detectors)?;
+    tables.add_causes(detectors)?;
     let constants = [lit_u64(0).alias("part"), lit(false).alias("is_resent")];
     tables.runs = tables.runs.lazy().with_columns(constants).collect()?;
     roll_up(&tables, cuts, detectors)
 }
 
-/// `runs` also has the columns `part` and `is_resent`. No row of the rollup has runs on both sides of a cut.
+/// `runs` also has the columns `part` and `is_resent`, and `hits` its causes. No row of the rollup has runs on both sides of a cut.
 pub fn roll_up(tables: &RunTables, cuts: &[DateTime<Utc>], detectors: &Detectors) -> Result<RollupTables> {
     let added = [interval_of("start_ns", cuts), col("start_ns").alias("at_ns")];
     let runs = tables.runs.clone().lazy().with_columns(added).collect()?;
     let of_run = keys_and(&["run", "at_ns", "start_ns", "passed", "run_name", "trace_id"]);
     let of_run = rows_of_runs(&runs.select(of_run)?, &tables.hits)?.lazy();
-    let hits = tables.hits.clone().lazy().inner_join(of_run.clone(), "run", "run").collect()?.lazy();
+    let hits = tables.hits.clone().lazy().inner_join(of_run, "run", "run").collect()?.lazy();
     let by_outcome = sum_by_outcome(&runs, detectors)?;
 
     let examples = hits.clone().with_column(run_id());
@@ -70,9 +70,9 @@ pub fn roll_up(tables: &RunTables, cuts: &[DateTime<Utc>], detectors: &Detectors
             &empty.runs,
         )?,
         kinds: conform(sum_kinds(&by_outcome, detectors)?, &empty.kinds)?,
-        findings: conform(sum_findings(hits), &empty.findings)?,
+        findings: conform(sum_findings(hits.clone()), &empty.findings)?,
         examples: conform(newest_examples(examples, keys_and(&["finding_id"])), &empty.examples)?,
-        overlaps: conform(sum_overlaps(&tables.hit_steps, of_run)?, &empty.overlaps)?,
+        causes: conform(count_chains(hits), &empty.causes)?,
         scores: sum_scores(&runs, &tables.scores, empty.scores)?,
         unpriced: count_unpriced(&runs, empty.unpriced)?,
     })
@@ -121,6 +121,7 @@ fn sum_by_outcome(runs: &DataFrame, detectors: &Detectors) -> Result<DataFrame> 
     let mut figures = vec![
         lit_u64(1).alias("runs"),
         count(col("state").neq(lit("complete"))).alias("unfinished_runs"),
+        count(col("has_unknown_language")).alias("unknown_language_runs"),
         col("start_ns").alias("first_start_ns"),
         col("start_ns").alias("last_start_ns"),
     ];
@@ -200,11 +201,9 @@ fn sum_findings(hits: LazyFrame) -> LazyFrame {
     add_up(hits.with_columns(figures), keys, with_time(FindingSums::column_names()))
 }
 
-/// For each two findings of different kinds, the runs in which they fired on the same step.
-fn sum_overlaps(hit_steps: &DataFrame, of_run: LazyFrame) -> Result<LazyFrame> {
-    let pairs = overlapping_findings(hit_steps)?.lazy().inner_join(of_run, "run", "run");
-    let pairs = pairs.with_column(lit_u64(1).alias("runs"));
-    Ok(add_up(pairs, keys_and(&["finding_id", "other_id"]), with_time(vec!["runs".into()])))
+fn count_chains(hits: LazyFrame) -> LazyFrame {
+    let rows = hits.with_column(lit_u64(1).alias("runs"));
+    add_up(rows, keys_and(&["finding_id", "causes", "harms"]), with_time(vec!["runs".into()]))
 }
 
 /// Most stores have no scores, and then get the `empty` table without a query.

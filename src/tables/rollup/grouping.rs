@@ -7,7 +7,7 @@ use anyhow::Result;
 use polars::prelude::*;
 
 use super::nested::Nested;
-use super::schema::{EXAMPLES, ExampleRow, RollupTables};
+use super::schema::{CauseChain, CauseRow, EXAMPLES, ExampleRow, RollupTables};
 use super::sums::{ExampleRun, FindingKey, FindingSums, KindSums, RunSums, ScoreSums};
 use crate::query::Filter;
 use crate::tables::columns::{Row, values_of};
@@ -118,12 +118,21 @@ impl Rollup {
         Ok(Nested::of(ids, keys, examples))
     }
 
-    /// By a finding's id, and then by the key and another finding's id: the runs in which both fired on the same step.
-    pub fn overlaps_by<K: Row + Ord>(&self) -> Result<Nested<Name, (K, Name), u64>> {
-        let keys = [K::column_names(), vec!["finding_id".into(), "other_id".into()]].concat();
-        let sums = add_up(self.0.overlaps.clone(), keys, vec!["runs".into()]).collect()?;
-        let inner = K::from_frame(&sums)?.into_iter().zip(values_of(&sums, "other_id")?).collect();
-        Ok(Nested::of(values_of(&sums, "finding_id")?, inner, values_of(&sums, "runs")?))
+    /// By a finding's id, and then by the chain: its runs.
+    pub fn chains(&self) -> Result<Nested<Name, CauseChain, u64>> {
+        let (mut ids, mut chains, mut runs) = (Vec::new(), Vec::new(), Vec::new());
+        for (_, row) in self.chains_by::<()>()? {
+            ids.push(row.finding_id);
+            chains.push(row.chain);
+            runs.push(row.runs);
+        }
+        Ok(Nested::of(ids, chains, runs))
+    }
+
+    pub(super) fn chains_by<K: Row>(&self) -> Result<impl Iterator<Item = (K, CauseRow)> + use<K>> {
+        let keys = [K::column_names(), ["finding_id", "causes", "harms"].map(String::from).to_vec()].concat();
+        let sums = add_up(self.0.causes.clone(), keys, vec!["runs".into()]).collect()?;
+        Ok(K::from_frame(&sums)?.into_iter().zip(CauseRow::from_frame(&sums)?))
     }
 
     /// The same, but `kinds` has only the kinds that have a finding. That is all that a finding's rates need, and with

@@ -12,8 +12,10 @@ use serde::{Deserialize, Serialize};
 use super::from_runs::roll_up_summaries;
 use super::grouping::Rollup;
 use super::schema::{
-    ExampleRow, FindingRow, KindRow, OverlapRow, RollupRows, RollupTables, ScoreNameRow, SharedColumns,
+    CauseChain, CauseRow, ExampleRow, FindingRow, KindRow, RollupRows, RollupTables, ScoreNameRow,
+    SharedColumns,
 };
+use super::shared_steps::{FindingRuns, chains_from_shared_steps};
 use super::sums::{
     DURATION_BUCKETS, ExampleRun, FindingSums, KindSums, KnownSum, RunCounts, RunSums, ScoreSums, VersionKey,
 };
@@ -53,6 +55,7 @@ struct VersionJson {
     harness_version: Name,
     runs: u64,
     unfinished_runs: u64,
+    unknown_language_runs: u64,
     first_start_ns: u64,
     last_start_ns: u64,
     #[serde(flatten)]
@@ -82,7 +85,10 @@ struct FindingJson {
     wasted_cost: KnownSum,
     /// The start and id of the newest runs, newest first.
     examples: Vec<(u64, Name)>,
-    /// By another finding's id, the runs in which both fired on the same step.
+    /// Its runs, by their causes and their harms; see [`CauseChain`].
+    chains: BTreeSet<(Name, Name, u64)>,
+    /// Release 0.1 wrote this in place of `chains`: by another finding's id, the runs in which both fired on one step.
+    #[serde(skip_serializing)]
     shared_steps: BTreeMap<Name, u64>,
 }
 
@@ -102,16 +108,15 @@ impl History {
     /// Adds those of the runs that it does not count yet. They started on its day, and have their norms applied.
     pub fn add(&mut self, runs: &[Summary], detectors: &Detectors) -> Result<()> {
         let new: Vec<Summary> = runs.iter().filter(|run| self.runs.insert(run.key())).cloned().collect();
-        let both =
-            vec![self.rollup(0, detectors.currency.as_ref())?, roll_up_summaries(&new, &[], detectors)?];
+        let both = vec![self.rollup(0, detectors)?, roll_up_summaries(&new, &[], detectors)?];
         self.day.currency = detectors.currency.clone();
         self.day.versions = versions_json(&RollupTables::stack(both)?)?;
         Ok(())
     }
 
-    /// `part` is the number by which its rows are known. Its costs are unknown unless they are in this currency.
-    pub fn rollup(&self, part: u64, currency: Option<&Name>) -> Result<RollupTables> {
-        let has_costs = self.day.currency.as_ref() == currency;
+    /// `part` is the number by which its rows are known. Its costs are unknown unless they are in today's currency.
+    pub fn rollup(&self, part: u64, detectors: &Detectors) -> Result<RollupTables> {
+        let has_costs = self.day.currency == detectors.currency;
         let mut rows = RollupRows::default();
         for version in &self.day.versions {
             let shared = SharedColumns {
@@ -132,6 +137,9 @@ impl History {
             }
             for (id, finding) in &version.findings {
                 finding.add_rows(id, &shared, has_costs, &mut rows);
+                for (chain, runs) in version.chains_of(id, finding, detectors) {
+                    rows.causes.push((shared.clone(), CauseRow { finding_id: id.clone(), chain, runs }, ()));
+                }
             }
         }
         rows.to_tables()
@@ -151,13 +159,9 @@ fn versions_json(tables: &RollupTables) -> Result<Vec<VersionJson>> {
 
     let sums = rollup.findings_by::<VersionKey>()?;
     let examples = rollup.examples_by::<VersionKey>()?;
-    let overlaps = rollup.overlaps_by::<VersionKey>()?;
     for finding in rollup.findings()?.into_keys() {
         for (key, sums) in sums.under(&finding.id) {
             let examples = examples.get(&finding.id, key).into_iter().flatten();
-            let overlaps = overlaps.under(&finding.id);
-            let overlaps = &overlaps[overlaps.partition_point(|((version, _), _)| version < key)..];
-            let overlaps = overlaps.iter().take_while(|((version, _), _)| version == key);
             let json = FindingJson {
                 kind: finding.kind.clone(),
                 subject: finding.subject.clone(),
@@ -172,10 +176,14 @@ fn versions_json(tables: &RollupTables) -> Result<Vec<VersionJson>> {
                 wasted_ms: sums.wasted_ns.in_units(Scale::Milliseconds),
                 wasted_cost: sums.wasted_cost.in_units(Scale::Money),
                 examples: examples.map(|run| (run.start_ns, run.run_id.clone())).collect(),
-                shared_steps: overlaps.map(|((_, other), runs)| (other.clone(), *runs)).collect(),
+                ..FindingJson::default()
             };
             versions.entry(key.clone()).or_default().findings.insert(finding.id.clone(), json);
         }
+    }
+    for (key, CauseRow { finding_id, chain, runs }) in rollup.chains_by::<VersionKey>()? {
+        let finding = versions.entry(key).or_default().findings.entry(finding_id).or_default();
+        finding.chains.insert((chain.causes, chain.harms, runs));
     }
     Ok(versions.into_values().collect())
 }
@@ -187,6 +195,7 @@ impl VersionJson {
             harness_version: key.harness_version.clone(),
             runs: sums.counts.runs,
             unfinished_runs: sums.counts.unfinished_runs,
+            unknown_language_runs: sums.counts.unknown_language_runs,
             first_start_ns: sums.counts.first_start_ns,
             last_start_ns: sums.counts.last_start_ns,
             metrics: METRICS.iter().map(|metric| json_key(metric).to_owned()).zip(sums.metrics).collect(),
@@ -194,6 +203,23 @@ impl VersionJson {
             kinds,
             ..Self::default()
         }
+    }
+
+    fn chains_of(&self, id: &Name, finding: &FindingJson, detectors: &Detectors) -> Vec<(CauseChain, u64)> {
+        if !finding.chains.is_empty() {
+            return finding
+                .chains
+                .iter()
+                .cloned()
+                .map(|(causes, harms, runs)| (CauseChain { causes, harms }, runs))
+                .collect();
+        }
+        let others = finding
+            .shared_steps
+            .iter()
+            .filter_map(|(id, &runs)| Some(FindingRuns { id, kind: &self.findings.get(id)?.kind, runs }));
+        let own = FindingRuns { id, kind: &finding.kind, runs: finding.runs };
+        chains_from_shared_steps(&own, finding.passed.sum as u64, others.collect(), detectors)
     }
 
     /// A metric that was declared after this was written is known in none of its runs.
@@ -206,6 +232,7 @@ impl VersionJson {
             counts: RunCounts {
                 runs: self.runs,
                 unfinished_runs: self.unfinished_runs,
+                unknown_language_runs: self.unknown_language_runs,
                 first_start_ns: self.first_start_ns,
                 last_start_ns: self.last_start_ns,
             },
@@ -239,10 +266,6 @@ impl FindingJson {
         for (start_ns, run_id) in &self.examples {
             let example = ExampleRun { start_ns: *start_ns, run_id: run_id.clone() };
             rows.examples.push((shared.clone(), ExampleRow { finding_id: id.clone(), example }, ()));
-        }
-        for (other_id, &runs) in &self.shared_steps {
-            let row = OverlapRow { finding_id: id.clone(), other_id: other_id.clone(), runs };
-            rows.overlaps.push((shared.clone(), row, ()));
         }
     }
 }

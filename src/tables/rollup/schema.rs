@@ -5,7 +5,7 @@
 //! kinds      one for each kind that could judge any of them
 //! findings   one for each finding that they show
 //! examples   a finding's five newest runs
-//! overlaps   one for each two findings that fired on the same step of a run
+//! causes     one for each finding, each chain of hits that explains it, and each set of harms that follows
 //! scores     one for each name of a score
 //! unpriced   one for each set of models that left a run's cost unknown
 //! ```
@@ -28,7 +28,7 @@ pub struct RollupTables<T = DataFrame> {
     pub kinds: T,
     pub findings: T,
     pub examples: T,
-    pub overlaps: T,
+    pub causes: T,
     pub scores: T,
     pub unpriced: T,
 }
@@ -83,14 +83,21 @@ pub struct ExampleRow {
 
 columns!(ExampleRow { "finding_id" => finding_id, "start_ns" => example.start_ns, "run_id" => example.run_id });
 
+/// The columns of the same names in the table `hits`: findings' ids, with spaces between them.
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct CauseChain {
+    pub causes: Name,
+    pub harms: Name,
+}
+
 #[derive(Default)]
-pub struct OverlapRow {
+pub struct CauseRow {
     pub finding_id: Name,
-    pub other_id: Name,
+    pub chain: CauseChain,
     pub runs: u64,
 }
 
-columns!(OverlapRow { "finding_id" => finding_id, "other_id" => other_id, "runs" => runs });
+columns!(CauseRow { "finding_id" => finding_id, "causes" => chain.causes, "harms" => chain.harms, "runs" => runs });
 
 #[derive(Default)]
 pub struct ScoreNameRow {
@@ -115,7 +122,7 @@ pub struct RollupRows {
     pub kinds: Vec<(SharedColumns, KindRow, KindSums)>,
     pub findings: Vec<(SharedColumns, FindingRow, FindingSums)>,
     pub examples: Vec<(SharedColumns, ExampleRow, ())>,
-    pub overlaps: Vec<(SharedColumns, OverlapRow, ())>,
+    pub causes: Vec<(SharedColumns, CauseRow, ())>,
     pub scores: Vec<(SharedColumns, ScoreNameRow, ScoreSums)>,
     pub unpriced: Vec<(SharedColumns, UnpricedRow, ())>,
 }
@@ -127,7 +134,7 @@ impl RollupRows {
             kinds: table_of(&self.kinds)?,
             findings: table_of(&self.findings)?,
             examples: table_of(&self.examples)?,
-            overlaps: table_of(&self.overlaps)?,
+            causes: table_of(&self.causes)?,
             scores: table_of(&self.scores)?,
             unpriced: table_of(&self.unpriced)?,
         })
@@ -143,15 +150,7 @@ fn table_of<A: Row, B: Row>(rows: &[(SharedColumns, A, B)]) -> Result<DataFrame>
 
 impl<T> RollupTables<T> {
     pub fn each(&self) -> [&T; 7] {
-        [
-            &self.runs,
-            &self.kinds,
-            &self.findings,
-            &self.examples,
-            &self.overlaps,
-            &self.scores,
-            &self.unpriced,
-        ]
+        [&self.runs, &self.kinds, &self.findings, &self.examples, &self.causes, &self.scores, &self.unpriced]
     }
 
     pub fn map<U>(&self, change: impl Fn(&T) -> U) -> RollupTables<U> {
@@ -160,20 +159,20 @@ impl<T> RollupTables<T> {
             kinds: change(&self.kinds),
             findings: change(&self.findings),
             examples: change(&self.examples),
-            overlaps: change(&self.overlaps),
+            causes: change(&self.causes),
             scores: change(&self.scores),
             unpriced: change(&self.unpriced),
         }
     }
 
     pub fn try_map<U>(&self, change: impl Fn(&T) -> Result<U>) -> Result<RollupTables<U>> {
-        let RollupTables { runs, kinds, findings, examples, overlaps, scores, unpriced } = self.map(change);
+        let RollupTables { runs, kinds, findings, examples, causes, scores, unpriced } = self.map(change);
         Ok(RollupTables {
             runs: runs?,
             kinds: kinds?,
             findings: findings?,
             examples: examples?,
-            overlaps: overlaps?,
+            causes: causes?,
             scores: scores?,
             unpriced: unpriced?,
         })
@@ -197,7 +196,7 @@ impl RollupTables {
             kinds: stacked(|rollup| &rollup.kinds)?,
             findings: stacked(|rollup| &rollup.findings)?,
             examples: stacked(|rollup| &rollup.examples)?,
-            overlaps: stacked(|rollup| &rollup.overlaps)?,
+            causes: stacked(|rollup| &rollup.causes)?,
             scores: stacked(|rollup| &rollup.scores)?,
             unpriced: stacked(|rollup| &rollup.unpriced)?,
         })

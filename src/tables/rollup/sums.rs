@@ -56,6 +56,8 @@ pub struct RunCounts {
     pub runs: u64,
     /// Open or partial.
     pub unfinished_runs: u64,
+    /// Their last reply is in a language that the text rules lack.
+    pub unknown_language_runs: u64,
     pub first_start_ns: u64,
     pub last_start_ns: u64,
 }
@@ -63,6 +65,7 @@ pub struct RunCounts {
 columns!(RunCounts {
     "runs" => runs,
     "unfinished_runs" => unfinished_runs,
+    "unknown_language_runs" => unknown_language_runs,
     "first_start_ns" => first_start_ns,
     "last_start_ns" => last_start_ns,
 });
@@ -223,6 +226,13 @@ pub struct VersionKey {
 }
 
 columns!(VersionKey { "agent" => agent, "harness_version" => harness_version });
+
+#[derive(Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct DayKey {
+    pub day: u64,
+}
+
+columns!(DayKey { "day" => day });
 
 /// A run that shows a finding.
 #[derive(Debug, Clone, Default, PartialEq)]

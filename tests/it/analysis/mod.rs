@@ -5,6 +5,7 @@ mod findings;
 mod hostile;
 mod missing;
 mod posting;
+mod problems;
 mod public_data;
 mod report;
 mod statements;

@@ -181,15 +181,29 @@ fn a_period_may_cut_through_a_day() {
     assert_eq!(pick(&report["findings"], "kind", SEARCHING)["previous"]["runs"], 2);
 }
 
+/// The report, less what only single runs can tell.
+fn daily_sums(project: &Project, args: &[&str]) -> Value {
+    let mut report = project.json(args);
+    report["releases"].take();
+    for list in ["findings", "problems"] {
+        for entry in report[list].as_array_mut().unwrap() {
+            for field in ["among_callers", "concentration", "summary", "details", "example"] {
+                entry[field].take();
+            }
+        }
+    }
+    report
+}
+
 #[test]
 fn history_outlives_pruning() {
     let project =
         Traffic::default().faults("v1", -21, 10, 20).faults("v2", -7, 0, 20).faults("v3", 0, 5, 20).project();
     let cut_day = ["report", "--since", "2026-12-21T00:00:51Z", "--until", "2026-12-22"];
-    let before = [project.json(&WEEK), project.json(&cut_day)];
+    let before = [daily_sums(&project, &WEEK), daily_sums(&project, &cut_day)];
     project.ok(&["prune", "--before", "2026-12-21T00:00:53Z"]);
     assert_eq!(project.runs().len(), 11);
-    assert_eq!([project.json(&WEEK), project.json(&cut_day)], before);
+    assert_eq!([daily_sums(&project, &WEEK), daily_sums(&project, &cut_day)], before);
     assert_eq!(entry(&project)["status"], "regressed");
     assert_has(&project.error(&["compare", "v1", "v3"]), "pruned");
 }
@@ -215,10 +229,11 @@ fn the_page_stands_alone_and_opens_with_the_news() {
     project.ok(&["report", "--week", "2026-W52", "--out", "reports/week.html"]);
     let page = project.read("reports/week.html");
     let parts = [
-        "What is new",
+        "came back empty",
+        "What to do",
         "What was fixed",
+        "Releases",
         "What costs most",
-        "What to do next",
         "By agent and version",
         "could not show",
     ];

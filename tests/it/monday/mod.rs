@@ -23,7 +23,8 @@ struct Truth {
     v2_runs: u64,
     enterprise_runs: usize,
     empty_search_runs: u64,
-    empty_search_thumbs_up: u64,
+    /// They got a thumb up, and their giving up is in a language that cannot be read. So they count as unharmed.
+    empty_search_excused: u64,
     retried_order_runs: u64,
     english_gave_up_runs: u64,
     german_gave_up_runs: u64,
@@ -39,14 +40,6 @@ struct OutageRun {
     version: String,
     user_id: String,
     question: String,
-    has_thumbs_up: bool,
-}
-
-impl Truth {
-    /// A run whose customer gave it a thumb up all the same has passed, and does not count as harmed.
-    fn harmed_by_outage(&self) -> impl Iterator<Item = &OutageRun> {
-        self.outage.iter().filter(|run| !run.has_thumbs_up)
-    }
 }
 
 /// The report on the last week as JSON and as text, the runs that its first concentration selects, and the truth.
@@ -128,16 +121,17 @@ impl Case {
         }
         let has_both_versions = outage.iter().any(|run| run.version != outage[0].version);
         assert_eq!(summary.contains("both versions"), has_both_versions, "{summary}");
-        let harmed_users = BTreeSet::from_iter(self.truth.harmed_by_outage().map(|run| &run.user_id));
+        let harmed_users = BTreeSet::from_iter(self.truth.outage.iter().map(|run| &run.user_id));
         assert_eq!(problem["harmed_users"], harmed_users.len());
 
         let at = |part| self.text.find(part).unwrap_or_else(|| panic!("no {part} in:\n{}", self.text));
         assert!(at("get_invoice") < at("search_help"), "{}", self.text);
     }
 
-    /// The error's template has only `5xx`.
+    /// The summary holds for all the runs, so it has the error's template. The example has the error itself.
     fn check_status_is_named(&self) {
-        assert_has(string(&self.problems()[0]["summary"]), "500");
+        assert_has(string(&self.problems()[0]["summary"]), "HTTP 5xx");
+        assert_has(string(&self.problems()[0]["error"]), "HTTP 500");
     }
 
     /// The outage, then the steady harm, and then the waste. Nothing else is a problem.
@@ -155,15 +149,11 @@ impl Case {
         };
         let truth = &self.truth;
         let expected = [
-            format!(
-                "tool-error get_invoice: {} runs, {} harmed",
-                truth.outage.len(),
-                truth.harmed_by_outage().count()
-            ),
+            format!("tool-error get_invoice: {} runs, {} harmed", truth.outage.len(), truth.outage.len()),
             format!(
                 "repeated-empty-retrieval search_help: {} runs, {} harmed",
                 truth.empty_search_runs,
-                truth.empty_search_runs - truth.empty_search_thumbs_up
+                truth.empty_search_runs - truth.empty_search_excused
             ),
             format!("tool-error get_order: {} runs, 0 harmed", truth.retried_order_runs),
         ];
@@ -258,7 +248,7 @@ fn the_report_opens_with_the_outage() {
 }
 
 #[test]
-fn the_outages_summary_names_the_status_that_the_service_answered() {
+fn the_outage_names_the_status_that_the_service_answered() {
     RECORDED.check_status_is_named();
 }
 
@@ -296,7 +286,7 @@ fn an_agent_that_went_silent_months_ago_is_absent() {
 fn without_content_the_outage_still_leads_and_no_request_is_quoted() {
     let case = Case::recorded(&["--content", "none"]);
     assert_has(string(&case.problems()[0]["summary"]), "get_invoice");
-    assert_eq!(case.problems()[0]["harmed_runs"], case.truth.harmed_by_outage().count());
+    assert_eq!(case.problems()[0]["harmed_runs"], case.truth.outage.len());
     assert!(case.problems().iter().all(|problem| problem["request"].is_null()));
     assert!(case.truth.outage.iter().all(|run| !case.text.contains(&run.question)), "{}", case.text);
     case.check_release();

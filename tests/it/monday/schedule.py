@@ -131,7 +131,9 @@ def truth(seed: int, requests: list[Request]) -> dict[str, object]:
         "v2_runs": sum(request.version == "v2" for request in week),
         "enterprise_runs": sum(request.customer.tier == "enterprise" for request in week),
         "empty_search_runs": sum(request.topic == "gift card" for request in week),
-        "empty_search_thumbs_up": sum(request.topic == "gift card" and bool(request.thumbs_up) for request in week),
+        "empty_search_excused": sum(
+            r.topic == "gift card" and bool(r.thumbs_up) and r.customer.language == "it" for r in week
+        ),
         "retried_order_runs": sum(request.order_service_busy for request in week),
         "english_gave_up_runs": count("en", only_gave_up=True),
         "german_gave_up_runs": count("de", only_gave_up=True),
@@ -143,7 +145,6 @@ def truth(seed: int, requests: list[Request]) -> dict[str, object]:
                 "version": request.version,
                 "user_id": request.customer.id,
                 "question": request.question,
-                "has_thumbs_up": bool(request.thumbs_up),
             }
             for request in outage
         ],

@@ -123,7 +123,8 @@ fn many_error_texts() {
     assert_eq!([length(&report["days"]), length(&report["findings"][0]["daily_rates"])], [7, 7]);
 
     let table = project.ok(&["findings"]);
-    let rows = table.lines().filter(|line| line.contains('%')).count();
+    let ids = table.lines().filter(|line| line.contains('%')).filter_map(|line| line.split(' ').next());
+    let rows = std::collections::BTreeSet::from_iter(ids).len();
     assert_has(&table, &format!("Not shown: {} other findings.", all - rows));
 }
 

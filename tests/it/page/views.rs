@@ -65,14 +65,18 @@ fn an_empty_store_shows_how_to_connect_until_a_run_comes() {
 }
 
 #[test]
-fn findings_come_by_cost_and_an_example_opens_at_its_guilty_step() {
+fn problems_come_by_harm_and_an_example_opens_at_its_guilty_step() {
     let project = sample();
     let serving = project.serve(&[]);
-    let findings = project.json(&["findings"])["findings"].take();
-    let leaders = findings.as_array().unwrap().iter().filter(|finding| finding["shown_with"].is_null());
+    let problems = project.json(&["findings"])["problems"].take();
     let overview = page(&serving, "/");
     let listed = all(r#"class="kind" href="/finding\?id=(\w+)"#, &overview);
-    assert_eq!(listed, leaders.map(|finding| finding["id"].as_str().unwrap()).collect::<Vec<_>>());
+    assert_eq!(
+        listed,
+        Vec::from_iter(
+            problems.as_array().unwrap().iter().map(|problem| problem["finding"].as_str().unwrap())
+        )
+    );
     assert_has(&overview, ">v2</text>");
 
     let finding = page(&serving, "/finding?id=call-loop");

@@ -30,18 +30,22 @@ fn shards_are_disjoint_complete_and_safe_to_retry() {
 fn commands_give_the_same_answers_from_tables_as_from_the_store() {
     let project = Project::new();
     project.ok(&["import", &repository("sample-traces")]);
-    (0..3).for_each(|index| _ = export(&project, &format!("{index}/3")));
+    for shard in ["0/3", "1/3", "2/3"] {
+        project.ok(&["export", "--out", "tables", "--shard", shard, "--with-personal"]);
+    }
+    // Tables hold no text to quote.
+    let answer = |args: &[&str]| {
+        Vec::from_iter(
+            project.ok(args).lines().filter(|line| !line.contains("One of the requests")).map(String::from),
+        )
+    };
     for command in [
         &["findings"][..],
         &["findings", "--since", "2026-12-23"],
         &["compare", "v1", "v2"],
         &["report", "--week", "2026-W52", "--format", "md"],
     ] {
-        assert_eq!(
-            project.ok(&[command, &["--store", "tables"]].concat()),
-            project.ok(command),
-            "{command:?}"
-        );
+        assert_eq!(answer(&[command, &["--store", "tables"]].concat()), answer(command), "{command:?}");
     }
     assert_has(&project.error(&["show", "abcd", "--store", "tables"]), "have no spans");
 }

@@ -14,6 +14,8 @@ impl From<FindingList> for proto::FindingList {
             left_out: list.left_out.map(|findings| findings as u64),
             costs: Some(list.found.costs.into()),
             notes: list.notes,
+            problems: each(list.found.problems),
+            problems_left_out: list.problems_left_out.map(|problems| problems as u64),
         }
     }
 }
@@ -27,6 +29,8 @@ impl From<FindingDetail> for proto::FindingList {
             left_out: None,
             costs: Some(detail.costs.into()),
             notes: detail.notes,
+            problems: each(detail.problems),
+            problems_left_out: None,
         }
     }
 }
@@ -64,6 +68,8 @@ impl From<Finding> for proto::Finding {
             shown_with: finding.shown_with.map(Into::into),
             muted: finding.muted,
             status: None,
+            concentration: each(finding.concentration),
+            among_callers: finding.among_callers.map(Into::into),
             versions_left_out: (finding.versions_left_out > 0).then_some(finding.versions_left_out),
         }
     }

@@ -6,6 +6,7 @@ mod comparison;
 mod doctor;
 mod findings;
 mod groups;
+mod problems;
 mod releases;
 mod report;
 mod runs;

@@ -19,6 +19,11 @@ impl From<Report> for proto::Report {
             costs: Some(report.costs.into()),
             r#where: report.query,
             notes: report.notes,
+            problems: each(report.problems),
+            fixed: each(report.fixed),
+            releases: each(report.releases),
+            releases_left_out: report.releases_left_out,
+            unknown_language_runs: report.unknown_language_runs,
         }
     }
 }

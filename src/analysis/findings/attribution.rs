@@ -1,0 +1,89 @@
+//! Which finding a hit counts towards, of all those in its chain of causes.
+//!
+//! It is the first that a reader gets to see. A cause that is muted, or too rare to list, hands on to the next:
+//!
+//! ```text
+//! tool-error (seen once) ◀─ unrecovered-error ◀─ gave-up         the problem is the unrecovered-error
+//! ```
+//!
+//! So does an error text that is one of a great many. Otherwise a tool that words its errors in a hundred ways would
+//! give a hundred small problems, and none would rank where the tool belongs.
+
+use std::cmp::Reverse;
+
+use foldhash::{HashMap, HashSet};
+
+use super::finding::Finding;
+use crate::tables::rollup::{CauseChain, Nested};
+use crate::text::Name;
+
+/// So many of one tool's error texts, the commonest, can each be a cause.
+const MOST_ERRORS_OF_A_TOOL: usize = 5;
+
+/// By a finding's id, its runs with each chain of causes.
+pub type Chains = Nested<Name, CauseChain, u64>;
+
+#[derive(Default)]
+pub struct Attribution {
+    causes: HashSet<Name>,
+    /// Listed, but beyond their tool's commonest.
+    minor_errors: HashSet<Name>,
+    muted: HashSet<Name>,
+    /// A problem has at least this many runs.
+    pub(super) min_runs: u64,
+}
+
+impl Attribution {
+    pub fn of<'a>(findings: impl Iterator<Item = &'a Finding>, min_runs: u64) -> Self {
+        let mut attribution = Self { min_runs: min_runs.max(1), ..Self::default() };
+        let mut errors_by_tool = HashMap::<(&str, &str), Vec<&Finding>>::default();
+        for finding in findings {
+            if finding.muted.is_some() {
+                attribution.muted.insert(finding.id.clone());
+            } else if finding.share.runs >= attribution.min_runs {
+                attribution.causes.insert(finding.id.clone());
+                if let Some((tool, _)) = finding.tool_and_error() {
+                    errors_by_tool.entry((&finding.agent, tool)).or_default().push(finding);
+                }
+            }
+        }
+        for mut errors in errors_by_tool.into_values() {
+            errors.sort_unstable_by_key(|error| (Reverse(error.share.runs), &error.id));
+            for error in errors.iter().skip(MOST_ERRORS_OF_A_TOOL) {
+                attribution.minor_errors.extend(attribution.causes.take(&error.id));
+            }
+        }
+        attribution
+    }
+
+    /// Lets just these explain each other, however seldom they fired.
+    pub fn among(ids: impl Iterator<Item = Name>) -> Self {
+        Self { causes: ids.collect(), min_runs: 1, ..Self::default() }
+    }
+
+    pub(super) fn is_listed(&self, id: &str) -> bool {
+        self.causes.contains(id) || self.minor_errors.contains(id)
+    }
+
+    /// The other finding that a hit of finding `id` counts towards, if there is one.
+    pub fn cause_of<'a>(&self, id: &str, causes: &'a str, harms: &'a str) -> Option<&'a str> {
+        let others = if self.minor_errors.contains(id) { harms } else { causes };
+        others.split_ascii_whitespace().find(|other| self.causes.contains(*other))
+    }
+
+    pub fn any_counts_as_harm(&self, harms: &str) -> bool {
+        harms.split_ascii_whitespace().any(|id| !self.muted.contains(id))
+    }
+
+    /// A finding's runs that count towards no other, and those of them that it harmed.
+    pub fn own_runs(&self, id: &Name, chains: &Chains) -> (u64, u64) {
+        let own = || {
+            chains
+                .under(id)
+                .iter()
+                .filter(|(chain, _)| self.cause_of(id, &chain.causes, &chain.harms).is_none())
+        };
+        let harmed = own().filter(|(chain, _)| self.any_counts_as_harm(&chain.harms));
+        (own().map(|(_, runs)| runs).sum(), harmed.map(|(_, runs)| runs).sum())
+    }
+}
