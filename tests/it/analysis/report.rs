@@ -237,7 +237,10 @@ fn the_page_stands_alone_and_opens_with_the_news() {
         "By agent and version",
         "could not show",
     ];
-    assert!(parts.map(|part| page.find(part).unwrap()).is_sorted());
+    for part in parts {
+        assert_has(&page, part);
+    }
+    assert!(parts.map(|part| page.find(part)).is_sorted());
     assert_has(&page, "<svg");
     for forbidden in ["<script", "style=", "src=", "href=", "url(", "NaN", "=\"inf"] {
         assert!(!page.contains(forbidden), "{forbidden}");
