@@ -161,9 +161,10 @@ class Bench:
         run = self.check_findings(store, copies)
         commands = [["show", run], ["findings"], ["compare", "h1", "h2"], ["report", "--week", WEEK], ["metrics"]]
         commands += [["doctor"], ["runs"]]
-        first = {args[0]: self.best(store, args, cached=False) for args in commands}
+        named = {args[0]: args for args in commands} | {"findings --format json": ["findings", "--format", "json"]}
+        first = {name: self.best(store, args, cached=False) for name, args in named.items()}
         self.run(store, "metrics")
-        return {args[0]: (first[args[0]], self.best(store, args, cached=True)) for args in commands}
+        return {name: (first[name], self.best(store, args, cached=True)) for name, args in named.items()}
 
     def count(self, store: Path, query: str) -> int:
         command = [self.binary, "stats", "--by", "version", "--where", query, "--format", "json", "--store", str(store)]

@@ -78,6 +78,7 @@ impl Watcher {
     fn keep_looking(self: Arc<Self>, looked: &mpsc::SyncSender<()>) {
         let mut watch = AlertWatch::default();
         let mut last_trouble = None;
+        let mut settings_are_new = true;
         while let Some(service) = self.service() {
             let mut rest = None;
             if !service.config().alerts.0.is_empty() {
@@ -96,19 +97,22 @@ impl Watcher {
                 rest = Some((took * REST_PER_LOOK_TIME).clamp(shortest, LONGEST_REST));
             }
             let _ = looked.try_send(());
-            self.rest(rest);
+            if settings_are_new {
+                warn_of_dead_alerts(&service);
+            }
+            settings_are_new = self.rest(rest);
         }
     }
 
-    /// Waits for new settings, or for this long.
-    fn rest(&self, longest: Option<Duration>) {
+    /// Waits for new settings, or for this long. True if they came.
+    fn rest(&self, longest: Option<Duration>) -> bool {
         let mut state = self.state.lock();
         let is_unchanged = |state: &mut State| !state.has_new_settings;
         match longest {
             Some(longest) => _ = self.changed.wait_while_for(&mut state, is_unchanged, longest),
             None => self.changed.wait_while(&mut state, is_unchanged),
         }
-        state.has_new_settings = false;
+        std::mem::take(&mut state.has_new_settings)
     }
 
     fn start_senders(self: &Arc<Self>, service: &Service) -> Result<()> {
@@ -134,6 +138,15 @@ impl Watcher {
             && send_next(&service, alert)?
         {}
         Ok(())
+    }
+}
+
+/// If the store cannot be read, the look has said so already.
+fn warn_of_dead_alerts(service: &Service) {
+    for alert in &service.config().alerts.0 {
+        for warning in service.warnings_on(alert).unwrap_or_default() {
+            warn!("the alert {:?} may never fire: {warning}", alert.name);
+        }
     }
 }
 

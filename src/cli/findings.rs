@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::exit::Exit;
 use super::options::{FilterOptions, Format, Locations};
 use super::output;
-use crate::render::{findings, layout};
+use crate::render::{finding, findings, layout};
 use crate::service::{FindingQuestion, FindingsQuestion, MIN_RUNS};
 
 /// The table is for a quick look, and past this the single runs would take several times as long as the table itself.
@@ -36,7 +36,7 @@ pub fn run(args: Args) -> Result<Exit> {
         output::warn_of(&detail.notes);
         match args.format {
             Format::Json => output::print_json(detail)?,
-            Format::Text => output::print(&layout::text(&findings::full(&detail)))?,
+            Format::Text => output::print(&layout::text(&finding::full(&detail)))?,
         }
         return Ok(Exit::Success);
     }

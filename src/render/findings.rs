@@ -1,30 +1,26 @@
-//! The list of findings, and one finding in full.
+//! The list of findings, and the parts of a line about one.
 
 use foldhash::{HashMap, HashSet};
 
 use super::layout::{Block, Line, LinkTarget, Look, Table, Tone};
 use super::number::{UNKNOWN, count, counted, duration, known};
-use super::number::{compact, interval, listed, moment, money, percent};
-use super::{chart, costs, cut};
-use crate::analysis::findings::{
-    BlindSpot, Failures, Finding, Findings, OUTCOME_KIND, Problem, Rate, Share, Wasted,
-};
+use super::number::{compact, listed, money, percent};
+use super::{costs, cut};
+use crate::analysis::findings::{BlindSpot, Finding, Findings, OUTCOME_KIND, Problem, Rate, Share, Wasted};
 use crate::detect::Class;
-use crate::service::sentences::describe_concentration;
+use crate::service::FindingList;
 use crate::service::wording::clip;
-use crate::service::{FindingDetail, FindingList};
 
 /// In a table, a kind and its subject together get this many characters.
-const TITLE_WIDTH: usize = 64;
+pub const TITLE_WIDTH: usize = 64;
 /// With fewer runs, a fault that comes once in ten runs may well not have come twice.
 const FEW_RUNS: u64 = 30;
 /// The table has at most this many rows, and at most `MOST_IN_GROUP` of them under one finding.
 const MOST_ROWS: usize = 100;
-const MOST_IN_GROUP: usize = 12;
+pub const MOST_IN_GROUP: usize = 12;
 /// Of the muted findings, and of the agents with blind spots.
 pub const MOST_LINES: usize = 30;
 const MOST_CONCENTRATED: usize = 10;
-const MOST_VERSIONS: usize = 30;
 
 /// The problems, each with its symptoms beneath it.
 pub fn list(FindingList { found, is_examined, .. }: &FindingList) -> Vec<Block> {
@@ -174,74 +170,6 @@ fn table(groups: &[ProblemGroup]) -> (Table, usize) {
     (Table::new(&headings, rows).without_unknown_columns(), shown.len())
 }
 
-pub fn full(detail: &FindingDetail) -> Vec<Block> {
-    let finding = &detail.finding;
-    let heading =
-        title(finding, usize::MAX).plain("  ").then(class(finding.class)).plain("  ").then(id(finding));
-    let mut facts = vec![
-        Line::from(format!("Seen in {} of ", share(finding.share)))
-            .with(finding.agent.as_str(), Look::Name)
-            .plain(format!(", {} in all.", counted(finding.share.occurrences, "time"))),
-        format!("First seen {}; last seen {}.", moment(finding.first_seen), moment(finding.last_seen)).into(),
-    ];
-    facts.extend(where_it_is(finding));
-    facts.extend(waste(&finding.waste).map(|waste| format!("Wastes {waste}.").into()));
-    facts.extend(costs::notes(&detail.costs, finding.waste.cost.is_some()).into_iter().map(Line::from));
-    facts.extend(failures(finding).map(Line::from));
-    facts.extend(causes_and_symptoms(detail));
-    facts.extend(finding.muted.as_ref().map(|reason| format!("Muted: {reason}").into()));
-    let mut blocks = vec![
-        Block::Paragraph(heading),
-        Block::Paragraph(finding.description.as_str().into()),
-        Block::List(facts),
-        Block::Heading("By version".into()),
-        Block::Table(by_version(finding)),
-    ];
-    blocks.extend(older_versions_line(finding).map(Block::Paragraph));
-    blocks.extend([
-        Block::Heading("Suggested edit".into()),
-        Block::Paragraph(finding.suggested_edit.as_str().into()),
-        Block::Heading("Example runs".into()),
-        Block::List(finding.examples.iter().map(|run_id| example(finding, run_id)).collect()),
-    ]);
-    let next = Line::of("tracemend show RUN", Look::Command).plain(" prints a run, and ");
-    let next = next.with(format!("tracemend explain {}", finding.kind), Look::Command);
-    blocks.push(Block::Paragraph(next.plain(" says when this detector is wrong.")));
-    blocks
-}
-
-fn older_versions_line(finding: &Finding) -> Option<Line> {
-    if finding.versions_left_out == 0 {
-        return cut::not_shown(older_versions(finding), "older version");
-    }
-    let line = Line::from(format!("Not shown: {}. ", counted(older_versions(finding), "older version")));
-    Some(line.with("--format json", Look::Command).plain(" has all those in which it fired."))
-}
-
-/// How many of its versions [`by_version`] leaves out.
-pub fn older_versions(finding: &Finding) -> usize {
-    finding.versions.len().saturating_sub(MOST_VERSIONS) + finding.versions_left_out as usize
-}
-
-/// Its rate in each of the newest versions.
-pub fn by_version(finding: &Finding) -> Table {
-    let newest = &finding.versions[finding.versions.len().saturating_sub(MOST_VERSIONS)..];
-    let highest = newest.iter().filter_map(|version| version.share.rate.ci_high).fold(0.0, f64::max);
-    let rows = newest.iter().map(|version| {
-        let share = version.share;
-        vec![
-            Line::of(version.harness_version.as_str(), Look::Name),
-            count(share.runs).into(),
-            count(share.eligible_runs).into(),
-            known(share.rate.rate.map(percent)).into(),
-            interval(share.rate).into(),
-            chart::rate_range(share.rate, highest).into(),
-            count(share.occurrences).into(),
-        ]
-    });
-    Table::new(&["version", ">runs", ">eligible", ">rate", ">95% interval", "~", ">occurrences"], rows)
-}
-
 /// The kind and the subject, in about `width` characters.
 pub fn title(finding: &Finding, width: usize) -> Line {
     named(&finding.kind, finding.subject.as_deref(), width)
@@ -266,7 +194,7 @@ pub fn example(finding: &Finding, run_id: &str) -> Line {
         .link(run_id, LinkTarget::Example { run_id: run_id.into(), finding_id: finding.id.to_string() })
 }
 
-fn class(class: Class) -> Line {
+pub fn class(class: Class) -> Line {
     let (name, tone) = class_look(class);
     Line::of(name, Look::Badge(tone))
 }
@@ -324,64 +252,6 @@ pub fn waste_cells(waste: &Wasted) -> [Line; 4] {
 /// A total, and how many runs it leaves out.
 pub fn at_least(total: String, runs_without: u64) -> String {
     if runs_without > 0 { format!("at least {total}") } else { total }
-}
-
-/// Says nothing of the finding that is the failed outcome itself.
-pub fn failures(finding: &Finding) -> Option<String> {
-    if finding.is_outcome() {
-        return None;
-    }
-    let rates = finding.failure_rate?;
-    let part = |side: Failures| {
-        Some(format!("{} ({} of {})", percent(side.rate.rate?), count(side.failed), count(side.runs)))
-    };
-    let without =
-        part(rates.without).map(|part| format!(", against {part} of those without")).unwrap_or_default();
-    Some(format!("Of the runs with it, {} failed their check{without}.", part(rates.with)?))
-}
-
-/// Its rate among its tool's callers, and where it concentrates.
-pub fn where_it_is(finding: &Finding) -> Vec<Line> {
-    let mut lines = Vec::new();
-    if let Some(callers) = &finding.among_callers {
-        let share = share(Share::new(callers.runs, callers.calling_runs, 0));
-        lines.push(
-            Line::from(format!("Seen in {share} that called "))
-                .with(callers.tool.as_str(), Look::Name)
-                .plain("."),
-        );
-    }
-    for found in &finding.concentration {
-        lines.push(
-            Line::from(describe_concentration(found) + " Query: ").with(found.query.as_str(), Look::Name),
-        );
-    }
-    lines
-}
-
-/// The problems that explain the finding, and the findings that it explains.
-pub fn causes_and_symptoms(detail: &FindingDetail) -> Vec<Line> {
-    let own_id = &detail.finding.id;
-    let (mut causes, mut symptoms) = (Vec::new(), Vec::new());
-    for group in ProblemGroup::all(&detail.problems, detail.related.iter().chain([&detail.finding])) {
-        match group.problem.symptoms_with_runs().find(|(id, _)| *id == own_id) {
-            Some((_, runs)) => causes.push((group.cause, runs)),
-            None => symptoms = group.symptoms,
-        }
-    }
-    let named = |(finding, runs): (&Finding, u64)| {
-        title(finding, TITLE_WIDTH)
-            .plain(" (")
-            .then(id(finding))
-            .plain(format!(") in {}", counted(runs, "run")))
-    };
-    let lists = [("A symptom of: ", causes), ("Its symptoms: ", symptoms)]
-        .into_iter()
-        .filter(|(_, list)| !list.is_empty());
-    let line = |(label, list): (&str, Vec<_>)| {
-        Line::from(label).then(cut::joined_up_to(MOST_IN_GROUP, list.into_iter().map(named))).plain(".")
-    };
-    lists.map(line).collect()
 }
 
 pub fn muted_line(finding: &Finding) -> Line {

@@ -12,6 +12,7 @@ pub mod doctor;
 pub mod escape;
 pub mod evidence;
 pub mod explain;
+pub mod finding;
 pub mod findings;
 pub mod html;
 pub mod layout;
@@ -24,6 +25,7 @@ pub mod prune;
 pub mod report;
 pub mod runs;
 pub mod show;
+mod slack;
 pub mod stats;
 pub mod terminal;
 

@@ -9,12 +9,13 @@ use super::alert_names::EventNames;
 use super::answers::alerts::{AlertList, AlertMessage, AlertStatus, Happening, NotedEvent, ProblemDetails};
 use super::front::Service;
 use super::questions::FindingQuestion;
+use super::wording::distinct_names;
 use crate::analysis::alerts::{Attempt, Entry, Event, oldest_to_read};
 use crate::analysis::cost::CostBasis;
 use crate::analysis::findings::Problem;
-use crate::config::Alert;
+use crate::config::{Alert, Trigger};
 use crate::query::{Filter, nanoseconds_of, time_of};
-use crate::tables::rollup::FindingKey;
+use crate::tables::rollup::{AgentKey, FindingKey, RunCounts};
 
 /// A problem is described from this long before its event, so that there is a time to compare with.
 const DESCRIBED_FROM: TimeDelta = TimeDelta::days(7);
@@ -46,11 +47,29 @@ impl Service {
                 watches: alert.trigger.to_string(),
                 agent: alert.agent.clone(),
                 format: alert.format,
+                warnings: self.warnings_on(alert)?,
                 watching_since: of_alert.watching_since_ns.map(time_of),
                 events: of_alert.entries.into_iter().rev().map(noted).collect(),
             });
         }
         Ok(AlertList { alerts })
+    }
+
+    /// Why the alert may never fire: its agent, or a key of its query, is on none of the recent runs.
+    pub fn warnings_on(&self, alert: &Alert) -> Result<Vec<String>> {
+        let stored = self.rollup(&[])?.stored_runs();
+        let agents = stored.runs_by::<AgentKey, RunCounts>()?;
+        if let Some(agent) = alert.agent.as_deref()
+            && !agents.is_empty()
+            && !agents.keys().any(|known| known.agent == agent)
+        {
+            let known = distinct_names(agents.keys().map(|known| known.agent.as_str()));
+            return Ok(vec![format!("no run is of the agent {agent:?}; the store has {known}")]);
+        }
+        let Trigger::Where(limit) = &alert.trigger else { return Ok(Vec::new()) };
+        let since = Some(time_of(oldest_to_read(&stored, now_ns())?));
+        let recent = Filter { agent: alert.agent.clone(), since, ..Filter::default() };
+        limit.query.fields().filter_map(|field| self.missing_key(field, &recent).transpose()).collect()
     }
 
     /// The alerts that have a message to try now.
@@ -120,7 +139,9 @@ impl Service {
         let since = (began - DESCRIBED_FROM).max(oldest);
         let filter = Filter { agent: Some(key.agent.to_string()), since: Some(since), ..Filter::default() };
         let detail = self.finding(&FindingQuestion { filter, id_or_kind: key.id.to_string() })?;
-        let Some(problem) = detail.problems.into_iter().find(|problem| problem.finding == key.id) else {
+        // One of an outage's several errors is told as part of the tool's problem.
+        let Some(problem) = detail.problems.into_iter().min_by_key(|problem| problem.finding != key.id)
+        else {
             return Ok(None);
         };
         let request = match detail.finding.examples.first() {

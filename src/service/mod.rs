@@ -26,6 +26,7 @@ mod metrics;
 mod notes;
 mod problems;
 mod questions;
+mod reconcile;
 mod release_summary;
 mod releases;
 mod report;

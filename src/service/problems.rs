@@ -78,11 +78,16 @@ impl Service {
                 .map(|entry| &entry.finding)
                 .find(|finding| finding.id == problem.finding);
             let subject = cause.and_then(|cause| cause.subject.as_ref());
-            let message = text.fault_messages.iter().find(|(fault, _)| Some(fault) == subject);
+            let of_step = text
+                .fault_messages
+                .iter()
+                .find(|(fault, _)| Some(fault) == subject)
+                .map(|(_, message)| message);
+            let message = of_step.or(text.error.as_ref());
             problem.request = text.input.as_deref().and_then(quotation);
             // Where the content was dropped, an error is left with only its type.
             problem.error = message
-                .and_then(|(_, message)| quotation(without_error_type(message)))
+                .and_then(|message| quotation(without_error_type(message)))
                 .filter(|_| problem.request.is_some());
         }
         Ok(())

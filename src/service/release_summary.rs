@@ -8,6 +8,7 @@ use crate::stats::ALPHA;
 use crate::tables::KIND_PREFIX;
 use crate::tables::metric::{COST, DURATION, PASS_RATE, Scale};
 
+const FINDING_LABEL: &str = "the finding ";
 const MAX_NAME_CHARS: usize = 48;
 /// Longer lists of models or metrics are cut to this.
 const MOST_NAMES: usize = 6;
@@ -76,6 +77,11 @@ fn verdicts(comparison: &ReleaseComparison) -> Vec<String> {
                 Some(sentence) => sentences.push(sentence),
                 None => others.push(label(metric)),
             }
+        }
+        let kinds = Vec::from_iter(with(verdict).filter_map(|metric| metric.name.strip_prefix(KIND_PREFIX)));
+        if kinds.len() > 1 {
+            others.retain(|label| !label.starts_with(FINDING_LABEL));
+            others.push(format!("{} kinds of finding", kinds.len()));
         }
         if !others.is_empty() {
             sentences.push(format!("It is {} on {}.", verdict.name(), listed(others)));
@@ -170,7 +176,7 @@ fn label(metric: &MetricChange) -> String {
     if let Some(score) = metric.name.strip_prefix(SCORE_PREFIX) {
         format!("the score {}", name(score))
     } else if let Some(kind) = metric.name.strip_prefix(KIND_PREFIX) {
-        format!("the finding {kind}")
+        format!("{FINDING_LABEL}{kind}")
     } else if metric.name == PASS_RATE {
         "outcomes".into()
     } else {

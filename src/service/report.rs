@@ -2,16 +2,15 @@
 
 use anyhow::Result;
 use chrono::{DateTime, NaiveTime, TimeDelta, Utc};
-use foldhash::HashMap;
 
 use super::answers::versions::VersionList;
 use super::front::Service;
 use super::problems::ToComplete;
 use super::questions::ReportQuestion;
+use super::reconcile::reconcile;
 use crate::analysis::findings::Attribution;
 use crate::analysis::report::{
-    DailyFigures, Period, Report, ReportScope, ReportedFinding, ReportedProblem, Status, rank_problems,
-    report,
+    DailyFigures, Period, Report, ReportScope, ReportedFinding, Status, rank_problems, report,
 };
 use crate::query::{Filter, nanoseconds_of};
 use crate::tables::rollup::Rollup;
@@ -59,10 +58,14 @@ impl Service {
             problems: report.problems.iter_mut().map(|entry| &mut entry.problem).collect(),
         };
         to_complete.with(Some(&tables))?;
-        advise_on_fixes(&mut report);
+        (report.releases, report.releases_left_out) = (releases.listed, releases.left_out);
+        reconcile(&mut report);
         rank_problems(&mut report.problems);
         self.add_quotations(&mut report)?;
-        Ok(Report { releases: releases.listed, releases_left_out: releases.left_out, ..report })
+        if !self.tables()?.has_personal() {
+            report.notes.push("These tables were exported without attributes and users, so a problem that goes by one may be put down to a version.".into());
+        }
+        Ok(report)
     }
 
     fn reported_runs(&self, filter: &Filter, period: Period) -> Result<ReportedRuns> {
@@ -92,6 +95,7 @@ impl Service {
         let query = filter.query.as_ref().map(ToString::to_string);
         Ok(Report {
             query,
+            harness_version: filter.harness_version.clone(),
             notes: runs.notes.clone(),
             ..report(scope, &runs.rollup, self.detectors(), &self.mutes()?)?
         })
@@ -119,25 +123,6 @@ impl Service {
             &self.reported_runs(filter, period)?.rollup,
             self.detectors().currency.clone(),
         )
-    }
-}
-
-/// A problem that a newer version no longer has needs no edit.
-fn advise_on_fixes(report: &mut Report) {
-    let fixes = report.findings.iter().filter_map(|entry| {
-        Some((&entry.finding.id, (entry.details.fixed_in.as_ref()?, entry.details.lingers)))
-    });
-    let fixes: HashMap<_, _> = fixes.collect();
-    for ReportedProblem { problem, .. } in &mut report.problems {
-        match fixes.get(&problem.finding) {
-            Some((version, true)) => {
-                problem.next_step = format!("Move the remaining traffic to {version} or later.")
-            }
-            Some((version, false)) => {
-                problem.next_step = format!("Nothing, as long as {version} or a later version runs.")
-            }
-            None => {}
-        }
     }
 }
 

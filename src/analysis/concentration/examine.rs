@@ -2,11 +2,13 @@
 
 use anyhow::Result;
 
+use super::counts::Counts;
 use super::runs::{ExaminedRuns, RunIndex};
-use super::scope::{Concentration, Counts, Scope, Segment, Users, Versions};
+use super::scope::{Concentration, Scope, Segment, Users};
 use super::search::{FoundTrait, find_traits};
 use super::traits::Trait;
 use super::units::Population;
+use super::versions::{Versions, ended_by_itself, has_stopped};
 use super::window::{Window, find_window, whole_second};
 use crate::query::time_of;
 use crate::text::Name;
@@ -38,6 +40,8 @@ pub struct Examination {
     pub hits_in_scope: Vec<RunIndex>,
     /// If it became more common within the counted time and has stayed so, the p-value of that rise.
     pub rise_p_value: Option<f64>,
+    /// The version that is to blame, or else the only one that showed it, if that version no longer runs.
+    pub stopped_version: Option<Name>,
 }
 
 pub fn examine(all: &ExaminedRuns, finding: &Examined) -> Result<Examination> {
@@ -133,9 +137,28 @@ impl<'a> Search<'a> {
             others,
             users: Users::of(population.all, &hits_in_scope),
             versions: Versions::of(&hits_in_scope, at_the_time, *population),
+            ended_by_itself: until_ns
+                .is_some_and(|until_ns| ended_by_itself(*population, since_ns.unwrap_or(0), until_ns)),
         };
+        let blamed = traits.iter().find_map(|found| found.which.version());
+        let lone = match &scope.versions {
+            Versions::One { version, .. } if hits_in_scope.len() == counted.hits.len() => {
+                Some(version.as_str())
+            }
+            _ => None,
+        };
+        let of_agent = population.all.of_agent(finding.agent);
+        let stopped_version =
+            blamed.or(lone).filter(|version| has_stopped(population.all, of_agent, version)).map(Name::from);
         let concentration = concentration.into_iter().map(|(_, found)| found).collect();
-        Examination { concentration, scope, hits_in_scope, rise_p_value, ..Examination::default() }
+        Examination {
+            concentration,
+            scope,
+            hits_in_scope,
+            rise_p_value,
+            stopped_version,
+            ..Examination::default()
+        }
     }
 }
 

@@ -10,6 +10,7 @@
 //!
 //! The tests share a level of 5%, so a finding with nothing special about it is seldom given a concentration.
 
+mod counts;
 mod examine;
 mod runs;
 mod scope;
@@ -18,8 +19,11 @@ mod search;
 mod tests;
 mod traits;
 mod units;
+mod versions;
 mod window;
 
+pub use self::counts::Counts;
 pub use self::examine::{Examination, Examined, examine};
 pub use self::runs::{ExaminedHit, ExaminedRuns};
-pub use self::scope::{Concentration, Counts, Scope, Segment, Users, Versions};
+pub use self::scope::{Concentration, Scope, Segment, Users};
+pub use self::versions::Versions;

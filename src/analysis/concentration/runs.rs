@@ -120,12 +120,10 @@ impl<'a> ExaminedRuns<'a> {
         Some((text("run_name").unwrap_or(trace_id), trace_id))
     }
 
-    /// One for each of the runs that names its user.
-    pub(super) fn users_of(&self, runs: &[RunIndex]) -> Vec<&str> {
-        let Ok(users) = self.table.column("user_id").and_then(|column| column.str()) else {
-            return Vec::new();
-        };
-        runs.iter().filter_map(|run| users.get(self.rows[*run])).collect()
+    /// Gives a run's user. Looking up the column is the slow part, so it is done once.
+    pub(super) fn users<'s>(&'s self) -> impl Fn(RunIndex) -> Option<&'s str> {
+        let users = self.table.column("user_id").and_then(|column| column.str()).ok();
+        move |run| users?.get(self.rows[run])
     }
 
     pub(super) fn models_of(&self, run: RunIndex) -> impl Iterator<Item = &'a str> {

@@ -4,9 +4,9 @@ use chrono::{DateTime, SecondsFormat, Utc};
 use foldhash::HashSet;
 use serde::Serialize;
 
+use super::counts::Counts;
 use super::runs::{ExaminedRuns, RunIndex};
-use super::traits::Trait;
-use super::units::Population;
+use super::versions::Versions;
 use crate::query::quoted_if_needed;
 use crate::text::Name;
 
@@ -75,39 +75,6 @@ impl Segment {
     }
 }
 
-/// Some runs, and how many of them show the finding.
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub struct Counts {
-    pub hits: u64,
-    pub runs: u64,
-}
-
-impl Counts {
-    pub(super) fn of(population: Population) -> Self {
-        Self { hits: population.hits.len() as u64, runs: population.runs.len() as u64 }
-    }
-
-    /// Those that have the trait, and the others.
-    pub(super) fn split(population: Population, which: Trait) -> (Self, Self) {
-        let [hits, runs] =
-            [population.hits, population.runs].map(|runs| which.select(population.all, runs).len() as u64);
-        let with = Self { hits, runs };
-        (with, Self::of(population).less(with))
-    }
-
-    pub(super) fn less(self, part: Self) -> Self {
-        Self { hits: self.hits - part.hits, runs: self.runs - part.runs }
-    }
-
-    pub fn rate(self) -> f64 {
-        self.hits as f64 / self.runs.max(1) as f64
-    }
-
-    pub(super) fn clean_runs(self) -> u64 {
-        self.runs - self.hits
-    }
-}
-
 /// The narrowest true way to say where a finding was seen: in these runs, at this time, with this trait.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Scope {
@@ -123,41 +90,8 @@ pub struct Scope {
     /// Of the hits in `counts`.
     pub users: Option<Users>,
     pub versions: Versions,
-}
-
-/// Which versions the hits were seen under. It says nothing of blame.
-#[derive(Debug, Clone, Default, PartialEq)]
-pub enum Versions {
-    /// The agent had only one.
-    #[default]
-    NoOther,
-    /// This many, of the `ran` that had a run in that time.
-    Several { with_hits: usize, ran: usize },
-    /// `beside` counts the runs of other versions between its first hit and its last.
-    One { version: Name, beside: u64 },
-}
-
-impl Versions {
-    /// `hits` are some of those in `at_the_time`, which is a part of `all_time`.
-    pub(super) fn of(hits: &[RunIndex], at_the_time: Population, all_time: Population) -> Self {
-        let numbers = &all_time.all.versions.numbers;
-        // Neighbours mostly share their version, so few need a look at the set.
-        let versions = |runs: &[RunIndex]| {
-            let stretches = runs.chunk_by(|a, b| numbers[*a] == numbers[*b]);
-            stretches.map(|runs| numbers[runs[0]]).collect::<HashSet<_>>().len()
-        };
-        let (Some(first), Some(last)) = (hits.first(), hits.last()) else { return Self::NoOther };
-        let version = all_time.all.versions.get(*first);
-        let is_other = |run: &&RunIndex| numbers[**run] != numbers[*first];
-        if hits.iter().any(|run| is_other(&run)) {
-            Self::Several { with_hits: versions(hits), ran: versions(at_the_time.runs) }
-        } else if all_time.runs.iter().any(|run| is_other(&run)) {
-            let beside = at_the_time.runs.iter().filter(|run| (first..=last).contains(run)).filter(is_other);
-            Self::One { version: version.into(), beside: beside.count() as u64 }
-        } else {
-            Self::NoOther
-        }
-    }
+    /// It stopped, and the version of its last hit ran on without it.
+    pub ended_by_itself: bool,
 }
 
 /// The distinct users of some runs.
@@ -171,7 +105,7 @@ pub struct Users {
 impl Users {
     /// `None` if no run names its user.
     pub fn of(all: &ExaminedRuns, runs: &[RunIndex]) -> Option<Self> {
-        let named = all.users_of(runs);
+        let named = Vec::from_iter(runs.iter().copied().filter_map(all.users()));
         let runs_without_user = (runs.len() - named.len()) as u64;
         (!named.is_empty()).then(|| Self { known: HashSet::from_iter(named).len() as u64, runs_without_user })
     }

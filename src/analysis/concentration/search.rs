@@ -10,7 +10,7 @@
 
 use std::ops::RangeInclusive;
 
-use super::scope::Counts;
+use super::counts::Counts;
 use super::traits::{Trait, units_by_trait};
 use super::units::{Population, Unit};
 use crate::query::day_of;

@@ -23,6 +23,7 @@ struct Chat {
     day: f64,
     version: &'static str,
     attributes: Vec<(String, String)>,
+    user: Option<String>,
     runs: u64,
     calls_the_tool: bool,
     /// For each finding, the chance that a run shows it.
@@ -41,6 +42,7 @@ impl Chat {
             day: rng.random_range(0.0..7.0),
             version: ["v1", "v2"].choose(rng).unwrap(),
             attributes,
+            user: None,
             runs: rng.random_range(1..=4),
             calls_the_tool: true,
             chances: Vec::new(),
@@ -71,6 +73,7 @@ fn runs_of(chat: &Chat, number: u64, rng: &mut ChaCha8Rng, detectors: &Detectors
         let totals = Totals {
             trace_ids: vec![TraceId(rng.random())],
             conversation_id: Some(format!("chat {number}").into()),
+            user_id: chat.user.as_ref().map(Into::into),
             agent: "support".into(),
             harness_version: chat.version.into(),
             start_ns: MONDAY_NS + (chat.day * DAY_NS as f64) as u64 + position * 30_000_000_000,
@@ -254,4 +257,35 @@ fn ids_are_skipped() {
     for (key, value) in [("customer.id", "c"), ("accountId", "a"), ("contact", "ann@example.com")] {
         assert_eq!(with_key(key, value), [""; 0], "{key}");
     }
+}
+
+#[test]
+fn one_heavy_user_puts_no_blame_on_their_tier() {
+    let with_users = |users: u32| {
+        found(300, move |chat, rng| {
+            let is_stuck = chat.is_enterprise() && rng.random_bool(0.5);
+            chat.user = Some(if is_stuck {
+                format!("stuck {}", rng.random_range(0..users))
+            } else {
+                rng.random::<u32>().to_string()
+            });
+            chat.fails(is_stuck, 1.0, 0.0);
+        })
+    };
+    assert_eq!(with_users(1), [""; 0]);
+    assert_eq!(with_users(20), ["attr.tier:enterprise"]);
+}
+
+#[test]
+fn an_outage_that_ended_under_the_old_version_is_not_cured_by_the_new() {
+    let ending_on = |day: f64| {
+        let shape = move |chat: &mut Chat, _: &mut ChaCha8Rng| {
+            chat.version = if chat.day < 4.0 { "v1" } else { "v2" };
+            chat.fails((2.0..day).contains(&chat.day), 1.0, 0.0);
+        };
+        examinations(1, 300, shape).remove(0)
+    };
+    assert!(ending_on(3.0).scope.ended_by_itself);
+    assert!(!ending_on(4.0).scope.ended_by_itself);
+    assert_eq!(ending_on(4.0).stopped_version.as_deref(), Some("v1"));
 }

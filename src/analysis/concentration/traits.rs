@@ -34,6 +34,10 @@ impl<'a> Trait<'a> {
         }
     }
 
+    pub fn version(self) -> Option<&'a str> {
+        if let Self::Version(version) = self { Some(version) } else { None }
+    }
+
     /// The team chose it, and could roll it back.
     pub fn is_released(self) -> bool {
         !matches!(self, Self::Attribute(_))

@@ -1,5 +1,7 @@
 //! The runs that could have shown a finding, and a sample of their conversations for the tests.
 
+use std::collections::BTreeMap;
+
 use foldhash::HashSet;
 
 use super::runs::{ExaminedRuns, RunIndex};
@@ -8,6 +10,8 @@ use super::runs::{ExaminedRuns, RunIndex};
 /// too small to report.
 const MOST_CASE_RUNS: usize = 400;
 const MOST_CONTROL_RUNS: usize = 2_000;
+/// Such a user also has over a quarter of the cases.
+const MIN_CASES_OF_A_HEAVY_USER: usize = 3;
 
 /// Both lists are of one agent, and in order of time.
 #[derive(Clone, Copy)]
@@ -54,7 +58,34 @@ impl<'a> Population<'a> {
         let mut units =
             Vec::from_iter(cases.map(|run| unit(run, true)).chain(controls.map(|run| unit(run, false))));
         units.sort_unstable_by_key(|unit| unit.run);
+        self.count_a_heavy_user_once(&mut units);
         units
+    }
+
+    /// One user's many failed conversations would put the blame on that user's tier, region and browser. This does not
+    /// apply to an id that most runs share, such as a service account's.
+    fn count_a_heavy_user_once(&self, units: &mut Vec<Unit>) {
+        let user_of = self.all.users();
+        let mut cases_by_user = BTreeMap::<&str, usize>::new();
+        let mut cases = 0;
+        for unit in units.iter().filter(|unit| unit.is_case) {
+            cases += 1;
+            if let Some(user) = user_of(unit.run) {
+                *cases_by_user.entry(user).or_default() += 1;
+            }
+        }
+        let Some((user, own_cases)) = cases_by_user.into_iter().max_by_key(|(_, cases)| *cases) else {
+            return;
+        };
+        let is_theirs = |unit: &Unit| user_of(unit.run) == Some(user);
+        if own_cases < MIN_CASES_OF_A_HEAVY_USER || own_cases * 4 <= cases {
+            return;
+        }
+        let controls = || units.iter().filter(|unit| !unit.is_case);
+        if controls().filter(|unit| is_theirs(unit)).count() * 2 < controls().count() {
+            let first = units.iter().find(|unit| unit.is_case && is_theirs(unit)).map(|unit| unit.run);
+            units.retain(|unit| !is_theirs(unit) || Some(unit.run) == first);
+        }
     }
 
     /// Of the units up to `last_unit`. Keys are hashes, so the least is a random choice, and the same one each time.

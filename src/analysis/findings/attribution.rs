@@ -6,13 +6,14 @@
 //! tool-error (seen once) ◀─ unrecovered-error ◀─ gave-up         the problem is the unrecovered-error
 //! ```
 //!
-//! So does an error text that is one of a great many. Otherwise a tool that words its errors in a hundred ways would
-//! give a hundred small problems, and none would rank where the tool belongs.
+//! So does an error text that is one of a great many, or one of several faces of an outage: a 500, a refused connection,
+//! a timeout. Otherwise a tool that is down would give several small problems, and none would say that it is down.
 
 use std::cmp::Reverse;
 
 use foldhash::{HashMap, HashSet};
 
+use super::advice::shows_outage;
 use super::finding::Finding;
 use crate::tables::rollup::{CauseChain, Nested};
 use crate::text::Name;
@@ -26,7 +27,7 @@ pub type Chains = Nested<Name, CauseChain, u64>;
 #[derive(Default)]
 pub struct Attribution {
     causes: HashSet<Name>,
-    /// Listed, but beyond their tool's commonest.
+    /// Listed, but they count towards what follows from them.
     minor_errors: HashSet<Name>,
     muted: HashSet<Name>,
     /// A problem has at least this many runs.
@@ -42,14 +43,14 @@ impl Attribution {
                 attribution.muted.insert(finding.id.clone());
             } else if finding.share.runs >= attribution.min_runs {
                 attribution.causes.insert(finding.id.clone());
-                if let Some((tool, _)) = finding.tool_and_error() {
+                if let Some(tool) = finding.failing_tool() {
                     errors_by_tool.entry((&finding.agent, tool)).or_default().push(finding);
                 }
             }
         }
         for mut errors in errors_by_tool.into_values() {
             errors.sort_unstable_by_key(|error| (Reverse(error.share.runs), &error.id));
-            for error in errors.iter().skip(MOST_ERRORS_OF_A_TOOL) {
+            for error in errors.iter().skip(MOST_ERRORS_OF_A_TOOL).chain(&faces_of_one_outage(&errors)) {
                 attribution.minor_errors.extend(attribution.causes.take(&error.id));
             }
         }
@@ -86,4 +87,12 @@ impl Attribution {
         let harmed = own().filter(|(chain, _)| self.any_counts_as_harm(&chain.harms));
         (own().map(|(_, runs)| runs).sum(), harmed.map(|(_, runs)| runs).sum())
     }
+}
+
+/// Those of one tool's errors that show an outage, unless one of them has two thirds of their runs. `errors` come
+/// commonest first.
+fn faces_of_one_outage<'a>(errors: &[&'a Finding]) -> Vec<&'a Finding> {
+    let faces = Vec::from_iter(errors.iter().copied().filter(|error| shows_outage(error)));
+    let runs: u64 = faces.iter().map(|face| face.share.runs).sum();
+    if faces.first().is_some_and(|first| first.share.runs * 3 < runs * 2) { faces } else { Vec::new() }
 }

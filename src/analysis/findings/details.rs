@@ -29,12 +29,15 @@ pub fn add_details(
     let mut by_id: HashMap<Name, (usize, &mut Problem)> =
         (0..).zip(problems).map(|(rank, problem)| (problem.finding.clone(), (rank, problem))).collect();
     let mut ranked = Vec::new();
-    for finding in findings.into_iter().filter(|finding| finding.share.runs > 0) {
+    for finding in findings {
         let (rank, problem) = by_id.remove(&finding.id).unzip();
         ranked.push((rank.unwrap_or(usize::MAX), finding, problem));
     }
     // The first finding may be the one that was asked for.
-    ranked.get_mut(1..).unwrap_or_default().sort_by_key(|(rank, ..)| *rank);
+    ranked
+        .get_mut(1..)
+        .unwrap_or_default()
+        .sort_by_key(|(rank, finding, _)| (*rank, finding.share.runs == 0));
     let mut examined_by_agent = HashMap::<Name, usize>::default();
     ranked.retain(|(_, finding, _)| {
         let examined = examined_by_agent.entry(finding.agent.clone()).or_default();
@@ -83,6 +86,7 @@ impl DetailInputs<'_> {
         let saw_all_runs = examination.eligible_runs >= finding.share.eligible_runs;
         problem.scope = saw_all_runs.then_some(examination.scope);
         problem.concentration = examination.concentration;
+        problem.stopped_version = examination.stopped_version;
         problem.rise_p_value = examination.rise_p_value;
         Ok(())
     }

@@ -122,9 +122,14 @@ impl Finding {
         self.kind == OUTCOME_KIND
     }
 
-    /// Of a `tool-error`: the tool, and the error's template.
-    pub fn tool_and_error(&self) -> Option<(&str, &str)> {
-        self.subject.as_ref().filter(|_| self.kind == "tool-error")?.split_once(": ")
+    /// Of a `tool-error` or a `tool-timeout`.
+    pub fn failing_tool(&self) -> Option<&str> {
+        let subject = self.subject.as_deref()?;
+        match self.kind.as_str() {
+            "tool-error" => subject.split(": ").next(),
+            "tool-timeout" => Some(subject),
+            _ => None,
+        }
     }
 }
 

@@ -10,7 +10,7 @@ mod list;
 mod problems;
 mod rank;
 
-pub use self::advice::SERVICE_ADVICE;
+pub use self::advice::{SERVICE_ADVICE, advice_on_error, shows_outage};
 pub use self::attribution::Attribution;
 pub(super) use self::attribution::Chains;
 pub use self::blind::BlindSpot;

@@ -14,7 +14,7 @@ use serde::Serialize;
 
 use super::attribution::{Attribution, Chains};
 use super::finding::Finding;
-use crate::analysis::concentration::{Concentration, Scope};
+use crate::analysis::concentration::{Concentration, Scope, Segment};
 use crate::text::Name;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
@@ -50,9 +50,11 @@ pub struct Problem {
     /// `None` where some of the runs that it would count were not examined.
     #[serde(skip)]
     pub scope: Option<Scope>,
-    /// See [`Examination::rise_p_value`](crate::analysis::concentration::Examination).
+    /// For these two, see [`Examination`](crate::analysis::concentration::Examination).
     #[serde(skip)]
     pub rise_p_value: Option<f64>,
+    #[serde(skip)]
+    pub stopped_version: Option<Name>,
     /// The cause's wasted money, in proportion to these runs. It serves only for ranking.
     #[serde(skip)]
     pub wasted_cost: f64,
@@ -63,10 +65,17 @@ impl Problem {
         self.symptoms.iter().zip(self.symptom_runs.iter().copied())
     }
 
-    /// Runs and people count alike, so one user who tries thirty times weighs less than twenty who try once. A run that
-    /// names no user counts as a person of its own.
-    pub fn harm(&self) -> u64 {
-        self.harmed_runs + self.harmed_users.unwrap_or(0) + self.harmed_runs_without_user
+    /// Runs times people, so one user who tries fifty times weighs less than ten who try once. A run that names no user
+    /// counts as a person of its own.
+    fn harm(&self) -> u64 {
+        self.harmed_runs.saturating_mul(self.harmed_users.unwrap_or(0) + self.harmed_runs_without_user)
+    }
+
+    pub fn blamed_version(&self) -> Option<&Name> {
+        self.concentration.iter().find_map(|found| match &found.segment {
+            Segment::Version(version) => Some(version),
+            _ => None,
+        })
     }
 
     /// Sorts the most harmful first, and then by money.

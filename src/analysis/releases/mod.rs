@@ -7,5 +7,6 @@ mod baseline;
 mod new_versions;
 mod release;
 
+pub use self::baseline::Placement;
 pub use self::new_versions::{NewVersion, new_versions};
 pub use self::release::{Release, ReleaseComparison, Releases, release};

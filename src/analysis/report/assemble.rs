@@ -52,6 +52,9 @@ pub struct Report {
     /// Their last reply is in a language that the text rules lack.
     pub unknown_language_runs: u64,
     pub costs: CostBasis,
+    /// The only version whose runs are counted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub harness_version: Option<String>,
     /// The query that the runs were selected by, and what it could not search.
     #[serde(rename = "where", skip_serializing_if = "Option::is_none")]
     pub query: Option<String>,
@@ -115,6 +118,7 @@ pub fn report(
         days: trends.usage(scope, &first_seen.versions),
         blind_spots,
         costs: CostBasis::new(detectors, rollups.both_periods.unpriced_models()?),
+        harness_version: None,
         query: None,
         notes: Vec::new(),
     })

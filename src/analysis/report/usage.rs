@@ -19,6 +19,8 @@ pub struct Usage {
     pub runs: u64,
     /// In the order of [`Usage::metrics`].
     pub means: Vec<MetricMean>,
+    /// Not in JSON. It is 0 without runs.
+    pub last_start_ns: u64,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -80,7 +82,11 @@ impl Usage {
             let sum = sums.metric(metric.name);
             MetricMean { mean: sum.mean(), missing_runs: sums.counts.runs.saturating_sub(sum.known) }
         };
-        Self { runs: sums.counts.runs, means: Self::metrics().map(mean).collect() }
+        Self {
+            runs: sums.counts.runs,
+            last_start_ns: sums.counts.last_start_ns,
+            means: Self::metrics().map(mean).collect(),
+        }
     }
 
     pub fn metric(&self, name: &str) -> MetricMean {

@@ -26,6 +26,7 @@ fn alert(alert: &AlertStatus) -> Vec<Block> {
     let mut blocks = vec![
         Block::Heading(format!("{}: {}{of_agent}", alert.name, alert.watches)),
         Block::Paragraph(state.into()),
+        Block::Warnings(alert.warnings.clone()),
     ];
     if !alert.events.is_empty() {
         blocks.push(Block::List(alert.events.iter().take(MOST_EVENTS).map(event).collect()));

@@ -6,16 +6,10 @@ use serde_json::{Value, json};
 
 use super::sentences::{evidence, finding_name, finding_of, headline};
 use crate::config::{Alert, AlertFormat, PageUrl};
-use crate::render::document;
-use crate::render::escape::escape_controls;
 use crate::render::number::{counted, moment};
 use crate::render::page::Address;
-use crate::service::wording::clip;
+use crate::render::{document, slack};
 use crate::service::{AlertEvent, AlertMessage, Happening};
-
-/// Slack's limits, in characters.
-const HEADER_LIMIT: usize = 150;
-const SECTION_LIMIT: usize = 3000;
 
 struct Words {
     headline: String,
@@ -34,6 +28,7 @@ pub fn message(message: &AlertMessage, format: AlertFormat, page: Option<&PageUr
         None => paragraphs.extend(finding.map(finding_name)),
     }
     paragraphs.push(evidence(event));
+    paragraphs.extend(problem.as_ref().map(|problem| format!("What to do: {}", problem.next_step)));
     if let Some(request) = problem.as_ref().and_then(|problem| problem.request.as_ref()) {
         paragraphs.push(format!("One of the requests: “{request}”"));
     }
@@ -107,28 +102,10 @@ impl Words {
         }
     }
 
-    /// Text from traces goes only into `plain_text` blocks, where it can neither format, link nor notify.
     fn for_slack(self) -> Value {
-        let block = |kind: &str, text: String| json!({ "type": kind, "text": { "type": "plain_text", "text": text, "emoji": false } });
-        let mut blocks = vec![block("header", escape(&self.headline.replace('\n', " "), HEADER_LIMIT))];
-        blocks.extend(
-            self.paragraphs.iter().map(|paragraph| block("section", escape(paragraph, SECTION_LIMIT))),
-        );
-        // A link's names are percent-encoded, so they cannot end it.
-        let link = self.link.map(|link| format!("<{}|Open in tracemend>", link.replace('&', "&amp;")));
-        if let Some(link) = link.filter(|link| link.len() <= SECTION_LIMIT) {
-            blocks.push(
-                json!({ "type": "section", "text": { "type": "mrkdwn", "text": link, "verbatim": true } }),
-            );
-        }
-        let notification = escape(&format!("{}. {}", self.headline, self.paragraphs[0]), SECTION_LIMIT);
-        json!({ "text": notification, "mrkdwn": false, "unfurl_links": false, "blocks": blocks })
+        let mut blocks = vec![slack::header(&self.headline)];
+        blocks.extend(self.paragraphs.iter().map(|paragraph| slack::section(paragraph)));
+        blocks.extend(self.link.as_deref().and_then(slack::link));
+        slack::message(&format!("{}. {}", self.headline, self.paragraphs[0]), blocks)
     }
-}
-
-/// Slack reads `<!channel>` and `<url|label>` as commands. The result has at most `limit` characters.
-fn escape(text: &str, limit: usize) -> String {
-    let lines: Vec<_> = text.lines().map(escape_controls).collect();
-    clip(&lines.join("\n").replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;"), limit)
-        .into_owned()
 }

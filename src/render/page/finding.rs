@@ -10,12 +10,12 @@ use crate::analysis::findings::Finding;
 use crate::analysis::report::DailyFigures;
 use crate::detect::KindInfo;
 use crate::render::escape::escape_controls;
-use crate::render::findings;
 use crate::render::html::{blocks, line, tile};
 use crate::render::layout::{Block, LinkTarget, Tone};
 use crate::render::number::{compact, interval, moment, money, percent};
 use crate::render::number::{count, counted, duration, known};
 use crate::render::report::Axis;
+use crate::render::{finding as in_full, findings};
 use crate::service::wording::clip;
 use crate::service::{FindingDetail, RunRow};
 
@@ -41,11 +41,11 @@ pub fn finding(
             " · first seen " (moment(finding.first_seen))
             " · last seen " (moment(finding.last_seen))
         }
-        p { (escape_controls(&finding.description)) @if let Some(failures) = findings::failures(finding) { " " (failures) } }
-        @for fact in findings::where_it_is(finding).iter().chain(&findings::causes_and_symptoms(detail)) { p { (line(fact, Some(&link))) } }
+        p { (escape_controls(&in_full::in_short(detail))) @if let Some(failures) = in_full::failures(finding) { " " (failures) } }
+        @for fact in in_full::where_it_is(finding).iter().chain(&in_full::causes_and_symptoms(detail)) { p { (line(fact, Some(&link))) } }
         @if let Some(reason) = &finding.muted { p.warning { "Muted: " (escape_controls(reason)) } }
         (tiles(finding))
-        div.columns.whole { (advice(finding, kinds)) (chart(finding, daily)) }
+        div.columns.whole { (advice(detail, kinds)) (chart(finding, daily)) }
         div.heading {
             h2 { "Example runs" }
             a href=(all_runs) { "All " (counted(finding.share.runs, "run")) }
@@ -82,12 +82,13 @@ fn tiles(Finding { share, waste, .. }: &Finding) -> Markup {
     }
 }
 
-fn advice(finding: &Finding, kinds: &[KindInfo]) -> Markup {
+fn advice(detail: &FindingDetail, kinds: &[KindInfo]) -> Markup {
+    let finding = &detail.finding;
     let about = kinds.iter().find(|kind| kind.name == finding.kind);
     html! {
         section.card.advice {
             h2 { "Suggested edit" }
-            p { (escape_controls(&finding.suggested_edit)) }
+            p { (escape_controls(&in_full::next_step(detail))) }
             p.dim { "To try an edit on held-out tasks:" }
             pre { "tracemend improve --finding " (finding.id) " --out evidence" }
             @if let Some(about) = about {
@@ -105,10 +106,11 @@ fn chart(finding: &Finding, daily: &DailyFigures) -> Markup {
 }
 
 fn by_version(finding: &Finding) -> Markup {
-    let table = findings::by_version(finding);
-    let older = findings::older_versions(finding);
+    let table = in_full::by_version(finding);
+    let older = in_full::older_versions(finding);
     html! {
         (blocks(&[Block::Table(table)], None))
+        @if let Some(caution) = in_full::caution_on_versions(finding) { p.dim { (caution) } }
         @if older > 0 { p.dim { "Not shown: " (counted(older, "older version")) ". Choose one above." } }
     }
 }

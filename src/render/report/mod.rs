@@ -2,6 +2,7 @@
 
 mod blocks;
 mod charts;
+mod notices;
 mod opening;
 mod page;
 pub mod releases;

@@ -2,13 +2,12 @@
 
 use foldhash::{HashMap, HashSet};
 
+use super::notices::notices;
 use super::sentences::{how_it_went, label, status_look};
-use crate::analysis::compare::{MetricChange, Verdict};
-use crate::analysis::releases::Release;
 use crate::analysis::report::{Report, ReportedFinding, ReportedProblem, Status};
+use crate::render::findings;
 use crate::render::layout::{Line, LinkTarget, Look};
-use crate::render::number::{count, counted, figure, moment};
-use crate::render::{cut, findings};
+use crate::render::number::{count, counted, moment};
 use crate::service::sentences::what_happened;
 use crate::service::wording::clip;
 use crate::text::Name;
@@ -18,12 +17,11 @@ pub const MOST_ROWS: usize = 200;
 const MOST_HARMFUL: usize = 5;
 /// Of each of the other sections.
 const MOST_OTHERS: usize = 3;
-const MOST_RELEASE_NOTICES: usize = 2;
 
 pub struct Opening<'a> {
     /// The problem that did most harm, with what is new or rising first.
     pub lead: Option<Item<'a>>,
-    /// A release that is clearly worse, and advice on the report as a whole.
+    /// What a reader must know besides the problems.
     pub notices: Vec<Line>,
     /// Those that have any item.
     pub sections: Vec<Section<'a>>,
@@ -75,11 +73,11 @@ impl Item<'_> {
 
 /// The whole report in a sentence or two, with no text from traces.
 pub fn summary(report: &Report) -> String {
-    let only = report
-        .query
-        .as_ref()
-        .map(|query| format!("Only runs that match {query} are counted. "))
-        .unwrap_or_default();
+    let mut only = String::new();
+    only.extend(
+        report.harness_version.as_ref().map(|version| format!("Only runs of {version} are counted. ")),
+    );
+    only.extend(report.query.as_ref().map(|query| format!("Only runs that match {query} are counted. ")));
     if report.runs == 0 {
         let newest = report.newest_run.map(|time| format!(" The newest run started at {}.", moment(time)));
         return format!("{only}There are no runs in this period.{}", newest.unwrap_or_default());
@@ -137,8 +135,15 @@ pub fn opening(report: &Report) -> Opening<'_> {
         section(report, "What was fixed", MOST_HARMFUL, fixed),
     ];
     sections.retain(|section| !section.items.is_empty());
-    let worse_releases = report.releases.iter().rev().filter_map(what_got_worse).take(MOST_RELEASE_NOTICES);
-    Opening { lead, notices: worse_releases.chain(general_advice(report)).collect(), sections }
+    let mut opening = Opening { lead, notices: notices(report), sections };
+    if report.agents.len() > 1 {
+        for item in
+            opening.lead.iter_mut().chain(opening.sections.iter_mut().flat_map(|section| &mut section.items))
+        {
+            item.summary = format!("{}: {}", clip(&item.cause.finding.agent, 64), item.summary);
+        }
+    }
+    opening
 }
 
 fn section<'a>(
@@ -200,45 +205,5 @@ fn finding_item(entry: &ReportedFinding) -> Item<'_> {
         request: None,
         next_step: None,
         label: label(&entry.finding),
-    }
-}
-
-/// `The new version v2 of support is clearly worse on cost ($0.013 against $0.00094).`
-fn what_got_worse(release: &Release) -> Option<Line> {
-    let comparison = release.comparison.as_ref()?;
-    let described = |metric: &MetricChange| {
-        let [before, after] = [metric.baseline?, metric.candidate?]
-            .map(|value| figure(metric.scale, value, comparison.costs.currency.as_deref()));
-        Some(format!("{} ({after} against {before})", metric.label))
-    };
-    let worse = comparison
-        .metrics
-        .iter()
-        .filter(|metric| metric.verdict == Some(Verdict::Worse))
-        .filter_map(described);
-    let worse = cut::listed_up_to(MOST_OTHERS, worse);
-    let [version, agent] = [&release.harness_version, &release.agent].map(|name| clip(name, 64));
-    (!worse.is_empty())
-        .then(|| format!("The new version {version} of {agent} is clearly worse on {worse}.").into())
-}
-
-fn general_advice(report: &Report) -> Option<Line> {
-    let is_open = |entry: &ReportedProblem| entry.status != Status::Fixed;
-    let lingers = |entry: &ReportedFinding| {
-        entry.details.lingers && entry.finding.share.runs > 0 && entry.finding.muted.is_none()
-    };
-    if report.runs == 0 {
-        let advice =
-            Line::from("Check that the agents still send traces, or choose a week that has runs with ");
-        Some(advice.with("--week", Look::Command).plain("."))
-    } else if report.blind_spots.iter().any(|spot| spot.severe) {
-        Some(
-            Line::from("Make the traces show more: they hide much of what can go wrong. ")
-                .then(findings::ask_doctor()),
-        )
-    } else if !report.problems.iter().any(is_open) && !report.findings.iter().any(lingers) {
-        Some("Nothing that the traces can show needs attention.".into())
-    } else {
-        None
     }
 }

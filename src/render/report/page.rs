@@ -24,7 +24,7 @@ pub fn body(report: &Report, links: Links) -> Markup {
         p.dim { (dates(report)) }
         p.warning[report.runs == 0] { (escape_controls(&summary(report))) }
         @if let Some(lead) = lead { (card(report, lead, links)) }
-        @for notice in notices { p.warning[!report.problems.is_empty()] { (html::line(&notice, links)) } }
+        @for notice in notices { p.warning { (html::line(&notice, links)) } }
         @for section in sections {
             h2 { (section.heading) }
             @for item in section.items { (card(report, item, links)) }

@@ -19,6 +19,8 @@ pub struct AlertStatus {
     pub watches: String,
     pub agent: Option<String>,
     pub format: AlertFormat,
+    /// Why it may never fire.
+    pub warnings: Vec<String>,
     /// `None` until `serve` has taken the alert up.
     pub watching_since: Option<DateTime<Utc>>,
     /// The newest first.

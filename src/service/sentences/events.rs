@@ -26,7 +26,7 @@ const EVENTS: [(&str, &str, &str); 17] = [
     ("tool-error", "{} failed", "{} has failed"),
     ("tool-timeout", "{} timed out", "{} has timed out"),
     ("truncated-output", "a reply of the model {} was cut off", "a reply of the model {} has been cut off"),
-    ("unrecovered-error", "{} failed and never worked again", "{} has failed and never worked again"),
+    ("unrecovered-error", "{} failed without recovering", "{} has failed without recovering"),
 ];
 
 /// The subject of these is `name: message`, and that of the next ones only a message.

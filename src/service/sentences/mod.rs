@@ -1,6 +1,7 @@
 //! Problems in words, for a reader who has never run tracemend. The same sentences go into every format.
 
 mod events;
+mod next_step;
 mod problem;
 mod segments;
 

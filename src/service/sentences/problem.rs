@@ -12,17 +12,17 @@
 use std::collections::BTreeMap;
 
 use super::events::{Event, as_sentence_start};
+use super::next_step::next_step;
 use super::segments::{describe_concentration, qualifier, stretch, users};
 use crate::analysis::concentration::{Counts, Scope, Segment, Versions};
-use crate::analysis::findings::{Finding, Problem, SERVICE_ADVICE};
+use crate::analysis::findings::{Finding, Problem};
 use crate::detect::Stage;
 use crate::service::wording::{count, counted, percent};
 
-/// They only say again that the call went wrong.
-const UNTOLD_SYMPTOMS: [&str; 3] = ["tool-error", "unrecovered-error", "dead-end"];
+/// They only say again that a call went wrong, or that the run ended before any.
+const UNTOLD_SYMPTOMS: [&str; 5] =
+    ["tool-error", "tool-timeout", "unrecovered-error", "dead-end", "no-tool-use"];
 const MOST_SYMPTOMS_TOLD: usize = 3;
-const UNEXPLAINED_ADVICE: &str =
-    "Read these runs. No recurring fault in their steps explains them, so look at what was said.";
 
 /// `symptoms` are in the order of the problem's own list.
 pub fn describe_problem(problem: &mut Problem, cause: &Finding, symptoms: &[&Finding]) {
@@ -47,13 +47,12 @@ pub fn describe_problem(problem: &mut Problem, cause: &Finding, symptoms: &[&Fin
             _ => details.push(describe_concentration(found)),
         }
     }
-    let blamed_version = problem.concentration.iter().find_map(|found| match &found.segment {
-        Segment::Version(version) => Some(version),
-        _ => None,
-    });
-    if blamed_version.is_none() {
+    let blames_a_version = problem.blamed_version().is_some();
+    if !blames_a_version {
         details.extend(lone_version(scope));
     }
+    details.extend(among_callers(problem, cause));
+    details.extend(errors(problem, symptoms));
     if scope.counts.hits < problem.runs {
         details.push(format!("In all it was seen in {}.", counted(problem.runs, "run")));
     }
@@ -62,15 +61,10 @@ pub fn describe_problem(problem: &mut Problem, cause: &Finding, symptoms: &[&Fin
         details.push(format!("In {others} it was part of another problem, and is counted there."));
     }
     details.extend(consequences(problem, symptoms));
-    details.extend(harm(problem, scope));
+    details.extend(harm(problem));
 
-    problem.summary = summary(cause, scope, blamed_version.is_some());
-    problem.next_step = match blamed_version {
-        Some(version) => format!("Look at what {version} changed, or roll it back. {}", cause.suggested_edit),
-        None if looks_like_an_outage(cause, problem, scope) => SERVICE_ADVICE.into(),
-        None if cause.is_outcome() => UNEXPLAINED_ADVICE.into(),
-        None => cause.suggested_edit.clone(),
-    };
+    problem.summary = summary(cause, scope, blames_a_version);
+    problem.next_step = next_step(problem, scope, cause, symptoms);
     problem.details = details;
 }
 
@@ -87,6 +81,8 @@ fn summary(cause: &Finding, scope: &Scope, blames_a_version: bool) -> String {
         scope.segment.as_ref().map(|segment| format!(" {}", qualifier(segment))).unwrap_or_default();
     if scope.tool.is_some() {
         which += " that called it";
+    } else if cause.is_outcome() {
+        which += " that had an outcome";
     }
     let whom = scope
         .users
@@ -121,14 +117,49 @@ fn seen_in(others: Counts, which: &str) -> String {
 /// For hits that are all of one version, which is not to be blamed.
 fn lone_version(scope: &Scope) -> Option<String> {
     match &scope.versions {
-        Versions::One { version, beside: 0 } if scope.counts.hits > 1 => Some(format!(
+        Versions::One { version, also_ran_without: true, .. } => {
+            Some(format!("All were under {version}, which ran well at other times."))
+        }
+        Versions::One { version, beside: 0, .. } if scope.counts.hits > 1 => Some(format!(
             "All were under {version}. No other version had such runs in between, so the version cannot be told from the time."
         )),
-        Versions::One { version, beside: 1.. } => {
+        Versions::One { version, beside: 1.., .. } => {
             Some(format!("All were under {version}, but that is not enough to blame it."))
         }
         _ => None,
     }
+}
+
+/// Where the summary counts other runs than the tool's callers.
+fn among_callers(problem: &Problem, cause: &Finding) -> Option<String> {
+    let callers = cause.among_callers.as_ref().filter(|_| problem.runs == cause.share.runs)?;
+    let which = match &problem.scope {
+        Some(scope) if scope.tool.is_some() => return None,
+        Some(_) => "",
+        None => ", among the newer runs that could be examined one by one",
+    };
+    let runs = counted(callers.calling_runs, "run");
+    Some(format!(
+        "It was seen in {} of the {runs} that called it ({}){which}.",
+        count(callers.runs),
+        percent(callers.rate.rate?)
+    ))
+}
+
+/// For a tool that failed in several ways: `Its errors: “HTTP 5xx” in 31 runs; a timeout in 29 runs.`
+fn errors(problem: &Problem, symptoms: &[&Finding]) -> Option<String> {
+    let described = |(symptom, runs): (&&Finding, &u64)| {
+        let error = match symptom.kind.as_str() {
+            "tool-timeout" => "a timeout".into(),
+            "tool-error" => format!("“{}”", Event::of(symptom).message?),
+            _ => return None,
+        };
+        Some(format!("{error} in {}", counted(*runs, "run")))
+    };
+    let errors = Vec::from_iter(
+        symptoms.iter().zip(&problem.symptom_runs).filter_map(described).take(MOST_SYMPTOMS_TOLD),
+    );
+    (!errors.is_empty()).then(|| format!("Its commonest errors: {}.", errors.join("; ")))
 }
 
 /// `What followed: in 11 runs, the agent said that it could not do the job.`
@@ -148,24 +179,16 @@ fn consequences(problem: &Problem, symptoms: &[&Finding]) -> Option<String> {
     (!events.is_empty()).then(|| format!("What followed: {}.", events.join("; ")))
 }
 
-/// Nothing where the summary's own counts are those of the harm.
-fn harm(problem: &Problem, scope: &Scope) -> Option<String> {
+/// Nothing where every run was harmed, which the summary and its consequences say already.
+fn harm(problem: &Problem) -> Option<String> {
     if problem.harmed_runs == 0 {
         return Some("None of these runs is known to have failed because of it.".into());
     }
-    if problem.harmed_runs == problem.runs && scope.counts.hits == problem.runs {
+    if problem.harmed_runs == problem.runs {
         return None;
     }
     let whom =
         problem.harmed_users.map(|known| format!(" ({})", users(known, problem.harmed_runs_without_user)));
     let runs = counted(problem.runs, "run");
     Some(format!("Of its {runs}, {} ended badly{}.", count(problem.harmed_runs), whom.unwrap_or_default()))
-}
-
-/// A tool that began to fail under several versions at once was not broken by any of them.
-fn looks_like_an_outage(cause: &Finding, problem: &Problem, scope: &Scope) -> bool {
-    matches!(cause.kind.as_str(), "tool-error" | "tool-timeout")
-        && problem.rise_p_value.is_some()
-        && matches!(scope.versions, Versions::Several { .. })
-        && scope.counts.rate() >= 0.5
 }

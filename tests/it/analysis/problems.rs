@@ -206,3 +206,77 @@ fn an_agent_that_has_long_been_silent_leaves_the_report() {
     assert_has(&report(-3), "retired");
     assert!(!report(-20).contains("retired"));
 }
+
+#[test]
+fn a_tool_that_is_down_in_several_ways_is_one_problem() {
+    let errors = ["HTTP 500", "connection refused", "timed out"];
+    let project = Traffic::default()
+        .add("v1", 0, 12, |run, at| fails_at(run, "pay", errors[at as usize % 3]))
+        .project();
+    let report = project.json(&WEEK);
+    assert_eq!(problems(&report), ["pay 12 12"]);
+    assert_has(report["problems"][0]["next_step"].as_str().unwrap(), "whoever runs the service");
+    assert_has(&project.ok(&WEEK), "a timeout in 4 runs");
+}
+
+#[test]
+fn an_error_is_not_fixed_while_its_tool_fails_otherwise_or_is_not_called() {
+    let fixed = |later: fn(Trace) -> Trace| {
+        let broken = Traffic::default().add("v1", -7, 40, |run, _| fails_at(run, "pay", "card declined"));
+        broken.add("v2", 0, 40, |run, _| later(run)).project().json(&WEEK)["fixed"].as_array().unwrap().len()
+    };
+    assert_eq!(fixed(|run| run.turn("pay", "{}", "Paid.").chat()), 1);
+    assert_eq!(fixed(|run| fails_at(run, "pay", "no such card")), 0);
+    assert_eq!(fixed(healthy), 0);
+}
+
+#[test]
+fn a_canary_that_serves_one_region_is_not_blamed_for_that_regions_outage() {
+    let paid = |run: Trace| run.turn("pay", "{}", "Paid.").chat();
+    let mut traffic = Traffic::default().add("v1", -7, 20, |run, _| paid(run));
+    for at in 0..200 {
+        let is_eu = at % 2 == 0;
+        let version = if is_eu == (at % 10 < 8) { "v2" } else { "v1" };
+        traffic = traffic.add(version, 0, 1, |run, _| {
+            let run = run.root("region", if is_eu { "eu" } else { "us" });
+            if is_eu { fails_at(run, "pay", "HTTP 500") } else { paid(run) }
+        });
+    }
+    let text = traffic.project().ok(&WEEK);
+    assert_has(&text, "may be no doing of v2's: a problem of this period goes by region");
+    assert!(!text.contains("roll it back") && !text.contains("did clearly worse"), "{text}");
+}
+
+#[test]
+fn there_is_no_all_clear_when_an_agent_fell_silent_or_slowed_down() {
+    let report = |day, turns| {
+        let slow = move |run: Trace, _| {
+            (0..turns)
+                .fold(run, |run, at| run.turn("read", &format!("[{at}]"), &format!("Page {at}.")))
+                .chat()
+        };
+        Traffic::default()
+            .add("v1", -1, 30, |run, _| healthy(run))
+            .add("v1", day, 30, slow)
+            .project()
+            .ok(&WEEK)
+    };
+    for (text, notice) in
+        [(report(1, 1), "had no run between 2026-12-22"), (report(6, 5), "its latency per run went from")]
+    {
+        assert_has(&text, notice);
+        assert!(!text.contains("needs attention"), "{text}");
+    }
+    let usual = report(6, 1);
+    assert!(!usual.contains("had no run") && !usual.contains("went from"), "{usual}");
+}
+
+#[test]
+fn an_alert_with_a_mistyped_name_is_warned_of() {
+    let project = failing_in_one_region();
+    project.write(
+        "tracemend.toml",
+        "[[alert]]\nname = \"a\"\nwebhook_env = \"URL\"\non = \"regression\"\nagent = \"helpdsk\"",
+    );
+    assert_has(&project.ok(&["alerts"]), "no run is of the agent \"helpdsk\"; the store has helpdesk");
+}

@@ -229,7 +229,7 @@ fn the_page_stands_alone_and_opens_with_the_news() {
     project.ok(&["report", "--week", "2026-W52", "--out", "reports/week.html"]);
     let page = project.read("reports/week.html");
     let parts = [
-        "came back empty",
+        "has come back empty",
         "What to do",
         "What was fixed",
         "Releases",

@@ -12,8 +12,9 @@ use crate::support::{Output, Project, assert_has, repository};
 const ESCAPE: char = '\x1b';
 
 /// A use of each command that ends by itself. `{n}` differs each time, and `RUN` is a run's id.
-const USES: [&str; 20] = [
+const USES: [&str; 21] = [
     "import SAMPLE",
+    "alerts",
     "runs",
     "runs --format json",
     "show RUN",
