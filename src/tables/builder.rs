@@ -102,7 +102,7 @@ mod tests {
         let on_one_of_four_days = |number: u64| {
             let mut summary = Summary::default();
             summary.totals.start_ns = number % 4 * DAY_NS + number;
-            PartRow { summary, fingerprint: 0 }
+            PartRow { summary: Box::new(summary), fingerprint: 0 }
         };
         for segment in 0..10 {
             builder.add((20 * segment..20 * (segment + 1)).map(on_one_of_four_days)).unwrap();

@@ -74,7 +74,8 @@ pub struct Part<F = TableFile> {
 
 /// A row of a part.
 pub struct PartRow {
-    pub summary: Summary,
+    /// Boxed, since rows are moved from list to list, and a summary is large.
+    pub summary: Box<Summary>,
     /// Of the group of traces that it was resolved from; see [`Resolver::fingerprints`](super::resolve::Resolver).
     pub fingerprint: u64,
 }
@@ -83,7 +84,7 @@ impl Part {
     /// `rows` are not empty, and all started on the same day.
     pub fn of(mut rows: Vec<PartRow>, detectors: &Detectors) -> Result<Self> {
         rows.sort_by_cached_key(|row| row.summary.sort_key());
-        let runs: Vec<&Summary> = rows.iter().map(|row| &row.summary).collect();
+        let runs: Vec<&Summary> = rows.iter().map(|row| &*row.summary).collect();
         let (first, last) = runs.first().zip(runs.last()).context("a part has no runs")?;
         let mut tables = RunTables::of(&runs, detectors)?;
         tables.runs.with_column(column_of("fingerprint", rows.iter().map(|row| row.fingerprint)))?;
@@ -139,6 +140,6 @@ impl Part<Bytes> {
         let tables = self.files.try_map(|file| decode(file.clone(), |_| true))?;
         let fingerprints = values_of::<u64>(&tables.runs, "fingerprint")?;
         let rows = tables.summaries(detectors)?.into_iter().zip(fingerprints);
-        Ok(rows.map(|(summary, fingerprint)| PartRow { summary, fingerprint }).collect())
+        Ok(rows.map(|(summary, fingerprint)| PartRow { summary: Box::new(summary), fingerprint }).collect())
     }
 }

@@ -111,9 +111,10 @@ fn a_run_comes_out_of_its_part_as_it_went_in() {
 
     for run in runs {
         let part =
-            Part::of(vec![PartRow { summary: run.clone(), fingerprint: 7 }], &tables.detectors).unwrap();
+            Part::of(vec![PartRow { summary: Box::new(run.clone()), fingerprint: 7 }], &tables.detectors)
+                .unwrap();
         let row = part.open(None).unwrap().rows(&tables.detectors).unwrap().remove(0);
-        assert_eq!((row.summary, row.fingerprint), (run, 7));
+        assert_eq!((*row.summary, row.fingerprint), (run, 7));
     }
 }
 

@@ -116,6 +116,23 @@ fn a_store_keeps_its_history_and_its_log() {
 }
 
 #[test]
+fn a_day_that_was_pruned_then_ties_the_findings_that_shared_a_step() {
+    let project = released("store");
+    let check = || {
+        let report =
+            project.json(&["report", "--store", "store", "--since", "2026-12-21", "--until", "2026-12-22"]);
+        let problems = report["problems"].as_array().unwrap();
+        // Six empty searches ended in a dead end, and one of those runs passed.
+        let searching = problems.iter().find(|problem| problem["finding"] == "9e66f6c8d4").unwrap();
+        assert_eq!((&searching["symptoms"][0], &searching["harmed_runs"]), (&"86ca1d85d0".into(), &5.into()));
+        assert!(problems.iter().all(|problem| problem["finding"] != "86ca1d85d0"));
+    };
+    check();
+    project.ok(&["prune", "--before", "2026-12-30", "--store", "store"]);
+    check();
+}
+
+#[test]
 fn spans_that_were_stored_before_get_their_users_attributes_and_scores() {
     let project = released("store-with-users");
     let runs = |query| {

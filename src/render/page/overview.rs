@@ -91,10 +91,7 @@ fn table(here: &Address, problems: &[ProblemGroup], daily: &DailyFigures, severa
             } }
             tbody { @for ProblemGroup { problem, cause: finding, symptoms } in problems { tr {
                 @let (rate, waste) = findings::figures_of(finding, problem.runs);
-                td {
-                    (name(here, finding, symptoms, several_agents))
-                    @if !problem.concentration.is_empty() { div.also { (escape_controls(&problem.summary)) } }
-                }
+                td { (name(here, finding, symptoms, several_agents)) }
                 td.wide { (class_badge(finding.class)) }
                 td.number { (count(problem.harmed_runs)) }
                 td.number.wide { a href=(here.to("/runs").with("finding", &finding.id)) { (count(problem.runs)) } }
@@ -104,6 +101,9 @@ fn table(here: &Address, problems: &[ProblemGroup], daily: &DailyFigures, severa
                 td.wide { @if let Some(run_id) = finding.examples.first() {
                     a href=(Address::run(run_id).with("finding", &finding.id).focused()) { "newest run" }
                 } }
+            }
+            @if !problem.concentration.is_empty() {
+                tr.continued { td.also colspan="11" { (escape_controls(&problem.summary)) } }
             } } }
         } }
     }

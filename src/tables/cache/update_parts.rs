@@ -121,7 +121,10 @@ impl Sink for RowSink<'_> {
         if let Some(run) = run {
             let summary = Summary::of(run, self.detectors);
             let fingerprint = self.fingerprints.get(&self.resolver.group_of(summary.key()));
-            self.rows.push(PartRow { summary, fingerprint: fingerprint.copied().unwrap_or_default() });
+            self.rows.push(PartRow {
+                summary: Box::new(summary),
+                fingerprint: fingerprint.copied().unwrap_or_default(),
+            });
         }
     }
 }

@@ -77,7 +77,9 @@ impl ExportReader {
         let builder = PartBuilder::new(&self.detectors);
         for shard in &self.shards {
             shard.read(filter, &self.detectors, |runs| {
-                builder.add(runs.into_iter().map(|summary| PartRow { summary, fingerprint: 0 }))
+                builder.add(
+                    runs.into_iter().map(|summary| PartRow { summary: Box::new(summary), fingerprint: 0 }),
+                )
             })?;
         }
         let parts = builder.finish()?.iter().map(|part| part.open(None)).collect::<Result<_>>()?;

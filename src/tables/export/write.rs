@@ -147,7 +147,9 @@ fn resolve_shard(
         }
         steps.lock().write(&step_rows, rows::put_steps)?;
         agents.lock().extend(sink.runs.iter().map(|(run, _)| run.totals.agent.clone()));
-        builder.add(sink.runs.into_iter().map(|(summary, _)| PartRow { summary, fingerprint: 0 }))
+        builder.add(
+            sink.runs.into_iter().map(|(summary, _)| PartRow { summary: Box::new(summary), fingerprint: 0 }),
+        )
     };
     resolver.resolve(|group| owned.needs(group), Projection::Facts, new_sink, write)?;
 
