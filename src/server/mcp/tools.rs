@@ -93,7 +93,7 @@ impl Mcp {
 
 #[tool_router]
 impl Mcp {
-    /// List what keeps going wrong in the agents' runs, costliest first (20 unless limit is given). Each finding has its rate by version, a suggested edit, and the ids of example runs.
+    /// List what keeps going wrong in the agents' runs (20 unless limit is given). Start with `problems`: each is a cause with its symptoms, most harmful first. `findings` come costliest first, and each has where it concentrates, its rate by version, a suggested edit, and the ids of example runs.
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
     async fn list_findings(&self, Parameters(asked): Parameters<ListFindingsRequest>) -> CallToolResult {
         let size = if asked.limit.is_some() { Size::ChosenByCaller } else { Size::Default };
@@ -150,7 +150,7 @@ impl Mcp {
         self.ask(asked, Size::Default).await
     }
 
-    /// Report on a week, or else the last 7 days: which findings are new, ongoing, regressed, improved or fixed.
+    /// Report on a week, or else the last 7 days: its problems in plain sentences, how each new version compares, and which findings are new, ongoing, regressed, improved or fixed.
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
     async fn get_report(&self, Parameters(asked): Parameters<GetReportRequest>) -> CallToolResult {
         self.ask(asked, Size::Default).await

@@ -13,13 +13,14 @@ from grpc_tools import protoc
 ADDRESS = sys.argv[1]
 # Fields that only some answers have.
 OCCASIONAL = {
-    "FindingList": {"runs", "below_min_runs", "left_out"},
+    "FindingList": {"runs", "below_min_runs", "left_out", "problems_left_out"},
+    "FindingProblem": {"example", "request", "error", "status"},
     "Finding": {"versions_left_out", "status"},
     "Waste": {"runs_without_tokens", "runs_without_duration", "runs_without_cost"},
     "Run": {"request"},
     "Stats": {"left_out"},
     "Metric": {"scored_runs"},
-    "Report": {"where"},
+    "Report": {"where", "harness_version"},
     "RunDetail": {"first_step", "total_steps"},
 }
 LEFT_OUT_IF_EMPTY = {"notes", "exchanges", "comments"}

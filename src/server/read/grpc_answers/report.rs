@@ -18,6 +18,7 @@ impl From<Report> for proto::Report {
             agents: each(report.agents),
             costs: Some(report.costs.into()),
             r#where: report.query,
+            harness_version: report.harness_version,
             notes: report.notes,
             problems: each(report.problems),
             fixed: each(report.fixed),
