@@ -8,25 +8,17 @@ use super::error::QuestionError;
 use super::front::Service;
 use super::problems::ToComplete;
 use super::questions::{FindingQuestion, FindingsQuestion};
+use super::selected_runs::SelectedRuns;
 use crate::analysis::findings::{Attribution, Finding, Findings, Problem};
 use crate::query::Filter;
-use crate::tables::rollup::{Rollup, RunCounts};
-use crate::tables::{Selection, in_parallel};
-
-/// The runs that a filter selects.
-struct SelectedRuns {
-    rollup: Rollup,
-    all_time: Rollup,
-    /// Only where the filter has a query, so that it is evaluated once.
-    searched: Option<Selection>,
-    notes: Vec<String>,
-}
+use crate::tables::in_parallel;
+use crate::tables::rollup::RunCounts;
 
 impl Service {
     /// With no runs in the filter the answer is empty; [`Service::explain_no_runs`] says why.
     pub fn findings(&self, question: &FindingsQuestion) -> Result<FindingList> {
         let &FindingsQuestion { ref filter, min_runs, limit, examine_up_to_runs } = question;
-        let selected = self.selected_runs(filter)?;
+        let selected = self.stored_runs(filter)?;
         let single_runs = || {
             let runs = selected.rollup.runs_by::<(), RunCounts>()?.get(&()).map_or(0, |counts| counts.runs);
             if examine_up_to_runs.is_some_and(|most| runs > most) {
@@ -41,7 +33,7 @@ impl Service {
             self.check_names(filter)?;
         }
         let attribution = Attribution::of(found.findings.iter(), min_runs);
-        to_complete(&mut found.findings, &mut found.problems, attribution).with(tables.as_ref())?;
+        to_complete(&mut found.findings, &mut found.problems, attribution).complete(tables.as_ref())?;
         found.problems.sort_by_key(Problem::rank);
 
         let left_out = limit.map(|limit| found.findings.len().saturating_sub(limit));
@@ -61,7 +53,7 @@ impl Service {
 
     pub fn finding(&self, question: &FindingQuestion) -> Result<FindingDetail> {
         let FindingQuestion { filter, id_or_kind } = question;
-        let selected = self.selected_runs(filter)?;
+        let selected = self.stored_runs(filter)?;
         let Findings { runs, mut findings, mut problems, costs, .. } = self.findings_in(&selected, 1)?;
         let Some(position) = position_of(id_or_kind.trim(), &findings)? else {
             let advice = if runs == 0 {
@@ -76,8 +68,7 @@ impl Service {
         let attribution = Attribution::of(findings.iter(), 1);
         let finding = findings.remove(position);
         problems.retain(|problem| problem.finding == finding.id || problem.symptoms.contains(&finding.id));
-        let named: HashSet<_> =
-            problems.iter().flat_map(|problem| problem.symptoms.iter().chain([&problem.finding])).collect();
+        let named: HashSet<_> = problems.iter().flat_map(Problem::finding_ids).collect();
         findings.retain(|other| named.contains(&other.id));
 
         let of_agent = Filter { agent: Some(finding.agent.to_string()), ..filter.clone() };
@@ -88,7 +79,7 @@ impl Service {
             false,
         )?;
         findings.insert(0, finding);
-        to_complete(&mut findings, &mut problems, attribution).with(Some(&tables))?;
+        to_complete(&mut findings, &mut problems, attribution).complete(Some(&tables))?;
         Ok(FindingDetail {
             finding: findings.remove(0),
             problems,
@@ -98,17 +89,9 @@ impl Service {
         })
     }
 
-    fn selected_runs(&self, filter: &Filter) -> Result<SelectedRuns> {
+    fn stored_runs(&self, filter: &Filter) -> Result<SelectedRuns> {
         let all_days = self.rollup(&filter.times())?;
-        let all_time = all_days.with_pruned_runs();
-        if filter.query.is_none() {
-            let rollup = all_days.stored_runs().select(filter);
-            return Ok(SelectedRuns { rollup, all_time, searched: None, notes: Vec::new() });
-        }
-        let searched = self.select(filter)?;
-        let rollup = searched.rollup(&filter.times())?;
-        let notes = self.notes_on(filter, &searched.gaps())?;
-        Ok(SelectedRuns { rollup, all_time, searched: Some(searched), notes })
+        self.selected_runs(filter, &filter.times(), &all_days.stored_runs(), all_days.with_pruned_runs())
     }
 
     fn findings_in(&self, selected: &SelectedRuns, min_runs: u64) -> Result<Findings> {

@@ -32,6 +32,7 @@ mod releases;
 mod report;
 mod run_detail;
 mod runs;
+mod selected_runs;
 mod selector;
 pub mod sentences;
 mod stats;

@@ -35,7 +35,7 @@ pub(super) struct ToComplete<'a> {
 }
 
 impl Service {
-    /// The filter's runs, as [`ToComplete::with`] needs them. `selected` is their rollup, and `searched` the runs that
+    /// The filter's runs, as [`ToComplete::complete`] needs them. `selected` is their rollup, and `searched` the runs that
     /// the filter's query has selected already, if it has.
     pub(super) fn runs_to_examine(
         &self,
@@ -106,8 +106,9 @@ fn quotation(text: &str) -> Option<String> {
 }
 
 impl ToComplete<'_> {
-    /// The problems may then have to be sorted again, since their users are known.
-    pub fn with(mut self, tables: Option<&RunTables>) -> Result<()> {
+    /// Examines the runs in `tables`, if given, and puts each problem into words. The problems may then have to be
+    /// sorted again, since their users are known.
+    pub fn complete(mut self, tables: Option<&RunTables>) -> Result<()> {
         if let Some(tables) = tables {
             let runs = ExaminedRuns::of(tables, self.counted_from_ns)?;
             add_details(

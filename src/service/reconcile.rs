@@ -65,7 +65,7 @@ fn credit_fixes(report: &mut Report) {
         report.findings.iter_mut().map(|entry| (entry.finding.id.clone(), &mut entry.details)).collect();
     for ReportedProblem { problem, .. } in &mut report.problems {
         if problem.scope.as_ref().is_some_and(|scope| scope.ended_by_itself) {
-            for id in problem.symptoms.iter().chain([&problem.finding]) {
+            for id in problem.finding_ids() {
                 if let Some(details) = details.get_mut(id) {
                     details.fixed_in = None;
                 }

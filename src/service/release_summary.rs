@@ -8,7 +8,6 @@ use crate::stats::ALPHA;
 use crate::tables::KIND_PREFIX;
 use crate::tables::metric::{COST, DURATION, PASS_RATE, Scale};
 
-const FINDING_LABEL: &str = "the finding ";
 const MAX_NAME_CHARS: usize = 48;
 /// Longer lists of models or metrics are cut to this.
 const MOST_NAMES: usize = 6;
@@ -71,17 +70,18 @@ fn verdicts(comparison: &ReleaseComparison) -> Vec<String> {
     let with = |verdict| comparison.metrics.iter().filter(move |metric| metric.verdict == Some(verdict));
     let mut sentences = Vec::new();
     for verdict in [Verdict::Worse, Verdict::Better] {
+        let is_kind = |metric: &&MetricChange| metric.name.starts_with(KIND_PREFIX);
+        // One problem moves several kinds, so more than one are only counted.
+        let kinds = with(verdict).filter(is_kind).count();
         let mut others = Vec::new();
-        for metric in with(verdict) {
+        for metric in with(verdict).filter(|metric| kinds == 1 || !is_kind(metric)) {
             match clear_change(metric, comparison.costs.currency.as_deref()) {
                 Some(sentence) => sentences.push(sentence),
                 None => others.push(label(metric)),
             }
         }
-        let kinds = Vec::from_iter(with(verdict).filter_map(|metric| metric.name.strip_prefix(KIND_PREFIX)));
-        if kinds.len() > 1 {
-            others.retain(|label| !label.starts_with(FINDING_LABEL));
-            others.push(format!("{} kinds of finding", kinds.len()));
+        if kinds > 1 {
+            others.push(format!("{kinds} kinds of finding"));
         }
         if !others.is_empty() {
             sentences.push(format!("It is {} on {}.", verdict.name(), listed(others)));
@@ -176,7 +176,7 @@ fn label(metric: &MetricChange) -> String {
     if let Some(score) = metric.name.strip_prefix(SCORE_PREFIX) {
         format!("the score {}", name(score))
     } else if let Some(kind) = metric.name.strip_prefix(KIND_PREFIX) {
-        format!("{FINDING_LABEL}{kind}")
+        format!("the finding {kind}")
     } else if metric.name == PASS_RATE {
         "outcomes".into()
     } else {

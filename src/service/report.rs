@@ -8,25 +8,15 @@ use super::front::Service;
 use super::problems::ToComplete;
 use super::questions::ReportQuestion;
 use super::reconcile::reconcile;
+use super::selected_runs::SelectedRuns;
 use crate::analysis::findings::Attribution;
 use crate::analysis::report::{
     DailyFigures, Period, Report, ReportScope, ReportedFinding, Status, rank_problems, report,
 };
 use crate::query::{Filter, nanoseconds_of};
-use crate::tables::rollup::Rollup;
-use crate::tables::{Selection, in_parallel};
+use crate::tables::in_parallel;
 
 const ONE_DAY: TimeDelta = TimeDelta::days(1);
-
-/// The runs of a report's agents, in all their versions and at any time.
-struct ReportedRuns {
-    rollup: Rollup,
-    /// Of the whole store.
-    all_time: Rollup,
-    /// Only where the filter has a query, so that it is evaluated once.
-    searched: Option<Selection>,
-    notes: Vec<String>,
-}
 
 impl Service {
     pub fn report(&self, question: &ReportQuestion) -> Result<Report> {
@@ -57,7 +47,7 @@ impl Service {
             findings: report.findings.iter_mut().map(|entry| &mut entry.finding).collect(),
             problems: report.problems.iter_mut().map(|entry| &mut entry.problem).collect(),
         };
-        to_complete.with(Some(&tables))?;
+        to_complete.complete(Some(&tables))?;
         (report.releases, report.releases_left_out) = (releases.listed, releases.left_out);
         reconcile(&mut report);
         rank_problems(&mut report.problems);
@@ -68,27 +58,17 @@ impl Service {
         Ok(report)
     }
 
-    fn reported_runs(&self, filter: &Filter, period: Period) -> Result<ReportedRuns> {
+    /// The runs of the report's agents, in all their versions and at any time.
+    fn reported_runs(&self, filter: &Filter, period: Period) -> Result<SelectedRuns> {
         let all_time = self.rollup(&period.cuts())?.with_pruned_runs();
         self.versions_named_by(filter, &all_time)?;
         // What is new in one version depends on the agent's other versions.
         let of_agent = filter.of_any_version().at_any_time();
-        if filter.query.is_none() {
-            return Ok(ReportedRuns {
-                rollup: all_time.select(&of_agent),
-                all_time,
-                searched: None,
-                notes: Vec::new(),
-            });
-        }
-        let searched = self.select(&of_agent)?;
-        let rollup = searched.rollup(&period.cuts())?;
-        let notes = self.notes_on(&of_agent, &searched.gaps())?;
-        Ok(ReportedRuns { rollup, all_time, searched: Some(searched), notes })
+        self.selected_runs(&of_agent, &period.cuts(), &all_time, all_time.clone())
     }
 
     /// All that the daily sums tell.
-    fn figures(&self, question: &ReportQuestion, runs: &ReportedRuns) -> Result<Report> {
+    fn figures(&self, question: &ReportQuestion, runs: &SelectedRuns) -> Result<Report> {
         let &ReportQuestion { ref filter, period, min_runs } = question;
         let scope =
             ReportScope { period, version: filter.harness_version.as_deref(), min_runs, now: Utc::now() };

@@ -8,8 +8,8 @@
 //! ```
 //!
 //! `causes` is the whole chain, since a cause may turn out to be muted or too rare to list, and the next one then takes
-//! its place. `harms` are the hits of class failure among the hit itself and all that it explains. A run that passed has
-//! none, but see [`Pass`].
+//! its place. `harms` are the hits of class failure among the hit itself and all that it explains. A run that passed
+//! usually has none; [`Pass`] has the exception.
 
 use anyhow::Result;
 use foldhash::HashMap;
@@ -71,7 +71,8 @@ impl RunTables {
     }
 }
 
-/// A check outranks what the detectors saw. A kind user's thumb up does not undo an agent's giving up.
+/// Who says that a run passed. A check that the trace states outranks every hit. Feedback or an evaluation outranks all
+/// but giving up and a crash, since a polite user may give a thumb up all the same.
 enum Pass {
     Stated,
     Evaluated,

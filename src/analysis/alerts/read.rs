@@ -19,7 +19,7 @@ use crate::text::Name;
 const MOST_RUNS: u64 = 100_000;
 const SHORTEST_LOOK_NS: u64 = 600 * SECOND_NS;
 /// The kinds that fire when a tool's call fails.
-const FAILED_CALL_KINDS: [&str; 2] = ["tool-error", "tool-timeout"];
+const TOOL_FAULT_KINDS: [&str; 2] = ["tool-error", "tool-timeout"];
 
 #[derive(Default)]
 struct RunRow {
@@ -173,7 +173,7 @@ fn add_run(agent: &mut AgentRuns, row: usize, run: &RunRow, hits: &[&HitRow], to
 /// `None` if the failure is muted, or follows from something other than the tool.
 fn cause_of_failure(tool: &str, hits: &[&HitRow]) -> Option<Name> {
     let about_tool = || hits.iter().filter(|hit| hit.is_about(tool));
-    let failed_calls = about_tool().filter(|hit| FAILED_CALL_KINDS.contains(&hit.kind.as_str()));
+    let failed_calls = about_tool().filter(|hit| TOOL_FAULT_KINDS.contains(&hit.kind.as_str()));
     let mut causes = failed_calls.map(|hit| hit.explained_by.as_ref().unwrap_or(&hit.finding_id));
     causes.find(|cause| about_tool().any(|hit| hit.finding_id == **cause)).cloned()
 }

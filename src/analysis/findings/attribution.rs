@@ -6,7 +6,7 @@
 //! tool-error (seen once) ◀─ unrecovered-error ◀─ gave-up         the problem is the unrecovered-error
 //! ```
 //!
-//! So does an error text that is one of a great many, or one of several faces of an outage: a 500, a refused connection,
+//! So does an error text that is one of a great many, or one of several errors of one outage: a 500, a refused connection,
 //! a timeout. Otherwise a tool that is down would give several small problems, and none would say that it is down.
 
 use std::cmp::Reverse;
@@ -50,7 +50,7 @@ impl Attribution {
         }
         for mut errors in errors_by_tool.into_values() {
             errors.sort_unstable_by_key(|error| (Reverse(error.share.runs), &error.id));
-            for error in errors.iter().skip(MOST_ERRORS_OF_A_TOOL).chain(&faces_of_one_outage(&errors)) {
+            for error in errors.iter().skip(MOST_ERRORS_OF_A_TOOL).chain(&errors_of_one_outage(&errors)) {
                 attribution.minor_errors.extend(attribution.causes.take(&error.id));
             }
         }
@@ -91,8 +91,12 @@ impl Attribution {
 
 /// Those of one tool's errors that show an outage, unless one of them has two thirds of their runs. `errors` come
 /// commonest first.
-fn faces_of_one_outage<'a>(errors: &[&'a Finding]) -> Vec<&'a Finding> {
-    let faces = Vec::from_iter(errors.iter().copied().filter(|error| shows_outage(error)));
-    let runs: u64 = faces.iter().map(|face| face.share.runs).sum();
-    if faces.first().is_some_and(|first| first.share.runs * 3 < runs * 2) { faces } else { Vec::new() }
+fn errors_of_one_outage<'a>(errors: &[&'a Finding]) -> Vec<&'a Finding> {
+    let of_outage = Vec::from_iter(errors.iter().copied().filter(|error| shows_outage(error)));
+    let runs: u64 = of_outage.iter().map(|error| error.share.runs).sum();
+    if of_outage.first().is_some_and(|first| first.share.runs * 3 < runs * 2) {
+        of_outage
+    } else {
+        Vec::new()
+    }
 }

@@ -61,6 +61,11 @@ pub struct Problem {
 }
 
 impl Problem {
+    /// Its symptoms and its cause.
+    pub fn finding_ids(&self) -> impl Iterator<Item = &Name> {
+        self.symptoms.iter().chain([&self.finding])
+    }
+
     pub fn symptoms_with_runs(&self) -> impl Iterator<Item = (&Name, u64)> {
         self.symptoms.iter().zip(self.symptom_runs.iter().copied())
     }

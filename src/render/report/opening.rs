@@ -108,11 +108,7 @@ pub fn opening(report: &Report) -> Opening<'_> {
             .map(|entry| problem_item(entry, by_id[&entry.problem.finding]))
     };
     // One run makes no problem, but is worth a line if the finding had been fixed.
-    let told: HashSet<&Name> = report
-        .problems
-        .iter()
-        .flat_map(|entry| entry.problem.symptoms.iter().chain([&entry.problem.finding]))
-        .collect();
+    let told: HashSet<&Name> = report.problems.iter().flat_map(|entry| entry.problem.finding_ids()).collect();
     let is_back_once = |entry: &&ReportedFinding| {
         let is_back = entry.details.came_back && entry.details.status == Status::Regressed;
         is_back && entry.finding.share.runs == 1 && !told.contains(&entry.finding.id)
