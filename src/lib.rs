@@ -15,6 +15,8 @@ mod dialect;
 mod improve;
 mod ingest;
 mod json;
+mod judge;
+mod llm;
 mod otlp;
 mod prices;
 mod query;

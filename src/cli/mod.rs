@@ -13,6 +13,7 @@ mod findings;
 mod import;
 mod improve;
 mod init;
+mod judge;
 mod mcp;
 mod metrics;
 mod options;
@@ -55,6 +56,7 @@ enum Command {
     Report(report::Args),
     Alerts(alerts::Args),
     Score(score::Args),
+    Judge(judge::Args),
     Metrics(metrics::Args),
     Doctor(doctor::Args),
     Init(init::Args),
@@ -107,6 +109,7 @@ fn run(command: Command) -> anyhow::Result<Exit> {
         Command::Report(args) => report::run(args),
         Command::Alerts(args) => alerts::run(args),
         Command::Score(args) => score::run(args),
+        Command::Judge(args) => judge::run(args),
         Command::Metrics(args) => metrics::run(args),
         Command::Doctor(args) => doctor::run(args),
         Command::Init(args) => init::run(args),

@@ -4,6 +4,8 @@ mod alerts;
 mod attributes;
 mod detectors;
 mod harness;
+mod judges;
+mod llm;
 mod margins;
 mod mutes;
 mod page_url;
@@ -22,6 +24,8 @@ pub use self::alerts::{Alert, AlertFormat, Alerts, LONGEST_WINDOW, ShareLimit, T
 pub use self::attributes::Attributes;
 pub use self::detectors::{CallResult, Rule, RuleClass, Thresholds};
 pub use self::harness::{Surface, Surfaces};
+pub use self::judges::Judges;
+pub use self::llm::Llm;
 pub use self::margins::Margins;
 pub use self::mutes::{Mute, Mutes};
 pub use self::page_url::PageUrl;
@@ -64,6 +68,8 @@ pub struct Config {
     pub alerts: Alerts,
     /// Where readers reach the page. Without it, reports and alerts have no links.
     pub page_url: Option<PageUrl>,
+    pub llm: Option<Llm>,
+    pub judges: Judges,
 }
 
 impl Config {

@@ -15,6 +15,7 @@ pub mod explain;
 pub mod finding;
 pub mod findings;
 pub mod html;
+pub mod judge;
 pub mod layout;
 pub mod markdown;
 pub mod number;

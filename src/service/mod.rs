@@ -31,6 +31,7 @@ mod release_summary;
 mod releases;
 mod report;
 mod run_detail;
+mod run_texts;
 mod runs;
 mod selected_runs;
 mod selector;
@@ -61,6 +62,7 @@ pub use self::questions::{
     CompareQuestion, DoctorQuestion, FindingQuestion, FindingsQuestion, PruneQuestion, ReportQuestion,
     RunQuestion, RunsQuestion, StatsQuestion, TaskQuestion,
 };
+pub use self::run_texts::{ConversationRuns, RunWithText, ScoredRun};
 pub use crate::analysis::alerts::Attempt;
 pub use crate::analysis::compare::Comparison;
 pub use crate::analysis::cost::CostBasis;

@@ -2,6 +2,7 @@
 //!
 //! A *unit* is what counts as one independent observation: a task, a conversation, or else a run.
 
+mod corrected;
 mod cusum;
 mod difference;
 mod distributions;
@@ -18,6 +19,7 @@ mod stratified;
 mod tests;
 mod unpaired;
 
+pub use self::corrected::{CheckedRuns, corrected_rate};
 pub use self::cusum::{Rise, Tally, rises};
 pub use self::difference::Difference;
 pub use self::distributions::{ALPHA, FEWEST_UNITS};

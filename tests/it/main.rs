@@ -10,6 +10,7 @@ mod dialects;
 mod files;
 mod golden;
 mod improve;
+mod judge;
 mod languages;
 mod layers;
 mod monday;

@@ -1,6 +1,7 @@
 //! What every command has in common.
 
 use std::collections::BTreeSet;
+use std::net::TcpListener;
 use std::process::{Command, Stdio};
 
 use regex::Regex;
@@ -12,13 +13,14 @@ use crate::support::{Output, Project, assert_has, repository};
 const ESCAPE: char = '\x1b';
 
 /// A use of each command that ends by itself. `{n}` differs each time, and `RUN` is a run's id.
-const USES: [&str; 21] = [
+const USES: [&str; 22] = [
     "import SAMPLE",
     "alerts",
     "runs",
     "runs --format json",
     "show RUN",
     "score RUN tone 1",
+    "judge supported --dry-run --config llm.toml",
     "stats --by model",
     "findings",
     "explain call-loop",
@@ -117,6 +119,8 @@ fn each_command_honours_no_color_and_ends_quietly_on_a_closed_pipe() {
     assert_eq!(covered, commands(&project).iter().map(String::as_str).collect());
     let coloured = Output::of(without_colour(&project, &["findings"]).env_remove("NO_COLOR"));
     assert!(coloured.stdout.contains(ESCAPE));
+    let model = TcpListener::bind("127.0.0.1:0").unwrap();
+    project.write("llm.toml", format!("[llm]\nurl = 'http://{}'\nmodel = 'm'", model.local_addr().unwrap()));
     check(&project, &USES);
 }
 
