@@ -192,6 +192,23 @@ class Bench:
             search_rows.append((f"{label}, `{word}`", f"{selected[word]:,}", *figures))
         table(("a search for", "runs", "all text, ms", "peak MiB", "first page, ms", "peak MiB"), search_rows)
 
+    def risk(self, store: Path) -> None:
+        """Adds scores to the store. Stops unless a risk is learned from them."""
+        scores, config = self.scratch / "scores.csv", self.scratch / "risk.toml"
+        config.write_text('[scores.correct]\nbetter = "high"\nfails_below = 1\n')
+        command = ["runs", "--sort", "risk", "--config", str(config)]
+        costs = {"no outcomes": self.best(store, command, cached=True)}
+        graded = script("outcomes.py", self.binary, store, scores)
+        self.run(store, "score", "--file", str(scores))
+        first = [self.binary, *command, "--store", str(store), "--limit", "1", "--format", "json"]
+        (model,) = json.loads(subprocess.check_output(first))["risk_models"]
+        if model["status"] != "learned":
+            raise SystemExit(model["summary"])
+        costs[f"{graded:,} outcomes"] = self.best(store, command, cached=True)
+        costs["the same, every run as JSON"] = self.best(store, [*command, "--format", "json"], cached=True)
+        rows = [(label, f"{1e3 * cost.seconds:,.0f}", cost.peak_mib) for label, cost in costs.items()]
+        table(("`runs --sort risk` with", "ms", "peak MiB"), rows)
+
     def served_store(self) -> Path:
         store, port = self.new_store("million"), peers.free_port()
         peers.ingest_cost(self.serve_command(store, port), port, self.workload)
@@ -253,6 +270,7 @@ def main() -> None:
     parser.add_argument("workload", type=Path)
     parser.add_argument("--skip-tenfold", action="store_true", help="leave out the ten-million-span store")
     parser.add_argument("--only-queries", action="store_true", help="measure only `--where`, `stats` and searches")
+    parser.add_argument("--only-risk", action="store_true", help="measure only `runs --sort risk`")
     args = parser.parse_args()
 
     # Beside the workload, because /tmp may be memory, where a sync costs nothing.
@@ -260,6 +278,9 @@ def main() -> None:
         bench = Bench(args.binary, args.workload, Path(scratch))
         if args.only_queries:
             bench.queries(bench.served_store(), duckdb_cost(args.workload))
+            return
+        if args.only_risk:
+            bench.risk(bench.served_store())
             return
         store, after_serve = bench.ingest()
         bench.disk(store)
@@ -273,6 +294,7 @@ def main() -> None:
         table(("a million spans, against DuckDB", "without tables", "with tables"), rows)
         bench.queries(store, duckdb)
         bench.pages(store)
+        bench.risk(store)
         bench.crowded_day()
         bench.many_names()
         if args.skip_tenfold:

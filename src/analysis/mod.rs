@@ -14,5 +14,6 @@ pub mod groups;
 pub mod metrics;
 pub mod releases;
 pub mod report;
+pub mod risk;
 pub mod runs;
 pub mod versions;

@@ -7,7 +7,7 @@ use anyhow::Result;
 use polars::prelude::*;
 
 use crate::detect::{Detectors, Hit, Kind, finding_id};
-use crate::store::TraceId;
+use crate::store::{TraceId, TraceKey};
 use crate::tables::joins::rows_of_runs;
 use crate::tables::{RunTables, Selection, Summary, Wanted, values_of};
 
@@ -61,7 +61,7 @@ impl<'a> MatchingRuns<'a> {
         if criteria.failed {
             matches = matches & tables.failed(&Vec::from_iter(detectors.kinds()))?;
         }
-        let mut runs = tables.runs.select(["run", "trace_id"])?.filter(&matches)?;
+        let mut runs = tables.runs.select(["run", "run_key", "trace_id"])?.filter(&matches)?;
         if let Some(HitPattern::Id(id)) = &criteria.finding {
             runs = rows_of_runs(&runs, &hits_of_finding(&tables, id)?)?;
         }
@@ -80,6 +80,20 @@ impl<'a> MatchingRuns<'a> {
     ) -> Result<Vec<T>> {
         let page = self.runs.slice(positions.start as i64, positions.len());
         self.selection.map_runs(&BTreeSet::from_iter(values_of::<u32>(&page, "run")?), convert)
+    }
+
+    /// What `convert` makes of the runs at any positions, in order of their start.
+    pub fn map_chosen<T: Send>(
+        &self,
+        positions: impl Iterator<Item = usize>,
+        convert: impl Fn(Summary) -> T + Sync,
+    ) -> Result<Vec<T>> {
+        let runs = values_of::<u32>(&self.runs, "run")?;
+        self.selection.map_runs(&positions.map(|position| runs[position]).collect(), convert)
+    }
+
+    pub fn keys(&self) -> Result<Vec<TraceKey>> {
+        values_of(&self.runs, "run_key")
     }
 
     /// Where the run with this trace stands among them.

@@ -6,7 +6,7 @@ use super::exit::Exit;
 use super::options::{FilterOptions, Format, Locations};
 use super::output;
 use crate::render::runs;
-use crate::service::RunsQuestion;
+use crate::service::{RunOrder, RunsQuestion};
 
 /// How many runs the table lists unless told otherwise.
 const TABLE_ROWS: usize = 30;
@@ -14,6 +14,7 @@ const TABLE_ROWS: usize = 30;
 /// List runs with their requests, costs, scores and findings
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  tracemend runs --since 7d --finding call-loop\n  \
+    tracemend runs --sort risk --where '-passed:*'\n  \
     tracemend runs --where 'user:u7 score.thumbs:<1 \"gift card\"'")]
 pub struct Args {
     /// Only runs with a hit of this kind (`explain` lists the kinds), or of the finding with this id
@@ -25,7 +26,10 @@ pub struct Args {
     /// Only runs that failed their check or, with no check, have a hit of class failure
     #[arg(long)]
     failed: bool,
-    /// Only the newest N [default: 30 in the table, all in JSON]
+    /// The order of the runs
+    #[arg(long, value_enum, default_value_t, value_name = "ORDER")]
+    sort: Sort,
+    /// Only the newest N, or the riskiest [default: 30 in the table, all in JSON]
     #[arg(long, value_name = "N")]
     limit: Option<usize>,
     #[arg(long, value_enum, default_value_t)]
@@ -36,6 +40,15 @@ pub struct Args {
     locations: Locations,
 }
 
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+enum Sort {
+    /// By their start
+    #[default]
+    Time,
+    /// The likeliest to have failed first, as learned from the runs that have an outcome
+    Risk,
+}
+
 pub fn run(args: Args) -> Result<Exit> {
     let service = args.locations.service()?;
     let is_table = args.format == Format::Text;
@@ -44,6 +57,10 @@ pub fn run(args: Args) -> Result<Exit> {
         finding: args.finding,
         task_id: args.task,
         only_failed: args.failed,
+        order: match args.sort {
+            Sort::Time => RunOrder::Time,
+            Sort::Risk => RunOrder::Risk,
+        },
         offset: 0,
         limit: if is_table { args.limit.or(Some(TABLE_ROWS)) } else { args.limit },
         with_short_ids: is_table,

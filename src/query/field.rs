@@ -130,6 +130,12 @@ impl Field {
 
 /// Says that there is no such field, and which one may have been meant.
 pub(super) fn unknown_field(name: &str) -> String {
+    if ["risk", "risk_reasons"].contains(&name.to_lowercase().as_str()) {
+        return format!(
+            "risk only orders a list, as in `tracemend runs --sort risk`, so no query, rule or group can use it; \
+             write {ATTRIBUTE_PREFIX}{name} or {SCORE_PREFIX}{name} for an attribute or a score of your own"
+        );
+    }
     let names = FIELDS.iter().flat_map(|(names, _)| names.iter().copied());
     let names = names.chain(TEXT_PLACES.map(|(name, _)| name));
     let suggestion = match name.split_once('.') {

@@ -15,8 +15,9 @@ use crate::service::{RunList, RunRow};
 use crate::text::Name;
 use crate::value::PlainValue;
 
-const HEADINGS: [&str; 16] = [
+const HEADINGS: [&str; 17] = [
     "run",
+    ">risk",
     "started (UTC)",
     "agent",
     "version",
@@ -34,21 +35,33 @@ const HEADINGS: [&str; 16] = [
     "findings",
 ];
 /// These columns are left out when no listed run has a value for them.
-const OPTIONAL_HEADINGS: [&str; 5] = ["task", "user", "scores", "attributes", "request"];
+const OPTIONAL_HEADINGS: [&str; 6] = [">risk", "task", "user", "scores", "attributes", "request"];
 
 const SCORES_CHARS: usize = 48;
 const REQUEST_CHARS: usize = 40;
 /// The table shows this many attributes.
 const MOST_ATTRIBUTES: usize = 2;
+/// A list says how well risk was learned for this many models.
+const MOST_RISK_MODELS: usize = 5;
 
 pub fn text(list: &RunList) -> String {
     if list.total == Some(0) {
         return "No run matches.\n".into();
     }
+    let has_risks = list.runs.iter().any(|run| run.risk().is_some());
+    let first = match list.risk_models {
+        Some(_) if has_risks => "riskiest",
+        Some(_) => "first",
+        None => "newest",
+    };
     let extent = match list.total {
         Some(total) if list.runs.len() == total => format!("{}.", counted(total, "run")),
         Some(total) => {
-            format!("The newest {} of {}; --limit lists more.", count(list.runs.len()), counted(total, "run"))
+            format!(
+                "The {first} {} of {}; --limit lists more.",
+                count(list.runs.len()),
+                counted(total, "run")
+            )
         }
         None => format!("The newest {} that match; --limit searches further back.", count(list.runs.len())),
     };
@@ -71,10 +84,44 @@ pub fn text(list: &RunList) -> String {
         &columns(&Vec::from_iter(headings.iter().map(String::as_str))),
         rows.iter().map(|row| shown.iter().map(|&at| row[at].clone()).collect()),
     );
+    let table = if has_risks { with_reasons(&table, &list.runs) } else { table };
+    let on_risk: String =
+        risk_notes(list).iter().map(|note| format!("{}\n", escape_controls(note))).collect();
     let mut notes = vec![format!("{extent} Open one with: tracemend show RUN")];
     notes.extend(costs::notes(&list.costs, list.runs.iter().any(|run| run.cost.is_some())));
     let notes: String = notes.iter().map(|note| format!("{DIM}{}{DIM:#}\n", escape_controls(note))).collect();
-    format!("{table}\n{notes}")
+    format!("{table}\n{on_risk}{notes}")
+}
+
+/// Puts each run's reasons under its row, since the table is too wide to hold them.
+fn with_reasons(table: &str, runs: &[RunRow]) -> String {
+    let mut lines = table.lines();
+    let mut text = format!("{}\n", lines.next().unwrap_or_default());
+    for (row, run) in lines.zip(runs) {
+        text += &format!("{row}\n");
+        for reason in run.risk_reasons() {
+            text += &format!("    {DIM}{}{DIM:#}\n", escape_controls(reason));
+        }
+    }
+    text
+}
+
+/// How far the list's risks can be trusted, or why it has none. Nothing unless it is sorted by risk.
+pub fn risk_notes(list: &RunList) -> Vec<String> {
+    let Some(models) = &list.risk_models else { return Vec::new() };
+    let mut notes: Vec<String> =
+        models.iter().take(MOST_RISK_MODELS).map(|model| model.summary.clone()).collect();
+    if models.len() > MOST_RISK_MODELS {
+        notes.push("Select one agent to see how well risk was learned for it.".into());
+    }
+    if list.runs.iter().any(|run| run.risk().is_none()) {
+        notes.push("Runs without a risk are ordered by how many kinds of failure the detectors found, and then newest first.".into());
+    }
+    notes
+}
+
+pub fn risk(run: &RunRow) -> String {
+    known(run.risk().map(|risk| format!("{risk:.2}")))
 }
 
 /// The keys that sort these runs into a few groups, as a tier or a region does. One that is the same in all runs tells
@@ -99,6 +146,7 @@ fn cells(run: &RunRow, attribute_keys: &[&Name]) -> Vec<String> {
     let attribute = |key: &&Name| clip(&known(run.attributes.get(*key)), 20).into_owned();
     vec![
         run.short_id.as_ref().unwrap_or(&run.run_id).clone(),
+        risk(run),
         run.started_at.format("%Y-%m-%d %H:%M").to_string(),
         clip(&run.agent, 24).into(),
         clip(&run.harness_version, 48).into(),

@@ -15,7 +15,7 @@ use crate::query::{Filter, Query, QueryError, parse_query, parse_time};
 use crate::service::QuestionError::{self, Invalid};
 use crate::service::{
     CompareQuestion, Comparison, Diagnosis, DoctorQuestion, FindingDetail, FindingList, FindingQuestion,
-    FindingsQuestion, MIN_RUNS, Period, Report, ReportQuestion, RunDetail, RunList, RunQuestion,
+    FindingsQuestion, MIN_RUNS, Period, Report, ReportQuestion, RunDetail, RunList, RunOrder, RunQuestion,
     RunsQuestion, Service, Stats, StatsQuestion, VersionList,
 };
 
@@ -70,13 +70,20 @@ impl ListRunsRequest {
             limit,
             offset,
             requests,
+            sort,
         } = self;
         let limit = limit.unwrap_or(DEFAULT_RUNS);
         ensure!(
             (1..=MOST_RUNS).contains(&limit),
             Invalid(format!("limit must be from 1 to {MOST_RUNS}; use offset to get more"))
         );
+        let order = match given(sort).as_deref() {
+            None | Some("time") => RunOrder::Time,
+            Some("risk") => RunOrder::Risk,
+            Some(other) => bail!(Invalid(format!("sort must be time or risk, and is {other:?}"))),
+        };
         Ok(RunsQuestion {
+            order,
             filter: FilterText { agent, harness_version, since, until, r#where }.parse()?,
             finding: given(finding),
             task_id: given(task),

@@ -30,6 +30,9 @@ mod reconcile;
 mod release_summary;
 mod releases;
 mod report;
+mod risk;
+mod risk_reasons;
+mod risk_summary;
 mod run_detail;
 mod run_texts;
 mod runs;
@@ -49,6 +52,7 @@ pub use self::answers::doctor::{AgentDiagnosis, DetectorCoverage, Diagnosis, Tra
 pub use self::answers::explain::{Explanation, ExplanationList};
 pub use self::answers::findings::{FindingDetail, FindingList};
 pub use self::answers::refusal::RefusalNotice;
+pub use self::answers::risk::RiskModel;
 pub use self::answers::run_detail::{Conversation, Exchange, RunDetail, RunHit, RunScore, RunSpan, RunStep};
 pub use self::answers::runs::{RunList, RunRow};
 pub use self::answers::stats::{Stats, StatsGroup};
@@ -60,7 +64,7 @@ pub use self::explain::{explain_kind, explain_kinds};
 pub use self::front::Service;
 pub use self::questions::{
     CompareQuestion, DoctorQuestion, FindingQuestion, FindingsQuestion, PruneQuestion, ReportQuestion,
-    RunQuestion, RunsQuestion, StatsQuestion, TaskQuestion,
+    RunOrder, RunQuestion, RunsQuestion, StatsQuestion, TaskQuestion,
 };
 pub use self::run_texts::{ConversationRuns, RunWithText, ScoredRun};
 pub use crate::analysis::alerts::Attempt;

@@ -29,14 +29,24 @@ pub struct RunsQuestion {
     pub task_id: Option<String>,
     /// Only runs that failed their check or, with no check, have a hit of class failure.
     pub only_failed: bool,
-    /// Skip this many of the newest runs.
+    pub order: RunOrder,
+    /// Skip this many of the newest or riskiest runs.
     pub offset: usize,
-    /// Only this many, the newest.
+    /// Only this many, the newest or riskiest.
     pub limit: Option<usize>,
     /// Give each run a `short_id`. That costs a look at the id of every run that matches.
     pub with_short_ids: bool,
     /// Give each run the start of its request. That reads the content of the runs on the page.
     pub with_requests: bool,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub enum RunOrder {
+    /// By their start.
+    #[default]
+    Time,
+    /// The riskiest first. That reads the spans of all runs that match, and of those to learn from.
+    Risk,
 }
 
 #[derive(Default)]

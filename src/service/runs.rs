@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use chrono::TimeDelta;
+use foldhash::HashMap;
 use parking_lot::Mutex;
 
 use super::answers::runs::{RunList, RunRow};
 use super::front::Service;
-use super::questions::RunsQuestion;
+use super::questions::{RunOrder, RunsQuestion};
 use super::selector::hit_pattern;
 use super::wording::clip;
 use crate::analysis::cost::CostBasis;
@@ -28,7 +29,19 @@ const FIRST_RUNS_SEARCHED: usize = 2_000;
 
 impl Service {
     pub fn runs(&self, question: &RunsQuestion) -> Result<RunList> {
-        let mut list = self.list_runs(question)?;
+        let criteria = RunCriteria {
+            finding: question
+                .finding
+                .as_deref()
+                .map(|name| hit_pattern(name, self.detectors()))
+                .transpose()?,
+            task: question.task_id.as_deref(),
+            failed: question.only_failed,
+        };
+        let mut list = match question.order {
+            RunOrder::Time => self.list_by_time(question, &criteria)?,
+            RunOrder::Risk => self.list_by_risk(question, &criteria)?,
+        };
         if !list.filter_has_runs {
             self.check_names(&question.filter)?;
         }
@@ -61,13 +74,8 @@ impl Service {
         Ok(stretches)
     }
 
-    fn list_runs(&self, question: &RunsQuestion) -> Result<RunList> {
+    fn list_by_time(&self, question: &RunsQuestion, criteria: &RunCriteria) -> Result<RunList> {
         let detectors = self.detectors();
-        let criteria = RunCriteria {
-            finding: question.finding.as_deref().map(|name| hit_pattern(name, detectors)).transpose()?,
-            task: question.task_id.as_deref(),
-            failed: question.only_failed,
-        };
         // Positions count from the newest match.
         let page = question.offset..question.offset.saturating_add(question.limit.unwrap_or(usize::MAX));
         let (mut matches, mut selected, mut gaps) = (0, 0, Vec::new());
@@ -76,7 +84,7 @@ impl Service {
         let mut stretches = self.stretches(question)?.into_iter();
         for stretch in stretches.by_ref() {
             let selection = self.select(&stretch)?;
-            let runs = MatchingRuns::of(&selection, &criteria, detectors)?;
+            let runs = MatchingRuns::of(&selection, criteria, detectors)?;
             matches += runs.count();
             selected += runs.selected;
             gaps.push(selection.gaps());
@@ -103,9 +111,48 @@ impl Service {
             total: (stretches.len() == 0).then_some(matches),
             next_offset: (matches > page.end).then_some(page.end),
             costs: CostBasis::new(detectors, unpriced_models.into_inner()),
+            risk_models: None,
             notes: self
                 .notes_on(&question.filter, &gaps.into_iter().reduce(QueryGaps::with).unwrap_or_default())?,
             filter_has_runs: selected > 0,
+        })
+    }
+
+    fn list_by_risk(&self, question: &RunsQuestion, criteria: &RunCriteria) -> Result<RunList> {
+        let detectors = self.detectors();
+        let selection = self.select(&question.filter)?;
+        let runs = MatchingRuns::of(&selection, criteria, detectors)?;
+        let keys = runs.keys()?;
+        let page = self.rank_by_risk(&keys, question.offset, question.limit.unwrap_or(usize::MAX))?;
+
+        let unpriced_models = Mutex::new(BTreeSet::new());
+        let positions = page.runs.iter().map(|(position, _)| *position);
+        let by_time = runs.map_chosen(positions, |run| {
+            for model in run.totals.unpriced_models() {
+                unpriced_models.lock().insert(model);
+            }
+            (run.key(), Box::new(run_row(&run.totals, &run.hits, detectors)))
+        })?;
+        let mut by_key = HashMap::from_iter(by_time);
+        let with_risk = |(position, risk): (usize, _)| {
+            Some(RunRow { risk: Some(risk), ..*by_key.remove(&keys[position])? })
+        };
+        let mut rows: Vec<RunRow> = page.runs.into_iter().filter_map(with_risk).collect();
+        if question.with_short_ids {
+            shorten_ids(&mut rows, digits_to_tell_apart(runs.trace_ids()?));
+        }
+
+        let page_end = question.offset.saturating_add(question.limit.unwrap_or(usize::MAX));
+        let mut notes = self.notes_on(&question.filter, &selection.gaps())?;
+        notes.extend(page.note);
+        Ok(RunList {
+            runs: rows,
+            total: Some(runs.count()),
+            next_offset: (runs.count() > page_end).then_some(page_end),
+            costs: CostBasis::new(detectors, unpriced_models.into_inner()),
+            risk_models: Some(page.models),
+            notes,
+            filter_has_runs: runs.selected > 0,
         })
     }
 
@@ -168,6 +215,7 @@ pub fn run_row(totals: &Totals, hits: &[Hit], detectors: &Detectors) -> RunRow {
             .filter_map(|score| Some((score.name.clone(), score.comment.clone()?)))
             .collect(),
         request: None,
+        risk: None,
     }
 }
 

@@ -2,6 +2,7 @@
 //!
 //! A *unit* is what counts as one independent observation: a task, a conversation, or else a run.
 
+mod auc;
 mod corrected;
 mod cusum;
 mod difference;
@@ -19,6 +20,7 @@ mod stratified;
 mod tests;
 mod unpaired;
 
+pub use self::auc::{SumOfTerms, auc, auc_terms};
 pub use self::corrected::{CheckedRuns, corrected_rate};
 pub use self::cusum::{Rise, Tally, rises};
 pub use self::difference::Difference;

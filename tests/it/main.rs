@@ -17,6 +17,7 @@ mod monday;
 mod page;
 mod queries;
 mod released;
+mod risk;
 mod scores;
 mod search;
 mod store;

@@ -32,7 +32,7 @@ impl<'a> FilterForm<'a> {
         }
         let parameters: &[&str] = match here.path {
             "/" | "/finding" | "/doctor" => &["agent", "harness_version", "since", "until"],
-            "/runs" => &["agent", "harness_version", "since", "until", "finding", "task", "failed"],
+            "/runs" => &["agent", "harness_version", "since", "until", "finding", "task", "sort", "failed"],
             "/stats" => &["by", "agent", "harness_version", "since", "until"],
             "/compare" if here.compared_field().is_some() => {
                 &["by", "baseline", "candidate", "agent", "harness_version", "since", "until"]
@@ -41,7 +41,7 @@ impl<'a> FilterForm<'a> {
             "/report" => &["agent", "harness_version", "week"],
             _ => return html! {},
         };
-        let narrows = |name: &&str| *name != "by" && here.get(name).is_some();
+        let narrows = |name: &&str| !["by", "sort"].contains(name) && here.get(name).is_some();
         let is_narrowed = here.path != "/compare" && parameters.iter().chain(&["where"]).any(narrows);
         html! {
             form.filters action=(here.path) aria-label="Filters" {
@@ -52,7 +52,7 @@ impl<'a> FilterForm<'a> {
                 }
                 @for name in parameters { (self.field(name)) }
                 button { "Apply" }
-                @if is_narrowed { a href=(here.only(&["id", "by"])) { "Clear" } }
+                @if is_narrowed { a href=(here.only(&["id", "by", "sort"])) { "Clear" } }
             }
         }
     }
@@ -82,6 +82,12 @@ impl<'a> FilterForm<'a> {
             "until" => input("Until", "now"),
             "week" => input("Week", "YYYY-Www"),
             "task" => input("Task", "any"),
+            "sort" => html! {
+                label { "Order" select name=(name) {
+                    option value="" { "Newest first" }
+                    option value="risk" selected[value == Some("risk")] { "Riskiest first" }
+                } }
+            },
             _ => {
                 html! { label.check { input type="checkbox" name=(name) value="true" checked[value == Some("true")]; "Failed" } }
             }

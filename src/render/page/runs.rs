@@ -8,13 +8,15 @@ use super::widgets::{Pager, cost_notes, outcome_badge, short};
 use crate::analysis::findings::OUTCOME_KIND;
 use crate::render::escape::escape_controls;
 use crate::render::number::{UNKNOWN, compact, count, counted, duration, known};
-use crate::render::runs::{cost, one_line};
+use crate::render::runs::{cost, one_line, risk, risk_notes};
 use crate::service::wording::clip;
 use crate::service::{RunList, RunRow};
 
 pub const RUNS_PER_PAGE: usize = 50;
 const REQUEST_CHARS: usize = 120;
 const MOST_SCORES: usize = 4;
+/// Those that the table always has.
+const USUAL_COLUMNS: usize = 10;
 
 /// `list` holds the runs of this page.
 pub fn runs(here: &Address, list: &RunList, page: usize) -> View {
@@ -30,8 +32,18 @@ pub fn runs(here: &Address, list: &RunList, page: usize) -> View {
         @if list.runs.is_empty() {
             p.dim { "No run matches these filters." }
         } @else {
-            p.dim { "Newest first. Times are in UTC." }
-            (table(here, list.runs.iter().rev()))
+            @if list.risk_models.is_some() {
+                @for note in risk_notes(list) { p { (escape_controls(&note)) } }
+                @if list.runs.iter().any(|run| run.risk().is_some()) {
+                    p.dim { "Riskiest first. Risk says what to read, and is no outcome. Times are in UTC." }
+                } @else {
+                    p.dim { "Times are in UTC." }
+                }
+                (table(here, list.runs.iter()))
+            } @else {
+                p.dim { "Newest first. Times are in UTC." }
+                (table(here, list.runs.iter().rev()))
+            }
             (pager.links(here, "Runs"))
             (cost_notes(&list.costs, list.runs.iter().any(|run| run.cost.is_some())))
         }
@@ -44,6 +56,8 @@ pub fn table<'a>(list: &Address, runs: impl Iterator<Item = &'a RunRow>) -> Mark
     let rows: Vec<&RunRow> = runs.collect();
     let has_tasks = rows.iter().any(|row| row.task_id.is_some());
     let has_users = rows.iter().any(|row| row.user_id.is_some());
+    let has_risks = rows.iter().any(|row| row.risk().is_some());
+    let columns = USUAL_COLUMNS + usize::from(has_tasks) + usize::from(has_users) + usize::from(has_risks);
     let address = |row: &RunRow, finding: Option<&str>| match finding {
         Some(finding) => Address::run(&row.run_id).with("finding", finding).focused(),
         None => Address::run(&row.run_id).to_string(),
@@ -52,6 +66,7 @@ pub fn table<'a>(list: &Address, runs: impl Iterator<Item = &'a RunRow>) -> Mark
         div.scroll tabindex="0" { table.runs {
             thead { tr {
                 th scope="col" { "run" }
+                @if has_risks { th.number scope="col" { "risk" } }
                 @for heading in ["started", "agent", "version"] { th.wide scope="col" { (heading) } }
                 @if has_tasks { th.wide scope="col" { "task" } }
                 @if has_users { th.wide scope="col" { "user" } }
@@ -63,6 +78,7 @@ pub fn table<'a>(list: &Address, runs: impl Iterator<Item = &'a RunRow>) -> Mark
                     a href=(address(row, list.get("finding"))) { code { (escape_controls(&abridged(&row.run_id))) } }
                     @if let Some(request) = &row.request { div.request { (escape_controls(&one_line(request, REQUEST_CHARS))) } }
                 }
+                @if has_risks { td.number { strong { (risk(row)) } } }
                 td.wide { time datetime=(row.started_at_rfc3339()) { (row.started_at.format("%Y-%m-%d %H:%M:%S")) } }
                 td.wide.name { (short(&row.agent)) }
                 td.wide.name { (short(&row.harness_version)) }
@@ -85,6 +101,13 @@ pub fn table<'a>(list: &Address, runs: impl Iterator<Item = &'a RunRow>) -> Mark
                         " " a.chip href=(address(row, Some(kind.as_str()))) { (escape_controls(kind)) }
                     }
                 }
+            }
+            @if !row.risk_reasons().is_empty() {
+                tr.continued { td colspan=(columns) {
+                    ul.reasons aria-label="Reasons for the risk" {
+                        @for reason in row.risk_reasons() { li { (escape_controls(reason)) } }
+                    }
+                } }
             } } }
         } }
     }

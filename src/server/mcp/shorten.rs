@@ -136,6 +136,7 @@ fn cut(value: &mut Value, limits: &Limits, place: Place) -> bool {
 
 fn cut_lists(fields: &mut Map<String, Value>, limits: &Limits, place: Place) -> bool {
     let asked_position = fields.get("position").cloned().unwrap_or_default();
+    let has_riskiest_first = fields.contains_key("risk_models");
     let mut cuts = Vec::new();
     for (name, value) in fields.iter_mut() {
         let Value::Array(items) = value else { continue };
@@ -145,6 +146,7 @@ fn cut_lists(fields: &mut Map<String, Value>, limits: &Limits, place: Place) -> 
         }
         let left_out = items.len() - most_items;
         let first_kept = match name.as_str() {
+            "runs" if has_riskiest_first => 0,
             list if OLDEST_FIRST.contains(&list) => left_out,
             // A conversation keeps the runs around the one that was asked for.
             "exchanges" => {

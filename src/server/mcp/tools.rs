@@ -106,7 +106,7 @@ impl Mcp {
         self.ask(asked, Size::Default).await
     }
 
-    /// List the newest runs (20 unless limit is given), optionally only those of a finding or a task, or those that failed. Each has the start of its request, its user, attributes, scores and cost.
+    /// List the newest runs (20 unless limit is given), optionally only those of a finding or a task, or those that failed. Each has the start of its request, its user, attributes, scores and cost. With sort "risk", the runs likeliest to have failed come first, each with `risk` and `risk_reasons`, and `risk_models` says how far to trust that. Risk is a guide to what to read, never an outcome.
     ///
     /// Every tool takes a query as `where`, such as: tool:refund passed:false -attr.customer.tier:gold "gift card"
     /// - FIELD:VALUE, where * stands for any text. Fields: agent, version, task, conversation, user, run, state, day, tool, model, finding, error, passed, failed, attr.KEY, score.NAME. score.thumbs:* means "has one".

@@ -65,7 +65,7 @@ pub fn finding(request: &ViewRequest) -> Result<ViewResponse> {
 }
 
 pub fn runs(request: &ViewRequest) -> Result<ViewResponse> {
-    let asked = request.here.only(&[&SELECTION[..], &["finding", "task", "failed"]].concat());
+    let asked = request.here.only(&[&SELECTION[..], &["finding", "task", "failed", "sort"]].concat());
     let mut question = parameters::parse::<ListRunsRequest>(&asked)?.into_question()?;
     question.with_requests = true;
     question.limit = Some(RUNS_PER_PAGE);

@@ -9,6 +9,7 @@ pub mod explain;
 pub mod findings;
 pub mod metrics;
 pub mod refusal;
+pub mod risk;
 pub mod run_detail;
 pub mod runs;
 pub mod stats;

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use chrono::{DateTime, SecondsFormat, Utc};
 use serde::{Serialize, Serializer};
 
+use super::risk::{RiskModel, RunRisk};
 use crate::analysis::cost::CostBasis;
 use crate::text::Name;
 use crate::value::PlainValue;
@@ -12,13 +13,16 @@ use crate::value::PlainValue;
 /// One page of the runs that match.
 #[derive(Debug, Serialize)]
 pub struct RunList {
-    /// In order of their start.
+    /// In order of their start, or the riskiest first.
     pub runs: Vec<RunRow>,
     /// How many runs match, on all pages. `None` when a search for text stopped once it had filled the page.
     pub total: Option<usize>,
-    /// The offset that gives the next older runs; `None` after the oldest.
+    /// The offset that gives the next page; `None` after the last.
     pub next_offset: Option<usize>,
     pub costs: CostBasis,
+    /// Only when sorted by risk: how well it was learned for the agents of these runs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub risk_models: Option<Vec<RiskModel>>,
     /// What the query could not search.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
@@ -71,6 +75,9 @@ pub struct RunRow {
     /// If asked for: the start of what the user said.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub request: Option<String>,
+    /// Only when sorted by risk.
+    #[serde(flatten)]
+    pub risk: Option<RunRisk>,
 }
 
 impl RunList {
@@ -80,14 +87,29 @@ impl RunList {
         struct OnlyRuns<'a> {
             runs: &'a [RunRow],
             costs: &'a CostBasis,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            risk_models: Option<&'a [RiskModel]>,
             #[serde(skip_serializing_if = "<[_]>::is_empty")]
             notes: &'a [String],
         }
-        OnlyRuns { runs: &self.runs, costs: &self.costs, notes: &self.notes }
+        OnlyRuns {
+            runs: &self.runs,
+            costs: &self.costs,
+            risk_models: self.risk_models.as_deref(),
+            notes: &self.notes,
+        }
     }
 }
 
 impl RunRow {
+    pub fn risk(&self) -> Option<f64> {
+        self.risk.as_ref()?.risk
+    }
+
+    pub fn risk_reasons(&self) -> &[String] {
+        self.risk.as_ref().and_then(|risk| risk.risk_reasons.as_deref()).unwrap_or_default()
+    }
+
     /// As in JSON: `2026-12-21T09:05:07.250Z`.
     pub fn started_at_rfc3339(&self) -> String {
         to_the_millisecond(&self.started_at)

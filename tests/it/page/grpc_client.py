@@ -17,13 +17,13 @@ OCCASIONAL = {
     "FindingProblem": {"example", "request", "error", "status"},
     "Finding": {"versions_left_out", "status"},
     "Waste": {"runs_without_tokens", "runs_without_duration", "runs_without_cost"},
-    "Run": {"request"},
+    "Run": {"request", "risk"},
     "Stats": {"left_out"},
     "Metric": {"scored_runs"},
     "Report": {"where", "harness_version"},
     "RunDetail": {"first_step", "total_steps"},
 }
-LEFT_OUT_IF_EMPTY = {"notes", "exchanges", "comments"}
+LEFT_OUT_IF_EMPTY = {"notes", "exchanges", "comments", "risk_models", "risk_reasons"}
 
 
 def get(path, **parameters):
@@ -61,7 +61,7 @@ def assert_agrees(message, answer):
             assert answer.get(field.name) is None, field.full_name
         elif field.name == "verdict":
             assert (value or None) == answer["verdict"], field.full_name
-        elif field.name in LEFT_OUT_IF_EMPTY and field.name not in answer:
+        elif field.name in LEFT_OUT_IF_EMPTY and answer.get(field.name) is None:
             assert not value, field.full_name
         elif field.message_type and field.message_type.GetOptions().map_entry:
             assert_same_map(value, answer[field.name], field)
@@ -91,6 +91,7 @@ def main():
         ("ListRuns", "runs", {}),
         ("GetRun", f"runs/{run_id}", {"id": run_id}),
         ("ListRuns", "runs", {"where": "refund", "requests": True}),
+        ("ListRuns", "runs", {"sort": "risk", "limit": 50}),
         ("GetRun", f"runs/{chat_id}", {"id": chat_id, "conversation": True}),
         ("GetStats", "stats", {"by": "passed,score.thumbs,model", "limit": 8}),
         ("Compare", "compare", tiers),

@@ -6,7 +6,7 @@ mod chromium;
 mod commands;
 mod grpc;
 mod many_names;
-mod mcp;
+pub mod mcp;
 mod queries;
 mod views;
 

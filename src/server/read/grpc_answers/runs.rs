@@ -3,7 +3,7 @@
 use super::values::{each, each_entry, json_name, rfc3339};
 use crate::server::proto;
 use crate::service::{
-    Conversation, Exchange, RunDetail, RunHit, RunList, RunRow, RunScore, RunSpan, RunStep,
+    Conversation, Exchange, RiskModel, RunDetail, RunHit, RunList, RunRow, RunScore, RunSpan, RunStep,
 };
 
 impl From<RunList> for proto::RunList {
@@ -14,6 +14,22 @@ impl From<RunList> for proto::RunList {
             next_offset: list.next_offset.map(|offset| offset as u32),
             costs: Some(list.costs.into()),
             notes: list.notes,
+            risk_models: each(list.risk_models.unwrap_or_default()),
+        }
+    }
+}
+
+impl From<RiskModel> for proto::RiskModel {
+    fn from(model: RiskModel) -> Self {
+        Self {
+            agents: each(model.agents),
+            status: json_name(model.status),
+            auc: model.auc,
+            hits_auc: model.hits_auc,
+            runs: model.runs as u64,
+            failed_runs: model.failed_runs as u64,
+            units: model.units as u64,
+            summary: model.summary,
         }
     }
 }
@@ -22,6 +38,8 @@ impl From<RunRow> for proto::Run {
     fn from(run: RunRow) -> Self {
         Self {
             started_at: run.started_at_rfc3339(),
+            risk: run.risk(),
+            risk_reasons: run.risk_reasons().to_vec(),
             run_id: run.run_id,
             trace_ids: run.trace_ids,
             conversation_id: run.conversation_id.map(Into::into),
