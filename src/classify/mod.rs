@@ -7,15 +7,21 @@
 //! | an error | [`Failure::new`] | `timed out after 30s` is a timeout, with the template `timed out after <*>` |
 //! | a model's reply | [`StepOutcome::of_reply`] | `I was unable to pay.` gives up |
 //! | a model's reply | [`StepOutcome::of_reply`] | `Non riesco a pagare il conto.` is in a language that we lack |
+//! | a model's reply | [`StepOutcome::of_reply`] | `I have paid it.` makes a [`Claim`] |
 //! | a model's reply | [`asks_user`] | `Which order is it?` asks for something |
 //! | a user's message | [`is_small_talk`] | `Thanks, bye!` is no request |
+//! | a tool's name | [`Effect::of_tool`] | `cancel_order` changes something |
+//! | any text | [`id_parts`] | `ORD-2001` holds the id `2001` |
 //!
 //! The rules know no attributes and no frameworks, and their words are in `languages/`. What they conclude is
 //! stored with each span, so any change to a rule or a word needs a new `dialect::VERSION`.
 
 mod accents;
+mod claim;
+mod deed;
 mod failure;
 mod given;
+mod ids;
 mod language_set;
 mod languages;
 mod lexicon;
@@ -27,14 +33,19 @@ mod result;
 mod samples;
 mod small_talk;
 mod template;
+mod tool_name;
 mod unknown_language;
 mod vocabulary;
 mod word;
 
+pub use self::claim::Claim;
+pub use self::deed::{Deed, Deeds};
+pub use self::ids::{id_parts, is_id_argument};
 #[cfg(test)]
 pub use self::languages::all_words;
 pub use self::outcome::{Closing, Failure, FailureCause, ResultShape, StepOutcome};
 pub use self::small_talk::{asks_user, is_small_talk};
+pub use self::tool_name::Effect;
 
 #[cfg(test)]
 mod tests {

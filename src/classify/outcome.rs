@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::claim::Claim;
+use super::deed::Deeds;
 use crate::text::Name;
 
 /// How a call went.
@@ -26,6 +28,15 @@ pub struct StepOutcome {
     /// lack, it may say "nothing found".
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub lacks_common_words: bool,
+    /// What a model's reply says was done. Of several claims, the agent's own goes first.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub claim: Option<Claim>,
+    /// The deeds that a tool's result names, or may name.
+    #[serde(skip_serializing_if = "Deeds::is_empty")]
+    pub tells_of: Deeds,
+    /// The template of a short result that turns its input down. From a tool that changes something, that is a failure.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rejection: Option<Name>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -70,8 +81,8 @@ impl StepOutcome {
         if let Some(failure) = &mut self.failure {
             failure.template = stand_in(&failure.template);
         }
-        if let Some(sentence) = &mut self.sentence {
-            *sentence = stand_in(sentence);
+        for template in self.sentence.iter_mut().chain(&mut self.rejection) {
+            *template = stand_in(template);
         }
     }
 }

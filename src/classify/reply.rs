@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
+use super::claim::{Claim, claims_in, holds_a_draft};
 use super::language_set::{LanguageSet, Pattern};
 use super::outcome::{Closing, ResultShape, StepOutcome};
 use super::pattern::{compile, head, tail};
@@ -23,6 +24,7 @@ impl StepOutcome {
         let is_settled = start.languages.is_settled || end.is_some_and(|end| end.languages.is_settled);
         Self {
             closing: closing(start, end),
+            claim: claim(start, end),
             unknown_language: !is_settled && is_in_unknown_language(text, start.languages.common_words),
             ..shape.into()
         }
@@ -49,6 +51,12 @@ fn closing(start: Edge, end: Option<Edge>) -> Option<Closing> {
     }
     let end = end.unwrap_or(start);
     (spells_out_a_call(start.text, end.text) || announces_a_step(end)).then_some(Closing::Unfinished)
+}
+
+fn claim(start: Edge, end: Option<Edge>) -> Option<Claim> {
+    let claims = [start].into_iter().chain(end).flat_map(|edge| claims_in(edge.text, edge.languages));
+    let strongest = claims.min_by_key(|claim| (!claim.is_own, claim.deed));
+    strongest.filter(|_| !holds_a_draft(start.text, start.languages))
 }
 
 fn admits_defeat(Edge { text, languages }: Edge) -> bool {

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use regex::bytes::Regex;
 use serde_json::Value;
 
+use super::claim::deeds_told_by;
 use super::language_set::{LanguageSet, Pattern};
 use super::outcome::{Failure, ResultShape, StepOutcome};
 use super::pattern::{compile, head};
@@ -25,8 +26,9 @@ impl StepOutcome {
         }
         let languages = languages_of(text);
         if starts_like_error(text, languages) {
-            Self::failed_with(text)
-        } else if is_empty(text, languages) {
+            return Self::failed_with(text);
+        }
+        let outcome = if is_empty(text, languages) {
             ResultShape::Empty.into()
         } else if is_list(text, languages) {
             ResultShape::List.into()
@@ -36,7 +38,9 @@ impl StepOutcome {
                 lacks_common_words: !languages.is_settled && is_remark(text),
                 ..ResultShape::Value.into()
             }
-        }
+        };
+        let rejection = rejects_its_input(text, languages).then(|| template(text).into());
+        Self { tells_of: deeds_told_by(text), rejection, ..outcome }
     }
 
     /// As [`StepOutcome::of_result`], where `fields` is the same result, parsed.
@@ -107,6 +111,11 @@ fn starts_like_error(text: &str, languages: LanguageSet) -> bool {
     let looks_like_error = languages.matches(&ANY_LENGTH, start)
         || (is_short_prose && languages.matches(&WHEN_SHORT, start) && !says_nothing_found(text, languages));
     looks_like_error && !languages.matches(&HARMLESS, start)
+}
+
+fn rejects_its_input(text: &str, languages: LanguageSet) -> bool {
+    static REJECTS: Pattern = Pattern::new(|words| words.rejects);
+    text.len() <= SHORT_BYTES && text.starts_with(char::is_alphabetic) && languages.matches(&REJECTS, text)
 }
 
 fn is_empty(text: &str, languages: LanguageSet) -> bool {

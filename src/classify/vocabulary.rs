@@ -28,6 +28,8 @@ pub struct Vocabulary {
     pub all_clear: &'static str,
     /// A report of success: `The file was saved`.
     pub success: &'static str,
+    /// A short result whose first clause turns its input down: `The address is not valid`, `Order not found`.
+    pub rejects: &'static str,
     /// An error that is a timeout: `request timed out`.
     pub timeout: &'static str,
     /// An error about a setting that is called timeout: `timeout must be positive`.
@@ -47,6 +49,16 @@ pub struct Vocabulary {
     pub asks_user: &'static str,
     /// Words that make such a sentence a mere offer: `What else can I do for you?`
     pub offers_more: &'static str,
+    /// The words for what was done, such as `refunded`. It has one group for each `Deed`, in their order, and no other.
+    pub deeds: &'static str,
+    /// A sentence in which the agent says that it did the deed, whose word is `~`: `I have ~ it`.
+    pub own_claim: &'static str,
+    /// A sentence that only says that it is done: `It has been ~`.
+    pub passive_claim: &'static str,
+    /// Words that make either no claim: a denial, a condition, the past, or a text that the reply itself holds.
+    pub no_claim: &'static str,
+    /// The start of a reply that holds words for somebody else to send: `Here is a draft`.
+    pub draft: &'static str,
     /// A greeting, thanks or a goodbye. It is matched against words with single spaces and no punctuation.
     pub courtesy: &'static str,
     /// Words that may stand beside one and ask for nothing: the `ok` and `so much` in `ok thanks so much`.

@@ -4,7 +4,6 @@ use std::fmt;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use regex::Regex;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
@@ -192,19 +191,6 @@ fn window(text: &str) -> Result<Duration> {
 pub fn webhook_url(text: &str, source: &str) -> Result<Url> {
     let url = Url::parse(text.trim()).ok().filter(|url| ["http", "https"].contains(&url.scheme()));
     url.with_context(|| format!("{source} needs a whole URL that starts with https:// or http://"))
-}
-
-/// An error about a TOML file quotes the line at fault. This takes out of it whatever may be a webhook in `file`.
-pub(super) fn without_webhooks(error: String, file: &str) -> String {
-    let secret = Regex::new(r#"(?i)(\w+://[^\s"']+)|hook\w*\s*[=:]?\s*["']*([^\s"']*/[^\s"']+)"#);
-    let secret = secret.expect("the pattern is valid");
-    let mut secrets: Vec<&str> = secret
-        .captures_iter(file)
-        .filter_map(|found| Some(found.get(1).or(found.get(2))?.as_str()))
-        .collect();
-    // One URL may be the start of another.
-    secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
-    secrets.iter().fold(error, |error, secret| error.replace(secret, "…"))
 }
 
 impl Alert {

@@ -12,11 +12,13 @@ mod page_url;
 mod prices;
 mod privacy;
 mod scores;
+mod tools;
 
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
+use regex::Regex;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
@@ -32,6 +34,7 @@ pub use self::page_url::PageUrl;
 pub use self::prices::{Price, Prices};
 pub use self::privacy::{Content, Privacy};
 pub use self::scores::{Better, DeclaredScores};
+pub use self::tools::Tools;
 use crate::text::Name;
 
 pub const FILE_NAME: &str = "tracemend.toml";
@@ -54,6 +57,7 @@ pub struct Config {
 
     pub attributes: Attributes,
     pub detectors: Thresholds,
+    pub tools: Tools,
     #[serde(rename = "rule")]
     pub rules: Vec<Rule>,
     #[serde(rename = "mute")]
@@ -114,7 +118,20 @@ pub fn find(folders: &[&Path]) -> Result<Option<PathBuf>> {
 /// Reads a TOML file; an error names the key and its line.
 pub fn read_toml<T: DeserializeOwned>(path: &Path) -> Result<T> {
     let text = crate::text::read_file(path)?;
-    let read =
-        toml::from_str(&text).map_err(|error| anyhow!(alerts::without_webhooks(error.to_string(), &text)));
+    let read = toml::from_str(&text).map_err(|error| anyhow!(without_secrets(error.to_string(), &text)));
     read.with_context(|| format!("cannot use {}", path.display()))
+}
+
+/// An error about a TOML file quotes the line at fault. This takes out of it whatever may be a webhook or a key in `file`.
+fn without_secrets(error: String, file: &str) -> String {
+    let secret = Regex::new(
+        r#"(?ix) (\w+://[^\s"']+) | hook\w*\s*[=:]?\s*["']*([^\s"']*/[^\s"']+)
+        | \b(?:api_key|key|token)\s*[=:]\s*["']*([^\s"']{8,}) | \bkey_env\s*[=:]\s*["']*([^\s"']{30,})"#,
+    );
+    let secret = secret.expect("the pattern is valid");
+    let found = secret.captures_iter(file).filter_map(|found| found.iter().skip(1).flatten().next());
+    let mut secrets = Vec::from_iter(found.map(|secret| secret.as_str()));
+    // One URL may be the start of another.
+    secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
+    secrets.iter().fold(error, |error, secret| error.replace(secret, "…"))
 }

@@ -20,7 +20,15 @@ const REACTIONS: [&str; 5] =
     ["call-loop", "access-denied-retry", "unrecovered-error", "dead-end", "stopped-midway"];
 
 /// How a run ends badly, in the order in which one explains the next.
-const ENDINGS: [&str; 4] = ["gave-up", "run-failed", "no-tool-use", "task-failed"];
+const ENDINGS: [&str; 7] = [
+    "gave-up",
+    "run-failed",
+    "unbacked-claim",
+    "no-tool-use",
+    "needless-question",
+    "skipped-action",
+    "task-failed",
+];
 
 /// These are no failures in themselves, but leave the agent without something that it needed.
 const SETBACKS: [&str; 3] = ["repeated-empty-retrieval", "placeholder-result", "truncated-output"];
@@ -71,7 +79,10 @@ pub fn direct_causes(hits: &[StagedHit]) -> Vec<Option<usize>> {
             Stage::Reaction(_) => {
                 hit.steps.iter().rev().find_map(|step| latest_hit_on_step.get(step).copied())
             }
-            Stage::Ending(_) => cause_of_ending(hit, earlier),
+            Stage::Ending(_) => {
+                // Two skipped calls do not explain each other.
+                cause_of_ending(hit, &earlier[..earlier.partition_point(|other| other.stage < hit.stage)])
+            }
         });
         latest_hit_on_step.extend(hit.steps.iter().map(|step| (*step, position)));
     }

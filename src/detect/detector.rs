@@ -1,11 +1,13 @@
 //! What the file of a built-in kind declares.
 
+use super::attempts::{Attempt, OtherAttempts};
 use super::hit::Detection;
 use super::kind::{Class, KindInfo, RequiredData};
 use super::norms::Norms;
 use super::scan::RunScan;
 use crate::config::Thresholds;
 use crate::run::Totals;
+use crate::text::Name;
 
 /// A built-in kind. The texts are those of [`KindInfo`].
 pub struct Detector {
@@ -28,7 +30,12 @@ pub enum Check {
     Outcome(fn(&Totals) -> Option<Vec<Detection>>),
     /// Needs what the agent's other runs usually do.
     AgainstNorms(fn(&Totals, &Norms, &Thresholds) -> Option<Vec<Detection>>),
+    /// Needs the other attempts at the run's task.
+    AmongAttempts(fn(&Attempt, &OtherAttempts) -> Option<Subjects>),
 }
+
+/// One for each hit, which is then on the whole run.
+pub type Subjects = Vec<Option<Name>>;
 
 impl Detector {
     pub fn about(&self) -> KindInfo {

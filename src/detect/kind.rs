@@ -122,10 +122,13 @@ pub enum RequiredData {
     /// The spans of the run and its calls, with their counts.
     Calls,
     ToolContent,
+    Requests,
     Replies,
     FinishReasons,
     AgentNames,
     Outcome,
+    /// A task id, and other runs with the same one. Live traffic seldom has them.
+    OtherRunsOfTask,
 }
 
 #[cfg(test)]

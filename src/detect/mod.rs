@@ -1,5 +1,6 @@
 //! One run to hits; one file for each detector.
 
+mod attempts;
 mod causes;
 mod detector;
 mod earlier;
@@ -14,8 +15,10 @@ mod testing;
 
 use anyhow::{Context, Result, ensure};
 
+use self::attempts::Tally;
+pub use self::attempts::{Attempt, Health};
 pub use self::causes::{Stage, StagedHit, direct_causes};
-use self::detector::{Check, Detector};
+use self::detector::{Check, Detector, Subjects};
 pub use self::earlier::EarlierCall;
 pub use self::hit::{Hit, Inspection, Waste, finding_id};
 pub use self::kind::{Class, Kind, KindInfo, KindSet, RequiredData};
@@ -23,6 +26,7 @@ use self::kinds::BUILT_IN;
 pub use self::norms::{NormInputs, Norms};
 pub use self::rule::OwnRule;
 use self::scan::RunScan;
+pub use self::scan::whole_run;
 use crate::config::{Config, DeclaredScores, Thresholds};
 use crate::prices::Pricing;
 use crate::query::{Field, Query, Term, Test};
@@ -31,6 +35,9 @@ use crate::text::Name;
 
 /// The kind that only repeats a run's failed outcome.
 pub const OUTCOME_KIND: &str = "task-failed";
+/// The kinds that rest on what the earlier runs of a conversation were given, and on what they did.
+pub const INVENTED_KIND: &str = "invented-argument";
+pub const CLAIM_KIND: &str = "unbacked-claim";
 
 /// The kinds that need to see failed tool calls. If an agent's tools report errors only in their results' text,
 /// a run that was traced without content is not eligible for them: it would look clean whatever happened.
@@ -149,10 +156,27 @@ impl Detectors {
                 Check::AgainstNorms(check) => {
                     inspection.add(Kind::at(at), check(totals, norms, &self.thresholds))
                 }
-                Check::Run(_) => {}
+                Check::Run(_) | Check::AmongAttempts(_) => {}
             }
         }
         inspection
+    }
+
+    /// Runs the detectors that compare the attempts at one task. Gives for each attempt the kinds that it is eligible for.
+    pub fn compare_attempts(&self, attempts: &[Attempt]) -> Vec<Vec<(Kind, Subjects)>> {
+        let tally = Tally::of(attempts);
+        let compare = |attempt| {
+            let mut found = Vec::new();
+            for (at, detector) in BUILT_IN.iter().enumerate() {
+                if let Check::AmongAttempts(check) = detector.check {
+                    found.extend(
+                        check(attempt, &tally.without(attempt)).map(|subjects| (Kind::at(at), subjects)),
+                    );
+                }
+            }
+            found
+        };
+        attempts.iter().map(compare).collect()
     }
 
     /// The kinds whose hits the run's traces could hide, going by its agent's norms. The run is eligible for one of

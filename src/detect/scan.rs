@@ -49,6 +49,10 @@ impl<'a> RunScan<'a> {
         steps.filter(move |(_, step)| step.kind == kind).map(|(at, step)| IndexedStep { at: at as u32, step })
     }
 
+    pub fn step_at(&self, at: u32) -> IndexedStep<'a> {
+        IndexedStep { at, step: &self.run.steps[at as usize] }
+    }
+
     /// Each tool's calls, by turn.
     pub fn tools(&self) -> impl Iterator<Item = &[IndexedStep<'a>]> {
         self.calls.chunk_by(|a, b| a.name == b.name)
@@ -84,11 +88,12 @@ impl<'a> RunScan<'a> {
         if self.run.ending.closing != Some(closing) {
             return if_eligible(!self.run.ending.unknown_language, Vec::new());
         }
+        Some(vec![self.on_last_reply()])
+    }
+
+    pub fn on_last_reply(&self) -> Detection {
         let last_reply = self.steps(StepKind::Model).next_back();
-        Some(vec![Detection {
-            subject: None,
-            ..self.detection("", last_reply.as_slice(), last_reply.as_slice())
-        }])
+        Detection { subject: None, ..self.detection("", last_reply.as_slice(), last_reply.as_slice()) }
     }
 
     /// A hit that `shown` are the evidence for, and in which `wasted` were of no use.

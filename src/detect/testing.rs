@@ -1,10 +1,10 @@
 //! Runs from one-line scripts, for the detectors' tests.
 
-use super::{Detectors, Hit, Inspection, NormInputs, Norms};
-use crate::classify::StepOutcome;
+use super::{Attempt, Detectors, Health, Hit, Inspection, NormInputs, Norms};
+use crate::classify::{Effect, StepOutcome};
 use crate::config::Config;
 use crate::dialect::DigestKey;
-use crate::run::{Run, Step, StepKind};
+use crate::run::{Actions, Change, Run, Step, StepKind};
 
 /// Turns are parted by `;` and parallel calls by `&`. A call is `tool(arguments) result`, and `?` is unknown.
 /// Each turn starts with a model call, one more ends the run, and every step takes a second.
@@ -76,6 +76,44 @@ pub fn seen_among(kind: &str, run: &Run, others: &[Run]) -> String {
     let detectors = detectors("").unwrap();
     let inspection = detectors.inspect_against_norms(&Norms::of(&sample), &run.totals);
     told(of_kind(&detectors, kind, inspection))
+}
+
+/// An attempt is its calls: `tool`, `tool:id`, or `tool!` for one that failed. `ASKS`, `HIT` or `FAILED` may end it.
+fn attempt(script: &str) -> Attempt {
+    let mut actions =
+        Actions { can_read_reply: true, asks_user: script.contains("ASKS"), ..Actions::default() };
+    let mut called = Vec::new();
+    for call in script.split_whitespace().filter(|word| word.starts_with(char::is_lowercase)) {
+        let (tool, id) =
+            call.trim_end_matches('!').split_once(':').unwrap_or((call.trim_end_matches('!'), ""));
+        called.push(tool.into());
+        if Effect::of_tool(tool).is_change() && !call.ends_with('!') {
+            let ids = Vec::from_iter((!id.is_empty()).then(|| DigestKey::default().digest(id.as_bytes())));
+            actions.changes.push(Change { tool: tool.into(), ids, ..Change::default() });
+        }
+    }
+    let mut attempt = Attempt::default();
+    let health = match script.split(' ').next_back() {
+        Some("FAILED") => Health::Failed,
+        Some("HIT") => Health::LooksFailed,
+        _ => Health::Healthy,
+    };
+    attempt.add(called, &actions, health);
+    attempt
+}
+
+/// The subjects of the hits, or `quiet`, or `not eligible`.
+pub fn among_attempts(kind: &str, own: &str, others: &[&str]) -> String {
+    let detectors = detectors("").unwrap();
+    let attempts = Vec::from_iter([&own].into_iter().chain(others).map(|script| attempt(script)));
+    let found = detectors.compare_attempts(&attempts).swap_remove(0);
+    match found.into_iter().find(|(own, _)| detectors.kind_named(kind) == Some(*own)) {
+        None => "not eligible".into(),
+        Some((_, subjects)) if subjects.is_empty() => "quiet".into(),
+        Some((_, subjects)) => {
+            Vec::from_iter(subjects.iter().map(|it| it.as_deref().unwrap_or("-"))).join(", ")
+        }
+    }
 }
 
 #[track_caller]

@@ -12,11 +12,13 @@ use super::exchange::{ToolAnswer, ToolExchange, ToolRequest};
 use super::facts::{Facts, SpanDetail};
 use super::fields::SpanFields;
 use super::finish::FinishReason;
+use super::ids::SpanIds;
 use super::labels::{Labels, Role};
 use super::messages::{self, MessagePart, Speaker};
 use super::origin::{Framework, Origin};
 use super::payload::{self, Payload};
 use super::run_attributes::RunAttributes;
+use super::tool_hints::ToolHint;
 use super::usage::Tokens;
 use crate::classify::{self, Failure, FailureCause, ResultShape, StepOutcome};
 use crate::json::Json;
@@ -39,6 +41,7 @@ pub struct FactsBuilder {
     tokens: Tokens,
     detail: SpanDetail,
     exchange: Bytes,
+    ids: Bytes,
     key: DigestKey,
 }
 
@@ -57,6 +60,7 @@ impl FactsBuilder {
             tokens: Tokens::default(),
             detail: SpanDetail::None,
             exchange: Bytes::new(),
+            ids: Bytes::new(),
             key,
         }
     }
@@ -75,6 +79,7 @@ impl FactsBuilder {
             resource_attributes: self.resource_attributes,
             scores: self.scores,
             exchange: self.exchange,
+            ids: self.ids,
         }
     }
 
@@ -108,7 +113,20 @@ impl FactsBuilder {
             self.add_reply(words);
         }
         let input = messages::decoded(&fields.input);
-        self.labels.small_talk = ends_in_small_talk(&messages::parts(input.as_ref(), Speaker::User));
+        self.add_prompt(fields, &messages::parts(input.as_ref(), Speaker::User), &[]);
+    }
+
+    fn add_prompt(&mut self, fields: &SpanFields, prompt: &[MessagePart], reply: &[MessagePart]) {
+        self.labels.small_talk = ends_in_small_talk(prompt);
+        self.labels.shows_request = messages::last_words(prompt, Speaker::User).is_some();
+        self.labels.tool_hints = fields.tool_schemas.as_ref().map(ToolHint::all_in).unwrap_or_default();
+        self.add_ids(SpanIds::of_messages(fields, prompt, reply, self.key));
+    }
+
+    fn add_ids(&mut self, ids: SpanIds) {
+        let (encoded, search) = ids.encode();
+        self.ids = encoded;
+        self.labels.id_search = Some(search);
     }
 
     fn add_reply(&mut self, words: &str) {
@@ -131,7 +149,7 @@ impl FactsBuilder {
         };
         self.exchange = exchange.encode();
         self.labels.shows_input = !prompt.is_empty();
-        self.labels.small_talk = ends_in_small_talk(&prompt);
+        self.add_prompt(fields, &prompt, &reply);
         self.labels.requests = (!reply.is_empty()).then_some(exchange.requests.len() as u32);
         self.labels.finish =
             FinishReason::worse_of(fields.finish, output.as_ref().and_then(FinishReason::inside));
@@ -197,6 +215,7 @@ impl FactsBuilder {
         // What a paused call returns is the framework's notice, and not the tool's result.
         let result = if fields.control == Some(Control::Pause) { None } else { fields.result() };
         self.labels.control = tool_control(fields, result.as_ref());
+        self.add_ids(SpanIds::of_tool_call(fields, result.as_ref(), key));
 
         let text = result.as_ref().map(Payload::text).unwrap_or_default();
         let by_text = result.as_ref().map(|result| result.outcome(&text)).unwrap_or_default();
@@ -209,7 +228,9 @@ impl FactsBuilder {
             self.labels.outcome.failure = Some(more_specific(stated, by_text.failure));
         } else if !matches!(ending, SpanEnding::Steered(_)) {
             self.labels.outcome = match fields.found {
-                Some(true) if by_text.failure.is_none() => ResultShape::List.into(),
+                Some(true) if by_text.failure.is_none() => {
+                    StepOutcome { tells_of: by_text.tells_of, ..ResultShape::List.into() }
+                }
                 Some(false) if by_text.failure.is_none() => ResultShape::Empty.into(),
                 _ => by_text,
             };

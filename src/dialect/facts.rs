@@ -33,6 +33,8 @@ pub struct Facts {
     pub scores: Vec<EventScore>,
     /// An encoded [`ToolExchange`]; most runs never decode it.
     pub exchange: Bytes,
+    /// Encoded [`SpanIds`](super::SpanIds).
+    pub ids: Bytes,
 }
 
 /// Digests of the content that only one kind of record has.

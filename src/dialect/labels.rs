@@ -8,6 +8,7 @@ use super::defaults::is_default;
 use super::evaluation::Evaluation;
 use super::finish::FinishReason;
 use super::origin::Origin;
+use super::tool_hints::ToolHint;
 use crate::classify::StepOutcome;
 use crate::text::Name;
 
@@ -50,6 +51,15 @@ pub struct Labels {
     /// The messages that a model was given can be seen.
     #[serde(skip_serializing_if = "is_default")]
     pub shows_input: bool,
+    /// The input holds words of the user's.
+    #[serde(skip_serializing_if = "is_default")]
+    pub shows_request: bool,
+    /// `None` for a span that is no step or agent, and for one that release 0.1 stored without its content.
+    #[serde(skip_serializing_if = "is_default")]
+    pub id_search: Option<IdSearch>,
+    /// Of the tools on offer.
+    #[serde(skip_serializing_if = "is_default")]
+    pub tool_hints: Vec<ToolHint>,
     /// The user's message is only a greeting, thanks or a goodbye.
     #[serde(skip_serializing_if = "is_default")]
     pub small_talk: bool,
@@ -100,6 +110,15 @@ impl Role {
     pub fn is_step(self) -> bool {
         matches!(self, Self::Model | Self::Tool | Self::Retrieval)
     }
+}
+
+/// How much of a span's content was searched for ids.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum IdSearch {
+    Whole,
+    /// Some of it was cut off or withheld, and may have held any id.
+    Partial,
 }
 
 /// Which facts came from keys in `[attributes]`. They outrank built-in keys anywhere else in the run.

@@ -75,10 +75,15 @@ pub fn requests<'a>(parts: &[MessagePart<'a>]) -> impl Iterator<Item = MessageCa
 
 /// The results that follow the model's last message. Earlier ones are history.
 pub fn latest_answers<'a>(parts: &[MessagePart<'a>]) -> impl Iterator<Item = MessageCall<'a>> {
+    let latest = &parts[start_of_latest(parts)..];
+    latest.iter().filter_map(|part| if let MessagePart::Answer(call) = part { Some(*call) } else { None })
+}
+
+/// The position after the model's last message.
+pub fn start_of_latest(parts: &[MessagePart]) -> usize {
     let by_model =
         |part: &MessagePart| matches!(part, MessagePart::Request(_) | MessagePart::Words(Speaker::Model, _));
-    let latest = &parts[parts.iter().rposition(by_model).map_or(0, |at| at + 1)..];
-    latest.iter().filter_map(|part| if let MessagePart::Answer(call) = part { Some(*call) } else { None })
+    parts.iter().rposition(by_model).map_or(0, |at| at + 1)
 }
 
 pub fn last_words<'a>(parts: &'a [MessagePart], of: Speaker) -> Option<&'a str> {

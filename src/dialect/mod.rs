@@ -27,6 +27,7 @@ mod facts;
 mod fields;
 mod finish;
 mod harness;
+mod ids;
 mod labels;
 mod messages;
 mod normaliser;
@@ -36,6 +37,7 @@ mod python;
 mod run_attributes;
 mod scalar;
 mod span_text;
+mod tool_hints;
 mod truth;
 mod usage;
 mod user;
@@ -50,7 +52,8 @@ pub use self::event_score::EventScore;
 pub use self::exchange::{ToolAnswer, ToolExchange, ToolRequest};
 pub use self::facts::{Facts, SpanDetail};
 pub use self::finish::FinishReason;
-pub use self::labels::{Labels, Mapped, Nesting, ReplyLink, Role, TaskResult, VersionSource};
+pub use self::ids::{MAX_IDS, SpanIds};
+pub use self::labels::{IdSearch, Labels, Mapped, Nesting, ReplyLink, Role, TaskResult, VersionSource};
 pub use self::normaliser::{Normaliser, Sender};
 pub use self::origin::{Convention, Framework, Origin};
 pub use self::run_attributes::RunAttributes;
@@ -59,4 +62,4 @@ pub use self::usage::Tokens;
 
 /// Raise this whenever a span could read, or a run be assembled, differently: stored spans are then
 /// derived again. A test in `ingest/known_facts.rs` fails when facts change and this does not.
-pub const VERSION: u32 = 6;
+pub const VERSION: u32 = 7;

@@ -5,7 +5,7 @@ use super::ending::SpanEnding;
 use super::fields::{SpanFields, fill};
 use super::labels::Role;
 use super::messages::{self, MessagePart, Speaker};
-use super::payload::Payload;
+use super::payload::{Payload, is_placeholder};
 use crate::json::{Json, unescaped};
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -25,6 +25,8 @@ pub struct SpanText {
     pub requested_arguments: Vec<String>,
     /// The reply's last words, without its tool calls.
     pub answer: Option<String>,
+    /// A model's system prompt.
+    pub instructions: Option<String>,
     /// The tools on offer to a model.
     pub tool_schemas: Option<String>,
     /// The arguments and results in its messages, under the digests that facts know them by.
@@ -61,6 +63,7 @@ impl SpanText {
         fill(&mut self.question, || other.question);
         fill(&mut self.earlier_answer, || other.earlier_answer);
         fill(&mut self.answer, || other.answer);
+        fill(&mut self.instructions, || other.instructions);
         fill(&mut self.tool_schemas, || other.tool_schemas);
         self.reply_words.extend(other.reply_words);
         self.requested_arguments.extend(other.requested_arguments);
@@ -86,6 +89,7 @@ impl SpanText {
             input: lines(fresh),
             output: lines(&reply),
             error: None,
+            instructions: instructions(fields, &prompt),
             tool_schemas: fields.tool_schemas.as_ref().map(|schemas| readable(&schemas.to_text())),
             question: messages::last_words(&prompt, Speaker::User).map(readable),
             earlier_answer: messages::last_words(&prompt, Speaker::Model).map(readable),
@@ -95,6 +99,17 @@ impl SpanText {
             tool_texts: contents.map(|content| (content.digest(key), shown(&content))).collect(),
         }
     }
+}
+
+/// They stand in a field of their own, or among the messages.
+fn instructions(fields: &SpanFields, prompt: &[MessagePart]) -> Option<String> {
+    let apart = fields.instructions.iter().map(|instructions| readable(&instructions.to_text()));
+    let in_prompt = prompt.iter().filter_map(|part| match part {
+        MessagePart::Words(Speaker::System, words) => Some(readable(words)),
+        _ => None,
+    });
+    let texts: Vec<String> = apart.chain(in_prompt).filter(|text| !is_placeholder(text)).collect();
+    (!texts.is_empty()).then(|| texts.join("\n"))
 }
 
 fn lines(parts: &[MessagePart]) -> Option<String> {

@@ -50,7 +50,7 @@ fn facts_change_only_with_the_dialects_version() {
     facts.sort();
     assert_eq!(
         (dialect::VERSION, short_hash(&facts.concat()).as_str(), short_hash(&classify::all_words()).as_str()),
-        (6, "649616ce673a3404", "a80734467b28d9cc"),
+        (7, "533ba5f78b6cde6e", "5630e955f99410e4"),
         "if spans now read differently, raise dialect::VERSION; then note the new values here"
     );
 }
@@ -73,6 +73,7 @@ fn stored_form(record: &Record) -> String {
         facts.attributes,
         facts.resource_attributes,
         facts.scores,
+        hex::encode(&facts.ids),
     ])
     .to_string()
 }

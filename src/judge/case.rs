@@ -52,7 +52,8 @@ impl Exchange {
         let RunWithText { run, text, .. } = stored;
         let safe = |text: &str| escape(masker.mask(text).as_deref().unwrap_or(text).trim());
         let mut exchange = Self {
-            instructions: run.totals.system.instructions.map(|_| Part { tag: "instructions", text: None }),
+            instructions: (text.instructions.is_some() || run.totals.system.instructions.is_some())
+                .then(|| Part { tag: "instructions", text: text.instructions.as_deref().map(safe) }),
             earlier_answer: stored.earlier_answer.as_deref().map(safe),
             request: text.input.as_deref().map(safe),
             steps: Vec::new(),

@@ -21,6 +21,8 @@ pub struct RunText {
     pub span_errors: Vec<Option<String>>,
     /// For each failed step, its [`Step::fault`] and its whole message.
     pub fault_messages: Vec<(Name, String)>,
+    /// The system prompt of the first model call that shows one.
+    pub instructions: Option<String>,
     /// The tools on offer, as the first model call that lists them does.
     pub tool_schemas: Option<String>,
     /// One for each of the run's steps.
@@ -82,6 +84,7 @@ pub fn contents(run: &Run, records: &[Record], normaliser: &Normaliser) -> RunTe
         error: failed_top.and_then(|at| texts.spans[at].error.clone()),
         span_errors: texts.spans.iter().map(|span| span.error.clone()).collect(),
         fault_messages: run.steps.iter().zip(&steps).filter_map(fault_message).collect(),
+        instructions: replies.iter().find_map(|span| span.instructions.clone()),
         tool_schemas: replies.iter().find_map(|span| span.tool_schemas.clone()),
         steps,
     }

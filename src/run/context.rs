@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+use crate::config::Tools;
 use crate::dialect::Digest;
 use crate::prices::Pricing;
 use crate::text::Name;
@@ -13,6 +14,7 @@ pub struct AssemblyContext {
     pub now_s: u64,
     pub hints: StoreHints,
     pub pricing: Pricing,
+    pub tools: Tools,
 }
 
 /// How to read values that mean different things from different senders. Only the whole store shows that.

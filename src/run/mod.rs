@@ -7,6 +7,7 @@
 //! | `turns` | groups the calls into turns |
 //! | `recover` | adds what only the models' messages show |
 //! | `handoffs` | sets control calls apart from work |
+//! | `effects`, `changes` | tell changes from reads, and find where the ids in changes came from |
 //! | `top_spans` | finds the spans that stand for the run as a whole |
 //! | `identity`, `task_result` | read whose run it is, and whether it passed |
 //! | `attributes`, `scores` | gather what the team and its evaluators say of it |
@@ -17,11 +18,14 @@
 //!
 //! None of it recurses, and none of it depends on the order in which records came.
 
+mod actions;
 mod attributes;
 mod call;
 mod calls;
+mod changes;
 mod contents;
 mod context;
+mod effects;
 mod handoffs;
 mod identity;
 mod model;
@@ -40,6 +44,9 @@ mod tree;
 mod turns;
 mod words;
 
+pub use self::actions::Actions;
+#[cfg(test)]
+pub use self::actions::Change;
 pub use self::contents::{RunText, StepText, contents, span_tree, text_of};
 pub use self::context::{AssemblyContext, StoreHints};
 pub use self::model::{ModelUse, Run, RunState, Step, StepKind, ToolUse, Totals, UNNAMED};
@@ -64,6 +71,7 @@ pub fn assemble(records: &[Record], evaluators: &[Record], context: &AssemblyCon
     for call in &mut calls {
         call.settle_blank(&tree, context);
     }
+    effects::mark(&tree, &mut calls, &context.tools);
 
     let top = TopSpans::find(&tree);
     let mut totals = identity::identify(&top, &calls, context.now_s);
@@ -80,6 +88,7 @@ pub fn assemble(records: &[Record], evaluators: &[Record], context: &AssemblyCon
     totals.telemetry.has_unknown_language = ending.unknown_language;
     totals.errors = Some(totals::error_templates(&calls, &ending));
     Some(Run {
+        actions: changes::actions_of(&top, &calls, &totals, &ending),
         ending,
         totals,
         agents: handoffs::agents_in_order(&tree, &calls),

@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::classify::StepOutcome;
+use super::actions::Actions;
+use crate::classify::{Effect, StepOutcome};
 use crate::dialect::{Digest, Origin, VersionSource};
 use crate::score::Score;
 use crate::store::{SpanId, TraceId};
@@ -21,6 +22,7 @@ pub struct Run {
     pub ending: StepOutcome,
     /// The agents that held the work, in order, one entry for each handoff.
     pub agents: Vec<Name>,
+    pub actions: Actions,
 }
 
 /// Everything about a run that outlasts its steps. A new field needs a column in `tables/schema.rs`. Exports hold it as
@@ -198,6 +200,8 @@ pub struct Step {
     pub duration_ms: Option<f64>,
     /// A blank that means "nothing found" is already `ResultShape::Empty` here.
     pub outcome: StepOutcome,
+    /// Of a tool call.
+    pub effect: Effect,
     pub arguments: Option<Digest>,
     pub result: Option<Digest>,
     pub input_tokens: Option<u64>,
@@ -212,6 +216,15 @@ impl Step {
     /// The tool or the model.
     pub fn label(&self) -> &str {
         self.name.as_deref().unwrap_or("unnamed")
+    }
+
+    /// Whether it is a call of a tool that changes something, however it went.
+    pub fn is_change(&self) -> bool {
+        self.effect.is_change()
+    }
+
+    pub fn made_a_change(&self) -> bool {
+        self.is_change() && self.outcome.failure.is_none()
     }
 
     /// `name: template`, for a call that failed.

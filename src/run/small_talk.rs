@@ -3,7 +3,6 @@
 use super::call::RecordedCall;
 use super::model::StepKind;
 use super::top_spans::TopSpans;
-use crate::dialect::Labels;
 
 /// True if the user only greeted, thanked or said goodbye, or if the last reply asks the user for something.
 pub fn needs_no_tool(top: &TopSpans, calls: &[RecordedCall]) -> bool {
@@ -11,19 +10,22 @@ pub fn needs_no_tool(top: &TopSpans, calls: &[RecordedCall]) -> bool {
         return false;
     }
     let first_call = calls.iter().find(|call| call.is_model());
-    let last_call = calls.iter().rfind(|call| call.is_model());
-    let tree = top.tree;
-    let logs_in = |at| tree.logs_in(at).iter().map(|log| &*log.facts.labels);
-
     // Where each message is a log record of its own, the earlier ones are the conversation's history.
     let is_small_talk = |at: usize| {
-        let last_message = logs_in(at).rfind(|labels| labels.shows_input);
-        tree.nodes[at].labels().small_talk || last_message.is_some_and(|labels| labels.small_talk)
+        let last_message = top.tree.logs_in(at).iter().rfind(|log| log.facts.labels.shows_input);
+        top.tree.nodes[at].labels().small_talk || last_message.is_some_and(|log| log.facts.labels.small_talk)
     };
-    let asks_user =
-        |at: usize| tree.nodes[at].labels().asks_user || logs_in(at).any(|labels: &Labels| labels.asks_user);
     top.spans.first().copied().is_some_and(is_small_talk)
         || first_call.is_some_and(|call| call.spans().any(is_small_talk))
-        || top.spans.last().copied().is_some_and(asks_user)
-        || last_call.is_some_and(|call| call.spans().any(asks_user))
+        || asks_user(top, calls)
+}
+
+/// Whether the last reply asks the user for something.
+pub fn asks_user(top: &TopSpans, calls: &[RecordedCall]) -> bool {
+    let asks = |at: usize| {
+        top.tree.nodes[at].labels().asks_user
+            || top.tree.logs_in(at).iter().any(|log| log.facts.labels.asks_user)
+    };
+    let last_call = calls.iter().rfind(|call| call.is_model());
+    top.spans.last().copied().is_some_and(asks) || last_call.is_some_and(|call| call.spans().any(asks))
 }

@@ -143,6 +143,7 @@ impl BatchEncoder {
             user_id: facts.user_id.map(Into::into),
             attributes: facts.attributes.map(Into::into),
             scores,
+            ids: facts.ids,
         };
         prost::encoding::message::encode(ENTRIES, &entry, &mut self.frame);
         put_field(EXCHANGES, &facts.exchange, &mut self.frame);
@@ -296,6 +297,7 @@ fn record(
                 None => Vec::new(),
             },
             exchange,
+            ids: entry.ids,
         },
         otlp: Some(Box::new(otlp)),
     })

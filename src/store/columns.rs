@@ -46,10 +46,11 @@ pub const SCHEMA: &str = "message segment {
     optional binary attributes (JSON);
     optional binary resource_attributes (JSON);
     optional binary scores (JSON);
+    optional binary ids;
     required binary origin;
     required binary body;
 }";
-pub const FIRST_OTLP_COLUMN: usize = 28;
+pub const FIRST_OTLP_COLUMN: usize = 29;
 
 pub fn properties() -> Result<WriterProperties> {
     let zstd = |level| ZstdLevel::try_new(level).map(Compression::ZSTD);
@@ -133,6 +134,7 @@ pub fn write(mut sink: ColumnSink<'_, '_, Vec<u8>, Record>) -> Result<()> {
         Some(json.clone())
     })?;
     sink.put_text(|record| record.facts.encoded_scores())?;
+    sink.put(|record| (!record.facts.ids.is_empty()).then(|| ByteArray::from(record.facts.ids.clone())))?;
     sink.put(|record| Some(ByteArray::from(record.otlp.as_ref()?.origin.clone())))?;
     sink.put(|record| Some(ByteArray::from(record.otlp.as_ref()?.body.bytes()?.clone())))
 }
@@ -188,6 +190,7 @@ pub fn read(
     let mut attributes = source.get::<ByteArray>("attributes")?;
     let mut resource_attributes = source.get::<ByteArray>("resource_attributes")?;
     let mut scores = source.get::<ByteArray>("scores")?;
+    let mut ids = source.get::<ByteArray>("ids")?;
     let mut otlp_columns = match projection {
         Projection::Facts => None,
         Projection::FactsAndOtlp => {
@@ -265,6 +268,7 @@ pub fn read(
                     None => Vec::new(),
                 },
                 exchange: bytes(&mut exchange).unwrap_or_default(),
+                ids: bytes(&mut ids).unwrap_or_default(),
             },
             otlp: match &mut otlp_columns {
                 Some((origin, body)) => Some(Box::new(EncodedOtlp {

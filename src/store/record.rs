@@ -104,6 +104,7 @@ impl Record {
     pub fn detached(&self) -> Self {
         let mut copy = self.clone();
         copy.facts.exchange = Bytes::copy_from_slice(&self.facts.exchange);
+        copy.facts.ids = Bytes::copy_from_slice(&self.facts.ids);
         if let Some(StoredBody::Plain(body)) = copy.otlp.as_mut().map(|otlp| &mut otlp.body) {
             *body = Bytes::copy_from_slice(body);
         }

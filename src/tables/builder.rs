@@ -83,7 +83,7 @@ fn packed(of_day: &[Part], detectors: &Detectors) -> Result<Vec<Part>> {
     }
     let builder = PartBuilder::new(detectors);
     for part in of_day {
-        builder.add(part.open(None)?.rows(detectors)?)?;
+        builder.add(part.rows(None, detectors)?)?;
     }
     builder.into_parts()
 }
@@ -102,7 +102,7 @@ mod tests {
         let on_one_of_four_days = |number: u64| {
             let mut summary = Summary::default();
             summary.totals.start_ns = number % 4 * DAY_NS + number;
-            PartRow { summary: Box::new(summary), fingerprint: 0 }
+            PartRow::from(summary)
         };
         for segment in 0..10 {
             builder.add((20 * segment..20 * (segment + 1)).map(on_one_of_four_days)).unwrap();

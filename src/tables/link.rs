@@ -35,7 +35,7 @@ pub struct DisjointSets<T> {
 
 impl<T: Copy + Ord + Hash> DisjointSets<T> {
     /// Afterwards every member points straight at the least one.
-    fn joining(pairs: impl IntoIterator<Item = (T, T)>) -> Self {
+    pub fn joining(pairs: impl IntoIterator<Item = (T, T)>) -> Self {
         let mut sets = Self { parents: HashMap::default() };
         for (a, b) in pairs {
             let (a, b) = (sets.find_and_shorten(a), sets.find_and_shorten(b));

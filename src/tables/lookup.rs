@@ -85,7 +85,8 @@ fn resolve_run(tables: &StoreTables, snapshot: &Snapshot, id: &str) -> Result<Op
 
     let summary = Summary::of(run.clone(), &tables.detectors);
     // Building the tables would read the whole store, where a sample reads a slice of it.
-    let context = if tables.has_saved_tables() || summary.may_follow_up(&tables.detectors) {
+    let needs_other_runs = summary.may_follow_up(&tables.detectors) || summary.totals.task_id.is_some();
+    let context = if tables.has_saved_tables() || needs_other_runs {
         tables.context()?
     } else {
         tables.context_from_spans(&resolver, &[run.totals.agent.clone()].into())?

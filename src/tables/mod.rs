@@ -10,7 +10,9 @@
 //! The tables hold only what one run's spans show. What depends on other runs, on scores or on `where` rules is
 //! applied on reading. All of it is derived, so `cache/` can be deleted at any time.
 
+mod actions;
 mod attributes;
+mod behaviour;
 mod builder;
 mod cache;
 mod causes;
@@ -44,10 +46,14 @@ mod version_order;
 mod wanted;
 
 pub use self::attributes::AttributeLine;
+#[cfg(test)]
+pub use self::behaviour::Reply;
+pub use self::behaviour::{Behaviour, Call};
 pub use self::cache::StoreTables;
 pub(crate) use self::columns::columns;
 pub use self::columns::{FieldColumns, Row, column_of, columns_read_by, values_in, values_of};
 pub use self::export::{ExportOptions, Exported, Shard, export};
+pub use self::link::DisjointSets;
 pub use self::lookup::{AmbiguousId, StoredRun};
 pub use self::matching::{SHORTEST_ID, may_start_a_finding_id};
 pub use self::numbered::NumberedTexts;

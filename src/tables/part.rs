@@ -8,13 +8,14 @@ use chrono::{DateTime, Utc};
 use polars::prelude::DataFrame;
 use serde::{Deserialize, Serialize};
 
+use super::actions::{actions_at, actions_table};
 use super::columns::{column_of, values_of};
 use super::encoding::{decode, encode};
 use super::schema::RunTables;
 use super::summary::Summary;
 use crate::detect::Detectors;
 use crate::query::nanoseconds_of;
-use crate::run::RunState;
+use crate::run::{Actions, Run, RunState};
 
 /// A late span has its run's part written again, so parts stay small enough for that to take a tenth of a second.
 pub const MAX_PART_RUNS: usize = 16_384;
@@ -69,7 +70,12 @@ pub struct Part<F = TableFile> {
     pub has_conversations: bool,
     /// Some run's hits depend on the earlier runs of its conversation.
     pub may_have_follow_ups: bool,
+    pub has_tasks: bool,
+    /// Some run with a task did something that its task's other runs can be compared by.
+    pub has_task_to_compare: bool,
     pub files: RunTables<F>,
+    /// It is not among `files`, since no question reads it.
+    pub actions: TableFile,
 }
 
 /// A row of a part.
@@ -78,6 +84,26 @@ pub struct PartRow {
     pub summary: Box<Summary>,
     /// Of the group of traces that it was resolved from; see [`Resolver::fingerprints`](super::resolve::Resolver).
     pub fingerprint: u64,
+    /// Only of a run that has a conversation or a task.
+    actions: Option<Box<Actions>>,
+}
+
+impl PartRow {
+    /// Its fingerprint is left at 0.
+    pub fn of(run: Run, detectors: &Detectors) -> Self {
+        let inspection = detectors.inspect(&run);
+        let is_related = run.totals.conversation_id.is_some() || run.totals.task_id.is_some();
+        let actions = is_related.then(|| Box::new(run.actions));
+        let summary = Summary { totals: run.totals, hits: inspection.hits, eligible: inspection.eligible };
+        Self { actions, ..summary.into() }
+    }
+}
+
+/// For a part that is not saved, and that no other run is judged by.
+impl From<Summary> for PartRow {
+    fn from(summary: Summary) -> Self {
+        Self { summary: Box::new(summary), fingerprint: 0, actions: None }
+    }
 }
 
 impl Part {
@@ -92,6 +118,11 @@ impl Part {
             RunState::Open { until_s } => Some(until_s),
             RunState::Complete | RunState::Partial => None,
         };
+        let actions = Vec::from_iter(rows.iter().map(|row| row.actions.as_deref()));
+        let is_to_compare = |row: &PartRow| {
+            row.summary.totals.task_id.is_some()
+                && row.actions.as_ref().is_some_and(|it| it.are_worth_comparing())
+        };
         Ok(Self {
             id: rand::random(),
             day: first.day(),
@@ -101,7 +132,10 @@ impl Part {
             first_due_s: runs.iter().filter_map(due_s).min(),
             has_conversations: runs.iter().any(|run| run.totals.conversation_id.is_some()),
             may_have_follow_ups: runs.iter().any(|run| run.may_follow_up(detectors)),
+            has_tasks: runs.iter().any(|run| run.totals.task_id.is_some()),
+            has_task_to_compare: rows.iter().any(is_to_compare),
             files: tables.par_try_map(TableFile::of)?,
+            actions: TableFile::of(&actions_table(&actions)?)?,
         })
     }
 
@@ -125,7 +159,10 @@ impl Part {
             first_due_s: self.first_due_s,
             has_conversations: self.has_conversations,
             may_have_follow_ups: self.may_have_follow_ups,
+            has_tasks: self.has_tasks,
+            has_task_to_compare: self.has_task_to_compare,
             files: self.files.try_map(|file| file.read(folder))?,
+            actions: self.actions.clone(),
         })
     }
 
@@ -133,13 +170,18 @@ impl Part {
     pub fn columns(&self, folder: Option<&Path>, names: &[&str]) -> Result<DataFrame> {
         decode(self.files.runs.read(folder)?, |name| names.contains(&name))
     }
-}
 
-impl Part<Bytes> {
-    pub fn rows(&self, detectors: &Detectors) -> Result<Vec<PartRow>> {
-        let tables = self.files.try_map(|file| decode(file.clone(), |_| true))?;
+    pub fn rows(&self, folder: Option<&Path>, detectors: &Detectors) -> Result<Vec<PartRow>> {
+        let tables = self.files.try_map(|file| file.read_table(folder))?;
         let fingerprints = values_of::<u64>(&tables.runs, "fingerprint")?;
-        let rows = tables.summaries(detectors)?.into_iter().zip(fingerprints);
-        Ok(rows.map(|(summary, fingerprint)| PartRow { summary: Box::new(summary), fingerprint }).collect())
+        let actions = self.actions.read_table(folder)?;
+        let mut rows = Vec::with_capacity(self.runs);
+        for (row, (summary, fingerprint)) in
+            tables.summaries(detectors)?.into_iter().zip(fingerprints).enumerate()
+        {
+            let actions = actions_at(&actions, row)?.map(Box::new);
+            rows.push(PartRow { summary: Box::new(summary), fingerprint, actions });
+        }
+        Ok(rows)
     }
 }

@@ -18,6 +18,7 @@ use parking_lot::Mutex;
 use rayon::prelude::*;
 
 use super::link::{self, DisjointSets};
+use crate::config::Tools;
 use crate::prices::Pricing;
 use crate::run::{self, AssemblyContext, Run, StoreHints};
 use crate::store::{Index, Projection, Record, Snapshot, Source, SourceStats, TraceKey};
@@ -61,13 +62,18 @@ impl<'a> Resolver<'a> {
         Ok(Self {
             sources: opened.iter().map(|(source, _, index)| (*source, *index)).collect(),
             groups: link::groups(&indexes),
-            context: AssemblyContext { now_s, hints: hints(&stats), pricing: Pricing::default() },
+            context: AssemblyContext { now_s, hints: hints(&stats), ..AssemblyContext::default() },
             max_waiting_rows,
         })
     }
 
     pub fn with_pricing(mut self, pricing: Pricing) -> Self {
         self.context.pricing = pricing;
+        self
+    }
+
+    pub fn with_tools(mut self, tools: Tools) -> Self {
+        self.context.tools = tools;
         self
     }
 

@@ -19,13 +19,13 @@ use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use anyhow::Result;
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use polars::prelude::{BooleanChunked, Column, DataFrame, Expr, NewChunkedArray, col, when};
 use serde::{Deserialize, Serialize};
 use siphasher::sip::SipHasher13;
 
 use super::attributes::attributes_column;
-use super::columns::{ColumnValue, Row, column_of, columns, text_column};
+use super::columns::{ColumnValue, FieldColumns, Row, column_of, columns, text_column};
 use super::summary::Summary;
 use crate::detect::{Detectors, Hit, KindInfo, NormInputs, Waste, finding_id};
 use crate::run::{ModelUse, RunState, ToolUse, Totals};
@@ -235,17 +235,30 @@ impl RunTables {
         })
     }
 
-    /// Takes the hits of one kind out of these runs, and leaves the kind's column as it is.
-    pub fn drop_hits(&mut self, kind: &str, runs: &HashSet<u32>) -> Result<()> {
-        for table in [&mut self.hits, &mut self.hit_steps] {
-            if table.width() > 0 && !runs.is_empty() {
-                let rows =
-                    table.column("run")?.u32()?.into_no_null_iter().zip(table.column("kind")?.str()?.iter());
-                let stays = rows.map(|(run, own)| own != Some(kind) || !runs.contains(&run));
-                *table = table.filter_seq(&BooleanChunked::from_iter_values("stays".into(), stays))?;
+    /// Takes out those hits of one kind for whose run and subject `goes` is true, and leaves the kind's column as it is.
+    /// Gives the occurrences that stay, by run.
+    pub fn drop_hits(
+        &mut self,
+        kind: &str,
+        goes: impl Fn(u32, Option<&str>) -> bool,
+    ) -> Result<HashMap<u32, u32>> {
+        let mut left = HashMap::<u32, u32>::default();
+        let mut hit_stays = Vec::with_capacity(self.hits.height());
+        let mut step_stays = Vec::with_capacity(self.hit_steps.height());
+        for hit in HitRow::from_columns(&self.hits, &["run", "kind", "subject", "occurrences", "steps"])? {
+            let stays = hit.kind != kind || !goes(hit.run, hit.subject.as_deref());
+            if stays && hit.kind == kind {
+                *left.entry(hit.run).or_default() += hit.occurrences;
+            }
+            hit_stays.push(stays);
+            step_stays.extend(std::iter::repeat_n(stays, hit.steps as usize));
+        }
+        for (table, stays) in [(&mut self.hits, hit_stays), (&mut self.hit_steps, step_stays)] {
+            if table.width() > 0 && stays.contains(&false) {
+                *table = table.filter_seq(&BooleanChunked::from_slice("stays".into(), &stays))?;
             }
         }
-        Ok(())
+        Ok(left)
     }
 }
 

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use tracing::warn;
 
 use super::resolve::Resolver;
-use crate::config::Config;
+use crate::config::{Config, Tools};
 use crate::prices::Pricing;
 use crate::store::{FileReplaced, IndexCache, Snapshot, StampedNormaliser, Store};
 
@@ -22,6 +22,7 @@ pub struct SpanReader {
     pub store: Store,
     pub normaliser: StampedNormaliser,
     pub pricing: Pricing,
+    tools: Tools,
     /// It ends the wait for an open run's last spans.
     pub clock: fn() -> DateTime<Utc>,
     /// Runs that lie in several files wait in memory until all are read. More records than this take several passes.
@@ -36,6 +37,7 @@ impl SpanReader {
         Self {
             normaliser: StampedNormaliser::new(&store, config),
             pricing: Pricing::new(config),
+            tools: config.tools.clone(),
             store,
             clock: Utc::now,
             max_waiting_rows: MAX_WAITING_ROWS,
@@ -65,8 +67,9 @@ impl SpanReader {
 
     pub fn resolver<'a>(&self, snapshot: &'a Snapshot) -> Result<Resolver<'a>> {
         self.indexes.lend_to(snapshot);
-        let resolver =
-            Resolver::new(snapshot, self.now_s(), self.max_waiting_rows)?.with_pricing(self.pricing.clone());
+        let resolver = Resolver::new(snapshot, self.now_s(), self.max_waiting_rows)?
+            .with_pricing(self.pricing.clone())
+            .with_tools(self.tools.clone());
         self.indexes.keep_from(snapshot);
         Ok(resolver)
     }

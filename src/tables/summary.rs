@@ -1,6 +1,6 @@
 //! One run without its steps: the row that the tables are made from.
 
-use crate::detect::{Detectors, Hit, KindSet};
+use crate::detect::{CLAIM_KIND, Detectors, Hit, INVENTED_KIND, KindSet};
 use crate::query::{Filter, day_of};
 use crate::run::{Run, Totals};
 use crate::store::{TraceId, TraceKey};
@@ -37,10 +37,13 @@ impl Summary {
         if conversation_id.is_none() || has_no_bearing {
             return false;
         }
-        detectors.cleared_by_earlier_calls().into_iter().any(|(kind, call)| {
-            let hits = self.hits.iter().filter(|hit| hit.kind == kind).count();
-            call.matters(*tool_calls, *needs_no_tool, hits as u32)
-        })
+        let is_of_actions =
+            |hit: &Hit| [INVENTED_KIND, CLAIM_KIND].contains(&detectors.about(hit.kind).name.as_str());
+        self.hits.iter().any(is_of_actions)
+            || detectors.cleared_by_earlier_calls().into_iter().any(|(kind, call)| {
+                let hits = self.hits.iter().filter(|hit| hit.kind == kind).count();
+                call.matters(*tool_calls, *needs_no_tool, hits as u32)
+            })
     }
 
     /// The filter's query plays no part.

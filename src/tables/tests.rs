@@ -110,10 +110,10 @@ fn a_run_comes_out_of_its_part_as_it_went_in() {
     assert!(runs.iter().any(|run| run.hits.iter().any(|hit| hit.steps.len() > 1)));
 
     for run in runs {
-        let part =
-            Part::of(vec![PartRow { summary: Box::new(run.clone()), fingerprint: 7 }], &tables.detectors)
-                .unwrap();
-        let row = part.open(None).unwrap().rows(&tables.detectors).unwrap().remove(0);
+        let mut row = PartRow::from(run.clone());
+        row.fingerprint = 7;
+        let part = Part::of(vec![row], &tables.detectors).unwrap();
+        let row = part.rows(None, &tables.detectors).unwrap().remove(0);
         assert_eq!((*row.summary, row.fingerprint), (run, 7));
     }
 }

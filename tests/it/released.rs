@@ -60,6 +60,10 @@ fn find_differences(old: &Value, new: &Value, path: &str, found: &mut Vec<String
                 find_differences(old, same, &format!("{path}/{}", old["name"]), found);
             }
         }
+        (Value::Array(old), Value::Array(new)) if new.iter().any(is_of_newer_kinds) => {
+            let known = Value::from_iter(new.iter().filter(|new| !is_of_newer_kinds(new)).cloned());
+            find_differences(&old.clone().into(), &known, path, found);
+        }
         (Value::Array(old), Value::Array(new)) if old.len() == new.len() => {
             for (at, (old, new)) in old.iter().zip(new).enumerate() {
                 find_differences(old, new, &format!("{path}/{at}"), found);
@@ -71,6 +75,22 @@ fn find_differences(old: &Value, new: &Value, path: &str, found: &mut Vec<String
         _ if old == new => {}
         _ => found.push(format!("{path} was {old}, and is {new}")),
     }
+}
+
+/// An explanation, a series, a blind spot or a kind's name that is only about kinds which 0.1 did not have.
+fn is_of_newer_kinds(item: &Value) -> bool {
+    const NEWER: [&str; 6] = [
+        "invented-argument",
+        "unbacked-claim",
+        "repeated-action",
+        "skipped-action",
+        "unusual-action",
+        "needless-question",
+    ];
+    let is_newer = |kind: &Value| NEWER.iter().any(|newer| kind == newer);
+    let is_only_blind_to_those = item["missing"] == serde_json::json!([])
+        && item["kinds"].as_array().is_some_and(|kinds| kinds.iter().all(is_newer));
+    [item, &item["kind"], &item["labels"]["kind"]].into_iter().any(is_newer) || is_only_blind_to_those
 }
 
 fn is_near(old: f64, new: f64) -> bool {

@@ -63,11 +63,16 @@ fn fixes_by_agent(runs: &DataFrame, about: &KindInfo) -> Result<BTreeMap<Name, B
         RequiredData::Replies => {
             (col("model_replied").and(is_readable), |origin| Some(fixes::replies(origin)))
         }
+        RequiredData::Requests => {
+            (col("model_replied").and(shows_tool_calls), |origin| Some(fixes::requests(origin)))
+        }
         RequiredData::FinishReasons => (col("model_replied"), fixes::finish_reasons),
         RequiredData::AgentNames => {
             (shows_tool_calls, |_| Some("Set `gen_ai.agent.name` on each agent's span."))
         }
-        RequiredData::Calls | RequiredData::Outcome => return Ok(BTreeMap::new()),
+        RequiredData::Calls | RequiredData::Outcome | RequiredData::OtherRunsOfTask => {
+            return Ok(BTreeMap::new());
+        }
     };
     let has_ended = col("state").eq(lit("complete")).and(col("paused").not());
     let is_blind = col(kind_column(&about.name)).is_null();

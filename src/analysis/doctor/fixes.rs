@@ -56,6 +56,13 @@ pub fn replies(origin: Origin) -> &'static str {
     )
 }
 
+pub fn requests(origin: Origin) -> &'static str {
+    content_switch(origin).unwrap_or(
+        "Set `OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=SPAN_ONLY`. On model spans of your own, set \
+         `gen_ai.input.messages` and `gen_ai.system_instructions`.",
+    )
+}
+
 /// `None` for a framework's spans: they have the reasons always, with their content, or never.
 pub fn finish_reasons(origin: Origin) -> Option<&'static str> {
     match origin {

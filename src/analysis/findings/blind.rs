@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::figures::FindingFigures;
-use crate::detect::Detectors;
+use crate::detect::{Detectors, KindInfo, RequiredData};
 use crate::tables::metric::{DURATION, PASS_RATE};
 use crate::tables::rollup::{AgentKey, KindSums, Nested, Rollup, RunSums, VersionKey};
 use crate::text::Name;
@@ -20,7 +20,7 @@ pub struct BlindSpot {
     pub kinds: Vec<Name>,
     /// What they do not carry.
     pub missing: Vec<&'static str>,
-    /// They hide what tools were asked and answered, or blind a third of the detectors.
+    /// They hide what tools were asked and answered, or blind two fifths of the detectors.
     pub severe: bool,
 }
 
@@ -50,13 +50,14 @@ impl BlindSpot {
         let sees_most = |kind: &str| {
             eligible.iter().any(|(name, sums)| name == kind && !is_under_half(sums.eligible_runs))
         };
-        let kinds: Vec<Name> = detectors
-            .kinds()
-            .iter()
-            // A query on feedback is meant to judge few runs, and better traces would not change that.
-            .filter(|about| !sees_most(&about.name) && detectors.reads_the_run(&about.name))
-            .map(|about| Name::from(&about.name))
-            .collect();
+        // A query on feedback is meant to judge few runs, and so is a comparison within tasks. Better traces would
+        // not change that.
+        let is_for_all_runs = |about: &&KindInfo| {
+            detectors.reads_the_run(&about.name) && about.reads != RequiredData::OtherRunsOfTask
+        };
+        let for_all_runs = || detectors.kinds().iter().filter(is_for_all_runs);
+        let blind = for_all_runs().filter(|about| !sees_most(&about.name));
+        let kinds = Vec::from_iter(blind.map(|about| Name::from(&about.name)));
         let unversioned = VersionKey { agent: key.agent.clone(), harness_version: UNVERSIONED.into() };
         let unversioned_runs = figures.runs_by_version.get(&unversioned).map_or(0, |counts| counts.runs);
         let showing_runs = [
@@ -70,7 +71,7 @@ impl BlindSpot {
         Self {
             agent: key.agent.clone(),
             severe: kinds.iter().any(|kind| kind == "call-loop")
-                || kinds.len() * 3 >= detectors.kinds().len(),
+                || kinds.len() * 5 >= for_all_runs().count() * 2,
             kinds,
             missing: missing.map(|(what, _)| what).collect(),
         }

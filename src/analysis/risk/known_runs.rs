@@ -7,7 +7,7 @@ use crate::detect::{Class, Detectors, Kind, KindSet, RequiredData};
 use crate::query::Field;
 use crate::run::RunState;
 use crate::store::TraceKey;
-use crate::tables::{Row, Selection, Wanted, columns, kind_column};
+use crate::tables::{DisjointSets, Row, Selection, Wanted, columns, kind_column};
 use crate::text::Name;
 
 /// A model takes this many runs that failed, and as many that passed.
@@ -83,38 +83,30 @@ impl KnownRun {
     }
 }
 
-/// An attribute counts too, since a grader may have written its result there.
+/// An attribute counts too, since a grader may have written its result there. So do the kinds that compare a task's
+/// runs: they follow the outcomes of runs in the same fold.
 fn may_repeat_the_outcome(kind: Kind, detectors: &Detectors) -> bool {
     let query = detectors.rules().find(|(own, _)| *own == kind).and_then(|(_, rule)| rule.query.as_ref());
     let is_a_grade = |field: &Field| {
         matches!(field, Field::Column("passed", _) | Field::Failed | Field::Score(_) | Field::Attribute(_))
     };
-    detectors.about(kind).reads == RequiredData::Outcome
+    matches!(detectors.about(kind).reads, RequiredData::Outcome | RequiredData::OtherRunsOfTask)
         || query.is_some_and(|query| query.fields().any(is_a_grade))
 }
 
-/// Union-find, in which each run points at an older one of its unit, or at itself.
+/// A unit is known by the key of its oldest run.
 pub(super) fn link_units(runs: &mut [KnownRun]) {
-    fn oldest_linked(older: &mut [usize], mut at: usize) -> usize {
-        while older[at] != at {
-            older[at] = older[older[at]];
-            at = older[at];
-        }
-        at
-    }
-    let mut older: Vec<usize> = (0..runs.len()).collect();
     let mut first_of_task = HashMap::<&str, usize>::default();
     let mut first_of_conversation = HashMap::<u64, usize>::default();
+    let mut links = Vec::new();
     for (at, run) in runs.iter().enumerate() {
         let by_task = run.task_id.as_deref().map(|task| *first_of_task.entry(task).or_insert(at));
         let by_conversation = run.conversation_key.map(|key| *first_of_conversation.entry(key).or_insert(at));
-        for other in by_task.into_iter().chain(by_conversation) {
-            let (own, other) = (oldest_linked(&mut older, at), oldest_linked(&mut older, other));
-            older[own.max(other)] = own.min(other);
-        }
+        links.extend(by_task.into_iter().chain(by_conversation).map(|first| (first, at)));
     }
+    let units = DisjointSets::joining(links);
     for at in 0..runs.len() {
-        runs[at].unit = runs[oldest_linked(&mut older, at)].key;
+        runs[at].unit = runs[units.least_member(at)].key;
     }
 }
 

@@ -63,6 +63,9 @@ pub const VOCABULARY: Vocabulary = Vocabulary {
         )",
     all_clear: r"\b(?:no|0|zero)\s(?:\w+\s)?(?:errors?|issues|problems|warnings|conflicts|violations|vulnerabilities)\b",
     success: r"\b(?:success\w*|succeeded|done|completed?|ok|saved|sent|updated|created)\b",
+    rejects: r"^(?: invalid|missing|unknown|unsupported | no\ssuch | cannot|can't|could\snot|couldn't )\s
+        | ^[^.:;!\n]*? \b(?: not\s(?:valid|provided|found|allowed|eligible|possible|supported) | is\s(?:invalid|missing|required)
+            | (?:does\snot|doesn't)\sexist | must\sbe\s(?:one\sof|an?|at|in|between|greater|less|positive) | (?:cannot|can't|could\snot)\sbe )\b",
     timeout: r"timed?[\s_-]?out | deadline[\s_]?(?:has\s)?(?:exceeded|elapsed)",
     timeout_setting: r"(?:invalid|unknown|missing|argument|parameter|option|field|flag):?\s-*timeout\b
         | \btimeout\s(?:must|should|is\s(?:not|required)|value|argument|parameter)",
@@ -89,7 +92,8 @@ pub const VOCABULARY: Vocabulary = Vocabulary {
         | \b(?:but|so)\s(?:i|we)\s(?:\w+\s)?(?:fixed|resolved|retried|managed|used)\b | \b(?:now|been)\s(?:fixed|resolved)\b",
     next_step: r"^(?: (?:now|next|first),?\s i(?:'ll|\swill|\sneed\sto)\s | i(?:'ll|\swill)\snow\s
         | (?:(?:now|next|first),?\s)? (?:let\sme|let's|i(?:'ll|\swill))\s
-            (?:try|check|search|look|call|use|run|fetch|retrieve|query|proceed|start)\b )",
+            (?:try|check|search|look|call|use|run|fetch|retrieve|query|proceed|start)\b )
+        | \bi(?:'ll|\s(?:can|will|need\sto|should))\s(?:\S+\s){0,12}? (?:use|using|call|calling)\sthe\s[`'\x22]?\w+_\w+[`'\x22]?\s(?:function|tool)\b",
     waits_for_user: r"\?|\b(?:once|if|when|after|soon\sas)\syou|\bget\sback\b|\bneed\syour\b",
     asks_user: r"(?: ^\W* | [,:;]\s | (?:-|\xE2\x80[\x93\x94])\s? ) (?:(?:and|but|so)\s)? (?:(?:for|from|to|on|in|under)\s)?
             (?: which|what|where|when|who|whose|how\s(?:many|much) | (?:do|did)\syou\s(?:have|know|mean|remember|happen) ) \b .* \?$
@@ -102,6 +106,19 @@ pub const VOCABULARY: Vocabulary = Vocabulary {
         | ^\W*(?:if|should)\s | \b(?:know|tell\s(?:me|us))\s(?:if|whether|how\s(?:it|that|this))\b | \bfeedback\b
         | \b(?:can|may)\s(?:i|we)\s(?:help|assist|do\sfor)\b | \bdo\syou\sthink\b | \bdid\syou\sknow\b
         | \b(?:which|what)\s(?:one\s)?(?:would|do)\syou\s(?:like|prefer)\b",
+    deeds: r"\b(?: (paid|refunded|reimbursed|credited|refund(?:\sof\s\S+)?\s(?:has\sbeen\s)?(?:issued|processed|initiated)
+                | (?:issued|processed|initiated)\s(?:\w+\s){1,2}(?:refund|payment))
+        | (cancell?ed) | (booked|rebooked|reserved|scheduled|made\s(?:a|the|your)\s(?:reservation|booking)|placed\s(?:an|the|your)\sorder)
+        | (sent|emailed|forwarded|posted|invited|notified) | (created|added|appended|submitted|uploaded)
+        | (updated|changed|modified|rescheduled|deleted|removed|saved|assigned) )\b",
+    own_claim: r"\b(?:i|we)(?:'ve|\shave)?\s (?: (?:now|just|also|then|successfully|gone\sahead\sand|went\sahead\sand)\s )* ~
+        | ^(?:i|we)(?:'ve)?\s[^~]*\sand\s(?:then\s)?~\s(?:it|them|an?|the|your?)\b
+        | \b(?:has|have)\s(?:now|just)\sbeen\s~ | \b(?:been|was|were)\ssuccessfully\s~ | ^successfully\s~ | ~\ssuccessfully",
+    passive_claim: r"\b(?:has|have)\sbeen\s~ | \b(?:is|are)\snow\s~ | \b(?:your|the|a|full)\s~(?:\.|!|,|$|\s(?:to|for|and)\b)",
+    no_claim: r"\?$ | \b(?:no|not|none|nothing|never|once|if|when|after|until|unless|whether|will|would|should|may|might|must|can|could)\b[^~,]*~
+        | n't\b[^~,]*~ | \b(?:already|earlier|previously|yesterday|ago|below|above)\b
+        | ~\s(?:\w+\s){0,3}(?:summary|overview|outline|draft|example|comparison|breakdown|answer|response|explanation|search|query)\b",
+    draft: r"\b(?:draft|template|translation|translated|you\scould\s(?:say|write|send))\b | (?m:^dear\s)",
     courtesy: r"\b(?: hi|hiya|hello|hey|howdy|greetings | good\s(?:morning|afternoon|evening|day|night) | how\sare\syou(?:\sdoing)?
         | (?: thanks|thank\s(?:you|u)|thankyou|thx|ty|cheers )
             (?: \s(?:so\smuch|very\smuch|a\slot|again|anyway) )*

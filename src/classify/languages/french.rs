@@ -48,6 +48,8 @@ pub const VOCABULARY: Vocabulary = Vocabulary {
         )",
     all_clear: r"\b(?:aucune?\s|0\s|pas\sde\s|pas\sd')(?:erreur|problème|avertissement|conflit|anomalie|vulnérabilité)",
     success: r"\b(?:succès|(?:réussi|terminé|effectué|enregistré|envoyé|créé)e?s?|mise?\sà\sjour)\b",
+    rejects: r"^[^.:;!\n]*? \b(?: invalide|introuvable|manquante?|inconnue? | non\s(?:valide|fournie?|trouvée?) | est\s(?:requise?|obligatoire)
+        | n'(?:existe\spas|est\spas\svalide) )\b",
     timeout: r"\b(?:délai|temps)\s(?:d'attente\b|de\s(?:réponse|connexion)\b|imparti\b) … (?:dépassé|expiré|écoulé) | \bdélai\s(?:dépassé|expiré)
         | (?:expiration|dépassement)\sd[ue]\sdélai | dépassé\sle\sdélai\s(?:imparti|d.attente) | \b(?:requête|connexion)\sa\sexpiré | pas\srépondu\sà\stemps",
     timeout_setting: r"\btimeout\s(?:doit|invalide|inconnu|manquant) | paramètre\stimeout",
@@ -95,6 +97,14 @@ pub const VOCABULARY: Vocabulary = Vocabulary {
     offers_more: r"\bautre\schose\b | \b(?:d')?autres?\s(?:question|demande) | \bdes\squestions\b | \bd'autre\b | ^\W*(?:si|s'il\sy|en\scas)\s
         | \b(?:dire|moi|savoir)\ssi\b | \b(?:avis|retour\sd'expérience)\b | \bpuis-je\s(?:vous\s|t')(?:aider|être)
         | \b(?:pensez-vous|penses-tu|préférez-vous|préfères-tu)\b",
+    deeds: r"\b(?: (payé|remboursé|crédité) | (annulé|résilié) | (réservé|planifié) | (envoyé|transféré|transmis)
+        | (créé|ajouté) | (mise?s?\sà\sjour|modifié|supprimé|enregistré) )e?s?\b",
+    own_claim: r"\b(?: j'|je\s(?:l'|les\s|vous\s|lui\s)|nous\s(?:l'|vous\s)? )(?:ai|avons)\s(?:(?:bien|donc|aussi|également|maintenant)\s)*~
+        | \bvien(?:t|nent)\sd'être\s~ | ~\savec\ssuccès",
+    passive_claim: r"\b(?:a|ont)\s(?:bien\s)?été\s~ | \b(?:est|sont)\s(?:maintenant|désormais)\s~",
+    no_claim: r"\?$ | \b(?:pas|aucune?|jamais|si|dès\sque|une\sfois|quand|lorsque|sera|seront|serait)\b[^~,]*~
+        | \b(?:déjà|hier|précédemment|ci-dessous|ci-dessus) | ~\sle\s\d | ~\s(?:\w+\s){0,3}(?:résumé|aperçu|brouillon|exemple)\b",
+    draft: r"\b(?:brouillon|modèle\sde|traduction)\b | (?m:^(?:madame|cher|chère)\b)",
     courtesy: r"\b(?: bonjour|bonsoir|salut|coucou | (?:comment\s)?ça\sva | comment\s(?:allez\svous|vas\stu)
         | (?: (?:un\sgrand\s|mille\s)?mercis? | je\s(?:vous|te)\sremercie ) (?: \s(?:beaucoup|bien|infiniment|encore|quand\smême|à\svous|à\stoi) )*
             (?: \s(?:pour|de)\s(?:(?:votre|ton|ta|l|la|les|ces)\s(?:\w+\s)?(?:aide|temps|réponse|infos?|informations?)(?:\srapide)?|tout) )?

@@ -53,6 +53,8 @@ pub const VOCABULARY: Vocabulary = Vocabulary {
         )",
     all_clear: r"\b(?:kein\w*|0)\s(?:\w+\s)?(?:\w*fehler|probleme|warnungen|konflikte|verstöße|schwachstellen|auffälligkeiten)\b",
     success: r"\b(?:erfolgreich|erledigt|abgeschlossen|gespeichert|gesendet|versendet|verschickt|aktualisiert|erstellt|angelegt)\b",
+    rejects: r"^(?:ungültige[rs]?|fehlende[rs]?|unbekannte[rs]?)\s
+        | ^[^.:;!\n]*? \b(?: nicht\s(?:gültig|gefunden|erlaubt|zulässig|möglich|angegeben) | ist\s(?:ungültig|erforderlich) | fehlt | existiert\snicht )\b",
     timeout: r"zeitüberschreitung | (?:zeitlimit|wartezeit)\b … (?:überschritten|abgelaufen|erreicht) | nicht\srechtzeitig\sgeantwortet
         | antwortete?\snicht\srechtzeitig",
     timeout_setting: r"(?:ungültige|unbekannte|fehlende)\w*\s(?:wert\sfür\s)?(?:timeout|zeitlimit)\b | \b(?:timeout|zeitlimit)\s(?:muss|darf)",
@@ -107,6 +109,14 @@ pub const VOCABULARY: Vocabulary = Vocabulary {
         | ^\W*(?:wenn|falls|sollten?|solltest|bei\sfragen)\s | ,\s(?:ob|wenn|falls)\s | \b(?:feedback|rückmeldung)\b
         | \b(?:kann|darf)\sich\s … \b(?:helfen|weiterhelfen|behilflich|tun)\b | \b(?:halten\ssie|hältst\sdu)\b
         | \b(?:bevorzugen\ssie|bevorzugst\sdu)\b | \bkeine\s(?:\w+\s)?(?:angaben|informationen)",
+    deeds: r"\b(?: (bezahlt|überwiesen|(?:zurück|rück)?erstattet|gutgeschrieben) | (storniert|gekündigt|abgesagt)
+        | ((?:um)?gebucht|reserviert) | (gesendet|gesandt|geschickt|weitergeleitet|eingeladen|benachrichtigt)
+        | (erstellt|angelegt|hinzugefügt|eingetragen) | (aktualisiert|geändert|verschoben|gelöscht|entfernt|gespeichert) )\b",
+    own_claim: r"\b(?: (?:ich|wir)\shaben? | haben?\s(?:ich|wir) )\s … ~ | \b(?:erfolgreich|soeben)\s … ~",
+    passive_claim: r"\b(?: wurden? | (?:ist|sind)\s(?:jetzt|nun) )\s … ~",
+    no_claim: r"\?$ | \b(?:nicht|kein\w*|nie|sobald|wenn|falls|nachdem|bis|ob|wird|werden|kann|können|könnte|soll\w*|muss)\b[^~,]*~
+        | \b(?:bereits|schon|gestern|zuvor|unten|oben|am\s\d+) | \b(?:zusammenfassung|übersicht|entwurf|beispiel)\b",
+    draft: r"\b(?:entwurf|vorlage|übersetzung)\b | (?m:^sehr\sgeehrte)",
     courtesy: r"\b(?: hallo|moin|servus|grüezi | grüß\s(?:gott|dich) | guten?\s(?:morgen|tag|abend|nacht) | wie\sgeht(?:\s?s|\ses)(?:\sihnen|\sdir)?
         | (?: (?:vielen\s|herzlichen\s|besten\s|lieben\s|tausend\s)+dank | danke(?:\s?schön|\ssehr|\sdir|\sihnen|\svielmals)? )
             (?: \sfür\s(?:(?:die|ihre|deine)\s(?:\w+\s)?(?:hilfe|zeit|info|information|antwort|auskunft|unterstützung|mühe)|alles) | \sdafür )?

@@ -51,6 +51,8 @@ pub const VOCABULARY: Vocabulary = Vocabulary {
         )",
     all_clear: r"\b(?:encontr\w+|sin|hay|0|ningún|ninguna)\s(?:errore?s?|problemas?|advertencias?|conflictos?|vulnerabilidad\w*|incidencias?)\b",
     success: r"\b(?:éxito|exitos\w+|correctamente|(?:completad|guardad|enviad|actualizad|cread|realizad)[oa]s?)\b",
+    rejects: r"^faltan?\s | ^[^.:;!\n]*? \b(?: inválid[oa] | no\s(?:es\s)?válid[oa] | no\s(?:existe|encontrad[oa]|proporcionad[oa]|permitid[oa])
+        | es\s(?:obligatori|necesari)[oa] )\b",
     timeout: r"\btiempo\s(?:de\s(?:espera|respuesta|conexión)|límite)\b … (?:agot|excedi|supera|expir)
         | (?:agot|excedi|super)\w+\sel\stiempo | \btiempo\sagotado | no\srespondió\sa\stiempo",
     timeout_setting: r"\btimeout\s(?:debe|no\sválido|inválido|desconocido) | parámetro\stimeout",
@@ -91,6 +93,13 @@ pub const VOCABULARY: Vocabulary = Vocabulary {
         | \bnecesit(?:o|aré|aría|amos)\s(?:sus?|tus?|que\sme|saber|conocer|más|algunos|el\snúmero)\b",
     offers_more: r"\balgo\smás\b | \bqué\smás\b | \b(?:otra|alguna|más)\s(?:otra\s)?(?:pregunta|duda|consulta|cosa) | ^\W*(?:si|en\scaso)\s
         | \b(?:\w+me|saber)\ssi\b | \b(?:opinión|comentarios)\b | \bpuedo\s(?:ayudar|hacer\spor) | \bqué\s(?:te|le)\sparece | \bqué\stal\b | \bprefieres?\b",
+    deeds: r"\b(?: (pagad|reembolsad|abonad) | (cancelad|anulad) | (reservad|programad|agendad) | (enviad|reenviad|mandad|invitad)
+        | (cread|añadid|agregad) | (actualizad|modificad|cambiad|eliminad|borrad|guardad) )[oa]s?\b",
+    own_claim: r"\b(?:he|hemos)\s~ | ~\s(?:con\séxito|correctamente|exitosamente)",
+    passive_claim: r"\b(?: han?\ssido | se\s(?:le\s|te\s)?han? | han?\squedado | queda|quedó )\s~",
+    no_claim: r"\?$ | \b(?:no|ningún|ninguna|nunca|si|cuando|en\scuanto|una\svez|hasta|será|serán)\b[^~,]*~
+        | \b(?:ayer|anteriormente|abajo|arriba|a\scontinuación)\b | ~\s(?:\w+\s){0,3}(?:resumen|borrador|ejemplo)\b",
+    draft: r"\b(?:borrador|plantilla|traducción)\b | (?m:^estimad[oa]\s)",
     courtesy: r"\b(?: hola|saludos | buen[oa]s(?:\s(?:días|tardes|noches))? | qué\stal | cómo\sestás?(?:\susted)?
         | (?: (?:muchas\s|muchísimas\s|mil\s)?gracias | (?:te|se)\slo\sagradezco )
             (?: \spor\s(?:(?:tu|su|la)\s(?:\w+\s)?(?:ayuda|tiempo|respuesta|información|atención)|todo|ayudarme) | \sde\s(?:nuevo|todos\smodos) )?

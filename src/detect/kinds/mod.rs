@@ -6,17 +6,23 @@ mod context_growth;
 mod dead_end;
 mod gave_up;
 mod handoff_loop;
+mod invented_argument;
 mod model_error;
+mod needless_question;
 mod no_tool_use;
 mod placeholder_result;
+mod repeated_action;
 mod repeated_empty_retrieval;
 mod run_failed;
+mod skipped_action;
 mod stopped_midway;
 mod task_failed;
 mod tool_error;
 mod tool_timeout;
 mod truncated_output;
+mod unbacked_claim;
 mod unrecovered_error;
+mod unusual_action;
 
 use crate::detect::detector::Detector;
 
@@ -38,4 +44,10 @@ pub const BUILT_IN: &[Detector] = &[
     truncated_output::DETECTOR,
     placeholder_result::DETECTOR,
     access_denied_retry::DETECTOR,
+    invented_argument::DETECTOR,
+    unbacked_claim::DETECTOR,
+    repeated_action::DETECTOR,
+    skipped_action::DETECTOR,
+    unusual_action::DETECTOR,
+    needless_question::DETECTOR,
 ];

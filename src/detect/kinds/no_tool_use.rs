@@ -15,10 +15,8 @@ pub const DETECTOR: Detector = Detector {
     matters: "The agent answered from memory, refused, or wrote a call that the harness did not recognise.",
     wrong_when: "The request needed no tool, such as a question of general knowledge, or small talk that the \
         rules do not know.",
-    needs: "Model calls, a run that has ended, and at least five such runs of the agent. A run without a \
-        tool call is not eligible if the user only greets, thanks or says goodbye, if the reply asks the user for \
-        something, or if an earlier run of its conversation called a tool. No run is eligible whose last reply \
-        is in another language than English, German, French or Spanish.",
+    needs: "Model calls, five ended runs of the agent, and no reply in a language that the rules lack. Small talk, \
+        questions to the user, and follow-ups to a run that called a tool are left out.",
     reads: RequiredData::Calls,
     advice: "Check that the tools reach the model and that its calls are parsed. Then tell it to look \
         things up before it answers.",

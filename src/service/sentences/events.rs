@@ -9,24 +9,30 @@ const MIN_WORDS_WITHOUT_TYPE: usize = 4;
 
 /// Each kind with what happened, and with the same after "since". `{}` stands for the tool, the model or the agents.
 #[rustfmt::skip]
-const EVENTS: [(&str, &str, &str); 17] = [
+const EVENTS: [(&str, &str, &str); 23] = [
     ("access-denied-retry", "the agent tried {} again after it was denied access", "the agent has tried {} again after it was denied access"),
     ("call-loop", "the agent went round in circles with the same call of {}", "the agent has gone round in circles with the same call of {}"),
     ("context-growth", "the prompt grew far beyond its usual size", "the prompt has grown far beyond its usual size"),
     ("dead-end", "the agent ended on a call of {} that gave nothing", "the agent has ended on a call of {} that gave nothing"),
     ("gave-up", "the agent said that it could not do the job", "the agent has said that it could not do the job"),
     ("handoff-loop", "two agents ({}) passed the work back and forth", "two agents ({}) have passed the work back and forth"),
+    ("invented-argument", "the agent called {} with an invented id or address", "the agent has called {} with an invented id or address"),
     ("model-error", "a call of the model {} failed", "a call of the model {} has failed"),
+    ("needless-question", "the agent handed its task back with a question", "the agent has handed its task back with a question"),
     ("no-tool-use", "the agent used none of its tools", "the agent has used none of its tools"),
     ("placeholder-result", "different tools returned the very same sentence", "different tools have returned the very same sentence"),
+    ("repeated-action", "the agent made the same change with {} twice", "the agent has made the same change with {} twice"),
     ("repeated-empty-retrieval", "{} came back empty again and again", "{} has come back empty again and again"),
     ("run-failed", "the agent stopped with an error", "the agent has stopped with an error"),
+    ("skipped-action", "the agent skipped its task's usual call of {}", "the agent has skipped its task's usual call of {}"),
     ("stopped-midway", "the agent stopped before a step that it meant to take", "the agent has stopped before a step that it meant to take"),
     ("task-failed", "feedback or a check marked the result as bad", "feedback or a check has marked the result as bad"),
     ("tool-error", "{} failed", "{} has failed"),
     ("tool-timeout", "{} timed out", "{} has timed out"),
     ("truncated-output", "a reply of the model {} was cut off", "a reply of the model {} has been cut off"),
+    ("unbacked-claim", "the agent told the user of a change without making it", "the agent has told the user of a change without making it"),
     ("unrecovered-error", "{} failed without recovering", "{} has failed without recovering"),
+    ("unusual-action", "the agent made an unusual change with {}", "the agent has made an unusual change with {}"),
 ];
 
 /// The subject of these is `name: message`, and that of the next ones only a message.

@@ -24,7 +24,7 @@ use crate::detect::Detectors;
 use crate::query::Filter;
 use crate::search::search;
 use crate::store::{FileReplaced, Snapshot, Source, Store};
-use crate::tables::context::{FollowUps, RunContext};
+use crate::tables::context::{FollowUps, RunContext, TaskHits};
 use crate::tables::part::Unreadable;
 use crate::tables::resolve::Resolver;
 use crate::tables::rollup::RollupTables;
@@ -130,13 +130,14 @@ impl StoreTables {
         self.read(Purpose::Answer, |manifest| self.context_inputs().context(manifest))
     }
 
-    /// The same for some agents' runs, without the tables. It knows of no follow-up.
+    /// The same for some agents' runs, without the tables. It knows of no follow-up, and compares no tasks.
     pub fn context_from_spans(&self, resolver: &Resolver, agents: &BTreeSet<Name>) -> Result<RunContext> {
         let store = &self.spans.store;
         Ok(RunContext {
             scores: self.scores.get(store, &store.scores_stamp()?)?,
             norms: Sample::from_spans(resolver, agents)?.norms()?,
             follow_ups: FollowUps::default(),
+            task_hits: TaskHits::default(),
         })
     }
 

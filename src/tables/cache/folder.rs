@@ -50,6 +50,7 @@ impl Folder {
             build,
             &config.attributes,
             &config.detectors,
+            &config.tools,
             rules,
             Pricing::new(config),
         );

@@ -36,6 +36,7 @@ pub struct CacheManifest {
     pub sample: Option<TableFile>,
     pub norms: AgentNorms,
     pub follow_ups: Option<TableFile>,
+    pub task_hits: Option<TableFile>,
     /// By the id of each part whose runs have posted scores, a digest of those.
     pub score_digests: BTreeMap<u64, u64>,
     pub stamps: Stamps,
@@ -46,8 +47,10 @@ pub struct CacheManifest {
 impl CacheManifest {
     pub fn files(&self) -> Vec<&TableFile> {
         let mut files: Vec<&TableFile> = self.parts.iter().flat_map(|part| part.files.each()).collect();
+        files.extend(self.parts.iter().map(|part| &part.actions));
         files.extend(&self.sample);
         files.extend(&self.follow_ups);
+        files.extend(&self.task_hits);
         files.extend(self.rollup.iter().flat_map(RollupTables::each));
         files
     }

@@ -12,6 +12,7 @@
 //! that under one new manifest. New damage in the store, or other settings, start the tables from nothing. A new score
 //! or an edited `where` rule only renews the rollup.
 
+mod compare_tasks;
 mod current;
 mod folder;
 mod manifest;

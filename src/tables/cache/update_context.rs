@@ -1,4 +1,5 @@
-//! Bringing up to date what runs gain on reading: the norms, the follow-ups, and which parts have which scores.
+//! Bringing up to date what runs gain on reading: the norms, the follow-ups, the tasks' hits, and which parts have
+//! which scores.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -8,12 +9,14 @@ use anyhow::Result;
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
+use super::compare_tasks::{find_task_hits, parts_with_other_hits};
 use super::manifest::{CacheManifest, history_id};
 use crate::detect::Detectors;
 use crate::store::Store;
 use crate::tables::columns::{Row, rows_of_parts};
 use crate::tables::context::{
-    FollowUpRow, FollowUps, PostedScores, RunContext, SCORE_TARGET_COLUMNS, find_follow_ups,
+    FollowUpRow, FollowUps, PostedScores, RunContext, SCORE_TARGET_COLUMNS, TaskHitRow, TaskHits,
+    find_cleared_actions, find_follow_ups,
 };
 use crate::tables::part::{Part, TableFile};
 use crate::tables::rollup::History;
@@ -49,18 +52,27 @@ impl ContextInputs<'_> {
             Some(file) => FollowUps::of(&file.read_table(self.folder)?, self.detectors)?,
             None => FollowUps::default(),
         };
+        let task_hits = TaskHits(self.task_hits_of(manifest)?);
         let scores = self.scores.get(self.store, &manifest.stamps.scores)?;
-        Ok(RunContext { scores, norms: manifest.norms.clone(), follow_ups })
+        Ok(RunContext { scores, norms: manifest.norms.clone(), follow_ups, task_hits })
     }
 
-    /// `earlier` is the manifest from before the parts changed. Gives the ids of the parts whose follow-ups or scores
-    /// are no longer the same.
+    fn task_hits_of(&self, manifest: &CacheManifest) -> Result<Vec<TaskHitRow>> {
+        match &manifest.task_hits {
+            Some(file) => TaskHitRow::from_frame(&file.read_table(self.folder)?),
+            None => Ok(Vec::new()),
+        }
+    }
+
+    /// `earlier` is the manifest from before the parts changed. Gives the ids of the parts whose follow-ups, task hits
+    /// or scores are no longer the same.
     pub fn update(&self, manifest: &mut CacheManifest, earlier: &CacheManifest) -> Result<BTreeSet<u64>> {
         update_norms(manifest, earlier, self.folder)?;
         let mut changed = self.update_follow_ups(manifest, earlier)?;
         self.update_score_digests(manifest, earlier)?;
         let has_other_scores = |id: &u64| manifest.score_digests.get(id) != earlier.score_digests.get(id);
         changed.extend(manifest.part_ids().into_iter().filter(has_other_scores));
+        changed.extend(self.update_task_hits(manifest, earlier, &changed)?);
         Ok(changed)
     }
 
@@ -85,7 +97,9 @@ impl ContextInputs<'_> {
         let with_follow_ups = || manifest.parts.iter().filter(|part| part.may_have_follow_ups);
         let (later, before): (Vec<&Part>, Vec<&Part>) =
             with_follow_ups().partition(|part| from_ns.is_some_and(|from_ns| part.last_start_ns >= from_ns));
-        let mut new = by_part(find_follow_ups(&later, &manifest.parts, self.folder, self.detectors)?);
+        let by_calls = find_follow_ups(&later, &manifest.parts, self.folder, self.detectors)?;
+        let mut new =
+            by_part([by_calls, find_cleared_actions(&later, &manifest.parts, self.folder)?].concat());
         let mut kept = Vec::from_iter(before.iter().map(|part| part.id));
         for (date, stamp) in &manifest.stamps.history {
             let part = history_id(*date);
@@ -112,6 +126,34 @@ impl ContextInputs<'_> {
         let rows = FollowUpRow::to_frame(new.values().flatten())?;
         manifest.follow_ups = if rows.height() > 0 { Some(TableFile::of(&rows)?) } else { None };
         Ok(changed)
+    }
+
+    /// They rest on how each run went, and so on all the rest of the context. `changed` are the parts for which that differs.
+    fn update_task_hits(
+        &self,
+        manifest: &mut CacheManifest,
+        earlier: &CacheManifest,
+        changed: &BTreeSet<u64>,
+    ) -> Result<BTreeSet<u64>> {
+        let parts_with_tasks = |manifest: &CacheManifest| {
+            BTreeSet::from_iter(manifest.parts.iter().filter(|part| part.has_tasks).map(|part| part.id))
+        };
+        let parts = parts_with_tasks(manifest);
+        let has_same_context = parts.is_disjoint(changed)
+            && manifest.norms == earlier.norms
+            && manifest.stamps.settings == earlier.stamps.settings;
+        if has_same_context && parts == parts_with_tasks(earlier) {
+            return Ok(BTreeSet::new());
+        }
+        manifest.task_hits = None;
+        let mut rows = Vec::new();
+        if manifest.parts.iter().any(|part| part.has_task_to_compare) {
+            rows = find_task_hits(&manifest.parts, self.folder, self.context(manifest)?, self.detectors)?;
+        }
+        if !rows.is_empty() {
+            manifest.task_hits = Some(TableFile::of(&TaskHitRow::to_frame(&rows)?)?);
+        }
+        Ok(parts_with_other_hits(&self.task_hits_of(earlier)?, &rows))
     }
 
     fn update_score_digests(&self, manifest: &mut CacheManifest, earlier: &CacheManifest) -> Result<()> {

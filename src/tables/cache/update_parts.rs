@@ -28,7 +28,6 @@ use crate::tables::builder::PartBuilder;
 use crate::tables::columns::values_of;
 use crate::tables::part::{MAX_PART_RUNS, Part, PartRow};
 use crate::tables::resolve::{Resolver, Sink};
-use crate::tables::summary::Summary;
 
 pub fn update_parts(
     manifest: &mut CacheManifest,
@@ -48,7 +47,7 @@ pub fn update_parts(
         if !has_stale_row {
             return Ok(Some(part));
         }
-        let rows = part.open(folder)?.rows(detectors)?;
+        let rows = part.rows(folder, detectors)?;
         builder.add(rows.into_iter().filter(|row| !is_stale(row.summary.key())))?;
         Ok(None)
     };
@@ -56,7 +55,7 @@ pub fn update_parts(
     let mut parts: Vec<Part> = parts.filter_map(Result::transpose).collect::<Result<_>>()?;
 
     for part in take_small_parts(&mut parts, builder.waiting_runs()) {
-        builder.add(part.open(folder)?.rows(detectors)?)?;
+        builder.add(part.rows(folder, detectors)?)?;
     }
     parts.extend(builder.finish()?);
     manifest.parts = parts;
@@ -119,12 +118,10 @@ impl Sink for RowSink<'_> {
     fn take(&mut self, run: Option<Run>, records: &[Record]) {
         self.times.add_records(records);
         if let Some(run) = run {
-            let summary = Summary::of(run, self.detectors);
-            let fingerprint = self.fingerprints.get(&self.resolver.group_of(summary.key()));
-            self.rows.push(PartRow {
-                summary: Box::new(summary),
-                fingerprint: fingerprint.copied().unwrap_or_default(),
-            });
+            let mut row = PartRow::of(run, self.detectors);
+            let fingerprint = self.fingerprints.get(&self.resolver.group_of(row.summary.key()));
+            row.fingerprint = fingerprint.copied().unwrap_or_default();
+            self.rows.push(row);
         }
     }
 }

@@ -17,7 +17,7 @@ use polars::prelude::DataFrame;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::detect::{Detectors, EarlierCall};
+use crate::detect::{CLAIM_KIND, Detectors, EarlierCall, INVENTED_KIND};
 use crate::run::ToolUse;
 use crate::store::TraceKey;
 use crate::tables::columns::{Row, column_of, columns, values_of};
@@ -34,6 +34,23 @@ pub struct FollowUp {
     is_clean: bool,
     /// That of the run which clears it.
     pub earlier_key: TraceKey,
+    /// Only the hit with this subject goes. Otherwise all of the kind do.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    subject: Option<Name>,
+}
+
+impl FollowUp {
+    pub(super) fn not_eligible(run_key: TraceKey, kind: &str, earlier_key: TraceKey) -> Self {
+        Self { run_key, kind: kind.into(), is_clean: false, earlier_key, subject: None }
+    }
+
+    pub(super) fn without_hit(run_key: TraceKey, kind: &str, subject: &str, earlier_key: TraceKey) -> Self {
+        Self {
+            is_clean: true,
+            subject: Some(subject.into()),
+            ..Self::not_eligible(run_key, kind, earlier_key)
+        }
+    }
 }
 
 #[derive(Default, Clone, PartialEq)]
@@ -49,24 +66,24 @@ columns!(FollowUpRow {
     "kind" => follow_up.kind,
     "is_clean" => follow_up.is_clean,
     "earlier_key" => follow_up.earlier_key,
+    "subject" => follow_up.subject,
 });
 
 /// By kind, and then by the run's key.
 #[derive(Default)]
-pub struct FollowUps(HashMap<Name, HashMap<TraceKey, FollowUp>>);
+pub struct FollowUps(HashMap<Name, HashMap<TraceKey, Vec<FollowUp>>>);
 
 impl FollowUps {
     /// The history may name a rule that the settings no longer have.
     pub fn of(table: &DataFrame, detectors: &Detectors) -> Result<Self> {
-        let mut by_kind = HashMap::<Name, HashMap<TraceKey, FollowUp>>::default();
-        for (kind, _) in detectors.cleared_by_earlier_calls() {
-            by_kind.entry(detectors.about(kind).name.as_str().into()).or_default();
-        }
+        let by_calls = detectors.cleared_by_earlier_calls().into_iter();
+        let kinds =
+            by_calls.map(|(kind, _)| detectors.about(kind).name.as_str()).chain([INVENTED_KIND, CLAIM_KIND]);
+        let mut by_kind: HashMap<Name, HashMap<_, Vec<_>>> =
+            kinds.map(|kind| (kind.into(), HashMap::default())).collect();
         for FollowUpRow { follow_up, .. } in FollowUpRow::from_frame(table)? {
-            if let Some(by_run) = by_kind.get_mut(&follow_up.kind)
-                && by_run.get(&follow_up.run_key).is_none_or(|other| !other.is_clean)
-            {
-                by_run.insert(follow_up.run_key, follow_up);
+            if let Some(by_run) = by_kind.get_mut(&follow_up.kind) {
+                by_run.entry(follow_up.run_key).or_default().push(follow_up);
             }
         }
         by_kind.retain(|_, by_run| !by_run.is_empty());
@@ -74,21 +91,24 @@ impl FollowUps {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &FollowUp> {
-        self.0.values().flat_map(HashMap::values)
+        self.0.values().flat_map(HashMap::values).flatten()
     }
 
     pub(super) fn apply(&self, tables: &mut RunTables) -> Result<()> {
         for (kind, by_run) in &self.0 {
+            let keys = values_of::<TraceKey>(&tables.runs, "run_key")?;
+            let follow_ups_of = |run: u32| by_run.get(&keys[run as usize]).map_or(&[][..], Vec::as_slice);
+            let is_cleared = |run: u32, subject: Option<&str>| {
+                follow_ups_of(run).iter().any(|it| it.subject.is_none() || it.subject.as_deref() == subject)
+            };
+            let left = tables.drop_hits(kind, is_cleared)?;
             let mut occurrences = values_of::<Option<u32>>(&tables.runs, &kind_column(kind))?;
-            let mut cleared = HashSet::default();
-            for (run, key) in (0..).zip(tables.runs.column("run_key")?.u64()?.into_no_null_iter()) {
-                if let Some(follow_up) = by_run.get(&key) {
-                    occurrences[run as usize] = follow_up.is_clean.then_some(0);
-                    cleared.insert(run);
-                }
+            for (run, count) in (0..).zip(&mut occurrences).filter(|(run, _)| !follow_ups_of(*run).is_empty())
+            {
+                let is_clean = follow_ups_of(run).iter().any(|follow_up| follow_up.is_clean);
+                *count = left.get(&run).copied().or(is_clean.then_some(0));
             }
             tables.runs.with_column(column_of(&kind_column(kind), occurrences.into_iter()))?;
-            tables.drop_hits(kind, &cleared)?;
         }
         Ok(())
     }
@@ -96,10 +116,10 @@ impl FollowUps {
 
 /// A run of a conversation, with what decides whether it is a follow-up.
 #[derive(Default)]
-struct ConversationRun {
-    run_key: TraceKey,
-    conversation: Option<u64>,
-    start_ns: u64,
+pub(super) struct ConversationRun {
+    pub run_key: TraceKey,
+    pub conversation: Option<u64>,
+    pub start_ns: u64,
     tool_calls: Option<u32>,
     needs_no_tool: bool,
 }
@@ -165,7 +185,10 @@ pub fn find_follow_ups(
             let is_clean = earlier(true).is_some() && matches!(calls[question.1], EarlierCall::SuccessOf(_));
             rows.push(FollowUpRow {
                 part,
-                follow_up: FollowUp { run_key, kind: kinds[question.1].into(), is_clean, earlier_key },
+                follow_up: FollowUp {
+                    is_clean,
+                    ..FollowUp::not_eligible(run_key, kinds[question.1], earlier_key)
+                },
             });
         }
     }

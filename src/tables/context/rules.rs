@@ -78,5 +78,6 @@ fn narrow_hits(tables: &mut RunTables, kind: &str, holds: &BooleanChunked) -> Re
         }
     }
     tables.runs.with_column(column_of(&kind_column(kind), occurrences.into_iter()))?;
-    tables.drop_hits(kind, &dropped)
+    tables.drop_hits(kind, |run, _| dropped.contains(&run))?;
+    Ok(())
 }

@@ -8,6 +8,7 @@ use super::follow_ups::FollowUps;
 use super::norms::AgentNorms;
 use super::rules::apply_queries;
 use super::scores::{PostedScores, SCORE_TARGET_COLUMNS};
+use super::task_hits::TaskHits;
 use crate::detect::Detectors;
 use crate::tables::schema::RunTables;
 use crate::tables::summary::Summary;
@@ -17,6 +18,7 @@ pub struct RunContext {
     pub scores: Arc<PostedScores>,
     pub norms: AgentNorms,
     pub follow_ups: FollowUps,
+    pub task_hits: TaskHits,
 }
 
 impl RunContext {
@@ -40,6 +42,7 @@ impl RunContext {
         self.scores.apply(tables, detectors)?;
         self.norms.apply_to_tables(tables, detectors)?;
         self.follow_ups.apply(tables)?;
+        self.task_hits.apply(tables, detectors)?;
         apply_queries(tables, detectors, |_| true)
     }
 

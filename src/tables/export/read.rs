@@ -76,11 +76,7 @@ impl ExportReader {
         }
         let builder = PartBuilder::new(&self.detectors);
         for shard in &self.shards {
-            shard.read(filter, &self.detectors, |runs| {
-                builder.add(
-                    runs.into_iter().map(|summary| PartRow { summary: Box::new(summary), fingerprint: 0 }),
-                )
-            })?;
+            shard.read(filter, &self.detectors, |runs| builder.add(runs.into_iter().map(PartRow::from)))?;
         }
         let parts = builder.finish()?.iter().map(|part| part.open(None)).collect::<Result<_>>()?;
         Selection::new(parts, None, filter, &self.detectors)

@@ -147,14 +147,12 @@ fn resolve_shard(
         }
         steps.lock().write(&step_rows, rows::put_steps)?;
         agents.lock().extend(sink.runs.iter().map(|(run, _)| run.totals.agent.clone()));
-        builder.add(
-            sink.runs.into_iter().map(|(summary, _)| PartRow { summary: Box::new(summary), fingerprint: 0 }),
-        )
+        builder.add(sink.runs.into_iter().map(|(summary, _)| PartRow::from(summary)))
     };
     resolver.resolve(|group| owned.needs(group), Projection::Facts, new_sink, write)?;
 
     let parts: Vec<_> = builder.finish()?.iter().map(|part| part.open(None)).collect::<Result<_>>()?;
-    let context = if parts.iter().any(|part| part.may_have_follow_ups) {
+    let context = if parts.iter().any(|part| part.may_have_follow_ups || part.has_tasks) {
         tables.context()?
     } else {
         tables.context_from_spans(resolver, &agents.into_inner())?

@@ -126,7 +126,7 @@ fn text_from_traces_cannot_steer_the_terminal() {
 fn every_kind_is_explained_without_a_store_and_is_in_the_docs() {
     let (project, docs) = (Project::new(), std::fs::read_to_string(repository("docs/detectors.md")).unwrap());
     let kinds = project.json(&["explain"])["kinds"].take();
-    assert_eq!(kinds.as_array().unwrap().len(), 17);
+    assert_eq!(kinds.as_array().unwrap().len(), 23);
     for kind in kinds.as_array().unwrap() {
         assert_has(
             &docs,

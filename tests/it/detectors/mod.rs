@@ -1,10 +1,12 @@
 //! Detectors and their settings, `runs`, `show`, `explain`, `metrics` and the sample traces.
 
+mod actions;
 mod commands;
 mod metrics;
 mod prometheus;
 mod public_data;
 mod settings;
+mod tasks;
 
 use crate::support::traces::{Span, Trace};
 use crate::support::{Project, repository};

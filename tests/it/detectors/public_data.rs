@@ -13,12 +13,14 @@ use crate::support::{Output, Project, python, shared};
 
 const IN_DOCS: &str = "docs/detectors.md and the README give these figures";
 
+const COMPARE_TASKS: [&str; 3] = ["skipped-action", "unusual-action", "needless-question"];
+
 /// A run, judged with its outcome hidden.
 struct Judged {
     failed: bool,
     /// Its kinds of class `failure`.
     kinds: BTreeSet<String>,
-    /// Half of the tasks, whose runs were not read while the rules for last replies were written.
+    /// Half of the tasks, whose runs were not read while the rules were written.
     held_out: bool,
 }
 
@@ -93,13 +95,22 @@ fn measure(set: &str, versions: &[&str]) -> [usize; 3] {
     score(&format!("{set}, held-out tasks"), runs.iter().filter(|run| run.held_out), |run| {
         !run.kinds.is_empty()
     });
+    score(&format!("{set}, without comparing tasks"), runs.iter(), |run| {
+        run.kinds.iter().any(|kind| !COMPARE_TASKS.contains(&kind.as_str()))
+    });
     score(set, runs.iter(), |run| !run.kinds.is_empty())
 }
 
 #[test]
 #[ignore = "needs the public benchmarks"]
 fn precision_and_recall_on_agentdojo() {
-    assert_eq!(measure("agentdojo", &[""]), [537, 222, 181], "{IN_DOCS}");
+    assert_eq!(measure("agentdojo", &[""]), [537, 371, 309], "{IN_DOCS}");
+}
+
+#[test]
+#[ignore = "needs the public benchmarks"]
+fn precision_and_recall_on_workbench() {
+    assert_eq!(measure("workbench", &[""]), [921, 803, 692], "{IN_DOCS}");
 }
 
 #[test]
@@ -111,8 +122,8 @@ fn precision_and_recall_on_intercode() {
 #[test]
 #[ignore = "needs the public benchmarks"]
 fn precision_and_recall_on_tau_bench() {
-    assert_eq!(measure("tau-bench", &[""]), [74, 28, 16], "{IN_DOCS}");
-    assert_eq!(measure("tau2-airline", &[""]), [29, 14, 9], "{IN_DOCS}");
+    assert_eq!(measure("tau-bench", &[""]), [74, 56, 36], "{IN_DOCS}");
+    assert_eq!(measure("tau2-airline", &[""]), [29, 25, 20], "{IN_DOCS}");
 }
 
 #[test]

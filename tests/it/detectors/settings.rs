@@ -75,3 +75,13 @@ fn a_bad_setting_is_named() {
         assert_has(&error, complaint);
     }
 }
+
+#[test]
+fn an_error_in_the_settings_does_not_repeat_a_key() {
+    let project = Project::new();
+    for line in ["llm = { model = 'm', api_key = 'hunter2hunter2' }", "[llm]\nkey = hunter2hunter2"] {
+        project.write("tracemend.toml", line);
+        let error = project.error(&["explain"]);
+        assert!(error.contains("tracemend.toml") && !error.contains("hunter2"), "{error}");
+    }
+}

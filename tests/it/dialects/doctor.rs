@@ -29,10 +29,14 @@ fn there_is_nothing_to_mend_only_when_no_setting_would_let_a_detector_see() {
         &json!({"conventions": ["GenAI"], "frameworks": ["Pydantic AI"], "problems": []}),
     );
     let text = sketch.project().ok(&["doctor"]);
-    assert_has(&text, "gave-up, stopped-midway: Call `Agent.instrument_all");
+    assert_has(
+        &text,
+        "gave-up, stopped-midway, invented-argument, unbacked-claim: Call `Agent.instrument_all",
+    );
     assert!(!text.contains("Nothing to mend"));
 
-    let replying = run(Sketch::new()).with(json!({"gen_ai.output.messages": "At nine."}));
+    let replying = run(Sketch::new())
+        .with(json!({"gen_ai.input.messages": "When do you open?", "gen_ai.output.messages": "At nine."}));
     assert_has(&replying.project().ok(&["doctor"]), "truncated-output: On model spans, set");
     let whole = replying.with(json!({"gen_ai.response.finish_reasons": ["stop"]}));
     assert_has(&whole.project().ok(&["doctor"]), "Nothing to mend");

@@ -77,6 +77,14 @@ fn what_only_the_models_messages_hold_is_shown_once() {
 }
 
 #[test]
+fn the_agents_instructions_are_shown() {
+    let system = json!([{"role": "system", "parts": [{"type": "text", "content": "Returns take 30 days."}]}]);
+    let call = vec![attribute("gen_ai.operation.name", "chat"), attribute("gen_ai.input.messages", system)];
+    let prompt = prompt_for(&answered(asked(0, "How long?").step("chat", call), "30 days."), "");
+    assert_has(&prompt, "<instructions>Returns take 30 days.</instructions>");
+}
+
+#[test]
 fn a_long_run_is_cut_and_cut_again_for_a_small_context() {
     let model = Model::start(|request| match request.prompt().len() > 6_000 {
         true => refuses("400 Bad Request", "the request exceeds the available context size"),

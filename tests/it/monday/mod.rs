@@ -159,7 +159,10 @@ impl Case {
         ];
         let (judged_badly, others): (Vec<_>, Vec<_>) =
             self.problems().iter().map(outline).partition(|line| line.starts_with("task-failed"));
-        assert_eq!(others, expected);
+        // The scripted model says that it has sent an invoice, and the agent has no tool that could.
+        let (claims, others): (Vec<_>, Vec<_>) =
+            others.into_iter().partition(|line| line.starts_with("unbacked-claim"));
+        assert_eq!((others, claims.len()), (expected.to_vec(), 1));
         // A few customers give a thumb down to a good answer, and nothing explains those runs.
         assert!(judged_badly.len() <= 1);
 

@@ -62,7 +62,7 @@ fn a_rule_cannot_ask_for_text_or_for_other_findings() {
     for (query, why) in [
         ("passed:false refund", "cannot look for text"),
         ("finding:gave-up", "other findings"),
-        ("risk:>0.5", "no field"),
+        ("risk:>0.5", "only orders a list"),
         (" ", "empty"),
     ] {
         project.write("tracemend.toml", format!("[[rule]]\nname = 'ours'\nwhere = '{query}'"));
