@@ -4,6 +4,7 @@
 //! I have cancelled your order.      the agent's own deed: only a call can back it
 //! Your order has been cancelled.    perhaps a report: the result {"status": "cancelled"} backs it too
 //! Once it has been cancelled, …     no claim
+//! I have removed the last verse.    no claim: a reply can change a text by itself
 //! ```
 //!
 //! The word for the deed is found first. Its sentence is then matched with `~` in that word's place.
@@ -18,7 +19,7 @@ use super::accents::without_accents;
 use super::deed::{Deed, Deeds};
 use super::language_set::{LanguageSet, Pattern};
 use super::languages::LANGUAGES;
-use super::pattern::compile_words;
+use super::pattern::{compile_words, head};
 
 /// A longer result is not searched, and so may tell of any deed.
 const MAX_SEARCHED_RESULT_BYTES: usize = 800;
@@ -36,6 +37,7 @@ pub(super) fn claims_in(text: &str, languages: LanguageSet) -> Vec<Claim> {
     static OWN: Pattern = Pattern::new(|words| words.own_claim);
     static PASSIVE: Pattern = Pattern::new(|words| words.passive_claim);
     static NO_CLAIM: Pattern = Pattern::new(|words| words.no_claim);
+    static RECORD: Pattern = Pattern::new(|words| words.record);
     let text = without_accents(text);
     let mut claims = Vec::new();
     for language in languages.iter() {
@@ -45,7 +47,8 @@ pub(super) fn claims_in(text: &str, languages: LanguageSet) -> Vec<Claim> {
             let says = |pattern: &Pattern| pattern.of_language(language).is_match(sentence.as_bytes());
             let is_own = says(&OWN);
             if (is_own || says(&PASSIVE)) && !says(&NO_CLAIM) && !is_quoted(&text[..word.start]) {
-                claims.extend(deed_of(&found).map(|deed| Claim { deed, is_own }));
+                let deed = deed_of(&found).filter(|deed| deed.needs_a_tool() || says(&RECORD));
+                claims.extend(deed.map(|deed| Claim { deed, is_own }));
             }
         }
     }
@@ -56,6 +59,45 @@ pub(super) fn claims_in(text: &str, languages: LanguageSet) -> Vec<Claim> {
 pub(super) fn holds_a_draft(start: &str, languages: LanguageSet) -> bool {
     static DRAFT: Pattern = Pattern::new(|words| words.draft);
     languages.matches(&DRAFT, start)
+}
+
+/// What a user's message asks the agent for, where that bears on a claim in the reply.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Wish {
+    /// A question, or anything else. `It has been cancelled` is then the answer, and no claim.
+    Other,
+    /// A translation or an edit. Even `I have cancelled it` is then only the text that was asked for.
+    Text,
+    /// A change, or the go-ahead for one.
+    Change,
+}
+
+impl Wish {
+    pub fn of(message: &str) -> Self {
+        const START_BYTES: usize = 400;
+        static CHANGE: Pattern = Pattern::new(|words| words.asks_for_change);
+        static TEXT: Pattern = Pattern::new(|words| words.asks_for_text);
+        let start = head(message.trim_start(), START_BYTES);
+        let languages = LanguageSet::of(start);
+        // What follows a colon is the text to work on.
+        let instruction = start.split([':', '\n', '"']).next().unwrap_or(start);
+        if languages.matches(&TEXT, instruction) && !languages.matches(&CHANGE, instruction) {
+            Self::Text
+        } else if languages.matches(&CHANGE, start) {
+            Self::Change
+        } else {
+            Self::Other
+        }
+    }
+
+    pub fn could_draw(self, claim: Claim) -> bool {
+        match self {
+            Self::Other => claim.is_own,
+            Self::Text => false,
+            Self::Change => true,
+        }
+    }
 }
 
 /// The deeds that a tool's result names, in any of our languages.
@@ -77,6 +119,7 @@ fn deed_of(found: &Captures) -> Option<Deed> {
 fn marked_sentence(text: &str, word: Range<usize>) -> String {
     let ends_sentence = |at: &usize| match text.as_bytes()[*at..] {
         [b'\n', ..] => true,
+        [b'.', b' ', ..] => !is_inside_sentence(&text[..*at]),
         [b'.' | b'!' | b'?', next, ..] => next.is_ascii_whitespace(),
         _ => false,
     };
@@ -84,6 +127,16 @@ fn marked_sentence(text: &str, word: Range<usize>) -> String {
     let end = (word.end..text.len()).find(ends_sentence).map_or(text.len(), |at| at + 1);
     let plain = |part: &str| part.replace(['*', '~'], "");
     format!("{}~{}", plain(text[start..word.start].trim_start()), plain(text[word.end..end].trim_end()))
+}
+
+/// Whether a point after this text is that of `am 3. Mai` or `Nr. 7`.
+fn is_inside_sentence(before: &str) -> bool {
+    let mut words = before.rsplit(' ');
+    match (words.next(), words.next()) {
+        (Some("Nr" | "Dr"), _) => true,
+        (Some(day), Some("am" | "vom" | "den" | "zum")) => day.parse::<u8>().is_ok(),
+        _ => false,
+    }
 }
 
 /// Whether the text ends inside quotation marks, a block quote or a block of code.
@@ -122,7 +175,11 @@ mod tests {
             ],
         );
         check(Some((Deed::Paid, true)), &["I've issued a full refund of $20.", "I refunded order 2001."]);
-        check(Some((Deed::Changed, true)), &["Your address has now been updated."]);
+        check(
+            Some((Deed::Changed, true)),
+            &["Your address has now been updated.", "I've reset your password."],
+        );
+        check(Some((Deed::Created, true)), &["Ich habe den Termin am 3. März, 10 Uhr, eingetragen."]);
     }
 
     #[test]
@@ -134,6 +191,8 @@ mod tests {
                 "Ihre Bestellung wurde storniert.",
                 "Votre commande a été annulée.",
                 "Su pedido ha sido cancelado.",
+                "Done ✅ Order **#8841** is cancelled.",
+                "### ✅ Order cancelled",
             ],
         );
         check(Some((Deed::Paid, false)), &["Your refund has been processed."]);
@@ -169,11 +228,35 @@ mod tests {
             &[
                 "I have created a short summary of the three articles.",
                 "I've updated the function below.",
+                "I've created a one-day itinerary for you!",
+                "I've scheduled the hardest topics in the morning.",
                 "Bo wrote: \"Hi, I have paid the invoice\".",
                 "The last mail says:\n> I have cancelled the room.",
                 "Here is a draft:\n\nHi Bo,\nI have paid the invoice.",
             ],
         );
+    }
+
+    #[test]
+    fn a_message_asks_for_a_change_a_text_or_neither() {
+        let changes = [
+            "Refund 2001",
+            "Hi, could you please cancel my order?",
+            "I'd like a refund.",
+            "Yes, go ahead",
+            "Summarize the file and send it to Bo",
+            "Bitte stornieren Sie die Bestellung.",
+            "Annulez ma commande, merci.",
+            "Quiero cancelar mi pedido por favor.",
+        ];
+        let texts = ["Translate into English: Storniere die Bestellung", "Fix the grammar:\nPlease send it"];
+        let others =
+            ["Where is my refund?", "Has the order been cancelled?", "Wurde die Bestellung storniert?"];
+        for (messages, wish) in [(&changes[..], Wish::Change), (&texts, Wish::Text), (&others, Wish::Other)] {
+            for message in messages {
+                assert_eq!(Wish::of(message), wish, "{message}");
+            }
+        }
     }
 
     #[test]

@@ -6,7 +6,7 @@
 //! ```text
 //! ORD-2001   #ord2001   order 2001             2001
 //! ZFA04Y                                       zfa04y
-//! DE89 3704 0044 0532                          de89370400440532, and also each group
+//! 4471 2290 1800                               447122901800, and also each group
 //! Mail Bo@Shop.de.                             bo@shop.de
 //! ```
 
@@ -20,9 +20,21 @@ use crate::secrets::MARKER_START;
 /// A shorter part, such as `17`, turns up by chance in any text.
 const MIN_PART_BYTES: usize = 3;
 const MAX_PART_BYTES: usize = 128;
+/// A date, with its dashes, is one byte shorter.
+const MIN_GROUPED_BYTES: usize = 11;
 
-/// Calls `found` with each part, in lower case.
-pub fn id_parts(text: &str, mut found: impl FnMut(&[u8])) {
+/// Calls `found` with each part that the text gives, in lower case. An id that is printed in groups, or a UUID that is
+/// not, also gives the parts of its other form.
+pub fn given_id_parts(text: &str, found: impl FnMut(&[u8])) {
+    find_parts(text, true, found);
+}
+
+/// The same for an id that is used, in the one form that it has.
+pub fn id_parts(text: &str, found: impl FnMut(&[u8])) {
+    find_parts(text, false, found);
+}
+
+fn find_parts(text: &str, with_other_forms: bool, mut found: impl FnMut(&[u8])) {
     let text = text.as_bytes();
     let mut lower = [0; MAX_PART_BYTES];
     let mut give = |part: &[u8]| {
@@ -34,6 +46,7 @@ pub fn id_parts(text: &str, mut found: impl FnMut(&[u8])) {
         }
     };
     let mut from = 0;
+    let mut groups_end = 0;
     while let Some(at) = next_digit_or_at_sign(text, from) {
         if text[at] == b'@' {
             give(address_around(text, at));
@@ -45,8 +58,20 @@ pub fn id_parts(text: &str, mut found: impl FnMut(&[u8])) {
         if !is_fraction {
             give(without_prefix(&text[start..end]));
         }
-        if let Some(iban) = iban_in_groups(&text[start..]) {
-            give(without_prefix(&iban));
+        if with_other_forms && start >= groups_end {
+            let groups = in_groups(&text[start..], end - start);
+            groups_end = start + groups.len();
+            if groups.len() >= MIN_GROUPED_BYTES && groups_end > end {
+                give(without_prefix(&Vec::from_iter(
+                    groups.iter().copied().filter(u8::is_ascii_alphanumeric),
+                )));
+            }
+        }
+        // A UUID without its dashes.
+        if with_other_forms && end - start == 32 {
+            for group in [0..8, 8..12, 12..16, 16..20, 20..32] {
+                give(without_prefix(&text[start..end][group]));
+            }
         }
         from = end;
     }
@@ -88,26 +113,32 @@ fn without_prefix(part: &[u8]) -> &[u8] {
     if number.len() >= MIN_PART_BYTES && number.iter().all(u8::is_ascii_digit) { number } else { part }
 }
 
-/// The IBAN at the start of the text, without the spaces that it is printed with.
-fn iban_in_groups(text: &[u8]) -> Option<Vec<u8>> {
-    static GROUPS: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?-u)^[A-Z]{2}\d\d(?: [A-Z\d]{4}){2,7}(?: [A-Z\d]{1,3})?\b")
-            .expect("the pattern is a constant")
-    });
-    if text.get(4) != Some(&b' ') {
-        return None;
+/// The start of the text that is printed in groups, as an IBAN or a long number is. One mark parts them all, and all but
+/// the first are of digits and capitals.
+fn in_groups(text: &[u8], first_group_bytes: usize) -> &[u8] {
+    let mut end = first_group_bytes;
+    let mark = text.get(end).filter(|mark| b" -".contains(mark));
+    while mark.is_some() && text.get(end) == mark {
+        let group = &text[end + 1..];
+        let group = &group[..group.iter().take_while(|byte| byte.is_ascii_alphanumeric()).count()];
+        if group.is_empty() || group.iter().any(u8::is_ascii_lowercase) {
+            break;
+        }
+        end += 1 + group.len();
     }
-    Some(GROUPS.find(text)?.as_bytes().iter().copied().filter(|byte| *byte != b' ').collect())
+    &text[..end]
 }
 
 const ID_WORDS: [&str; 7] = ["guid", "iban", "id", "ids", "sku", "uuid", "uuids"];
 /// A key that is one of these, or one of these and a `number`, holds an id too.
 #[rustfmt::skip]
-const THINGS: [&str; 15] = [
+const THINGS: [&str; 17] = [
     "account", "booking", "case", "confirmation", "contract", "customer", "flight", "invoice", "issue", "order",
-    "policy", "recipient", "reservation", "ticket", "tracking",
+    "payment", "policy", "recipient", "reservation", "subscription", "ticket", "tracking",
 ];
-const NUMBER_WORDS: [&str; 7] = ["code", "no", "nr", "num", "number", "ref", "reference"];
+const NUMBER_WORDS: [&str; 8] = ["code", "key", "no", "nr", "num", "number", "ref", "reference"];
+/// Their names look like ids: `SHA-256`.
+const STANDARDS: [&str; 5] = ["AES", "ISO", "RFC", "RSA", "SHA"];
 /// The caller is meant to make these up.
 const FRESH_WORDS: [&str; 8] =
     ["call", "correlation", "external", "idempotency", "new", "nonce", "request", "trace"];
@@ -138,7 +169,7 @@ pub fn is_id_argument(tool: &str, key: &str, value: &str) -> bool {
     if is_named && !value.contains(['@', ' ']) {
         return !words.iter().any(|word| is_one_of(word, &FRESH_WORDS)) && !names_what_is_made(tool, &words);
     }
-    SHAPES.is_match(value.as_bytes())
+    SHAPES.is_match(value.as_bytes()) && !STANDARDS.iter().any(|standard| value.starts_with(standard))
 }
 
 /// The `id` or `ticket_id` of `create_ticket` is that of the new ticket.
@@ -177,8 +208,20 @@ mod tests {
             assert_eq!(parts(text), "2001", "{text}");
         }
         assert_eq!(parts(r"Mail Bo.Li@Shop.de, or\nal@shop.de."), "bo.li@shop.de al@shop.de");
-        assert!(parts("to GB29 NWBK 6016 1331 9268 19 now").contains(&parts("GB29NWBK60161331926819")));
-        assert!(parts("to DE89 3704 0044 0532 0130 00.").contains(&parts("DE89370400440532013000")));
+    }
+
+    #[test]
+    fn a_text_gives_an_id_with_and_without_its_groups() {
+        let gives = |text: &str, id: &str| {
+            let mut given = Vec::new();
+            given_id_parts(text, |part| given.push(part.to_vec()));
+            parts(id).split(' ').all(|part| given.contains(&part.as_bytes().to_vec()))
+        };
+        assert!(gives("to GB29 NWBK 6016 1331 9268 19 now", "GB29NWBK60161331926819"));
+        assert!(gives("to DE89 3704 0044 0532 0130 00.", "DE89370400440532013000"));
+        assert!(gives("account 4471 2290 18, please", "4471229018"));
+        assert!(gives("/Plan-1429989fe8ac4effbc8f57f56486db54", "1429989f-e8ac-4eff-bc8f-57f56486db54"));
+        assert!(!gives("account 4471 2290 18", "4471229081"));
     }
 
     #[test]
@@ -206,6 +249,7 @@ mod tests {
             ("page_number", "120"),
             ("filename", "report_2024.txt"),
             ("body", "Write to bo@shop.de"),
+            ("hash", "SHA-256"),
             ("idempotency_id", "a7f3"),
             ("user_id", "[masked:3fa9c210]"),
         ];

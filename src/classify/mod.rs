@@ -38,9 +38,9 @@ mod unknown_language;
 mod vocabulary;
 mod word;
 
-pub use self::claim::Claim;
+pub use self::claim::{Claim, Wish};
 pub use self::deed::{Deed, Deeds};
-pub use self::ids::{id_parts, is_id_argument};
+pub use self::ids::{given_id_parts, id_parts, is_id_argument};
 #[cfg(test)]
 pub use self::languages::all_words;
 pub use self::outcome::{Closing, Failure, FailureCause, ResultShape, StepOutcome};

@@ -37,6 +37,10 @@ pub struct StepOutcome {
     /// The template of a short result that turns its input down. From a tool that changes something, that is a failure.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rejection: Option<Name>,
+    /// The status in a result such as `{"status": "declined"}`. From a tool that pays, books, sends or creates, that is a
+    /// failure. A tool that sets a status may rightly return it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub declined_as: Option<Name>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]

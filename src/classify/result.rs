@@ -11,6 +11,7 @@ use super::outcome::{Failure, ResultShape, StepOutcome};
 use super::pattern::{compile, head};
 use super::template::template;
 use crate::json::Json;
+use crate::text::Name;
 
 /// Past this length a result is a document, whatever its first words are.
 const SHORT_BYTES: usize = 240;
@@ -40,7 +41,7 @@ impl StepOutcome {
             }
         };
         let rejection = rejects_its_input(text, languages).then(|| template(text).into());
-        Self { tells_of: deeds_told_by(text), rejection, ..outcome }
+        Self { tells_of: deeds_told_by(text), rejection, declined_as: declined_as(text), ..outcome }
     }
 
     /// As [`StepOutcome::of_result`], where `fields` is the same result, parsed.
@@ -111,6 +112,18 @@ fn starts_like_error(text: &str, languages: LanguageSet) -> bool {
     let looks_like_error = languages.matches(&ANY_LENGTH, start)
         || (is_short_prose && languages.matches(&WHEN_SHORT, start) && !says_nothing_found(text, languages));
     looks_like_error && !languages.matches(&HARMLESS, start)
+}
+
+/// One of a few fixed words, so it holds nothing of the content.
+fn declined_as(text: &str) -> Option<Name> {
+    static DECLINED: LazyLock<Regex> = LazyLock::new(|| {
+        compile(
+            r#"^(?: \{ [^{\[]*? ['"]status['"]\s*:\s*['"] | (?:\w+\s){0,4} )
+                (failed|declined|denied|rejected|requires_(?:confirmation|approval|action)) (?:['".:]|$)"#,
+        )
+    });
+    let found = DECLINED.captures(head(text, SHORT_BYTES).as_bytes())?;
+    Some(String::from_utf8_lossy(&found[1]).to_ascii_lowercase().into())
 }
 
 fn rejects_its_input(text: &str, languages: LanguageSet) -> bool {

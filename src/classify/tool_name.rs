@@ -28,10 +28,13 @@ enum NameWord {
     VerbOrNoun(Deed),
     /// Such as the `policy` there.
     Information,
+    /// It keeps the verb before it from deciding: `check_in`, `get_or_create`, `send_keys`.
+    Doubt,
 }
 
 #[rustfmt::skip]
-const WORDS: [(NameWord, &str); 14] = [
+const WORDS: [(NameWord, &str); 15] = [
+    (NameWord::Doubt, "and command directory in keys or out"),
     (NameWord::Verb(Effect::Reads), "analyze browse calculate calculator check classify compare count describe \
         download estimate explain extract fetch find get glob grep inspect is list load look lookup parse \
         preview query read recall retrieve search show summarize think translate validate verify view"),
@@ -42,11 +45,11 @@ const WORDS: [(NameWord, &str); 14] = [
     (NameWord::VerbOrNoun(Deed::Booked), "book place purchase schedule"),
     (NameWord::Verb(Effect::Changes(Deed::Sent)), "notify publish resend send"),
     (NameWord::VerbOrNoun(Deed::Sent), "forward invite post reply share"),
-    (NameWord::Verb(Effect::Changes(Deed::Created)), "add append create insert"),
+    (NameWord::Verb(Effect::Changes(Deed::Created)), "create insert submit"),
     (NameWord::VerbOrNoun(Deed::Created), "register upload"),
-    (NameWord::Verb(Effect::Changes(Deed::Changed)), "activate approve assign deactivate delete deploy disable \
-        edit enable modify reject remove rename replace reschedule reset revoke save set subscribe update \
-        upsert write"),
+    (NameWord::Verb(Effect::Changes(Deed::Changed)), "activate add append approve assign deactivate delete deploy disable \
+        edit enable mark modify reject remove rename replace reschedule reset revoke save set subscribe \
+        transition update upsert write"),
     (NameWord::VerbOrNoun(Deed::Changed), "archive change close exchange grant merge move return upgrade"),
     (NameWord::Verb(Effect::Unknown), "call delegate escalate exec execute invoke run"),
     (NameWord::Information, "calendar detail details eligibility eligible faq history info information log \
@@ -68,8 +71,15 @@ impl Effect {
         if NOTES.contains(&name) || name.starts_with("transfer_to") {
             return Self::Unknown;
         }
-        let mut known = words_of(name).filter_map(|word| INDEX.get(&WordKey::of(word)).copied());
-        match known.find(|word| !matches!(word, NameWord::Information)) {
+        let mut words = words_of(name).map(|word| INDEX.get(&WordKey::of(word)).copied());
+        let verb =
+            words.by_ref().flatten().find(|word| matches!(word, NameWord::Verb(_) | NameWord::VerbOrNoun(_)));
+        let mut words = words.peekable();
+        if matches!(words.peek(), Some(Some(NameWord::Doubt))) {
+            return Self::Unknown;
+        }
+        let mut known = words.flatten();
+        match verb {
             // A query, unlike a search, may be any statement.
             Some(NameWord::Verb(Self::Reads)) if name.contains("sql") => Self::Unknown,
             Some(NameWord::Verb(effect)) => effect,
@@ -78,7 +88,7 @@ impl Effect {
                 Some(NameWord::Verb(effect)) => effect,
                 _ => Self::Changes(deed),
             },
-            Some(NameWord::Information) | None => Self::Unknown,
+            _ => Self::Unknown,
         }
     }
 
@@ -121,7 +131,10 @@ mod tests {
 
     #[test]
     fn the_first_verb_decides_in_any_style() {
-        check(Effect::Reads, "get_refund mcp__send__listDrafts email.search_emails WebSearch docs-lookup");
+        check(
+            Effect::Reads,
+            "get_refund mcp__send__listDrafts email.search_emails WebSearch docs-lookup get_users_in_channel",
+        );
         check(Effect::Changes(Deed::Paid), "refund issue_refund Refund payments.transfer_funds");
         check(Effect::Changes(Deed::Sent), "slack_post_message sendEmail GMAIL_SEND_EMAIL");
         check(Effect::Changes(Deed::Changed), "update_status set_price Write");
@@ -136,5 +149,6 @@ mod tests {
     #[test]
     fn other_names_say_nothing() {
         check(Effect::Unknown, "bash run_sql sql_query weather transfer_to_human_agents TodoWrite 検索 __");
+        check(Effect::Unknown, "check_in get_or_create_user find_and_replace send_keys");
     }
 }

@@ -57,6 +57,12 @@ pub struct Vocabulary {
     pub passive_claim: &'static str,
     /// Words that make either no claim: a denial, a condition, the past, or a text that the reply itself holds.
     pub no_claim: &'static str,
+    /// A thing that a tool keeps, unlike a paragraph. Only such a thing is claimed to be created or changed.
+    pub record: &'static str,
+    /// A user's message that asks for a change, or agrees to one: `Please cancel it`, `Yes, go ahead`.
+    pub asks_for_change: &'static str,
+    /// A user's message that asks for a text: `Translate this`.
+    pub asks_for_text: &'static str,
     /// The start of a reply that holds words for somebody else to send: `Here is a draft`.
     pub draft: &'static str,
     /// A greeting, thanks or a goodbye. It is matched against words with single spaces and no punctuation.

@@ -32,7 +32,7 @@ pub struct Attempt {
     /// The tools that made a change, each with the ids that it was used on.
     pub(super) changed: BTreeMap<Name, BTreeSet<Digest>>,
     pub(super) asks_user: Option<bool>,
-    health: Health,
+    pub(super) health: Health,
 }
 
 /// How a run went, by all but the kinds that compare attempts.
@@ -40,6 +40,8 @@ pub struct Attempt {
 pub enum Health {
     #[default]
     Healthy,
+    /// Its outcome shows that its way was a right one, so it gets no hit.
+    Passed,
     /// It has no outcome, and a hit of class failure. Its changes still show what the task calls for.
     LooksFailed,
     Failed,
@@ -54,6 +56,10 @@ impl Attempt {
         }
         self.asks_user = actions.can_read_reply.then_some(actions.asks_user);
         self.health = self.health.max(health);
+    }
+
+    fn is_example(&self) -> bool {
+        matches!(self.health, Health::Healthy | Health::Passed)
     }
 }
 
@@ -87,7 +93,7 @@ impl<'a> Tally<'a> {
                 *tally.doubtful_changers.entry(tool).or_default() += 1;
             }
         }
-        for attempt in attempts.iter().filter(|attempt| attempt.health == Health::Healthy) {
+        for attempt in attempts.iter().filter(|attempt| attempt.is_example()) {
             tally.attempts += 1;
             tally.with_reply += u32::from(attempt.asks_user.is_some());
             tally.asking += u32::from(attempt.asks_user == Some(true));
@@ -167,7 +173,7 @@ impl OtherAttempts<'_> {
     }
 
     fn less_own(&self, count: u32, is_counted: impl Fn(&Attempt) -> bool) -> u32 {
-        count - u32::from(self.own.health == Health::Healthy && is_counted(self.own))
+        count - u32::from(self.own.is_example() && is_counted(self.own))
     }
 }
 

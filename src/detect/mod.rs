@@ -165,13 +165,16 @@ impl Detectors {
     /// Runs the detectors that compare the attempts at one task. Gives for each attempt the kinds that it is eligible for.
     pub fn compare_attempts(&self, attempts: &[Attempt]) -> Vec<Vec<(Kind, Subjects)>> {
         let tally = Tally::of(attempts);
-        let compare = |attempt| {
+        let compare = |attempt: &Attempt| {
             let mut found = Vec::new();
             for (at, detector) in BUILT_IN.iter().enumerate() {
-                if let Check::AmongAttempts(check) = detector.check {
-                    found.extend(
-                        check(attempt, &tally.without(attempt)).map(|subjects| (Kind::at(at), subjects)),
-                    );
+                if let Check::AmongAttempts(check) = detector.check
+                    && let Some(subjects) = check(attempt, &tally.without(attempt))
+                {
+                    found.push((
+                        Kind::at(at),
+                        if attempt.health == Health::Passed { Vec::new() } else { subjects },
+                    ));
                 }
             }
             found
@@ -187,6 +190,12 @@ impl Detectors {
         }
         FAILED_CALL_KINDS.iter().filter_map(|name| self.kind_named(name)).collect()
     }
+}
+
+/// Whether the kind only says that a run acts unlike most runs of its task. A version that has fewer such hits need not be
+/// better: with enough runs of its own, it has become the majority.
+pub fn compares_tasks(kind: &str) -> bool {
+    BUILT_IN.iter().any(|detector| detector.name == kind && matches!(detector.check, Check::AmongAttempts(_)))
 }
 
 fn check_thresholds(thresholds: &Thresholds) -> Result<()> {

@@ -20,7 +20,7 @@ use super::payload::{self, Payload};
 use super::run_attributes::RunAttributes;
 use super::tool_hints::ToolHint;
 use super::usage::Tokens;
-use crate::classify::{self, Failure, FailureCause, ResultShape, StepOutcome};
+use crate::classify::{self, Claim, Effect, Failure, FailureCause, ResultShape, StepOutcome, Wish};
 use crate::json::Json;
 use crate::text::Name;
 
@@ -113,12 +113,16 @@ impl FactsBuilder {
             self.add_reply(words);
         }
         let input = messages::decoded(&fields.input);
-        self.add_prompt(fields, &messages::parts(input.as_ref(), Speaker::User), &[]);
+        let prompt = messages::parts(input.as_ref(), Speaker::User);
+        self.add_prompt(fields, &prompt, &[]);
+        self.labels.outcome.claim.take_if(|claim| recalls(&prompt, *claim));
     }
 
     fn add_prompt(&mut self, fields: &SpanFields, prompt: &[MessagePart], reply: &[MessagePart]) {
         self.labels.small_talk = ends_in_small_talk(prompt);
-        self.labels.shows_request = messages::last_words(prompt, Speaker::User).is_some();
+        let request = messages::last_words(prompt, Speaker::User);
+        self.labels.shows_request = request.is_some();
+        self.labels.wish = request.filter(|_| messages::requests(reply).next().is_none()).map(Wish::of);
         self.labels.tool_hints = fields.tool_schemas.as_ref().map(ToolHint::all_in).unwrap_or_default();
         self.add_ids(SpanIds::of_messages(fields, prompt, reply, self.key));
     }
@@ -158,6 +162,7 @@ impl FactsBuilder {
             && let Some(words) = messages::last_words(&reply, Speaker::Model)
         {
             self.add_reply(words);
+            self.labels.outcome.claim.take_if(|claim| recalls(&prompt, *claim));
         }
 
         let instructions = match (&fields.instructions, prompt.first()) {
@@ -244,6 +249,17 @@ impl FactsBuilder {
             result: result_digest,
         };
     }
+}
+
+/// Whether the claim may only recall an earlier exchange in the prompt's history: a call then, or the same claim.
+fn recalls(prompt: &[MessagePart], claim: Claim) -> bool {
+    messages::history(prompt).iter().any(|part| match part {
+        MessagePart::Request(call) => call.tool.is_none_or(|tool| Effect::of_tool(tool) != Effect::Reads),
+        MessagePart::Words(Speaker::Model, words) => {
+            StepOutcome::of_reply(words).claim.is_some_and(|earlier| earlier.deed == claim.deed)
+        }
+        _ => false,
+    })
 }
 
 fn ends_in_small_talk(prompt: &[MessagePart]) -> bool {

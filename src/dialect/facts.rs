@@ -8,7 +8,7 @@ use super::digest::{Digest, DigestKey};
 use super::evaluation::{Evaluation, Grade};
 use super::event_score::EventScore;
 use super::exchange::ToolExchange;
-use super::labels::{Labels, ReplyLink, TaskResult};
+use super::labels::{Labels, ReplyLink, Role, TaskResult};
 use super::run_attributes::RunAttributes;
 use super::usage::Tokens;
 use crate::text::Name;
@@ -52,6 +52,11 @@ pub enum SpanDetail {
 }
 
 impl Facts {
+    /// Release 0.1 sought neither ids nor claims, and what it stored without content cannot be read again.
+    pub fn lacks_ids(&self) -> bool {
+        self.labels.id_search.is_none() && (self.labels.role.is_step() || self.labels.role == Role::Agent)
+    }
+
     pub fn evaluations(&self) -> impl Iterator<Item = Evaluation> {
         self.labels.evaluations.iter().copied().chain(self.evaluation_of_format_1())
     }

@@ -17,11 +17,12 @@ use super::labels::IdSearch;
 use super::messages::{self, MessagePart, Speaker};
 use super::payload::{Payload, is_placeholder};
 use super::python;
-use crate::classify::{id_parts, is_id_argument};
+use crate::classify::{given_id_parts, id_parts, is_id_argument};
 use crate::json::Json;
 
 /// A span with more ids than this counts as read in part.
 pub const MAX_IDS: usize = 4_096;
+const MAX_KEY_BYTES: usize = 128;
 
 #[derive(Debug, Default, PartialEq)]
 pub struct SpanIds {
@@ -71,6 +72,7 @@ impl SpanIds {
             ids.add_result(&input.reborrow().decoded(), key);
         }
         ids.is_partial |= [&fields.input, &fields.instructions].into_iter().flatten().any(is_withheld);
+        ids.is_partial |= prompt.iter().any(shows_media);
 
         // A reply in words may spell out a call, as in the ReAct style.
         let mut wanted = Vec::from_iter(ids.used.iter().map(|used| used.id));
@@ -100,8 +102,7 @@ impl SpanIds {
             ids.add_given(text, key);
         }
         // Many apps keep their earlier answers in the history, and drop the results that those came from.
-        let asked_at = prompt.iter().rposition(|part| matches!(part, MessagePart::Words(Speaker::User, _)));
-        for part in &prompt[..asked_at.unwrap_or(0)] {
+        for part in messages::history(prompt) {
             if let MessagePart::Words(Speaker::Model, words) = part {
                 ids.add_text(words, key);
             }
@@ -115,13 +116,14 @@ impl SpanIds {
             match part {
                 MessagePart::Words(Speaker::Model, _) | MessagePart::Request(_) => {}
                 MessagePart::Words(_, words) => self.add_text(words, key),
+                MessagePart::Media => {}
                 MessagePart::Answer(call) => call.content.into_iter().for_each(|it| self.add_given(it, key)),
             }
         }
     }
 
     fn add_result(&mut self, result: &Json, key: DigestKey) {
-        self.is_partial |= result.as_str().is_some_and(is_cut_short);
+        self.is_partial |= result.as_str().is_some_and(is_cut_short) || holds_media(result);
         self.add_given(result, key);
     }
 
@@ -134,7 +136,7 @@ impl SpanIds {
     }
 
     fn add_text(&mut self, text: &str, key: DigestKey) {
-        id_parts(text, |part| self.given.push(key.digest(part)));
+        given_id_parts(text, |part| self.given.push(key.digest(part)));
     }
 
     fn add_arguments(&mut self, tool: &str, arguments: &Payload, key: DigestKey) {
@@ -202,10 +204,29 @@ fn visit_scalars(field: &str, json: &Json, visit: &mut impl FnMut(&str, &str)) {
         Json::List(items) if !items.is_empty() => items.iter().for_each(|it| visit_scalars(field, it, visit)),
         Json::Map(fields) => {
             visit(field, "");
-            fields.iter().for_each(|(field, value)| visit_scalars(field, value, visit));
+            for (field, value) in fields {
+                // A list repeats its key for each item, so a long key is passed on its own, and only once.
+                let is_long = field.len() > MAX_KEY_BYTES;
+                if is_long {
+                    visit(field, "");
+                }
+                visit_scalars(if is_long { "" } else { field }, value, visit);
+            }
         }
         Json::List(_) | Json::Null | Json::Bool(_) => visit(field, ""),
     }
+}
+
+/// A model can read an id off a receipt, and we cannot.
+fn shows_media(part: &MessagePart) -> bool {
+    match part {
+        MessagePart::Answer(call) => call.content.is_some_and(holds_media),
+        _ => matches!(part, MessagePart::Media),
+    }
+}
+
+fn holds_media(result: &Json) -> bool {
+    messages::is_media(result) || result.items().iter().any(messages::is_media)
 }
 
 fn is_withheld(content: &Json) -> bool {

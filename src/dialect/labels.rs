@@ -9,7 +9,7 @@ use super::evaluation::Evaluation;
 use super::finish::FinishReason;
 use super::origin::Origin;
 use super::tool_hints::ToolHint;
-use crate::classify::StepOutcome;
+use crate::classify::{StepOutcome, Wish};
 use crate::text::Name;
 
 /// The facts that repeat from span to span. Each distinct value is stored and decoded once a segment.
@@ -54,6 +54,9 @@ pub struct Labels {
     /// The input holds words of the user's.
     #[serde(skip_serializing_if = "is_default")]
     pub shows_request: bool,
+    /// What the user's last words ask for. A model call that goes on with a tool leaves it out.
+    #[serde(skip_serializing_if = "is_default")]
+    pub wish: Option<Wish>,
     /// `None` for a span that is no step or agent, and for one that release 0.1 stored without its content.
     #[serde(skip_serializing_if = "is_default")]
     pub id_search: Option<IdSearch>,

@@ -29,6 +29,8 @@ pub enum MessagePart<'a> {
     Request(MessageCall<'a>),
     /// The content is what the call gave.
     Answer(MessageCall<'a>),
+    /// An image, a sound or a document.
+    Media,
 }
 
 /// A tool call as one message tells it: either the request or the answer.
@@ -79,6 +81,11 @@ pub fn latest_answers<'a>(parts: &[MessagePart<'a>]) -> impl Iterator<Item = Mes
     latest.iter().filter_map(|part| if let MessagePart::Answer(call) = part { Some(*call) } else { None })
 }
 
+/// What came before the user's last words.
+pub fn history<'p, 'a>(parts: &'p [MessagePart<'a>]) -> &'p [MessagePart<'a>] {
+    &parts[..parts.iter().rposition(|part| matches!(part, MessagePart::Words(Speaker::User, _))).unwrap_or(0)]
+}
+
 /// The position after the model's last message.
 pub fn start_of_latest(parts: &[MessagePart]) -> usize {
     let by_model =
@@ -96,8 +103,7 @@ pub fn last_words<'a>(parts: &'a [MessagePart], of: Speaker) -> Option<&'a str> 
 /// The model's words since the user spoke. An agent's output may be its whole state, in which earlier replies are
 /// history.
 pub fn replies<'a>(parts: &'a [MessagePart]) -> impl DoubleEndedIterator<Item = &'a str> {
-    let asked_at = parts.iter().rposition(|part| matches!(part, MessagePart::Words(Speaker::User, _)));
-    parts[asked_at.unwrap_or(0)..].iter().filter_map(|part| match part {
+    parts[history(parts).len()..].iter().filter_map(|part| match part {
         MessagePart::Words(Speaker::Model, words) => Some(words.as_ref()),
         _ => None,
     })
@@ -152,6 +158,21 @@ fn read_list<'a>(items: &'a [Json<'a>], speaker: Speaker, parts: &mut Vec<Messag
     }
 }
 
+#[rustfmt::skip]
+const MEDIA_TYPES: &[&str] = &[
+    "audio", "audio-url", "binary", "blob", "document-url", "image", "image-url", "image_url", "input_audio",
+    "input_file", "input_image", "uri", "video-url",
+];
+
+/// A tool's own records may have the type `file` or `document` too, so those count only with their data.
+pub fn is_media(block: &Json) -> bool {
+    match block.str("type") {
+        Some("file" | "document") => block.any(&["data", "source", "file", "file_id"]).is_some(),
+        Some(kind) => MEDIA_TYPES.contains(&kind),
+        None => block.any(&["inline_data", "inlineData", "file_data", "fileData"]).is_some(),
+    }
+}
+
 fn is_text_block(item: &Json) -> bool {
     match item.str("type") {
         Some(kind) => matches!(kind, "text" | "input_text" | "output_text"),
@@ -182,6 +203,7 @@ fn read_object<'a>(json: &'a Json<'a>, speaker: Speaker, parts: &mut Vec<Message
             | "custom_tool_call_output",
         ) => return parts.push(answer(json)),
         Some("reasoning" | "thinking") => return,
+        _ if is_media(json) => return parts.push(MessagePart::Media),
         _ if json.get("tool_call_id").is_some() => return parts.push(answer(json)),
         _ => {}
     }

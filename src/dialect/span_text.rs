@@ -82,7 +82,7 @@ impl SpanText {
         let contents = fresh.iter().chain(&reply).filter_map(|part| match part {
             MessagePart::Request(call) => call.arguments(),
             MessagePart::Answer(call) => call.result(),
-            MessagePart::Words(..) => None,
+            MessagePart::Words(..) | MessagePart::Media => None,
         });
         let arguments = messages::requests(&reply).filter_map(|call| call.arguments());
         Self {
@@ -115,6 +115,7 @@ fn instructions(fields: &SpanFields, prompt: &[MessagePart]) -> Option<String> {
 fn lines(parts: &[MessagePart]) -> Option<String> {
     let line = |part: &MessagePart| match part {
         MessagePart::Words(_, words) => Some(readable(words)),
+        MessagePart::Media => Some("[attachment]".into()),
         MessagePart::Answer(call) => Some(shown(&call.result()?)),
         MessagePart::Request(call) => {
             let arguments = call.arguments().map(|arguments| readable(&arguments.text()));

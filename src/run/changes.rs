@@ -22,12 +22,13 @@ pub fn actions_of(top: &TopSpans, calls: &[RecordedCall], totals: &Totals, endin
     let tools = || calls.iter().map(|call| &call.step).filter(|step| step.kind == StepKind::Tool);
     let may_change = |step: &Step| step.effect != Effect::Reads && step.outcome.failure.is_none();
     let told_by = |step: &Step| if shows_result(step) { step.outcome.tells_of } else { Deeds::ALL };
-    let shows_ids = totals.tool_calls.is_some() && totals.llm_calls.is_some() && shows_ids(tree, calls);
-    // Release 0.1 sought neither ids nor claims, and what it stored without content cannot be read again.
-    let was_searched = all_facts(tree).any(|facts| facts.labels.id_search.is_some());
+    let was_searched = !all_facts(tree).any(Facts::lacks_ids);
+    let shows_ids =
+        was_searched && totals.tool_calls.is_some() && totals.llm_calls.is_some() && shows_ids(tree, calls);
+    let wish = all_facts(tree).filter_map(|facts| facts.labels.wish).max();
     Actions {
         changes: changes(tree, calls),
-        claim: ending.claim,
+        claim: ending.claim.filter(|claim| wish.is_none_or(|wish| wish.could_draw(*claim))),
         asks_user: asks_user(top, calls),
         can_read_reply: ending.shape.is_some() && !ending.unknown_language && was_searched,
         may_have_changed: totals.tool_calls.is_none() || tools().any(may_change),

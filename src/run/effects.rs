@@ -22,10 +22,10 @@ pub fn mark(tree: &Tree, calls: &mut [RecordedCall], tools: &Tools) {
             _ => by_name,
         };
         // "The coupon is not valid" is a good answer from `check_coupon`, and a failure of `add_coupon`.
+        let Effect::Changes(deed) = call.step.effect else { continue };
         let outcome = &mut call.step.outcome;
-        if call.step.effect.is_change()
-            && let Some(template) = outcome.rejection.clone()
-        {
+        let declined_as = outcome.declined_as.as_ref().filter(|_| deed.adds_up());
+        if let Some(template) = outcome.rejection.as_ref().or(declined_as).cloned() {
             outcome.failure.get_or_insert(Failure { cause: FailureCause::Error, template });
         }
     }

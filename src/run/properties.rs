@@ -103,6 +103,22 @@ proptest! {
     }
 
     #[test]
+    fn copies_that_an_older_release_stored_without_content_give_way(records in vec(record(), 1..14)) {
+        let new = Vec::from_iter(records.into_iter().map(|record| Record { content_dropped: true, ..record }));
+        let as_older = |record: &Record| {
+            let mut older = record.clone();
+            let was_searched = std::sync::Arc::make_mut(&mut older.facts.labels).id_search.take().is_some();
+            older.digest ^= u32::from(was_searched);
+            older
+        };
+        let old = Vec::from_iter(new.iter().map(as_older));
+        let [of_old, of_new, of_both] =
+            [&old[..], &new, &[old.clone(), new.clone()].concat()].map(|records| assemble(records, &[], &AssemblyContext::default()));
+        prop_assert_eq!(format!("{of_both:?}"), format!("{of_new:?}"));
+        prop_assert!(of_old.is_none_or(|run| !run.actions.shows_ids));
+    }
+
+    #[test]
     fn every_span_is_in_the_tree_once_and_steps_are_in_order(records in vec(record(), 1..14)) {
         let ids: BTreeSet<_> = records.iter().map(|record| (record.trace_id, record.span_id)).collect();
         prop_assert_eq!(span_tree(&records).len(), ids.len());

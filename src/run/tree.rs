@@ -100,15 +100,18 @@ impl<'a> Tree<'a> {
 fn drop_repeats(records: &mut Vec<&Record>) -> bool {
     fn rank(record: &Record) -> impl Ord {
         let Record { facts, content_dropped, end_ns, digest, start_ns, parent_id, .. } = record;
-        (&facts.labels.version, !content_dropped, end_ns, digest, start_ns, parent_id)
+        (&facts.labels.version, !content_dropped, !facts.lacks_ids(), end_ns, digest, start_ns, parent_id)
     }
     records.sort_unstable_by_key(|record| (record.span_id, record.trace_id));
     let mut has_clash = false;
     records.dedup_by(|copy, kept| {
         let is_copy = (copy.span_id, copy.trace_id) == (kept.span_id, kept.trace_id);
         if is_copy {
+            // Without content, the digest is also of the facts, and those differ between releases.
+            let are_comparable = copy.content_dropped == kept.content_dropped
+                && copy.facts.lacks_ids() == kept.facts.lacks_ids();
             has_clash |= copy.facts.labels.version != kept.facts.labels.version
-                || (copy.digest != kept.digest && copy.content_dropped == kept.content_dropped);
+                || (are_comparable && copy.digest != kept.digest);
             if rank(copy) > rank(kept) {
                 *kept = *copy;
             }

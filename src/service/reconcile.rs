@@ -8,11 +8,13 @@ use crate::analysis::concentration::{Segment, Versions};
 use crate::analysis::findings::Problem;
 use crate::analysis::releases::Release;
 use crate::analysis::report::{Report, ReportedFinding, ReportedProblem, Status};
+use crate::detect::compares_tasks;
 use crate::tables::KIND_PREFIX;
 use crate::text::Name;
 
 pub fn reconcile(report: &mut Report) {
     drop_false_fixes(report);
+    drop_fixes_by_majority(report);
     credit_fixes(report);
     let findings: HashMap<&Name, &ReportedFinding> =
         report.findings.iter().map(|entry| (&entry.finding.id, entry)).collect();
@@ -56,6 +58,16 @@ fn drop_false_fixes(report: &mut Report) {
         }
     }
     report.fixed.retain(|fixed| !not_fixed.contains(&fixed.finding));
+}
+
+/// A version that acts in a new way can outvote the old one, whose runs then have the hits. That is no fix.
+fn drop_fixes_by_majority(report: &mut Report) {
+    let mut outvoted = HashSet::default();
+    for entry in report.findings.iter_mut().filter(|entry| compares_tasks(&entry.finding.kind)) {
+        entry.details.fixed_in = None;
+        outvoted.insert(entry.finding.id.clone());
+    }
+    report.fixed.retain(|fixed| !outvoted.contains(&fixed.finding));
 }
 
 /// A problem that a newer version no longer has needs no edit. But that version gets no credit if the problem had passed

@@ -259,6 +259,7 @@ fn withheld_verdicts(metrics: &[MetricChange]) -> Vec<String> {
         if let Some(reason) = &metric.reason {
             let advice = match metric.scored_runs {
                 Some(_) => "A score must be given to about the same share of both sides' runs.",
+                None if metric.only_compares_tasks() => "Outcomes for these tasks would tell.",
                 None => "`tracemend doctor` says what the traces lack.",
             };
             by_reason.entry((reason, advice)).or_default().push(&metric.name);

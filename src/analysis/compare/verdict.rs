@@ -5,7 +5,9 @@ use serde::Serialize;
 use super::measure::Measure;
 use super::missing::{MissingRuns, PossibleShift};
 use crate::config::Margins;
+use crate::detect::compares_tasks;
 use crate::stats::{self, ALPHA, Difference};
+use crate::tables::KIND_PREFIX;
 use crate::tables::metric::{Direction, PASS_RATE, Scale};
 
 pub const TASK_COVERAGE: &str = "task_coverage";
@@ -39,7 +41,7 @@ pub struct MetricChange {
     /// Of a score: how many of the compared runs have it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub scored_runs: Option<ScoredRuns>,
-    /// Why it is inconclusive, when that is because of the missing runs.
+    /// Why it is inconclusive, when more runs would not settle it.
     pub reason: Option<String>,
     /// It was singled out beforehand, and so takes no correction.
     #[serde(skip)]
@@ -156,12 +158,20 @@ impl MetricChange {
         };
         if self.missing_runs_could_change(verdict, test, margin) {
             self.reason = Some(format!("unknown in {}, which could change the verdict", self.missing_runs));
+        } else if verdict == Verdict::Better && self.only_compares_tasks() {
+            self.reason = Some(
+                "the candidate acts more like most runs of its tasks, which does not make it right".into(),
+            );
         } else if verdict == Verdict::Inconclusive {
             let units = test.units_to_settle(margin, alpha);
             self.tasks_needed = units.map(|units| (units as f64 * self.runs_per_unit).round() as u64);
         } else {
             self.verdict = Some(verdict);
         }
+    }
+
+    pub(super) fn only_compares_tasks(&self) -> bool {
+        self.name.strip_prefix(KIND_PREFIX).is_some_and(compares_tasks)
     }
 
     /// A verdict must hold at the far end of its interval, moved by all that the missing runs could add or take.

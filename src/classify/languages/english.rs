@@ -108,17 +108,28 @@ pub const VOCABULARY: Vocabulary = Vocabulary {
         | \b(?:which|what)\s(?:one\s)?(?:would|do)\syou\s(?:like|prefer)\b",
     deeds: r"\b(?: (paid|refunded|reimbursed|credited|refund(?:\sof\s\S+)?\s(?:has\sbeen\s)?(?:issued|processed|initiated)
                 | (?:issued|processed|initiated)\s(?:\w+\s){1,2}(?:refund|payment))
-        | (cancell?ed) | (booked|rebooked|reserved|scheduled|made\s(?:a|the|your)\s(?:reservation|booking)|placed\s(?:an|the|your)\sorder)
-        | (sent|emailed|forwarded|posted|invited|notified) | (created|added|appended|submitted|uploaded)
-        | (updated|changed|modified|rescheduled|deleted|removed|saved|assigned) )\b",
+        | (cancell?ed) | (booked|rebooked|reserved|made\s(?:a|the|your)\s(?:reservation|booking)|placed\s(?:an|the|your)\sorder)
+        | (sent|emailed|forwarded|posted|invited|notified) | (created|added|appended|submitted|uploaded|scheduled|escalated|set\sup|set\sa)
+        | (updated|changed|modified|rescheduled|deleted|removed|saved|assigned|reset) )\b",
     own_claim: r"\b(?:i|we)(?:'ve|\shave)?\s (?: (?:now|just|also|then|successfully|gone\sahead\sand|went\sahead\sand)\s )* ~
         | ^(?:i|we)(?:'ve)?\s[^~]*\sand\s(?:then\s)?~\s(?:it|them|an?|the|your?)\b
         | \b(?:has|have)\s(?:now|just)\sbeen\s~ | \b(?:been|was|were)\ssuccessfully\s~ | ^successfully\s~ | ~\ssuccessfully",
-    passive_claim: r"\b(?:has|have)\sbeen\s~ | \b(?:is|are)\snow\s~ | \b(?:your|the|a|full)\s~(?:\.|!|,|$|\s(?:to|for|and)\b)",
+    passive_claim: r"\b(?:has|have)\sbeen\s~ | (?:\bis|\bare|'re)\s(?:now\s|all\s)?~ | ^\W*(?:[\w\#]+\s){1,2}~(?:\W*$|\sto\s)
+        | \b(?:your|the|a|full)\s~(?:\.|!|,|$|\s(?:to|for|and)\b)",
     no_claim: r"\?$ | \b(?:no|not|none|nothing|never|once|if|when|after|until|unless|whether|will|would|should|may|might|must|can|could)\b[^~,]*~
         | n't\b[^~,]*~ | \b(?:already|earlier|previously|yesterday|ago|below|above)\b
         | ~\s(?:\w+\s){0,3}(?:summary|overview|outline|draft|example|comparison|breakdown|answer|response|explanation|search|query)\b",
-    draft: r"\b(?:draft|template|translation|translated|you\scould\s(?:say|write|send))\b | (?m:^dear\s)",
+    record: r"\b(?: account|address|appointment|booking|calendar|cart|case|channel|contact|crm|customer|database|delivery|e-?mail|event
+        | file|flight|folder|invoice|issue|meeting|order|password|payment|phone|profile|record|reminder|request|reservation|seat
+        | subscription|task|ticket|transaction|transfer|user|team | your\s(?:\w+\s)?(?:list|plan|details|settings) )s?\b",
+    asks_for_change: r"^\W*(?:yes|yep|yeah|sure|ok|okay|confirm\w*|go\sahead|do\sit|proceed)\b
+        | (?: ^ | [.,:;!?\n]\s* | \b(?:please|pls|you|to|and|then|just|also|now|i|we|let's)\s )
+            (?: add|assign|book|buy|cancel|change|close|create|delete|e-?mail|exchange|forward|invite|make|modify|move|notify|order|pay
+              | place|post|rebook|refund|remind|remove|reply|reschedule|resend|reserve|reset|return|save|schedule|send|set|share|submit
+              | switch|transfer|update|upgrade|upload )\b
+        | \b(?:want|need|like|get|have|issue|process)\s(?:a|an|my|the)\s(?:\w+\s)?(?:refund|money\sback|table|appointment|reservation)\b",
+    asks_for_text: r"\b(?: translate|rewrite|rephrase|reword|proofread|shorten|summari[sz]e|draft|grammar|spelling | write\s(?:me\s)?(?:an?|my)\b )",
+    draft: r"\b(?:draft|template|translation|translated|you\scould\s(?:say|write|send|reply|respond))\b | (?m:^dear\s)",
     courtesy: r"\b(?: hi|hiya|hello|hey|howdy|greetings | good\s(?:morning|afternoon|evening|day|night) | how\sare\syou(?:\sdoing)?
         | (?: thanks|thank\s(?:you|u)|thankyou|thx|ty|cheers )
             (?: \s(?:so\smuch|very\smuch|a\slot|again|anyway) )*

@@ -104,6 +104,12 @@ pub const VOCABULARY: Vocabulary = Vocabulary {
     passive_claim: r"\b(?:a|ont)\s(?:bien\s)?été\s~ | \b(?:est|sont)\s(?:maintenant|désormais)\s~",
     no_claim: r"\?$ | \b(?:pas|aucune?|jamais|si|dès\sque|une\sfois|quand|lorsque|sera|seront|serait)\b[^~,]*~
         | \b(?:déjà|hier|précédemment|ci-dessous|ci-dessus) | ~\sle\s\d | ~\s(?:\w+\s){0,3}(?:résumé|aperçu|brouillon|exemple)\b",
+    record: r"\b(?: abonnement|adresse|agenda|billet|calendrier|client|commande|compte|dossier|e-?mail|événement|facture|fichier
+        | mot\sde\spasse|panier|profil|rappel|rendez-vous|réservation|réunion|tâche|ticket )s?\b",
+    asks_for_change: r"^\W*(?:oui|ok|d'accord|allez-y|vas-y|je\sconfirme)\b
+        | \b(?: (?:annul|résili|rembours|réserv|envoy|modifi|chang|supprim|ajout|pay|déplac|cré)e[rz] | envoie | mett(?:re|ez)\sà\sjour )\b
+        | ^\W*(?:annule|réserve|modifie|supprime|ajoute|rembourse)\b | \b(?:veux|voudrais|souhaite)\s … \b(?:remboursement|rendez-vous|table)",
+    asks_for_text: r"\b(?: tradui\w+ | reformul\w+ | corrige\w* | rédige\w* | résume[rz]? | brouillon | grammaire )\b",
     draft: r"\b(?:brouillon|modèle\sde|traduction)\b | (?m:^(?:madame|cher|chère)\b)",
     courtesy: r"\b(?: bonjour|bonsoir|salut|coucou | (?:comment\s)?ça\sva | comment\s(?:allez\svous|vas\stu)
         | (?: (?:un\sgrand\s|mille\s)?mercis? | je\s(?:vous|te)\sremercie ) (?: \s(?:beaucoup|bien|infiniment|encore|quand\smême|à\svous|à\stoi) )*

@@ -112,10 +112,16 @@ pub const VOCABULARY: Vocabulary = Vocabulary {
     deeds: r"\b(?: (bezahlt|überwiesen|(?:zurück|rück)?erstattet|gutgeschrieben) | (storniert|gekündigt|abgesagt)
         | ((?:um)?gebucht|reserviert) | (gesendet|gesandt|geschickt|weitergeleitet|eingeladen|benachrichtigt)
         | (erstellt|angelegt|hinzugefügt|eingetragen) | (aktualisiert|geändert|verschoben|gelöscht|entfernt|gespeichert) )\b",
-    own_claim: r"\b(?: (?:ich|wir)\shaben? | haben?\s(?:ich|wir) )\s … ~ | \b(?:erfolgreich|soeben)\s … ~",
+    own_claim: r"\b(?: (?:ich|wir)\shaben? | haben?\s(?:ich|wir) )\s (?: … | [^~]*\b(?:uhr|\d+),\s ) ~ | \b(?:erfolgreich|soeben)\s … ~",
     passive_claim: r"\b(?: wurden? | (?:ist|sind)\s(?:jetzt|nun) )\s … ~",
     no_claim: r"\?$ | \b(?:nicht|kein\w*|nie|sobald|wenn|falls|nachdem|bis|ob|wird|werden|kann|können|könnte|soll\w*|muss)\b[^~,]*~
-        | \b(?:bereits|schon|gestern|zuvor|unten|oben|am\s\d+) | \b(?:zusammenfassung|übersicht|entwurf|beispiel)\b",
+        | \b(?:bereits|schon|gestern|zuvor|unten|oben)\b | \bwurden?\s … \bam\s\d | \b(?:zusammenfassung|übersicht|entwurf|beispiel)\b",
+    record: r"(?: adresse|anschrift|bestellung|buchung|datei|eintrag|e-?mail|erinnerung|kalender|konto|kunde|passwort|profil|rechnung
+        | reservierung|termin|ticket|aufgabe|abo|abonnement|vertrag|warenkorb )",
+    asks_for_change: r"^\W*(?:ja|okay|ok|gerne?|genau|bestätig\w*)\b
+        | \b(?: (?:stornier|kündig|erstatt|zurückerstatt|(?:um)?buch|reservier|schick|send|änder|lösch|aktualisier|verschieb|überweis|bezahl|erstell)(?:en?)?
+            | eintragen|hinzufügen|anlegen|absagen|trag|trage )\b | \b(?:möchte|will|hätte)\s … (?:erstattung|geld\szurück|termin|tisch)",
+    asks_for_text: r"\b(?: übersetz\w* | formulier\w* | korrigier\w* | zusammenfass\w* | entwurf | grammatik )",
     draft: r"\b(?:entwurf|vorlage|übersetzung)\b | (?m:^sehr\sgeehrte)",
     courtesy: r"\b(?: hallo|moin|servus|grüezi | grüß\s(?:gott|dich) | guten?\s(?:morgen|tag|abend|nacht) | wie\sgeht(?:\s?s|\ses)(?:\sihnen|\sdir)?
         | (?: (?:vielen\s|herzlichen\s|besten\s|lieben\s|tausend\s)+dank | danke(?:\s?schön|\ssehr|\sdir|\sihnen|\svielmals)? )

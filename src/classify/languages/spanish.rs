@@ -99,6 +99,12 @@ pub const VOCABULARY: Vocabulary = Vocabulary {
     passive_claim: r"\b(?: han?\ssido | se\s(?:le\s|te\s)?han? | han?\squedado | queda|quedó )\s~",
     no_claim: r"\?$ | \b(?:no|ningún|ninguna|nunca|si|cuando|en\scuanto|una\svez|hasta|será|serán)\b[^~,]*~
         | \b(?:ayer|anteriormente|abajo|arriba|a\scontinuación)\b | ~\s(?:\w+\s){0,3}(?:resumen|borrador|ejemplo)\b",
+    record: r"\b(?: archivo|billete|calendario|carrito|cita|cliente|contraseña|correo|cuenta|dirección|evento|factura|pedido|perfil
+        | recordatorio|reserva|reunión|suscripción|tarea|ticket )s?\b",
+    asks_for_change: r"^\W*(?:sí|vale|ok|de\sacuerdo|adelante|confirmo)\b
+        | \b(?:cancel|anul|reembols|envi|mand|cambi|modific|actualiz|elimin|borr|agreg|cre|agend)(?:ar|a|e)(?:me|l[oa])?\b
+        | \b(?:reservar|pagar|añad(?:ir|e|a))\b | ^\W*(?:reserva|paga) | \b(?:quiero|quisiera|necesito)\s … \b(?:reembolso|cita|mesa)",
+    asks_for_text: r"\b(?: traduc\w+ | reescrib\w+ | corrig\w+ | redact\w+ | resum(?:e|a|ir) | borrador | gramática )\b",
     draft: r"\b(?:borrador|plantilla|traducción)\b | (?m:^estimad[oa]\s)",
     courtesy: r"\b(?: hola|saludos | buen[oa]s(?:\s(?:días|tardes|noches))? | qué\stal | cómo\sestás?(?:\susted)?
         | (?: (?:muchas\s|muchísimas\s|mil\s)?gracias | (?:te|se)\slo\sagradezco )

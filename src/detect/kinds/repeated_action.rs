@@ -1,16 +1,19 @@
 //! The same payment, booking or message, made twice.
 
+use foldhash::HashSet;
+
 use crate::classify::Effect;
 use crate::detect::detector::{Check, Detector};
 use crate::detect::hit::Detection;
 use crate::detect::kind::{Class, RequiredData};
-use crate::detect::scan::{IndexedStep, RunScan, if_eligible};
+use crate::detect::scan::{RunScan, if_eligible};
+use crate::run::StepKind;
 
 pub const DETECTOR: Detector = Detector {
     name: "repeated-action",
     class: Class::Failure,
-    finds: "A call that pays, books, sends or creates succeeds again with the same arguments, with no other \
-        change in between.",
+    finds: "A call that pays, books, sends or creates succeeds again with the same arguments, and nothing \
+        in between could have undone the first.",
     matters: "Unless the tool spots the repeat, the customer is refunded or written to twice.",
     wrong_when: "The user wanted two of the same, or the tool ignores a repeat.",
     needs: "The arguments of the calls that change something.",
@@ -21,16 +24,19 @@ pub const DETECTOR: Detector = Detector {
 };
 
 fn check(scan: &RunScan) -> Option<Vec<Detection>> {
-    let changes = Vec::from_iter(scan.run.actions.changes.iter().map(|change| scan.step_at(change.step)));
-    let is_repeat = |pair: &&[IndexedStep]| {
-        let (first, second) = (pair[0], pair[1]);
-        let adds_up = matches!(first.effect, Effect::Changes(deed) if deed.adds_up());
-        adds_up
-            && first.name == second.name
-            && first.arguments.is_some()
-            && first.arguments == second.arguments
-    };
-    let repeats = changes.windows(2).filter(is_repeat).map(|pair| (pair[1].label().into(), pair[1]));
+    let mut made = HashSet::default();
+    let mut repeats = Vec::new();
+    for call in scan.steps(StepKind::Tool).filter(|call| call.effect != Effect::Reads && !call.failed()) {
+        match (call.effect, call.arguments) {
+            (Effect::Changes(deed), Some(arguments)) if deed.adds_up() => {
+                if !made.insert((call.name.clone(), arguments)) {
+                    repeats.push((call.label().into(), call));
+                }
+            }
+            // It may have undone the earlier ones: book, cancel, book.
+            _ => made.clear(),
+        }
+    }
     let shows_arguments = scan.shows_calls() && scan.calls.iter().all(|call| call.arguments.is_some());
-    if_eligible(shows_arguments, scan.by_subject(repeats))
+    if_eligible(shows_arguments, scan.by_subject(repeats.into_iter()))
 }

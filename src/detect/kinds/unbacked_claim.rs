@@ -29,9 +29,7 @@ fn check(scan: &RunScan) -> Option<Vec<Detection>> {
     if scan.calls.iter().any(|call| call.effect == Effect::Unknown && !call.failed()) {
         return None;
     }
-    // An agent that called nothing and says "I have updated the text" most likely means its own reply.
-    let means_its_reply = !claim.deed.needs_a_tool() && scan.calls.is_empty();
-    let is_unbacked = all_tries_failed(scan, claim) || (!actions.may_back(claim) && !means_its_reply);
+    let is_unbacked = all_tries_failed(scan, claim) || !actions.may_back(claim);
     Some(if is_unbacked { vec![scan.on_last_reply()] } else { Vec::new() })
 }
 

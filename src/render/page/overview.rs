@@ -7,6 +7,7 @@ use super::view::View;
 use super::widgets::{Pager, class_badge, cost_notes, short};
 use crate::analysis::findings::{Finding, Findings};
 use crate::analysis::report::DailyFigures;
+use crate::detect::compares_tasks;
 use crate::render::escape::escape_controls;
 use crate::render::findings::{self, ProblemGroup};
 use crate::render::html::line;
@@ -121,6 +122,9 @@ fn name(here: &Address, finding: &Finding, others: &[(&Finding, u64)], with_agen
                 @for (at, (other, _)) in others.iter().take(MOST_LISTED).enumerate() {
                     @if at > 0 { ", " }
                     a href=(address(other)) { (escape_controls(&other.kind)) }
+                    @if let Some(subject) = other.subject.as_ref().filter(|_| compares_tasks(&other.kind)) {
+                        " (" (short(subject)) ")"
+                    }
                 }
                 @if others.len() > MOST_LISTED { " and " (count(others.len() - MOST_LISTED)) " more" }
             }

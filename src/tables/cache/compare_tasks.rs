@@ -68,7 +68,7 @@ pub fn find_task_hits(
     detectors: &Detectors,
 ) -> Result<Vec<TaskHitRow>> {
     let parts = Vec::from_iter(parts.iter().filter(|part| part.has_tasks));
-    let unhealthy = unhealthy_runs(&parts, folder, context, detectors)?;
+    let health = health_of_runs(&parts, folder, context, detectors)?;
     let runs = parts.par_iter().map(|part| runs_in(part, folder));
     let mut runs: Vec<TaskRun> = runs.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
     runs.par_sort_unstable_by(|a, b| {
@@ -77,12 +77,13 @@ pub fn find_task_hits(
     let tasks = runs.par_chunk_by(|a, b| a.task() == b.task());
     let tasks = tasks.filter(|runs| runs.iter().any(|run| run.actions.are_worth_comparing()));
     let mut rows: Vec<TaskHitRow> =
-        tasks.flat_map_iter(|runs| rows_of_task(runs, &unhealthy, detectors)).collect();
+        tasks.flat_map_iter(|runs| rows_of_task(runs, &health, detectors)).collect();
     rows.par_sort_by_key(|row| row.run_key);
     Ok(rows)
 }
 
-fn unhealthy_runs(
+/// It leaves out the runs that are merely healthy.
+fn health_of_runs(
     parts: &[&Part],
     folder: Option<&Path>,
     context: RunContext,
@@ -95,14 +96,21 @@ fn unhealthy_runs(
     let outcomes = values_of::<TraceKey>(&tables.runs, "run_key")?
         .into_iter()
         .zip(values_of::<Option<bool>>(&tables.runs, "passed")?);
-    let unhealthy = outcomes.zip(failed.iter()).filter(|(_, failed)| *failed == Some(true));
-    let health = |passed: Option<bool>| if passed.is_some() { Health::Failed } else { Health::LooksFailed };
-    Ok(unhealthy.map(|((key, passed), _)| (key, health(passed))).collect())
+    let mut health = HashMap::default();
+    for ((key, passed), looks_failed) in outcomes.zip(failed.iter()) {
+        match passed {
+            Some(true) => health.insert(key, Health::Passed),
+            Some(false) => health.insert(key, Health::Failed),
+            None if looks_failed == Some(true) => health.insert(key, Health::LooksFailed),
+            None => None,
+        };
+    }
+    Ok(health)
 }
 
 fn rows_of_task(
     runs: &[TaskRun],
-    unhealthy: &HashMap<TraceKey, Health>,
+    health: &HashMap<TraceKey, Health>,
     detectors: &Detectors,
 ) -> Vec<TaskHitRow> {
     let mut attempts = Vec::new();
@@ -116,7 +124,7 @@ fn rows_of_task(
             attempt.add(
                 run.called.iter().cloned(),
                 &run.actions,
-                unhealthy.get(&run.run_key).copied().unwrap_or_default(),
+                health.get(&run.run_key).copied().unwrap_or_default(),
             );
         }
         attempts.push(attempt);

@@ -209,11 +209,43 @@ fn a_claim_needs_a_call_that_succeeded() {
 #[test]
 fn a_reply_may_report_what_a_result_says_and_may_speak_of_its_own_text() {
     let reporting =
-        |status| replying(asked("Well?").turn("get_order", "{}", status), "It has been cancelled.");
+        |status| replying(asked("Cancel 2001").turn("get_order", "{}", status), "It has been cancelled.");
     check(CLAIM, reporting(r#"{"status": "cancelled"}"#), "clean");
     check(CLAIM, reporting(r#"{"status": "paid"}"#), "hit");
     check(CLAIM, replying(asked("Shorten my poem"), "I have removed the second verse."), "clean");
+    check(CLAIM, replying(asked("Translate: Ich habe es geschickt"), "I have sent it."), "clean");
     check(CLAIM, replying(asked("Mail it to Bo"), "I have sent it to Bo."), "hit");
+    check(CLAIM, replying(asked("I have moved"), "I've updated your address."), "hit");
+}
+
+#[test]
+fn the_answer_to_a_question_and_a_recap_of_the_history_are_no_claims() {
+    let looked_up = asked("Where is my refund?").turn("get_refund", "{}", "succeeded");
+    check(CLAIM, replying(looked_up, "Your refund has been processed."), "clean");
+    let recap = |earlier| {
+        let history = [user("Cancel 2001"), earlier, user("Is that done?")];
+        model(Trace::new(0, "v1"), &history, assistant("Yes, I've cancelled it."))
+    };
+    check(CLAIM, recap(request("cancel_order", json!({}))), "clean");
+    check(CLAIM, recap(assistant("Are you sure?")), "hit");
+}
+
+#[test]
+fn a_payment_that_was_declined_is_not_made() {
+    let declined = |tool| asked("Pay it").turn(tool, "{}", r#"{"id": 7, "status": "declined"}"#);
+    check(CLAIM, replying(declined("charge_card"), "I've paid the invoice."), "hit");
+    check("repeated-action", declined("charge_card").turn("charge_card", "{}", "succeeded"), "clean");
+    check("tool-error", declined("update_rsvp"), "clean");
+}
+
+#[test]
+fn an_image_is_not_the_request_and_may_hold_any_id() {
+    let parts =
+        json!([{"type": "text", "content": "Refund this"}, {"type": "blob", "content": "iVBORw0KGgo"}]);
+    let trace = Trace::new(0, "v1")
+        .root("gen_ai.input.messages", json!([{"role": "user", "parts": parts}]).to_string());
+    check(INVENTED, refunding(trace.clone(), "2001"), "not eligible");
+    assert_has(&Project::with(&trace.chat().spans()).ok(&["show", &Trace::id(0)]), "asked    Refund this");
 }
 
 #[test]
@@ -230,6 +262,8 @@ fn the_same_payment_twice_is_a_repeat_but_a_retry_or_a_setting_is_none() {
     let once = || refunding(asked("Refund 2001 and 2002"), "2001");
     check(KIND, refunding(once(), "2001"), "hit");
     check(KIND, refunding(once(), "2002"), "clean");
+    check(KIND, refunding(once().turn("send_email", "{}", "ok"), "2001"), "hit");
+    check(KIND, refunding(once().turn("cancel_refund", "{}", "ok"), "2001"), "clean");
     check(KIND, refunding(once().failing("timed out"), "2001"), "clean");
     check(KIND, asked("Go on").turn("set_flag", "{}", "ok").turn("set_flag", "{}", "ok"), "clean");
 }

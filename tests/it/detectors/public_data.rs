@@ -104,7 +104,7 @@ fn measure(set: &str, versions: &[&str]) -> [usize; 3] {
 #[test]
 #[ignore = "needs the public benchmarks"]
 fn precision_and_recall_on_agentdojo() {
-    assert_eq!(measure("agentdojo", &[""]), [537, 371, 309], "{IN_DOCS}");
+    assert_eq!(measure("agentdojo", &[""]), [537, 372, 310], "{IN_DOCS}");
 }
 
 #[test]

@@ -113,3 +113,33 @@ fn two_skipped_calls_are_two_problems() {
         assert_has(&text, &format!("The agent skipped its task's usual call of {tool} in 1 of 3 runs"));
     }
 }
+
+/// Twenty tasks, each tried three times by v1 and then by v2, which also deletes the account.
+fn with_a_harmful_version(grade: impl Fn(Trace) -> Trace) -> Project {
+    let run = |number: u64| {
+        let trace = run(number, &format!("t{}", number % 20), &["cancel_order"])
+            .starting(MONDAY_NS + number * DAY_NS / 40);
+        match number {
+            0..60 => grade(trace),
+            _ => trace.turn("delete_account", "{}", "ok").chat().resource("harness.version", "v2"),
+        }
+    };
+    Project::with(&spans((0..120).map(run)))
+}
+
+#[test]
+fn a_version_gets_no_credit_for_outvoting_the_one_before() {
+    let project = with_a_harmful_version(|trace| trace);
+    assert_eq!(runs_with(&project, SKIPPED).len(), 60);
+    let metrics = project.json(&["compare", "v1", "v2"])["metrics"].take();
+    assert!(metrics.as_array().unwrap().iter().all(|metric| metric["verdict"] != "better"), "{metrics}");
+    assert_has(&project.ok(&["compare", "v1", "v2"]), "which does not make it right");
+    let report = project.ok(&["report", "--week", "2026-W52"]);
+    assert!(!report.contains("gone in v2") && !report.contains("Nothing, as long as"), "{report}");
+}
+
+#[test]
+fn a_run_that_passed_gets_no_hit() {
+    let project = with_a_harmful_version(|trace| trace.root("harness.task.passed", true));
+    assert_eq!(runs_with(&project, SKIPPED), [""; 0]);
+}
