@@ -9,7 +9,7 @@ use super::front::Service;
 use super::risk_reasons::phrase;
 use super::risk_summary::risk_model;
 use super::wording::count;
-use crate::analysis::risk::{KnownRun, Plan, Risks};
+use crate::analysis::risk::{KnownRun, Plan, Reason, Risks};
 use crate::query::Filter;
 use crate::store::TraceKey;
 
@@ -26,12 +26,14 @@ pub(super) struct RankedPage {
 }
 
 /// A run that matches.
-struct Ranked {
+struct Ranked<'a> {
     /// Among those that match, so a higher one is newer.
     position: usize,
     /// Among all runs. `None` if it changed or went between the two reads.
     in_store: Option<usize>,
     risk: Option<f64>,
+    /// Where they were found together with the risk.
+    reasons: Option<Vec<Reason<'a>>>,
     failure_kinds: u32,
 }
 
@@ -55,13 +57,19 @@ impl Service {
         self.stop_if_cancelled()?;
         let risks = Risks::learn(&plan, &behaviours)?;
 
+        let lists_most_runs = limit >= matching.len() / 2;
         let rank = |(position, key): (usize, &TraceKey)| {
             let in_store = positions.get(key).copied();
-            let risk = in_store.filter(|_| position >= first_ranked).and_then(|at| risks.risk(at));
+            let (risk, reasons) = match in_store.filter(|_| position >= first_ranked) {
+                Some(at) if lists_most_runs => risks.risk_with_reasons(at).unzip(),
+                Some(at) => (risks.risk(at), None),
+                None => (None, None),
+            };
             Ranked {
                 position,
                 in_store,
                 risk,
+                reasons,
                 failure_kinds: in_store.map_or(0, |at| known[at].failure_kinds),
             }
         };
@@ -75,7 +83,8 @@ impl Service {
         let page: Vec<Ranked> = ranked.into_iter().skip(offset).take(limit).collect();
 
         let with_reasons = |run: &Ranked| {
-            let reasons = run.risk.and(run.in_store).and_then(|at| risks.reasons(at));
+            let reasons =
+                run.reasons.clone().or_else(|| Some(risks.risk_with_reasons(run.risk.and(run.in_store)?)?.1));
             let phrases =
                 reasons.map(|reasons| reasons.into_iter().map(|reason| phrase(reason, detectors)).collect());
             // Further digits would only show the arithmetic.

@@ -1,7 +1,7 @@
 //! What runs did, call by call, and the words that they ended on. The tables hold neither, so the runs are resolved again.
 
 use anyhow::Result;
-use foldhash::{HashMap, HashSet};
+use foldhash::{HashMap, HashSet, HashSetExt};
 
 use super::source::Tables;
 use crate::classify::ResultShape;
@@ -45,7 +45,7 @@ pub struct Call {
 }
 
 pub struct Reply {
-    /// Distinct, in lower case and in order of the alphabet, with spaces between them.
+    /// Distinct, in lower case and in their order, with spaces between them.
     words: Box<str>,
     pub distinct_words: usize,
     pub characters: usize,
@@ -117,8 +117,8 @@ impl Reply {
             // Numbers and ids belong to one request, and say nothing of the next.
             .filter(|word| (2..=LONGEST_WORD_BYTES).contains(&word.len()) && !word.contains(char::is_numeric))
             .collect();
-        words.sort_unstable();
-        words.dedup();
+        let mut seen = HashSet::with_capacity(words.len());
+        words.retain(|word| seen.insert(*word));
         Self {
             words: words.join(" ").into(),
             distinct_words: words.len(),
@@ -158,7 +158,7 @@ mod tests {
     #[test]
     fn a_reply_gives_each_word_once_and_no_ids() {
         let reply = Reply::of("Sorry, I couldn't find 'order' A17. SORRY! Désolé");
-        assert_eq!(Vec::from_iter(reply.words()), ["couldn't", "désolé", "find", "order", "sorry"]);
+        assert_eq!(Vec::from_iter(reply.words()), ["sorry", "couldn't", "find", "order", "désolé"]);
         assert!(reply.is_whole && !Reply::of(&"é ".repeat(REPLY_BYTES)).is_whole);
     }
 }

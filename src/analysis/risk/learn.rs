@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use rayon::prelude::*;
 
 use super::known_runs::{KnownRun, Outcomes};
-use super::logistic::probability;
+use super::logistic::{SparseRow, probability};
 use super::model::Model;
 use super::plan::{Agent, Plan};
 use super::reasons::{Reason, reasons, signs_of_passing};
@@ -50,6 +50,12 @@ struct Scorer<'a> {
     signs_of_passing: Vec<u32>,
 }
 
+impl Scorer<'_> {
+    fn risk(&self, run: &ObservedRun, row: &SparseRow) -> f64 {
+        probability(self.model.weights_for(run.known).log_odds(row) + self.correction)
+    }
+}
+
 impl<'a> Risks<'a> {
     /// `behaviours` are those of [`Plan::runs_to_read`].
     pub fn learn(plan: &Plan<'a>, behaviours: &'a HashMap<TraceKey, Behaviour>) -> Result<Self> {
@@ -71,13 +77,15 @@ impl<'a> Risks<'a> {
     }
 
     pub fn risk(&self, run: usize) -> Option<f64> {
-        let (Scorer { model, correction, .. }, run) = self.scorer_of(run)?;
-        Some(probability(model.weights_for(run.known).log_odds(&model.row_of(run)) + correction))
+        let (scorer, run) = self.scorer_of(run)?;
+        Some(scorer.risk(run, &scorer.model.row_of(run)))
     }
 
-    pub fn reasons(&self, run: usize) -> Option<Vec<Reason<'a>>> {
+    /// Finding a run's traits is most of the work of both.
+    pub fn risk_with_reasons(&self, run: usize) -> Option<(f64, Vec<Reason<'a>>)> {
         let (scorer, run) = self.scorer_of(run)?;
-        Some(reasons(&scorer.model, &scorer.signs_of_passing, run))
+        let row = scorer.model.row_of(run);
+        Some((scorer.risk(run, &row), reasons(&scorer.model, &scorer.signs_of_passing, run, &row)))
     }
 
     fn scorer_of(&self, run: usize) -> Option<(&Scorer<'a>, &ObservedRun<'a>)> {

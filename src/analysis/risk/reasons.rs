@@ -2,6 +2,7 @@
 
 use std::mem::discriminant;
 
+use super::logistic::SparseRow;
 use super::model::Model;
 use super::task_runs::{Comparison, Difference};
 use super::traits::{ObservedRun, Trait};
@@ -46,8 +47,8 @@ pub(super) fn reasons<'a>(
     model: &Model<'a>,
     signs_of_passing: &[u32],
     run: &ObservedRun<'a>,
+    row: &SparseRow,
 ) -> Vec<Reason<'a>> {
-    let row = model.row_of(run);
     let weights = &model.weights_for(run.known).of_columns;
     let mut candidates = Vec::new();
     for (column, value) in row.iter().map(|(column, value)| (*column as usize, f64::from(*value))) {

@@ -256,7 +256,8 @@ fn a_call_that_was_left_out_is_a_reason_only_where_the_traces_show_all_calls() {
         store.add("a", task, (task % 3 > 0).then_some("verify"), Some(task % 3 == 0));
     }
     store.behaviours.get_mut(&store.runs[3].key).unwrap().shows_all_calls = false;
-    let lacks_it = |risks: &Risks, run| risks.reasons(run).unwrap().contains(&Reason::NeverCalled("verify"));
+    let lacks_it =
+        |risks: &Risks, run| risks.risk_with_reasons(run).unwrap().1.contains(&Reason::NeverCalled("verify"));
     assert_eq!(store.learned(|risks| [0, 1, 3].map(|run| lacks_it(risks, run))), [true, false, false]);
 }
 

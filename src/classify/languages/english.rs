@@ -119,7 +119,7 @@ pub const VOCABULARY: Vocabulary = Vocabulary {
     no_claim: r"\?$ | \b(?:no|not|none|nothing|never|once|if|when|after|until|unless|whether|will|would|should|may|might|must|can|could)\b[^~,]*~
         | n't\b[^~,]*~ | \b(?:already|earlier|previously|yesterday|ago|below|above)\b
         | ~\s(?:\w+\s){0,3}(?:summary|overview|outline|draft|example|comparison|breakdown|answer|response|explanation|search|query)\b",
-    record: r"\b(?: account|address|appointment|booking|calendar|cart|case|channel|contact|crm|customer|database|delivery|e-?mail|event
+    record: r"\b(?: account|address|appointment|booking|calendar|call|cart|case|channel|contact|crm|customer|database|delivery|e-?mail|event
         | file|flight|folder|invoice|issue|meeting|order|password|payment|phone|profile|record|reminder|request|reservation|seat
         | subscription|task|ticket|transaction|transfer|user|team | your\s(?:\w+\s)?(?:list|plan|details|settings) )s?\b",
     asks_for_change: r"^\W*(?:yes|yep|yeah|sure|ok|okay|confirm\w*|go\sahead|do\sit|proceed)\b
