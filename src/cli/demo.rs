@@ -57,6 +57,7 @@ pub fn run(args: Args) -> Result<Exit> {
         jobs: JOBS,
         trials: 1,
         branch: None,
+        unconfined: false,
     };
     let result = improve::run_with(&options)?;
     output::print(&(evidence::summary(&result.decision) + &evidence::after_demo(&options.out, &own_name())))?;

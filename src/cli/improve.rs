@@ -33,8 +33,9 @@ pub struct Args {
     /// A kind, or the id of a stored finding [default: the costliest that the editor can address]
     #[arg(long, value_name = "KIND|ID")]
     finding: Option<String>,
-    /// A shell command that edits the copy it runs in, given a JSON brief on stdin [default: a built-in recipe]
-    #[arg(long, value_name = "CMD")]
+    /// `llm` for the model of [llm], or a shell command that edits the copy it runs in, given a JSON brief on stdin
+    /// [default: a built-in recipe]
+    #[arg(long, value_name = "CMD|llm")]
     editor: Option<String>,
     /// For one call of the editor [default: five times timeout_seconds]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
@@ -53,6 +54,9 @@ pub struct Args {
     /// Commit an accepted patch to this new git branch, leaving the work tree alone
     #[arg(long, value_name = "NAME")]
     branch: Option<String>,
+    /// Let the editor and the agent read and change all that you can, the gate too
+    #[arg(long)]
+    unconfined: bool,
     #[arg(long, value_enum, default_value_t)]
     format: Format,
     #[command(flatten)]
@@ -81,6 +85,7 @@ pub fn run(args: Args) -> Result<Exit> {
         jobs: args.jobs,
         trials: args.trials,
         branch: args.branch,
+        unconfined: args.unconfined,
     };
     let result = run_with(&options)?;
     match args.format {

@@ -3,6 +3,7 @@
 mod alerts;
 mod compare;
 mod completions;
+mod confine;
 mod delete;
 mod demo;
 mod doctor;
@@ -70,6 +71,8 @@ enum Command {
     Completions(completions::Args),
     #[command(hide = true)]
     DemoAgent(demo::AgentArgs),
+    #[command(hide = true)]
+    Confine(confine::Args),
 }
 
 /// Runs the command named by the process's arguments.
@@ -122,5 +125,6 @@ fn run(command: Command) -> anyhow::Result<Exit> {
         Command::Mcp(args) => mcp::run(args),
         Command::Completions(args) => completions::run(args, Command::command()),
         Command::DemoAgent(args) => demo::run_agent(args),
+        Command::Confine(args) => confine::run(args),
     }
 }

@@ -25,7 +25,7 @@ use serde::de::DeserializeOwned;
 pub use self::alerts::{Alert, AlertFormat, Alerts, LONGEST_WINDOW, ShareLimit, Trigger, webhook_url};
 pub use self::attributes::Attributes;
 pub use self::detectors::{CallResult, Rule, RuleClass, Thresholds};
-pub use self::harness::{Surface, Surfaces};
+pub use self::harness::{AgentService, Surface, Surfaces};
 pub use self::judges::Judges;
 pub use self::llm::Llm;
 pub use self::margins::Margins;
@@ -48,6 +48,7 @@ pub struct Config {
 
     pub agent: Option<String>,
     pub run: Vec<String>,
+    pub service: Option<AgentService>,
     pub editable: Vec<String>,
     pub link: Vec<PathBuf>,
     pub tasks: Option<PathBuf>,
@@ -81,6 +82,19 @@ impl Config {
     pub fn load(path: Option<&Path>) -> Result<Self> {
         let Some(path) = path else { return Ok(Self::default()) };
         Ok(Self { path: Some(path.to_owned()), ..read_toml(path)? })
+    }
+
+    /// The program and arguments that start the agent: `start` under `[service]`, or else `run`.
+    pub fn agent_command(&self) -> &[String] {
+        self.service.as_ref().map_or(&self.run, |service| &service.start)
+    }
+
+    pub fn check_runnable(&self) -> Result<()> {
+        ensure!(
+            !self.run.is_empty() || self.service.is_some(),
+            "the settings have no `run`; add a line such as run = [\"python3\", \"agent.py\"], or a [service]"
+        );
+        Ok(())
     }
 
     /// `improve` finds an execution's traces by the `harness.run.id` that it sets, so no other key may outrank that.

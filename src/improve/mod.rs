@@ -13,6 +13,7 @@
 //!
 //! All of them read stored traces through `traces`.
 
+pub mod confine;
 mod edit;
 pub mod evidence;
 mod exec;
@@ -24,6 +25,7 @@ mod plan;
 pub mod propose;
 mod search;
 pub mod starter;
+mod steps;
 mod traces;
 mod workflow;
 

@@ -16,7 +16,7 @@ pub struct ImproveOptions {
     pub out: PathBuf,
     /// A kind, or the id of a stored finding.
     pub finding: Option<String>,
-    /// A shell command; `None` for the built-in recipes.
+    /// A shell command, or `llm`; `None` for the built-in recipes.
     pub editor: Option<String>,
     pub editor_timeout: Option<Duration>,
     pub mode: SearchMode,
@@ -28,4 +28,13 @@ pub struct ImproveOptions {
     pub trials: usize,
     /// The new git branch for an accepted patch.
     pub branch: Option<String>,
+    /// Runs the editor and the agent with all of the user's rights.
+    pub unconfined: bool,
+}
+
+impl ImproveOptions {
+    /// `None` for the editors that are built in.
+    pub fn editor_command(&self) -> Option<&str> {
+        self.editor.as_deref().filter(|editor| editor.trim() != "llm")
+    }
 }

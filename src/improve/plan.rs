@@ -65,6 +65,7 @@ pub fn record_setup(
     harness: &Harness,
     suite: &TestSuite,
     notes: &StoreNotes,
+    is_confined: bool,
 ) -> Result<Setup> {
     let used = |set: &TaskSet| TasksUsed { digest: set.digest(), count: set.tasks.len() };
     Ok(Setup {
@@ -72,6 +73,7 @@ pub fn record_setup(
         started: Utc::now(),
         revision: git::revision(&harness.root, harness.baseline.files()),
         editor: options.editor.as_ref().map(|line| harness.secrets.hide(line)),
+        confined: is_confined,
         mode: options.mode,
         k: options.k,
         trials: options.trials,

@@ -10,12 +10,13 @@ use tracing::info;
 use super::brief::write_brief;
 use super::changes::read_edited_copy;
 use super::editor::{Edit, EditFailure, EditRequest, Editor, EditorReply};
-use super::patch;
+use super::leaks::check_for_leaks;
+use crate::improve::confine::Confinement;
 use crate::improve::evidence::SearchMode;
 use crate::improve::exec::{
     HarnessCopy, ProcessFailure, ProcessOutput, Supervisor, describe_failure, stdout_excerpt,
 };
-use crate::improve::harness::{Harness, HarnessFiles, QUOTES_BEYOND_CHANCE, TestSuite, digest};
+use crate::improve::harness::{Harness, HarnessFiles, TestSuite, digest};
 use crate::improve::traces::TraceReader;
 
 const MAX_SUMMARY_CHARS: usize = 200;
@@ -28,6 +29,7 @@ pub struct CommandEditor<'a> {
     pub harness: &'a Harness,
     pub suite: &'a TestSuite,
     pub supervisor: &'a Supervisor,
+    pub confinement: &'a Confinement,
     pub traces: &'a TraceReader,
     pub mode: SearchMode,
     /// How many edits will be asked for.
@@ -74,7 +76,7 @@ impl CommandEditor<'_> {
             return Err(EditFailure::Failed(why));
         }
         let files = files?;
-        self.check_for_leaks(start, &files)?;
+        check_for_leaks(self.harness, self.suite, start, &files)?;
         let stdout = stdout_excerpt(&output.stdout, &self.harness.secrets);
         let last_line = stdout.lines().last().unwrap_or_default();
         Ok(Edit { summary: last_line.chars().take(MAX_SUMMARY_CHARS).collect(), files })
@@ -108,26 +110,6 @@ impl CommandEditor<'_> {
                     path.display()
                 )));
             }
-        }
-        Ok(())
-    }
-
-    /// Refuses an edit that adds held-out inputs or a secret. What the edit only moves or rewrites does not count.
-    fn check_for_leaks(&self, start: &HarnessFiles, edited: &HarnessFiles) -> Result<(), EditFailure> {
-        let patch = patch::between(start, edited);
-        let added = patch::lines(&patch, '+');
-        let removed = patch::lines(&patch, '-');
-        let quoted = self.suite.held_out_in(&added).saturating_sub(self.suite.held_out_in(&removed));
-        if quoted >= QUOTES_BEYOND_CHANCE {
-            return Err(EditFailure::Invalid(format!(
-                "wrote the inputs of {quoted} held-out tasks into the harness"
-            )));
-        }
-        let secrets = self.harness.secrets.values();
-        if secrets.iter().any(|secret| added.contains(secret) && !removed.contains(secret)) {
-            return Err(EditFailure::Failed(
-                "wrote a secret from .env or the environment into the harness".into(),
-            ));
         }
         Ok(())
     }

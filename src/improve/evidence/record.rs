@@ -34,6 +34,9 @@ pub struct Setup {
     pub revision: Option<Revision>,
     /// `None` for the built-in recipes.
     pub editor: Option<String>,
+    /// The editor and the agent were kept from the gate and from the user's files.
+    #[serde(default)]
+    pub confined: bool,
     pub mode: SearchMode,
     /// How many edits were asked for.
     pub k: usize,

@@ -1,7 +1,5 @@
 //! The runner's own collector: where agents send their traces, and where it adds a span for each execution.
 
-use std::env;
-use std::process::Command;
 use std::sync::Arc;
 use std::time::UNIX_EPOCH;
 
@@ -15,9 +13,6 @@ use crate::otlp::{AnyValue, Export, KeyValue, Resource, ResourceSpans, Span, any
 use crate::store::Store;
 
 const MAX_LOG_BYTES: u64 = 4 << 30;
-/// The SDKs' default of 128 strips the token counts from long runs, which would then look cheap.
-const ATTRIBUTE_LIMIT: &str = "OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT";
-const MIN_ATTRIBUTE_LIMIT: u64 = 10_000;
 
 pub struct TraceCapture {
     ingest: Arc<Ingest>,
@@ -45,25 +40,8 @@ impl TraceCapture {
         self.ingest.close()
     }
 
-    /// Makes an agent's exporter send everything here, whatever it inherited.
-    pub fn redirect(&self, command: &mut Command, version: &str, run_id: &str, task_id: &str) {
-        for (name, _) in env::vars_os() {
-            if diverts_traces(&name.to_string_lossy()) {
-                command.env_remove(name);
-            }
-        }
-        command.env("OTEL_RESOURCE_ATTRIBUTES", resource_attributes(version, run_id, task_id));
-        command.env("OTEL_EXPORTER_OTLP_ENDPOINT", &self.collector.endpoint);
-        let limit = env::var(ATTRIBUTE_LIMIT).ok().and_then(|limit| limit.trim().parse().ok());
-        command.env(ATTRIBUTE_LIMIT, limit.unwrap_or(0).max(MIN_ATTRIBUTE_LIMIT).to_string());
-
-        // A proxy could not reach the collector.
-        let unproxied = env::var("no_proxy").or_else(|_| env::var("NO_PROXY")).unwrap_or_default();
-        if unproxied != "*" {
-            let hosts = format!("{unproxied},127.0.0.1");
-            let hosts = hosts.trim_start_matches(',');
-            command.env("no_proxy", hosts).env("NO_PROXY", hosts);
-        }
+    pub fn endpoint(&self) -> &str {
+        &self.collector.endpoint
     }
 
     /// Stores the outcomes, so that every command which reads the evidence's store knows them.
@@ -85,36 +63,6 @@ impl TraceCapture {
         self.ingest.accept(export).context("cannot store the outcomes")?;
         Ok(())
     }
-}
-
-/// The inherited `OTEL_RESOURCE_ATTRIBUTES`, with the runner's `harness.*` in place of any that it has.
-fn resource_attributes(version: &str, run_id: &str, task_id: &str) -> String {
-    let inherited = env::var("OTEL_RESOURCE_ATTRIBUTES").unwrap_or_default();
-    let mut pairs: Vec<String> = inherited
-        .split(',')
-        .filter(|pair| pair.contains('=') && !pair.trim().starts_with("harness."))
-        .map(str::to_owned)
-        .collect();
-    pairs.push(format!("harness.version={}", percent_encoded(version)));
-    pairs.push(format!("harness.run.id={}", percent_encoded(run_id)));
-    pairs.push(format!("harness.task.id={}", percent_encoded(task_id)));
-    pairs.join(",")
-}
-
-fn percent_encoded(value: &str) -> String {
-    let as_in_a_form: String = url::form_urlencoded::byte_serialize(value.as_bytes()).collect();
-    as_in_a_form.replace('+', "%20")
-}
-
-/// Whether this environment variable could send spans elsewhere, drop them, or join them to another trace. The
-/// protocol may stay, since the collector speaks them all.
-fn diverts_traces(name: &str) -> bool {
-    let configures_exporter = name.starts_with("OTEL_EXPORTER_") && !name.ends_with("_PROTOCOL");
-    let chooses_exporter = name.starts_with("OTEL_") && name.ends_with("_EXPORTER");
-    configures_exporter
-        || chooses_exporter
-        || name.starts_with("OTEL_TRACES_SAMPLER")
-        || ["OTEL_SDK_DISABLED", "OTEL_CONFIG_FILE", "TRACEPARENT", "TRACESTATE"].contains(&name)
 }
 
 fn outcome_span(result: &ExecutionResult) -> Span {

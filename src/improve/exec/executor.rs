@@ -9,6 +9,7 @@ use super::excerpt::describe_failure;
 use super::process::Supervisor;
 use super::python::PythonImports;
 use super::workspace::Workspace;
+use crate::improve::confine::Confinement;
 use crate::improve::harness::{Harness, HarnessVersion, Task};
 
 /// Puts tasks to one version of the agent, one after another. Each of the runner's workers has its own.
@@ -44,8 +45,9 @@ impl<'a> CommandExecutor<'a> {
         imports: &PythonImports,
         supervisor: &'a Supervisor,
         capture: &'a TraceCapture,
+        confinement: &'a Confinement,
     ) -> Result<Self> {
-        let workspace = Workspace::new(harness, &version.files, imports)?;
+        let workspace = Workspace::new(harness, &version.files, imports, confinement)?;
         Ok(Self {
             harness,
             version_id: &version.id,
@@ -64,8 +66,10 @@ impl Executor for CommandExecutor<'_> {
         }
         self.workspace_is_used = true;
 
-        let mut command = self.workspace.command();
-        self.capture.redirect(&mut command, self.version_id, run_id, &task.id);
+        let mut command = self.workspace.command(&self.harness.config.run)?;
+        let attributes =
+            [("harness.version", self.version_id), ("harness.run.id", run_id), ("harness.task.id", &task.id)];
+        super::exporter::redirect(&mut command, self.capture.endpoint(), &attributes);
         let started = SystemTime::now();
         let output = self.supervisor.run(command, task.input.as_bytes(), self.harness.timeout)?;
         Ok(AgentOutput {

@@ -4,6 +4,7 @@ mod capture;
 mod excerpt;
 mod execution;
 mod executor;
+mod exporter;
 mod grader;
 mod process;
 mod progress;

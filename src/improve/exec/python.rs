@@ -108,7 +108,7 @@ fn paths_in(variable: &str) -> Vec<PathBuf> {
 /// The prefixes of the Python installations that the agent may use, such as `.venv` for `.venv/bin/python`.
 fn environments(harness: &Harness) -> Vec<PathBuf> {
     let mut bin_folders = paths_in("PATH");
-    if let Some(program) = harness.config.run.first() {
+    if let Some(program) = harness.config.agent_command().first() {
         bin_folders.extend(harness.root.join(program).parent().map(Path::to_owned));
     }
     let mut prefixes: Vec<PathBuf> =

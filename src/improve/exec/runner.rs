@@ -14,12 +14,14 @@ use super::grader::{Grader, Grading, graders_for};
 use super::process::Supervisor;
 use super::progress::Progress;
 use super::python::PythonImports;
+use crate::improve::confine::Confinement;
 use crate::improve::harness::{Gate, Harness, HarnessVersion, Task};
 
 pub struct Runner<'a> {
     harness: &'a Harness,
     supervisor: &'a Supervisor,
     capture: &'a TraceCapture,
+    confinement: &'a Confinement,
     imports: PythonImports,
     graders: Vec<Box<dyn Grader + 'a>>,
     workers: usize,
@@ -31,11 +33,12 @@ impl<'a> Runner<'a> {
         gate: &'a Gate,
         supervisor: &'a Supervisor,
         capture: &'a TraceCapture,
+        confinement: &'a Confinement,
         workers: usize,
     ) -> Self {
         let imports = PythonImports::find(harness);
         let graders = graders_for(gate, harness, supervisor);
-        Self { harness, supervisor, capture, imports, graders, workers }
+        Self { harness, supervisor, capture, confinement, imports, graders, workers }
     }
 
     /// Starts the executions in order, and gives their results in that order.
@@ -85,8 +88,14 @@ impl<'a> Runner<'a> {
     }
 
     fn new_executor<'v>(&'v self, version: &'v HarnessVersion) -> Result<Box<dyn Executor + 'v>> {
-        let executor =
-            CommandExecutor::new(self.harness, version, &self.imports, self.supervisor, self.capture)?;
+        let executor = CommandExecutor::new(
+            self.harness,
+            version,
+            &self.imports,
+            self.supervisor,
+            self.capture,
+            self.confinement,
+        )?;
         Ok(Box::new(executor))
     }
 

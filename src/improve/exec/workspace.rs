@@ -11,6 +11,7 @@ use anyhow::{Context, Result};
 use tempfile::TempDir;
 
 use super::python::PythonImports;
+use crate::improve::confine::Confinement;
 use crate::improve::harness::{FileEntry, Harness, HarnessFiles, walk};
 
 pub struct Workspace<'a> {
@@ -59,7 +60,12 @@ impl HarnessCopy {
 }
 
 impl<'a> Workspace<'a> {
-    pub fn new(harness: &'a Harness, version: &HarnessFiles, imports: &PythonImports) -> Result<Self> {
+    pub fn new(
+        harness: &'a Harness,
+        version: &HarnessFiles,
+        imports: &PythonImports,
+        _confinement: &'a Confinement,
+    ) -> Result<Self> {
         let mut files = version.clone();
         for link in &harness.links {
             files.entries.insert(link.clone(), FileEntry::Link(harness.root.join(link)));
@@ -69,13 +75,13 @@ impl<'a> Workspace<'a> {
         Ok(Self { stamps: stamps(&copy.folder)?, harness, copy, files, python_path })
     }
 
-    /// The harness's `run`, with paths into the user's folder leading into the copy.
-    pub fn command(&self) -> Command {
+    /// The program and arguments of `words`, with paths into the user's folder leading into the copy.
+    pub fn command(&self, words: &[String]) -> Result<Command> {
         let in_copy = |word: &String| match Path::new(word).strip_prefix(&self.harness.root) {
             Ok(inside) if self.copy.folder.join(inside).exists() => self.copy.folder.join(inside),
             _ => word.into(),
         };
-        let mut words = self.harness.config.run.iter().map(in_copy);
+        let mut words = words.iter().map(in_copy);
         let program = words.next().unwrap_or_default();
         // `./agent` is a file of the copy, and a bare `python3` is sought on PATH.
         let is_path = program.components().count() > 1;
@@ -86,7 +92,7 @@ impl<'a> Workspace<'a> {
         if let Some(path) = &self.python_path {
             command.env("PYTHONPATH", path);
         }
-        command
+        Ok(command)
     }
 
     /// Undoes what an execution wrote, so that none can leave notes for the next.

@@ -1,13 +1,19 @@
 //! `demo`, `init`, `propose`, `improve` and `verify`.
 
 mod cheats;
+mod confinement;
 mod demo;
 mod editors;
+mod eval;
 mod evidence;
 mod examples;
 mod faults;
 mod gate;
+mod harm;
+mod llm_editor;
+mod noise;
 mod repository;
+mod services;
 mod starting;
 
 use std::ops::Deref;

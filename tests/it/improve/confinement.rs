@@ -1,0 +1,1 @@
+//! Editors and agents that reach for what is not theirs.

@@ -1,0 +1,1 @@
+//! `tracemend eval`

@@ -1,0 +1,1 @@
+//! `--editor llm`, against a scripted server.

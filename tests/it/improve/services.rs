@@ -1,0 +1,1 @@
+//! Agents that answer over HTTP, and conversations.
