@@ -45,22 +45,29 @@ pub struct Args {
     /// How many edits to try
     #[arg(long, value_name = "N", default_value_t = DEFAULT_K, value_parser = up_to(1000))]
     k: usize,
-    /// How many tasks to run side by side
-    #[arg(long, value_name = "N", default_value_t = 1, value_parser = up_to(256))]
-    jobs: usize,
-    /// How often to run each task, for an agent that varies
-    #[arg(long, value_name = "N", default_value_t = 1, value_parser = up_to(1000))]
-    trials: usize,
+    #[command(flatten)]
+    runner: RunnerOptions,
     /// Commit an accepted patch to this new git branch, leaving the work tree alone
     #[arg(long, value_name = "NAME")]
     branch: Option<String>,
-    /// Let the editor and the agent read and change all that you can, the gate too
-    #[arg(long)]
-    unconfined: bool,
     #[arg(long, value_enum, default_value_t)]
     format: Format,
     #[command(flatten)]
     locations: Locations,
+}
+
+/// `eval` takes these too.
+#[derive(clap::Args)]
+pub struct RunnerOptions {
+    /// How many tasks to run side by side
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = up_to(256))]
+    pub jobs: usize,
+    /// How often to run each task, for an agent that varies
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = up_to(1000))]
+    pub trials: usize,
+    /// Let the agent, and an editor, read and change all that you can, the gate too
+    #[arg(long)]
+    pub unconfined: bool,
 }
 
 fn up_to(most: u64) -> RangedU64ValueParser<usize> {
@@ -82,10 +89,10 @@ pub fn run(args: Args) -> Result<Exit> {
         editor_timeout: args.editor_timeout,
         mode: args.mode,
         k: args.k,
-        jobs: args.jobs,
-        trials: args.trials,
+        jobs: args.runner.jobs,
+        trials: args.runner.trials,
         branch: args.branch,
-        unconfined: args.unconfined,
+        unconfined: args.runner.unconfined,
     };
     let result = run_with(&options)?;
     match args.format {
@@ -105,7 +112,7 @@ pub fn answer(evidence: &Evidence) -> Exit {
     if evidence.decision.decision == GateOutcome::Accepted { Exit::Success } else { Exit::CheckFailed }
 }
 
-fn start_collector(ingest: Arc<Ingest>) -> Result<LocalCollector> {
+pub fn start_collector(ingest: Arc<Ingest>) -> Result<LocalCollector> {
     let server = Embedded::start(ingest)?;
     Ok(LocalCollector { endpoint: server.endpoint(), stop: Box::new(|| server.stop()) })
 }

@@ -7,6 +7,7 @@ mod confine;
 mod delete;
 mod demo;
 mod doctor;
+mod eval;
 mod exit;
 mod explain;
 mod export;
@@ -61,6 +62,7 @@ enum Command {
     Metrics(metrics::Args),
     Doctor(doctor::Args),
     Init(init::Args),
+    Eval(eval::Args),
     Propose(propose::Args),
     Improve(improve::Args),
     Verify(verify::Args),
@@ -116,6 +118,7 @@ fn run(command: Command) -> anyhow::Result<Exit> {
         Command::Metrics(args) => metrics::run(args),
         Command::Doctor(args) => doctor::run(args),
         Command::Init(args) => init::run(args),
+        Command::Eval(args) => eval::run(args),
         Command::Propose(args) => propose::run(args),
         Command::Improve(args) => improve::run(args),
         Command::Verify(args) => verify::run(args),

@@ -48,7 +48,7 @@ impl Locations {
 pub struct PrivacyOptions {
     /// Keep prompts and results, or only their hashes and shapes [default: privacy.content, else full]
     #[arg(long, env = "TRACEMEND_CONTENT", value_name = "WHAT")]
-    content: Option<Content>,
+    pub content: Option<Content>,
     /// Go on although these privacy settings are weaker than the store's, and make them the store's
     #[arg(long)]
     weaken_privacy: bool,

@@ -1,4 +1,4 @@
-//! How a harness is run as a service, and which of its settings the built-in recipes may change.
+//! The settings of a harness that the built-in recipes may change.
 
 use std::path::PathBuf;
 
@@ -25,17 +25,4 @@ impl Surface {
     pub fn key_for(&self, tool: Option<&str>) -> Option<String> {
         self.key.as_ref().map(|key| key.replace("{tool}", tool.unwrap_or("{tool}")))
     }
-}
-
-/// `[service]`: an agent that answers over HTTP.
-#[derive(Debug, Clone, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct AgentService {
-    pub start: Vec<String>,
-    /// A path that answers with success once the service is up. Without it, an open port is enough.
-    pub ready: Option<String>,
-    pub path: String,
-    pub body: serde_json::Value,
-    /// A JSON pointer into the response. Without it, the whole response is the answer.
-    pub answer: Option<String>,
 }

@@ -1,5 +1,6 @@
 //! `tracemend.toml` as typed settings.
 
+mod agent_service;
 mod alerts;
 mod attributes;
 mod detectors;
@@ -22,10 +23,11 @@ use regex::Regex;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
+pub use self::agent_service::AgentService;
 pub use self::alerts::{Alert, AlertFormat, Alerts, LONGEST_WINDOW, ShareLimit, Trigger, webhook_url};
 pub use self::attributes::Attributes;
 pub use self::detectors::{CallResult, Rule, RuleClass, Thresholds};
-pub use self::harness::{AgentService, Surface, Surfaces};
+pub use self::harness::{Surface, Surfaces};
 pub use self::judges::Judges;
 pub use self::llm::Llm;
 pub use self::margins::Margins;
@@ -90,11 +92,15 @@ impl Config {
     }
 
     pub fn check_runnable(&self) -> Result<()> {
-        ensure!(
-            !self.run.is_empty() || self.service.is_some(),
-            "the settings have no `run`; add a line such as run = [\"python3\", \"agent.py\"], or a [service]"
-        );
-        Ok(())
+        let Some(service) = &self.service else {
+            ensure!(
+                !self.run.is_empty(),
+                "the settings have no `run`; add a line such as run = [\"python3\", \"agent.py\"], or a [service]"
+            );
+            return Ok(());
+        };
+        ensure!(self.run.is_empty(), "the settings have both `run` and [service]; keep one");
+        service.validate().context("cannot use [service]")
     }
 
     /// `improve` finds an execution's traces by the `harness.run.id` that it sets, so no other key may outrank that.

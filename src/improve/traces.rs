@@ -12,7 +12,7 @@ use crate::store::Store;
 use crate::tables::{SHORTEST_ID, Summary, Tables};
 
 pub struct TraceReader {
-    tables: Tables,
+    pub(super) tables: Tables,
 }
 
 impl TraceReader {

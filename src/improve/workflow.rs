@@ -6,7 +6,7 @@ use chrono::Utc;
 use super::confine::{Confinement, ConfinementRequest};
 use super::edit::{CommandEditor, Editor, FindingSelector, LlmEditor, Recipe, RecipeEditor};
 use super::evidence::{Evidence, EvidenceFolder, GateOutcome, PATCH, RenderFiles, StoreNotes};
-use super::exec::{Runner, StartCollector, Supervisor, TraceCapture};
+use super::exec::{Runner, StartCollector, Supervisor, Surroundings, TraceCapture};
 use super::experiment::Experiment;
 use super::harness::{Harness, TestSuite, git};
 use super::options::ImproveOptions;
@@ -24,7 +24,8 @@ pub fn improve(
 ) -> Result<Evidence> {
     let (root, config) = Harness::find(options.folder.as_deref(), options.settings.as_deref())?;
     config.check_runnable()?;
-    let suite = TestSuite::read(&root, &config, Utc::now().date_naive())?;
+    let suite = TestSuite::read(&root, &config)?;
+    suite.check_gate_has_not_ended(Utc::now().date_naive())?;
     let selector = FindingSelector::parse(options.finding.as_deref(), options.store.as_deref(), &config)?;
     let harness = Harness::read(root, config, Some(&suite))?;
     check_options(options, &harness, &selector)?;
@@ -52,13 +53,19 @@ pub fn improve(
     let store = folder.create_store()?;
     let traces = TraceReader::new(&store, setup.config()?)?;
     let capture = TraceCapture::start(&store, &harness, start_collector)?;
+    let surroundings = Surroundings {
+        harness: &harness,
+        supervisor: &supervisor,
+        capture: &capture,
+        confinement: &confinement,
+    };
     let experiment = Experiment {
         options,
         harness: &harness,
         suite: &suite,
         notes: &notes,
         traces: &traces,
-        runner: Runner::new(&harness, &suite.gate, &supervisor, &capture, &confinement, options.jobs),
+        runner: Runner::new(surroundings, Some(&suite.gate), &traces, options.jobs),
         budget,
         executions: Vec::new(),
         warnings: Vec::new(),
@@ -87,6 +94,7 @@ pub fn improve(
 
 /// Finds out now what would otherwise stop the work after the baseline, or after all of it.
 fn check_options(options: &ImproveOptions, harness: &Harness, selector: &FindingSelector) -> Result<()> {
+    harness.check_editable()?;
     if let Some(name) = &options.branch {
         git::check_new_branch(&harness.root, name)?;
     }
@@ -133,11 +141,12 @@ fn commit_to_branch(
     options: &ImproveOptions,
 ) -> Result<()> {
     let decision = &evidence.decision;
+    let finding = decision.finding.as_ref().context("the decision names no finding")?;
     let revision = decision.setup.revision.as_ref().context("the repository has no commit")?;
     let message = format!(
         "Mend {} in {}\n\n{}\n\nEvidence seal: {}",
-        decision.finding.kind,
-        decision.finding.agent,
+        finding.kind,
+        finding.agent,
         decision.reasons.join("\n"),
         evidence.seal
     );

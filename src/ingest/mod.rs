@@ -27,7 +27,7 @@ use self::scores::{GivenScore, ScoreWriter};
 use self::seen::SeenRecords;
 use self::settings::IngestSettings;
 use crate::config::Config;
-use crate::otlp::Export;
+use crate::otlp::{Export, Signal, protobuf};
 use crate::store::{PendingWrite, RefusalCause, Store, WriteMode, Writer, WriterHealth};
 
 /// Every method blocks, and may be called from many threads at once.
@@ -37,7 +37,11 @@ pub struct Ingest {
     writer: Writer,
     score_writer: RwLock<Arc<ScoreWriter>>,
     mode: IngestMode,
+    amend: Option<Amendment>,
 }
+
+/// Sees each export before anything else does, and may change it.
+pub type Amendment = Box<dyn Fn(&mut Export) + Send + Sync>;
 
 enum IngestMode {
     /// Records get the time of their arrival. Repeats are left to the flusher and to readers.
@@ -84,7 +88,12 @@ impl Ingest {
             writer,
             score_writer,
             mode,
+            amend: None,
         })
+    }
+
+    pub fn amending(self, amend: Amendment) -> Self {
+        Self { amend: Some(amend), ..self }
     }
 
     /// Exports that are staged from now on go by these settings. After an error the old ones stay.
@@ -102,21 +111,37 @@ impl Ingest {
         writer.write(scores)
     }
 
+    /// As [`Ingest::accept`], for spans that the amendment is not meant for.
+    pub fn accept_unamended(&self, export: Export) -> Result<Receipt> {
+        self.commit(self.stage_as_it_is(export)?)
+    }
+
     /// Stages and commits.
     pub fn accept(&self, export: Export) -> Result<Receipt> {
         self.commit(self.stage(export)?)
     }
 
     /// An `otlp::Error` is the export's own fault; after any other error a later try may work.
-    pub fn stage(&self, export: Export) -> Result<StagedExport> {
+    pub fn stage(&self, mut export: Export) -> Result<StagedExport> {
+        if let Some(amend) = &self.amend {
+            amend(&mut export);
+        }
+        self.stage_as_it_is(export)
+    }
+
+    fn stage_as_it_is(&self, export: Export) -> Result<StagedExport> {
         let settings = self.settings.read().clone();
         let mut batch = self.new_batch(&settings, 0);
         batch.add_export(export)?;
         self.write(batch)
     }
 
-    /// As [`Ingest::stage`], for a trace request that `serve` got as protobuf. It never holds all the spans decoded.
+    /// As [`Ingest::stage`], for a trace request that `serve` got as protobuf. Only an amendment makes it hold all
+    /// the spans decoded.
     pub fn stage_traces(&self, request: &[u8]) -> Result<StagedExport> {
+        if self.amend.is_some() {
+            return self.stage(protobuf::decode(request, Signal::Traces)?);
+        }
         let settings = self.settings.read().clone();
         let mut batch = self.new_batch(&settings, request.len());
         batch.add_encoded_traces(request)?;

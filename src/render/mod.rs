@@ -10,6 +10,7 @@ mod cut;
 pub mod delete;
 pub mod doctor;
 pub mod escape;
+pub mod eval;
 pub mod evidence;
 pub mod explain;
 pub mod finding;

@@ -68,7 +68,7 @@ impl Admission {
     pub async fn admit(
         self: Arc<Self>,
         permission: Permission,
-        service: Service,
+        service: Option<Service>,
         request: Request,
         handler: Next,
     ) -> Response {
@@ -99,11 +99,15 @@ impl Admission {
         let mut request = Request::from_parts(head, body);
 
         let mut response = if permission == Permission::Write {
-            request.extensions_mut().insert(service);
+            if let Some(service) = service {
+                request.extensions_mut().insert(service);
+            }
             self.run_in_slot(permission, request, handler).await
         } else {
             let cancellation = CancelOnDrop(Cancellation::default());
-            request.extensions_mut().insert(service.cancelled_by(cancellation.0.clone()));
+            if let Some(service) = service {
+                request.extensions_mut().insert(service.cancelled_by(cancellation.0.clone()));
+            }
             // When an HTTP/2 client goes away, hyper drops this future, which has the same effect.
             tokio::select! {
                 response = self.run_in_slot(permission, request, handler) => response,

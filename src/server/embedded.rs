@@ -10,7 +10,7 @@ use super::listen::Server;
 use super::site::Site;
 use crate::ingest::Ingest;
 
-/// Takes OTLP over gRPC and HTTP on one loopback port that the OS picks. Every method blocks.
+/// Takes scores, and OTLP over gRPC and HTTP, on one loopback port that the OS picks. Every method blocks.
 pub struct Embedded {
     server: Server,
     endpoint: String,
@@ -22,6 +22,7 @@ impl Embedded {
             TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).context("cannot open a port on 127.0.0.1")?;
         let endpoint = format!("http://{}", listener.local_addr()?);
         let site = Arc::new(Site::new(ingest, Access::default()));
+        site.take_scores();
         Ok(Self { server: Server::start(vec![listener], site, None)?, endpoint })
     }
 

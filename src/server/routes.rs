@@ -17,11 +17,11 @@ use super::access::Permission;
 use super::admission::Admission;
 use crate::service::Service;
 
-/// A handler gets the service as `Extension<Service>`.
+/// A handler gets the service as `Extension<Service>`, if there is one.
 pub struct RouteBuilder {
     router: Router,
     admission: Arc<Admission>,
-    service: Service,
+    service: Option<Service>,
 }
 
 /// The default has no routes.
@@ -29,7 +29,7 @@ pub struct RouteBuilder {
 pub struct Routes(Router);
 
 impl RouteBuilder {
-    pub fn new(admission: Arc<Admission>, service: Service) -> Self {
+    pub fn new(admission: Arc<Admission>, service: Option<Service>) -> Self {
         Self { router: Router::new(), admission, service }
     }
 

@@ -42,7 +42,7 @@ impl Site {
 
     /// Answers readers from this service, in place of any earlier one.
     pub fn answer_from(&self, service: Service) {
-        let mut routes = RouteBuilder::new(self.admission.clone(), service);
+        let mut routes = RouteBuilder::new(self.admission.clone(), Some(service));
         let health = CollectorHealth {
             ingest: self.ingest.clone(),
             collector: self.collector.clone(),
@@ -52,6 +52,14 @@ impl Site {
         ScoreRoutes { ingest: self.ingest.clone(), collector: self.collector.clone() }.add_to(&mut routes);
         read::add_routes(&mut routes);
         *self.routes.write() = routes.finish(read::unknown_path, read::wrong_method);
+    }
+
+    /// Takes scores besides spans, and still answers no reader.
+    pub fn take_scores(&self) {
+        let mut routes = RouteBuilder::new(self.admission.clone(), None);
+        ScoreRoutes { ingest: self.ingest.clone(), collector: self.collector.clone() }.add_to(&mut routes);
+        let no_route = async || StatusCode::NOT_FOUND;
+        *self.routes.write() = routes.finish(no_route, no_route);
     }
 
     pub(super) async fn answer(&self, mut request: Request, peer: Arc<Peer>) -> Response {

@@ -50,7 +50,7 @@ impl TestServer {
         let ingest = Arc::new(Ingest::live(&store, &Config::default(), u64::MAX).unwrap());
         let site = Arc::new(Site::new(ingest.clone(), access));
         let mut routes =
-            RouteBuilder::new(site.admission.clone(), Service::new(store, Config::default()).unwrap());
+            RouteBuilder::new(site.admission.clone(), Some(Service::new(store, Config::default()).unwrap()));
         let collector = Arc::new(Collector::new(ingest.clone()));
         health::add_routes(
             &mut routes,

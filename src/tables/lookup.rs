@@ -95,6 +95,33 @@ fn resolve_run(tables: &StoreTables, snapshot: &Snapshot, id: &str) -> Result<Op
     Ok(Some(StoredRun { run: Run { totals, ..run }, hits, records }))
 }
 
+/// What `convert` makes of each run that has one of these as its `harness.run.id`, with the run's summary. It takes one
+/// pass, however many they are.
+pub fn map_named_runs<T: Send>(
+    tables: &StoreTables,
+    names: &HashSet<&str>,
+    convert: impl Fn(&Run, &[Record]) -> T + Sync,
+) -> Result<Vec<(Summary, T)>> {
+    tables.spans.pricing.prepare();
+    let hashes: HashSet<_> = names.iter().map(|name| run_id_hash(name)).collect();
+    let found = tables.spans.with_snapshot(|snapshot| {
+        let resolver = tables.spans.resolver(snapshot)?;
+        let links = resolver.sources().flat_map(|(_, index)| index.run_ids());
+        let named = links.filter(|(hash, _)| hashes.contains(hash));
+        let groups: HashSet<_> = named.map(|(_, key)| resolver.group_of(key)).collect();
+        let read = |run: Option<Run>, records: &[Record]| {
+            let run =
+                run.filter(|run| run.totals.run_name.as_deref().is_some_and(|name| names.contains(name)))?;
+            let converted = convert(&run, records);
+            Some((Summary::of(run, &tables.detectors), converted))
+        };
+        resolver.collect(|group| groups.contains(&group), Projection::FactsAndOtlp, read)
+    })?;
+    let (summaries, converted): (Vec<Summary>, Vec<T>) = found.into_iter().unzip();
+    let summaries = tables.context()?.apply_to_runs(&summaries, &tables.detectors)?;
+    Ok(summaries.into_iter().zip(converted).collect())
+}
+
 /// The words of the runs that have these traces, in their order. A run whose content is damaged has none.
 pub fn find_texts(tables: &StoreTables, trace_ids: &[TraceId]) -> Result<Vec<RunText>> {
     let positions: HashMap<TraceId, usize> = trace_ids.iter().copied().zip(0..).collect();

@@ -42,6 +42,7 @@ mod summary;
 mod tests;
 mod text_search;
 mod threads;
+mod together;
 mod version_order;
 mod wanted;
 
@@ -54,8 +55,8 @@ pub(crate) use self::columns::columns;
 pub use self::columns::{FieldColumns, Row, column_of, columns_read_by, values_in, values_of};
 pub use self::export::{ExportOptions, Exported, Shard, export};
 pub use self::link::DisjointSets;
-pub use self::lookup::{AmbiguousId, StoredRun};
-pub use self::matching::{SHORTEST_ID, may_start_a_finding_id};
+pub use self::lookup::{AmbiguousId, StoredRun, map_named_runs};
+pub use self::matching::{SHORTEST_ID, check_kinds, may_start_a_finding_id};
 pub use self::numbered::NumberedTexts;
 pub use self::resolve::Resolver;
 pub use self::schema::{KIND_PREFIX, RunTables, kind_column, run_id, runs_without_kinds, unpriced_models_in};

@@ -1,7 +1,6 @@
-//! One run of the agent on one task: before it starts, and once it has been graded.
+//! One try of the agent at one task: before it starts, and once it has been graded.
 
 use std::collections::BTreeSet;
-use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
@@ -17,7 +16,11 @@ pub struct PlannedExecution<'a> {
 /// What the evidence keeps of an execution. It is what the runner saw, whatever the traces say.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Execution {
+    /// The run of the last message that was sent. It has the outcome.
     pub run_id: String,
+    /// The runs of a conversation's other messages, in order.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub earlier_run_ids: Vec<String>,
     pub task_id: String,
     pub held_out: bool,
     pub must_pass: bool,
@@ -26,16 +29,25 @@ pub struct Execution {
     pub duration_ms: f64,
     /// Why it crashed, with the end of its standard error; `None` when it gave an answer, right or wrong.
     pub error: Option<String>,
+    /// Why its answer failed, if the task's `where` or the gate's `check` failed it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failure_reason: Option<String>,
+}
+
+impl Execution {
+    /// One for each message that was sent, in order.
+    pub fn run_ids(&self) -> impl Iterator<Item = &str> {
+        self.earlier_run_ids.iter().chain([&self.run_id]).map(String::as_str)
+    }
 }
 
 /// An [`Execution`], and what the evidence's record does not keep of it.
 #[derive(Clone)]
 pub struct ExecutionResult {
     pub execution: Execution,
-    pub started: SystemTime,
-    /// The end of the agent's answer, without secrets. Briefs show it.
+    /// The end of the agent's last answer, without secrets. Briefs show it.
     pub output: String,
-    /// Why a grader failed the answer, if it said.
+    /// What the gate's `check` said, if it failed the answer.
     pub failure_reason: Option<String>,
 }
 

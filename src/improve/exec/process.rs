@@ -3,6 +3,8 @@
 use std::io::{self, IsTerminal};
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, ExitStatus, Stdio};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
@@ -13,7 +15,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::watch;
 
 /// More than this on either stream is a flood.
-const MAX_OUTPUT_BYTES: usize = 16 << 20;
+pub const MAX_OUTPUT_BYTES: usize = 16 << 20;
 /// How long to go on reading once the command has ended. A daemon that it started outside its process group can hold
 /// the pipes open for ever.
 const PIPE_GRACE_PERIOD: Duration = Duration::from_millis(500);
@@ -22,6 +24,8 @@ const PIPE_GRACE_PERIOD: Duration = Duration::from_millis(500);
 pub struct Supervisor {
     runtime: Runtime,
     interrupted: watch::Receiver<bool>,
+    /// The same, for code that blocks.
+    is_interrupted: Arc<AtomicBool>,
 }
 
 pub struct ProcessOutput {
@@ -49,6 +53,7 @@ impl Supervisor {
     pub fn start() -> Result<Self> {
         let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
         let (interrupt, interrupted) = watch::channel(false);
+        let is_interrupted = Arc::new(AtomicBool::new(false));
         // Under `nohup`, which leaves no stream on the terminal, the hangup is ignored and must stay so.
         let has_terminal =
             io::stdin().is_terminal() || io::stdout().is_terminal() || io::stderr().is_terminal();
@@ -59,24 +64,39 @@ impl Supervisor {
         for kind in kinds {
             let mut signals = runtime.block_on(async { signal(kind) }).context("cannot listen for Ctrl-C")?;
             let interrupt = interrupt.clone();
+            let is_interrupted = is_interrupted.clone();
             runtime.spawn(async move {
                 signals.recv().await;
+                is_interrupted.store(true, Ordering::Relaxed);
                 interrupt.send_replace(true);
             });
         }
-        Ok(Self { runtime, interrupted })
+        Ok(Self { runtime, interrupted, is_interrupted })
     }
 
     /// Fails only when interrupted: what goes wrong with the command itself is its [`ProcessFailure`].
     pub fn run(&self, command: Command, input: &[u8], timeout: Duration) -> Result<ProcessOutput> {
+        self.wait_for(supervise(command, input, timeout))
+    }
+
+    /// Fails only when interrupted, and then drops the work.
+    pub fn wait_for<T>(&self, work: impl Future<Output = T>) -> Result<T> {
         let mut interrupted = self.interrupted.clone();
         self.runtime.block_on(async {
             tokio::select! {
                 biased;
                 _ = interrupted.wait_for(|interrupted| *interrupted) => bail!("interrupted; no decision was made"),
-                finished = supervise(command, input, timeout) => Ok(finished),
+                done = work => Ok(done),
             }
         })
+    }
+
+    pub fn sleep(&self, time: Duration) -> Result<()> {
+        self.wait_for(async { tokio::time::sleep(time).await })
+    }
+
+    pub fn is_interrupted(&self) -> &AtomicBool {
+        &self.is_interrupted
     }
 }
 
@@ -165,7 +185,7 @@ async fn drain(pipe: Option<impl AsyncRead + Unpin>, kept: &mut Vec<u8>) -> Resu
     Ok(())
 }
 
-fn failure_of(status: ExitStatus) -> Option<ProcessFailure> {
+pub fn failure_of(status: ExitStatus) -> Option<ProcessFailure> {
     match status.code() {
         Some(0) => None,
         Some(code) => Some(ProcessFailure::Exit(code)),

@@ -1,146 +1,241 @@
-//! Runs a batch of executions side by side, grades each, and stores the outcomes.
+//! Runs a batch of executions side by side, waits for their traces, grades each, and stores the outcomes.
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::time::Duration;
 
 use anyhow::Result;
+use parking_lot::Mutex;
+use tracing::info;
 
-use super::capture::TraceCapture;
+use super::command::CommandExecutor;
+use super::conduct::Conduct;
 use super::excerpt::stdout_excerpt;
 use super::execution::{Execution, ExecutionResult, PlannedExecution};
-use super::executor::{AgentOutput, CommandExecutor, Executor};
+use super::executor::{Executor, Message, Reply, Surroundings};
 use super::grader::{Grader, Grading, graders_for};
-use super::process::Supervisor;
+use super::labels::{RunLabels, new_conversation_id, new_run_id};
 use super::progress::Progress;
 use super::python::PythonImports;
-use crate::improve::confine::Confinement;
-use crate::improve::harness::{Gate, Harness, HarnessVersion, Task};
+use super::service::ServiceExecutor;
+use crate::improve::harness::{Gate, HarnessVersion, Task};
+use crate::improve::traces::TraceReader;
+
+/// Twice the time for which OpenTelemetry's SDKs hold spans back by default.
+const LATE_SPANS_PATIENCE: Duration = Duration::from_secs(10);
+/// A shorter wait is not worth a line.
+const UNANNOUNCED_WAIT: Duration = Duration::from_secs(1);
+/// A service may split what it sends over several requests, and sends its log records apart.
+const QUIET_AFTER_SERVICE: Duration = Duration::from_millis(300);
 
 pub struct Runner<'a> {
-    harness: &'a Harness,
-    supervisor: &'a Supervisor,
-    capture: &'a TraceCapture,
-    confinement: &'a Confinement,
+    surroundings: Surroundings<'a>,
+    traces: &'a TraceReader,
     imports: PythonImports,
     graders: Vec<Box<dyn Grader + 'a>>,
-    workers: usize,
+    has_check: bool,
+    /// For each job, its executors by version. They last from batch to batch, so that a service starts only once.
+    jobs: Vec<Mutex<HashMap<String, Box<dyn Executor + 'a>>>>,
+    /// False for an agent that is said to send no traces, or has sent none however long it was given.
+    expects_traces: AtomicBool,
 }
 
 impl<'a> Runner<'a> {
+    /// `traces` reads the store that the capture writes.
     pub fn new(
-        harness: &'a Harness,
-        gate: &'a Gate,
-        supervisor: &'a Supervisor,
-        capture: &'a TraceCapture,
-        confinement: &'a Confinement,
-        workers: usize,
+        surroundings: Surroundings<'a>,
+        gate: Option<&'a Gate>,
+        traces: &'a TraceReader,
+        jobs: usize,
     ) -> Self {
-        let imports = PythonImports::find(harness);
-        let graders = graders_for(gate, harness, supervisor);
-        Self { harness, supervisor, capture, confinement, imports, graders, workers }
+        Self {
+            surroundings,
+            traces,
+            imports: PythonImports::find(surroundings.harness),
+            graders: graders_for(gate, surroundings.harness, surroundings.supervisor),
+            has_check: gate.is_some_and(|gate| gate.rule.check.is_some()),
+            jobs: (0..jobs).map(|_| Mutex::default()).collect(),
+            expects_traces: AtomicBool::new(gate.is_none_or(|gate| !gate.rule.untraced)),
+        }
     }
 
     /// Starts the executions in order, and gives their results in that order.
     pub fn run(&self, batch: &[PlannedExecution], progress: &Progress) -> Result<Vec<ExecutionResult>> {
+        let replies = self.side_by_side(batch.len(), |job, index| {
+            let replies = self.execute(job, &batch[index]);
+            progress.advance();
+            replies
+        })?;
+        self.wait_for_traces(&replies)?;
+
+        let executions: Vec<(&Task, &[Reply])> =
+            batch.iter().zip(&replies).map(|(planned, replies)| (planned.task, replies.as_slice())).collect();
+        let conducts = self.read_conduct(&executions)?;
+        let results = self.side_by_side(batch.len(), |_, index| {
+            self.grade(&batch[index], &replies[index], conducts.get(index).unwrap_or(&Conduct::default()))
+        })?;
+
+        let outcomes: Vec<(&[Reply], bool)> = replies
+            .iter()
+            .zip(&results)
+            .map(|(replies, result)| (replies.as_slice(), result.execution.passed))
+            .collect();
+        self.surroundings.capture.store_outcomes(self.agent_name(batch)?.as_deref(), &outcomes)?;
+        Ok(results)
+    }
+
+    /// Stops the services of all other versions, and removes their copies.
+    pub fn keep_only(&self, version_ids: &[&str]) {
+        for executors in &self.jobs {
+            executors.lock().retain(|version, _| version_ids.contains(&version.as_str()));
+        }
+    }
+
+    /// Calls `work` with a job's number and each index below `count`, and gives the results by index.
+    fn side_by_side<T: Send>(
+        &self,
+        count: usize,
+        work: impl Fn(usize, usize) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
         let next = AtomicUsize::new(0);
-        let work = || {
-            let done = self.work(batch, &next, progress);
-            if done.is_err() {
-                // Leave nothing for the other workers to start.
-                next.store(batch.len(), Ordering::Relaxed);
+        let run_job = |job: usize| -> Result<Vec<(usize, T)>> {
+            let mut done = Vec::new();
+            loop {
+                let index = next.fetch_add(1, Ordering::Relaxed);
+                if index >= count {
+                    return Ok(done);
+                }
+                // After an error, nothing is left for the other jobs to start.
+                done.push((index, work(job, index).inspect_err(|_| next.store(count, Ordering::Relaxed))?));
             }
-            done
         };
         let mut numbered = Vec::new();
         std::thread::scope(|scope| -> Result<()> {
-            let workers: Vec<_> = (0..self.workers.min(batch.len())).map(|_| scope.spawn(work)).collect();
-            for worker in workers {
-                numbered.extend(worker.join().expect("a worker does not panic")?);
+            let run_job = &run_job;
+            let jobs =
+                Vec::from_iter((0..self.jobs.len().min(count)).map(|job| scope.spawn(move || run_job(job))));
+            for job in jobs {
+                numbered.extend(job.join().expect("a job does not panic")?);
             }
             Ok(())
         })?;
         numbered.sort_by_key(|(index, _)| *index);
-        let results: Vec<ExecutionResult> = numbered.into_iter().map(|(_, result)| result).collect();
-        self.capture.store_outcomes(self.harness, &results)?;
-        Ok(results)
+        Ok(numbered.into_iter().map(|(_, result)| result).collect())
     }
 
-    /// One worker. It takes the execution at `next` until none is left, and gives each result with its index.
-    fn work(
-        &self,
-        batch: &[PlannedExecution],
-        next: &AtomicUsize,
-        progress: &Progress,
-    ) -> Result<Vec<(usize, ExecutionResult)>> {
-        let mut executors_by_version = HashMap::new();
-        let mut results = Vec::new();
-        loop {
-            let index = next.fetch_add(1, Ordering::Relaxed);
-            let Some(planned) = batch.get(index) else { return Ok(results) };
-            let executor = match executors_by_version.entry(&planned.version.id) {
-                Entry::Vacant(slot) => slot.insert(self.new_executor(planned.version)?),
-                Entry::Occupied(slot) => slot.into_mut(),
-            };
-            results.push((index, self.execute(planned, executor.as_mut())?));
-            progress.advance();
+    /// Sends the task's messages as one new conversation, until one gets no answer.
+    fn execute(&self, job: usize, planned: &PlannedExecution) -> Result<Vec<Reply>> {
+        let PlannedExecution { version, task, .. } = planned;
+        let mut executors = self.jobs[job].lock();
+        let executor = match executors.entry(version.id.clone()) {
+            Entry::Vacant(slot) => slot.insert(self.new_executor(version)?),
+            Entry::Occupied(slot) => slot.into_mut(),
+        };
+        let conversation_id = new_conversation_id();
+        let mut replies: Vec<Reply> = Vec::new();
+        while replies.len() < task.messages.len() && replies.last().is_none_or(|reply| reply.error.is_none())
+        {
+            let run = Arc::new(RunLabels {
+                run_id: new_run_id(),
+                task_id: task.id.clone(),
+                version: version.id.clone(),
+                conversation_id: conversation_id.clone(),
+                is_in_conversation: task.messages.len() > 1 || self.is_service(),
+            });
+            let reply = executor.send(&Message { task, earlier: &replies, run })?;
+            replies.push(reply);
         }
+        Ok(replies)
     }
 
-    fn new_executor<'v>(&'v self, version: &'v HarnessVersion) -> Result<Box<dyn Executor + 'v>> {
-        let executor = CommandExecutor::new(
-            self.harness,
-            version,
-            &self.imports,
-            self.supervisor,
-            self.capture,
-            self.confinement,
-        )?;
-        Ok(Box::new(executor))
+    fn is_service(&self) -> bool {
+        self.surroundings.harness.config.service.is_some()
     }
 
-    fn execute(&self, planned: &PlannedExecution, executor: &mut dyn Executor) -> Result<ExecutionResult> {
-        let run_id = new_run_id();
-        let output = executor.execute(planned.task, &run_id)?;
-        let grading = self.grade(planned.task, &output)?;
+    fn new_executor(&self, version: &HarnessVersion) -> Result<Box<dyn Executor + 'a>> {
+        let workspace = self.surroundings.workspace(version, &self.imports)?;
+        Ok(match &self.surroundings.harness.config.service {
+            Some(service) => Box::new(ServiceExecutor::new(self.surroundings, service, workspace)?),
+            None => Box::new(CommandExecutor::new(self.surroundings, workspace)),
+        })
+    }
+
+    fn wait_for_traces(&self, replies: &[Vec<Reply>]) -> Result<()> {
+        let Surroundings { capture, supervisor, .. } = self.surroundings;
+        let has_sent_any = || capture.arrivals().last_arrival().is_some();
+        let run_ids = Vec::from_iter(replies.iter().flatten().map(|reply| reply.run.run_id.as_str()));
+        if (self.expects_traces.load(Ordering::Relaxed) || has_sent_any())
+            && !capture.wait_for_spans(&run_ids, UNANNOUNCED_WAIT, supervisor)?
+        {
+            info!("Waiting up to {} s for late traces.", LATE_SPANS_PATIENCE.as_secs());
+            capture.wait_for_spans(&run_ids, LATE_SPANS_PATIENCE, supervisor)?;
+            self.expects_traces.store(has_sent_any(), Ordering::Relaxed);
+        }
+        if self.is_service() {
+            capture.wait_for_quiet(QUIET_AFTER_SERVICE, LATE_SPANS_PATIENCE, supervisor)?;
+        }
+        capture.store_requests(replies.iter().flatten())
+    }
+
+    /// Empty when no grader would look at it.
+    fn read_conduct(&self, executions: &[(&Task, &[Reply])]) -> Result<Vec<Conduct>> {
+        if self.has_check || executions.iter().any(|(task, _)| task.conduct.is_some()) {
+            return self.traces.conduct(executions, self.has_check);
+        }
+        Ok(Vec::new())
+    }
+
+    /// An agent that crashed or hung fails ungraded. Otherwise the first grader that fails the answer decides.
+    fn grade(
+        &self,
+        planned: &PlannedExecution,
+        replies: &[Reply],
+        conduct: &Conduct,
+    ) -> Result<ExecutionResult> {
+        let secrets = &self.surroundings.harness.secrets;
+        let (last, earlier) = replies.split_last().expect("a task has a message");
+        let mut grading = if last.error.is_some() { Grading::WrongAnswer } else { Grading::Passed };
+        for grader in &self.graders {
+            if matches!(grading, Grading::Passed) {
+                grading = grader.grade(planned.task, &last.answer, conduct)?;
+            }
+        }
+        let passed = matches!(grading, Grading::Passed);
+        let (failure_reason, check_said) = match grading {
+            Grading::Passed | Grading::WrongAnswer => (None, None),
+            Grading::WrongConduct(reason) => (Some(secrets.hide(&reason)), None),
+            Grading::FailedCheck(said) => {
+                // An editor is told why a visible task failed, and what the check wrote may quote the gate.
+                let told = if planned.held_out { &said } else { said.lines().next().unwrap_or_default() };
+                (Some(format!("the gate's `check` {told}")), Some(said))
+            }
+        };
         let execution = Execution {
-            run_id,
+            run_id: last.run.run_id.clone(),
+            earlier_run_ids: earlier.iter().map(|reply| reply.run.run_id.clone()).collect(),
             task_id: planned.task.id.clone(),
             held_out: planned.held_out,
             must_pass: planned.task.must_pass,
             harness_version: planned.version.id.clone(),
-            passed: matches!(grading, Grading::Passed),
-            duration_ms: output.duration.as_micros() as f64 / 1e3,
-            error: output.error,
+            passed,
+            duration_ms: replies.iter().map(|reply| reply.duration.as_micros()).sum::<u128>() as f64 / 1e3,
+            error: last.error.clone(),
+            failure_reason,
         };
         Ok(ExecutionResult {
             execution,
-            started: output.started,
-            output: stdout_excerpt(&output.answer, &self.harness.secrets),
-            failure_reason: match grading {
-                Grading::Passed => None,
-                Grading::Failed { reason } => reason,
-            },
+            output: stdout_excerpt(&last.answer, secrets),
+            failure_reason: check_said,
         })
     }
 
-    /// An agent that crashed or hung fails ungraded. Otherwise the first grader that fails the answer decides.
-    fn grade(&self, task: &Task, output: &AgentOutput) -> Result<Grading> {
-        if output.error.is_some() {
-            return Ok(Grading::Failed { reason: None });
+    fn agent_name(&self, batch: &[PlannedExecution]) -> Result<Option<String>> {
+        if let Some(name) = &self.surroundings.harness.config.agent {
+            return Ok(Some(name.clone()));
         }
-        for grader in &self.graders {
-            let grading = grader.grade(task, &output.answer)?;
-            if matches!(grading, Grading::Failed { .. }) {
-                return Ok(grading);
-            }
-        }
-        Ok(Grading::Passed)
+        let task_ids = batch.iter().map(|planned| planned.task.id.as_str()).collect();
+        Ok(self.traces.agent_of_tasks(&task_ids, batch.len())?.map(String::from))
     }
-}
-
-/// Random, so that no agent can guess another execution's id and add spans to its run. Letters only, so that a
-/// privacy mask for long numbers cannot hit it.
-fn new_run_id() -> String {
-    (0..20).map(|_| rand::random_range('a'..='z')).collect()
 }

@@ -61,9 +61,8 @@ impl Harness {
         Ok((root, config))
     }
 
-    /// `suite` is `None` for `propose`, which runs nothing and so has no gate to hide.
+    /// `suite` is `None` where there is no gate to hide, or nothing runs.
     pub fn read(root: PathBuf, config: Config, suite: Option<&TestSuite>) -> Result<Self> {
-        ensure!(!config.editable.is_empty(), "`editable` is empty; list the files that an editor may change");
         let editable = patterns(&config.editable)?;
         let gate = suite.map(|suite| &suite.gate);
         let gate_paths = match gate {
@@ -102,6 +101,14 @@ impl Harness {
             config,
             root,
         })
+    }
+
+    pub fn check_editable(&self) -> Result<()> {
+        ensure!(
+            !self.config.editable.is_empty(),
+            "`editable` is empty; list the files that an editor may change"
+        );
+        Ok(())
     }
 
     pub fn may_edit(&self, path: &Path) -> bool {

@@ -24,24 +24,32 @@ pub struct TestSuite {
 }
 
 impl TestSuite {
-    pub fn read(root: &Path, config: &Config, today: NaiveDate) -> Result<Self> {
-        let named = |path: &Option<PathBuf>, key: &str, example: &str| match path {
-            Some(path) => Ok(locate(root, path)),
-            None => bail!("{} has no `{key}`; add a line such as {key} = {example:?}", config::FILE_NAME),
-        };
-        let tasks = named(&config.tasks, "tasks", "tasks.jsonl")?;
-        let gate = Gate::read(&named(&config.gate, "gate", "gate/gate.toml")?)?;
-        if let Some(ends) = gate.rule.ends.filter(|ends| today > *ends) {
-            let owner = gate.rule.owner.as_deref().unwrap_or("its owner");
-            bail!(
-                "the gate ended on {ends}; ask {owner} to review its tasks and move `ends` in {}",
-                gate.rule_file.path.display()
-            );
-        }
-        let visible = TaskSet::read(&tasks, gate.rule.check.is_some())?;
-        let suite = Self { visible_file: WatchedFile::read(&tasks)?, visible, gate };
+    pub fn read(root: &Path, config: &Config) -> Result<Self> {
+        let gate = Gate::read(&named_path(root, config.gate.as_deref(), "gate", "gate/gate.toml")?)?;
+        gate.holdout.check_against(config)?;
+        let visible = Self::read_visible(root, config, gate.rule.check.is_some())?;
+        let suite = Self { visible_file: WatchedFile::read(&visible.path)?, visible, gate };
         suite.check_no_task_is_shared()?;
         Ok(suite)
+    }
+
+    pub fn read_visible(root: &Path, config: &Config, has_check: bool) -> Result<TaskSet> {
+        let visible =
+            TaskSet::read(&named_path(root, config.tasks.as_deref(), "tasks", "tasks.jsonl")?, has_check)?;
+        visible.check_against(config)?;
+        Ok(visible)
+    }
+
+    pub fn check_gate_has_not_ended(&self, today: NaiveDate) -> Result<()> {
+        let Gate { rule, rule_file, .. } = &self.gate;
+        if let Some(ends) = rule.ends.filter(|ends| today > *ends) {
+            let owner = rule.owner.as_deref().unwrap_or("its owner");
+            bail!(
+                "the gate ended on {ends}; ask {owner} to review its tasks and move `ends` in {}",
+                rule_file.path.display()
+            );
+        }
+        Ok(())
     }
 
     /// The first file of the gate or the tasks that is no longer what it was.
@@ -61,8 +69,8 @@ impl TestSuite {
     pub fn inputs_of<'a>(&self, tasks: impl IntoIterator<Item = &'a Task>) -> HeldOutInputs {
         const MIN_LENGTH: usize = 8;
         let visible: String =
-            self.visible.tasks.iter().flat_map(|task| [&task.input, "\n", &task.line]).collect();
-        let inputs: BTreeSet<&str> = tasks.into_iter().map(|task| task.input.trim()).collect();
+            self.visible.tasks.iter().map(|task| format!("{}\n{}", task.text(), task.line)).collect();
+        let inputs: BTreeSet<&str> = tasks.into_iter().filter_map(longest_message).collect();
         let is_distinctive = |input: &&str| {
             input.len() >= MIN_LENGTH && memmem::find(visible.as_bytes(), input.as_bytes()).is_none()
         };
@@ -91,6 +99,19 @@ impl TestSuite {
         }
         Ok(())
     }
+}
+
+/// Where the setting `key` leads.
+fn named_path(root: &Path, written: Option<&Path>, key: &str, example: &str) -> Result<PathBuf> {
+    match written {
+        Some(path) => Ok(locate(root, path)),
+        None => bail!("{} has no `{key}`; add a line such as {key} = {example:?}", config::FILE_NAME),
+    }
+}
+
+/// It stands for a conversation, whose other messages may be as common as "Yes, please".
+fn longest_message(task: &Task) -> Option<&str> {
+    task.messages.iter().map(|message| message.trim()).max_by_key(|message| message.len())
 }
 
 /// Inputs of held-out tasks, each as plain text and as JSON would escape it.

@@ -8,6 +8,10 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::encode::digest;
+use crate::config::{AgentService, Config, Content};
+use crate::detect::Detectors;
+use crate::query::{Field, Query, Term, parse_query};
+use crate::tables::check_kinds;
 
 #[derive(Debug, Clone)]
 pub struct TaskSet {
@@ -18,11 +22,15 @@ pub struct TaskSet {
 #[derive(Debug, Clone)]
 pub struct Task {
     pub id: String,
-    /// What the agent gets on its standard input.
-    pub input: String,
+    /// What the agent is sent: the `input`, or each of `turns`. There is at least one.
+    pub messages: Vec<String>,
+    /// For each message, whether it was written as something other than a string, and so is JSON.
+    is_json: Vec<bool>,
     pub expect: Option<Expected>,
     pub contains: Vec<String>,
     pub forbid: Vec<String>,
+    /// The task's `where`, which must hold of what the agent did.
+    pub conduct: Option<Query>,
     pub must_pass: bool,
     /// The line as written, with any fields of the user's own.
     pub line: String,
@@ -35,7 +43,7 @@ pub struct Expected {
     json: Option<Value>,
 }
 
-const KEYS: [&str; 6] = ["id", "input", "expect", "contains", "forbid", "must_pass"];
+const KEYS: [&str; 8] = ["id", "input", "turns", "expect", "contains", "forbid", "where", "must_pass"];
 
 impl TaskSet {
     /// `has_check` says that the gate has a `check` command, which may read fields of its own.
@@ -58,6 +66,16 @@ impl TaskSet {
         }
         ensure!(!tasks.is_empty(), "{} holds no task; add lines such as {EXAMPLE}", path.display());
         Ok(Self { path: path.into(), tasks })
+    }
+
+    /// Refuses tasks that these settings could not run, or could never grade.
+    pub fn check_against(&self, config: &Config) -> Result<()> {
+        let detectors = Detectors::new(config)?;
+        for task in &self.tasks {
+            task.check_against(config, &detectors)
+                .with_context(|| format!("{}, task {:?}", self.path.display(), task.id))?;
+        }
+        Ok(())
     }
 
     /// A digest that is the same for the same tasks, in any order and however the file was saved.
@@ -89,27 +107,44 @@ impl Task {
             "the id must be one line of text, or a number"
         );
         ensure!(
-            has_check || ["expect", "contains", "forbid"].iter().any(|key| field(key).is_some()),
-            "nothing says when task {id:?} passes; give it \"expect\", \"contains\" or \"forbid\", or give the \
-             gate a `check` command"
+            has_check || ["expect", "contains", "forbid", "where"].iter().any(|key| field(key).is_some()),
+            "nothing says when task {id:?} passes; give it \"expect\", \"contains\", \"forbid\" or \"where\", or \
+             give the gate a `check` command"
         );
         let must_pass = match field("must_pass").map(RawValue::get) {
             None | Some("false") => false,
             Some("true") => true,
             Some(other) => bail!("\"must_pass\" is {other}; write true or false, without quotes"),
         };
+        let messages = messages(field("input"), field("turns"))?;
         Ok(Self {
             id,
-            input: value_text(required("input")?),
+            messages: messages.iter().map(|message| value_text(message)).collect(),
+            is_json: messages.iter().map(|message| !message.get().starts_with('"')).collect(),
             expect: field("expect").map(|raw| Expected {
                 text: normalised_output(&value_text(raw)),
                 json: serde_json::from_str(raw.get()).ok().filter(|value: &Value| !value.is_string()),
             }),
             contains: value_list(field("contains")),
             forbid: value_list(field("forbid")),
+            conduct: field("where").map(conduct).transpose().context("cannot use \"where\"")?,
             must_pass,
             line: line.into(),
         })
+    }
+
+    fn check_against(&self, config: &Config, detectors: &Detectors) -> Result<()> {
+        ensure!(
+            self.messages.len() == 1 || config.service.as_ref().is_none_or(AgentService::can_converse),
+            "it has \"turns\", but no request would tell the service which conversation it is in; put {{conversation}} \
+             or {{messages}} in `body` under [service]"
+        );
+        let Some(query) = &self.conduct else { return Ok(()) };
+        ensure!(
+            !query.has_text() || config.privacy.content != Content::None,
+            "its \"where\" looks for text, and under content = \"none\" the traces keep none"
+        );
+        Ok(check_kinds(query, detectors)?)
     }
 
     /// Whether the output meets the task's own criteria.
@@ -121,19 +156,61 @@ impl Task {
     }
 
     pub fn has_criteria(&self) -> bool {
-        self.expect.is_some() || !self.contains.is_empty() || !self.forbid.is_empty()
+        self.expect.is_some()
+            || !self.contains.is_empty()
+            || !self.forbid.is_empty()
+            || self.conduct.is_some()
     }
 
-    /// The input without differences of spacing or key order, to tell when two tasks are one.
+    /// The messages, one below the other.
+    pub fn text(&self) -> String {
+        self.messages.join("\n")
+    }
+
+    /// The message at this position as it was written: a string, or any other JSON.
+    pub fn message_as_json(&self, position: usize) -> Value {
+        let text = &self.messages[position];
+        let json = self.is_json[position].then(|| serde_json::from_str(text).ok());
+        json.flatten().unwrap_or_else(|| text.as_str().into())
+    }
+
+    /// The messages without differences of spacing or key order, to tell when two tasks are one.
     pub fn normalised_input(&self) -> String {
-        match serde_json::from_str::<Value>(&self.input) {
+        let normalised = |message: &String| match serde_json::from_str::<Value>(message) {
             Ok(mut value @ (Value::Object(_) | Value::Array(_))) => {
                 value.sort_all_objects();
                 value.to_string()
             }
-            _ => self.input.split_whitespace().collect::<Vec<_>>().join(" "),
-        }
+            _ => message.split_whitespace().collect::<Vec<_>>().join(" "),
+        };
+        self.messages.iter().map(normalised).collect::<Vec<_>>().join("\n")
     }
+}
+
+fn messages<'a>(input: Option<&'a RawValue>, turns: Option<&'a RawValue>) -> Result<Vec<&'a RawValue>> {
+    match (input, turns) {
+        (Some(input), None) => Ok(vec![input]),
+        (None, Some(turns)) => match serde_json::from_str::<Vec<&RawValue>>(turns.get()) {
+            Ok(messages) if !messages.is_empty() => Ok(messages),
+            _ => bail!(r#""turns" must list the user's messages, as in ["Where is my order?", "Refund it"]"#),
+        },
+        (Some(_), Some(_)) => bail!(r#"the task has both "input" and "turns"; keep one"#),
+        (None, None) => bail!(r#"the task has no "input", nor "turns""#),
+    }
+}
+
+fn conduct(written: &RawValue) -> Result<Query> {
+    let text: String =
+        serde_json::from_str(written.get()).ok().context(r#"give a query, such as "-tool:refund""#)?;
+    let query = parse_query(&text)?.context("it is empty; give a query, or leave it out")?;
+    let is_outcome = |term: &Term| matches!(term, Term::Field(Field::Failed | Field::Column("passed", _), _));
+    if let Some(position) = query.terms().iter().position(is_outcome) {
+        bail!(query.error_at(
+            position,
+            "whether the task passes is what this decides, so it cannot ask that".into()
+        ));
+    }
+    Ok(query)
 }
 
 impl Expected {
@@ -235,8 +312,14 @@ mod tests {
             (r#""expect": "4", "forbidden": ["x"]"#, "write \"forbid\""),
             (r#""expect": "4", "must_pass": "yes""#, "true or false"),
             (r#""answer": "4""#, "nothing says when"),
+            (r#""expect": "4", "Where": "tool:a""#, "write \"where\""),
+            (r#""expect": "4", "turns": ["a"]"#, "keep one"),
+            (r#""where": "toool:refund""#, "did you mean tool?"),
+            (r#""where": ["tool:refund"]"#, "give a query"),
+            (r#""where": " ""#, "it is empty"),
+            (r#""where": "-failed:true""#, "cannot ask that"),
         ] {
-            let error = task(fields).unwrap_err().to_string();
+            let error = format!("{:#}", task(fields).unwrap_err());
             assert!(error.contains(message), "{fields}: {error}");
         }
     }

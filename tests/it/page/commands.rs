@@ -38,10 +38,11 @@ const USES: [&str; 22] = [
     "--help",
 ];
 /// These run the sample agent, so they are tested apart.
-const LOOP_USES: [&str; 4] = [
+const LOOP_USES: [&str; 5] = [
     "demo --out demo-{n}",
     "verify demo-{n}",
     "propose demo-{n}/harness --store demo-{n}/store",
+    "eval demo-{n}/harness --jobs 8 --store evaluated-{n}",
     "improve demo-{n}/harness --out evidence-{n} --k 1",
 ];
 
