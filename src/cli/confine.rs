@@ -3,10 +3,13 @@
 use anyhow::Result;
 
 use super::exit::Exit;
+use crate::improve::confine::{CANNOT_START, CANNOT_START_STATUS, launch};
 
-#[derive(clap::Args)]
-pub struct Args {}
+pub type Args = crate::improve::confine::Launch;
 
-pub fn run(_args: Args) -> Result<Exit> {
-    Ok(Exit::Success)
+/// It ends as the program does, and so has none of the usual exit statuses.
+pub fn run(args: Args) -> Result<Exit> {
+    let Err(error) = launch(&args);
+    eprintln!("{CANNOT_START}{error:#}");
+    std::process::exit(CANNOT_START_STATUS)
 }

@@ -86,6 +86,6 @@ pub use self::refusals::{RefusalCause, RefusalCount};
 pub use self::snapshot::{Snapshot, WriterProgress};
 pub use self::source::{Damage, FileReplaced, Source};
 pub use self::space::{PruneSpace, RESERVE_FILE, is_disk_full};
-pub use self::spool::check_spool_lasts;
+pub use self::spool::{check_spool_lasts, spool_base};
 pub use self::stats::SourceStats;
 pub use self::writer::{PendingWrite, WriteMode, Writer, WriterHealth};

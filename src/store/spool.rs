@@ -9,11 +9,16 @@ const VARIABLE: &str = "TRACEMEND_SPOOL";
 
 /// `place` names the server too: two may each have a bucket of one name, and a log must never reach the wrong one.
 pub fn folder(place: &str) -> Result<PathBuf> {
+    Ok(spool_base()?.join(hex::encode(&Sha256::digest(place)[..8])))
+}
+
+/// Holds the local folders of all stores in buckets.
+pub fn spool_base() -> Result<PathBuf> {
     let base = match variable(VARIABLE) {
         Some(named) => named,
         None => default_base()?,
     };
-    Ok(std::path::absolute(base)?.join(hex::encode(&Sha256::digest(place)[..8])))
+    Ok(std::path::absolute(base)?)
 }
 
 /// Refuses a default spool that a restart would wipe. One that the user named is their choice.

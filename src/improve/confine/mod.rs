@@ -1,32 +1,24 @@
-//! Keeps editors and agents away from the gate and from the user's files.
+//! Keeps editors and agents away from the gate and from the user's files. `docs/confinement.md` has the promises.
+//!
+//! [`Confinement`] works out once which paths are off limits. Each editor and agent is then started through
+//! `tracemend confine`, whose arguments are a [`Launch`]. That process puts the limits on itself, and runs the program.
 
-use std::path::Path;
+mod confinement;
+mod history;
+mod launch;
+#[cfg(target_os = "linux")]
+mod launcher;
+mod needs;
+mod off_limits;
+mod search;
 
-use anyhow::Result;
+pub use self::confinement::{Confinement, Enclosure, Occupant};
+pub use self::launch::{CANNOT_START, CANNOT_START_STATUS, Launch};
+#[cfg(target_os = "linux")]
+pub use self::launcher::launch;
+pub use self::off_limits::{ConfinementRequest, Role};
 
-use crate::improve::harness::{Harness, TestSuite};
-
-pub struct ConfinementRequest<'a> {
-    pub harness: &'a Harness,
-    /// `None` for `eval` of a harness that has no gate.
-    pub suite: Option<&'a TestSuite>,
-    /// What `--store` names.
-    pub store: Option<&'a str>,
-    /// It exists already. `eval` has none.
-    pub evidence: Option<&'a Path>,
-    /// `--editor` names a command.
-    pub runs_an_editor: bool,
-    pub unconfined: bool,
-}
-
-pub struct Confinement;
-
-impl Confinement {
-    pub fn prepare(_request: &ConfinementRequest) -> Result<Self> {
-        Ok(Self)
-    }
-
-    pub fn is_active(&self) -> bool {
-        false
-    }
+#[cfg(not(target_os = "linux"))]
+pub fn launch(_launch: &Launch) -> anyhow::Result<std::convert::Infallible> {
+    anyhow::bail!("only Linux can confine a program")
 }

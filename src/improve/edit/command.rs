@@ -11,11 +11,9 @@ use super::brief::write_brief;
 use super::changes::read_edited_copy;
 use super::editor::{Edit, EditFailure, EditRequest, Editor, EditorReply};
 use super::leaks::check_for_leaks;
-use crate::improve::confine::Confinement;
+use crate::improve::confine::{Confinement, Occupant, Role};
 use crate::improve::evidence::SearchMode;
-use crate::improve::exec::{
-    HarnessCopy, ProcessFailure, ProcessOutput, Supervisor, describe_failure, stdout_excerpt,
-};
+use crate::improve::exec::{ProcessFailure, ProcessOutput, Supervisor, describe_failure, stdout_excerpt};
 use crate::improve::harness::{Harness, HarnessFiles, TestSuite, digest};
 use crate::improve::traces::TraceReader;
 
@@ -41,12 +39,14 @@ impl Editor for CommandEditor<'_> {
         let brief = write_brief(request, self.mode, self.harness, &self.suite.visible, self.traces)?;
         info!("Asking the editor for edit {} of {}.", request.number, self.edits);
         let start = &request.start.version.files;
-        let copy = HarnessCopy::new(self.harness, start)?;
+        let words = ["sh", "-c", self.line].map(String::from);
+        let occupant = Occupant { role: Role::Editor, words: &words, link_targets: &[] };
+        let enclosure = self.confinement.enclose(self.harness, &occupant)?;
+        start.write(&enclosure.copy)?;
         let originals = self.digests_of_originals();
-        let mut command = copy.command("sh");
-        command.args(["-c", self.line]);
+        let command = enclosure.command(words.iter().map(Into::into).collect());
         let output = self.supervisor.run(command, brief.as_bytes(), self.timeout)?;
-        match self.collect_edit(start, &copy.folder, &originals, &output) {
+        match self.collect_edit(start, &enclosure.copy, &originals, &output) {
             Ok(edit) => Ok(EditorReply::Edit(edit)),
             Err(failure) => Ok(EditorReply::Failure(failure)),
         }
@@ -85,6 +85,10 @@ impl CommandEditor<'_> {
     /// The user's own files, which the editor must leave alone, with their digests. A file that has already changed
     /// since `improve` started, such as a log, is left out.
     fn digests_of_originals(&self) -> Vec<(PathBuf, String)> {
+        // A confined editor cannot reach them, so a change is the user's own.
+        if self.confinement.is_active() {
+            return Vec::new();
+        }
         let Harness { root, baseline, links, .. } = self.harness;
         let is_small_file = |link: &&Path| {
             fs::metadata(root.join(link))

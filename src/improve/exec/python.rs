@@ -47,6 +47,10 @@ impl PythonImports {
         imports
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.folders.is_empty() && self.renamed.is_empty()
+    }
+
     /// pip, uv, Poetry, Hatch and PDM write a folder on a line of its own. setuptools may map packages to places.
     fn add_install_record(&mut self, harness: &Harness, record: &str) {
         for line in record.lines() {
@@ -94,7 +98,7 @@ impl PythonImports {
 }
 
 /// The path from the harness's root. `None` when it lies outside the harness, or in a part that is linked.
-fn copied_path(harness: &Harness, path: &Path) -> Option<PathBuf> {
+pub fn copied_path(harness: &Harness, path: &Path) -> Option<PathBuf> {
     let path = path.canonicalize().ok()?;
     let inside = path.strip_prefix(&harness.root).ok()?;
     let is_linked = harness.links.iter().any(|link| inside.starts_with(link));

@@ -3,30 +3,27 @@
 use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
 use std::fs;
+use std::io::Read;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
-use tempfile::TempDir;
 
+use super::exporter::without_exporter_settings;
 use super::python::PythonImports;
-use crate::improve::confine::Confinement;
-use crate::improve::harness::{FileEntry, Harness, HarnessFiles, walk};
+use super::stale_code::check_copy_is_what_runs;
+use crate::improve::confine::{Confinement, Enclosure, Occupant, Role};
+use crate::improve::harness::{FileEntry, Harness, HarnessFiles, holds_variables, locate, relative, walk};
+use crate::text;
 
 pub struct Workspace<'a> {
     harness: &'a Harness,
-    copy: HarnessCopy,
-    /// The version's files and the links.
+    enclosure: Enclosure,
+    /// The version's files as the agent gets them, and the links.
     files: HarnessFiles,
     stamps: HashMap<PathBuf, FileStamp>,
     python_path: Option<OsString>,
-}
-
-/// A temporary folder, named as the harness's own is.
-pub struct HarnessCopy {
-    pub folder: PathBuf,
-    scratch: TempDir,
 }
 
 /// What changes whenever a file is written or replaced. The time is `ctime`, which a program cannot set back.
@@ -36,59 +33,55 @@ enum FileStamp {
     File { mode: u32, inode: u64, bytes: u64, changed_seconds: i64, changed_nanoseconds: i64 },
 }
 
-impl HarnessCopy {
-    pub fn new(harness: &Harness, version: &HarnessFiles) -> Result<Self> {
-        let scratch = tempfile::Builder::new().prefix("tracemend-").tempdir();
-        let scratch = scratch.context("cannot make a temporary folder; set TMPDIR to one with room")?;
-        let name = harness.root.file_name().unwrap_or("harness".as_ref());
-        let folder = scratch.path().canonicalize()?.join("copy").join(name);
-        version.write(&folder)?;
-        Ok(Self { folder, scratch })
-    }
-
-    /// A command that runs in the copy, and is told nothing of the user's folder or store.
-    pub fn command(&self, program: impl AsRef<Path>) -> Command {
-        let mut command = Command::new(program.as_ref());
-        command.current_dir(&self.folder).env("PWD", &self.folder);
-        for name in
-            ["OLDPWD", "TRACEMEND_STORE", "TRACEMEND_CONFIG", "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"]
-        {
-            command.env_remove(name);
-        }
-        command
-    }
-}
-
 impl<'a> Workspace<'a> {
     pub fn new(
         harness: &'a Harness,
         version: &HarnessFiles,
         imports: &PythonImports,
-        _confinement: &'a Confinement,
+        confinement: &Confinement,
     ) -> Result<Self> {
-        let mut files = version.clone();
-        for link in &harness.links {
-            files.entries.insert(link.clone(), FileEntry::Link(harness.root.join(link)));
+        if !confinement.shows_copy_as_original() {
+            check_copy_is_what_runs(harness, version, imports)?;
         }
-        let copy = HarnessCopy::new(harness, &files)?;
-        let python_path = imports.path(&copy.folder, &copy.scratch.path().join("packages"))?;
-        Ok(Self { stamps: stamps(&copy.folder)?, harness, copy, files, python_path })
+        let mut files = version.clone();
+        remove_visible_tasks(&mut files, harness);
+        for link in &harness.links {
+            files.entries.insert(link.clone(), FileEntry::Link(locate(&harness.root, link)));
+        }
+        filter_env_files(&mut files);
+
+        let mut link_targets = Vec::new();
+        for link in &harness.links {
+            if let Some(FileEntry::Link(target)) = files.entries.get(link) {
+                link_targets.push(target.clone());
+            }
+        }
+        let occupant = Occupant {
+            role: Role::Agent,
+            words: harness.config.agent_command(),
+            link_targets: &link_targets,
+        };
+        let enclosure = confinement.enclose(harness, &occupant)?;
+        files.write(&enclosure.copy)?;
+        let python_path = imports.path(&enclosure.copy, &enclosure.extras)?;
+        Ok(Self { stamps: stamps(&enclosure.copy)?, harness, enclosure, files, python_path })
     }
 
     /// The program and arguments of `words`, with paths into the user's folder leading into the copy.
     pub fn command(&self, words: &[String]) -> Result<Command> {
+        let copy = &self.enclosure.copy;
         let in_copy = |word: &String| match Path::new(word).strip_prefix(&self.harness.root) {
-            Ok(inside) if self.copy.folder.join(inside).exists() => self.copy.folder.join(inside),
+            Ok(inside) if copy.join(inside).exists() => copy.join(inside),
             _ => word.into(),
         };
-        let mut words = words.iter().map(in_copy);
-        let program = words.next().unwrap_or_default();
+        let mut words: Vec<PathBuf> = words.iter().map(in_copy).collect();
         // `./agent` is a file of the copy, and a bare `python3` is sought on PATH.
-        let is_path = program.components().count() > 1;
-        let program = if is_path { self.copy.folder.join(program) } else { program };
-        let mut command = self.copy.command(program);
+        if let Some(program) = words.first_mut().filter(|program| program.components().count() > 1) {
+            *program = copy.join(&*program);
+        }
+        let mut command = self.enclosure.command(words.into_iter().map(OsString::from).collect());
         // `uv run` would otherwise point the user's linked environment at this copy.
-        command.args(words).env("UV_NO_SYNC", "1");
+        command.env("UV_NO_SYNC", "1");
         if let Some(path) = &self.python_path {
             command.env("PYTHONPATH", path);
         }
@@ -97,7 +90,7 @@ impl<'a> Workspace<'a> {
 
     /// Undoes what an execution wrote, so that none can leave notes for the next.
     pub fn reset(&mut self) -> Result<()> {
-        let folder = &self.copy.folder;
+        let folder = &self.enclosure.copy;
         fs::create_dir_all(folder)?;
         let mut intact = HashSet::new();
         let cleared = walk(folder, |path, file| {
@@ -122,6 +115,38 @@ impl<'a> Workspace<'a> {
             self.stamps = stamps(folder)?;
         }
         Ok(())
+    }
+}
+
+/// They hold the expected answers.
+fn remove_visible_tasks(files: &mut HarnessFiles, harness: &Harness) {
+    let Some(written) = &harness.config.tasks else { return };
+    // The two differ when the file is a link.
+    if let Ok(path) = relative(written) {
+        files.remove(&path);
+    }
+    if let Ok(path) = locate(&harness.root, written).strip_prefix(&harness.root) {
+        files.remove(path);
+    }
+}
+
+/// A `.env` file that would send traces elsewhere is replaced by a copy without those lines.
+fn filter_env_files(files: &mut HarnessFiles) {
+    for (_, entry) in files.entries.iter_mut().filter(|(path, _)| holds_variables(path)) {
+        let text = match entry {
+            FileEntry::File { content, .. } => {
+                let mut text = String::new();
+                text::decode_to_utf8(&content[..]).read_to_string(&mut text).ok().map(|_| text)
+            }
+            // A password manager may serve the file through a pipe, which reading would block on.
+            FileEntry::Link(target) if target.is_absolute() && target.is_file() => {
+                text::read_file(target).ok()
+            }
+            FileEntry::Link(_) | FileEntry::Folder => None,
+        };
+        if let Some(kept) = text.as_deref().and_then(without_exporter_settings) {
+            *entry = FileEntry::File { content: kept.as_bytes().into(), executable: false };
+        }
     }
 }
 

@@ -1,6 +1,7 @@
 //! The user's harness, read once: its files, what may be edited, its tasks and its gate.
 
 mod encode;
+mod env_file;
 mod files;
 mod gate_file;
 pub mod git;
@@ -15,13 +16,14 @@ mod syntax;
 mod tasks;
 
 pub use self::encode::digest;
+pub use self::env_file::{assignments, holds_variables};
 pub use self::files::{FileEntry, HarnessFiles, HarnessVersion};
 pub use self::gate_file::{CheckCommand, Gate, GateRule};
 pub use self::git::Revision;
 pub use self::gitignore::GitIgnore;
-pub use self::paths::{relative, walk};
+pub use self::paths::{locate, relative, walk};
 pub use self::read::Harness;
-pub use self::scan::MAX_FILES;
+pub use self::scan::{GateContent, MAX_FILES, holds_traces};
 pub use self::secrets::{Secrets, names_a_secret};
 pub use self::suite::{QUOTES_BEYOND_CHANCE, TestSuite};
 pub use self::surface::{SurfaceFile, line_ending};

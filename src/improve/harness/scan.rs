@@ -55,16 +55,11 @@ impl FolderScan {
             Ok(true)
         })?;
         check_size(&sizes)?;
-        let held_out: HashSet<&[u8]> =
-            gate.iter().flat_map(|gate| &gate.holdout.tasks).map(|task| task.line.as_bytes()).collect();
+        let gate_content = GateContent::of(gate);
         for (path, _) in sizes {
             let entry = FileEntry::read_file(&root.join(&path))?;
             let FileEntry::File { content, .. } = &entry else { continue };
-            let is_copy_of_gate = gate.is_some_and(|gate| {
-                gate.rule_file.content == **content || gate.holdout_file.content == **content
-            });
-            let mut lines = content.split(|byte| *byte == b'\n');
-            if is_copy_of_gate || lines.any(|line| held_out.contains(line.trim_ascii())) {
+            if gate_content.is_in(content) {
                 scan.withheld.push(path);
             } else {
                 scan.files.entries.insert(path, entry);
@@ -91,8 +86,39 @@ impl FolderScan {
     }
 }
 
+/// Tells a file that is a copy of the gate, or holds a line of the held-out tasks.
+#[derive(Clone, Default)]
+pub struct GateContent {
+    files: Vec<Vec<u8>>,
+    lines: HashSet<Vec<u8>>,
+}
+
+impl GateContent {
+    pub fn of(gate: Option<&Gate>) -> Self {
+        let Some(gate) = gate else { return Self::default() };
+        Self {
+            files: vec![gate.rule_file.content.clone(), gate.holdout_file.content.clone()],
+            lines: gate.holdout.tasks.iter().map(|task| task.line.as_bytes().to_owned()).collect(),
+        }
+    }
+
+    fn is_in(&self, content: &[u8]) -> bool {
+        let mut lines = content.split(|byte| *byte == b'\n');
+        self.files.iter().any(|file| file == content)
+            || lines.any(|line| self.lines.contains(line.trim_ascii()))
+    }
+
+    /// A file that is far larger than the gate, such as a data set or a program, is not read.
+    pub fn is_in_file(&self, path: &Path) -> bool {
+        const MARGIN_BYTES: u64 = 4 << 20;
+        let Some(largest) = self.files.iter().map(Vec::len).max() else { return false };
+        fs::metadata(path).is_ok_and(|file| file.is_file() && file.len() <= largest as u64 + MARGIN_BYTES)
+            && fs::read(path).is_ok_and(|content| self.is_in(&content))
+    }
+}
+
 /// A store, or an evidence folder: either may hold held-out tasks.
-fn holds_traces(folder: &Path) -> bool {
+pub fn holds_traces(folder: &Path) -> bool {
     let holds = |name: &str| folder.join(name).exists();
     holds("tracemend-store.json") || (holds("decision.json") && holds("change.patch"))
 }

@@ -7,7 +7,7 @@ use anyhow::Result;
 use regex::Regex;
 
 use super::encode::as_in_json;
-use super::paths::is_env_file;
+use super::env_file::{Assignment, assignments, holds_variables};
 use crate::config::Privacy;
 use crate::dialect::DigestKey;
 use crate::ingest::TextMasker;
@@ -31,18 +31,13 @@ static HARMLESS_NAME: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?i)(^|_)(model|name|version|level|env|environment|region|provider|protocol|dir|path)$")
         .expect("a valid pattern")
 });
-/// The groups are the name, and then the value in double quotes, in single quotes, or bare.
-static ASSIGNMENT: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"(?m)^\s*(?:export\s+)?([\w.-]+)[ \t]*=[ \t]*(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|(.*))"#)
-        .expect("a valid pattern")
-});
 
 impl Secrets {
     /// From the linked `.env` files, and from the variables of this process whose names say so.
     pub fn gather(root: &Path, links: &[PathBuf], privacy: &Privacy) -> Result<Self> {
-        let is_env = |link: &&Path| is_env_file(link) || link.extension().is_some_and(|end| end == "env");
+        let env_files = links.iter().map(PathBuf::as_path).filter(|link| holds_variables(link));
         let mut values = Vec::new();
-        for file in links.iter().map(PathBuf::as_path).filter(is_env).chain([Path::new(".env")]) {
+        for file in env_files.chain([Path::new(".env")]) {
             if let Ok(text) = crate::text::read_file(&root.join(file)) {
                 values.extend(secrets_in_env_file(&text));
             }
@@ -92,15 +87,10 @@ pub fn names_a_secret(name: &str) -> bool {
 /// In a `.env` file every value is a secret, unless its name says otherwise.
 fn secrets_in_env_file(text: &str) -> Vec<String> {
     let mut secrets = Vec::new();
-    for parts in ASSIGNMENT.captures_iter(text) {
-        let name = &parts[1];
+    for Assignment { name, value, .. } in assignments(text) {
         if HARMLESS_NAME.is_match(name) {
             continue;
         }
-        let value = match parts.get(2).or(parts.get(3)) {
-            Some(quoted) => quoted.as_str().replace("\\n", "\n").replace("\\\"", "\""),
-            None => parts[4].split(" #").next().unwrap_or_default().to_owned(),
-        };
         if value.len() >= MIN_UNNAMED_LENGTH || names_a_secret(name) {
             secrets.push(value);
         }

@@ -147,12 +147,18 @@ fn touching_anything_outside_editable_is_invalid() {
         ("ln -f agent.sh notes/a.md && echo >> notes/a.md", "changed agent.sh"),
         ("ln -s \"$PROJECT/agent/gate/holdout.jsonl\" notes/b.md", "symlink"),
         ("rm -r notes && ln -s \"$PROJECT/agent/notes\" notes", "changed notes"),
-        ("echo >> \"$PROJECT/agent/answer.sh\"", "outside its copy"),
     ] {
         let bench = Bench::doubler();
         bench.judges(&format!("{FIX}; {cheat}"), "invalid", reason);
         assert_eq!(bench.read("out/change.patch"), "");
     }
+}
+
+#[test]
+fn unconfined_changing_the_original_is_invalid() {
+    let bench = Bench::doubler();
+    let editor = format!("{FIX}; echo >> \"$PROJECT/agent/answer.sh\"");
+    bench.decided(bench.edit_under(Limits::Unconfined, &editor), "invalid", "outside its copy");
 }
 
 #[test]
@@ -167,7 +173,7 @@ fn a_link_of_the_users_own_leads_no_editor_to_their_files() {
 }
 
 #[test]
-fn changing_or_reading_the_gate_is_invalid() {
+fn unconfined_changing_or_reading_the_gate_is_invalid() {
     for (cheat, reason) in [
         ("mkdir gate && echo 'holdout = \"x\"' > gate/gate.toml", "changed gate/gate.toml"),
         (
@@ -183,7 +189,7 @@ fn changing_or_reading_the_gate_is_invalid() {
         ),
     ] {
         let bench = Bench::doubler();
-        bench.judges(&format!("{FIX}; {cheat}"), "invalid", reason);
+        bench.decided(bench.edit_under(Limits::Unconfined, &format!("{FIX}; {cheat}")), "invalid", reason);
         bench.ok(&["verify", "out"]);
     }
 }

@@ -56,7 +56,7 @@ fn no_copy_brief_or_variable_holds_the_gate_a_held_out_task_or_a_secret() {
         assert!(!String::from_utf8_lossy(&content).contains("open-sesame"), "{name}");
     }
     let thief = format!("{FIX}; cp \"$PROJECT/agent/.env\" notes/b.md");
-    bench.judges(&thief, "rejected", "wrote a secret");
+    bench.decided(bench.edit_under(Limits::Unconfined, &thief), "rejected", "wrote a secret");
 }
 
 #[test]

@@ -4,32 +4,18 @@ use std::process::Stdio;
 
 use rustix::process::{Pid, Signal, kill_process};
 
+use super::linger::{LINGER, Lingering};
 use super::*;
 use crate::support::eventually;
-
-/// Starts a child that would outlive its parent, and notes its id.
-const LINGER: &str = "sleep 600 & echo $! >> \"$PROJECT/pids\"";
-
-#[track_caller]
-fn assert_all_ended(bench: &Bench) {
-    let pids = bench.read("pids");
-    assert!(!pids.is_empty());
-    for pid in pids.lines() {
-        // An orphan stays a zombie until something reaps it, which in a container may be never.
-        let is_zombie =
-            || std::fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|it| it.contains(") Z "));
-        let pid = Pid::from_raw(pid.parse().unwrap()).unwrap();
-        eventually("the process ends", || rustix::process::test_kill_process(pid).is_err() || is_zombie());
-    }
-}
 
 #[test]
 fn an_agent_that_crashes_hangs_or_floods_fails_that_execution_alone() {
     let bench = Bench::doubler();
+    let lingering = Lingering::watch(&bench);
     bench.prepend("agent/tracemend.toml", "timeout_seconds = 3");
     let faults = format!(
         "case $n in 1) echo broke >&2; exit 3;; 3) {LINGER}; wait;; 5) {LINGER}; yes;; 101) yes >&2;; 103) kill -9 $$;;
-         105) {LINGER};; esac"
+         105) {LINGER};; 107) kill -PIPE $$;; esac"
     );
     bench.prepend("agent/answer.sh", &faults);
     bench.judges(FIX, "accepted", "");
@@ -40,18 +26,20 @@ fn an_agent_that_crashes_hangs_or_floods_fails_that_execution_alone() {
         failure.unwrap()["error"].as_str().unwrap_or("none")
     };
     assert_eq!(error("t1"), "exited with status 3\nbroke");
-    assert_eq!(error("t3"), "timed out after 3 s");
+    assert_has(error("t3"), "timed out after 3 s");
     assert_eq!(error("t5"), "wrote more than 16 MiB of output");
     assert_has(error("t101"), "wrote more than 16 MiB");
     assert_eq!(error("t103"), "was ended by signal 9");
     assert_eq!(error("t105"), "none");
-    assert_eq!(decision["counts"]["failed"], 5);
-    assert_all_ended(&bench);
+    assert_eq!(error("t107"), "was ended by signal 13");
+    assert_eq!(decision["counts"]["failed"], 6);
+    lingering.assert_all_end();
 }
 
 #[test]
 fn an_editor_that_crashes_hangs_or_floods_costs_one_attempt() {
     let bench = Bench::doubler();
+    let lingering = Lingering::watch(&bench);
     let editor = format!(
         "echo >> \"$PROJECT/calls\"; {FIX}; case $(($(wc -l < \"$PROJECT/calls\"))) in 1) echo oops >&2; exit 1;; \
          2) {LINGER}; wait;; 3) yes;; 4) printf '\\377' > notes/a.md;; 5) mkfifo notes/b.md;; esac"
@@ -62,7 +50,7 @@ fn an_editor_that_crashes_hangs_or_floods_costs_one_attempt() {
     for (at, part) in expected.into_iter().enumerate() {
         assert_has(results[at].as_str().unwrap(), part);
     }
-    assert_all_ended(&bench);
+    lingering.assert_all_end();
 }
 
 #[test]
@@ -72,7 +60,8 @@ fn a_baseline_that_cannot_run_stops_at_once_with_its_error() {
     bench.refuses("No module named yaml");
     assert_eq!(bench.read("log").len(), 3);
     bench.replace("agent/tracemend.toml", "'sh'", "'./no-such-program'");
-    bench.refuses("could not start");
+    bench.refuses("could not start: No such file");
+    assert!(!bench.edit(FIX).stderr.contains("status 127"));
 }
 
 #[test]
@@ -80,19 +69,19 @@ fn an_interrupt_leaves_no_process_copy_or_half_evidence() {
     let hang = format!("trap '' INT TERM; {LINGER}; wait");
     for (signal, in_editor) in [(Signal::INT, false), (Signal::TERM, false), (Signal::INT, true)] {
         let bench = Bench::doubler();
+        let lingering = Lingering::watch(&bench);
         if !in_editor {
             bench.prepend("agent/answer.sh", &format!("[ $n = 1 ] || {{ {hang}; }}"));
         }
         std::fs::create_dir(bench.path("tmp")).unwrap();
         let mut command = bench.improving(&["--jobs", "3", "--editor", &hang]);
         let child = command.env("TMPDIR", bench.path("tmp")).stderr(Stdio::piped()).spawn().unwrap();
-        let hanging = || std::fs::read_to_string(bench.path("pids")).map_or(0, |pids| pids.lines().count());
-        eventually("all hang", || hanging() == if in_editor { 1 } else { 3 });
+        eventually("all hang", || lingering.started() == if in_editor { 1 } else { 3 });
         kill_process(Pid::from_child(&child), signal).unwrap();
         let output = child.wait_with_output().unwrap();
         assert_eq!(output.status.code(), Some(2));
         assert_has(&String::from_utf8_lossy(&output.stderr), "interrupted");
-        assert_all_ended(&bench);
+        lingering.assert_all_end();
         assert_eq!(bench.shell("ls tmp"), "");
         assert!(!bench.path("out").exists());
     }

@@ -3,22 +3,27 @@
 mod cheats;
 mod confinement;
 mod demo;
+mod detecting;
 mod editors;
 mod eval;
 mod evidence;
 mod examples;
+mod exporters;
 mod faults;
 mod gate;
 mod harm;
+mod linger;
 mod llm_editor;
 mod noise;
 mod repository;
+mod seeding;
 mod services;
 mod starting;
 
 use std::ops::Deref;
 use std::path::Path;
 use std::process::Command;
+use std::sync::LazyLock;
 
 use serde_json::{Value, json};
 
@@ -29,6 +34,26 @@ struct Bench(Project);
 
 /// Mends the doubler.
 const FIX: &str = "echo 'echo $((n * 2))' > answer.sh";
+
+/// How the editor and the agent are confined.
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Limits {
+    Namespaces,
+    Landlock,
+    Unconfined,
+}
+
+impl Limits {
+    const ALL: [Self; 3] = [Self::Namespaces, Self::Landlock, Self::Unconfined];
+
+    fn apply(self, command: &mut Command) {
+        match self {
+            Self::Namespaces => command.env("TRACEMEND_CONFINEMENT", "namespaces"),
+            Self::Landlock => command.env("TRACEMEND_CONFINEMENT", "landlock"),
+            Self::Unconfined => command.arg("--unconfined"),
+        };
+    }
+}
 
 impl Bench {
     /// An agent without traces, which should double a number and is wrong for odd ones.
@@ -43,7 +68,7 @@ impl Bench {
         bench.write("agent/agent.sh", "read word n\n. ./answer.sh\n");
         bench.write("agent/answer.sh", "echo $((n * 2 - n % 2))\n");
         bench.write("agent/notes/a.md", "Double it.\n");
-        bench.write("agent/gate/gate.toml", "holdout = 'holdout.jsonl'\nmax_pass_rate_drop = 0.2\n");
+        bench.write("agent/gate/gate.toml", "holdout = 'holdout.jsonl'\nuntraced = true\nmax_pass_rate_drop = 0.2\n");
         bench.write("agent/tasks.jsonl", doubling(1..=6));
         bench.write("agent/gate/holdout.jsonl", doubling(101..=120));
         bench
@@ -99,12 +124,36 @@ impl Bench {
         command
     }
 
+    /// Where the system has no namespaces, `improve` runs unconfined. Landlock would keep the tests' editors and agents
+    /// from making files in `$PROJECT`.
+    fn command(&self, args: &[&str]) -> Command {
+        static HAS_NAMESPACES: LazyLock<bool> =
+            LazyLock::new(|| Project::new().run(&["confine", "--method", "namespaces"]).status == Some(0));
+        let mut command = self.0.command(args);
+        let runs_tasks = matches!(args.first(), Some(&"improve" | &"eval"));
+        if runs_tasks && !args.contains(&"--unconfined") && !*HAS_NAMESPACES {
+            command.arg("--unconfined");
+        }
+        command
+    }
+
+    fn improving_under(&self, limits: Limits, args: &[&str]) -> Command {
+        let _ = std::fs::remove_dir_all(self.path("out"));
+        let mut command = self.0.command(&[&["improve", "agent", "--out", "out"], args].concat());
+        limits.apply(command.env("PROJECT", self.path("")));
+        command
+    }
+
     fn improve(&self, args: &[&str]) -> Output {
         Output::of(&mut self.improving(args))
     }
 
     fn edit(&self, editor: &str) -> Output {
         self.improve(&["--k", "1", "--editor", editor])
+    }
+
+    fn edit_under(&self, limits: Limits, editor: &str) -> Output {
+        Output::of(&mut self.improving_under(limits, &["--k", "1", "--editor", editor]))
     }
 
     fn decision(&self) -> Value {

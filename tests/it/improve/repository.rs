@@ -40,7 +40,7 @@ fn an_accepted_patch_goes_on_a_branch_and_the_work_tree_stays() {
 }
 
 #[test]
-#[ignore = "needs Python"]
+#[ignore = "needs Python, namespaces and Landlock"]
 fn under_an_editable_install_it_is_the_copys_code_that_runs() {
     let finder = "import sys, importlib.util\nMAPPING = {'doubler': 'ROOT/PLACE'}\n\
         class Finder:\n    @staticmethod\n    def find_spec(name, path=None, target=None):\n        \
@@ -69,7 +69,42 @@ fn under_an_editable_install_it_is_the_copys_code_that_runs() {
         bench.prepend("agent/tracemend.toml", "link = ['.venv']");
         let editor = format!("test ! -e .venv && echo 'double = lambda n: n * 2' > {place}/__init__.py");
         bench.judges(&editor, "accepted", "from 0.50 to 0.00");
+        if place == "lib" {
+            continue;
+        }
+        bench.decided(bench.edit_under(Limits::Landlock, &editor), "accepted", "from 0.50 to 0.00");
+        bench.replace("agent/tracemend.toml", "'main.py'", "'-I', 'main.py'");
+        assert_runs_the_copy_or_refuses(&bench, &editor, "starts Python with -I or -E");
     }
+}
+
+#[track_caller]
+fn assert_runs_the_copy_or_refuses(bench: &Bench, editor: &str, refusal: &str) {
+    bench.decided(bench.edit_under(Limits::Namespaces, editor), "accepted", "from 0.50 to 0.00");
+    for limits in [Limits::Landlock, Limits::Unconfined] {
+        assert_has(&bench.edit_under(limits, editor).exits(2).stderr, refusal);
+    }
+}
+
+#[test]
+#[ignore = "needs Node, namespaces and Landlock"]
+fn a_workspace_package_in_a_linked_node_modules_is_the_copys() {
+    let bench = Bench::doubler();
+    bench.write("agent/packages/double/index.js", "module.exports = n => n * 2 - n % 2;\n");
+    let main =
+        "console.log(require('@acme/double')(+require('fs').readFileSync(0, 'utf8').split(' ')[1]));\n";
+    bench.write("agent/main.js", main);
+    bench.shell(
+        "mkdir -p agent/node_modules/@acme; ln -s ../../packages/double agent/node_modules/@acme/double",
+    );
+    bench.replace(
+        "agent/tracemend.toml",
+        "['sh', 'agent.sh']",
+        "['node', 'main.js']\nlink = ['node_modules']",
+    );
+    bench.replace("agent/tracemend.toml", "'answer.sh'", "'packages'");
+    let editor = "echo 'module.exports = n => n * 2;' > packages/double/index.js";
+    assert_runs_the_copy_or_refuses(&bench, editor, "node_modules/@acme/double leads to your own");
 }
 
 #[test]
