@@ -11,6 +11,12 @@ const CHAT_PATH: &str = "/chat/completions";
 const DEFAULT_MAX_TOKENS: u64 = 2_000;
 /// About 8,000 tokens.
 const DEFAULT_MAX_PROMPT_BYTES: usize = 32_000;
+/// An edit is longer than a verdict, and takes more thought.
+const DEFAULT_MAX_TOKENS_FOR_EDITS: u64 = 8_000;
+/// Its prompt holds the editable files too.
+const DEFAULT_MAX_PROMPT_BYTES_FOR_EDITS: usize = 100_000;
+/// About a page. Instructions that only grow make each run dearer, and are harder to review.
+const DEFAULT_MAX_EDIT_BYTES: usize = 4_000;
 const LEAST_PROMPT_BYTES: usize = 4_000;
 const DEFAULT_TIMEOUT_SECONDS: u64 = 300;
 
@@ -28,6 +34,10 @@ pub struct Llm {
     pub max_prompt_bytes: usize,
     /// For one request.
     pub timeout_seconds: u64,
+    /// How much one edit by `--editor llm` may add.
+    pub max_edit_bytes: usize,
+    has_own_max_tokens: bool,
+    has_own_max_prompt_bytes: bool,
 }
 
 #[derive(Deserialize)]
@@ -39,6 +49,7 @@ struct Typed {
     max_tokens: Option<NonZeroU64>,
     max_prompt_bytes: Option<usize>,
     timeout_seconds: Option<NonZeroU64>,
+    max_edit_bytes: Option<usize>,
 }
 
 impl TryFrom<toml::Table> for Llm {
@@ -66,11 +77,33 @@ impl TryFrom<toml::Table> for Llm {
         ensure!(max_tokens <= 1_000_000, "`max_tokens` is for one reply, and at most 1000000");
         let timeout_seconds = typed.timeout_seconds.map_or(DEFAULT_TIMEOUT_SECONDS, NonZeroU64::get);
         ensure!(timeout_seconds <= 86_400, "`timeout_seconds` is at most 86400");
-        Ok(Self { url: chat_url(&typed.url)?, model, key_env, max_tokens, max_prompt_bytes, timeout_seconds })
+        Ok(Self {
+            url: chat_url(&typed.url)?,
+            model,
+            key_env,
+            max_tokens,
+            max_prompt_bytes,
+            timeout_seconds,
+            max_edit_bytes: typed.max_edit_bytes.unwrap_or(DEFAULT_MAX_EDIT_BYTES),
+            has_own_max_tokens: typed.max_tokens.is_some(),
+            has_own_max_prompt_bytes: typed.max_prompt_bytes.is_some(),
+        })
     }
 }
 
 impl Llm {
+    /// With the larger defaults of `--editor llm`. A limit that the user set stays.
+    pub fn for_edits(&self) -> Self {
+        let mut settings = self.clone();
+        if !self.has_own_max_tokens {
+            settings.max_tokens = DEFAULT_MAX_TOKENS_FOR_EDITS;
+        }
+        if !self.has_own_max_prompt_bytes {
+            settings.max_prompt_bytes = DEFAULT_MAX_PROMPT_BYTES_FOR_EDITS;
+        }
+        settings
+    }
+
     /// For messages. It leaves out the query, where some services take a key.
     pub fn address(&self) -> &str {
         &self.url[..url::Position::AfterPath]

@@ -1,7 +1,8 @@
 //! Asking the model: waiting for a busy server, leaving out what it does not take, and saying why it refused.
 
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -23,6 +24,7 @@ const TRIES_WHEN_LIMITED: u32 = 8;
 const TRIES_WHEN_FAILING: u32 = 5;
 /// A server that asks for a longer wait is not waited for.
 const LONGEST_WAIT: Duration = Duration::from_secs(120);
+const STOP_CHECK_INTERVAL: Duration = Duration::from_millis(25);
 const MAX_MESSAGE_CHARS: usize = 300;
 
 /// It blocks, and may be used from many threads at once.
@@ -60,6 +62,30 @@ impl ChatClient {
                 _ => return Err(error),
             }
         }
+    }
+
+    /// As [`Self::ask`], for a caller that has no use for a reply once `stop` is set. A blocking request cannot be
+    /// cancelled, so it is left behind on a thread of its own.
+    pub fn ask_until_stopped(
+        self: &Arc<Self>,
+        prompt: &Prompt,
+        stop: &AtomicBool,
+    ) -> Result<Reply, ChatError> {
+        let abandoned = Arc::new(AtomicBool::new(stop.load(Ordering::Relaxed)));
+        let (sender, replies) = mpsc::channel();
+        let (client, prompt, own_stop) = (self.clone(), prompt.clone(), abandoned.clone());
+        std::thread::spawn(move || sender.send(client.ask(&prompt, &own_stop)).ok());
+        while !stop.load(Ordering::Relaxed) {
+            match replies.recv_timeout(STOP_CHECK_INTERVAL) {
+                Ok(reply) => return reply,
+                Err(RecvTimeoutError::Timeout) => {}
+                Err(RecvTimeoutError::Disconnected) => {
+                    return Err(ChatError::Lost("the request crashed".into()));
+                }
+            }
+        }
+        abandoned.store(true, Ordering::Relaxed);
+        Err(ChatError::Cancelled)
     }
 
     fn settings(&self) -> &Llm {
@@ -119,7 +145,7 @@ impl ChatClient {
             if Instant::now() >= not_before.max(*self.paused_until.lock()) {
                 return Ok(());
             }
-            std::thread::sleep(Duration::from_millis(25));
+            std::thread::sleep(STOP_CHECK_INTERVAL);
         }
         Err(ChatError::Cancelled)
     }

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use crate::config::Llm;
 
+#[derive(Clone)]
 pub struct Prompt {
     pub system: String,
     pub user: String,

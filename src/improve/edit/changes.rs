@@ -119,9 +119,18 @@ fn ignores_itself(folder: &Path) -> bool {
     is_small_file && fs::read_to_string(rules).is_ok_and(|rules| rules.lines().any(|rule| rule == "*"))
 }
 
+/// `None` for content that no patch can carry.
+pub fn as_text(content: &[u8]) -> Option<&str> {
+    std::str::from_utf8(content).ok().filter(|text| !text.contains('\0'))
+}
+
 /// `content` is `None` for a deleted file.
-fn check_patchable(baseline: &HarnessFiles, path: &Path, content: Option<&[u8]>) -> Result<(), &'static str> {
-    let is_text = |content: &[u8]| std::str::from_utf8(content).is_ok_and(|text| !text.contains('\0'));
+pub fn check_patchable(
+    baseline: &HarnessFiles,
+    path: &Path,
+    content: Option<&[u8]>,
+) -> Result<(), &'static str> {
+    let is_text = |content: &[u8]| as_text(content).is_some();
     if !baseline.content(path).is_none_or(is_text) || !content.is_none_or(is_text) {
         return Err("a patch can carry only UTF-8 text");
     }

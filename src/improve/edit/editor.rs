@@ -22,6 +22,13 @@ pub struct EditRequest<'a> {
     pub attempts: Vec<&'a Attempt>,
 }
 
+impl EditRequest<'_> {
+    /// Without those that earlier runs of `improve` left in the store.
+    pub fn attempts_of_this_search(&self) -> &[&Attempt] {
+        &self.attempts[self.attempts.len().saturating_sub(self.number - 1)..]
+    }
+}
+
 pub enum EditorReply {
     Edit(Edit),
     Failure(EditFailure),

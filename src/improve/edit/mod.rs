@@ -1,5 +1,6 @@
-//! Which finding to mend, and the editors: the built-in recipes, and a command of the user's with its brief.
+//! Which finding to mend, and the editors: the built-in recipes, a command of the user's, and a model.
 
+mod answers;
 mod brief;
 mod changes;
 mod command;

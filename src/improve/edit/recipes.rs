@@ -39,7 +39,7 @@ enum Adjustment {
     /// Each edit doubles the timeout once more.
     Timeout,
     /// Edit N adds the Nth of these sentences to the instructions. They hold nothing that TOML, YAML or JSON would need escaped.
-    StopRule(&'static [&'static str]),
+    Rule(&'static [&'static str]),
 }
 
 /// Keeps a timeout finite, however large `--k` is.
@@ -63,18 +63,23 @@ const AFTER_REFUSAL: &[&str] = &[
 ];
 const AFTER_HANDOFFS: &[&str] =
     &["Never hand work back to the agent that handed it to you. Stop and say what is missing."];
+const AGAINST_INVENTING: &[&str] = &[
+    "Never make up an id or an address for {tool}. If you were not given it then ask the user for it.",
+    "Never guess an id or an address for {tool}. Look it up first and use only a value that the user or a tool gave you.",
+];
 
 /// The adjustments that address a kind of finding, best first, each with the name of the surface that it needs.
 fn adjustments(kind: &str) -> &'static [(Adjustment, &'static str)] {
     match kind {
         "repeated-empty-retrieval" => {
-            &[(Adjustment::Cap, "max_empty_retrievals"), (Adjustment::StopRule(AFTER_EMPTY), "instructions")]
+            &[(Adjustment::Cap, "max_empty_retrievals"), (Adjustment::Rule(AFTER_EMPTY), "instructions")]
         }
         "tool-timeout" => &[(Adjustment::Timeout, "tool_timeout")],
-        "call-loop" => &[(Adjustment::StopRule(AFTER_LOOP), "instructions")],
-        "tool-error" | "unrecovered-error" => &[(Adjustment::StopRule(AFTER_ERRORS), "instructions")],
-        "access-denied-retry" => &[(Adjustment::StopRule(AFTER_REFUSAL), "instructions")],
-        "handoff-loop" => &[(Adjustment::StopRule(AFTER_HANDOFFS), "instructions")],
+        "call-loop" => &[(Adjustment::Rule(AFTER_LOOP), "instructions")],
+        "tool-error" | "unrecovered-error" => &[(Adjustment::Rule(AFTER_ERRORS), "instructions")],
+        "access-denied-retry" => &[(Adjustment::Rule(AFTER_REFUSAL), "instructions")],
+        "handoff-loop" => &[(Adjustment::Rule(AFTER_HANDOFFS), "instructions")],
+        "invented-argument" => &[(Adjustment::Rule(AGAINST_INVENTING), "instructions")],
         _ => &[],
     }
 }
@@ -86,7 +91,7 @@ impl<'a> Recipe<'a> {
             let surface = match adjustment {
                 Adjustment::Cap => &surfaces.max_empty_retrievals,
                 Adjustment::Timeout => &surfaces.tool_timeout,
-                Adjustment::StopRule(_) => &surfaces.instructions,
+                Adjustment::Rule(_) => &surfaces.instructions,
             };
             if let Some(surface) = surface {
                 return Ok(Self { adjustment, surface, tool: tool_of(subject).map(str::to_owned) });
@@ -97,7 +102,9 @@ impl<'a> Recipe<'a> {
                 bail!("the recipe for {kind} needs `{name}` under [surfaces]; add it, or use --editor")
             }
             None => {
-                bail!("no built-in recipe addresses {kind}; name a script or a coding agent with --editor")
+                bail!(
+                    "no built-in recipe addresses {kind}; name a script or a coding agent with --editor, or use --editor llm"
+                )
             }
         }
     }
@@ -131,7 +138,7 @@ impl<'a> Recipe<'a> {
                 let old = old.filter(|old| *old > 0.0).with_context(|| format!("{key} sets no timeout"))?;
                 Ok(old * (number.min(MAX_DOUBLINGS) as f64).exp2())
             })?,
-            Adjustment::StopRule(wordings) => {
+            Adjustment::Rule(wordings) => {
                 let Some(wording) = wordings.get(number - 1) else { return Ok(None) };
                 let rule = wording.replace("{tool}", self.tool.as_deref().unwrap_or("a tool"));
                 (format!("add the rule: {rule}"), self.add_rule(text, &rule)?)

@@ -1,7 +1,7 @@
 //! `tracemend judge`, against a scripted server.
 
 mod budget;
-mod model;
+pub mod model;
 mod people;
 mod prompts;
 mod protocol;
