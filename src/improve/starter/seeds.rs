@@ -1,37 +1,46 @@
-//! `tracemend init --seed`: tasks made of the inputs of stored runs.
+//! `tracemend init --seed`: tasks made of stored conversations.
 
-use std::collections::HashSet;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
+use foldhash::{HashMap, HashSet};
 use serde_json::json;
 
-use super::templates::{STARTER_GATE, STARTER_HOLDOUT, STARTER_TASKS, write_with_folders};
-use crate::config::{self, Config};
+use super::conversations::{Effects, Exchange, MAX_MESSAGES, Obstacle, Replay, usual_opening};
+use super::task_files::TaskFiles;
+use crate::config::Config;
 use crate::detect::Detectors;
 use crate::improve::edit::FindingSelector;
-use crate::improve::harness::{GateRule, Task, TaskSet};
+use crate::improve::harness::Task;
 use crate::improve::traces::TraceReader;
+use crate::ingest::TextMasker;
 use crate::query::Filter;
-use crate::tables::Summary;
+use crate::service::wording::{counted, listed};
+use crate::service::{RunWithText, Service};
+use crate::store::TraceId;
+use crate::tables::{Summary, Wanted, values_of};
+use crate::text::Name;
 
-/// One new task in this many is visible, and the others are held out: the gate needs more than the editor does.
-const ONE_VISIBLE_IN: usize = 4;
+/// Enough conversations to tell how they usually open.
+const LEAST_PASS: usize = 64;
+/// Room for runs that go on after an approval, and for one more that shows the conversation to be too long.
+const MAX_RUNS: usize = 2 * MAX_MESSAGES + 1;
 
 /// New tasks, and the files that they will join.
 pub struct SeededTasks {
-    visible: SeededFile,
-    held_out: SeededFile,
-}
-
-struct SeededFile {
-    path: PathBuf,
-    existing: Vec<Task>,
-    new_lines: Vec<String>,
+    files: TaskFiles,
+    new: Vec<(Task, Effects)>,
+    /// By normalised input: the position in `new`, or `None` for a task of the files.
+    positions: HashMap<String, Option<usize>>,
+    ids: HashSet<String>,
+    /// How many conversations gave no task, and how many gave only their start.
+    skipped: BTreeMap<Obstacle, usize>,
+    cut: BTreeMap<Obstacle, usize>,
 }
 
 impl SeededTasks {
-    /// Takes up to `count` of the newest runs whose input is in no task yet.
+    /// Takes up to `count` conversations that are no task yet, by their newest selected run.
     pub fn gather(
         folder: &Path,
         store: &str,
@@ -41,79 +50,194 @@ impl SeededTasks {
         count: usize,
     ) -> Result<Self> {
         let traces = TraceReader::open(store, config.clone())?;
-        let visible_path = folder.join(config.tasks.as_deref().unwrap_or(STARTER_TASKS.path.as_ref()));
-        let held_out_path = held_out_path(folder, &config)?;
-        let mut visible = SeededFile::read(visible_path, STARTER_TASKS.content)?;
-        let mut held_out = SeededFile::read(held_out_path, STARTER_HOLDOUT.content)?;
-        let mut known_inputs: HashSet<String> =
-            visible.existing.iter().chain(&held_out.existing).map(Task::normalised_input).collect();
-
+        let mut seeds = Self::joining(TaskFiles::read(folder, &config)?);
         let selector = FindingSelector::parse(finding, Some(store), &config)?;
-        let runs = traces.runs(filter)?;
-        let mut seeded = 0;
-        for run in runs.iter().rev().filter(|run| shows(run, &selector, traces.detectors())) {
-            let Some(task) = task_from(run, &traces)? else { continue };
-            if !known_inputs.insert(task.normalised_input()) {
-                continue;
+        let mut runs = traces.runs(filter)?;
+        runs.retain(|run| shows(run, &selector, traces.detectors()));
+        ensure!(!runs.is_empty(), "no run of {store} is selected, so there is nothing to make tasks of");
+        let selected: HashSet<TraceId> = runs.iter().filter_map(own_trace).collect();
+        let conversations = traces.conversations_of(&runs)?;
+
+        let service = Service::open(store, config)?;
+        let masker = TextMasker::new(&service.config().privacy, service.store()?.key())?;
+        let read = |stored: RunWithText| {
+            let is_selected = stored.run.totals.trace_ids.iter().any(|id| selected.contains(id));
+            Exchange::of(stored, is_selected, &masker)
+        };
+        // Ever larger passes, so that a few tasks read little of the store, and many repeats take few passes.
+        let (mut rest, mut pass_size) = (conversations.as_slice(), count.max(LEAST_PASS));
+        while seeds.new.len() < count && !rest.is_empty() {
+            let (pass, later) = rest.split_at(pass_size.min(rest.len()));
+            let exchanges = service.map_run_texts(&pass.iter().flatten().copied().collect(), read)?;
+            let opening =
+                usual_opening(&Vec::from_iter(pass.iter().filter_map(|ids| exchanges.get(ids.first()?))));
+            for ids in pass {
+                if seeds.new.len() < count {
+                    seeds.add(&Vec::from_iter(ids.iter().map(|id| exchanges.get(id))), opening)?;
+                }
             }
-            if seeded % ONE_VISIBLE_IN == 0 {
-                visible.new_lines.push(task.line);
-            } else {
-                held_out.new_lines.push(task.line);
+            (rest, pass_size) = (later, pass_size.saturating_mul(4));
+        }
+        ensure!(!seeds.new.is_empty(), "{}", seeds.why_none(conversations.len()));
+        Ok(seeds)
+    }
+
+    fn joining(files: TaskFiles) -> Self {
+        Self {
+            positions: files.existing().map(|task| (task.normalised_input(), None)).collect(),
+            ids: files.existing().map(|task| task.id.clone()).collect(),
+            files,
+            new: Vec::new(),
+            skipped: BTreeMap::new(),
+            cut: BTreeMap::new(),
+        }
+    }
+
+    fn add(&mut self, runs: &[Option<&Exchange>], opening: Option<&str>) -> Result<()> {
+        // A conversation that has gone on since it was seeded must not land in the other set too.
+        if runs.iter().flatten().any(|run| self.ids.contains(&task_id(&run.run_id))) {
+            return Ok(());
+        }
+        let replay = match Replay::of(runs, opening) {
+            Ok(replay) => replay,
+            Err(obstacle) => {
+                *self.skipped.entry(obstacle).or_default() += 1;
+                return Ok(());
             }
-            seeded += 1;
-            if seeded == count {
-                break;
+        };
+        let id = task_id(&replay.run_id).replace(char::is_control, " ");
+        let line = match replay.messages.as_slice() {
+            [input] => json!({"id": id, "input": input, "contains": []}),
+            turns => json!({"id": id, "turns": turns, "contains": []}),
+        };
+        let task = Task::parse(&line.to_string(), false)?;
+        match self.positions.get(&task.normalised_input()) {
+            // The same words may write in one conversation and not in another.
+            Some(Some(position)) => self.new[*position].1.add(&replay.effects),
+            Some(None) => {}
+            None => {
+                if let Some(obstacle) = replay.cut {
+                    *self.cut.entry(obstacle).or_default() += 1;
+                }
+                self.positions.insert(task.normalised_input(), Some(self.new.len()));
+                self.ids.insert(task.id.clone());
+                self.new.push((task, replay.effects));
             }
         }
-        ensure!(
-            seeded > 0,
-            "the selected runs show no input, or only those that are tasks already; `tracemend doctor` says whether \
-             the traces carry content"
-        );
-        Ok(Self { visible, held_out })
+        Ok(())
+    }
+
+    fn why_none(&self, conversations: usize) -> String {
+        let known = conversations - self.skipped.values().sum::<usize>();
+        let mut message = "the selected runs give no new task.".to_owned();
+        if known > 0 {
+            message += &format!(" Left out as tasks already: {}.", counted(known, "conversation"));
+        }
+        for note in self.notes_on_obstacles() {
+            message += &format!(" {note}");
+        }
+        if self.skipped.contains_key(&Obstacle::MissingMessage) {
+            message += " `tracemend doctor` says whether the traces carry content.";
+        }
+        message
+    }
+
+    fn notes_on_obstacles(&self) -> Vec<String> {
+        let reason = |obstacle: &Obstacle| match obstacle {
+            Obstacle::MissingMessage => "for a message that the store lacks".to_owned(),
+            Obstacle::TooLong => format!("for having over {MAX_MESSAGES} messages"),
+            Obstacle::OnlySmallTalk => "for being only small talk".to_owned(),
+        };
+        let mut notes = Vec::new();
+        for (what, counts) in [("Left out", &self.skipped), ("Cut short", &self.cut)] {
+            for (obstacle, number) in counts {
+                notes.push(format!("{what} {}: {}.", reason(obstacle), counted(*number, "conversation")));
+            }
+        }
+        notes
+    }
+
+    /// What was left out, cut or set apart, and why. Each is a sentence or a few.
+    pub fn notes(&self) -> Vec<String> {
+        let mut notes = self.notes_on_obstacles();
+        let mut all = Effects::default();
+        let (mut writing, mut unknown, mut unseen) = (0, 0, 0);
+        for (_, effects) in &self.new {
+            all.add(effects);
+            if !effects.writing_tools.is_empty() {
+                writing += 1;
+            } else if !effects.unknown_tools.is_empty() {
+                unknown += 1;
+            } else if effects.has_unseen_calls {
+                unseen += 1;
+            }
+        }
+        if writing > 0 {
+            let (tasks, tools) = (counted(writing, "task"), names(&all.writing_tools));
+            notes.push(format!("Set apart for calling a tool that writes ({tools}): {tasks}."));
+        }
+        if unknown > 0 {
+            let (tasks, tools) = (counted(unknown, "task"), names(&all.unknown_tools));
+            notes.push(format!(
+                "Set apart for calling a tool of unknown effect ({tools}): {tasks}. List the tools that only read \
+                 under `reads` in [tools]."
+            ));
+        }
+        if unseen > 0 {
+            notes.push(format!(
+                "Set apart because the traces may not show every call: {}.",
+                counted(unseen, "task")
+            ));
+        }
+        if all.may_write() {
+            notes.push(self.files.advice_on_moving());
+        }
+        notes
     }
 
     /// Gives each file that grew, with the number of tasks added to it.
-    pub fn write(self) -> Result<Vec<(PathBuf, usize)>> {
-        let mut grown = Vec::new();
-        for file in [self.visible, self.held_out] {
-            if file.new_lines.is_empty() {
-                continue;
-            }
-            let lines = file.existing.iter().map(|task| &task.line).chain(&file.new_lines);
-            let content: String = lines.map(|line| format!("{line}\n")).collect();
-            write_with_folders(&file.path, &content)?;
-            grown.push((file.path, file.new_lines.len()));
+    pub fn write(mut self) -> Result<Vec<(PathBuf, usize)>> {
+        for (task, effects) in self.new {
+            self.files.add(task, &effects)?;
         }
-        Ok(grown)
+        self.files.write()
     }
 }
 
-impl SeededFile {
-    /// A file that holds only the starter's `example` counts as empty.
-    fn read(path: PathBuf, example: &str) -> Result<Self> {
-        let text = if path.exists() { crate::text::read_file(&path)? } else { String::new() };
-        let is_empty = text.trim().is_empty() || text.trim() == example.trim();
-        let existing = if is_empty { Vec::new() } else { TaskSet::read(&path, true)?.tasks };
-        Ok(Self { path, existing, new_lines: Vec::new() })
+fn task_id(run_id: &str) -> String {
+    format!("run-{run_id}")
+}
+
+/// A tool's name comes from a trace, and may hold anything.
+fn names<'a>(tools: impl IntoIterator<Item = &'a Name>) -> String {
+    listed(tools.into_iter().map(|tool| tool.escape_debug()))
+}
+
+fn own_trace(run: &Summary) -> Option<TraceId> {
+    run.totals.trace_ids.first().copied()
+}
+
+impl TraceReader {
+    /// The first runs of each conversation that has one of `selected`, by the newest of those. A run without a
+    /// conversation stands alone.
+    fn conversations_of(&self, selected: &[Summary]) -> Result<Vec<Vec<TraceId>>> {
+        let wanted = Wanted::only_facts(&["conversation_id", "trace_id"]);
+        let all = self.tables.select(&Filter::default())?.load(&wanted)?.runs;
+        let names = values_of::<Option<Name>>(&all, "conversation_id")?;
+        let mut runs_by_name = HashMap::<Name, Vec<TraceId>>::default();
+        for (name, id) in names.into_iter().zip(all.column("trace_id")?.str()?.iter()) {
+            let (Some(name), Some(id)) = (name, id.and_then(TraceId::from_hex)) else { continue };
+            let runs = runs_by_name.entry(name).or_default();
+            if runs.len() < MAX_RUNS {
+                runs.push(id);
+            }
+        }
+        let conversation_of = |run: &Summary| match &run.totals.conversation_id {
+            Some(name) => runs_by_name.remove(name),
+            None => own_trace(run).map(|id| vec![id]),
+        };
+        Ok(selected.iter().rev().filter_map(conversation_of).collect())
     }
-}
-
-fn held_out_path(folder: &Path, config: &Config) -> Result<PathBuf> {
-    let gate = folder.join(config.gate.as_deref().unwrap_or(STARTER_GATE.path.as_ref()));
-    let holdout =
-        if gate.exists() { config::read_toml::<GateRule>(&gate)?.holdout } else { "holdout.jsonl".into() };
-    Ok(gate.with_file_name(holdout))
-}
-
-/// `None` when the traces do not show the run's input.
-fn task_from(run: &Summary, traces: &TraceReader) -> Result<Option<Task>> {
-    let id = run.totals.run_id();
-    let Some((_, contents)) = traces.run_with_contents(&id)? else { return Ok(None) };
-    let Some(input) = contents.input else { return Ok(None) };
-    let line = json!({"id": format!("run-{id}"), "input": input, "contains": []}).to_string();
-    Ok(Task::parse(&line, false).ok())
 }
 
 /// Whether the run shows the finding that was named. When none was, every run will do.

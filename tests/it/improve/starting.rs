@@ -33,7 +33,7 @@ fn what_init_writes_works_with_every_comment_taken_up() {
         bench.write(file, uncomment.replace_all(&bench.read(file), "$1").replace("2027", "2999"));
     }
     bench.replace("agent/tracemend.toml", r#"["python3", "agent.py"]"#, "['echo', '5']");
-    bench.judges("true", "rejected", "changed nothing");
+    bench.judges("true", "inconclusive", "1 held-out task");
 }
 
 #[test]
@@ -74,6 +74,7 @@ fn propose_prints_a_patch_and_runs_nothing() {
     assert_has(&rule, " Be kind.\r\n+\r\n+Never repeat a call to lookup with the same arguments.");
     assert_has(&bench.ok(&["propose", "--finding", "access-denied-retry"]), "+If a tool refuses access");
     assert_has(&bench.ok(&["propose", "--finding", "tool-error"]), "+If a tool fails twice");
+    assert_has(&bench.ok(&["propose", "--finding", "invented-argument"]), "then ask the user for it.");
     let none = bench.json(&["propose", "--finding", "tool-timeout"]);
     assert_eq!(none["patch"], Value::Null);
     assert_has(none["summary"].as_str().unwrap(), "needs `tool_timeout` under [surfaces]");
