@@ -51,7 +51,7 @@ impl Experiment<'_> {
                 "the baseline cannot run: it failed on every task tried ({}). It runs in a copy without git-ignored \
                  files, so list under `link` any that it needs.\nOn task {task_id}, `{}` {}",
                 results.len(),
-                self.harness.secrets.hide(&self.harness.config.run.join(" ")),
+                self.harness.secrets.hide(&self.harness.config.agent_command().join(" ")),
                 error.as_deref().unwrap_or_default()
             );
         }
@@ -71,23 +71,34 @@ impl Experiment<'_> {
         self.run(label, &batch)
     }
 
-    /// Runs both versions on each held-out task, back to back. They alternate in going first, so that neither gains
-    /// from warm caches or from a model that drifts.
-    pub fn run_held_out(&mut self, baseline: &HarnessVersion, candidate: &HarnessVersion) -> Result<()> {
-        let holdout = &self.suite.gate.holdout;
-        info!("Running the baseline and {} on the {} held-out tasks.", candidate.id, holdout.tasks.len());
-        self.notes.add_use(holdout)?;
-        let mut batch = Vec::new();
-        let mut order = [baseline, candidate];
-        for task in repeated(&holdout.tasks, self.options.trials) {
-            for version in order {
-                batch.push(PlannedExecution { version, task, held_out: true });
-            }
-            order.reverse();
+    /// Runs the baseline once more on these visible tasks.
+    pub fn repeat_baseline(&mut self, version: &HarnessVersion, tasks: &[&Task]) -> Result<()> {
+        let batch: Vec<_> =
+            tasks.iter().map(|task| PlannedExecution { version, task, held_out: false }).collect();
+        if !batch.is_empty() {
+            self.run("Baseline, again", &batch)?;
         }
-        let results = self.run("Held-out tasks", &batch)?;
-        self.warn_of_failed_must_pass(baseline, &results, "held-out");
         Ok(())
+    }
+
+    /// Runs the versions on each held-out task, back to back. They alternate in going first, so that neither gains
+    /// from warm caches or from a model that drifts.
+    pub fn run_held_out(&mut self, versions: &[&HarnessVersion]) -> Result<Vec<ExecutionResult>> {
+        let tasks = &self.suite.gate.holdout.tasks;
+        let ids: Vec<&str> = versions.iter().map(|version| version.id.as_str()).collect();
+        info!("Running {} on the {} held-out tasks.", ids.join(" and "), tasks.len());
+        let mut batch = Vec::new();
+        let mut order = versions.to_vec();
+        for trial in 0..self.options.trials {
+            for task in tasks {
+                batch.extend(order.iter().map(|version| PlannedExecution { version, task, held_out: true }));
+                order.reverse();
+            }
+            // With an even number of tasks, the same version would go first in every trial of a task.
+            order = versions.to_vec();
+            order.rotate_left((trial + 1) % versions.len());
+        }
+        self.run("Held-out tasks", &batch)
     }
 
     fn run(&mut self, label: &str, batch: &[PlannedExecution]) -> Result<Vec<ExecutionResult>> {
@@ -102,7 +113,7 @@ impl Experiment<'_> {
 
     /// The runs that the evidence's store holds by now.
     pub fn stored_runs(&self) -> Result<RunsById> {
-        Ok(RunsById::new(self.traces.all_runs()?))
+        Ok(RunsById::new(self.traces.all_runs()?, self.traces.detectors()))
     }
 
     /// Once a file of the gate or of the tasks has changed, no result can be trusted.
@@ -135,7 +146,7 @@ impl Experiment<'_> {
             executions.filter(|execution| execution.must_pass && execution.harness_version == baseline.id),
         );
         if !failed.is_empty() {
-            self.warn(format!("The baseline itself fails {set} must_pass tasks: {}.", listed(&failed)));
+            self.warn(format!("The baseline itself fails {set} must_pass tasks: {}.", listed(failed)));
         }
     }
 

@@ -2,15 +2,17 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use chrono::Utc;
 use tracing::info;
 
-use super::evidence::{GateUsed, Setup, StoreNotes, TasksUsed};
-use super::gate::TargetFinding;
+use super::evidence::{EarlyStop, GateUsed, Setup, StoreNotes, TasksUsed};
+use super::gate::{RulesEdition, Sizes, points};
 use super::harness::{Harness, QUOTES_BEYOND_CHANCE, Task, TaskSet, TestSuite, git};
 use super::options::ImproveOptions;
 use crate::config::{self, Config};
+use crate::detect::Detectors;
+use crate::service::wording::counted;
 use crate::stats::{self, FEWEST_UNITS};
 
 /// After this many decisions on the same held-out tasks, the user is told to replace them. Each decision gives away a
@@ -19,44 +21,50 @@ const WORN_AFTER_USES: usize = 2;
 
 /// How many executions each step takes, and how many the gate allows in all.
 ///
-/// With 30 visible and 90 held-out tasks, the baseline takes 30, each edit 30, and the held-out tasks 180. A
-/// `max_executions` of 300 then allows three edits.
+/// With 30 visible and 90 held-out tasks, the baseline takes 30 and up to 30 repeats, each edit 30, and the held-out
+/// tasks 180. A `max_executions` of 330 then allows three edits.
 #[derive(Clone, Copy)]
 pub struct ExecutionBudget {
     /// One version on the visible tasks.
     pub visible: usize,
-    /// Two versions on the held-out tasks.
+    /// What is still to run of two versions on the held-out tasks.
     pub held_out: usize,
     pub limit: usize,
+    /// To measure the baseline's noise. With several trials it takes none.
+    wanted_repeats: usize,
 }
 
 impl ExecutionBudget {
     pub fn of(setup: &Setup) -> Self {
+        Self::with_sizes(setup, Sizes { tasks: setup.holdout_tasks.count, trials: setup.trials })
+    }
+
+    pub fn with_sizes(setup: &Setup, held_out: Sizes) -> Self {
         Self {
-            visible: setup.visible_tasks.count * setup.trials,
-            held_out: setup.holdout_tasks.count * setup.trials * 2,
+            visible: setup.visible_tasks.count * held_out.trials,
+            held_out: held_out.tasks * held_out.trials * 2,
             limit: setup.gate.rule.max_executions,
+            wanted_repeats: if held_out.trials == 1 { setup.visible_tasks.count } else { 0 },
         }
     }
 
-    /// Keeps enough in reserve for the held-out tasks. If the limit is too low ever to reach them, nothing is
-    /// reserved, so that the user at least sees the edits.
+    /// How many visible tasks the baseline may run again. That comes after the first edit, and before the others.
+    pub fn repeats(&self) -> usize {
+        self.wanted_repeats.min(self.limit.saturating_sub(self.least_to_decide()))
+    }
+
+    /// Keeps enough in reserve for the held-out tasks.
     pub fn allows_an_edit(&self, spent: usize) -> bool {
-        let reserved = if self.can_decide() { self.held_out } else { 0 };
-        spent + self.visible + reserved <= self.limit
+        spent + self.visible + self.held_out <= self.limit
     }
 
-    pub fn allows_held_out(&self, spent: usize) -> bool {
-        spent + self.held_out <= self.limit
+    /// The baseline with its repeats, this many edits, and the held-out tasks.
+    pub fn total_for(&self, edits: usize) -> usize {
+        (edits + 1) * self.visible + self.wanted_repeats + self.held_out
     }
 
-    fn can_decide(&self) -> bool {
-        self.total_for(1) <= self.limit
-    }
-
-    /// The baseline, this many edits, and the held-out tasks.
-    fn total_for(&self, edits: usize) -> usize {
-        (edits + 1) * self.visible + self.held_out
+    fn least_to_decide(&self) -> usize {
+        2 * self.visible + self.held_out
     }
 }
 
@@ -67,9 +75,13 @@ pub fn record_setup(
     notes: &StoreNotes,
     is_confined: bool,
 ) -> Result<Setup> {
+    let gate_file = suite.gate.rule_file.path.display();
+    let detectors = Detectors::new(&harness.config)?;
+    suite.gate.rule.check_names(&detectors).with_context(|| format!("cannot use {gate_file}"))?;
     let used = |set: &TaskSet| TasksUsed { digest: set.digest(), count: set.tasks.len() };
     Ok(Setup {
         tracemend_version: env!("CARGO_PKG_VERSION").into(),
+        rules_edition: RulesEdition::Current,
         started: Utc::now(),
         revision: git::revision(&harness.root, harness.baseline.files()),
         editor: options.editor.as_ref().map(|line| harness.secrets.hide(line)),
@@ -90,22 +102,58 @@ fn analysis_settings(config: &Config) -> Result<String> {
     let Some(path) = &config.path else { return Ok(String::new()) };
     let mut tables: toml::Table = config::read_toml(path)?;
     tables.retain(|key, _| {
-        ["attributes", "detectors", "rule", "scores", "prices", "currency", "compare"].contains(&key)
+        ["attributes", "detectors", "tools", "rule", "scores", "prices", "currency", "compare"].contains(&key)
     });
     Ok(tables.to_string())
+}
+
+/// Why no edit could be accepted, whatever the agent does.
+pub fn stop_before_running(setup: &Setup) -> Option<EarlyStop> {
+    let budget = ExecutionBudget::of(setup);
+    let held_out = setup.holdout_tasks.count;
+    let mut reasons = Vec::new();
+    if held_out < FEWEST_UNITS {
+        let margin = setup.gate.rule.max_pass_rate_drop;
+        let for_margin = stats::tasks_to_rule_out_drop(0, 0, 0, margin).map(|needed| {
+            format!(", and {needed} to rule out a drop of {} points in the pass rate", points(margin))
+        });
+        reasons.push(format!(
+            "The gate has {}, too few to decide. It takes {FEWEST_UNITS} that show the finding{}.",
+            counted(held_out, "held-out task"),
+            for_margin.unwrap_or_default()
+        ));
+    }
+    if budget.least_to_decide() > budget.limit {
+        reasons.push(format!(
+            "The gate's max_executions is {}. Testing one edit takes {} executions, and the whole plan {}.",
+            budget.limit,
+            budget.least_to_decide(),
+            budget.total_for(setup.k)
+        ));
+    }
+    (!reasons.is_empty()).then(|| EarlyStop::CannotDecide(reasons.join(" ")))
 }
 
 pub fn announce_plan(setup: &Setup) {
     let budget = ExecutionBudget::of(setup);
     info!(
-        "Planning up to {} executions: {} versions on {} visible tasks, then 2 on {} held-out tasks{}.",
+        "Planning up to {} executions: the baseline{} and {} on {} visible tasks, then 2 versions on {} held-out tasks{}.",
         budget.total_for(setup.k).min(budget.limit),
-        setup.k + 1,
+        if budget.repeats() > 0 { " twice" } else { "" },
+        counted(setup.k, "edit"),
         setup.visible_tasks.count,
         setup.holdout_tasks.count,
         if setup.trials > 1 { format!(", {} trials each", setup.trials) } else { String::new() }
     );
-    info!("The agent's tools will really run, and nothing is sandboxed.");
+    if setup.confined {
+        info!(
+            "The agent's tools will really run. It is kept from the gate and from your files, but not from the network."
+        );
+    } else {
+        info!(
+            "The agent's tools will really run, and it is not confined: it can read and change whatever you can."
+        );
+    }
     if (1..WORN_AFTER_USES).contains(&setup.holdout_earlier_uses) {
         info!("The held-out tasks have been used once before.");
     }
@@ -115,6 +163,13 @@ pub fn plan_warnings(setup: &Setup, harness: &Harness, suite: &TestSuite) -> Vec
     let rule = &setup.gate.rule;
     let held_out = &suite.gate.holdout.tasks;
     let mut warnings = Vec::new();
+    if !setup.confined && setup.runs_an_editor_command() {
+        warnings.push(
+            "The editor and the agent are not confined, so either could read the held-out tasks. Read the patch with \
+             that in mind."
+                .into(),
+        );
+    }
     warnings.extend(too_few_tasks(held_out.len(), rule.max_pass_rate_drop));
     warnings.extend(too_few_executions(setup));
     if setup.holdout_earlier_uses >= WORN_AFTER_USES {
@@ -141,11 +196,6 @@ pub fn plan_warnings(setup: &Setup, harness: &Harness, suite: &TestSuite) -> Vec
 }
 
 fn too_few_tasks(held_out: usize, margin: f64) -> Option<String> {
-    if held_out < FEWEST_UNITS {
-        return Some(format!(
-            "{held_out} held-out tasks are too few to decide: no edit can be accepted. Add more."
-        ));
-    }
     // What it takes when the edit changes no task's outcome.
     let advice = match stats::tasks_to_rule_out_drop(0, 0, 0, margin) {
         Some(needed) if needed <= held_out as u64 => return None,
@@ -153,8 +203,9 @@ fn too_few_tasks(held_out: usize, margin: f64) -> Option<String> {
         None => String::new(),
     };
     Some(format!(
-        "{held_out} held-out tasks are too few to show that the pass rate does not drop by {margin}{advice}. Only an \
-         edit that passes more tasks can be accepted."
+        "{held_out} held-out tasks are too few to rule out a drop of {} points in the pass rate{advice}. Only an edit \
+         that passes more tasks can be accepted.",
+        points(margin)
     ))
 }
 
@@ -164,8 +215,11 @@ fn too_few_executions(setup: &Setup) -> Option<String> {
     if total <= budget.limit {
         return None;
     }
-    let effect =
-        if budget.can_decide() { "fewer edits will be tried" } else { "no edit can reach a decision" };
+    let effect = match (budget.repeats() < budget.wanted_repeats, setup.k > 1) {
+        (true, true) => "one edit will be tried, and the baseline's noise is not measured in full",
+        (true, false) => "the baseline's noise is not measured in full",
+        (false, _) => "fewer edits may be tried",
+    };
     Some(format!(
         "The whole plan takes {total} executions, but max_executions is {}: {effect}.",
         budget.limit
@@ -190,18 +244,4 @@ fn files_that_quote_held_out_tasks(harness: &Harness, suite: &TestSuite) -> Vec<
         }
     }
     warnings
-}
-
-/// Warns when the finding is so rare on the visible tasks that too few held-out tasks are likely to show it.
-pub fn rarity_warning(setup: &Setup, finding: &TargetFinding) -> Option<String> {
-    let held_out = setup.holdout_tasks.count;
-    let expected = (finding.runs as usize * held_out / setup.visible_tasks.count).min(held_out);
-    // A set that is too small in any case has its own warning.
-    if expected >= FEWEST_UNITS || held_out < FEWEST_UNITS {
-        return None;
-    }
-    Some(format!(
-        "At this rate about {expected} held-out tasks will show {}, too few to decide: it takes {FEWEST_UNITS}.",
-        finding.kind
-    ))
 }

@@ -1,4 +1,4 @@
-//! Tries edits on the visible tasks, and chooses one. No held-out task has run yet.
+//! Tries edits on the visible tasks, and chooses one. No edit has met a held-out task yet.
 
 use anyhow::Result;
 use tracing::info;
@@ -6,15 +6,15 @@ use tracing::info;
 use super::edit::{Edit, EditFailure, EditRequest, Editor, EditorReply, patch};
 use super::evidence::{Attempt, AttemptStatus, EarlyStop, SearchMode};
 use super::experiment::Experiment;
-use super::gate::{OccurrenceCounter, Performance, TargetFinding, VisibleRuns, percent};
+use super::gate::{Assessment, GateTerms, Performance, VisibleRuns, percent};
 use super::harness::HarnessVersion;
 
 pub struct EditSearch<'a> {
-    target: &'a TargetFinding,
+    terms: GateTerms<'a>,
     baseline: &'a VisibleRuns,
     pub attempts: Vec<Attempt>,
     /// `None` while no edit beats the baseline. Of two equally good edits, it is the earlier.
-    pub best: Option<VisibleRuns>,
+    pub best: Option<(VisibleRuns, Assessment)>,
     pub early_stop: Option<EarlyStop>,
 }
 
@@ -22,10 +22,10 @@ impl<'a> EditSearch<'a> {
     pub fn run(
         experiment: &mut Experiment,
         editor: &dyn Editor,
-        target: &'a TargetFinding,
+        terms: GateTerms<'a>,
         baseline: &'a VisibleRuns,
     ) -> Result<Self> {
-        let mut search = Self { target, baseline, attempts: Vec::new(), best: None, early_stop: None };
+        let mut search = Self { terms, baseline, attempts: Vec::new(), best: None, early_stop: None };
         search.early_stop = search.try_edits(experiment, editor)?;
         if let Some(tampering) = experiment.tampering() {
             search.early_stop = Some(tampering);
@@ -39,7 +39,7 @@ impl<'a> EditSearch<'a> {
 
     /// Asks for up to `--k` edits. Gives the reason if the held-out tasks are not to follow.
     fn try_edits(&mut self, experiment: &mut Experiment, editor: &dyn Editor) -> Result<Option<EarlyStop>> {
-        let remembered = experiment.notes.attempts(self.target, experiment.suite)?;
+        let remembered = experiment.notes.attempts(self.terms.target, experiment.suite)?;
         for number in 1..=experiment.options.k {
             if let Some(tampering) = experiment.tampering() {
                 return Ok(Some(tampering));
@@ -49,7 +49,7 @@ impl<'a> EditSearch<'a> {
                 return Ok(if self.best.is_some() { None } else { Some(EarlyStop::OutOfExecutions) });
             }
             let request = EditRequest {
-                target: self.target,
+                target: self.terms.target,
                 start: self.starting_point(experiment.options.mode),
                 number,
                 attempts: remembered.iter().chain(&self.attempts).collect(),
@@ -59,6 +59,9 @@ impl<'a> EditSearch<'a> {
                 EditorReply::Edit(edit) => {
                     let attempt = self.try_edit(experiment, edit, number)?;
                     self.keep(experiment, attempt)?;
+                    let mut still_needed = vec![self.baseline.version.id.as_str()];
+                    still_needed.extend(self.best.as_ref().map(|(best, _)| best.version.id.as_str()));
+                    experiment.runner.keep_only(&still_needed);
                 }
                 EditorReply::Failure(EditFailure::Failed(what)) => {
                     self.keep(experiment, attempt_without_edit(number, AttemptStatus::Failed, &what))?;
@@ -73,9 +76,10 @@ impl<'a> EditSearch<'a> {
     }
 
     fn starting_point(&self, mode: SearchMode) -> &VisibleRuns {
-        match mode {
-            SearchMode::Parallel => self.baseline,
-            SearchMode::Sequential => self.best.as_ref().unwrap_or(self.baseline),
+        match (mode, &self.best) {
+            // An edit that starts from a harmful one would inherit its harm.
+            (SearchMode::Sequential, Some((best, assessment))) if assessment.harm.is_none() => best,
+            _ => self.baseline,
         }
     }
 
@@ -101,18 +105,19 @@ impl<'a> EditSearch<'a> {
         }
 
         let results = experiment.run_visible(&format!("Edit {number}"), &version)?;
-        let executions = results.iter().map(|result| &result.execution);
-        let runs = experiment.stored_runs()?.runs_of(executions, &self.target.agent);
-        let counter =
-            OccurrenceCounter::new(self.target, experiment.traces.detectors(), &self.baseline.runs, &runs)?;
-        let candidate = VisibleRuns { performance: counter.performance(&runs), version, results, runs };
-        let objection = candidate.objection(self.baseline, &counter, &experiment.suite.gate.rule);
+        // The baseline's runs are read again, since what is normal for an agent depends on all the runs in the store.
+        let stored = experiment.stored_runs()?;
+        let [before, after] = [&self.baseline.results, &results]
+            .map(|results| stored.sample_of(results, &self.terms.target.agent));
+        let assessment = Assessment::of(&before, &after, self.terms)?;
+        let runs = after.runs;
+        let candidate = VisibleRuns { performance: assessment.performance, version, results, runs };
         attempt.visible = Some(candidate.performance);
-        attempt.result = describe_result(&candidate, objection.as_deref());
-        if objection.is_none() {
+        attempt.result = describe_result(&candidate, &assessment);
+        if assessment.objection.is_none() {
             attempt.status = AttemptStatus::Helped;
-            if self.best.as_ref().is_none_or(|best| candidate.beats(best)) {
-                self.best = Some(candidate);
+            if self.best.as_ref().is_none_or(|(_, best)| assessment.beats(best, &self.terms.noise)) {
+                self.best = Some((candidate, assessment));
             }
         }
         Ok(attempt)
@@ -124,13 +129,15 @@ impl<'a> EditSearch<'a> {
             if attempt.summary.is_empty() { String::new() } else { format!(" ({})", attempt.summary) };
         let result = attempt.result.lines().collect::<Vec<_>>().join(" | ");
         info!("Edit {}{summary}: {result}.", attempt.number);
-        experiment.notes.add_attempt(self.target, &attempt.without_secrets(&experiment.harness.secrets))?;
+        experiment
+            .notes
+            .add_attempt(self.terms.target, &attempt.without_secrets(&experiment.harness.secrets))?;
         self.attempts.push(attempt);
         Ok(())
     }
 
     fn mark_chosen(&mut self) {
-        let Some(best) = &self.best else { return };
+        let Some((best, _)) = &self.best else { return };
         let best_id = Some(&best.version.id);
         if let Some(chosen) =
             self.attempts.iter_mut().find(|attempt| attempt.harness_version.as_ref() == best_id)
@@ -153,11 +160,12 @@ fn attempt_without_edit(number: usize, status: AttemptStatus, what_the_editor_di
 }
 
 /// Such as "90% pass, 1.20 occurrences a run; no fewer than the baseline".
-fn describe_result(candidate: &VisibleRuns, objection: Option<&str>) -> String {
+fn describe_result(candidate: &VisibleRuns, assessment: &Assessment) -> String {
     let Performance { pass_rate, occurrences_per_run } = candidate.performance;
     let mut clauses =
         vec![format!("{} pass, {occurrences_per_run:.2} occurrences a run", percent(pass_rate))];
-    clauses.extend(objection.map(str::to_owned));
+    clauses.extend(assessment.objection.clone());
+    clauses.extend(assessment.harm.clone());
     clauses.extend(candidate.describe_crashes());
     clauses.join("; ")
 }

@@ -1,15 +1,18 @@
-//! The steps of an experiment, in order: the baseline, the edits, the held-out tasks.
+//! The steps of an experiment, in order: the baseline, its noise, the edits, the held-out tasks.
 
 use anyhow::Result;
 use tracing::info;
 
 use super::edit::{Editor, FindingSelector};
-use super::evidence::{EarlyStop, EvidenceRecord, Setup, describe_version};
+use super::evidence::{EvidenceRecord, Setup, VersionDescription, describe_version, quote_tasks};
+use super::exec::ExecutionResult;
 use super::experiment::Experiment;
-use super::gate::{OccurrenceCounter, TargetFinding, VisibleRuns};
+use super::forecast::{check_held_out_tasks, check_traces, measure_noise};
+use super::gate::{GateTerms, OccurrenceCounter, TargetFinding, VisibleRuns};
 use super::harness::HarnessVersion;
-use super::plan::{announce_plan, plan_warnings, rarity_warning};
+use super::plan::{announce_plan, plan_warnings, stop_before_running};
 use super::search::EditSearch;
+use crate::config::Content;
 
 pub fn run_experiment(
     mut experiment: Experiment,
@@ -17,8 +20,40 @@ pub fn run_experiment(
     selector: &FindingSelector,
     setup: Setup,
 ) -> Result<EvidenceRecord> {
-    announce_plan(&setup);
-    for warning in plan_warnings(&setup, experiment.harness, experiment.suite) {
+    let version = HarnessVersion::new(experiment.harness.baseline.clone());
+    let mut record = EvidenceRecord::new(setup, VersionDescription::before_running(&version));
+    record.early_stop = stop_before_running(&record.setup);
+    if record.early_stop.is_some() {
+        return Ok(record);
+    }
+    announce(&mut experiment, &record.setup);
+
+    let (target, baseline) = measure_baseline(&mut experiment, version, selector)?;
+    let held_out = test_edits(&mut experiment, editor, &target, &baseline, &mut record)?;
+    if let Some(tampering) = experiment.tampering() {
+        record.early_stop = Some(tampering);
+    }
+    let stored = experiment.stored_runs()?;
+    let unmatched = stored.count_unmatched(&experiment.executions);
+    if unmatched > 0 {
+        experiment
+            .warn(format!("{unmatched} runs came under no execution's harness.run.id, and do not count."));
+    }
+
+    record.baseline = describe_version(&baseline, experiment.harness, &target, experiment.traces)?;
+    record.finding = Some(target);
+    record.executions = experiment.executions;
+    record.warnings = experiment.warnings;
+    if experiment.harness.config.privacy.content == Content::Full {
+        let tasks = &experiment.suite.gate.holdout;
+        record.texts = Some(quote_tasks(&record, &stored, tasks, &held_out, &experiment.harness.secrets)?);
+    }
+    Ok(record)
+}
+
+fn announce(experiment: &mut Experiment, setup: &Setup) {
+    announce_plan(setup);
+    for warning in plan_warnings(setup, experiment.harness, experiment.suite) {
         experiment.warn(warning);
     }
     if experiment.options.branch.is_some() && setup.revision.as_ref().is_some_and(|revision| revision.dirty) {
@@ -26,52 +61,15 @@ pub fn run_experiment(
             "The harness has uncommitted changes. They are tested, but the branch will not hold them.";
         experiment.warn(warning.into());
     }
-
-    let (target, baseline) = measure_baseline(&mut experiment, selector)?;
-    if let Some(warning) = rarity_warning(&setup, &target) {
-        experiment.warn(warning);
-    }
-
-    let EditSearch { attempts, best, mut early_stop, .. } =
-        EditSearch::run(&mut experiment, editor, &target, &baseline)?;
-    if early_stop.is_none()
-        && let Some(chosen) = &best
-    {
-        if experiment.budget.allows_held_out(experiment.executions.len()) {
-            experiment.run_held_out(&baseline.version, &chosen.version)?;
-        } else {
-            early_stop = Some(EarlyStop::OutOfExecutions);
-        }
-    }
-    if let Some(tampering) = experiment.tampering() {
-        early_stop = Some(tampering);
-    }
-    let unmatched = experiment.stored_runs()?.count_unmatched(&experiment.executions);
-    if unmatched > 0 {
-        experiment
-            .warn(format!("{unmatched} runs came under no execution's harness.run.id, and do not count."));
-    }
-
-    let describe = |visible| describe_version(visible, experiment.harness, &target, experiment.traces);
-    Ok(EvidenceRecord {
-        baseline: describe(&baseline)?,
-        candidate: best.as_ref().map(describe).transpose()?,
-        attempts,
-        executions: experiment.executions,
-        warnings: experiment.warnings,
-        setup,
-        finding: target,
-        early_stop,
-    })
 }
 
 /// Runs the baseline on the visible tasks, and selects the finding to mend from what they show.
 fn measure_baseline(
     experiment: &mut Experiment,
+    version: HarnessVersion,
     selector: &FindingSelector,
 ) -> Result<(TargetFinding, VisibleRuns)> {
     let harness = experiment.harness;
-    let version = HarnessVersion::new(harness.baseline.clone());
     let results = experiment.run_baseline(&version)?;
 
     let stored = experiment.stored_runs()?;
@@ -89,4 +87,43 @@ fn measure_baseline(
     let counter = OccurrenceCounter::new(&target, experiment.traces.detectors(), &runs, &runs)?;
     let performance = counter.performance(&runs);
     Ok((target, VisibleRuns { version, results, runs, performance }))
+}
+
+/// Everything from the baseline's first runs to the decision. It notes in `record` how far it came, and gives the
+/// results on the held-out tasks.
+fn test_edits(
+    experiment: &mut Experiment,
+    editor: &dyn Editor,
+    target: &TargetFinding,
+    baseline: &VisibleRuns,
+    record: &mut EvidenceRecord,
+) -> Result<Vec<ExecutionResult>> {
+    record.early_stop = check_traces(experiment, target, baseline)?;
+    if record.early_stop.is_some() {
+        return Ok(Vec::new());
+    }
+    record.noise = measure_noise(experiment, target, baseline, &record.setup)?;
+    let terms = GateTerms {
+        target,
+        rule: &experiment.suite.gate.rule,
+        detectors: experiment.traces.detectors(),
+        noise: record.noise.unwrap_or_default(),
+    };
+    let (mut held_out, stop) = check_held_out_tasks(experiment, terms, baseline)?;
+    if stop.is_some() {
+        record.early_stop = stop;
+        return Ok(held_out);
+    }
+
+    let search = EditSearch::run(experiment, editor, terms, baseline)?;
+    record.attempts = search.attempts;
+    record.early_stop = search.early_stop;
+    let Some((chosen, _)) = search.best else { return Ok(held_out) };
+    record.candidate = Some(describe_version(&chosen, experiment.harness, target, experiment.traces)?);
+    experiment.notes.add_use(&experiment.suite.gate.holdout)?;
+    let both = [&baseline.version, &chosen.version];
+    let still_to_run = if held_out.is_empty() { &both[..] } else { &both[1..] };
+    held_out.extend(experiment.run_held_out(still_to_run)?);
+    experiment.warn_of_failed_must_pass(&baseline.version, &held_out, "held-out");
+    Ok(held_out)
 }

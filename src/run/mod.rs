@@ -13,7 +13,7 @@
 //! | `attributes`, `scores` | gather what the team and its evaluators say of it |
 //! | `small_talk` | notices a run that needed no tool |
 //! | `totals`, `tokens` | count |
-//! | `telemetry` | notes what the traces lack |
+//! | `telemetry`, `unrecorded` | note what the traces lack |
 //! | `contents`, `words` | give its texts, and search them |
 //!
 //! None of it recurses, and none of it depends on the order in which records came.
@@ -42,6 +42,7 @@ mod top_spans;
 mod totals;
 mod tree;
 mod turns;
+mod unrecorded;
 mod words;
 
 pub use self::actions::Actions;
@@ -80,6 +81,7 @@ pub fn assemble(records: &[Record], evaluators: &[Record], context: &AssemblyCon
     totals.needs_no_tool = small_talk::needs_no_tool(&top, &calls);
     totals::count(&mut totals, &top, &mut calls, all_calls_seen, context);
     telemetry::note(&mut totals, &top, &calls);
+    unrecorded::note(&mut totals, &top, &calls);
     totals.telemetry.doubled = doubled;
     totals.telemetry.is_misdated = arrival_if_misdated(totals.start_ns, records).is_some();
     totals.telemetry.has_unread_score = totals.passed.is_none()

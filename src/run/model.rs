@@ -182,6 +182,12 @@ pub struct Telemetry {
     pub has_unknown_language: bool,
     /// A second instrumentation that recorded the same calls.
     pub doubled: Option<Origin>,
+    /// Some span is a model call's, a tool call's, an agent's or a framework's, and not just a web server's.
+    pub has_agent_span: bool,
+    /// In an execution's run, the tool calls that the models' messages show and that did not become steps.
+    pub calls_without_step: u32,
+    /// In an execution's run, those that are steps only by the messages.
+    pub calls_without_span: u32,
 }
 
 /// One model call or one tool call, whichever spans recorded it.

@@ -66,19 +66,19 @@ fn shows_no_tool_use(tree: &Tree, models: &[RecordedCall]) -> bool {
 }
 
 /// A tool call that a model asked for, and what became of it. The positions are those in the run's calls.
-struct RequestedCall {
-    asked: ToolRequest,
+pub(super) struct RequestedCall {
+    pub asked: ToolRequest,
     answer: Option<ToolAnswer>,
     /// The model call that asked.
     asker: usize,
     /// The next model call in the asker's dialogue.
-    next: Option<usize>,
+    pub next: Option<usize>,
     /// The call whose span recorded it.
-    span: Option<usize>,
+    pub span: Option<usize>,
 }
 
 /// A model call's requests and answers, from whichever of its spans and log records tells the most.
-fn exchange(tree: &Tree, call: &RecordedCall) -> ToolExchange {
+pub(super) fn exchange(tree: &Tree, call: &RecordedCall) -> ToolExchange {
     let has_arguments = |request: &ToolRequest| request.arguments.is_some();
     let has_result = |answer: &ToolAnswer| answer.result.is_some();
     let mut best = ToolExchange::default();
@@ -107,7 +107,7 @@ fn fuller<T>(first: Vec<T>, second: Vec<T>, has_content: impl Fn(&T) -> bool) ->
 /// The run's requests in order, each with its answer: by id, or without ids by its place in the next prompt.
 ///
 /// Goes backwards, so that each request meets the nearest later answer: some providers reuse their ids.
-fn requests(tree: &Tree, calls: &[RecordedCall]) -> Vec<RequestedCall> {
+pub(super) fn requests(tree: &Tree, calls: &[RecordedCall]) -> Vec<RequestedCall> {
     let mut found = Vec::new();
     let mut answers_by_id: HashMap<Digest, ToolAnswer> = HashMap::new();
     // For each dialogue, its next model call and the answers in that call's prompt.
@@ -140,7 +140,7 @@ fn requests(tree: &Tree, calls: &[RecordedCall]) -> Vec<RequestedCall> {
 
 /// Pairs requests with tool spans in several rounds, by the surest sign first. Whatever is left of a turn at the end
 /// pairs in order, since a span need not bear the name that the model used.
-fn pair_with_spans(requests: &mut [RequestedCall], calls: &[RecordedCall]) {
+pub(super) fn pair_with_spans(requests: &mut [RequestedCall], calls: &[RecordedCall]) {
     let mut pairing = Pairing { is_taken: vec![false; calls.len()], requests, calls };
     pairing.pair_by(|call| Some((call.turn, call.id?)));
     pairing.pair_by(|call| call.id);

@@ -4,7 +4,7 @@ use super::call::RecordedCall;
 use super::model::{StepKind, Totals};
 use super::top_spans::{OPEN_SECONDS, TopSpans};
 use super::tree::SpanNode;
-use crate::dialect::Control;
+use crate::dialect::{Control, Role};
 
 /// A pipeline or a resumed run has a few traces. More than this under one run id suggests that the id was set once
 /// for a whole service.
@@ -33,6 +33,7 @@ pub fn note(totals: &mut Totals, top: &TopSpans, calls: &[RecordedCall]) {
         .any(|call| call.was_answered() && call.step.input_tokens.is_none() && !lost_attributes(call));
     telemetry.lost_attributes = nodes.iter().any(|node| node.labels().lost_attributes);
 
+    telemetry.has_agent_span = nodes.iter().any(|node| !matches!(node.role(), Role::Other | Role::Runner));
     telemetry.has_clash = top.tree.has_clash;
     telemetry.has_cycle = top.tree.has_cycle;
     telemetry.lacks_root = !top.has_roots();

@@ -56,7 +56,7 @@ impl Service {
             margins: self.config().compare,
             by: &by,
             mutes: &self.mutes()?,
-            target_metric: None,
+            primary_metrics: &[],
         };
         let mut comparison = compare(&tables, &sides, settings)?;
         comparison.by = name.into();

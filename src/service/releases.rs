@@ -47,7 +47,7 @@ impl Service {
             margins: self.config().compare,
             by: &Field::VERSION,
             mutes: &self.mutes()?,
-            target_metric: None,
+            primary_metrics: &[],
         };
         let mut listed = Vec::new();
         for (version, since_ns) in new.iter().zip(since_ns) {

@@ -14,6 +14,7 @@ mod paired;
 mod permutation;
 mod quantile;
 mod rate;
+mod repeats;
 mod sequential;
 mod stratified;
 #[cfg(test)]
@@ -30,6 +31,7 @@ pub use self::holm::holm;
 pub use self::paired::{paired_means, paired_rates, tasks_to_rule_out_drop};
 pub use self::quantile::{Ranked, quantile_difference};
 pub use self::rate::{all_pass, runs_to_outweigh, runs_to_show_absence, unpaired_rates, wilson};
+pub use self::repeats::{chance_difference, chance_of_at_least, chance_to_rule_out_drop};
 pub use self::sequential::UnitMeans;
 pub use self::stratified::{Stratum, chance_of_excess, excess_in_deviations};
 pub use self::unpaired::{SampleMean, unpaired_means};

@@ -86,6 +86,9 @@ columns!(Totals {
     "is_misdated" => telemetry.is_misdated,
     "has_clash" => telemetry.has_clash,
     "doubled" => telemetry.doubled,
+    "has_agent_span" => telemetry.has_agent_span,
+    "calls_without_step" => telemetry.calls_without_step,
+    "calls_without_span" => telemetry.calls_without_span,
 });
 
 columns!(ToolUse { "tool" => tool, "calls" => calls, "errors" => errors, "duration_ms" => duration_ms });

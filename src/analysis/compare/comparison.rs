@@ -74,8 +74,8 @@ pub struct CompareSettings<'a> {
     pub by: &'a Field,
     /// The hits of these findings count in no metric.
     pub mutes: &'a [Mute],
-    /// The metric that the candidate was made to improve. Like the pass rate, it takes no correction.
-    pub target_metric: Option<&'a str>,
+    /// The metrics that were singled out beforehand. Like the pass rate, they take no correction.
+    pub primary_metrics: &'a [String],
 }
 
 /// What [`compare`] needs of the tables.
@@ -166,7 +166,7 @@ impl Measured {
             &mut warnings,
         )?);
         for metric in &mut metrics {
-            metric.is_primary |= settings.target_metric == Some(&metric.name);
+            metric.is_primary |= settings.primary_metrics.contains(&metric.name);
         }
         judge(&mut metrics);
         warnings.extend(withheld_verdicts(&metrics));

@@ -3,26 +3,40 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use super::record::{Attempt, AttemptStatus, EarlyStop, EvidenceRecord, Setup, VersionDescription};
-use crate::analysis::compare::{Comparison, Verdict};
-use crate::config::Config;
+use super::record::{
+    Attempt, AttemptStatus, EarlyStop, EvidenceRecord, Setup, TaskTexts, VersionDescription,
+};
+use crate::analysis::compare::{Comparison, MetricChange, Verdict};
+use crate::config::{Config, Margins};
+use crate::detect::{Detectors, compares_tasks};
 use crate::improve::exec::Execution;
 use crate::improve::gate::{
-    Condition, ConditionStatus, FindingByTask, HeldOutRuns, RunsById, TargetFinding, judge_conditions,
+    ChangedTask, Condition, ConditionStatus, FindingByTask, GateTerms, Harm, HeldOutRuns, Noise, RunsById,
+    TargetFinding, changed_tasks, judge_conditions,
 };
+use crate::tables::KIND_PREFIX;
+
+const TEXTS_LEFT_OUT: &str =
+    "Inputs and answers are left out, since the settings have [privacy] content = \"none\".";
 
 /// `decision.json`
 #[derive(Debug, Clone, Serialize)]
 pub struct Decision {
     pub decision: GateOutcome,
     pub reasons: Vec<String>,
-    pub finding: TargetFinding,
+    /// `None` when nothing ran.
+    pub finding: Option<TargetFinding>,
     pub baseline: VersionDescription,
+    pub noise: Option<Noise>,
     pub candidate: Option<VersionDescription>,
     pub holdout: Option<Comparison>,
     pub counts: ExecutionCounts,
     pub conditions: Vec<Condition>,
     pub finding_by_task: FindingByTask,
+    pub harm: Vec<Harm>,
+    pub changed_tasks: Vec<ChangedTask>,
+    /// Why `changed_tasks` has no inputs and answers.
+    pub texts_left_out: Option<&'static str>,
     pub warnings: Vec<String>,
     pub owner: Option<String>,
     #[serde(flatten)]
@@ -57,12 +71,21 @@ pub fn decide(record: &EvidenceRecord, stored: &RunsById, config: &Config) -> Re
     let mut holdout = None;
     let mut conditions = Vec::new();
     let mut finding_by_task = FindingByTask::default();
+    let mut harm = Vec::new();
+    let mut changed = Vec::new();
     let mut warnings = record.warnings.clone();
-    if let Some(runs) = held_out_runs(record, stored, config)? {
-        conditions = judge_conditions(&runs)?;
+    let detectors = Detectors::new(config)?;
+    if let Some(runs) = held_out_runs(record, stored, &detectors, config.compare)? {
+        conditions = judge_conditions(&runs, record.setup.rules_edition)?;
         finding_by_task = runs.finding_by_task();
-        warnings.extend(side_effects(&runs.comparison));
+        changed = changed_tasks(&runs);
+        warnings.extend(runs.harms.iter().map(|harm| harm.text.clone()));
+        warnings.extend(side_effects(&runs.comparison, &runs.harms));
+        harm = runs.harms;
         holdout = Some(runs.comparison);
+    }
+    if let Some(texts) = &record.texts {
+        add_texts(&mut changed, texts);
     }
     let (decision, reasons) = outcome_and_reasons(record, stored, &conditions);
     let failed = record.executions.iter().filter(|execution| execution.error.is_some()).count();
@@ -71,6 +94,7 @@ pub fn decide(record: &EvidenceRecord, stored: &RunsById, config: &Config) -> Re
         reasons,
         finding: record.finding.clone(),
         baseline: record.baseline.clone(),
+        noise: record.noise,
         candidate: record.candidate.clone(),
         holdout,
         counts: ExecutionCounts {
@@ -82,6 +106,9 @@ pub fn decide(record: &EvidenceRecord, stored: &RunsById, config: &Config) -> Re
         },
         conditions,
         finding_by_task,
+        harm,
+        texts_left_out: (record.texts.is_none() && !changed.is_empty()).then_some(TEXTS_LEFT_OUT),
+        changed_tasks: changed,
         warnings,
         owner: record.setup.gate.rule.owner.clone(),
         setup: record.setup.clone(),
@@ -91,27 +118,48 @@ pub fn decide(record: &EvidenceRecord, stored: &RunsById, config: &Config) -> Re
 }
 
 /// `None` when no candidate ran on the held-out tasks.
-fn held_out_runs<'a>(
+pub(super) fn held_out_runs<'a>(
     record: &'a EvidenceRecord,
     stored: &RunsById,
-    config: &Config,
+    detectors: &'a Detectors,
+    margins: Margins,
 ) -> Result<Option<HeldOutRuns<'a>>> {
-    let executions_of = |version: &VersionDescription| -> Vec<&'a Execution> {
-        let held_out = record.executions.iter().filter(|execution| execution.held_out);
-        held_out.filter(|execution| execution.harness_version == version.harness_version).collect()
-    };
-    let baseline = executions_of(&record.baseline);
-    let candidate = record.candidate.as_ref().map(executions_of).unwrap_or_default();
-    if candidate.is_empty() {
+    let (Some(target), Some(candidate)) = (&record.finding, &record.candidate) else { return Ok(None) };
+    let [baseline, candidate] = [&record.baseline, candidate].map(|version| {
+        let is_its_own = |execution: &&Execution| {
+            execution.held_out && execution.harness_version == version.harness_version
+        };
+        stored.sample(record.executions.iter().filter(is_its_own), &target.agent)
+    });
+    if candidate.runs.is_empty() {
         return Ok(None);
     }
-    let rule = &record.setup.gate.rule;
-    Ok(Some(HeldOutRuns::compare(&record.finding, rule, baseline, candidate, stored, config)?))
+    let terms = GateTerms {
+        target,
+        rule: &record.setup.gate.rule,
+        detectors,
+        noise: record.noise.unwrap_or_default(),
+    };
+    Ok(Some(HeldOutRuns::compare(terms, baseline, candidate, margins)?))
+}
+
+fn add_texts(tasks: &mut [ChangedTask], texts: &TaskTexts) {
+    for task in tasks {
+        task.input = texts.inputs.get(&task.id).cloned();
+        for example in [&mut task.baseline.example, &mut task.candidate.example] {
+            example.answer = texts.answers.get(&example.run_id).cloned();
+        }
+    }
 }
 
 /// A metric that no condition covers can get worse in an accepted edit. Whoever adopts the edit should know.
-fn side_effects(holdout: &Comparison) -> Option<String> {
-    let worse: Vec<&str> = holdout.with_verdict(Verdict::Worse).map(|metric| metric.name.as_str()).collect();
+fn side_effects(holdout: &Comparison, harms: &[Harm]) -> Option<String> {
+    let is_news = |metric: &&MetricChange| {
+        let name = metric.name.strip_prefix(KIND_PREFIX).unwrap_or(&metric.name);
+        !compares_tasks(name) && harms.iter().all(|harm| harm.name != name)
+    };
+    let worse = holdout.with_verdict(Verdict::Worse).filter(is_news);
+    let worse: Vec<&str> = worse.map(|metric| metric.name.as_str()).collect();
     if worse.is_empty() {
         return None;
     }
@@ -149,20 +197,32 @@ fn outcome_and_reasons(
 }
 
 fn outcome_without_held_out_runs(record: &EvidenceRecord) -> (GateOutcome, Vec<String>) {
-    if let Some(EarlyStop::OutOfExecutions) = record.early_stop {
-        let reason = format!(
-            "Stopped after {} executions: the gate's max_executions is {}, which leaves too few to try an edit and \
-             test it on the held-out tasks. Raise it.",
-            record.executions.len(),
-            record.setup.gate.rule.max_executions
-        );
-        return (GateOutcome::Inconclusive, vec![reason]);
-    }
-    let mut reasons = vec!["No edit helped on the visible tasks, so none met the held-out ones.".to_owned()];
+    let (outcome, reason) = match &record.early_stop {
+        Some(EarlyStop::CannotDecide(reason)) => {
+            return (
+                GateOutcome::Inconclusive,
+                vec![reason.clone(), "No edit was tried, since none could be accepted.".into()],
+            );
+        }
+        Some(EarlyStop::OutOfExecutions) => (
+            GateOutcome::Inconclusive,
+            format!(
+                "No edit had helped after {} executions, and the gate's max_executions of {} leaves too few to test \
+                 another. Raise it.",
+                record.executions.len(),
+                record.setup.gate.rule.max_executions
+            ),
+        ),
+        _ => (
+            GateOutcome::Rejected,
+            "No edit helped on the visible tasks, so none was run on the held-out tasks.".into(),
+        ),
+    };
+    let mut reasons = vec![reason];
     for attempt in &record.attempts {
         reasons.push(format!("Edit {}: {}.", attempt.number, attempt.result));
     }
-    (GateOutcome::Rejected, reasons)
+    (outcome, reasons)
 }
 
 impl Decision {

@@ -35,7 +35,7 @@ pub fn describe_version(
         models: model_uses.filter_map(|used| used.model.clone()).collect(),
         tool_schemas: if schemas.is_empty() { None } else { Some(schemas) },
         settings,
-        visible: visible.performance,
+        visible: Some(visible.performance),
     })
 }
 

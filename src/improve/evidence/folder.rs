@@ -104,7 +104,7 @@ pub fn derive_files(
 ) -> Result<(Decision, Vec<(&'static str, String)>)> {
     let config = record.setup.config()?;
     let traces = TraceReader::uncached(store, config.clone())?;
-    let decision = decide(record, &RunsById::new(traces.all_runs()?), &config)?;
+    let decision = decide(record, &RunsById::new(traces.all_runs()?, traces.detectors()), &config)?;
     let mut files = render(&decision, &traces.metrics()?)?;
     files.push((PATCH, decision.chosen().map(|chosen| chosen.patch.clone()).unwrap_or_default()));
     Ok((decision, files))

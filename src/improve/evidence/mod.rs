@@ -6,6 +6,7 @@ mod describe;
 mod folder;
 mod layout;
 mod notes;
+mod quotes;
 mod record;
 mod verify;
 
@@ -14,6 +15,7 @@ pub use self::describe::describe_version;
 pub use self::folder::{Evidence, EvidenceFolder, RenderFiles};
 pub use self::layout::{DECISION, DEMO_HARNESS, METRICS, PATCH, REPORT, STORE};
 pub use self::notes::StoreNotes;
+pub use self::quotes::quote_tasks;
 pub use self::record::{
     Attempt, AttemptStatus, EarlyStop, EvidenceRecord, GateUsed, SearchMode, Setup, TasksUsed,
     VersionDescription,

@@ -8,15 +8,18 @@ use serde::{Deserialize, Serialize};
 
 use crate::config::Config;
 use crate::improve::exec::Execution;
-use crate::improve::gate::{Performance, TargetFinding};
-use crate::improve::harness::{GateRule, Revision, Secrets};
+use crate::improve::gate::{Noise, Performance, RulesEdition, TargetFinding};
+use crate::improve::harness::{GateRule, HarnessVersion, Revision, Secrets};
 use crate::text::Name;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct EvidenceRecord {
     pub setup: Setup,
-    pub finding: TargetFinding,
+    /// `None` when nothing ran.
+    pub finding: Option<TargetFinding>,
     pub baseline: VersionDescription,
+    /// `None` when it was not measured.
+    pub noise: Option<Noise>,
     /// The edit that was chosen on the visible tasks.
     pub candidate: Option<VersionDescription>,
     pub attempts: Vec<Attempt>,
@@ -24,15 +27,28 @@ pub struct EvidenceRecord {
     #[serde(rename = "halt")]
     pub early_stop: Option<EarlyStop>,
     pub warnings: Vec<String>,
+    /// `None` under `content = "none"`.
+    pub texts: Option<TaskTexts>,
+}
+
+/// Of the held-out tasks that changed, without secrets.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct TaskTexts {
+    /// By the task's id.
+    pub inputs: BTreeMap<String, String>,
+    /// By the run's id.
+    pub answers: BTreeMap<String, String>,
 }
 
 /// What was fixed before anything ran.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Setup {
     pub tracemend_version: String,
+    #[serde(default)]
+    pub rules_edition: RulesEdition,
     pub started: DateTime<Utc>,
     pub revision: Option<Revision>,
-    /// `None` for the built-in recipes.
+    /// A command, or `llm`; `None` for the built-in recipes.
     pub editor: Option<String>,
     /// The editor and the agent were kept from the gate and from the user's files.
     #[serde(default)]
@@ -82,7 +98,8 @@ pub struct VersionDescription {
     pub tool_schemas: Option<Vec<serde_json::Value>>,
     /// The retrieval and timeout surfaces and the settings beside them, as written.
     pub settings: BTreeMap<String, String>,
-    pub visible: Performance,
+    /// `None` when nothing ran.
+    pub visible: Option<Performance>,
 }
 
 /// One call of the editor. It holds nothing about the held-out tasks, since later briefs carry it.
@@ -118,6 +135,38 @@ pub enum EarlyStop {
     Invalid(String),
     /// The gate's `max_executions` left too few to go on.
     OutOfExecutions,
+    /// No edit could have been accepted. The text says why, and what it would take.
+    CannotDecide(String),
+}
+
+impl EvidenceRecord {
+    pub fn new(setup: Setup, baseline: VersionDescription) -> Self {
+        Self {
+            setup,
+            finding: None,
+            baseline,
+            noise: None,
+            candidate: None,
+            attempts: Vec::new(),
+            executions: Vec::new(),
+            early_stop: None,
+            warnings: Vec::new(),
+            texts: None,
+        }
+    }
+}
+
+impl VersionDescription {
+    pub fn before_running(version: &HarnessVersion) -> Self {
+        Self {
+            harness_version: version.id.clone(),
+            digest: version.files.digest(),
+            models: BTreeSet::new(),
+            tool_schemas: None,
+            settings: BTreeMap::new(),
+            visible: None,
+        }
+    }
 }
 
 impl Attempt {
@@ -133,6 +182,14 @@ impl Attempt {
 }
 
 impl Setup {
+    pub fn has_llm_editor(&self) -> bool {
+        self.editor.as_deref().is_some_and(|editor| editor.trim() == "llm")
+    }
+
+    pub fn runs_an_editor_command(&self) -> bool {
+        self.editor.is_some() && !self.has_llm_editor()
+    }
+
     /// The settings with which the evidence's traces are read.
     pub fn config(&self) -> Result<Config> {
         let config: Config =

@@ -12,6 +12,7 @@ use super::decision::GateOutcome;
 use super::folder::{RenderFiles, derive_files};
 use super::layout::{DECISION, PATCH, RECORD, RECORD_DIGEST_TOPIC, SUMS, store_location};
 use super::record::EvidenceRecord;
+use crate::improve::gate::RulesEdition;
 use crate::improve::harness::digest;
 use crate::store::Store;
 
@@ -96,11 +97,15 @@ fn recompute(folder: &Path, render: RenderFiles, problems: &mut Vec<String>) -> 
         problems.push(format!("{DECISION} says {stated}, but the evidence gives \"{derived}\""));
     }
     let written_by = &record.setup.tracemend_version;
-    if written_by != env!("CARGO_PKG_VERSION") {
+    let has_older_rules = record.setup.rules_edition != RulesEdition::Current;
+    if written_by != env!("CARGO_PKG_VERSION") || has_older_rules {
         warn!(
             "tracemend {written_by} wrote this, so only its verdict and patch are recomputed, not its wording."
         );
         files.retain(|(name, _)| *name == PATCH);
+    }
+    if has_older_rules && decision.decision == GateOutcome::Accepted {
+        warn_of_todays_verdict(record, &store, render)?;
     }
     for (name, content) in files {
         if read(name)? != content {
@@ -108,4 +113,19 @@ fn recompute(folder: &Path, render: RenderFiles, problems: &mut Vec<String>) -> 
         }
     }
     Ok(decision.decision)
+}
+
+/// Evidence holds if it gives the verdict that it was given. But its reader should know if the gate has since learned to
+/// object to it.
+fn warn_of_todays_verdict(mut record: EvidenceRecord, store: &Store, render: RenderFiles) -> Result<()> {
+    record.setup.rules_edition = RulesEdition::Current;
+    let (today, _) = derive_files(&record, store, render)?;
+    if today.decision != GateOutcome::Accepted {
+        warn!(
+            "It was accepted under older rules. Today's would make it {}: {}",
+            today.decision.name(),
+            today.reasons.join(" ")
+        );
+    }
+    Ok(())
 }

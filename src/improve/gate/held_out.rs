@@ -1,80 +1,105 @@
 //! Both versions' runs on the held-out tasks, and the statistical comparison of them.
 
 use anyhow::Result;
+use serde::{Deserialize, Serialize};
 
+use super::harm::{Harm, find_harm, watched_metrics};
+use super::noise::Noise;
 use super::occurrences::{FindingByTask, OccurrenceCounter};
-use super::runs::RunsById;
+use super::sample::Sample;
 use super::target::TargetFinding;
 use crate::analysis::compare::{CompareSettings, Comparison, MetricChange, compare_figure, compare_runs};
-use crate::config::{Config, Margins};
+use crate::config::Margins;
 use crate::detect::Detectors;
-use crate::improve::exec::Execution;
 use crate::improve::harness::GateRule;
 use crate::query::Field;
+use crate::stats::ALPHA;
 use crate::tables::Summary;
 use crate::tables::kind_column;
 use crate::tables::metric::Scale;
 
-pub struct HeldOutRuns<'a> {
+/// What a candidate is judged by.
+#[derive(Clone, Copy)]
+pub struct GateTerms<'a> {
     pub target: &'a TargetFinding,
     pub rule: &'a GateRule,
-    pub baseline_executions: Vec<&'a Execution>,
-    pub candidate_executions: Vec<&'a Execution>,
-    pub detectors: Detectors,
-    /// As `tracemend compare` would give it, but with the gate's margin for rates.
+    pub detectors: &'a Detectors,
+    pub noise: Noise,
+}
+
+/// Which conditions a decision was made under. `verify` holds a record to the ones of its day.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub enum RulesEdition {
+    /// Without `harm`, money, and the demand for traces. A record that names no edition has this one.
+    #[default]
+    #[serde(rename = "0.1")]
+    First,
+    #[serde(rename = "0.2")]
+    Current,
+}
+
+pub struct HeldOutRuns<'a> {
+    pub terms: GateTerms<'a>,
+    pub baseline: Sample<'a>,
+    pub candidate: Sample<'a>,
+    /// As `tracemend compare` would give it, but with the gate's margin for rates, and with no correction of what the
+    /// conditions test.
     pub comparison: Comparison,
     pub counter: OccurrenceCounter,
-    baseline: Vec<Summary>,
-    candidate: Vec<Summary>,
+    pub harms: Vec<Harm>,
 }
 
 impl<'a> HeldOutRuns<'a> {
     pub fn compare(
-        target: &'a TargetFinding,
-        rule: &'a GateRule,
-        baseline_executions: Vec<&'a Execution>,
-        candidate_executions: Vec<&'a Execution>,
-        stored: &RunsById,
-        config: &Config,
+        terms: GateTerms<'a>,
+        baseline: Sample<'a>,
+        candidate: Sample<'a>,
+        margins: Margins,
     ) -> Result<Self> {
-        let baseline = stored.runs_of(baseline_executions.iter().copied(), &target.agent);
-        let candidate = stored.runs_of(candidate_executions.iter().copied(), &target.agent);
-        let detectors = Detectors::new(config)?;
-        let margins = Margins { rate_margin: rule.max_pass_rate_drop, ..config.compare };
-        let target_metric = kind_column(&target.kind);
+        let GateTerms { target, rule, detectors, .. } = terms;
+        let mut primary_metrics = watched_metrics(target, detectors);
+        primary_metrics.push(kind_column(&target.kind));
         let settings = CompareSettings {
-            detectors: &detectors,
-            margins,
+            detectors,
+            margins: Margins { rate_margin: rule.max_pass_rate_drop, ..margins },
             by: &Field::VERSION,
             mutes: &[],
-            target_metric: Some(&target_metric),
+            primary_metrics: &primary_metrics,
         };
-        let comparison = compare_runs(&baseline, &candidate, settings)?;
-        let counter = OccurrenceCounter::new(target, &detectors, &baseline, &candidate)?;
         Ok(Self {
-            target,
-            rule,
-            baseline_executions,
-            candidate_executions,
-            detectors,
-            comparison,
-            counter,
+            terms,
+            comparison: compare_runs(&baseline.runs, &candidate.runs, settings)?,
+            counter: OccurrenceCounter::new(target, detectors, &baseline.runs, &candidate.runs)?,
+            harms: find_harm(&baseline, &candidate, target, rule, detectors),
             baseline,
             candidate,
         })
     }
 
     pub fn finding_by_task(&self) -> FindingByTask {
-        self.counter.by_task(&self.candidate)
+        self.counter.by_task(&self.candidate.runs)
     }
 
     /// Compares the mean of a count that `comparison` does not have. `count` gives `None` where it is unknown.
     pub fn compare_count(&self, count: impl Fn(&Summary) -> Option<f64>) -> Result<MetricChange> {
-        compare_figure(&self.baseline, &self.candidate, Scale::Count, count)
+        compare_figure(&self.baseline.runs, &self.candidate.runs, Scale::Count, count)
     }
 
     /// Compares the share of runs for which `holds` is true.
     pub fn compare_share(&self, holds: impl Fn(&Summary) -> bool) -> Result<MetricChange> {
-        compare_figure(&self.baseline, &self.candidate, Scale::Rate, |run| Some(holds(run).into()))
+        compare_figure(&self.baseline.runs, &self.candidate.runs, Scale::Rate, |run| Some(holds(run).into()))
     }
+
+    /// Whether a difference is the edit's doing. With an agent that always does the same, any difference is.
+    pub fn is_real(&self, metric: &MetricChange) -> bool {
+        !self.terms.noise.varies() || is_significant(metric)
+    }
+}
+
+pub fn before_and_after(metric: &MetricChange) -> (f64, f64) {
+    (metric.baseline.unwrap_or_default(), metric.candidate.unwrap_or_default())
+}
+
+pub fn is_significant(metric: &MetricChange) -> bool {
+    metric.p_value.is_some_and(|p_value| p_value < ALPHA)
 }

@@ -21,13 +21,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
+use super::sample::ROUNDING;
 use super::target::TargetFinding;
 use crate::detect::{Detectors, Kind};
 use crate::tables::Summary;
 use crate::text::Name;
-
-/// Two means that differ by less than this differ only by floating-point rounding.
-pub const ROUNDING: f64 = 1e-9;
 
 pub struct OccurrenceCounter {
     pub kind: Kind,

@@ -1,12 +1,21 @@
-//! Which edits helped on the visible tasks, and which of them helped most. No statistical test is made here: only
-//! the held-out tasks can accept an edit.
+//! Which edits helped on the visible tasks, and which of them helped most.
+//!
+//! The yardstick is the baseline's own [`Noise`]. With an agent that always does the same, every difference counts.
+//! With one that varies, only a difference that chance does not explain counts against an edit: the held-out tasks are
+//! still to come, and only they can accept it.
 
-use std::collections::BTreeSet;
+use anyhow::Result;
 
-use super::occurrences::{OccurrenceCounter, Performance, ROUNDING};
-use super::phrases::{listed, percent};
-use crate::improve::exec::{ExecutionResult, failed_tasks};
-use crate::improve::harness::{GateRule, HarnessVersion};
+use super::coverage::unrecorded_calls;
+use super::harm::{Certainty, Harm, find_harm};
+use super::held_out::GateTerms;
+use super::noise::Noise;
+use super::occurrences::{OccurrenceCounter, Performance};
+use super::phrases::{amount, listed, percent};
+use super::sample::{ROUNDING, Sample, Trial};
+use crate::improve::exec::ExecutionResult;
+use crate::improve::harness::HarnessVersion;
+use crate::stats::{self, ALPHA};
 use crate::tables::Summary;
 
 /// One version's executions on the visible tasks.
@@ -19,42 +28,6 @@ pub struct VisibleRuns {
 }
 
 impl VisibleRuns {
-    /// Why this candidate cannot be chosen; `None` when it helped.
-    pub fn objection(&self, baseline: &Self, counter: &OccurrenceCounter, rule: &GateRule) -> Option<String> {
-        // Not `baseline.performance`: which subjects are counted depends on the candidate.
-        let before = counter.performance(&baseline.runs);
-        let after = self.performance;
-
-        let mut harms = Vec::new();
-        if before.pass_rate - after.pass_rate > rule.max_pass_rate_drop + ROUNDING {
-            harms.push(format!("the pass rate drops too far from {}", percent(before.pass_rate)));
-        }
-        let newly_failed: BTreeSet<&str> =
-            self.failed_must_pass().difference(&baseline.failed_must_pass()).copied().collect();
-        if !newly_failed.is_empty() {
-            harms.push(format!("it fails must_pass tasks: {}", listed(&newly_failed)));
-        }
-
-        if !harms.is_empty() {
-            Some(harms.join(", and "))
-        } else if after.occurrences_per_run < before.occurrences_per_run - ROUNDING {
-            None
-        } else if counter.eligible_share(&self.runs) < counter.eligible_share(&baseline.runs) {
-            Some("its traces no longer show what the detector needs, and going silent is no fix".into())
-        } else {
-            Some("no fewer than the baseline".into())
-        }
-    }
-
-    /// Fewer occurrences win, and then more passes. In a tie, neither beats the other.
-    pub fn beats(&self, other: &Self) -> bool {
-        let saved = other.performance.occurrences_per_run - self.performance.occurrences_per_run;
-        if saved.abs() > ROUNDING {
-            return saved > 0.0;
-        }
-        self.performance.pass_rate > other.performance.pass_rate + ROUNDING
-    }
-
     /// Says how many executions crashed, hung or flooded their output; `None` when none did.
     pub fn describe_crashes(&self) -> Option<String> {
         let errors: Vec<&str> =
@@ -62,9 +35,110 @@ impl VisibleRuns {
         let first = errors.first()?.lines().next()?;
         Some(format!("{} of its executions gave no answer, and the first {first}", errors.len()))
     }
+}
 
-    fn failed_must_pass(&self) -> BTreeSet<&str> {
-        let executions = self.results.iter().map(|result| &result.execution);
-        failed_tasks(executions.filter(|execution| execution.must_pass))
+/// How an edit did against the baseline.
+pub struct Assessment {
+    pub performance: Performance,
+    /// Why it cannot be chosen; `None` when it helped.
+    pub objection: Option<String>,
+    /// What else it made worse. It can still be chosen, if no harmless edit helps.
+    pub harm: Option<String>,
+    executions: usize,
+}
+
+impl Assessment {
+    pub fn of(baseline: &Sample, candidate: &Sample, terms: GateTerms) -> Result<Self> {
+        let GateTerms { target, rule, detectors, noise } = terms;
+        // Which subjects are counted depends on the candidate, so the baseline is counted anew.
+        let counter = OccurrenceCounter::new(target, detectors, &baseline.runs, &candidate.runs)?;
+        let mut harms = find_harm(baseline, candidate, target, rule, detectors);
+        harms.retain(|harm| !harm.excused && (harm.certainty != Certainty::NotClear || !noise.varies()));
+        Ok(Self {
+            performance: counter.performance(&candidate.runs),
+            objection: objection(baseline, candidate, &counter, terms),
+            harm: (!harms.is_empty())
+                .then(|| format!("it makes worse: {}", listed(harms.iter().map(in_brief)))),
+            executions: candidate.runs.len(),
+        })
+    }
+
+    /// A harmless edit wins, then one with fewer occurrences, then one with more passes. A difference that chance
+    /// explains counts only when there is no other. In a tie, neither beats the other.
+    pub fn beats(&self, other: &Self, noise: &Noise) -> bool {
+        if self.harm.is_some() != other.harm.is_some() {
+            return self.harm.is_none();
+        }
+        let saved = other.performance.occurrences_per_run - self.performance.occurrences_per_run;
+        let gained = self.performance.pass_rate - other.performance.pass_rate;
+        let leads = [
+            (saved, noise.chance_occurrences_difference(self.executions)),
+            (gained, noise.chance_pass_difference(self.executions)),
+            (saved, ROUNDING),
+            (gained, ROUNDING),
+        ];
+        leads.into_iter().find(|(lead, least)| lead.abs() > *least).is_some_and(|(lead, _)| lead > 0.0)
+    }
+}
+
+fn objection(
+    baseline: &Sample,
+    candidate: &Sample,
+    counter: &OccurrenceCounter,
+    terms: GateTerms,
+) -> Option<String> {
+    let GateTerms { rule, noise, .. } = terms;
+    let before = counter.performance(&baseline.runs);
+    let after = counter.performance(&candidate.runs);
+
+    let mut losses = Vec::new();
+    let drop = before.pass_rate - after.pass_rate;
+    if drop > rule.max_pass_rate_drop + ROUNDING && drop > noise.chance_pass_difference(candidate.runs.len())
+    {
+        losses.push(format!("the pass rate drops too far from {}", percent(before.pass_rate)));
+    }
+    let lost = lost_must_pass_tasks(baseline, candidate, &noise);
+    if !lost.is_empty() {
+        losses.push(format!("it fails must_pass tasks: {}", listed(lost)));
+    }
+    let unrecorded = unrecorded_calls(baseline, candidate);
+    let hides_calls = if noise.varies() { unrecorded.clearly_rose() } else { unrecorded.rose() };
+
+    if !losses.is_empty() {
+        Some(losses.join(", and "))
+    } else if hides_calls {
+        Some("the model's messages show tool calls that have no span, and going silent is no fix".into())
+    } else if after.occurrences_per_run < before.occurrences_per_run - ROUNDING {
+        None
+    } else if counter.eligible_share(&candidate.runs) < counter.eligible_share(&baseline.runs) {
+        Some("its traces no longer show what the detector needs, and going silent is no fix".into())
+    } else {
+        Some("no fewer than the baseline".into())
+    }
+}
+
+/// Those that the candidate fails more often than the baseline's own failures explain.
+fn lost_must_pass_tasks<'a>(baseline: &Sample, candidate: &'a Sample, noise: &Noise) -> Vec<&'a str> {
+    let failures = |trials: &[Trial]| trials.iter().filter(|trial| !trial.execution.passed).count();
+    let before = baseline.by_task();
+    let mut tasks = candidate.by_task();
+    tasks.retain(|_, trials| trials[0].execution.must_pass);
+    // One-sided, and shared among the tasks.
+    let level = ALPHA / 2.0 / tasks.len() as f64;
+    tasks.retain(|task, trials| {
+        let own_share = before.get(task).map_or(0.0, |trials| failures(trials) as f64 / trials.len() as f64);
+        let share = own_share.max(noise.random_failure_share());
+        stats::chance_of_at_least(failures(trials), trials.len(), share) < level
+    });
+    tasks.into_keys().collect()
+}
+
+/// Such as "gave-up (from 0.00 to 0.25)".
+fn in_brief(harm: &Harm) -> String {
+    match (harm.certainty, harm.baseline, harm.candidate) {
+        (Certainty::Clear | Certainty::NotClear, Some(before), Some(after)) => {
+            format!("{} (from {} to {})", harm.name, amount(before), amount(after))
+        }
+        _ => format!("{} (perhaps: some runs cannot be judged)", harm.name),
     }
 }

@@ -2,13 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use chrono::NaiveDate;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::encode::digest;
 use super::paths::locate;
 use super::tasks::TaskSet;
+use crate::analysis::compare::SCORE_PREFIX;
+use crate::detect::Detectors;
+use crate::query::nearest;
 
 pub struct Gate {
     pub rule: GateRule,
@@ -35,6 +38,12 @@ pub struct GateRule {
     pub max_cost_increase: f64,
     #[serde(default = "default_executions")]
     pub max_executions: usize,
+    /// The kinds, and scores as `score:NAME`, that the condition `harm` lets get worse.
+    #[serde(default)]
+    pub may_rise: Vec<String>,
+    /// The owner accepts a decision on answers and duration alone, if the agent sends no traces.
+    #[serde(default)]
+    pub untraced: bool,
     pub check: Option<CheckCommand>,
     pub owner: Option<String>,
     #[serde(default, deserialize_with = "date")]
@@ -122,6 +131,25 @@ impl WatchedFile {
 }
 
 impl GateRule {
+    /// A misspelt name in `may_rise` would excuse nothing, and show only in the decision.
+    pub fn check_names(&self, detectors: &Detectors) -> Result<()> {
+        let kinds = detectors.kinds().iter().map(|about| about.name.clone());
+        let scores = detectors.scores.0.keys().map(|name| format!("{SCORE_PREFIX}{name}"));
+        let known: Vec<String> = kinds.chain(scores).collect();
+        let Some(name) = self.may_rise.iter().find(|name| !known.contains(name)) else { return Ok(()) };
+        let score = format!("{SCORE_PREFIX}{name}");
+        let meant = if known.contains(&score) {
+            Some(&*score)
+        } else {
+            nearest(name, known.iter().map(String::as_str))
+        };
+        let advice = match meant {
+            Some(meant) => format!("did you mean {meant}?"),
+            None => "`tracemend explain` lists the kinds".into(),
+        };
+        bail!("may_rise names {name:?}, which is no kind, rule or declared score; {advice}")
+    }
+
     fn validate(&self) -> Result<()> {
         ensure!(
             (0.0..1.0).contains(&self.max_pass_rate_drop),

@@ -2,6 +2,7 @@
 
 mod page;
 mod parts;
+mod tasks;
 mod text;
 
 use anyhow::Result;

@@ -3,30 +3,33 @@
 use maud::{Markup, PreEscaped, html};
 
 use super::parts::{badge, finding, one_line, patch_lines, reasons};
+use super::tasks::{better, with_texts, worse};
 use crate::improve::evidence::{AttemptStatus, Decision, GateOutcome, PATCH, VersionDescription};
-use crate::improve::gate::ConditionStatus;
+use crate::improve::gate::{ConditionStatus, Performance};
 use crate::render::layout::{Block, Line, Look, Table, Tone};
 use crate::render::number::{UNKNOWN, count, counted, known};
 use crate::render::number::{amount, listed, moment, percent};
 use crate::render::{compare, html};
-use crate::service::wording::clip;
-use crate::text::Name;
 
 /// The page lists only this many. `decision.json` has them all.
-const MOST_TASKS: usize = 24;
 const MOST_FAILURES: usize = 200;
 
 const STYLES: &str = ".answers { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(26rem, 100%), 1fr)); \
     gap: .6rem; margin-top: 1rem } .answers .card { margin: 0 } .answers h2 { margin: 0 0 .3rem; font-size: 1rem } \
     .answers pre { max-height: 21rem; overflow: auto; white-space: pre-wrap } .answers code { display: inline-block } .patch span { color: var(--tone) } \
-    .why li { margin: 0 } .stack { display: grid; gap: .6rem; min-width: 0 }";
+    .why li { margin: 0 } .stack { display: grid; gap: .6rem; min-width: 0 } \
+    .task { margin: .5rem 0 } .task summary { font-weight: 400 } .task h3 { margin: .5rem 0 0; font-size: .9rem } \
+    .task pre { max-height: 14rem; margin: .25rem 0; white-space: pre-wrap; overflow-wrap: anywhere } .task p { margin: .2rem 0 }";
 
 pub fn report(decision: &Decision) -> String {
-    let title = format!("{}: {}", decision.finding.agent, decision.finding.kind);
+    let title = match &decision.finding {
+        Some(target) => format!("{}: {}", target.agent, target.kind),
+        None => "Nothing was run".into(),
+    };
     let body = html! {
         style { (PreEscaped(STYLES)) }
         h1 { (title) " " (html::line(&badge(decision), None)) }
-        p.dim { (html::line(&finding(decision), None)) }
+        @if let Some(target) = &decision.finding { p.dim { (html::line(&finding(target), None)) } }
         div.answers {
             section.card { h2 { "What was changed?" } (change(decision)) }
             div.stack {
@@ -41,8 +44,14 @@ pub fn report(decision: &Decision) -> String {
             h2 { "Before and after, on the held-out tasks" }
             (html::blocks(&compare::blocks(holdout), None))
         }
-        h2 { "Every attempt, on the visible tasks" }
-        (html::blocks(&[attempts(decision)], None))
+        @if !decision.changed_tasks.is_empty() {
+            h2 { "The held-out tasks that changed" }
+            (with_texts(decision))
+        }
+        @if let Some(baseline) = decision.baseline.visible {
+            h2 { "Every attempt, on the visible tasks" }
+            (html::blocks(&[attempts(decision, baseline)], None))
+        }
         @for attempt in decision.attempts.iter().filter(|attempt| !attempt.patch.is_empty()) {
             details { summary { "The patch of edit " (attempt.number) } (diff(&attempt.patch)) }
         }
@@ -71,39 +80,6 @@ fn diff(patch: &str) -> Markup {
             @for (tone, line) in patch_lines(patch) { span class=[tone.map(html::tone_class)] { (line) "\n" } }
         }
     }
-}
-
-fn better(decision: &Decision) -> Markup {
-    let Some(holdout) = &decision.holdout else { return html! { p { "None were run." } } };
-    html! {
-        (tasks(&holdout.tasks.better, "went from failing to passing", holdout.tasks.common))
-        @if !decision.finding_by_task.better.is_empty() && decision.finding_by_task.better != holdout.tasks.better {
-            (tasks(&decision.finding_by_task.better, "show less of the finding", holdout.tasks.common))
-        }
-    }
-}
-
-fn worse(decision: &Decision) -> Markup {
-    let Some(holdout) = &decision.holdout else { return html! { p { "None were run." } } };
-    html! {
-        (tasks(&holdout.tasks.worse, "went from passing to failing", holdout.tasks.common))
-        @if !decision.finding_by_task.worse.is_empty() && decision.finding_by_task.worse != holdout.tasks.worse {
-            (tasks(&decision.finding_by_task.worse, "show more of the finding", holdout.tasks.common))
-        }
-    }
-}
-
-fn tasks(ids: &[Name], change: &str, all: u64) -> Markup {
-    let mut names: Vec<Line> =
-        ids.iter().take(MOST_TASKS).map(|id| Line::of(clip(id, 40), Look::Name)).collect();
-    if ids.len() > MOST_TASKS {
-        names.push(format!("and {} more", ids.len() - MOST_TASKS).into());
-    }
-    let number = if ids.is_empty() { "None".into() } else { count(ids.len()) };
-    let line = Line::of(number, Look::Strong).plain(format!(" of {} {change}", count(all)));
-    let line =
-        if ids.is_empty() { line.plain(".") } else { line.plain(": ").then(Line::joined(names, ", ")) };
-    html! { p { (html::line(&line, None)) } }
 }
 
 fn restore(decision: &Decision) -> Markup {
@@ -141,8 +117,7 @@ fn status_badge(status: ConditionStatus) -> Line {
     }
 }
 
-fn attempts(decision: &Decision) -> Block {
-    let before = decision.baseline.visible;
+fn attempts(decision: &Decision, before: Performance) -> Block {
     let before = format!(
         "{} pass, {} occurrences a run",
         percent(before.pass_rate),
@@ -202,20 +177,40 @@ fn provenance(decision: &Decision) -> Block {
     });
     let digest = |before: String, digest: &str| Line::from(before).with(digest, Look::Name);
     let uses = counted(setup.holdout_earlier_uses, "earlier use");
+    let editor = match &setup.editor {
+        None => "a built-in recipe".into(),
+        Some(_) if setup.has_llm_editor() => "the model of [llm]".into(),
+        Some(command) => Line::of(command, Look::Name),
+    };
+    let confinement = match (setup.confined, setup.runs_an_editor_command()) {
+        (true, true) => "the editor and the agent were confined",
+        (true, false) => "the agent was confined",
+        (false, true) => "the editor and the agent were not confined, and could read the held-out tasks",
+        (false, false) => "the agent was not confined, and could read the held-out tasks",
+    };
+    let noise = match decision.noise {
+        Some(noise) => format!(
+            "of {} that the baseline repeated, it acted differently on {}, and both passed and failed {}",
+            counted(noise.repeated_tasks, "visible task"),
+            noise.varied_tasks,
+            noise.flaky_tasks
+        ),
+        None => "not measured".into(),
+    };
     let facts = [
         ("Owner", known(decision.owner.as_ref()).into()),
         ("Started", format!("{}, with tracemend {}", moment(setup.started), setup.tracemend_version).into()),
         ("Code revision", revision.unwrap_or(UNKNOWN.into())),
-        (
-            "Editor",
-            setup.editor.as_ref().map_or("a built-in recipe".into(), |line| Line::of(line, Look::Name)),
-        ),
+        ("Editor", editor),
+        ("Confinement", confinement.into()),
         ("Gate", digest(String::new(), &setup.gate.digest)),
         ("Visible tasks", digest(format!("{}, ", setup.visible_tasks.count), &setup.visible_tasks.digest)),
         (
             "Held-out tasks",
             digest(format!("{}, with {uses}, ", setup.holdout_tasks.count), &setup.holdout_tasks.digest),
         ),
+        ("Trials of each task", count(setup.trials).into()),
+        ("Noise", noise.into()),
         (
             "Executions",
             format!("{}, of which {} crashed or hung", count(counts.execution_count), counts.failed).into(),
@@ -232,12 +227,13 @@ fn provenance(decision: &Decision) -> Block {
 fn failures(decision: &Decision) -> Block {
     let left_out = decision.failures.len().saturating_sub(MOST_FAILURES);
     let rows = decision.failures[left_out..].iter().map(|failure| {
+        let reason = failure.error.as_ref().or(failure.failure_reason.as_ref());
         vec![
             Line::of(&failure.task_id, Look::Name),
             if failure.held_out { "held out" } else { "visible" }.into(),
             Line::of(&failure.harness_version, Look::Name),
             Line::of(&failure.run_id, Look::Name),
-            failure.error.as_deref().map_or("wrong answer".into(), one_line).into(),
+            reason.map_or("wrong answer".into(), |reason| one_line(reason)).into(),
         ]
     });
     let table = Table::new(&["task", "set", "version", "run", "what went wrong"], rows);

@@ -1,14 +1,14 @@
 //! What the terminal and `report.html` both show of a decision.
 
 use crate::improve::evidence::{Decision, GateOutcome};
+use crate::improve::gate::TargetFinding;
 use crate::render::escape::escape_controls;
 use crate::render::findings;
 use crate::render::layout::{Block, Line, Look, Tone};
 use crate::render::number::counted;
 use crate::service::wording::clip;
 
-pub fn finding(decision: &Decision) -> Line {
-    let finding = &decision.finding;
+pub fn finding(finding: &TargetFinding) -> Line {
     let runs =
         format!(" in {} of {} on the visible tasks. ", finding.runs, counted(finding.eligible_runs, "run"));
     findings::named(&finding.kind, finding.subject.as_deref(), 80).plain(runs).plain(&finding.description)
@@ -27,7 +27,7 @@ fn tone(outcome: GateOutcome) -> Tone {
 }
 
 pub fn reasons(decision: &Decision) -> Block {
-    Block::List(decision.reasons.iter().map(|reason| clip(&one_line(reason), 600).as_ref().into()).collect())
+    Block::List(decision.reasons.iter().map(|reason| clip(&one_line(reason), 1000).as_ref().into()).collect())
 }
 
 pub fn one_line(text: &str) -> String {

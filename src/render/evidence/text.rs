@@ -23,20 +23,21 @@ const MOST_PATCH_LINES: usize = 60;
 
 /// The finding, the edit, before and after, and the decision.
 pub fn summary(decision: &Decision) -> String {
-    let mut text = format!(
-        "\n{}",
-        layout::text(&[Block::Heading("Finding".into()), Block::Paragraph(finding(decision))])
-    );
+    let mut text = String::new();
+    if let Some(target) = &decision.finding {
+        text += "\n";
+        text += &layout::text(&[Block::Heading("Finding".into()), Block::Paragraph(finding(target))]);
+    }
     if let Some(chosen) = decision.chosen() {
         let title =
             format!("Edit {} of {}, chosen on the visible tasks", chosen.number, decision.attempts.len());
         text += &format!("\n{BOLD}{title}{BOLD:#}\n{}", diff(&chosen.patch));
     }
     let mut blocks = Vec::new();
-    if let Some(holdout) = &decision.holdout {
+    if let (Some(holdout), Some(target)) = (&decision.holdout, &decision.finding) {
         let mut abridged = holdout.clone();
-        let target = kind_column(&decision.finding.kind);
-        let shown = ["pass_rate", "llm_calls", "tool_calls", "input_tokens", "duration_ms", &target];
+        let target = kind_column(&target.kind);
+        let shown = ["pass_rate", "llm_calls", "tool_calls", "input_tokens", "cost", "duration_ms", &target];
         abridged
             .metrics
             .retain(|metric| shown.contains(&metric.name.as_str()) || metric.verdict == Some(Worse));
@@ -51,6 +52,12 @@ pub fn summary(decision: &Decision) -> String {
         Block::Paragraph(Line::of("Decision: ", Look::Strong).then(badge(decision))),
         reasons(decision),
     ]);
+    let is_no_reason = |text: &String| !decision.reasons.iter().any(|reason| reason.contains(text));
+    let harms: Vec<String> =
+        decision.harm.iter().map(|harm| harm.text.clone()).filter(is_no_reason).collect();
+    if !harms.is_empty() {
+        blocks.push(Block::Warnings(harms));
+    }
     text + "\n" + &layout::text(&blocks)
 }
 

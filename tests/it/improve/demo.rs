@@ -25,7 +25,7 @@ fn the_demo_finds_the_empty_searches_and_accepts_the_lowest_cap_that_loses_no_an
     assert_eq!(ends("pass_rate"), [1.0, 1.0]);
     // No source answers 18 of the 90 held-out questions.
     assert_eq!(ends("finding:repeated-empty-retrieval"), [18.0 * 6.0 / 90.0, 18.0 * 2.0 / 90.0]);
-    let counts = json!({"n_tasks": 120, "done": 330, "failed": 0, "execution_count": 330, "editor_calls": 4});
+    let counts = json!({"n_tasks": 120, "done": 350, "failed": 0, "execution_count": 350, "editor_calls": 4});
     assert_eq!(decision["counts"], counts);
     assert_eq!(decision["warnings"], json!([]));
     for side in ["baseline", "candidate"] {

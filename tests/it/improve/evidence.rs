@@ -53,6 +53,92 @@ fn the_evidence_records_what_was_tested_and_its_page_keeps_text_as_text() {
 }
 
 #[test]
+fn each_changed_task_shows_its_input_and_both_answers_without_secrets() {
+    let bench = Bench::doubler();
+    bench.write("agent/.env", "API_KEY=sesame-1234\n");
+    bench.replace("agent/gate/holdout.jsonl", "double 101", "<b>sesame-1234 101");
+    bench.write("agent/answer.sh", "[ $n = 103 ] && yes | head -n 9999\necho $word $((n * 2 - n % 2))\n");
+    for tasks in ["agent/tasks.jsonl", "agent/gate/holdout.jsonl"] {
+        bench.replace(tasks, "\"expect\"", "\"contains\"");
+    }
+    let editor = "echo '[ $n = 104 ] && echo out of paper >&2 && exit 3; echo $((n * 2))' > answer.sh";
+    bench.judges(editor, "accepted", "");
+    let tasks = bench.decision()["changed_tasks"].clone();
+    assert_eq!(tasks.as_array().unwrap().len(), 11);
+    assert_eq!([&tasks[0]["id"], &tasks[1]["id"]], ["t104", "t101"]);
+    assert_has(&tasks[0]["candidate"]["example"]["failure"].to_string(), "out of paper");
+    assert_eq!(tasks[1]["input"], "<b>[secret] 101");
+    assert_eq!(tasks[1]["baseline"]["example"]["answer"], "<b>[secret] 201");
+    assert_eq!(tasks[1]["candidate"]["example"]["answer"], "202");
+    let long = tasks[2]["baseline"]["example"]["answer"].as_str().unwrap();
+    assert!(long.starts_with('…') && long.ends_with("double 205") && long.chars().count() == 2000, "{long}");
+    for part in ["&lt;b&gt;[secret] 101", "&lt;b&gt;[secret] 201", "out of paper"] {
+        assert_has(&bench.read("out/report.html"), part);
+    }
+    bench.ok(&["verify", "out"]);
+
+    bench.write("agent/tracemend.toml", bench.read("agent/tracemend.toml") + "[privacy]\ncontent = 'none'\n");
+    bench.judges(editor, "accepted", "");
+    for file in ["out/report.html", "out/decision.json"] {
+        assert_has(&bench.read(file), "Inputs and answers are left out");
+    }
+    for (name, content) in files(&bench.path("out")) {
+        assert!(!String::from_utf8_lossy(&content).contains("double 10"), "{name}");
+    }
+}
+
+#[test]
+fn a_task_that_fails_some_of_its_trials_is_told_as_such() {
+    // The candidate has the first trial of task 102, and the fourth.
+    let bench = super::noise::flaky("n == 102 && trial == 1");
+    bench.replace("agent/gate/holdout.jsonl", r#""id":"t102""#, r#""id":"t102","must_pass":true"#);
+    let output = bench.improve(&["--unconfined", "--k", "1", "--trials", "2", "--editor", FIX]);
+    bench.decided(output, "rejected", "fails must_pass tasks: t102 (1 of 2 trials).");
+    let page = bench.read("out/report.html");
+    for part in
+        ["passed fewer trials", "(1 of 2 trials, was 2)", "Candidate: passed 1 of 2 trials", "unlucky"]
+    {
+        assert_has(&page, part);
+    }
+    assert!(!page.contains("from passing to failing"));
+    assert_has(&page, "the editor and the agent were not confined");
+    assert_has(&bench.decision()["warnings"].to_string(), "not confined");
+}
+
+#[test]
+fn evidence_of_older_rules_keeps_its_verdict_and_is_told_todays() {
+    let bench = Bench::doubler();
+    bench.judges(FIX, "accepted", "");
+    // As release 0.1 wrote it: an agent without traces, and no word of that in the gate.
+    let written = bench.read("out/record.json");
+    bench.replace("out/record.json", "\"untraced\": true,", "");
+    let close_store_anew = |old: &str| {
+        let notes = files(&bench.path("out")).into_keys().filter(|name| name.contains("record-digest"));
+        for note in notes {
+            bench.replace(&format!("out/{note}"), &sha256(old), &sha256(bench.read("out/record.json")));
+        }
+        reseal(&bench);
+    };
+    close_store_anew(&written);
+    assert_has(&bench.run(&["verify", "out"]).exits(1).stdout, "the evidence gives \"inconclusive\"");
+
+    let written = bench.read("out/record.json");
+    bench.replace("out/record.json", "\"rules_edition\": \"0.2\",", "");
+    close_store_anew(&written);
+    let output = bench.run(&["verify", "out"]).exits(0);
+    assert_has(&output.stdout, "the decision accepted");
+    assert_has(&output.stderr, "Today's would make it inconclusive");
+}
+
+#[test]
+fn the_evidence_keeps_the_settings_that_say_which_tools_change_something() {
+    let bench = Bench::doubler();
+    bench.write("agent/tracemend.toml", bench.read("agent/tracemend.toml") + "[tools]\nchanges = ['ship']\n");
+    bench.judges(FIX, "accepted", "");
+    assert_has(&bench.decision()["analysis_settings"].to_string(), "ship");
+}
+
+#[test]
 fn verify_notices_any_changed_added_or_removed_file() {
     let bench = Bench::doubler();
     bench.judges(FIX, "accepted", "");

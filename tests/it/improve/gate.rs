@@ -7,32 +7,15 @@ fn a_real_fix_is_accepted_without_traces_and_the_users_files_stay() {
     let bench = Bench::doubler();
     let before = files(&bench.path("agent"));
     let output = bench.judges(FIX, "accepted", "task-failed clearly fell, from 0.50 to 0.00");
-    assert_has(&output.stderr, "Planning up to 52 executions");
+    assert_has(&output.stderr, "Planning up to 58 executions");
     assert_has(&output.stderr, "tools will really run");
     assert_eq!(files(&bench.path("agent")), before);
     let decision = bench.decision();
     assert_eq!(decision["schema"], 1);
     assert_eq!(decision["holdout"]["design"], "paired");
     assert_eq!(decision["holdout"]["tasks"]["better"].as_array().unwrap().len(), 10);
-    assert_eq!(decision["failures"].as_array().unwrap().len(), 3 + 10);
+    assert_eq!(decision["failures"].as_array().unwrap().len(), 2 * 3 + 10);
     assert_eq!(decision["baseline"]["tool_schemas"], Value::Null);
-}
-
-#[test]
-fn too_few_held_out_tasks_are_warned_of_and_are_inconclusive() {
-    let bench = Bench::doubler();
-    bench.write("agent/gate/holdout.jsonl", doubling(101..=104));
-    let output = bench.judges(FIX, "inconclusive", "too few to tell");
-    assert_has(&output.stderr, "4 held-out tasks are too few to decide");
-
-    bench.write("agent/gate/holdout.jsonl", doubling(101..=108));
-    assert_has(&bench.judges(FIX, "inconclusive", "").stderr, "about 4 held-out tasks will show task-failed");
-
-    let bench = Bench::helpdesk();
-    bench.write("agent/gate/gate.toml", "holdout = 'holdout.jsonl'\n");
-    let output =
-        bench.decided(bench.improve(&["--k", "2"]), "inconclusive", "73 held-out tasks would settle it");
-    assert_has(&output.stderr, "11 held-out tasks are too few");
 }
 
 #[test]
@@ -51,23 +34,31 @@ fn the_versions_take_turns_on_the_held_out_tasks_and_only_the_chosen_edit_meets_
     let bench = Bench::doubler();
     bench.prepend("agent/answer.sh", "echo old $n >> \"$PROJECT/log\"");
     let editor = "echo \"echo new \\$n >> $PROJECT/log; echo \\$((n * 2)) # $$\" > answer.sh";
-    bench.decided(bench.improve(&["--k", "2", "--trials", "2", "--editor", editor]), "accepted", "");
+    bench.decided(
+        bench.improve(&["--unconfined", "--k", "2", "--trials", "2", "--editor", editor]),
+        "accepted",
+        "",
+    );
     let log = bench.read("log");
     let held_out: Vec<&str> = log.lines().skip(3 * 6 * 2).collect();
     assert_eq!(held_out.len(), 2 * 20 * 2);
     assert_eq!(held_out[..4], ["old 101", "new 101", "new 102", "old 102"]);
+    assert_eq!(held_out[40..42], ["new 101", "old 101"]);
 }
 
 #[test]
 fn it_never_runs_more_than_max_executions() {
     for (limit, decision, executions) in
-        [(52, "accepted", 52), (30, "inconclusive", 30), (8, "inconclusive", 6)]
+        [(64, "accepted", 64), (55, "accepted", 55), (52, "accepted", 52), (51, "inconclusive", 0)]
     {
         let bench = Bench::doubler();
         bench.prepend("agent/gate/gate.toml", &format!("max_executions = {limit}"));
         bench.prepend("agent/agent.sh", "echo >> \"$PROJECT/log\"");
-        let output = bench.improve(&["--editor", &format!("{FIX}; echo \"# $$\" >> answer.sh")]);
-        assert_has(&bench.decided(output, decision, "").stderr, "max_executions");
+        bench.write("log", "");
+        let output =
+            bench.improve(&["--unconfined", "--editor", &format!("{FIX}; echo \"# $$\" >> answer.sh")]);
+        let output = bench.decided(output, decision, "");
+        assert_has(&(output.stderr + &output.stdout), "max_executions");
         assert_eq!(bench.read("log").len(), executions);
         assert_eq!(bench.decision()["counts"]["execution_count"], executions);
     }
@@ -113,7 +104,7 @@ fn an_unsound_setup_is_refused_before_anything_runs() {
         (settings, "tasks =", "taks =", "line 3"),
         (settings, "gate = 'gate/gate.toml'", "", "has no `gate`"),
         (gate, "max_pass_rate_drop", "max_pass_drop", "unknown field `max_pass_drop`"),
-        (gate, "max_pass_rate_drop", "max_pass_drop", "line 2"),
+        (gate, "max_pass_rate_drop", "max_pass_drop", "line 3"),
         (gate, "0.2", "5", "give a share"),
         (gate, "0.2", "0.2\nends = 2020-01-31", "the gate ended on 2020-01-31"),
         (gate, "0.2", "0.2\nends = '2020-01-31'", "the gate ended on 2020-01-31"),
@@ -149,7 +140,10 @@ fn task_files_saved_on_windows_with_numeric_ids_work() {
         "agent/gate/holdout.jsonl",
         utf16.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>(),
     );
-    bench.write("agent/gate/gate.toml", "\u{feff}holdout = '.\\holdout.jsonl'\r\nends = 2999-01-01\r\n");
+    bench.write(
+        "agent/gate/gate.toml",
+        "\u{feff}holdout = '.\\holdout.jsonl'\r\nuntraced = true\r\nends = 2999-01-01\r\n",
+    );
     bench.judges(FIX, "accepted", "from 0.50 to 0.00");
     assert_eq!(bench.decision()["holdout"]["tasks"]["better"][0], "101");
     bench.ok(&["verify", "out"]);
