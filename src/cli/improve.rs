@@ -37,7 +37,7 @@ pub struct Args {
     /// [default: a built-in recipe]
     #[arg(long, value_name = "CMD|llm")]
     editor: Option<String>,
-    /// For one call of the editor [default: five times timeout_seconds]
+    /// For one call of an editor that is a command [default: five times timeout_seconds]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     editor_timeout: Option<Duration>,
     #[arg(long, value_enum, default_value_t)]

@@ -49,6 +49,7 @@ pub fn propose(
     };
 
     let harness = Harness::read(root, config, None)?;
+    harness.check_editable()?;
     let recipe =
         match Recipe::for_finding(&harness.config.surfaces, &finding.kind, finding.subject.as_deref()) {
             Ok(recipe) => recipe,

@@ -40,7 +40,8 @@ const READERS: &[for<'a> fn(&SpanView<'a>) -> Option<SpanFields<'a>>] = &[
 pub fn read<'a>(view: &SpanView<'a>, mapping: Option<&config::Attributes>) -> SpanFields<'a> {
     if view.attributes.is_true("harness.runner") {
         let agent = view.attributes.name(&["gen_ai.agent.name"]);
-        return SpanFields { agent, ..SpanFields::new(Convention::None, Role::Runner) };
+        let conversation_id = view.attributes.name(&["gen_ai.conversation.id"]);
+        return SpanFields { agent, conversation_id, ..SpanFields::new(Convention::None, Role::Runner) };
     }
     let mut fields = READERS.iter().find_map(|read| read(view)).unwrap_or_default();
     if let Some(mapping) = mapping {

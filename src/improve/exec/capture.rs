@@ -7,8 +7,8 @@ use anyhow::{Context, Result};
 use opentelemetry_proto::tonic::trace::v1::ScopeSpans;
 
 use super::arrivals::Arrivals;
-use super::executor::Reply;
 use super::labels::{attribute, text_attribute};
+use super::message::Reply;
 use super::process::Supervisor;
 use crate::improve::harness::Harness;
 use crate::ingest::Ingest;

@@ -5,8 +5,9 @@ use std::time::SystemTime;
 use anyhow::Result;
 
 use super::excerpt::describe_agents_failure;
-use super::executor::{Executor, Message, Reply, Surroundings};
+use super::executor::{Executor, Surroundings};
 use super::exporter;
+use super::message::{Message, Reply};
 use super::workspace::Workspace;
 
 pub struct CommandExecutor<'a> {

@@ -6,7 +6,7 @@ use anyhow::Result;
 use foldhash::HashSet;
 use serde::Serialize;
 
-use super::executor::Reply;
+use super::message::Reply;
 use crate::improve::harness::Task;
 use crate::improve::traces::TraceReader;
 use crate::query::Filter;

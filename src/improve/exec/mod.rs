@@ -10,6 +10,7 @@ mod executor;
 mod exporter;
 mod grader;
 mod labels;
+mod message;
 mod process;
 mod progress;
 mod python;

@@ -51,7 +51,9 @@ class Handler(BaseHTTPRequestHandler):
         start = time.time_ns()
         request = json.loads(self.rfile.read(int(self.headers["content-length"])))
         if "echo" in WAYS:
-            return self.answer(200, {"reply": [self.path, self.headers["x-chat"] == request["session"], request["more"]]})
+            return self.answer(
+                200, {"reply": [self.path, self.headers["x-chat"] == request["session"], request["more"]]}
+            )
         message = request["message"]
         if "die" in message:
             print("out of memory", file=sys.stderr, flush=True)
@@ -67,7 +69,9 @@ class Handler(BaseHTTPRequestHandler):
         _, trace, parent, _ = self.headers["traceparent"].split("-")
         if "deaf" in WAYS:
             trace, parent = os.urandom(16).hex(), ""
-        root = span(trace, parent, start, {"gen_ai.operation.name": "invoke_agent", "gen_ai.agent.name": "doubler"})
+        # As some frameworks do, it calls each message a conversation of its own.
+        agent = {"gen_ai.agent.name": "doubler", "gen_ai.conversation.id": os.urandom(4).hex()}
+        root = span(trace, parent, start, {"gen_ai.operation.name": "invoke_agent", **agent})
         tokens = {"gen_ai.usage.input_tokens": "10", "gen_ai.usage.output_tokens": "1"}
         model = span(trace, root["spanId"], start, {"gen_ai.operation.name": "chat", **tokens})
         call = {

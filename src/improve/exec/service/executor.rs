@@ -9,9 +9,10 @@ use super::http::{RequestFailure, ServiceClient, free_port, is_open};
 use crate::config::AgentService;
 use crate::improve::exec::arrivals::CLOCK_SLACK;
 use crate::improve::exec::excerpt::{timed_out, with_log};
-use crate::improve::exec::executor::{Executor, Message, Reply, Surroundings};
+use crate::improve::exec::executor::{Executor, Surroundings};
 use crate::improve::exec::exporter;
 use crate::improve::exec::labels::{RUN_ID, VERSION, new_run_id};
+use crate::improve::exec::message::{Message, Reply};
 use crate::improve::exec::process::ProcessFailure;
 use crate::improve::exec::workspace::Workspace;
 

@@ -14,7 +14,7 @@ use tokio::net::TcpStream;
 use super::template::{fill_body, fill_path, fill_text};
 use crate::config::AgentService;
 use crate::improve::exec::arrivals::TraceParent;
-use crate::improve::exec::executor::Message;
+use crate::improve::exec::message::Message;
 use crate::improve::exec::process::{MAX_OUTPUT_BYTES, ProcessFailure};
 
 const PROBE_TIMEOUT: Duration = Duration::from_secs(5);

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 use serde_json::{Value, json};
 
-use crate::improve::exec::executor::Message;
+use crate::improve::exec::message::Message;
 
 static PLACEHOLDER: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"\{(input|conversation|messages)\}").expect("a valid pattern"));
