@@ -99,8 +99,11 @@ fn noise_warnings(noise: &Noise, setup: &Setup, held_out: &[Task]) -> Vec<String
     if let Some(advised) = sizes.advice(noise, margin) {
         let budget = ExecutionBudget::with_sizes(setup, advised);
         let total = budget.total_for(setup.k);
-        let limit =
-            if total > budget.limit { format!(", with max_executions = {total}") } else { String::new() };
+        let limit = if total > budget.limit {
+            format!(", and raise max_executions to {total}")
+        } else {
+            String::new()
+        };
         warnings.push(format!(
             "With this much noise, an edit that keeps the pass rate has a chance of about {} to show that it drops by \
              less than {} points. Use {}{limit}.",

@@ -147,7 +147,7 @@ pub fn announce_plan(setup: &Setup) {
     );
     if setup.confined {
         info!(
-            "The agent's tools will really run. It is kept from the gate and from your files, but not from the network."
+            "The agent's tools will really run. It is confined, which keeps it from the gate but not from the network."
         );
     } else {
         info!(

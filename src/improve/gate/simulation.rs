@@ -3,7 +3,6 @@
 
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
-use rayon::prelude::*;
 
 use super::sample::Sample;
 use super::*;
@@ -174,7 +173,7 @@ fn accepted(name: &str, edit: Version, experiments: u64) -> usize {
         let sizes = world.advised_sizes();
         (sizes.tasks, world.improve(edit, sizes))
     };
-    let (mut tasks, stops): (Vec<usize>, Vec<_>) = (0..experiments).into_par_iter().map(experiment).unzip();
+    let (mut tasks, stops): (Vec<usize>, Vec<_>) = (0..experiments).map(experiment).unzip();
     tasks.sort_unstable();
     let mut counts = std::collections::BTreeMap::<&str, usize>::new();
     for stop in &stops {
@@ -207,7 +206,7 @@ fn chance_seldom_turns_a_good_edit_away_on_the_visible_tasks() {
             GateTerms { target: &world.target, rule: &world.rule, detectors: &world.detectors, noise };
         Assessment::of(&before.sample(), &after.sample(), terms).unwrap().objection.is_some()
     };
-    let turned_away = (0..200).into_par_iter().filter(is_turned_away).count();
+    let turned_away = (0..200).filter(is_turned_away).count();
     println!("turned away with one trial: {turned_away} of 200");
     assert!(turned_away <= 10, "{turned_away}");
 }

@@ -44,10 +44,10 @@ impl Sizes {
         Some(Self { tasks, trials })
     }
 
-    /// Such as "`--trials 7`", or "`--trials 10` and 134 held-out tasks" if `current` has fewer.
+    /// Such as "--trials 7", or "--trials 10 with 134 held-out tasks" if `current` has fewer.
     pub fn describe(self, current: Self) -> String {
         let more_tasks = if self.tasks > current.tasks {
-            format!(" and {} held-out tasks", self.tasks)
+            format!(" with {} held-out tasks", self.tasks)
         } else {
             String::new()
         };

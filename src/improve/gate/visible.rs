@@ -44,6 +44,8 @@ pub struct Assessment {
     pub objection: Option<String>,
     /// What else it made worse. It can still be chosen, if no harmless edit helps.
     pub harm: Option<String>,
+    /// The sum of the rises in harm that could be chance.
+    possible_harm: f64,
     executions: usize,
 }
 
@@ -53,12 +55,18 @@ impl Assessment {
         // Which subjects are counted depends on the candidate, so the baseline is counted anew.
         let counter = OccurrenceCounter::new(target, detectors, &baseline.runs, &candidate.runs)?;
         let mut harms = find_harm(baseline, candidate, target, rule, detectors);
-        harms.retain(|harm| !harm.excused && (harm.certainty != Certainty::NotClear || !noise.varies()));
+        harms.retain(|harm| !harm.excused);
+        let (harms, possible): (Vec<_>, Vec<_>) =
+            harms.into_iter().partition(|harm| harm.certainty != Certainty::NotClear || !noise.varies());
         Ok(Self {
             performance: counter.performance(&candidate.runs),
             objection: objection(baseline, candidate, &counter, terms),
             harm: (!harms.is_empty())
                 .then(|| format!("it makes worse: {}", listed(harms.iter().map(in_brief)))),
+            possible_harm: possible
+                .iter()
+                .filter_map(|harm| Some((harm.candidate? - harm.baseline?).abs()))
+                .sum(),
             executions: candidate.runs.len(),
         })
     }
@@ -74,6 +82,7 @@ impl Assessment {
         let leads = [
             (saved, noise.chance_occurrences_difference(self.executions)),
             (gained, noise.chance_pass_difference(self.executions)),
+            (other.possible_harm - self.possible_harm, ROUNDING),
             (saved, ROUNDING),
             (gained, ROUNDING),
         ];
@@ -140,5 +149,36 @@ fn in_brief(harm: &Harm) -> String {
             format!("{} (from {} to {})", harm.name, amount(before), amount(after))
         }
         _ => format!("{} (perhaps: some runs cannot be judged)", harm.name),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn edit(pass_rate: f64, occurrences_per_run: f64, possible_harm: f64) -> Assessment {
+        let performance = Performance { pass_rate, occurrences_per_run };
+        Assessment { performance, objection: None, harm: None, possible_harm, executions: 100 }
+    }
+
+    #[test]
+    fn a_lead_that_chance_explains_counts_last() {
+        // Over 100 executions, chance explains 8 points of the pass rate and 0.28 occurrences a run.
+        let noisy = Noise {
+            repeats: 600,
+            varied_tasks: 9,
+            pass_variance: 0.09,
+            occurrences_variance: 1.0,
+            ..Noise::default()
+        };
+        for (winner, loser, wins_if_steady) in [
+            (edit(0.85, 0.1, 0.1), edit(0.95, 0.5, 0.0), true),
+            (edit(0.95, 0.2, 0.1), edit(0.85, 0.1, 0.0), false),
+            (edit(0.88, 0.2, 0.0), edit(0.90, 0.1, 0.1), false),
+            (edit(0.88, 0.1, 0.0), edit(0.90, 0.2, 0.0), true),
+        ] {
+            assert!(winner.beats(&loser, &noisy) && !loser.beats(&winner, &noisy));
+            assert_eq!(winner.beats(&loser, &Noise::default()), wins_if_steady);
+        }
     }
 }

@@ -38,6 +38,9 @@ pub fn report(decision: &Decision) -> String {
                 section.card { h2 { "How do I restore the previous version?" } (restore(decision)) }
             }
         }
+        @if !decision.changed_tasks.is_empty() {
+            p { a href="#tasks" { "See each task that changed" } }
+        }
         h2 { "Why it is " (decision.decision.name()) }
         div.why { (html::blocks(&why(decision), None)) }
         @if let Some(holdout) = &decision.holdout {
@@ -45,7 +48,7 @@ pub fn report(decision: &Decision) -> String {
             (html::blocks(&compare::blocks(holdout), None))
         }
         @if !decision.changed_tasks.is_empty() {
-            h2 { "The held-out tasks that changed" }
+            h2 id="tasks" { "The held-out tasks that changed" }
             (with_texts(decision))
         }
         @if let Some(baseline) = decision.baseline.visible {
@@ -103,9 +106,12 @@ fn why(decision: &Decision) -> [Block; 2] {
         .iter()
         .map(|condition| status_badge(condition.status).plain(" ").plain(&condition.text));
     let was_judged = !decision.conditions.is_empty() && decision.decision != GateOutcome::Invalid;
+    let is_told =
+        |warning: &String| was_judged && decision.conditions.iter().any(|it| it.text.contains(warning));
+    let warnings = decision.warnings.iter().filter(|warning| !is_told(warning));
     [
         if was_judged { Block::List(conditions.collect()) } else { reasons(decision) },
-        Block::Warnings(decision.warnings.clone()),
+        Block::Warnings(warnings.cloned().collect()),
     ]
 }
 

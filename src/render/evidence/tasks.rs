@@ -91,8 +91,13 @@ fn named(
 
 fn trials_note(task: &ChangedTask) -> Option<String> {
     let ChangedTask { baseline, candidate, .. } = task;
-    (candidate.trials > 1)
-        .then(|| format!(" ({} of {} trials, was {})", candidate.passed, candidate.trials, baseline.passed))
+    let direction = if candidate.passed > baseline.passed { "up" } else { "down" };
+    (candidate.trials > 1).then(|| {
+        format!(
+            " ({} of {} trials, {direction} from {})",
+            candidate.passed, candidate.trials, baseline.passed
+        )
+    })
 }
 
 /// Each task's input, and an answer of each version.

@@ -96,7 +96,7 @@ fn a_task_that_fails_some_of_its_trials_is_told_as_such() {
     bench.decided(output, "rejected", "fails must_pass tasks: t102 (1 of 2 trials).");
     let page = bench.read("out/report.html");
     for part in
-        ["passed fewer trials", "(1 of 2 trials, was 2)", "Candidate: passed 1 of 2 trials", "unlucky"]
+        ["passed fewer trials", "(1 of 2 trials, down from 2)", "Candidate: passed 1 of 2 trials", "unlucky"]
     {
         assert_has(&page, part);
     }

@@ -35,7 +35,7 @@ fn an_agent_that_varies_is_measured_and_given_sizes_that_would_do() {
     bench.replace("agent/gate/gate.toml", "0.2", "0.05\nmax_executions = 1000");
     let output = improve(&bench, FIX);
     assert_has(&output.stderr, "of 30 tasks that it repeated, it acted differently on 5");
-    assert_has(&output.stderr, "Use --trials 10 and 149 held-out tasks, with max_executions = 3580.");
+    assert_has(&output.stderr, "Use --trials 10 with 128 held-out tasks, and raise max_executions to 3160.");
     assert_eq!(bench.decision()["counts"]["execution_count"], 130);
     assert_eq!(bench.decision()["noise"]["pass_variance"], 2.5 / 30.0);
 }
