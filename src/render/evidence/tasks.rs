@@ -132,7 +132,7 @@ fn title(task: &ChangedTask) -> Line {
     }
     let [before, after] = [baseline, candidate].map(|side| amount(side.occurrences_per_run));
     if before != after {
-        changes.push(format!("the finding went from {before} to {after} a run"));
+        changes.push(format!("the finding went from {before} to {after} occurrences a run"));
     }
     let (label, tone) = if task.got_worse { ("worse", Tone::Bad) } else { ("better", Tone::Good) };
     let line = Line::of(label, Look::Badge(tone)).plain(" ").with(clip(&task.id, 60), Look::Name);
