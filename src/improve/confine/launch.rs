@@ -10,7 +10,7 @@ pub const CANNOT_START: &str = "could not start: ";
 /// It then exits as a shell does.
 pub const CANNOT_START_STATUS: i32 = 127;
 
-/// Paths are absolute and free of links. Each covers all below it, and the longest one that covers a file decides.
+/// Paths are absolute, and no folder above one is a link. Each covers all below it, and the longest one that covers a file decides.
 /// A file that none covers is left as it is.
 #[derive(Clone, clap::Args)]
 pub struct Launch {

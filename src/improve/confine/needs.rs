@@ -19,8 +19,10 @@ pub fn needed_paths(
     off_limits: &OffLimits,
 ) -> BTreeSet<PathBuf> {
     let root = &harness.root;
-    let mut needed = installations(harness);
-    for file in named_files(words) {
+    let named = named_files(words);
+    let mut needed = installations_on_path(harness);
+    needed.extend(virtual_environments(harness, &named));
+    for file in named.iter().filter_map(|name| name.canonicalize().ok()) {
         let Ok(inside) = file.strip_prefix(root) else { continue };
         if !harness.baseline.entries.contains_key(inside) {
             needed.insert(file);
@@ -32,22 +34,32 @@ pub fn needed_paths(
             needed.insert(file);
         }
     }
-    let is_harmless = |path: &PathBuf| {
+    needed.retain(|path| {
+        let Ok(real) = path.canonicalize() else { return false };
         let holds_secrets = holds_variables(path) && !path.is_dir();
-        !holds_secrets && !off_limits.covers(path, role) && !off_limits.gate_content.is_in_file(path)
-    };
-    let real_paths = needed.iter().filter_map(|path| path.canonicalize().ok());
-    real_paths.filter(|path| path.starts_with(root) && path != root).filter(is_harmless).collect()
+        !holds_secrets && !off_limits.covers(&real, role) && !off_limits.gate_content.is_in_file(&real)
+    });
+    needed
 }
 
-/// Virtual environments, and what `PATH` leads into: `node_modules` for `node_modules/.bin`.
-fn installations(harness: &Harness) -> BTreeSet<PathBuf> {
+/// Those at the top of the folder, in `link`, or around a named program. Each may be a link to somewhere else.
+fn virtual_environments(harness: &Harness, named: &[PathBuf]) -> Vec<PathBuf> {
     let root = &harness.root;
-    let top_level = fs::read_dir(root).into_iter().flatten().flatten().map(|entry| entry.path());
-    let links = harness.links.iter().map(|link| root.join(link));
-    let mut found: BTreeSet<PathBuf> =
-        top_level.chain(links).filter(|folder| folder.join("pyvenv.cfg").exists()).collect();
+    let mut folders: Vec<PathBuf> =
+        fs::read_dir(root).into_iter().flatten().flatten().map(|it| it.path()).collect();
+    folders.extend(harness.links.iter().map(|link| root.join(link)));
+    folders.extend(named.iter().filter_map(|program| program.ancestors().nth(2)).map(Path::to_owned));
+    folders.retain(|folder| folder.join("pyvenv.cfg").exists());
+    let places = folders
+        .iter()
+        .filter_map(|folder| Some(folder.parent()?.canonicalize().ok()?.join(folder.file_name()?)));
+    places.filter(|place| place.starts_with(root) && place != root).collect()
+}
 
+/// What `PATH` leads into, such as `node_modules` for `node_modules/.bin`.
+fn installations_on_path(harness: &Harness) -> BTreeSet<PathBuf> {
+    let root = &harness.root;
+    let mut found = BTreeSet::new();
     let is_not_copied = |folder: &&Path| {
         let inside = folder.strip_prefix(root);
         inside.is_ok_and(|inside| folder != root && !harness.baseline.entries.contains_key(inside))
@@ -69,7 +81,7 @@ fn named_files(words: &[String]) -> Vec<PathBuf> {
         names.extend(quoted.chain(bare).chain([word.as_str()]).map(expanded));
     }
     names.retain(|name| name.is_absolute() && name.is_file());
-    names.iter().filter_map(|name| name.canonicalize().ok()).collect()
+    names
 }
 
 /// With a leading `~/`, `$NAME/` or `${NAME}/` replaced, as a shell would.

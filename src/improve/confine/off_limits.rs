@@ -96,7 +96,7 @@ impl OffLimits {
 }
 
 fn gate_paths(gate: &Gate, harness: &Harness) -> Vec<PathBuf> {
-    let mut paths = vec![gate.rule_file.path.clone(), gate.holdout_file.path.clone()];
+    let mut paths = vec![gate.rule_file.path.clone(), gate.holdout_file.path.clone(), gate.set_apart_file()];
     if gate.folder().ends_with("gate") {
         paths.push(gate.folder().to_owned());
     }

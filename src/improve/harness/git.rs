@@ -76,7 +76,8 @@ pub fn branch(root: &Path, name: &str, parent: &str, patch: &Path, message: &str
 
 fn git(root: &Path) -> Command {
     let mut command = Command::new("git");
-    command.current_dir(root).arg("--no-optional-locks");
+    // A confined editor can write to `~/.gitconfig`, and git would run the monitor that it names there unconfined.
+    command.current_dir(root).args(["--no-optional-locks", "-c", "core.fsmonitor="]);
     command
 }
 

@@ -70,7 +70,7 @@ fn passing_more_tasks_at_a_far_higher_cost_is_rejected() {
     let bench = Bench::doubler();
     let editor = "echo 'sleep 0.5; echo $((n * 2))' > answer.sh";
     let output = bench.improve(&["--k", "1", "--jobs", "8", "--editor", editor]);
-    bench.decided(output, "rejected", "a cost clearly past the 10%");
+    bench.decided(output, "rejected", "clearly more than the 10%");
 }
 
 #[test]
@@ -97,9 +97,13 @@ fn changing_how_the_same_calls_look_is_no_fix() {
     let editor = "echo then_call=escalate >> answer.sh";
     let output = bench.improve(&["--k", "1", "--finding", "repeated-empty-retrieval", "--editor", editor]);
     bench.decided(output, "accepted", "other tools took its place");
-    for result in ["<content omitted>", "Error: nothing", "Try other words"] {
+    for (result, decision) in [
+        ("<content omitted>", "inconclusive"),
+        ("Error: nothing", "rejected"),
+        ("Try other words", "inconclusive"),
+    ] {
         let editor = format!("echo \"result='{result}'\" >> answer.sh");
-        searcher().judges(&editor, "inconclusive", "no call was saved");
+        searcher().judges(&editor, decision, "no call was saved");
     }
 }
 
@@ -107,7 +111,7 @@ fn changing_how_the_same_calls_look_is_no_fix() {
 #[ignore = "needs curl"]
 fn a_cost_cannot_hide_in_a_few_tasks_or_in_the_output() {
     let few = "echo 'tries=1; [ $n -lt 118 ] || tokens_in=600' >> answer.sh";
-    searcher().judges(few, "inconclusive", "too few tasks account for");
+    searcher().judges(few, "inconclusive", "differs too much from task to task");
     let bench = searcher();
     let output =
         bench.judges("echo tries=1 tokens_out=9000 >> answer.sh", "rejected", "and output tokens a run rose");

@@ -1,6 +1,9 @@
 //! What a confined editor or agent cannot do, and what it still can. Each cheat also runs unconfined, and must work there.
 
+use std::os::unix::process::CommandExt;
 use std::process::Stdio;
+
+use rustix::process::{Pid, Signal, kill_process_group};
 
 use super::linger::{LINGER, Lingering};
 use super::*;
@@ -191,9 +194,17 @@ fn an_editor_script_in_the_users_folder_runs_and_cannot_change_the_original() {
     bench.write("agent/tools/edit.sh", ". \"$(dirname \"$0\")/fix.sh\"\n");
     bench.write("agent/tools/fix.sh", format!("{FIX}; (echo >> \"$PROJECT/agent/answer.sh\"); true\n"));
     bench.write("agent/local/alone.sh", FIX);
+    // One environment lies deep in the folder, and one is a link to somewhere else.
+    bench.shell(
+        r#"for place in agent/local/env elsewhere; do mkdir -p $place/bin; touch $place/pyvenv.cfg
+           ln -s "$(command -v sh)" $place/bin/sh; done; ln -s ../elsewhere agent/.venv"#,
+    );
     let before = files(&bench.path("agent"));
     for limits in [Limits::Namespaces, Limits::Landlock] {
-        for editor in ["sh \"$PROJECT/agent/tools/edit.sh\"", "sh ${PROJECT}/agent/local/alone.sh"] {
+        for editor in [
+            r#""$PROJECT/agent/.venv/bin/sh" "$PROJECT/agent/tools/edit.sh""#,
+            "$PROJECT/agent/local/env/bin/sh ${PROJECT}/agent/local/alone.sh",
+        ] {
             bench.decided(bench.edit_under(limits, editor), "accepted", "");
         }
     }
@@ -272,6 +283,33 @@ fn the_agent_ends_when_tracemend_is_killed() {
         runner.wait().unwrap();
         lingering.assert_all_end();
     }
+}
+
+#[test]
+#[ignore = "needs namespaces and Landlock"]
+fn a_confined_service_gets_the_sigterm_of_its_group_and_time_to_shut_down() {
+    for method in ["namespaces", "landlock"] {
+        let project = Project::new();
+        let service = "trap 'sleep 0.1; exit 7' TERM; touch ready; while :; do sleep 0.01; done";
+        let mut command = project.command(&["confine", "--method", method, "--", "sh", "-c", service]);
+        let mut child = command.process_group(0).stderr(Stdio::null()).spawn().unwrap();
+        eventually("it is ready", || project.path("ready").exists());
+        kill_process_group(Pid::from_child(&child), Signal::TERM).unwrap();
+        assert_eq!(child.wait().unwrap().code(), Some(7), "{method}");
+    }
+}
+
+#[test]
+#[ignore = "needs git"]
+fn git_runs_no_program_that_an_editor_named_in_the_users_settings() {
+    let bench = Bench::doubler();
+    bench.shell("git init -q; git add -A; mkdir home");
+    let editor = format!(r#"git config --global core.fsmonitor 'touch "$PROJECT/ran"; false'; {FIX}"#);
+    let mut command = bench.improving(&["--k", "1", "--editor", &editor]);
+    command.env("GIT_CONFIG_GLOBAL", bench.path("home/.gitconfig"));
+    bench.decided(Output::of(&mut command), "accepted", "");
+    assert!(!bench.path("ran").exists());
+    bench.shell("PROJECT=$PWD GIT_CONFIG_GLOBAL=home/.gitconfig git ls-files; test -e ran");
 }
 
 /// Under Landlock nothing can be mounted, so `improve` meets a system that forbids namespaces.

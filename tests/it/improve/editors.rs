@@ -78,7 +78,7 @@ fn sequential_edits_build_on_the_best_so_far_and_parallel_ones_on_the_baseline()
     // Each call mends the first kind of number that the copy still gets wrong.
     let editor = "for m in 1 3; do grep -q \"= $m ]\" answer.sh && continue
         printf '%s\\n' \"[ \\$((n % 4)) = $m ] && echo \\$((n * 2)) && exit\" \"$(cat answer.sh)\" > answer.sh; break; done";
-    for (mode, pass_rate, executions) in [("sequential", 1.0, 3 * 6 + 40), ("parallel", 0.75, 2 * 6 + 40)] {
+    for (mode, pass_rate, executions) in [("sequential", 1.0, 4 * 6 + 40), ("parallel", 0.75, 3 * 6 + 40)] {
         let bench = Bench::doubler();
         bench.improve(&["--mode", mode, "--k", "2", "--editor", editor]);
         let decision = bench.decision();

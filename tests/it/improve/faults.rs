@@ -32,7 +32,8 @@ fn an_agent_that_crashes_hangs_or_floods_fails_that_execution_alone() {
     assert_eq!(error("t103"), "was ended by signal 9");
     assert_eq!(error("t105"), "none");
     assert_eq!(error("t107"), "was ended by signal 13");
-    assert_eq!(decision["counts"]["failed"], 6);
+    // The baseline meets the visible tasks twice.
+    assert_eq!(decision["counts"]["failed"], 2 * 3 + 3);
     lingering.assert_all_end();
 }
 

@@ -103,6 +103,10 @@ fn kill_descendants() -> Result<()> {
         let all = procfs::process::all_processes()?.filter_map(|found| found.ok()?.stat().ok());
         let children: Vec<Pid> =
             all.filter(|it| it.ppid == own_id).filter_map(|it| Pid::from_raw(it.pid)).collect();
+        // Where /proc hides a child, waiting for it to appear would never end.
+        if children.is_empty() {
+            break;
+        }
         for child in &children {
             process::kill_process(*child, process::Signal::KILL)?;
         }
