@@ -129,7 +129,7 @@ impl Experiment<'_> {
         if results.iter().any(|result| result.execution.passed) {
             return;
         }
-        if let Some(reason) = results.iter().find_map(|result| result.failure_reason.as_ref()) {
+        if let Some(reason) = results.iter().find_map(|result| result.check_said.as_ref()) {
             self.warn(format!("The gate's `check` passes none of the baseline's answers. It {reason}"));
         }
     }

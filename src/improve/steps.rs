@@ -5,7 +5,7 @@ use tracing::info;
 
 use super::edit::{Editor, FindingSelector};
 use super::evidence::{EvidenceRecord, Setup, VersionDescription, describe_version, quote_tasks};
-use super::exec::ExecutionResult;
+use super::exec::{Execution, ExecutionResult};
 use super::experiment::Experiment;
 use super::forecast::{check_held_out_tasks, check_traces, measure_noise};
 use super::gate::{GateTerms, OccurrenceCounter, TargetFinding, VisibleRuns};
@@ -47,6 +47,8 @@ pub fn run_experiment(
     if experiment.harness.config.privacy.content == Content::Full {
         let tasks = &experiment.suite.gate.holdout;
         record.texts = Some(quote_tasks(&record, &stored, tasks, &held_out, &experiment.harness.secrets)?);
+    } else {
+        record.executions.iter_mut().for_each(Execution::drop_logs);
     }
     Ok(record)
 }

@@ -39,6 +39,13 @@ impl Execution {
     pub fn run_ids(&self) -> impl Iterator<Item = &str> {
         self.earlier_run_ids.iter().chain([&self.run_id]).map(String::as_str)
     }
+
+    /// Keeps how it failed, and drops what the agent or the check wrote about that, which may quote the task.
+    pub fn drop_logs(&mut self) {
+        for text in [&mut self.error, &mut self.failure_reason].into_iter().flatten() {
+            text.truncate(text.find('\n').unwrap_or(text.len()));
+        }
+    }
 }
 
 /// An [`Execution`], and what the evidence's record does not keep of it.
@@ -48,7 +55,7 @@ pub struct ExecutionResult {
     /// The end of the agent's last answer, without secrets. Briefs show it.
     pub output: String,
     /// What the gate's `check` said, if it failed the answer.
-    pub failure_reason: Option<String>,
+    pub check_said: Option<String>,
 }
 
 /// The ids of the tasks that failed in at least one of these executions.

@@ -225,11 +225,7 @@ impl<'a> Runner<'a> {
             error: last.error.clone(),
             failure_reason,
         };
-        Ok(ExecutionResult {
-            execution,
-            output: stdout_excerpt(&last.answer, secrets),
-            failure_reason: check_said,
-        })
+        Ok(ExecutionResult { execution, output: stdout_excerpt(&last.answer, secrets), check_said })
     }
 
     fn agent_name(&self, batch: &[PlannedExecution]) -> Result<Option<String>> {

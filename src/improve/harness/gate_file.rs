@@ -13,6 +13,8 @@ use crate::analysis::compare::SCORE_PREFIX;
 use crate::detect::Detectors;
 use crate::query::nearest;
 
+pub const SET_APART_EXTENSION: &str = "writes.jsonl";
+
 pub struct Gate {
     pub rule: GateRule,
     pub holdout: TaskSet,
@@ -101,6 +103,11 @@ impl Gate {
     /// The gate file, the held-out tasks and the files that `check` names.
     pub fn files(&self) -> impl Iterator<Item = &WatchedFile> {
         [&self.rule_file, &self.holdout_file].into_iter().chain(&self.check_files)
+    }
+
+    /// Where `init --seed` puts the held-out tasks that may write. It need not exist.
+    pub fn set_apart_file(&self) -> PathBuf {
+        self.holdout_file.path.with_extension(SET_APART_EXTENSION)
     }
 
     pub fn folder(&self) -> &Path {

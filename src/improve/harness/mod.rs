@@ -18,7 +18,7 @@ mod tasks;
 pub use self::encode::digest;
 pub use self::env_file::{assignments, holds_variables};
 pub use self::files::{FileEntry, HarnessFiles, HarnessVersion};
-pub use self::gate_file::{CheckCommand, Gate, GateRule};
+pub use self::gate_file::{CheckCommand, Gate, GateRule, SET_APART_EXTENSION};
 pub use self::git::Revision;
 pub use self::gitignore::GitIgnore;
 pub use self::paths::{locate, relative, walk};

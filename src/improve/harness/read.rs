@@ -143,6 +143,7 @@ fn gate_paths(root: &Path, config: &Config, gate: &Gate, editable: &GlobSet) -> 
     }
     let folder = gate.folder().strip_prefix(root).ok().filter(|folder| folder.ends_with("gate"));
     paths.extend(folder.map(Path::to_owned));
+    paths.extend(gate.set_apart_file().strip_prefix(root).ok().map(Path::to_owned));
     Ok(paths)
 }
 

@@ -8,11 +8,10 @@ use serde_json::{Value, json};
 use super::conversations::Effects;
 use super::templates::{STARTER_GATE, STARTER_HOLDOUT, STARTER_TASKS, write_with_folders};
 use crate::config::{self, Config};
-use crate::improve::harness::{GateRule, Task, TaskSet};
+use crate::improve::harness::{GateRule, SET_APART_EXTENSION, Task, TaskSet};
 
 /// One new task in this many is visible, and the others are held out: the gate needs more than the editor does.
 const ONE_VISIBLE_IN: usize = 4;
-const SET_APART_EXTENSION: &str = "writes.jsonl";
 
 pub struct TaskFiles {
     run: FilePair,

@@ -227,3 +227,28 @@ fn executions_get_a_high_limit_on_attributes() {
     let mut command = bench.improving(&["--k", "1", "--editor", FIX]);
     bench.decided(Output::of(command.env("OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT", "128")), "accepted", "");
 }
+
+#[test]
+fn without_content_the_evidence_keeps_no_log_of_the_agent() {
+    let bench = Bench::doubler();
+    bench.write("agent/tracemend.toml", bench.read("agent/tracemend.toml") + "[privacy]\ncontent = 'none'\n");
+    bench.replace(
+        "agent/agent.sh",
+        "read word n\n",
+        "read word n\n[ $n != 101 ] || { echo \"cannot $word $n\" >&2; exit 3; }\n",
+    );
+    bench.edit(FIX).exits(0);
+    assert_has(&bench.read("out/decision.json"), "exited with status 3");
+    for (name, content) in files(&bench.path("out")) {
+        assert!(!String::from_utf8_lossy(&content).contains("double 101"), "{name}");
+    }
+}
+
+#[test]
+fn held_out_tasks_that_were_set_apart_reach_no_editor() {
+    let bench = Bench::doubler();
+    bench.shell("mv agent/gate agent/checks");
+    bench.replace("agent/tracemend.toml", "gate/gate.toml", "checks/gate.toml");
+    bench.write("agent/checks/holdout.writes.jsonl", doubling(200..=202));
+    bench.judges(&format!("[ -e checks/holdout.writes.jsonl ] || {FIX}"), "accepted", "clearly fell");
+}
