@@ -15,7 +15,8 @@ const SEARCHED_BYTES: usize = 64 << 10;
 pub fn describe_failure(output: &ProcessOutput, secrets: &Secrets) -> Option<String> {
     let failure = output.failure.as_ref()?;
     // A confined program is started by another, which can only report the failure in this way.
-    if matches!(failure, ProcessFailure::Exit(CANNOT_START_STATUS)) && output.stderr.starts_with(CANNOT_START) {
+    if matches!(failure, ProcessFailure::Exit(CANNOT_START_STATUS)) && output.stderr.starts_with(CANNOT_START)
+    {
         return Some(excerpt(&output.stderr, secrets, KEPT_STDERR_BYTES));
     }
     Some(with_log(&failure.to_string(), &output.stderr, secrets))

@@ -8,7 +8,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 use super::encode::digest;
 use super::paths::locate;
-use super::tasks::TaskSet;
+use super::task_set::TaskSet;
 use crate::analysis::compare::SCORE_PREFIX;
 use crate::detect::Detectors;
 use crate::query::nearest;

@@ -13,6 +13,7 @@ mod secrets;
 mod suite;
 mod surface;
 mod syntax;
+mod task_set;
 mod tasks;
 
 pub use self::encode::digest;
@@ -27,4 +28,5 @@ pub use self::scan::{GateContent, MAX_FILES, holds_traces};
 pub use self::secrets::{Secrets, names_a_secret};
 pub use self::suite::{QUOTES_BEYOND_CHANCE, TestSuite};
 pub use self::surface::{SurfaceFile, line_ending};
-pub use self::tasks::{Task, TaskSet};
+pub use self::task_set::TaskSet;
+pub use self::tasks::Task;

@@ -10,7 +10,8 @@ use memchr::memmem;
 use super::encode::as_in_json;
 use super::gate_file::{Gate, WatchedFile};
 use super::paths::locate;
-use super::tasks::{Task, TaskSet};
+use super::task_set::TaskSet;
+use super::tasks::Task;
 use crate::config::{self, Config};
 
 /// A text that holds this many held-out inputs was written by someone who saw them. One or two can be coincidence.

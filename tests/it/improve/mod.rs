@@ -68,7 +68,10 @@ impl Bench {
         bench.write("agent/agent.sh", "read word n\n. ./answer.sh\n");
         bench.write("agent/answer.sh", "echo $((n * 2 - n % 2))\n");
         bench.write("agent/notes/a.md", "Double it.\n");
-        bench.write("agent/gate/gate.toml", "holdout = 'holdout.jsonl'\nuntraced = true\nmax_pass_rate_drop = 0.2\n");
+        bench.write(
+            "agent/gate/gate.toml",
+            "holdout = 'holdout.jsonl'\nuntraced = true\nmax_pass_rate_drop = 0.2\n",
+        );
         bench.write("agent/tasks.jsonl", doubling(1..=6));
         bench.write("agent/gate/holdout.jsonl", doubling(101..=120));
         bench
