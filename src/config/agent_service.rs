@@ -19,8 +19,13 @@ pub struct AgentService {
     #[serde(default)]
     pub headers: BTreeMap<String, String>,
     pub body: Value,
-    /// A JSON pointer into the response. Without it, the whole response is the answer.
+    /// A JSON pointer into the response, or into each event of a stream. Without it, the whole response is the answer.
     pub answer: Option<String>,
+    /// A JSON pointer to the conversation's id, where the service chooses that.
+    pub conversation: Option<String>,
+    /// Whether to send its cookies back, within a conversation.
+    #[serde(default)]
+    pub cookies: bool,
 }
 
 impl AgentService {
@@ -31,12 +36,13 @@ impl AgentService {
                 bail!("`{key}` is {path:?}; give a path that starts with /, without a host");
             }
         }
-        if let Some(pointer) = &self.answer {
-            ensure!(
-                pointer.is_empty() || pointer.starts_with('/'),
-                "`answer` is {pointer:?}; give a JSON pointer, such as \"/{}\"",
-                pointer.trim_start_matches(['$', '.']).replace('.', "/")
-            );
+        for (key, pointer) in [("answer", &self.answer), ("conversation", &self.conversation)] {
+            if let Some(pointer) = pointer.as_ref().filter(|it| !it.is_empty() && !it.starts_with('/')) {
+                bail!(
+                    "`{key}` is {pointer:?}; give a JSON pointer, such as \"/{}\"",
+                    pointer.trim_start_matches(['$', '.']).replace('.', "/")
+                );
+            }
         }
         let body = self.body.to_string();
         check_placeholders("body", &body, &["input", "conversation", "messages"])?;
@@ -48,13 +54,20 @@ impl AgentService {
             body.contains("{input}") || body.contains("{messages}") || self.path.contains("{input}"),
             "`body` has no {{input}}, so every task would send the same; write it as in body = {{ message = \"{{input}}\" }}"
         );
+        ensure!(
+            self.conversation.is_none() || self.request_has("{conversation}"),
+            "`conversation` is set, but no request would send that id back; put {{conversation}} in `body`"
+        );
         Ok(())
     }
 
     /// Whether a request can tell the service which messages came before.
     pub fn can_converse(&self) -> bool {
-        let request = format!("{} {} {:?}", self.path, self.body, self.headers);
-        request.contains("{conversation}") || request.contains("{messages}")
+        self.cookies || self.request_has("{conversation}") || self.request_has("{messages}")
+    }
+
+    fn request_has(&self, placeholder: &str) -> bool {
+        format!("{} {} {:?}", self.path, self.body, self.headers).contains(placeholder)
     }
 }
 

@@ -18,6 +18,10 @@ impl Message<'_> {
     pub fn position(&self) -> usize {
         self.earlier.len()
     }
+
+    pub fn is_last(&self) -> bool {
+        self.position() + 1 == self.task.messages.len()
+    }
 }
 
 pub struct Reply {

@@ -62,7 +62,7 @@ fn check_task(task: &Task, config: &Config, detectors: &Detectors) -> Result<()>
     ensure!(
         task.messages.len() == 1 || config.service.as_ref().is_none_or(AgentService::can_converse),
         "it has \"turns\", but no request would tell the service which conversation it is in; put {{conversation}} \
-             or {{messages}} in `body` under [service]"
+             or {{messages}} in `body` under [service], or set `cookies = true` there"
     );
     let Some(query) = &task.conduct else { return Ok(()) };
     ensure!(

@@ -1,4 +1,4 @@
-"""A service that doubles the last number it was told, and traces by hand. `ways.txt` lists how it behaves."""
+"""A service that doubles the first number of a conversation, and traces by hand. `ways.txt` lists how it behaves."""
 
 import json
 import os
@@ -62,9 +62,10 @@ class Handler(BaseHTTPRequestHandler):
             time.sleep(60)
         if "fail" in message:
             return self.answer(500, "no database")
+        session = self.session(request)
         for number in re.findall(r"\d+", message):
-            numbers[request["session"]] = int(number)
-        number = numbers[request["session"]]
+            numbers.setdefault(session, int(number))
+        number = numbers[session]
 
         _, trace, parent, _ = self.headers["traceparent"].split("-")
         if "deaf" in WAYS:
@@ -84,12 +85,33 @@ class Handler(BaseHTTPRequestHandler):
         if "scores" in WAYS:
             post("/api/v1/scores", {"trace_id": trace, "name": "tone", "value": 1})
         mistake = number % 2 if "sloppy" in WAYS else 0
-        self.answer(200, {"reply": str(number * 2 - mistake)})
+        reply = str(number * 2 - mistake)
+        if "streams" in WAYS:
+            return self.stream([{"session": session}, *({"reply": digit} for digit in reply)])
+        self.answer(200, {"reply": reply, "session": session}, {"set-cookie": f"chat={session}; HttpOnly"})
 
-    def answer(self, status, body):
-        self.send_response(status)
-        self.end_headers()
+    def session(self, request):
+        if "bakes" in WAYS:
+            return int(self.headers.get("cookie", f"chat={len(numbers)}").removeprefix("chat="))
+        if "names" in WAYS:
+            assert "session" not in request or request["session"] in numbers
+            return request.get("session", len(numbers))
+        return request["session"]
+
+    def stream(self, events):
+        self.start_answer(200, {"content-type": "text/event-stream"})
+        for event in events:
+            self.wfile.write(f"data: {json.dumps(event)}\n\n".encode())
+
+    def answer(self, status, body, headers=None):
+        self.start_answer(status, headers or {})
         self.wfile.write(json.dumps(body).encode())
+
+    def start_answer(self, status, headers):
+        self.send_response(status)
+        for name, value in headers.items():
+            self.send_header(name, value)
+        self.end_headers()
 
     def log_message(self, *_):
         pass

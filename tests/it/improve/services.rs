@@ -87,6 +87,21 @@ fn traces_find_their_message_however_the_service_sends_them() {
 
 #[test]
 #[ignore = "needs Python"]
+fn a_conversation_holds_together_however_the_service_knows_it() {
+    for (ways, setting) in [
+        ("streams", ""),
+        ("names", "conversation = '/session'"),
+        ("names streams", "conversation = '/session'"),
+        ("bakes", "cookies = true"),
+    ] {
+        let bench = service(ways);
+        bench.replace("agent/tracemend.toml", "[service]", &format!("[service]\n{setting}"));
+        assert_eq!(bench.json(&["eval", "agent"])["failures"], json!([]), "{ways}");
+    }
+}
+
+#[test]
+#[ignore = "needs Python"]
 fn a_service_that_dies_or_hangs_fails_that_task_alone() {
     let good = json!({"input": "double 2", "expect": "4", "where": "tool:multiply"});
     let bad = |message: &str| json!({"turns": ["take 1", message, "double it"], "expect": "2"});
@@ -118,6 +133,9 @@ fn a_service_that_cannot_answer_is_explained() {
         bench.replace("agent/tracemend.toml", old, new);
         bench.refuses(message);
     }
+    let bench = service("names");
+    bench.replace("agent/tracemend.toml", "[service]", "[service]\nconversation = '/id'");
+    bench.refuses("nothing at conversation = \"/id\"");
 }
 
 #[test]
@@ -213,6 +231,7 @@ fn settings_that_cannot_work_are_refused_before_anything_runs() {
         ("'{input}'", "'{message}'", "`body` has {message}, but can only have {input}"),
         ("'{input}'", "'hello'", "`body` has no {input}"),
         ("'{conversation}'", "'one'", "which conversation it is in"),
+        ("body = { session = '{conversation}',", "conversation = '/id'\nbody = {", "send that id back"),
         ("[service]", "[privacy]\ncontent = 'none'\n[service]", "looks for text"),
     ] {
         let bench = service("");

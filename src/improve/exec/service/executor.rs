@@ -83,11 +83,10 @@ impl Executor for ServiceExecutor<'_> {
         supervisor.sleep(2 * CLOCK_SLACK)?;
         service.daemon.forget_log();
         service.last_run_id = Some(run_id.clone());
-        let headers = self
-            .client
-            .headers(message, capture.arrivals().expect_from_service(&service.id, &message.run))?;
+        let parent = capture.arrivals().expect_from_service(&service.id, &message.run);
+        let request = self.client.request(service.port, message, parent)?.timeout(harness.timeout);
         let (started, stopwatch) = (SystemTime::now(), Instant::now());
-        let answer = supervisor.wait_for(self.client.ask(service.port, message, headers, harness.timeout))?;
+        let answer = supervisor.wait_for(self.client.ask(request, message))?;
         let duration = stopwatch.elapsed();
         capture.arrivals().note_answered(run_id);
 
@@ -95,7 +94,7 @@ impl Executor for ServiceExecutor<'_> {
             Ok(answer) => (answer, None),
             Err(failure) => (String::new(), Some(self.handle_failure(failure))),
         };
-        if error.is_some() || message.position() + 1 == message.task.messages.len() {
+        if error.is_some() || message.is_last() {
             self.let_it_export(run_id)?;
         }
         Ok(Reply { run: message.run.clone(), answer, error, started, duration })

@@ -6,12 +6,14 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use parking_lot::Mutex;
-use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
-use reqwest::{Client, StatusCode};
+use reqwest::cookie::{CookieStore, Jar};
+use reqwest::header::{CONTENT_TYPE, COOKIE, HeaderMap, HeaderName, HeaderValue, SET_COOKIE};
+use reqwest::{Client, RequestBuilder, StatusCode, Url};
 use serde_json::Value;
 use tokio::net::TcpStream;
 
-use super::template::{fill_body, fill_path, fill_text};
+use super::response::Response;
+use super::template::Placeholders;
 use crate::config::AgentService;
 use crate::improve::exec::arrivals::TraceParent;
 use crate::improve::exec::message::Message;
@@ -22,6 +24,14 @@ const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
 pub struct ServiceClient<'a> {
     settings: &'a AgentService,
     http: Client,
+    session: Session,
+}
+
+/// What the service has handed out in the current conversation, to know it by.
+#[derive(Default)]
+struct Session {
+    id: Option<Value>,
+    cookies: Jar,
 }
 
 pub enum RequestFailure {
@@ -67,7 +77,8 @@ impl<'a> ServiceClient<'a> {
         http = http.redirect(reqwest::redirect::Policy::none());
         // A kept connection may be closed by the server just as the next message goes out.
         http = http.pool_max_idle_per_host(0);
-        Ok(Self { settings, http: http.resolve_to_addrs("localhost", &loopback(0)).build()? })
+        let http = http.resolve_to_addrs("localhost", &loopback(0)).build()?;
+        Ok(Self { settings, http, session: Session::default() })
     }
 
     /// An `Err` says what the service did in place of being ready.
@@ -85,29 +96,40 @@ impl<'a> ServiceClient<'a> {
         }
     }
 
-    pub fn headers(&self, message: &Message, parent: TraceParent) -> Result<HeaderMap> {
+    pub fn request(&mut self, port: u16, message: &Message, parent: TraceParent) -> Result<RequestBuilder> {
+        if message.position() == 0 {
+            self.session = Session::default();
+        }
+        let conversation = match self.settings.conversation {
+            Some(_) => self.session.id.clone(),
+            None => Some(message.run.conversation_id.as_str().into()),
+        };
+        let placeholders = Placeholders { message, conversation };
+        let url =
+            Url::parse(&format!("http://localhost:{port}{}", placeholders.fill_path(&self.settings.path)))?;
+
         let mut headers = HeaderMap::new();
         for (name, value) in &self.settings.headers {
+            let Some(value) = placeholders.fill_text(value) else { continue };
             let unusable = || format!("cannot use the header {name:?} under [service]");
             headers.insert(
                 HeaderName::try_from(name).with_context(unusable)?,
-                HeaderValue::try_from(fill_text(value, message)).with_context(unusable)?,
+                HeaderValue::try_from(value).with_context(unusable)?,
             );
         }
         headers.insert("traceparent", parent.header().try_into()?);
-        Ok(headers)
+        if let Some(cookies) = self.session.cookies.cookies(&url) {
+            headers.append(COOKIE, cookies);
+        }
+        Ok(self.http.post(url).headers(headers).json(&placeholders.fill_body(&self.settings.body)))
     }
 
     pub async fn ask(
-        &self,
-        port: u16,
+        &mut self,
+        request: RequestBuilder,
         message: &Message<'_>,
-        headers: HeaderMap,
-        timeout: Duration,
     ) -> Result<String, RequestFailure> {
-        let url = format!("http://localhost:{port}{}", fill_path(&self.settings.path, message));
-        let request = self.http.post(url).headers(headers).json(&fill_body(&self.settings.body, message));
-        let mut response = request.timeout(timeout).send().await?;
+        let mut response = request.send().await?;
         let mut body = Vec::new();
         while let Some(chunk) = response.chunk().await? {
             body.extend(chunk);
@@ -119,22 +141,29 @@ impl<'a> ServiceClient<'a> {
             }
         }
         let body = String::from_utf8_lossy(&body).into_owned();
-        self.answer_in(response.status(), &body).map_err(|what| RequestFailure::Unusable { what, body })
+        if self.settings.cookies {
+            self.session
+                .cookies
+                .set_cookies(&mut response.headers().get_all(SET_COOKIE).iter(), response.url());
+        }
+        let content_type = response.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
+        self.read(response.status(), &Response::new(content_type.unwrap_or_default(), &body), message)
+            .map_err(|what| RequestFailure::Unusable { what, body })
     }
 
-    fn answer_in(&self, status: StatusCode, body: &str) -> Result<String, String> {
+    fn read(&mut self, status: StatusCode, response: &Response, message: &Message) -> Result<String, String> {
         if !status.is_success() {
             return Err(format!("answered POST {} with {status}", self.settings.path));
         }
-        let Some(pointer) = &self.settings.answer else { return Ok(body.to_owned()) };
-        let Ok(json) = serde_json::from_str::<Value>(body) else {
-            return Err(format!("did not answer in JSON, which answer = {pointer:?} needs"));
-        };
-        match json.pointer(pointer) {
-            Some(Value::String(text)) => Ok(text.clone()),
-            Some(Value::Null) | None => Err(format!("answered with nothing at answer = {pointer:?}")),
-            Some(other) => Ok(other.to_string()),
+        let answer = response.answer(self.settings.answer.as_deref())?;
+        if let Some(pointer) = &self.settings.conversation {
+            // Some services give the id once, and some give a new one with each answer.
+            self.session.id = response.values_at(pointer).pop().or(self.session.id.take());
+            if self.session.id.is_none() && !message.is_last() {
+                return Err(format!("answered with nothing at conversation = {pointer:?}"));
+            }
         }
+        Ok(answer)
     }
 }
 

@@ -3,6 +3,7 @@
 mod daemon;
 mod executor;
 mod http;
+mod response;
 mod template;
 
 pub use self::executor::ServiceExecutor;

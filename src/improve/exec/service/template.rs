@@ -7,52 +7,69 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 use serde_json::{Value, json};
 
+use super::response::as_text;
 use crate::improve::exec::message::Message;
 
 static PLACEHOLDER: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"\{(input|conversation|messages)\}").expect("a valid pattern"));
 
-pub fn fill_path(path: &str, message: &Message) -> String {
-    let encoded = |text: String| {
-        url::form_urlencoded::byte_serialize(text.as_bytes()).collect::<String>().replace('+', "%20")
-    };
-    PLACEHOLDER.replace_all(path, |found: &Captures| encoded(text_of(&found[1], message))).into_owned()
+pub struct Placeholders<'a> {
+    pub message: &'a Message<'a>,
+    /// `None` while a service that chooses the id has yet to give one.
+    pub conversation: Option<Value>,
 }
 
-pub fn fill_text(text: &str, message: &Message) -> String {
-    PLACEHOLDER.replace_all(text, |found: &Captures| text_of(&found[1], message)).into_owned()
-}
+impl Placeholders<'_> {
+    pub fn fill_path(&self, path: &str) -> String {
+        let encoded = |text: String| {
+            url::form_urlencoded::byte_serialize(text.as_bytes()).collect::<String>().replace('+', "%20")
+        };
+        PLACEHOLDER.replace_all(path, |found: &Captures| encoded(self.text_of(&found[1]))).into_owned()
+    }
 
-/// A string that is only `{input}` or `{messages}` gives way to that value, which need not be a string.
-pub fn fill_body(body: &Value, message: &Message) -> Value {
-    match body {
-        Value::String(text) if text == "{input}" => message.task.message_as_json(message.position()),
-        Value::String(text) if text == "{messages}" => history(message),
-        Value::String(text) => fill_text(text, message).into(),
-        Value::Array(items) => items.iter().map(|item| fill_body(item, message)).collect(),
-        Value::Object(fields) => {
-            fields.iter().map(|(key, value)| (key.clone(), fill_body(value, message))).collect()
+    /// `None` if it needs the conversation's id, and there is none yet.
+    pub fn fill_text(&self, text: &str) -> Option<String> {
+        if self.conversation.is_none() && text.contains("{conversation}") {
+            return None;
         }
-        other => other.clone(),
+        Some(PLACEHOLDER.replace_all(text, |found: &Captures| self.text_of(&found[1])).into_owned())
     }
-}
 
-fn text_of(placeholder: &str, message: &Message) -> String {
-    match placeholder {
-        "input" => message.task.messages[message.position()].clone(),
-        "conversation" => message.run.conversation_id.clone(),
-        _ => history(message).to_string(),
+    /// A string that is only a placeholder gives way to its value, which need not be a string. What cannot be filled yet
+    /// is left out.
+    pub fn fill_body(&self, body: &Value) -> Option<Value> {
+        let Message { task, .. } = self.message;
+        match body {
+            Value::String(text) if text == "{input}" => Some(task.message_as_json(self.message.position())),
+            Value::String(text) if text == "{messages}" => Some(self.history()),
+            Value::String(text) if text == "{conversation}" => self.conversation.clone(),
+            Value::String(text) => self.fill_text(text).map(Value::from),
+            Value::Array(items) => Some(items.iter().filter_map(|item| self.fill_body(item)).collect()),
+            Value::Object(fields) => {
+                Some(fields.iter().filter_map(|(key, value)| Some((key, self.fill_body(value)?))).collect())
+            }
+            other => Some(other.clone()),
+        }
     }
-}
 
-/// The conversation so far, in the form of a chat API.
-fn history(message: &Message) -> Value {
-    let from_user = |position| json!({"role": "user", "content": message.task.message_as_json(position)});
-    let mut messages = Vec::new();
-    for (position, reply) in message.earlier.iter().enumerate() {
-        messages.push(from_user(position));
-        messages.push(json!({"role": "assistant", "content": reply.answer}));
+    fn text_of(&self, placeholder: &str) -> String {
+        match placeholder {
+            "input" => self.message.task.messages[self.message.position()].clone(),
+            "conversation" => self.conversation.as_ref().map(as_text).unwrap_or_default(),
+            _ => self.history().to_string(),
+        }
     }
-    messages.push(from_user(message.position()));
-    messages.into()
+
+    /// The conversation so far, in the form of a chat API.
+    fn history(&self) -> Value {
+        let Message { task, earlier, .. } = self.message;
+        let from_user = |position| json!({"role": "user", "content": task.message_as_json(position)});
+        let mut messages = Vec::new();
+        for (position, reply) in earlier.iter().enumerate() {
+            messages.push(from_user(position));
+            messages.push(json!({"role": "assistant", "content": reply.answer}));
+        }
+        messages.push(from_user(earlier.len()));
+        messages.into()
+    }
 }

@@ -1,0 +1,124 @@
+//! The answer in a service's response, be it one document or a stream of pieces.
+
+use std::convert::Infallible;
+
+use futures::executor::block_on_stream;
+use futures::stream;
+use serde_json::Value;
+use sse_stream::SseByteStream;
+
+/// OpenAI-style streams end with this event, which is no part of the answer.
+const END_OF_STREAM: &str = "[DONE]";
+
+pub enum Response<'a> {
+    Whole(&'a str),
+    /// The data of each server-sent event, or each line of JSON.
+    Stream(Vec<String>),
+}
+
+impl<'a> Response<'a> {
+    pub fn new(content_type: &str, body: &'a str) -> Self {
+        let media_type = content_type.split(';').next().unwrap_or_default().trim().to_ascii_lowercase();
+        match media_type.as_str() {
+            "text/event-stream" => Self::Stream(events(body)),
+            "application/x-ndjson" | "application/ndjson" | "application/jsonl" => {
+                Self::Stream(body.lines().map(str::to_owned).collect())
+            }
+            _ => Self::Whole(body),
+        }
+    }
+
+    /// An `Err` completes the sentence "The service …".
+    pub fn answer(&self, pointer: Option<&str>) -> Result<String, String> {
+        let Some(pointer) = pointer else { return self.all_text() };
+        if self.documents().next().is_none() {
+            return Err(format!("did not answer in JSON, which answer = {pointer:?} needs"));
+        }
+        let pieces = self.values_at(pointer);
+        if pieces.is_empty() {
+            return Err(format!("answered with nothing at answer = {pointer:?}"));
+        }
+        Ok(pieces.iter().map(as_text).collect())
+    }
+
+    /// What each document has there. Most events of a stream are about something else, and have nothing.
+    pub fn values_at(&self, pointer: &str) -> Vec<Value> {
+        let values =
+            self.documents().filter_map(|mut document| document.pointer_mut(pointer).map(Value::take));
+        values.filter(|value| !value.is_null()).collect()
+    }
+
+    fn all_text(&self) -> Result<String, String> {
+        match self {
+            Self::Whole(body) => Ok(body.to_string()),
+            // Joined as they are, the pieces would split the very words that `forbid` looks for.
+            Self::Stream(_) if self.documents().any(|document| document.is_object()) => {
+                Err("streams JSON, so `answer` must point at the piece of text in each event".into())
+            }
+            Self::Stream(events) => Ok(events.concat()),
+        }
+    }
+
+    fn documents(&self) -> impl Iterator<Item = Value> {
+        let texts = match self {
+            Self::Whole(body) => vec![*body],
+            Self::Stream(events) => events.iter().map(String::as_str).collect(),
+        };
+        texts.into_iter().filter_map(|text| serde_json::from_str(text).ok())
+    }
+}
+
+/// A string as it is, and anything else as JSON.
+pub fn as_text(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}
+
+fn events(body: &str) -> Vec<String> {
+    // Many servers leave out the blank line that ends their last event.
+    let chunks = [body, "\n\n"].map(|text| Ok::<_, Infallible>(text.as_bytes()));
+    let events = block_on_stream(SseByteStream::new(stream::iter(chunks)));
+    events.filter_map(|event| event.ok()?.data).filter(|data| data != END_OF_STREAM).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const EVENTS: &str = "text/event-stream; charset=utf-8";
+
+    fn answer(content_type: &str, body: &str, pointer: Option<&str>) -> Result<String, String> {
+        Response::new(content_type, body).answer(pointer)
+    }
+
+    #[test]
+    fn the_pieces_of_a_stream_are_joined() {
+        let json = ": ping\r\n\r\ndata: {\"delta\": {\"role\": \"assistant\", \"content\": null}}\r\n\r\n\
+            event: text\r\ndata: {\"delta\": {\"content\": \"re\"}}\r\n\r\n\
+            data: {\"delta\": {\"content\": \"funded\"}}\r\n\r\ndata: [DONE]\r\n\r\n";
+        assert_eq!(answer(EVENTS, json, Some("/delta/content")).unwrap(), "refunded");
+
+        let plain = "data: Order\n\ndata:  20\n\ndata: 01\ndata: shipped";
+        assert_eq!(answer(EVENTS, plain, None).unwrap(), "Order 2001\nshipped");
+
+        let lines = "{\"text\": \"a\"}\n\n{\"text\": \"b\"}\n{\"done\": true}\n";
+        assert_eq!(answer("application/x-ndjson", lines, Some("/text")).unwrap(), "ab");
+    }
+
+    #[test]
+    fn a_stream_of_json_is_never_graded_as_it_came() {
+        let body = "data: {\"text\": \"94,\"}\n\ndata: {\"text\": \"000\"}\n\n";
+        assert!(answer(EVENTS, body, None).unwrap_err().contains("streams JSON"));
+        assert!(answer(EVENTS, body, Some("/delta")).unwrap_err().contains("nothing at"));
+        assert!(
+            answer(EVENTS, "data: hello\n\n", Some("/text")).unwrap_err().contains("did not answer in JSON")
+        );
+    }
+
+    #[test]
+    fn one_document_gives_its_text_or_its_json() {
+        let body = r#"{"reply": "hi", "order": {"id": 7}}"#;
+        assert_eq!(answer("application/json", body, Some("/reply")).unwrap(), "hi");
+        assert_eq!(answer("", body, Some("/order")).unwrap(), r#"{"id":7}"#);
+        assert_eq!(answer("application/json", body, None).unwrap(), body);
+    }
+}
