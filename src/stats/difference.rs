@@ -53,3 +53,8 @@ impl Difference {
         self.units * (z * self.standard_error / width).powi(2)
     }
 }
+
+/// Two means of the same values can differ by rounding, and beside no spread at all that would look certain.
+pub fn differ(before: f64, after: f64) -> bool {
+    (after - before).abs() > 1e-12 * before.abs()
+}

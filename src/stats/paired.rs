@@ -2,7 +2,7 @@
 
 use statrs::function::factorial::ln_binomial;
 
-use super::difference::Difference;
+use super::difference::{Difference, differ};
 use super::distributions::{FEWEST_UNITS, Z, t_half_width, t_p_value, unseen_share};
 use super::interval::Interval;
 use super::permutation;
@@ -117,8 +117,7 @@ impl PairedDifferences {
         if pairs.is_empty() {
             return None;
         }
-        // Two averages of the same trials can differ by rounding.
-        let differs = |(before, after): &&(f64, f64)| (after - before).abs() > 1e-12 * before.abs();
+        let differs = |(before, after): &&(f64, f64)| differ(*before, *after);
         let changed: Vec<f64> = pairs.iter().filter(differs).map(|(before, after)| after - before).collect();
         let count = pairs.len() as f64;
         let mean = changed.iter().fold(0.0, |sum, change| sum + change) / count;

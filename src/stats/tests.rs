@@ -156,6 +156,14 @@ fn a_small_clear_unpaired_difference_has_an_interval_clear_of_zero() {
     assert!(test.p_value < ALPHA && test.interval.unwrap().low > 0.0, "{test:?}");
 }
 
+#[test]
+fn rounding_is_no_unpaired_difference() {
+    let constant = |runs: usize| SampleMean::of_clusters(vec![(0.9, 1.0); runs].into_iter()).unwrap();
+    assert_ne!(constant(20).mean, constant(10).mean);
+    let test = unpaired_means(constant(20), constant(10), 1.0);
+    assert_eq!((test.estimate, test.p_value), (0.0, 1.0));
+}
+
 /// Log-normal, as durations are.
 fn skewed(random: &mut ChaCha8Rng) -> f64 {
     Normal::standard().inverse_cdf(random.random_range(1e-9..1.0)).exp()

@@ -1,6 +1,6 @@
 //! Means of two independent samples, whose runs may come in clusters such as conversations.
 
-use super::difference::Difference;
+use super::difference::{Difference, differ};
 use super::distributions::{least_p_value, t_half_width, t_p_value, unseen_share};
 use super::interval::Interval;
 
@@ -63,7 +63,7 @@ impl SampleMean {
 ///
 /// `step` is the least change that could matter, such as one call.
 pub fn unpaired_means(before: SampleMean, after: SampleMean, step: f64) -> Difference {
-    let estimate = after.mean - before.mean;
+    let estimate = if differ(before.mean, after.mean) { after.mean - before.mean } else { 0.0 };
     let units = before.units + after.units;
     let fewer = before.units.min(after.units);
     // The variance of each side's mean.

@@ -15,7 +15,7 @@ use anyhow::Result;
 use polars::prelude::*;
 use serde::Serialize;
 
-use super::tasks::{TrialsByTask, is_common, trials_by_task};
+use super::tasks::{TrialsByTask, has_any, is_common, trials_by_task, with_earlier_messages};
 use crate::stats::FEWEST_UNITS;
 use crate::tables::joins::join_in_order;
 use crate::tables::{column_of, values_of};
@@ -62,6 +62,7 @@ pub struct LostTasks {
 
 impl ComparisonPlan {
     pub fn of(all: &[DataFrame; 2], warnings: &mut Vec<String>) -> Result<Self> {
+        let all = &[with_earlier_messages(&all[0])?, with_earlier_messages(&all[1])?];
         let ended = [ended_runs(&all[0], "baseline", warnings)?, ended_runs(&all[1], "candidate", warnings)?];
         let tasks = trials_by_task(&ended)?;
         match reason_not_to_pair(&tasks, &ended) {
@@ -97,7 +98,7 @@ impl ComparisonPlan {
         let common = || tasks.iter().filter(|(_, trials)| is_common(trials));
         let ids: Vec<Name> = common().map(|(id, _)| id.clone()).collect();
         let trials: [Vec<u64>; 2] =
-            std::array::from_fn(|side| common().map(|(_, trials)| trials[side].runs).collect());
+            std::array::from_fn(|side| common().map(|(_, trials)| trials[side].count()).collect());
         if ids.len() < FEWEST_UNITS {
             warnings.push(format!(
                 "With fewer than {FEWEST_UNITS} tasks no difference can be clear, however large."
@@ -192,12 +193,11 @@ impl ComparedRuns {
 
     /// A unit is numbered by the row of its first run.
     fn clustered(runs: &DataFrame) -> Result<Self> {
-        let has_any = |column: &str| runs.column(column).map(|column| column.null_count() < column.len());
         let mut unit = col("row");
         for column in ["conversation_id", "task_id"] {
-            if has_any(column)? {
+            if has_any(runs, column)? {
                 // A conversation's runs that have a task belong to that task, so the task is part of the key.
-                let keys = if column == "task_id" || !has_any("task_id")? {
+                let keys = if column == "task_id" || !has_any(runs, "task_id")? {
                     vec![column]
                 } else {
                     vec![column, "task_id"]

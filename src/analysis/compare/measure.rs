@@ -7,10 +7,11 @@ use polars::prelude::*;
 
 use super::findings::SideFindings;
 use super::scores::{SCORE_PREFIX, ScoreColumn};
+use super::tasks::IS_EARLIER_MESSAGE;
 use crate::config::Mute;
-use crate::detect::Detectors;
+use crate::detect::{Detectors, OUTCOME_KIND};
 use crate::tables::joins::join_in_order;
-use crate::tables::metric::{AppliesTo, Direction, METRICS, Metric, Scale};
+use crate::tables::metric::{AppliesTo, Direction, METRICS, Metric, PASS_RATE, Scale};
 use crate::tables::{RunTables, column_of, kind_column};
 use crate::text::Name;
 
@@ -80,7 +81,9 @@ impl Measure {
 
     /// True for a run that ought to show it and does not.
     pub fn is_missing(&self) -> Expr {
-        self.value().is_null().and(self.applies_to.expression())
+        let is_missing = self.value().is_null().and(self.applies_to.expression());
+        let is_outcome = self.name == PASS_RATE || self.name == kind_column(OUTCOME_KIND);
+        if is_outcome { is_missing.and(col(IS_EARLIER_MESSAGE).not()) } else { is_missing }
     }
 }
 

@@ -213,8 +213,9 @@ fn weights_of(runs: &ObservedRuns, design: Design, units: usize) -> Vec<f64> {
         return vec![1.0; runs.values.len()];
     }
     let mut trials = vec![0.0; units];
-    for task in runs.units.into_no_null_iter() {
-        trials[task as usize] += 1.0;
+    let should_show = runs.values.is_not_null() | runs.is_missing.clone();
+    for (task, should_show) in runs.units.into_no_null_iter().zip(should_show.iter()) {
+        trials[task as usize] += f64::from(should_show == Some(true));
     }
     runs.units.into_no_null_iter().map(|task| 1.0 / trials[task as usize]).collect()
 }

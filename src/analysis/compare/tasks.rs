@@ -13,6 +13,9 @@ use crate::text::Name;
 /// pass^k is given up to this k.
 const MAX_K: u64 = 8;
 
+/// The column that [`with_earlier_messages`] adds.
+pub const IS_EARLIER_MESSAGE: &str = "is_earlier_message";
+
 /// The tasks whose pass rate changed, in order of their ids.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 pub struct TaskChanges {
@@ -34,19 +37,44 @@ pub struct PassK {
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Trials {
     pub runs: u64,
+    /// Those that are a conversation's earlier messages, and so no trials of their own.
+    earlier_messages: u64,
     /// Those with an outcome.
     checked: u64,
     passed: u64,
 }
 
-columns!(Trials { "runs" => runs, "checked" => checked, "passed" => passed });
+columns!(Trials { "runs" => runs, "is_earlier_message" => earlier_messages, "checked" => checked, "passed" => passed });
 
 pub type TrialsByTask = BTreeMap<Name, [Trials; 2]>;
+
+pub fn has_any(runs: &DataFrame, column: &str) -> Result<bool> {
+    Ok(runs.column(column)?.null_count() < runs.height())
+}
+
+/// Marks the runs that lead up to the one outcome of a task's conversation. They have none, and lack none.
+pub fn with_earlier_messages(runs: &DataFrame) -> Result<DataFrame> {
+    let mut is_earlier = lit(false);
+    if has_any(runs, "task_id")? && has_any(runs, "conversation_id")? && has_any(runs, "passed")? {
+        let trial = ["task_id", "conversation_id"];
+        let is_graded = || col("passed").is_not_null();
+        let graded_start = col("start_ns").filter(is_graded()).max().over(trial)?;
+        is_earlier = (col("task_id").is_not_null().and(col("conversation_id").is_not_null()))
+            .and(is_graded().sum().over(trial)?.eq(lit(1)))
+            .and(col("start_ns").lt(graded_start).fill_null(lit(false)));
+    }
+    Ok(runs.clone().lazy().with_column(is_earlier.alias(IS_EARLIER_MESSAGE)).collect()?)
+}
 
 pub fn trials_by_task(sides: &[DataFrame; 2]) -> Result<TrialsByTask> {
     let mut tasks = TrialsByTask::new();
     for (side, runs) in sides.iter().enumerate() {
-        let counts = [len().alias("runs"), col("passed").count().alias("checked"), col("passed").sum()];
+        let counts = [
+            len().alias("runs"),
+            col(IS_EARLIER_MESSAGE).sum(),
+            col("passed").count().alias("checked"),
+            col("passed").sum(),
+        ];
         let with_task = runs.clone().lazy().filter(col("task_id").is_not_null());
         let by_task = with_task.group_by(["task_id"]).agg(counts).collect()?;
         for (task, trials) in
@@ -63,6 +91,10 @@ pub fn is_common([before, after]: &[Trials; 2]) -> bool {
 }
 
 impl Trials {
+    pub fn count(self) -> u64 {
+        self.runs - self.earlier_messages
+    }
+
     fn pass_rate(self) -> Option<f64> {
         (self.checked > 0).then(|| self.passed as f64 / self.checked as f64)
     }
