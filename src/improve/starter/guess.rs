@@ -72,7 +72,7 @@ impl Detection {
         let script = scripts.min_by_key(|source| (!reads_stdin(source), rank(source).unwrap_or(usize::MAX)));
         let command = |script: &Source| {
             if script.is_python() {
-                vec![python.clone().unwrap_or("python3".into()), script.name()]
+                python::command_for(script, &sources, python.as_deref().unwrap_or("python3"))
             } else {
                 node::command_for(script)
             }
@@ -156,7 +156,10 @@ impl Guess {
             );
         }
         let is_ready = |route: &&Route, end: &str| {
-            !route.is_post && route.path.starts_with('/') && route.path.ends_with(end)
+            !route.is_post
+                && route.path.starts_with('/')
+                && !route.path.contains('{')
+                && route.path.ends_with(end)
         };
         let ready =
             READY_PATH_ENDS.iter().find_map(|end| app.routes.iter().find(|route| is_ready(route, end)));

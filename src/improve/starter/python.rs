@@ -1,4 +1,4 @@
-//! Finds an app of FastAPI, Flask or their kin, with its routes.
+//! Finds an app of FastAPI, Flask or their kin, with its routes, and the command that runs a script.
 
 use std::path::Path;
 
@@ -26,16 +26,17 @@ pub fn find_app(sources: &[Source], python: Option<&str>) -> Option<WebApp> {
 
     let server = if framework == "Flask" { "flask" } else { "uvicorn" };
     let mut start = python.map_or(vec![server], |python| vec![python, "-m", server]);
-    // Under `src`, modules import each other without it.
-    let in_src = source.path.strip_prefix("src").ok().filter(|_| !source.code.contains("from src."));
-    let target =
-        format!("{}:{app}", module_name(in_src.filter(|_| server == "uvicorn").unwrap_or(&source.path)));
+    let root = import_root(source, &sources);
+    let module = if server == "flask" { &source.path } else { source.path.strip_prefix(root).ok()? };
+    let target = format!("{}:{app}", module_name(module));
     if server == "flask" {
         start.extend(["--app", &target, "run"]);
     } else {
         start.push(&target);
         start.extend(is_factory.then_some("--factory"));
-        start.extend(in_src.map(|_| ["--app-dir", "src"]).into_iter().flatten());
+        if let Some(root) = root.to_str().filter(|root| !root.is_empty()) {
+            start.extend(["--app-dir", root]);
+        }
     }
     start.extend(["--port", "{port}"]);
     Some(WebApp {
@@ -45,6 +46,42 @@ pub fn find_app(sources: &[Source], python: Option<&str>) -> Option<WebApp> {
         takes_port: true,
         routes: routes(&sources),
     })
+}
+
+/// A file that is part of a package works only when it is run as a module.
+pub fn command_for(script: &Source, sources: &[Source], python: &str) -> Vec<String> {
+    let root = import_root(script, &Vec::from_iter(sources));
+    let imports_its_package = pattern(r"(?m)^\s*from \.").is_match(&script.code);
+    let inside = script.path.strip_prefix(root).unwrap_or(&script.path);
+    let top = inside.iter().next().unwrap_or_default().to_string_lossy();
+    if inside.iter().count() == 1
+        || !(imports_its_package || imported_names(script).contains(&top.into_owned()))
+    {
+        return vec![python.into(), script.name()];
+    }
+    let mut words = Vec::new();
+    if root != Path::new("") {
+        words.extend(["env".into(), format!("PYTHONPATH={}", root.display())]);
+    }
+    words.extend([python, "-m", module_name(inside).trim_end_matches(".__main__")].map(String::from));
+    words
+}
+
+/// The folder from which the file's imports start: `backend`, if `backend/app/main.py` has `from app.routes import`.
+fn import_root<'a>(source: &'a Source, sources: &[&Source]) -> &'a Path {
+    let imported = imported_names(source);
+    let holds_an_import = |folder: &&Path| {
+        let below = sources.iter().filter_map(|other| other.path.strip_prefix(folder).ok()?.iter().next());
+        below
+            .filter_map(|name| Path::new(name).file_stem()?.to_str())
+            .any(|name| imported.iter().any(|it| it == name))
+    };
+    let by_convention = Path::new(if source.path.starts_with("src") { "src" } else { "" });
+    source.path.ancestors().skip(1).filter(holds_an_import).last().unwrap_or(by_convention)
+}
+
+fn imported_names(source: &Source) -> Vec<String> {
+    all_of(&pattern(r"(?m)^\s*(?:from|import) (\w+)"), &source.code)
 }
 
 fn module_name(path: &Path) -> String {
@@ -95,19 +132,31 @@ fn block_at(code: &str, indent: usize) -> &str {
 
 /// What the app puts before the router's paths, and what the router does.
 fn prefix_of(router: &str, source: &Source, all_code: &str) -> String {
-    let prefix = r#"[^)]*prefix\s*=\s*["']([^"']*)["']"#;
+    let prefix = r#"[^)]*prefix\s*=\s*(["'][^"']*["']|[\w.]+)"#;
+    let found = |pattern, code| all_of(pattern, code).pop().map(|written| prefix_value(&written, all_code));
     let own = pattern(&format!(r"\b{router}\s*=\s*[\w.]+\({prefix}"));
-    let own = all_of(&own, &source.code).pop().unwrap_or_default();
+    let own = found(&own, &source.code).unwrap_or_default();
     let module = regex::escape(&source.stem());
     let mount = pattern(&format!(
         r"(?:include_router|register_blueprint)\(\s*(?:{router}|[\w.]*{module}[._]{router})\b{prefix}"
     ));
-    match all_of(&mount, all_code).pop() {
+    match found(&mount, all_code) {
         // In Flask the app's prefix replaces the blueprint's.
         Some(outer) if source.code.contains("Blueprint(") => outer,
         Some(outer) => outer + &own,
         None => own,
     }
+}
+
+/// `written` is a text in quotes, or a name such as `settings.API_PREFIX`. Where that has no plain value, it becomes a
+/// parameter of the path, which the user is asked to fill in.
+fn prefix_value(written: &str, all_code: &str) -> String {
+    if written.starts_with(['"', '\'']) {
+        return written.trim_matches(['"', '\'']).into();
+    }
+    let name = written.rsplit('.').next().unwrap_or(written);
+    let assignment = pattern(&format!(r#"(?m)^\s*{name}\s*(?::[^=\n]+)?=\s*["'](/[^"']*)["']\s*$"#));
+    all_of(&assignment, all_code).pop().unwrap_or("/{prefix}".into())
 }
 
 fn read_handler(route: &mut Route, options: &str, handler: &str, all_code: &str) {

@@ -127,3 +127,34 @@ fn a_script_is_a_command_and_the_option_outranks_the_code() {
     assert_eq!(settings["service"]["path"], "/chat");
     assert_has(&said, "`start` is only an example");
 }
+
+#[test]
+fn python_is_started_from_where_its_imports_begin() {
+    let main = "import logging\nfrom app.routes import router\napp = FastAPI()\n";
+    let files =
+        [("backend/app/main.py", main), ("backend/app/routes.py", ""), ("backend/app/logging.py", "")];
+    let start = json!(["uvicorn", "app.main:app", "--app-dir", "backend", "--port", "{port}"]);
+    assert_eq!(init(&files, &[]).0["service"]["start"], start);
+
+    for (file, import, run) in [
+        (
+            "src/bot/__main__.py",
+            "from .core import go",
+            json!(["env", "PYTHONPATH=src", "python3", "-m", "bot"]),
+        ),
+        ("bot/cli.py", "from bot.core import go", json!(["python3", "-m", "bot.cli"])),
+        ("bot/cli.py", "import core", json!(["python3", "bot/cli.py"])),
+    ] {
+        let core = Path::new(file).with_file_name("core.py");
+        let files = [(file, &*format!("{import}\ngo(sys.stdin.read())\n")), (core.to_str().unwrap(), "")];
+        assert_eq!(init(&files, &[]).0["run"], run);
+    }
+}
+
+#[test]
+fn a_prefix_is_looked_up_by_its_name_or_asked_for() {
+    let main = "app = FastAPI()\n@router.post('/ask')\ndef ask(): ...\napp.include_router(router, prefix=settings.API)\n";
+    let settings = "class Settings:\n    API: str = '/api/v1'\n";
+    assert_eq!(init(&[("main.py", main), ("config.py", settings)], &[]).0["service"]["path"], "/api/v1/ask");
+    assert_has(&init(&[("main.py", main)], &[]).1, "Put a value in place of PREFIX in `path`.");
+}
