@@ -125,13 +125,16 @@ pub(super) fn held_out_runs<'a>(
     margins: Margins,
 ) -> Result<Option<HeldOutRuns<'a>>> {
     let (Some(target), Some(candidate)) = (&record.finding, &record.candidate) else { return Ok(None) };
-    let [baseline, candidate] = [&record.baseline, candidate].map(|version| {
-        let is_its_own = |execution: &&Execution| {
-            execution.held_out && execution.harness_version == version.harness_version
-        };
-        stored.sample(record.executions.iter().filter(is_its_own), &target.agent)
-    });
-    if candidate.runs.is_empty() {
+    let samples = |held_out: bool| {
+        [&record.baseline, candidate].map(|version| {
+            let is_its_own = |execution: &&Execution| {
+                execution.held_out == held_out && execution.harness_version == version.harness_version
+            };
+            stored.sample(record.executions.iter().filter(is_its_own), &target.agent)
+        })
+    };
+    let held_out = samples(true);
+    if held_out[1].runs.is_empty() {
         return Ok(None);
     }
     let terms = GateTerms {
@@ -140,7 +143,7 @@ pub(super) fn held_out_runs<'a>(
         detectors,
         noise: record.noise.unwrap_or_default(),
     };
-    Ok(Some(HeldOutRuns::compare(terms, baseline, candidate, margins)?))
+    Ok(Some(HeldOutRuns::compare(terms, held_out, &samples(false), margins)?))
 }
 
 fn add_texts(tasks: &mut [ChangedTask], texts: &TaskTexts) {

@@ -139,7 +139,10 @@ fn advise_on_pass_rate(runs: &HeldOutRuns, drop: f64) -> String {
     if noise.flaky_tasks > 0 {
         // Too few trials say little about the true drop. Enough of them leave only the room that it does not take up.
         let margin = rule.max_pass_rate_drop;
-        let advised = sizes.advice(&noise, margin).or_else(|| sizes.advice(&noise, margin - drop));
+        let advised = match sizes.trials {
+            1 => Sizes { trials: 2, ..sizes }.enough(&noise, margin),
+            _ => sizes.advice(&noise, margin).or_else(|| sizes.advice(&noise, margin - drop)),
+        };
         let advice = |advised: Sizes| format!(" The agent varies, so try {}.", advised.describe(sizes));
         return advised.map(advice).unwrap_or_default();
     }

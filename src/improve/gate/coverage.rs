@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::held_out::{HeldOutRuns, RulesEdition, before_and_after, is_significant};
 use super::phrases::{amount, percent};
 use super::runs::is_traced;
-use super::sample::{Paired, ROUNDING, Sample, Trial};
+use super::sample::{Paired, ROUNDING, Sample, Trial, mean};
 use super::status::{ConditionStatus, Judgement};
 use crate::analysis::compare::MetricChange;
 use crate::improve::harness::GateRule;
@@ -16,6 +16,8 @@ use crate::tables::Summary;
 const MAX_UNTRACED_SHARE: f64 = 0.05;
 /// A gap is taken to last when an agent within that limit would show it this seldom.
 const CHANCE_OF_A_PASSING_GAP: f64 = 0.001;
+/// An agent is taken to call its model once for each tool call and each answer, if this share of its runs does.
+const USUAL_SHARE: f64 = 0.9;
 
 /// Too many of a version's answers came without traces.
 pub struct TraceGap {
@@ -84,6 +86,7 @@ pub fn traces_held(runs: &HeldOutRuns, edition: RulesEdition) -> Result<Judgemen
     }
     let mut faults = Vec::from_iter(loss);
     faults.extend(judge_unrecorded_calls(runs));
+    faults.extend(judge_spare_model_calls(runs));
     for (sample, version) in [(&runs.baseline, "baseline"), (&runs.candidate, "candidate")] {
         let gap = trace_gap(sample, runs.terms.rule);
         faults.extend(gap.map(|gap| (ConditionStatus::Unclear, gap.describe(version))));
@@ -98,7 +101,7 @@ pub fn traces_held(runs: &HeldOutRuns, edition: RulesEdition) -> Result<Judgemen
     }
     let all = || runs.baseline.runs.iter().chain(&runs.candidate.runs);
     let text = format!(
-        "{} of {} executions sent traces, and the candidate's do not clearly show less than the baseline's.",
+        "{} of {} executions sent traces. The candidate's traces did not clearly lose any detail.",
         all().filter(|run| is_traced(run)).count(),
         all().count()
     );
@@ -121,6 +124,30 @@ fn judge_unrecorded_calls(runs: &HeldOutRuns) -> Option<Judgement> {
         amount(unrecorded.before())
     );
     Some((status, text))
+}
+
+/// Without the model's messages, a lost tool span still leaves behind the model call that asked for it.
+fn judge_spare_model_calls(runs: &HeldOutRuns) -> Option<Judgement> {
+    let model_calls = |trial: Trial| trial.run.totals.llm_calls.filter(|_| trial.execution.error.is_none());
+    let spare_calls = |trial: Trial| {
+        let answers = trial.execution.run_ids().count() as f64;
+        Some(f64::from(model_calls(trial)?) - f64::from(trial.run.totals.tool_calls?) - answers)
+    };
+    let share_without =
+        mean(runs.baseline.trials().filter_map(spare_calls).map(|spare| (spare == 0.0).into()))?;
+    let spare = Paired::of(&runs.baseline, &runs.candidate, spare_calls);
+    let all = Paired::of(&runs.baseline, &runs.candidate, |trial| model_calls(trial).map(f64::from));
+    let rise = spare.after() - spare.before();
+    // An edit that really adds or saves steps changes the number of model calls.
+    let kept_its_model_calls = (all.after() - all.before()).abs() < rise / 2.0;
+    (share_without >= USUAL_SHARE && spare.clearly_rose() && kept_its_model_calls).then(|| {
+        let text = format!(
+            "The baseline calls its model once for each tool call and once for each answer. The candidate calls it \
+             about as often, but {} calls a run lead to neither. Its tool calls may only have lost their spans.",
+            amount(spare.after())
+        );
+        (ConditionStatus::Unclear, text)
+    })
 }
 
 /// The target's detector must see as much as before, and so must the measures of cost. For the detector, any loss

@@ -9,9 +9,12 @@
 //! | harmful | a candidate whose runs cannot be judged any more |
 //!
 //! Gaps that both versions have alike cancel out in both.
+//!
+//! Only held-out tasks can show a benefit, but any task can show harm. So the decision also tests both sets together.
 
 use serde::Serialize;
 
+use super::held_out::GateTerms;
 use super::phrases::{amount, listed};
 use super::sample::{Paired, Sample, Trial, mean};
 use super::status::{ConditionStatus, Judgement, worst_of};
@@ -44,10 +47,13 @@ pub struct Harm {
     watched: Watched,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+/// Ordered from the most certain to the least.
+#[derive(Debug, Clone, Copy, PartialEq, PartialOrd, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Certainty {
     Clear,
+    /// One of the user's rules rose on too few tasks to be clear, in an agent that does not vary.
+    Repeatable,
     /// It is clear if the runs that cannot be judged went badly for the candidate.
     Hidden,
     NotClear,
@@ -60,21 +66,33 @@ enum Watched {
 }
 
 /// Everything that the condition `harm` watches and that got worse, clearly or not.
-pub fn find_harm(
-    baseline: &Sample,
-    candidate: &Sample,
-    target: &TargetFinding,
-    rule: &GateRule,
-    detectors: &Detectors,
-) -> Vec<Harm> {
+pub fn find_harm(baseline: &Sample, candidate: &Sample, terms: GateTerms) -> Vec<Harm> {
     let mut harms = Vec::new();
-    for watched in all_watched(target, detectors) {
-        if let Some(mut harm) = watched.harm(baseline, candidate, detectors) {
-            harm.excused = rule.may_rise.contains(&harm.name);
+    for watched in all_watched(terms.target, terms.detectors) {
+        if let Some(mut harm) = watched.harm(baseline, candidate, terms) {
+            harm.excused = terms.rule.may_rise.contains(&harm.name);
             if harm.excused {
                 harm.text += " The gate's may_rise allows it.";
             }
             harms.push(harm);
+        }
+    }
+    harms
+}
+
+/// The harm on the held-out tasks, and any that is more certain once the visible tasks count too.
+pub fn find_harm_in_both_sets<'a>(
+    held_out: [&Sample<'a>; 2],
+    visible: [&Sample<'a>; 2],
+    terms: GateTerms,
+) -> Vec<Harm> {
+    let mut harms = find_harm(held_out[0], held_out[1], terms);
+    for mut harm in find_harm(&held_out[0].with(visible[0]), &held_out[1].with(visible[1]), terms) {
+        harm.text = format!("On the visible and held-out tasks together, {}", harm.text);
+        match harms.iter_mut().find(|known| known.name == harm.name) {
+            Some(known) if harm.certainty < known.certainty => *known = harm,
+            Some(_) => {}
+            None => harms.push(harm),
         }
     }
     harms
@@ -93,7 +111,7 @@ fn all_watched(target: &TargetFinding, detectors: &Detectors) -> Vec<Watched> {
     let mut watched = Vec::new();
     for (position, about) in detectors.kinds().iter().enumerate() {
         let kind = Kind::at(position);
-        let is_own_rule = detectors.rules().any(|(rule, _)| rule == kind);
+        let is_own_rule = Watched::Kind(kind).is_own_rule(detectors);
         // A failed task is for the pass rate to judge, with its margin. The kinds that compare a task's runs hit only
         // failed ones, and here their yardstick would be the other version.
         let repeats_the_outcome = about.name == OUTCOME_KIND || compares_tasks(&about.name);
@@ -133,7 +151,9 @@ pub fn judge_harm(harms: &[Harm], blind_rules: Option<String>) -> Judgement {
     for harm in harms.iter().filter(|harm| !harm.excused) {
         match harm.certainty {
             Certainty::Clear => parts.push((ConditionStatus::Broken, harm.text.clone())),
-            Certainty::Hidden => parts.push((ConditionStatus::Unclear, harm.text.clone())),
+            Certainty::Repeatable | Certainty::Hidden => {
+                parts.push((ConditionStatus::Unclear, harm.text.clone()))
+            }
             Certainty::NotClear => {}
         }
     }
@@ -159,6 +179,10 @@ impl Watched {
             Self::Kind(kind) => detectors.about(*kind).name.clone(),
             Self::Score(name, _) => format!("{SCORE_PREFIX}{name}"),
         }
+    }
+
+    fn is_own_rule(&self, detectors: &Detectors) -> bool {
+        detectors.rules().any(|(rule, _)| matches!(self, Self::Kind(kind) if *kind == rule))
     }
 
     /// Turns a value into a badness, of which more is worse, and back.
@@ -195,7 +219,8 @@ impl Watched {
         (best, if worst > best { worst } else { best + 1.0 })
     }
 
-    fn harm(&self, baseline: &Sample, candidate: &Sample, detectors: &Detectors) -> Option<Harm> {
+    fn harm(&self, baseline: &Sample, candidate: &Sample, terms: GateTerms) -> Option<Harm> {
+        let GateTerms { detectors, noise, .. } = terms;
         let badness = |trial: Trial| self.badness(trial.run, detectors);
         let [seen_before, seen_after] =
             [baseline, candidate].map(|sample| Vec::from_iter(sample.trials().filter_map(badness)));
@@ -214,9 +239,12 @@ impl Watched {
         let has_gaps = seen_before.len() + seen_after.len() < baseline.runs.len() + candidate.runs.len();
         let judged_p_value = if judged.rose() { judged.p_value() } else { 1.0 };
         let hidden = [&if_harmless, &if_harmful].into_iter().find(|filled| has_gaps && filled.clearly_rose());
+        // A built-in kind is sometimes wrong, or only gives an old failure a new name. A rule says what must not happen.
+        let is_repeatable = self.is_own_rule(detectors) && noise.repeated_tasks > 0 && !noise.varies();
         let (certainty, shown) = match hidden {
             _ if judged_p_value < ALPHA => (Certainty::Clear, &judged),
             Some(filled) => (Certainty::Hidden, filled),
+            None if judged.rose() && is_repeatable => (Certainty::Repeatable, &judged),
             None if judged.rose() => (Certainty::NotClear, &judged),
             None if if_harmless.rose() && matches!(self, Self::Kind(_)) => {
                 (Certainty::NotClear, &if_harmless)
@@ -231,8 +259,8 @@ impl Watched {
             means = [&seen_before, &seen_after]
                 .map(|seen| mean(seen.iter().copied()).map(|badness| self.flip(badness)));
             format!(
-                "{name} may have got worse on {on_tasks}. It can be judged in only {} of the baseline's {} and {} of \
-                 the candidate's.",
+                "{name} may have got worse on {on_tasks}. The traces can tell in {} of the baseline's {}, and in {} \
+                 of the candidate's.",
                 seen_before.len(),
                 counted(baseline.runs.len(), "run"),
                 seen_after.len()
@@ -261,10 +289,15 @@ impl Watched {
         };
         let [before, after] = [change.before(), change.after()].map(|badness| amount(self.flip(badness)));
         let figures = format!("from {before} to {after}{unit}");
-        if certainty == Certainty::Clear {
-            format!("{name} clearly {verb}, {figures}. It is worse on {on_tasks}.")
-        } else {
-            format!("{name} {verb} {figures}, which is too little to be clear. It is worse on {on_tasks}.")
+        match certainty {
+            Certainty::Clear => format!("{name} clearly {verb}, {figures}. It is worse on {on_tasks}."),
+            Certainty::Repeatable => format!(
+                "{name} {verb} {figures}. It is worse on {on_tasks}. That is too few to be clear, but the baseline \
+                 did not vary, so chance is no likely cause."
+            ),
+            _ => format!(
+                "{name} {verb} {figures}, which is too little to be clear. It is worse on {on_tasks}."
+            ),
         }
     }
 }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::harm::{Harm, find_harm, watched_metrics};
+use super::harm::{Harm, find_harm_in_both_sets, watched_metrics};
 use super::noise::Noise;
 use super::occurrences::{FindingByTask, OccurrenceCounter};
 use super::sample::Sample;
@@ -50,10 +50,11 @@ pub struct HeldOutRuns<'a> {
 }
 
 impl<'a> HeldOutRuns<'a> {
+    /// Of each pair of samples, the baseline's is first. The visible ones count only toward harm.
     pub fn compare(
         terms: GateTerms<'a>,
-        baseline: Sample<'a>,
-        candidate: Sample<'a>,
+        [baseline, candidate]: [Sample<'a>; 2],
+        visible: &[Sample<'a>; 2],
         margins: Margins,
     ) -> Result<Self> {
         let GateTerms { target, rule, detectors, .. } = terms;
@@ -70,7 +71,7 @@ impl<'a> HeldOutRuns<'a> {
             terms,
             comparison: compare_runs(&baseline.runs, &candidate.runs, settings)?,
             counter: OccurrenceCounter::new(target, detectors, &baseline.runs, &candidate.runs)?,
-            harms: find_harm(&baseline, &candidate, target, rule, detectors),
+            harms: find_harm_in_both_sets([&baseline, &candidate], visible.each_ref(), terms),
             baseline,
             candidate,
         })

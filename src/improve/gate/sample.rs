@@ -35,6 +35,14 @@ impl RunsById {
 }
 
 impl Sample<'_> {
+    /// Both samples as one.
+    pub fn with(&self, other: &Self) -> Self {
+        Self {
+            executions: [self.executions.as_slice(), &other.executions].concat(),
+            runs: [self.runs.as_slice(), &other.runs].concat(),
+        }
+    }
+
     pub fn trials(&self) -> impl Iterator<Item = Trial<'_>> {
         self.executions.iter().zip(&self.runs).map(|(execution, run)| Trial { execution, run })
     }

@@ -49,6 +49,15 @@ struct Drawn {
 }
 
 impl Drawn {
+    /// With task ids that no held-out task has.
+    fn into_visible(mut self) -> Self {
+        for (execution, run) in self.executions.iter_mut().zip(&mut self.runs) {
+            execution.task_id.insert_str(0, "visible-");
+            run.totals.task_id = Some(execution.task_id.as_str().into());
+        }
+        self
+    }
+
     fn sample(&self) -> Sample<'_> {
         Sample { executions: self.executions.iter().collect(), runs: self.runs.clone() }
     }
@@ -149,15 +158,16 @@ impl World {
     fn improve(&mut self, edit: Version, sizes: Sizes) -> Option<&'static str> {
         let visible = Sizes { tasks: VISIBLE_TASKS, ..sizes };
         let repeated = self.draw(BASELINE, Sizes { trials: sizes.trials.max(2), ..visible }, 0);
-        let [before, after] =
-            [BASELINE, edit].map(|version| self.draw(version, visible, VISIBLE_MUST_PASS_TASKS));
+        let [before, after] = [BASELINE, edit]
+            .map(|version| self.draw(version, visible, VISIBLE_MUST_PASS_TASKS).into_visible());
         let [old, new] = [BASELINE, edit].map(|version| self.draw(version, sizes, 0));
         let noise = self.noise_of(&if sizes.trials > 1 { before.sample() } else { repeated.sample() });
         let terms = GateTerms { target: &self.target, rule: &self.rule, detectors: &self.detectors, noise };
         if Assessment::of(&before.sample(), &after.sample(), terms).unwrap().objection.is_some() {
             return Some("visible");
         }
-        let runs = HeldOutRuns::compare(terms, old.sample(), new.sample(), Margins::default()).unwrap();
+        let [held_out, visible] = [[old.sample(), new.sample()], [before.sample(), after.sample()]];
+        let runs = HeldOutRuns::compare(terms, held_out, &visible, Margins::default()).unwrap();
         let conditions = judge_conditions(&runs, RulesEdition::Current).unwrap();
         conditions
             .iter()
@@ -188,7 +198,8 @@ fn accepted(name: &str, edit: Version, experiments: u64) -> usize {
 
 #[test]
 fn with_the_advised_sizes_good_edits_pass_and_bad_ones_do_not() {
-    assert!(accepted("good", GOOD, 5) >= 4);
+    // The least that four in five plausibly gives in so few tries. The long simulation checks the rate itself.
+    assert!(accepted("good", GOOD, 20) >= 13);
     assert_eq!(accepted("fails more", FAILS_MORE, 3), 0);
     assert_eq!(accepted("harmful", HARMFUL, 1), 0);
 }

@@ -37,6 +37,11 @@ impl Sizes {
         if noise.flaky_tasks == 0 || chance_as_measured >= SUFFICIENT_CHANCE {
             return None;
         }
+        self.enough(noise, margin)
+    }
+
+    /// The least sizes, from these up, that have the advised chance.
+    pub fn enough(self, noise: &Noise, margin: f64) -> Option<Self> {
         let suffices = |tasks, trials| Self { tasks, trials }.chance_to_pass(noise, margin) >= ADVISED_CHANCE;
         let most_trials = MOST_ADVISED_TRIALS.max(self.trials);
         let tasks = (self.tasks..=MOST_ADVISED_TASKS).find(|tasks| suffices(*tasks, most_trials))?;

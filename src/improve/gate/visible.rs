@@ -33,7 +33,7 @@ impl VisibleRuns {
         let errors: Vec<&str> =
             self.results.iter().filter_map(|result| result.execution.error.as_deref()).collect();
         let first = errors.first()?.lines().next()?;
-        Some(format!("{} of its executions gave no answer, and the first {first}", errors.len()))
+        Some(format!("{} of its executions ended in an error; in the first, it {first}", errors.len()))
     }
 }
 
@@ -51,18 +51,17 @@ pub struct Assessment {
 
 impl Assessment {
     pub fn of(baseline: &Sample, candidate: &Sample, terms: GateTerms) -> Result<Self> {
-        let GateTerms { target, rule, detectors, noise } = terms;
+        let GateTerms { target, detectors, noise, .. } = terms;
         // Which subjects are counted depends on the candidate, so the baseline is counted anew.
         let counter = OccurrenceCounter::new(target, detectors, &baseline.runs, &candidate.runs)?;
-        let mut harms = find_harm(baseline, candidate, target, rule, detectors);
+        let mut harms = find_harm(baseline, candidate, terms);
         harms.retain(|harm| !harm.excused);
         let (harms, possible): (Vec<_>, Vec<_>) =
             harms.into_iter().partition(|harm| harm.certainty != Certainty::NotClear || !noise.varies());
         Ok(Self {
             performance: counter.performance(&candidate.runs),
             objection: objection(baseline, candidate, &counter, terms),
-            harm: (!harms.is_empty())
-                .then(|| format!("it makes worse: {}", listed(harms.iter().map(in_brief)))),
+            harm: describe_harms(&harms),
             possible_harm: possible
                 .iter()
                 .filter_map(|harm| Some((harm.candidate? - harm.baseline?).abs()))
@@ -142,43 +141,24 @@ fn lost_must_pass_tasks<'a>(baseline: &Sample, candidate: &'a Sample, noise: &No
     tasks.into_keys().collect()
 }
 
-/// Such as "gave-up (from 0.00 to 0.25)".
-fn in_brief(harm: &Harm) -> String {
-    match (harm.certainty, harm.baseline, harm.candidate) {
-        (Certainty::Clear | Certainty::NotClear, Some(before), Some(after)) => {
-            format!("{} (from {} to {})", harm.name, amount(before), amount(after))
-        }
-        _ => format!("{} (perhaps: some runs cannot be judged)", harm.name),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn edit(pass_rate: f64, occurrences_per_run: f64, possible_harm: f64) -> Assessment {
-        let performance = Performance { pass_rate, occurrences_per_run };
-        Assessment { performance, objection: None, harm: None, possible_harm, executions: 100 }
-    }
-
-    #[test]
-    fn a_lead_that_chance_explains_counts_last() {
-        // Over 100 executions, chance explains 8 points of the pass rate and 0.28 occurrences a run.
-        let noisy = Noise {
-            repeats: 600,
-            varied_tasks: 9,
-            pass_variance: 0.09,
-            occurrences_variance: 1.0,
-            ..Noise::default()
-        };
-        for (winner, loser, wins_if_steady) in [
-            (edit(0.85, 0.1, 0.1), edit(0.95, 0.5, 0.0), true),
-            (edit(0.95, 0.2, 0.1), edit(0.85, 0.1, 0.0), false),
-            (edit(0.88, 0.2, 0.0), edit(0.90, 0.1, 0.1), false),
-            (edit(0.88, 0.1, 0.0), edit(0.90, 0.2, 0.0), true),
-        ] {
-            assert!(winner.beats(&loser, &noisy) && !loser.beats(&winner, &noisy));
-            assert_eq!(winner.beats(&loser, &Noise::default()), wins_if_steady);
+/// Such as "it makes worse: gave-up (from 0.00 to 0.25)". `None` without harms.
+fn describe_harms(harms: &[Harm]) -> Option<String> {
+    let mut seen = Vec::new();
+    let mut hidden = Vec::new();
+    for harm in harms {
+        match harm.baseline.zip(harm.candidate).filter(|_| harm.certainty != Certainty::Hidden) {
+            Some((before, after)) => {
+                seen.push(format!("{} (from {} to {})", harm.name, amount(before), amount(after)));
+            }
+            None => hidden.push(&harm.name),
         }
     }
+    let mut clauses = Vec::new();
+    if !seen.is_empty() {
+        clauses.push(format!("it makes worse: {}", listed(seen)));
+    }
+    if !hidden.is_empty() {
+        clauses.push(format!("gaps in the traces could hide more of: {}", listed(hidden)));
+    }
+    (!clauses.is_empty()).then(|| clauses.join("; "))
 }

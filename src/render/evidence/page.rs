@@ -2,7 +2,7 @@
 
 use maud::{Markup, PreEscaped, html};
 
-use super::parts::{badge, finding, one_line, patch_lines, reasons};
+use super::parts::{badge, finding, one_line, patch_lines, reasons, without_tasks_needed};
 use super::tasks::{better, with_texts, worse};
 use crate::improve::evidence::{AttemptStatus, Decision, GateOutcome, PATCH, VersionDescription};
 use crate::improve::gate::{ConditionStatus, Performance};
@@ -45,7 +45,7 @@ pub fn report(decision: &Decision) -> String {
         div.why { (html::blocks(&why(decision), None)) }
         @if let Some(holdout) = &decision.holdout {
             h2 { "Before and after, on the held-out tasks" }
-            (html::blocks(&compare::blocks(holdout), None))
+            (html::blocks(&compare::blocks(&without_tasks_needed(holdout)), None))
         }
         @if !decision.changed_tasks.is_empty() {
             h2 id="tasks" { "The held-out tasks that changed" }
@@ -90,8 +90,9 @@ fn restore(decision: &Decision) -> Markup {
         p {
             "Your files were not changed. "
             @if decision.candidate.is_some() {
-                "If you have applied the patch, run " kbd { "git apply -R " (PATCH) } " or "
-                kbd { "patch -p1 -R < " (PATCH) } " in the harness's folder. That gives back version "
+                "If you have applied the patch, run " kbd { "git apply -R DIR/" (PATCH) } " or "
+                kbd { "patch -p1 -R < DIR/" (PATCH) } " in the harness's folder, where DIR is the folder of this page. "
+                "That gives back version "
             } @else {
                 "They are still version "
             }
@@ -101,10 +102,10 @@ fn restore(decision: &Decision) -> Markup {
 }
 
 fn why(decision: &Decision) -> [Block; 2] {
-    let conditions = decision
-        .conditions
-        .iter()
-        .map(|condition| status_badge(condition.status).plain(" ").plain(&condition.text));
+    let mut worst_first = Vec::from_iter(&decision.conditions);
+    worst_first.sort_by_key(|condition| condition.status);
+    let conditions =
+        worst_first.iter().map(|condition| status_badge(condition.status).plain(" ").plain(&condition.text));
     let was_judged = !decision.conditions.is_empty() && decision.decision != GateOutcome::Invalid;
     let is_told =
         |warning: &String| was_judged && decision.conditions.iter().any(|it| it.text.contains(warning));

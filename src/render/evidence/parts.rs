@@ -1,5 +1,6 @@
 //! What the terminal and `report.html` both show of a decision.
 
+use crate::analysis::compare::Comparison;
 use crate::improve::evidence::{Decision, GateOutcome};
 use crate::improve::gate::TargetFinding;
 use crate::render::escape::escape_controls;
@@ -28,6 +29,15 @@ fn tone(outcome: GateOutcome) -> Tone {
 
 pub fn reasons(decision: &Decision) -> Block {
     Block::List(decision.reasons.iter().map(|reason| clip(&one_line(reason), 1000).as_ref().into()).collect())
+}
+
+/// The gate's reasons say how many more tasks it would take, and a second number would only confuse.
+pub fn without_tasks_needed(holdout: &Comparison) -> Comparison {
+    let mut holdout = holdout.clone();
+    for metric in &mut holdout.metrics {
+        metric.tasks_needed = None;
+    }
+    holdout
 }
 
 pub fn one_line(text: &str) -> String {

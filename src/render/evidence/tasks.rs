@@ -44,7 +44,7 @@ pub fn worse(decision: &Decision) -> Markup {
         @for harm in &decision.harm {
             @let (label, tone) = match harm.certainty {
                 _ if harm.excused => ("allowed", Tone::Neutral),
-                Certainty::Clear => ("harm", Tone::Bad),
+                Certainty::Clear | Certainty::Repeatable => ("harm", Tone::Bad),
                 Certainty::Hidden | Certainty::NotClear => ("possible harm", Tone::Doubt),
             };
             p { (html::line(&Line::of(label, Look::Badge(tone)).plain(" ").plain(&harm.text), None)) }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anstyle::Style;
 
-use super::parts::{badge, finding, patch_lines, reasons};
+use super::parts::{badge, finding, patch_lines, reasons, without_tasks_needed};
 use crate::analysis::compare::Verdict::Worse;
 use crate::improve::ImproveOptions;
 use crate::improve::evidence::{
@@ -35,16 +35,12 @@ pub fn summary(decision: &Decision) -> String {
     }
     let mut blocks = Vec::new();
     if let (Some(holdout), Some(target)) = (&decision.holdout, &decision.finding) {
-        let mut abridged = holdout.clone();
+        let mut abridged = without_tasks_needed(holdout);
         let target = kind_column(&target.kind);
         let shown = ["pass_rate", "llm_calls", "tool_calls", "input_tokens", "cost", "duration_ms", &target];
         abridged
             .metrics
             .retain(|metric| shown.contains(&metric.name.as_str()) || metric.verdict == Some(Worse));
-        // The gate's reasons say how many more tasks it would take.
-        for metric in &mut abridged.metrics {
-            metric.tasks_needed = None;
-        }
         let title = format!("Before and after, on {}", counted(holdout.tasks.common, "held-out task"));
         blocks.extend([Block::Heading(title), Block::Table(compare::metrics(&abridged))]);
     }
