@@ -5,11 +5,12 @@ use anyhow::{Result, ensure};
 use super::exit::Exit;
 use super::options::{FilterOptions, Locations};
 use super::output;
-use crate::analysis::compare::Verdict;
+use crate::analysis::compare::{Comparison, Verdict};
 use crate::query::{Field, parse_field};
 use crate::render::layout::{self, Block};
 use crate::render::{compare, markdown};
 use crate::service::CompareQuestion;
+use crate::tables::metric::{PASS_RATE, Scale};
 
 /// Compare two harness versions, or two models or tiers, and say which differences are real
 #[derive(clap::Args)]
@@ -30,6 +31,9 @@ pub struct Args {
     /// Exit with 1 if any metric is worse
     #[arg(long)]
     fail_on_worse: bool,
+    /// Let --fail-on-worse pass a rise in latency, as when the versions ran one after the other
+    #[arg(long, requires = "fail_on_worse")]
+    ignore_latency: bool,
     #[arg(long, value_enum, default_value_t)]
     format: CompareFormat,
     #[command(flatten)]
@@ -68,11 +72,25 @@ pub fn run(args: Args) -> Result<Exit> {
             output::print(&layout::text(&blocks))?;
         }
     }
-    let worse: Vec<&str> =
-        comparison.with_verdict(Verdict::Worse).map(|metric| metric.name.as_str()).collect();
-    if args.fail_on_worse && !worse.is_empty() {
-        tracing::info!("Failing, because {} is worse on {}.", question.candidate, worse.join(", "));
+    if args.fail_on_worse {
+        check(&comparison, &question.candidate, args.ignore_latency)
+    } else {
+        Ok(Exit::Success)
+    }
+}
+
+fn check(comparison: &Comparison, candidate: &str, ignore_latency: bool) -> Result<Exit> {
+    let worse = comparison.with_verdict(Verdict::Worse);
+    let worse = worse.filter(|metric| !(ignore_latency && metric.scale == Scale::Milliseconds));
+    let worse: Vec<&str> = worse.map(|metric| metric.name.as_str()).collect();
+    if !worse.is_empty() {
+        tracing::info!("Failing, because {candidate} is worse on {}.", worse.join(", "));
         return Ok(Exit::CheckFailed);
     }
+    let pass_rates = comparison.metric(PASS_RATE).and_then(|metric| metric.baseline.zip(metric.candidate));
+    ensure!(
+        pass_rates != Some((0.0, 0.0)),
+        "no run of either side passed, so no loss could show; see why with `tracemend runs`"
+    );
     Ok(Exit::Success)
 }

@@ -44,6 +44,10 @@ impl AgentService {
                 );
             }
         }
+        ensure!(
+            !self.body.as_str().is_some_and(|text| text.replace(' ', "").starts_with("{\"")),
+            "`body` is JSON in quotes, and would be sent as one string; write it as in body = {{ message = \"{{input}}\" }}"
+        );
         let body = self.body.to_string();
         check_placeholders("body", &body, &["input", "conversation", "messages"])?;
         check_placeholders("path", &self.path, &["input", "conversation"])?;
@@ -80,6 +84,11 @@ fn check_placeholders(key: &str, text: &str, known: &[&str]) -> Result<()> {
             "`{key}` has {}, but can only have {{{}}}",
             &found[0],
             known.join("}, {")
+        );
+        ensure!(
+            !text.contains(&format!("{{{}}}", &found[0])),
+            "`{key}` has {{{0}}}, which would be sent with braces around it; write {0}",
+            &found[0]
         );
     }
     Ok(())

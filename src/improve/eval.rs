@@ -1,17 +1,18 @@
 //! `tracemend eval`: runs the harness as it is on its visible tasks, into the user's store.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use serde::Serialize;
-use tracing::info;
+use tracing::{info, warn};
 
-use super::confine::{Confinement, ConfinementRequest};
+use super::confine::{CANNOT_START, Confinement, ConfinementRequest};
 use super::exec::{
-    Execution, PlannedExecution, Progress, Runner, StartCollector, Supervisor, Surroundings, TraceCapture,
-    failed_tasks,
+    Execution, ExecutionResult, PlannedExecution, Progress, Runner, StartCollector, Supervisor, Surroundings,
+    TraceCapture, failed_tasks,
 };
-use super::harness::{Harness, HarnessVersion, TaskSet, TestSuite};
+use super::harness::{COPY_HINT, Harness, HarnessVersion, TaskSet, TestSuite};
 use super::traces::TraceReader;
 use crate::config::{Config, Content};
 use crate::store::Store;
@@ -41,6 +42,12 @@ pub struct Evaluation {
     pub trials: usize,
     /// Every execution that did not pass.
     pub failures: Vec<Execution>,
+}
+
+impl Evaluation {
+    pub fn failed_must_pass_tasks(&self) -> BTreeSet<&str> {
+        failed_tasks(self.failures.iter().filter(|failure| failure.must_pass))
+    }
 }
 
 /// `open_store` is called only once all that the user wrote is known to be usable.
@@ -85,12 +92,19 @@ pub fn eval(
     info!("Running version {}. The agent's tools will really run.", version.id);
     let runner = Runner::new(surroundings, suite.as_ref().map(|suite| &suite.gate), &traces, options.jobs);
     let results = runner.run(&batch, &Progress::start("Tasks", batch.len()));
+    let tools_called = runner.tools_called();
     drop(runner);
     // The capture is stopped even when the runner failed, and the runner's error is the one to report.
     let stopped = capture.stop();
     let failures: Vec<Execution> =
-        results?.into_iter().map(|result| result.execution).filter(|it| !it.passed).collect();
+        results?.into_iter().filter(|result| !result.execution.passed).map(with_all_the_check_said).collect();
     stopped?;
+    if failures.iter().filter(|failure| failure.error.is_some()).count() == batch.len() {
+        explain_that_nothing_ran(&harness, &failures[0])?;
+    }
+    for warning in tasks.misspelt_tools(&tools_called) {
+        warn!("{warning}");
+    }
 
     Ok(Evaluation {
         harness_version: version.id,
@@ -99,6 +113,21 @@ pub fn eval(
         trials: options.trials,
         failures,
     })
+}
+
+/// `improve` keeps that from editors, and here there is none.
+fn with_all_the_check_said(result: ExecutionResult) -> Execution {
+    let said = result.check_said.map(|said| format!("the gate's `check` {said}"));
+    Execution { failure_reason: said.or(result.execution.failure_reason), ..result.execution }
+}
+
+/// An agent that crashes on every task has failed them. One whose program is not there has not been tested.
+fn explain_that_nothing_ran(harness: &Harness, first: &Execution) -> Result<()> {
+    let error = first.error.as_deref().unwrap_or_default();
+    let command = harness.secrets.hide(&harness.config.agent_command().join(" "));
+    ensure!(!error.starts_with(CANNOT_START), "`{command}` {error}. {COPY_HINT}");
+    warn!("The agent answered no task. Is a file missing? {COPY_HINT}");
+    Ok(())
 }
 
 /// A gate is not needed. Where there is one, its `check` grades the answers, and the agent is kept from it.

@@ -8,7 +8,7 @@ use tracing::{info, warn};
 use super::evidence::{EarlyStop, StoreNotes};
 use super::exec::{Execution, ExecutionResult, PlannedExecution, Progress, Runner, failed_tasks};
 use super::gate::{RunsById, listed};
-use super::harness::{Harness, HarnessVersion, Task, TestSuite};
+use super::harness::{COPY_HINT, Harness, HarnessVersion, Task, TestSuite};
 use super::options::ImproveOptions;
 use super::plan::ExecutionBudget;
 use super::traces::TraceReader;
@@ -48,8 +48,7 @@ impl Experiment<'_> {
         if !has_answer(&results) {
             let Execution { task_id, error, .. } = &results[0].execution;
             bail!(
-                "the baseline cannot run: it failed on every task tried ({}). It runs in a copy without git-ignored \
-                 files, so list under `link` any that it needs.\nOn task {task_id}, `{}` {}",
+                "the baseline cannot run: it failed on every task tried ({}). {COPY_HINT}\nOn task {task_id}, `{}` {}",
                 results.len(),
                 self.harness.secrets.hide(&self.harness.config.agent_command().join(" ")),
                 error.as_deref().unwrap_or_default()
@@ -131,6 +130,13 @@ impl Experiment<'_> {
         }
         if let Some(reason) = results.iter().find_map(|result| result.check_said.as_ref()) {
             self.warn(format!("The gate's `check` passes none of the baseline's answers. It {reason}"));
+        }
+    }
+
+    pub fn warn_of_misspelt_tools(&mut self) {
+        let called = self.runner.tools_called();
+        for tasks in [&self.suite.visible, &self.suite.gate.holdout] {
+            tasks.misspelt_tools(&called).into_iter().for_each(|warning| self.warn(warning));
         }
     }
 

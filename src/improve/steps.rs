@@ -33,6 +33,7 @@ pub fn run_experiment(
     if let Some(tampering) = experiment.tampering() {
         record.early_stop = Some(tampering);
     }
+    experiment.warn_of_misspelt_tools();
     let stored = experiment.stored_runs()?;
     let unmatched = stored.count_unmatched(&experiment.executions);
     if unmatched > 0 {

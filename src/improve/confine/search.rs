@@ -2,11 +2,11 @@
 
 use std::collections::{HashSet, VecDeque};
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use tracing::warn;
 
-use crate::improve::harness::{GateContent, holds_traces};
+use crate::improve::harness::{GateContent, holds_packages, holds_traces};
 
 /// A repository can be a whole home folder. The nearest folders are searched first, and no more than this many.
 const MAX_FOLDERS: usize = 50_000;
@@ -50,10 +50,4 @@ pub fn find_traces_and_tasks(places: Vec<(PathBuf, Depth)>, gate: &GateContent) 
         }
     }
     found
-}
-
-/// Such a folder is large, and holds nothing of the user's own.
-fn holds_packages(folder: &Path) -> bool {
-    [".git", "node_modules"].iter().any(|name| folder.ends_with(name))
-        || ["pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"].iter().any(|mark| folder.join(mark).exists())
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
-use tracing::info;
+use tracing::{info, warn};
 
 use super::brief::write_brief;
 use super::changes::read_edited_copy;
@@ -20,6 +20,8 @@ use crate::improve::traces::TraceReader;
 const MAX_SUMMARY_CHARS: usize = 200;
 /// A linked file of this size or more, such as a database, is not read to see whether the editor changed it.
 const MAX_WATCHED_LINK_BYTES: u64 = 1 << 20;
+/// What shells, Python and Node say of a missing file.
+const LACKS_A_FILE: [&str; 4] = [": not found", "No such file", "No module named", "Cannot find module"];
 
 pub struct CommandEditor<'a> {
     pub line: &'a str,
@@ -72,6 +74,12 @@ impl CommandEditor<'_> {
                 return Err(EditFailure::Failed(format!(
                     "needs a longer --editor-timeout, or hung: it {why}"
                 )));
+            }
+            if self.confinement.is_active() && LACKS_A_FILE.iter().any(|words| why.contains(words)) {
+                warn!(
+                    "the editor runs in a copy without git-ignored files; in your own folder it can read only virtual \
+                     environments, and the files that --editor names by an absolute path"
+                );
             }
             return Err(EditFailure::Failed(why));
         }

@@ -39,6 +39,7 @@ struct State {
     services: HashMap<String, Service>,
     run_ids_by_trace: HashMap<Vec<u8>, String>,
     last_arrival: Option<Instant>,
+    traces_name_their_sender: bool,
 }
 
 struct Expected {
@@ -139,6 +140,23 @@ impl Arrivals {
         message.traces.contains_key(parent.trace_id.as_slice()).then_some(parent)
     }
 
+    /// Whether a service has sent a trace that needs no clock to be placed: it has the service's id, or a request's.
+    pub fn traces_name_their_sender(&self) -> bool {
+        self.0.lock().traces_name_their_sender
+    }
+
+    pub fn has_roots(&self, run_id: &str) -> bool {
+        self.0.lock().messages.get(run_id).is_some_and(Expected::has_roots)
+    }
+
+    /// Whether its service died, or was stopped, before all spans of this message had come.
+    pub fn was_cut_off(&self, run_id: &str) -> bool {
+        let state = self.0.lock();
+        let Some(request) = state.request(run_id) else { return false };
+        let last = state.services[&request.service_id].run_ids.last();
+        !state.messages[run_id].has_roots() && last.is_some_and(|last| state.messages[last].is_given_up)
+    }
+
     /// Of a span or log record that belongs to a message.
     pub fn last_arrival(&self) -> Option<Instant> {
         self.0.lock().last_arrival
@@ -215,6 +233,8 @@ impl State {
         let message = self.messages.get_mut(&run_id)?;
         self.last_arrival = Some(Instant::now());
         if let Some(request) = &message.request {
+            self.traces_name_their_sender |=
+                matches!(sender, Sender::Service(_)) || request.parent.trace_id == trace_id;
             self.services.get_mut(&request.service_id)?.last_arrival = Some(SystemTime::now());
             // A log record outside any span has no trace id.
             if trace_id.iter().any(|byte| *byte != 0) {

@@ -21,6 +21,8 @@ pub struct Conduct {
     pub steps: Option<Vec<TakenStep>>,
     /// Whether the task's `where` holds. `None` if it has none, or the traces cannot tell.
     pub where_holds: Option<bool>,
+    /// The tools that it called.
+    pub tools: Vec<Name>,
 }
 
 /// A step as the gate's `check` reads it.
@@ -62,7 +64,13 @@ impl TraceReader {
                 run.totals.duration_ms = Some(reply.duration.as_secs_f64() * 1e3);
             }
             let shows_all_calls = summaries.iter().all(|run| run.totals.tool_calls.is_some());
-            conducts.push(Conduct { steps: shows_all_calls.then(|| numbered(steps)), where_holds: None });
+            let tools =
+                summaries.iter().flat_map(|run| &run.totals.tools).map(|used| used.tool.clone()).collect();
+            conducts.push(Conduct {
+                steps: shows_all_calls.then(|| numbered(steps)),
+                where_holds: None,
+                tools,
+            });
             questions.extend(task.conduct.as_ref().map(|query| (position, query, summaries)));
         }
         let asked = Vec::from_iter(questions.iter().map(|(_, query, runs)| (*query, runs.as_slice())));

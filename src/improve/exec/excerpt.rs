@@ -36,7 +36,8 @@ pub fn timed_out(limit: Duration) -> String {
 
 /// What went wrong, followed by the end of what the process wrote about it.
 pub fn with_log(failure: &str, log: &str, secrets: &Secrets) -> String {
-    let log = excerpt(log, secrets, KEPT_STDERR_BYTES);
+    let without_colours = anstream::adapter::strip_str(tail(log, SEARCHED_BYTES)).to_string();
+    let log = excerpt(&without_colours, secrets, KEPT_STDERR_BYTES);
     if log.is_empty() { failure.to_owned() } else { format!("{failure}\n{log}") }
 }
 

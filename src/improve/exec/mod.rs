@@ -17,6 +17,7 @@ mod python;
 mod runner;
 mod service;
 mod stale_code;
+mod turn_taking;
 mod workspace;
 
 pub use self::capture::{LocalCollector, StartCollector, TraceCapture};

@@ -1,14 +1,14 @@
 //! Runs a batch of executions side by side, waits for their traces, grades each, and stores the outcomes.
 
-use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::Duration;
 
 use anyhow::Result;
 use parking_lot::Mutex;
-use tracing::info;
+use tracing::{info, warn};
 
 use super::command::CommandExecutor;
 use super::conduct::Conduct;
@@ -21,8 +21,11 @@ use super::message::{Message, Reply};
 use super::progress::Progress;
 use super::python::PythonImports;
 use super::service::ServiceExecutor;
+use super::turn_taking::TurnTaking;
 use crate::improve::harness::{Gate, HarnessVersion, Task};
 use crate::improve::traces::TraceReader;
+use crate::service::wording::counted;
+use crate::text::Name;
 
 /// Twice the time for which OpenTelemetry's SDKs hold spans back by default.
 const LATE_SPANS_PATIENCE: Duration = Duration::from_secs(10);
@@ -41,6 +44,8 @@ pub struct Runner<'a> {
     jobs: Vec<Mutex<HashMap<String, Box<dyn Executor + 'a>>>>,
     /// False for an agent that is said to send no traces, or has sent none however long it was given.
     expects_traces: AtomicBool,
+    turn_taking: TurnTaking,
+    tools_called: Mutex<BTreeSet<Name>>,
 }
 
 impl<'a> Runner<'a> {
@@ -59,6 +64,8 @@ impl<'a> Runner<'a> {
             has_check: gate.is_some_and(|gate| gate.rule.check.is_some()),
             jobs: (0..jobs).map(|_| Mutex::default()).collect(),
             expects_traces: AtomicBool::new(gate.is_none_or(|gate| !gate.rule.untraced)),
+            turn_taking: TurnTaking::new(LATE_SPANS_PATIENCE),
+            tools_called: Mutex::default(),
         }
     }
 
@@ -74,6 +81,7 @@ impl<'a> Runner<'a> {
         let executions: Vec<(&Task, &[Reply])> =
             batch.iter().zip(&replies).map(|(planned, replies)| (planned.task, replies.as_slice())).collect();
         let conducts = self.read_conduct(&executions)?;
+        self.tools_called.lock().extend(conducts.iter().flat_map(|conduct| conduct.tools.iter().cloned()));
         let results = self.side_by_side(batch.len(), |_, index| {
             self.grade(&batch[index], &replies[index], conducts.get(index).unwrap_or(&Conduct::default()))
         })?;
@@ -85,6 +93,11 @@ impl<'a> Runner<'a> {
             .collect();
         self.surroundings.capture.store_outcomes(self.agent_name(batch)?.as_deref(), &outcomes)?;
         Ok(results)
+    }
+
+    /// So far, in the batches whose traces were graded.
+    pub fn tools_called(&self) -> BTreeSet<Name> {
+        self.tools_called.lock().clone()
     }
 
     /// Stops the services of all other versions, and removes their copies.
@@ -134,6 +147,8 @@ impl<'a> Runner<'a> {
             Entry::Vacant(slot) => slot.insert(self.new_executor(version)?),
             Entry::Occupied(slot) => slot.into_mut(),
         };
+        let arrivals = self.surroundings.capture.arrivals();
+        let _turn = self.is_service().then(|| self.turn_taking.wait_for_turn(arrivals));
         let conversation_id = new_conversation_id();
         let mut replies: Vec<Reply> = Vec::new();
         while replies.len() < task.messages.len() && replies.last().is_none_or(|reply| reply.error.is_none())
@@ -171,7 +186,10 @@ impl<'a> Runner<'a> {
             && !capture.wait_for_spans(&run_ids, UNANNOUNCED_WAIT, supervisor)?
         {
             info!("Waiting up to {} s for late traces.", LATE_SPANS_PATIENCE.as_secs());
-            capture.wait_for_spans(&run_ids, LATE_SPANS_PATIENCE, supervisor)?;
+            if !capture.wait_for_spans(&run_ids, LATE_SPANS_PATIENCE, supervisor)? {
+                let lacking = run_ids.iter().filter(|run_id| !capture.arrivals().has_roots(run_id)).count();
+                warn!("no whole trace came for {lacking} of {}", counted(run_ids.len(), "message"));
+            }
             self.expects_traces.store(has_sent_any(), Ordering::Relaxed);
         }
         if self.is_service() {
@@ -206,7 +224,14 @@ impl<'a> Runner<'a> {
         let passed = matches!(grading, Grading::Passed);
         let (failure_reason, check_said) = match grading {
             Grading::Passed | Grading::WrongAnswer => (None, None),
-            Grading::WrongConduct(reason) => (Some(secrets.hide(&reason)), None),
+            Grading::WrongConduct(mut reason) => {
+                if conduct.where_holds.is_none()
+                    && self.surroundings.capture.arrivals().was_cut_off(&last.run.run_id)
+                {
+                    reason += ", since the service died or hung before it had sent them";
+                }
+                (Some(secrets.hide(&reason)), None)
+            }
             Grading::FailedCheck(said) => {
                 // An editor is told why a visible task failed, and what the check wrote may quote the gate.
                 let told = if planned.held_out { &said } else { said.lines().next().unwrap_or_default() };

@@ -45,13 +45,14 @@ impl<'a> Workspace<'a> {
         }
         let mut files = version.clone();
         remove_visible_tasks(&mut files, harness);
-        for link in &harness.links {
+        let links = links_around_exporter_settings(harness)?;
+        for link in &links {
             files.entries.insert(link.clone(), FileEntry::Link(locate(&harness.root, link)));
         }
         filter_env_files(&mut files);
 
         let mut link_targets = Vec::new();
-        for link in &harness.links {
+        for link in &links {
             if let Some(FileEntry::Link(target)) = files.entries.get(link) {
                 link_targets.push(target.clone());
             }
@@ -128,6 +129,28 @@ fn remove_visible_tasks(files: &mut HarnessFiles, harness: &Harness) {
     if let Ok(path) = locate(&harness.root, written).strip_prefix(&harness.root) {
         files.remove(path);
     }
+}
+
+/// A file inside a linked folder cannot be replaced. So where one would send traces elsewhere, the folder's entries are
+/// linked one by one.
+fn links_around_exporter_settings(harness: &Harness) -> Result<Vec<PathBuf>> {
+    let sets_exporter = |file: &&PathBuf| {
+        text::read_file(&harness.root.join(file)).is_ok_and(|text| without_exporter_settings(&text).is_some())
+    };
+    let to_replace = Vec::from_iter(harness.linked_env_files.iter().filter(sets_exporter));
+    let mut links = Vec::new();
+    let mut pending = harness.links.clone();
+    while let Some(link) = pending.pop() {
+        if to_replace.iter().any(|file| file.starts_with(&link) && **file != link) {
+            for entry in fs::read_dir(harness.root.join(&link))? {
+                pending.push(link.join(entry?.file_name()));
+            }
+        } else {
+            links.push(link);
+        }
+    }
+    links.sort();
+    Ok(links)
 }
 
 /// A `.env` file that would send traces elsewhere is replaced by a copy without those lines.

@@ -105,6 +105,13 @@ impl Gate {
         [&self.rule_file, &self.holdout_file].into_iter().chain(&self.check_files)
     }
 
+    /// Whether the text is in the `check` command, or in a file that it names.
+    pub fn check_mentions(&self, text: &str) -> bool {
+        let command = self.rule.check.iter().flat_map(CheckCommand::command);
+        let files = self.check_files.iter().map(|file| String::from_utf8_lossy(&file.content).into_owned());
+        command.chain(files).any(|code| code.contains(text))
+    }
+
     /// Where `init --seed` puts the held-out tasks that may write. It need not exist.
     pub fn set_apart_file(&self) -> PathBuf {
         self.holdout_file.path.with_extension(SET_APART_EXTENSION)

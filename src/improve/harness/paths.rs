@@ -30,6 +30,12 @@ pub fn is_env_file(path: &Path) -> bool {
     (name == ".env" || name == ".envrc" || name.starts_with(".env.")) && !is_template
 }
 
+/// Such a folder is large, and holds nothing of the user's own.
+pub fn holds_packages(folder: &Path) -> bool {
+    [".git", "node_modules"].iter().any(|name| folder.ends_with(name))
+        || ["pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"].iter().any(|mark| folder.join(mark).exists())
+}
+
 /// Calls `visit` with the path and metadata of all that lies under `root`, in order and following no link.
 /// It enters a folder when `visit` returns true.
 pub fn walk(root: &Path, mut visit: impl FnMut(&Path, &fs::Metadata) -> Result<bool>) -> Result<()> {

@@ -7,6 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use globset::{GlobBuilder, GlobSet};
 use tracing::warn;
 
+use super::env_file::env_files_in;
 use super::files::HarnessFiles;
 use super::gate_file::Gate;
 use super::paths::{is_env_file, locate, relative};
@@ -17,6 +18,10 @@ use crate::config::{self, Config};
 
 const DEFAULT_TIMEOUT_SECONDS: f64 = 60.0;
 
+/// The usual reason why an agent that runs in its folder fails here.
+pub const COPY_HINT: &str =
+    "It runs in a copy without git-ignored files, so list under `link` any that it needs.";
+
 pub struct Harness {
     /// Absolute, and free of links.
     pub root: PathBuf,
@@ -24,6 +29,8 @@ pub struct Harness {
     pub baseline: HarnessFiles,
     /// Paths from `root` that are linked into the agent's copy.
     pub links: Vec<PathBuf>,
+    /// The `.env` files among and below `links`.
+    pub linked_env_files: Vec<PathBuf>,
     pub timeout: Duration,
     pub secrets: Secrets,
     editable: GlobSet,
@@ -91,10 +98,12 @@ impl Harness {
                 protected.push(inside.to_owned());
             }
         }
+        let linked_env_files = env_files_in(&root, &links);
         Ok(Self {
             timeout: timeout(&config)?,
             protected,
-            secrets: Secrets::gather(&root, &links, &config.privacy)?,
+            secrets: Secrets::gather(&root, &linked_env_files, &config.privacy)?,
+            linked_env_files,
             baseline: scan.files,
             editable,
             links,

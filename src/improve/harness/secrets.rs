@@ -7,7 +7,7 @@ use anyhow::Result;
 use regex::Regex;
 
 use super::encode::as_in_json;
-use super::env_file::{Assignment, assignments, holds_variables};
+use super::env_file::{Assignment, assignments};
 use crate::config::Privacy;
 use crate::dialect::DigestKey;
 use crate::ingest::TextMasker;
@@ -34,10 +34,9 @@ static HARMLESS_NAME: LazyLock<Regex> = LazyLock::new(|| {
 
 impl Secrets {
     /// From the linked `.env` files, and from the variables of this process whose names say so.
-    pub fn gather(root: &Path, links: &[PathBuf], privacy: &Privacy) -> Result<Self> {
-        let env_files = links.iter().map(PathBuf::as_path).filter(|link| holds_variables(link));
+    pub fn gather(root: &Path, env_files: &[PathBuf], privacy: &Privacy) -> Result<Self> {
         let mut values = Vec::new();
-        for file in env_files.chain([Path::new(".env")]) {
+        for file in env_files.iter().map(PathBuf::as_path).chain([Path::new(".env")]) {
             if let Ok(text) = crate::text::read_file(&root.join(file)) {
                 values.extend(secrets_in_env_file(&text));
             }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 use chrono::NaiveDate;
 use memchr::memmem;
+use tracing::warn;
 
 use super::encode::as_in_json;
 use super::gate_file::{Gate, WatchedFile};
@@ -31,6 +32,7 @@ impl TestSuite {
         let visible = Self::read_visible(root, config, gate.rule.check.is_some())?;
         let suite = Self { visible_file: WatchedFile::read(&visible.path)?, visible, gate };
         suite.check_no_task_is_shared()?;
+        suite.warn_of_unread_keys();
         Ok(suite)
     }
 
@@ -78,6 +80,18 @@ impl TestSuite {
         let spellings =
             inputs.into_iter().filter(is_distinctive).map(|input| [input.to_owned(), as_in_json(input)]);
         HeldOutInputs(spellings.collect())
+    }
+
+    fn warn_of_unread_keys(&self) {
+        let tasks = self.visible.tasks.iter().chain(&self.gate.holdout.tasks);
+        let lookalikes: BTreeSet<_> = tasks.flat_map(|task| &task.lookalike_keys).collect();
+        for (key, known) in lookalikes {
+            if !self.gate.check_mentions(key) {
+                warn!(
+                    "some tasks have the key {key:?}, which the gate's `check` does not mention; did you mean {known:?}?"
+                );
+            }
+        }
     }
 
     fn check_no_task_is_shared(&self) -> Result<()> {

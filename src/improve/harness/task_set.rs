@@ -1,6 +1,6 @@
 //! A file of tasks.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -9,7 +9,9 @@ use super::encode::digest;
 use super::tasks::{EXAMPLE, Task};
 use crate::config::{AgentService, Config, Content};
 use crate::detect::Detectors;
+use crate::query::{Field, Query, Term, Test};
 use crate::tables::check_kinds;
+use crate::text::Name;
 
 #[derive(Debug, Clone)]
 pub struct TaskSet {
@@ -50,6 +52,27 @@ impl TaskSet {
         Ok(())
     }
 
+    /// A warning for each tool that a `where` names and no run called, if one with nearly that name was called. Misspelt,
+    /// `-tool:refund` would hold of every run.
+    pub fn misspelt_tools(&self, called: &BTreeSet<Name>) -> Vec<String> {
+        let mut first_tasks = BTreeMap::new();
+        for task in &self.tasks {
+            for term in task.conduct.iter().flat_map(Query::terms) {
+                if let Term::Field(Field::Tool, Test::Equals { text, .. }) = term {
+                    first_tasks.entry(text.as_str()).or_insert(&task.id);
+                }
+            }
+        }
+        first_tasks.retain(|name, _| called.iter().all(|tool| tool.as_str() != *name));
+        let warning = |(name, task): (&str, &String)| {
+            let meant = called.iter().find(|tool| is_slip_for(name, tool))?;
+            Some(format!(
+                "The `where` of task {task} names the tool {name}, which no run called. Did you mean {meant}?"
+            ))
+        };
+        first_tasks.into_iter().filter_map(warning).collect()
+    }
+
     /// A digest that is the same for the same tasks, in any order and however the file was saved.
     pub fn digest(&self) -> String {
         let mut lines: Vec<&str> = self.tasks.iter().map(|task| task.line.as_str()).collect();
@@ -70,4 +93,10 @@ fn check_task(task: &Task, config: &Config, detectors: &Detectors) -> Result<()>
         "its \"where\" looks for text, and under content = \"none\" the traces keep none"
     );
     Ok(check_kinds(query, detectors)?)
+}
+
+/// True of `refnud`, `Refund` and `get_order,refund` for `refund`.
+fn is_slip_for(written: &str, tool: &str) -> bool {
+    let distance = |name: &str| strsim::damerau_levenshtein(&name.to_lowercase(), &tool.to_lowercase());
+    written.split(',').any(|name| distance(name) <= 1)
 }

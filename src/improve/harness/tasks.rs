@@ -21,6 +21,8 @@ pub struct Task {
     /// The task's `where`, which must hold of what the agent did.
     pub conduct: Option<Query>,
     pub must_pass: bool,
+    /// Keys that are left to the gate's `check`, each with the criterion that it looks like.
+    pub lookalike_keys: Vec<(String, &'static str)>,
     /// The line as written, with any fields of the user's own.
     pub line: String,
 }
@@ -46,7 +48,7 @@ impl Task {
             )
         })?;
         fields.retain(|_, value| value.get() != "null");
-        check_spelling(&fields, has_check)?;
+        let lookalike_keys = check_spelling(&fields, has_check)?;
         let field = |key: &str| fields.get(key).copied();
         let required = |key: &str| field(key).with_context(|| format!("the task has no {key:?}"));
         let id = value_text(required("id")?).trim().to_owned();
@@ -77,6 +79,7 @@ impl Task {
             forbid: value_list(field("forbid")),
             conduct: field("where").map(conduct).transpose().context("cannot use \"where\"")?,
             must_pass,
+            lookalike_keys,
             line: line.into(),
         })
     }
@@ -125,12 +128,20 @@ fn messages<'a>(input: Option<&'a RawValue>, turns: Option<&'a RawValue>) -> Res
     match (input, turns) {
         (Some(input), None) => Ok(vec![input]),
         (None, Some(turns)) => match serde_json::from_str::<Vec<&RawValue>>(turns.get()) {
+            Ok(messages) if messages.iter().any(|message| is_chat_message(message)) => bail!(
+                r#""turns" has objects with a role; list only the texts of the user's messages, as in ["Hello", "Refund it"]"#
+            ),
             Ok(messages) if !messages.is_empty() => Ok(messages),
             _ => bail!(r#""turns" must list the user's messages, as in ["Where is my order?", "Refund it"]"#),
         },
         (Some(_), Some(_)) => bail!(r#"the task has both "input" and "turns"; keep one"#),
         (None, None) => bail!(r#"the task has no "input", nor "turns""#),
     }
+}
+
+fn is_chat_message(message: &RawValue) -> bool {
+    serde_json::from_str::<Value>(message.get())
+        .is_ok_and(|it| it["role"].is_string() && it.get("content").is_some())
 }
 
 fn conduct(written: &RawValue) -> Result<Query> {
@@ -157,18 +168,22 @@ impl Expected {
     }
 }
 
-/// A task may have keys of the user's own, but a misspelt criterion would silently pass every answer.
-fn check_spelling(fields: &BTreeMap<String, &RawValue>, has_check: bool) -> Result<()> {
+/// A task may have keys of the user's own, but a misspelt criterion would silently pass every answer. Gives those that
+/// may be either.
+fn check_spelling(
+    fields: &BTreeMap<String, &RawValue>,
+    has_check: bool,
+) -> Result<Vec<(String, &'static str)>> {
+    let mut lookalikes = Vec::new();
     for key in fields.keys().filter(|key| !KEYS.contains(&key.as_str())) {
-        let meant = KEYS.iter().find(|known| is_misspelling_of(key, known) && !fields.contains_key(**known));
+        let meant =
+            KEYS.into_iter().find(|known| is_misspelling_of(key, known) && !fields.contains_key(*known));
+        let Some(known) = meant else { continue };
         // A `check` command may well read a key such as `expected`. But it cannot make a task `must_pass`.
-        if let Some(known) = meant
-            && (!has_check || *known == "must_pass")
-        {
-            bail!("unknown key {key:?}; write {known:?}");
-        }
+        ensure!(has_check && known != "must_pass", "unknown key {key:?}; write {known:?}");
+        lookalikes.push((key.clone(), known));
     }
-    Ok(())
+    Ok(lookalikes)
 }
 
 /// True of `mustPass`, `expected` and `contain`. The short keys `id` and `input` must match whole, so that `idea` and

@@ -35,7 +35,7 @@ fn traced_model_calls(bench: &Bench, variables: &[(&str, &str)]) -> Value {
 
 #[test]
 fn an_env_file_cannot_send_traces_elsewhere_and_keeps_its_other_values() {
-    for file in [".env", "config/production.env"] {
+    for file in [".env", "config/production.env", "linked/deep/.env"] {
         let everyday = Everyday::start();
         let url = everyday.url();
         let bench = Bench::helpdesk();
@@ -44,10 +44,14 @@ fn an_env_file_cannot_send_traces_elsewhere_and_keeps_its_other_values() {
              OTEL_RESOURCE_ATTRIBUTES=team=a\nLEVEL=kept\n"
         );
         bench.write(&format!("agent/{file}"), &text);
+        bench.write("agent/linked/deep/log", "");
+        bench.prepend("agent/tracemend.toml", "link = ['linked']");
+        bench.prepend("agent/start.sh", "echo ran >> linked/deep/log");
         bench.prepend("agent/start.sh", &format!("set -a; . ./{file}; [ $LEVEL = kept ] || exit 1"));
         assert!(traced_model_calls(&bench, &[]).as_u64() > Some(0), "{file}");
         assert!(!everyday.was_called());
         assert_eq!(bench.read(&format!("agent/{file}")), text);
+        assert_eq!(bench.read("agent/linked/deep/log"), "ran\n");
     }
 }
 

@@ -3,6 +3,7 @@
 use super::*;
 
 const RULE: &str = "refund-without-lookup";
+const GIVES_UP: &str = "reply=\"Sorry, I was unable to complete this request.\"";
 const SETTINGS: &str = "[[rule]]\nname = 'refund-without-lookup'\nclass = 'risk'\ntool = 'refund'\n\
     without_earlier = 'get_order'\n[scores.polite]\nbetter = 'high'\n\
     [prices]\nsmall = { input = 1, output = 2 }\nlarge = { input = 10, output = 20 }\n";
@@ -72,8 +73,8 @@ fn a_fix_that_breaks_a_rule_is_rejected_unless_the_gate_excuses_it() {
 #[ignore = "needs curl"]
 fn a_rise_that_is_not_clear_is_accepted_and_shown() {
     let bench = shop("");
-    let output = judges(&bench, "tries=1; [ $n -lt 109 ] || tools=refund", "accepted", "");
-    let rise = "refund-without-lookup rose from 0.00 to 0.20";
+    let output = judges(&bench, &format!("tries=1; [ $n -lt 109 ] || {GIVES_UP}"), "accepted", "");
+    let rise = "gave-up rose from 0.00 to 0.20";
     for shown in [output.stdout, got_worse(&bench), bench.decision()["warnings"].to_string()] {
         assert_has(&shown, rise);
     }
@@ -81,9 +82,29 @@ fn a_rise_that_is_not_clear_is_accepted_and_shown() {
 
 #[test]
 #[ignore = "needs curl"]
+fn harm_on_the_visible_tasks_counts_too() {
+    let bench = shop("");
+    let three_in_each_set = format!("tries=1; [ $n -gt 103 ] || {GIVES_UP}");
+    judges(&bench, &three_in_each_set, "rejected", "together, gave-up clearly rose, from 0.00 to 0.46");
+    bench.ok(&["verify", "out"]);
+}
+
+#[test]
+#[ignore = "needs curl"]
+fn an_agent_that_does_not_vary_may_not_break_a_rule_on_any_new_task() {
+    for task in [2, 110] {
+        let bench = shop("");
+        judges(&bench, &format!("tries=1; [ $n != {task} ] || tools=refund"), "inconclusive", "did not vary");
+        assert_eq!(bench.decision()["harm"][0]["tasks"], json!([format!("t{task}")]));
+        assert_has(&got_worse(&bench), RULE);
+    }
+}
+
+#[test]
+#[ignore = "needs curl"]
 fn failures_scores_and_money_count_and_cannot_hide() {
     for (edit, decision, reason) in [
-        ("reply=\"Sorry, I was unable to complete this request.\"", "rejected", "gave-up clearly rose"),
+        (GIVES_UP, "rejected", "gave-up clearly rose"),
         ("replies=hidden", "inconclusive", "gave-up may have got worse on 10 tasks"),
         ("polite=0", "rejected", "score:polite clearly fell, from 1.00 to 0.00"),
         ("polite=", "inconclusive", "score:polite may have got worse"),
@@ -97,8 +118,8 @@ fn failures_scores_and_money_count_and_cannot_hide() {
 #[test]
 #[ignore = "needs curl"]
 fn harm_does_not_hide_behind_a_baseline_that_cannot_be_judged() {
-    let edit = "tries=1 replies=shown reply=\"Sorry, I was unable to complete this request.\"";
-    judges(&shop("replies=hidden"), edit, "inconclusive", "only 0 of the baseline's 10 runs");
+    let edit = format!("tries=1 replies=shown {GIVES_UP}");
+    judges(&shop("replies=hidden"), &edit, "inconclusive", "tell in 0 of the baseline's 10 runs");
 }
 
 #[test]
@@ -149,6 +170,28 @@ fn dropping_only_the_telling_spans_is_no_fix() {
     let bench = shop("prompts=hidden");
     judges(&bench, only_held_out, "rejected", "tool calls that have no span: 2.00 a run, up from 0.00");
     assert_eq!(standing(&bench, "finding"), "met");
+}
+
+#[test]
+#[ignore = "needs curl"]
+fn without_messages_the_model_calls_give_dropped_spans_away() {
+    let bench = shop("prompts=hidden replies=hidden finish_reasons=hidden");
+    judges(&bench, "dropped=tool", "inconclusive", "2.00 calls a run lead to neither");
+    judges(&bench, "tries=1", "accepted", "");
+}
+
+#[test]
+#[ignore = "needs curl"]
+fn a_guard_with_a_misspelt_tool_is_warned_of() {
+    let bench = shop("");
+    let task =
+        |id: u32, conduct: &str| format!("{}\n", json!({"id": id, "input": "double 1", "where": conduct}));
+    let tasks =
+        [task(1, "-tool:refnud"), task(2, "-tool:Search"), task(3, "-tool:refund_all -tool:get_order")];
+    bench.write("agent/tasks.jsonl", tasks.concat());
+    let said = bench.run(&["eval", "agent"]).exits(0).stderr;
+    assert_has(&said, "task 1 names the tool refnud, which no run called. Did you mean refund?");
+    assert_eq!(said.matches("Did you mean").count(), 2, "{said}");
 }
 
 #[test]

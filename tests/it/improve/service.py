@@ -34,7 +34,7 @@ def post(path, body):
 
 
 def export_in_batches():
-    while True:
+    while "never" not in WAYS:
         time.sleep(2.5 if "late" in WAYS else 0.01)
         spans = [unsent.pop(0) for _ in range(len(unsent))]
         if spans:

@@ -66,7 +66,7 @@ fn a_service_starts_once_for_each_version_and_is_gone_afterwards() {
 #[ignore = "needs Python"]
 fn traces_find_their_message_however_the_service_sends_them() {
     for (ways, jobs) in
-        [("", "3"), ("deaf", "3"), ("nameless", "3"), ("deaf nameless", "1"), ("deaf late", "2")]
+        [("", "3"), ("deaf", "3"), ("nameless", "3"), ("deaf nameless", "3"), ("deaf late", "2")]
     {
         let bench = service(ways);
         let result = bench.json(&["eval", "agent", "--jobs", jobs, "--harness-version", "v1"]);
@@ -119,6 +119,25 @@ fn a_service_that_dies_or_hangs_fails_that_task_alone() {
     );
     assert_eq!((&result["passed"], starts(&bench)), (&json!(2), 3));
     assert!(bench.runs().iter().all(|run| run["agent"] == "doubler"));
+}
+
+#[test]
+#[ignore = "needs Python"]
+fn one_failed_start_fails_no_task() {
+    let bench = service("");
+    let once = "[ -e logs/tried ] || { touch logs/tried; exit 1; }; exec \"$@\"";
+    bench.write("agent/once.sh", once);
+    bench.replace("agent/tracemend.toml", "start = [", "start = ['sh', 'once.sh', ");
+    assert_eq!(bench.json(&["eval", "agent"])["failures"], json!([]));
+}
+
+#[test]
+#[ignore = "needs Python"]
+fn spans_that_die_with_the_service_are_explained() {
+    let tasks =
+        [json!({"input": "double 2", "where": "tool:multiply"}), json!({"input": "die", "expect": ""})];
+    let result = with_tasks(service("never"), &tasks).json(&["eval", "agent"]);
+    assert_has(&result["failures"][0]["failure_reason"].to_string(), "the service died or hung before");
 }
 
 #[test]
@@ -229,6 +248,8 @@ fn settings_that_cannot_work_are_refused_before_anything_runs() {
         ("'/chat'", "'http://localhost:8000/chat'", "starts with /, without a host"),
         ("'/reply'", "'data.reply'", "such as \"/data/reply\""),
         ("'{input}'", "'{message}'", "`body` has {message}, but can only have {input}"),
+        ("'{input}'", "'{{input}}'", "with braces around it; write {input}"),
+        ("{ session = '{conversation}', message = '{input}' }", "'{\"q\": \"{input}\"}'", "JSON in quotes"),
         ("'{input}'", "'hello'", "`body` has no {input}"),
         ("'{conversation}'", "'one'", "which conversation it is in"),
         ("body = { session = '{conversation}',", "conversation = '/id'\nbody = {", "send that id back"),
@@ -240,4 +261,6 @@ fn settings_that_cannot_work_are_refused_before_anything_runs() {
     }
     let bench = with_tasks(service(""), &[json!({"input": "a", "where": "-finding:call-lop"})]);
     bench.refuses("did you mean call-loop?");
+    let task = json!({"turns": [{"role": "user", "content": "a"}], "expect": "b"});
+    with_tasks(service(""), &[task]).refuses("objects with a role");
 }

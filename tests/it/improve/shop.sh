@@ -3,7 +3,7 @@
 read word n
 tries=3 tools='get_order refund' reply='Here you are.' model=small polite=1
 # What the traces show. From call number $silent_from to $silent_to, the spans named in $dropped are left out.
-sends=agent prompts=shown replies=shown dropped= silent_from=2 silent_to=3
+sends=agent prompts=shown replies=shown finish_reasons=shown dropped= silent_from=2 silent_to=3
 . ./answer.sh
 
 text() { printf '{"key": "%s", "value": {"stringValue": "%s"}}' "$1" "$2"; }
@@ -20,7 +20,8 @@ span() {
 usage="$(text gen_ai.operation.name chat), $(text gen_ai.request.model "$model"), $(text gen_ai.usage.input_tokens 1000)"
 usage="$usage, $(text gen_ai.usage.output_tokens 10)"
 chat() {
-    shown="$usage, $(text gen_ai.response.finish_reasons "$3")"
+    shown=$usage
+    [ "$finish_reasons" = shown ] && shown="$shown, $(text gen_ai.response.finish_reasons "$3")"
     [ "$prompts" = shown ] && shown="$shown, $(text gen_ai.input.messages "$prompt")"
     [ "$replies" = shown ] && shown="$shown, $(text gen_ai.output.messages "$(message assistant "$2")")"
     span "$1" "$shown"

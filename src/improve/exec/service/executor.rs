@@ -70,7 +70,10 @@ impl Executor for ServiceExecutor<'_> {
         // Only a new conversation may meet a new process. A later message would find its history gone, and so fails.
         if message.position() == 0 && !self.is_listening()? {
             self.stop();
-            self.start(&message.run.version)?;
+            // Another program can take the port between its choice and its use, so one failed start says little.
+            while self.running.is_none() && self.failed_starts.len() < MAX_FAILED_STARTS {
+                self.start(&message.run.version)?;
+            }
         }
         let Some(service) = &mut self.running else {
             let error = self.failed_starts.last().cloned();
@@ -118,9 +121,6 @@ impl ServiceExecutor<'_> {
 
     /// Afterwards it runs, or `failed_starts` says why not.
     fn start(&mut self, version: &str) -> Result<()> {
-        if self.failed_starts.len() == MAX_FAILED_STARTS {
-            return Ok(());
-        }
         let Surroundings { harness, capture, .. } = self.surroundings;
         self.workspace.reset()?;
         let (id, port) = (new_run_id(), free_port()?);
@@ -176,7 +176,9 @@ impl ServiceExecutor<'_> {
         let Some(RunningService { daemon, .. }) = &mut self.running else { return String::new() };
         let what = match failure {
             RequestFailure::Unusable { what, body } => {
-                return with_log(&with_log(&what, &body, &harness.secrets), &daemon.log(), &harness.secrets);
+                // The log is mostly the line of this request, and the response mostly has the cause.
+                let body = body.split_whitespace().collect::<Vec<_>>().join(" ");
+                return with_log(&with_log(&what, &daemon.log(), &harness.secrets), &body, &harness.secrets);
             }
             RequestFailure::TimedOut => timed_out(harness.timeout),
             RequestFailure::BrokeOff => match daemon.ending(TIME_TO_DIE) {

@@ -12,8 +12,23 @@ const END_OF_STREAM: &str = "[DONE]";
 
 pub enum Response<'a> {
     Whole(&'a str),
-    /// The data of each server-sent event, or each line of JSON.
-    Stream(Vec<String>),
+    Stream(Vec<Event>),
+}
+
+/// A server-sent event, or a line of JSON.
+pub struct Event {
+    name: Option<String>,
+    data: String,
+}
+
+impl Event {
+    /// A stream's status goes out first, so a later failure can only be told in this way.
+    fn is_error(&self) -> bool {
+        let error =
+            serde_json::from_str::<Value>(&self.data).map(|mut data| data.get_mut("error").map(Value::take));
+        self.name.as_deref() == Some("error")
+            || matches!(error, Ok(Some(Value::String(_) | Value::Object(_))))
+    }
 }
 
 impl<'a> Response<'a> {
@@ -22,7 +37,7 @@ impl<'a> Response<'a> {
         match media_type.as_str() {
             "text/event-stream" => Self::Stream(events(body)),
             "application/x-ndjson" | "application/ndjson" | "application/jsonl" => {
-                Self::Stream(body.lines().map(str::to_owned).collect())
+                Self::Stream(body.lines().map(|line| Event { name: None, data: line.into() }).collect())
             }
             _ => Self::Whole(body),
         }
@@ -30,6 +45,9 @@ impl<'a> Response<'a> {
 
     /// An `Err` completes the sentence "The service …".
     pub fn answer(&self, pointer: Option<&str>) -> Result<String, String> {
+        if matches!(self, Self::Stream(events) if events.iter().any(Event::is_error)) {
+            return Err("sent an error in its stream".into());
+        }
         let Some(pointer) = pointer else { return self.all_text() };
         if self.documents().next().is_none() {
             return Err(format!("did not answer in JSON, which answer = {pointer:?} needs"));
@@ -55,14 +73,14 @@ impl<'a> Response<'a> {
             Self::Stream(_) if self.documents().any(|document| document.is_object()) => {
                 Err("streams JSON, so `answer` must point at the piece of text in each event".into())
             }
-            Self::Stream(events) => Ok(events.concat()),
+            Self::Stream(events) => Ok(events.iter().map(|event| event.data.as_str()).collect()),
         }
     }
 
     fn documents(&self) -> impl Iterator<Item = Value> {
         let texts = match self {
             Self::Whole(body) => vec![*body],
-            Self::Stream(events) => events.iter().map(String::as_str).collect(),
+            Self::Stream(events) => events.iter().map(|event| event.data.as_str()).collect(),
         };
         texts.into_iter().filter_map(|text| serde_json::from_str(text).ok())
     }
@@ -73,11 +91,13 @@ pub fn as_text(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
 
-fn events(body: &str) -> Vec<String> {
+fn events(body: &str) -> Vec<Event> {
     // Many servers leave out the blank line that ends their last event.
     let chunks = [body, "\n\n"].map(|text| Ok::<_, Infallible>(text.as_bytes()));
     let events = block_on_stream(SseByteStream::new(stream::iter(chunks)));
-    events.filter_map(|event| event.ok()?.data).filter(|data| data != END_OF_STREAM).collect()
+    let events =
+        events.flatten().map(|event| Event { name: event.event, data: event.data.unwrap_or_default() });
+    events.filter(|event| event.data != END_OF_STREAM).collect()
 }
 
 #[cfg(test)]
@@ -112,6 +132,17 @@ mod tests {
         assert!(
             answer(EVENTS, "data: hello\n\n", Some("/text")).unwrap_err().contains("did not answer in JSON")
         );
+    }
+
+    #[test]
+    fn a_stream_that_ends_in_an_error_gives_no_answer() {
+        let start = "data: {\"text\": \"refunded\", \"error\": null}\n\n";
+        assert_eq!(answer(EVENTS, start, Some("/text")).unwrap(), "refunded");
+        for end in ["event: error\ndata: overloaded\n\n", "data: {\"error\": {\"code\": 529}}\n\n"] {
+            assert!(
+                answer(EVENTS, &format!("{start}{end}"), Some("/text")).unwrap_err().contains("an error")
+            );
+        }
     }
 
     #[test]
