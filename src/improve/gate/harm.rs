@@ -14,11 +14,11 @@
 
 use serde::Serialize;
 
-use super::held_out::GateTerms;
 use super::phrases::{amount, listed};
 use super::sample::{Paired, Sample, Trial, mean};
 use super::status::{ConditionStatus, Judgement, worst_of};
 use super::target::TargetFinding;
+use super::terms::GateTerms;
 use crate::analysis::compare::SCORE_PREFIX;
 use crate::config::Better;
 use crate::detect::{Class, Detectors, Kind, OUTCOME_KIND, compares_tasks};

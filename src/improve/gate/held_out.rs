@@ -4,28 +4,16 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::harm::{Harm, find_harm_in_both_sets, watched_metrics};
-use super::noise::Noise;
 use super::occurrences::{FindingByTask, OccurrenceCounter};
 use super::sample::Sample;
-use super::target::TargetFinding;
+use super::terms::GateTerms;
 use crate::analysis::compare::{CompareSettings, Comparison, MetricChange, compare_figure, compare_runs};
 use crate::config::Margins;
-use crate::detect::Detectors;
-use crate::improve::harness::GateRule;
 use crate::query::Field;
 use crate::stats::ALPHA;
 use crate::tables::Summary;
 use crate::tables::kind_column;
 use crate::tables::metric::Scale;
-
-/// What a candidate is judged by.
-#[derive(Clone, Copy)]
-pub struct GateTerms<'a> {
-    pub target: &'a TargetFinding,
-    pub rule: &'a GateRule,
-    pub detectors: &'a Detectors,
-    pub noise: Noise,
-}
 
 /// Which conditions a decision was made under. `verify` holds a record to the ones of its day.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]

@@ -8,11 +8,11 @@ use anyhow::Result;
 
 use super::coverage::unrecorded_calls;
 use super::harm::{Certainty, Harm, find_harm};
-use super::held_out::GateTerms;
 use super::noise::Noise;
 use super::occurrences::{OccurrenceCounter, Performance};
 use super::phrases::{amount, listed, percent};
 use super::sample::{ROUNDING, Sample, Trial};
+use super::terms::GateTerms;
 use crate::improve::exec::ExecutionResult;
 use crate::improve::harness::HarnessVersion;
 use crate::stats::{self, ALPHA};
