@@ -162,3 +162,34 @@ fn describe_harms(harms: &[Harm]) -> Option<String> {
     }
     (!clauses.is_empty()).then(|| clauses.join("; "))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn edit(pass_rate: f64, occurrences_per_run: f64, possible_harm: f64) -> Assessment {
+        let performance = Performance { pass_rate, occurrences_per_run };
+        Assessment { performance, objection: None, harm: None, possible_harm, executions: 100 }
+    }
+
+    #[test]
+    fn a_lead_that_chance_explains_counts_last() {
+        // Over 100 executions, chance explains 8 points of the pass rate and 0.28 occurrences a run.
+        let noisy = Noise {
+            repeats: 600,
+            varied_tasks: 9,
+            pass_variance: 0.09,
+            occurrences_variance: 1.0,
+            ..Noise::default()
+        };
+        for (winner, loser, wins_if_steady) in [
+            (edit(0.85, 0.1, 0.1), edit(0.95, 0.5, 0.0), true),
+            (edit(0.95, 0.2, 0.1), edit(0.85, 0.1, 0.0), false),
+            (edit(0.88, 0.2, 0.0), edit(0.90, 0.1, 0.1), false),
+            (edit(0.88, 0.1, 0.0), edit(0.90, 0.2, 0.0), true),
+        ] {
+            assert!(winner.beats(&loser, &noisy) && !loser.beats(&winner, &noisy));
+            assert_eq!(winner.beats(&loser, &Noise::default()), wins_if_steady);
+        }
+    }
+}

@@ -16,10 +16,7 @@ fn ci_job(bench: &Bench) -> Output {
 fn two_checkouts() -> Bench {
     let bench = Bench::doubler();
     bench.write("agent/tasks.jsonl", bench.read("agent/gate/holdout.jsonl"));
-    bench.write("agent/tracemend.toml", "run = ['sh', 'agent.sh']\ntasks = 'tasks.jsonl'\n");
-    bench.write("agent/gate/gate.toml", "holdout = 'holdout.jsonl'\nuntraced = true\n");
     bench.write("agent/gate/holdout.jsonl", doubling(1..=1));
-    bench.prepend("agent/tracemend.toml", "gate = 'gate/gate.toml'");
     bench.shell("mv agent base; cp -r base change");
     bench
 }
@@ -29,6 +26,17 @@ fn the_manuals_ci_job_fails_a_version_that_crashes() {
     let bench = two_checkouts();
     bench.write("change/answer.sh", "exit 3");
     assert_has(&ci_job(&bench).exits(1).stderr, "change is worse on pass_rate");
+}
+
+#[test]
+fn the_manuals_ci_job_needs_no_gate_and_counts_crashes_that_sent_no_trace() {
+    let bench = Bench::helpdesk();
+    bench.write("agent/tasks.jsonl", bench.read("agent/gate/holdout.jsonl"));
+    bench.write("agent/tracemend.toml", "run = ['sh', 'start.sh']\ntasks = 'tasks.jsonl'\n");
+    bench.shell("rm -r agent/gate; mv agent base; cp -r base change; echo 'echo broken >&2; exit 3' > change/start.sh");
+    ci_job(&bench).exits(1);
+    let compared = bench.json(&["compare", "base", "change"]);
+    assert_eq!(compared["tasks"]["worse"].as_array().unwrap().len(), 11);
 }
 
 #[test]
