@@ -8,7 +8,7 @@ use super::daemon::Daemon;
 use super::http::{RequestFailure, ServiceClient, free_port, is_open};
 use crate::config::AgentService;
 use crate::improve::exec::arrivals::CLOCK_SLACK;
-use crate::improve::exec::excerpt::{timed_out, with_log};
+use crate::improve::exec::excerpt::{stdout_excerpt, timed_out, with_log};
 use crate::improve::exec::executor::{Executor, Surroundings};
 use crate::improve::exec::exporter;
 use crate::improve::exec::labels::{RUN_ID, VERSION, new_run_id};
@@ -176,7 +176,9 @@ impl ServiceExecutor<'_> {
         let Some(RunningService { daemon, .. }) = &mut self.running else { return String::new() };
         let what = match failure {
             RequestFailure::Unusable { what, body } => {
-                // The log is mostly the line of this request, and the response mostly has the cause.
+                // The response usually has the cause, so it comes last and on one line, where `eval` looks for that.
+                // Secrets are hidden first, since one with changed spacing would no longer match.
+                let body = stdout_excerpt(&body, &harness.secrets);
                 let body = body.split_whitespace().collect::<Vec<_>>().join(" ");
                 return with_log(&with_log(&what, &daemon.log(), &harness.secrets), &body, &harness.secrets);
             }
