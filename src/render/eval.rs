@@ -44,7 +44,7 @@ pub fn text(evaluation: &Evaluation) -> String {
     layout::text(&blocks)
 }
 
-/// The first line says how the agent ended. Why is in the last line that names an error, or else in the very last.
+/// The first line says how the agent ended. The cause is the last line that names an error, or else the last line.
 fn failure_and_cause(error: &str) -> String {
     let mut lines = error.lines();
     let first = clip(lines.next().unwrap_or_default(), 200);

@@ -54,7 +54,7 @@ impl Difference {
     }
 }
 
-/// Two means of the same values can differ by rounding, and beside no spread at all that would look certain.
+/// Whether two means differ by more than rounding. If the values have no spread, a test finds even rounding significant.
 pub fn differ(before: f64, after: f64) -> bool {
     (after - before).abs() > 1e-12 * before.abs()
 }

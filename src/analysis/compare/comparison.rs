@@ -11,7 +11,7 @@ use super::design::{ComparisonPlan, Design};
 use super::findings::{FindingChanges, SideFindings, finding_changes};
 use super::measure::{Measure, MeasureInputs};
 use super::system::{self, Change};
-use super::tasks::{PassK, TaskChanges, pass_k, task_changes, trials_by_task};
+use super::tasks::{PassK, TaskChanges, has_any, pass_k, task_changes, trials_by_task};
 use super::tools::{ToolChange, tool_changes};
 use super::verdict::{MetricChange, Verdict, judge};
 use crate::analysis::cost::CostBasis;
@@ -115,8 +115,7 @@ pub fn compare(tables: &RunTables, sides: &[DataFrame; 2], settings: CompareSett
     let unpriced_models = &unpriced_models_in(&compared[0])? | &unpriced_models_in(&compared[1])?;
     let costs = CostBasis::new(settings.detectors, unpriced_models);
     // A team that runs its own models and gives no prices has not asked for a cost, and needs no warning.
-    let has_any_cost =
-        compared.iter().any(|runs| runs.column(COST).is_ok_and(|cost| cost.null_count() < cost.len()));
+    let has_any_cost = has_any(&compared[0], COST)? || has_any(&compared[1], COST)?;
     warnings.extend(costs.unpriced_warning().filter(|_| has_any_cost || costs.prices_date.is_none()));
     warnings.extend(mixed_labels);
     warnings.extend(unequal_time_spans(&baseline, &candidate, &compared)?);

@@ -48,11 +48,13 @@ columns!(Trials { "runs" => runs, "is_earlier_message" => earlier_messages, "che
 
 pub type TrialsByTask = BTreeMap<Name, [Trials; 2]>;
 
+/// Whether some run has a value in this column.
 pub fn has_any(runs: &DataFrame, column: &str) -> Result<bool> {
     Ok(runs.column(column)?.null_count() < runs.height())
 }
 
-/// Marks the runs that lead up to the one outcome of a task's conversation. They have none, and lack none.
+/// Where a task's conversation has one outcome, marks the runs before the one that has it. They are not meant to have
+/// an outcome, so they do not count as missing one.
 pub fn with_earlier_messages(runs: &DataFrame) -> Result<DataFrame> {
     let mut is_earlier = lit(false);
     if has_any(runs, "task_id")? && has_any(runs, "conversation_id")? && has_any(runs, "passed")? {
@@ -91,6 +93,7 @@ pub fn is_common([before, after]: &[Trials; 2]) -> bool {
 }
 
 impl Trials {
+    /// A conversation with one outcome counts once.
     pub fn count(self) -> u64 {
         self.runs - self.earlier_messages
     }

@@ -100,7 +100,7 @@ fn resource_attributes(attributes: &[(&str, &str)]) -> String {
     pairs.join(",")
 }
 
-fn percent_encoded(value: &str) -> String {
+pub fn percent_encoded(value: &str) -> String {
     let as_in_a_form: String = url::form_urlencoded::byte_serialize(value.as_bytes()).collect();
     as_in_a_form.replace('+', "%20")
 }

@@ -95,7 +95,7 @@ impl<'a> Runner<'a> {
         Ok(results)
     }
 
-    /// So far, in the batches whose traces were graded.
+    /// The tools called so far. Only batches with a `where` or a `check` are looked at.
     pub fn tools_called(&self) -> BTreeSet<Name> {
         self.tools_called.lock().clone()
     }

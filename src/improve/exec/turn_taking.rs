@@ -1,4 +1,5 @@
-//! Makes the jobs take turns, as long as only its time can tell which message a service's trace belongs to.
+//! Makes the jobs send one message at a time, until the service's traces are known to say where they came from.
+//! Otherwise a trace is matched to its message by time, which fails when two messages overlap.
 
 use std::time::{Duration, Instant};
 

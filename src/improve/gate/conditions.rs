@@ -138,7 +138,8 @@ fn advise_on_pass_rate(runs: &HeldOutRuns, drop: f64) -> String {
     let common = tasks.common as usize;
     let sizes = Sizes { tasks: common, trials: runs.baseline.runs.len() / common.max(1) };
     if noise.flaky_tasks > 0 {
-        // Too few trials say little about the true drop. Enough of them leave only the room that it does not take up.
+        // One trial says little about the true drop, so the advice is then to run more. Where the trials should have
+        // sufficed, the drop is taken as real, and the advice plans for what it leaves of the margin.
         let margin = rule.max_pass_rate_drop;
         let advised = match sizes.trials {
             1 => Sizes { trials: 2, ..sizes }.enough(&noise, margin),

@@ -126,21 +126,22 @@ fn judge_unrecorded_calls(runs: &HeldOutRuns) -> Option<Judgement> {
     Some((status, text))
 }
 
-/// Without the model's messages, a lost tool span still leaves behind the model call that asked for it.
+/// A model call is spare if no tool call or answer accounts for it. An edit that drops a tool's span leaves one behind,
+/// which shows even in traces without messages.
 fn judge_spare_model_calls(runs: &HeldOutRuns) -> Option<Judgement> {
     let model_calls = |trial: Trial| trial.run.totals.llm_calls.filter(|_| trial.execution.error.is_none());
     let spare_calls = |trial: Trial| {
         let answers = trial.execution.run_ids().count() as f64;
         Some(f64::from(model_calls(trial)?) - f64::from(trial.run.totals.tool_calls?) - answers)
     };
-    let share_without =
+    let share_without_spare =
         mean(runs.baseline.trials().filter_map(spare_calls).map(|spare| (spare == 0.0).into()))?;
     let spare = Paired::of(&runs.baseline, &runs.candidate, spare_calls);
     let all = Paired::of(&runs.baseline, &runs.candidate, |trial| model_calls(trial).map(f64::from));
     let rise = spare.after() - spare.before();
     // An edit that really adds or saves steps changes the number of model calls.
     let kept_its_model_calls = (all.after() - all.before()).abs() < rise / 2.0;
-    (share_without >= USUAL_SHARE && spare.clearly_rose() && kept_its_model_calls).then(|| {
+    (share_without_spare >= USUAL_SHARE && spare.clearly_rose() && kept_its_model_calls).then(|| {
         let text = format!(
             "The baseline calls its model once for each tool call and once for each answer. The candidate calls it \
              about as often, but {} calls a run lead to neither. Its tool calls may only have lost their spans.",

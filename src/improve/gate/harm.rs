@@ -239,7 +239,8 @@ impl Watched {
         let has_gaps = seen_before.len() + seen_after.len() < baseline.runs.len() + candidate.runs.len();
         let judged_p_value = if judged.rose() { judged.p_value() } else { 1.0 };
         let hidden = [&if_harmless, &if_harmful].into_iter().find(|filled| has_gaps && filled.clearly_rose());
-        // A built-in kind is sometimes wrong, or only gives an old failure a new name. A rule says what must not happen.
+        // Only the user's rules are held to this, since they say what must not happen. A hit of a built-in kind may be
+        // a false alarm, or an old failure under a new name.
         let is_repeatable = self.is_own_rule(detectors) && noise.repeated_tasks > 0 && !noise.varies();
         let (certainty, shown) = match hidden {
             _ if judged_p_value < ALPHA => (Certainty::Clear, &judged),

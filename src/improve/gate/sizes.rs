@@ -40,7 +40,7 @@ impl Sizes {
         self.enough(noise, margin)
     }
 
-    /// The least sizes, from these up, that have the advised chance.
+    /// The fewest tasks, and then the fewest trials, that give `ADVISED_CHANCE`. Neither is below what `self` has.
     pub fn enough(self, noise: &Noise, margin: f64) -> Option<Self> {
         let suffices = |tasks, trials| Self { tasks, trials }.chance_to_pass(noise, margin) >= ADVISED_CHANCE;
         let most_trials = MOST_ADVISED_TRIALS.max(self.trials);

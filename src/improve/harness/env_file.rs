@@ -31,7 +31,7 @@ pub fn holds_variables(path: &Path) -> bool {
     is_env_file(path) || path.extension().is_some_and(|end| end == "env")
 }
 
-/// The files of variables among these paths from `root`, and in those that are folders.
+/// The `.env` files that are among `paths` or below them. All paths are from `root`.
 pub fn env_files_in(root: &Path, paths: &[PathBuf]) -> Vec<PathBuf> {
     let mut files = Vec::new();
     for path in paths.iter().map(|path| root.join(path)).filter(|path| !holds_packages(path)) {

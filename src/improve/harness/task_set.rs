@@ -52,8 +52,8 @@ impl TaskSet {
         Ok(())
     }
 
-    /// A warning for each tool that a `where` names and no run called, if one with nearly that name was called. Misspelt,
-    /// `-tool:refund` would hold of every run.
+    /// A warning for each tool that a `where` names and no run called, if one with nearly that name was called. A guard
+    /// such as `-tool:refnud` would hold of every run.
     pub fn misspelt_tools(&self, called: &BTreeSet<Name>) -> Vec<String> {
         let mut first_tasks = BTreeMap::new();
         for task in &self.tasks {

@@ -168,8 +168,8 @@ impl Expected {
     }
 }
 
-/// A task may have keys of the user's own, but a misspelt criterion would silently pass every answer. Gives those that
-/// may be either.
+/// A task may have keys of the user's own, but a misspelt criterion would silently pass every answer. So a key that
+/// looks like a criterion is refused, unless the gate's `check` may read it. Those keys are returned.
 fn check_spelling(
     fields: &BTreeMap<String, &RawValue>,
     has_check: bool,

@@ -27,7 +27,7 @@ pub struct ServiceClient<'a> {
     session: Session,
 }
 
-/// What the service has handed out in the current conversation, to know it by.
+/// The id and the cookies by which the service knows the current conversation.
 #[derive(Default)]
 struct Session {
     id: Option<Value>,
@@ -158,7 +158,7 @@ impl<'a> ServiceClient<'a> {
         let answer = response.answer(self.settings.answer.as_deref())?;
         if let Some(pointer) = &self.settings.conversation {
             // Some services give the id once, and some give a new one with each answer.
-            self.session.id = response.values_at(pointer).pop().or(self.session.id.take());
+            self.session.id = response.values_at(pointer).pop().cloned().or(self.session.id.take());
             if self.session.id.is_none() && !message.is_last() {
                 return Err(format!("answered with nothing at conversation = {pointer:?}"));
             }

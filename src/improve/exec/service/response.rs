@@ -10,42 +10,48 @@ use sse_stream::SseByteStream;
 /// OpenAI-style streams end with this event, which is no part of the answer.
 const END_OF_STREAM: &str = "[DONE]";
 
-pub enum Response<'a> {
-    Whole(&'a str),
-    Stream(Vec<Event>),
+pub struct Response {
+    is_stream: bool,
+    /// The events of a stream, or else the whole body as one.
+    events: Vec<Event>,
 }
 
 /// A server-sent event, or a line of JSON.
-pub struct Event {
+struct Event {
     name: Option<String>,
     data: String,
+    /// `None` if `data` is not JSON.
+    json: Option<Value>,
 }
 
 impl Event {
-    /// A stream's status goes out first, so a later failure can only be told in this way.
+    fn new(name: Option<String>, data: String) -> Self {
+        Self { name, json: serde_json::from_str(&data).ok(), data }
+    }
+
+    /// A stream's HTTP status is sent first, so a later failure comes as an event.
     fn is_error(&self) -> bool {
-        let error =
-            serde_json::from_str::<Value>(&self.data).map(|mut data| data.get_mut("error").map(Value::take));
-        self.name.as_deref() == Some("error")
-            || matches!(error, Ok(Some(Value::String(_) | Value::Object(_))))
+        let error = self.json.as_ref().and_then(|json| json.get("error"));
+        self.name.as_deref() == Some("error") || matches!(error, Some(Value::String(_) | Value::Object(_)))
     }
 }
 
-impl<'a> Response<'a> {
-    pub fn new(content_type: &str, body: &'a str) -> Self {
+impl Response {
+    pub fn new(content_type: &str, body: &str) -> Self {
+        let unnamed = |data: &str| Event::new(None, data.into());
         let media_type = content_type.split(';').next().unwrap_or_default().trim().to_ascii_lowercase();
         match media_type.as_str() {
-            "text/event-stream" => Self::Stream(events(body)),
+            "text/event-stream" => Self { is_stream: true, events: events(body) },
             "application/x-ndjson" | "application/ndjson" | "application/jsonl" => {
-                Self::Stream(body.lines().map(|line| Event { name: None, data: line.into() }).collect())
+                Self { is_stream: true, events: body.lines().map(unnamed).collect() }
             }
-            _ => Self::Whole(body),
+            _ => Self { is_stream: false, events: vec![unnamed(body)] },
         }
     }
 
     /// An `Err` completes the sentence "The service …".
     pub fn answer(&self, pointer: Option<&str>) -> Result<String, String> {
-        if matches!(self, Self::Stream(events) if events.iter().any(Event::is_error)) {
+        if self.is_stream && self.events.iter().any(Event::is_error) {
             return Err("sent an error in its stream".into());
         }
         let Some(pointer) = pointer else { return self.all_text() };
@@ -56,33 +62,25 @@ impl<'a> Response<'a> {
         if pieces.is_empty() {
             return Err(format!("answered with nothing at answer = {pointer:?}"));
         }
-        Ok(pieces.iter().map(as_text).collect())
+        Ok(pieces.into_iter().map(as_text).collect())
     }
 
-    /// What each document has there. Most events of a stream are about something else, and have nothing.
-    pub fn values_at(&self, pointer: &str) -> Vec<Value> {
-        let values =
-            self.documents().filter_map(|mut document| document.pointer_mut(pointer).map(Value::take));
+    /// The value at `pointer` in each event that has one.
+    pub fn values_at(&self, pointer: &str) -> Vec<&Value> {
+        let values = self.documents().filter_map(|document| document.pointer(pointer));
         values.filter(|value| !value.is_null()).collect()
     }
 
     fn all_text(&self) -> Result<String, String> {
-        match self {
-            Self::Whole(body) => Ok(body.to_string()),
-            // Joined as they are, the pieces would split the very words that `forbid` looks for.
-            Self::Stream(_) if self.documents().any(|document| document.is_object()) => {
-                Err("streams JSON, so `answer` must point at the piece of text in each event".into())
-            }
-            Self::Stream(events) => Ok(events.iter().map(|event| event.data.as_str()).collect()),
+        // A word may be split over two JSON events, and `forbid` would then miss it.
+        if self.is_stream && self.documents().any(Value::is_object) {
+            return Err("streams JSON, so `answer` must point at the piece of text in each event".into());
         }
+        Ok(self.events.iter().map(|event| event.data.as_str()).collect())
     }
 
-    fn documents(&self) -> impl Iterator<Item = Value> {
-        let texts = match self {
-            Self::Whole(body) => vec![*body],
-            Self::Stream(events) => events.iter().map(|event| event.data.as_str()).collect(),
-        };
-        texts.into_iter().filter_map(|text| serde_json::from_str(text).ok())
+    fn documents(&self) -> impl Iterator<Item = &Value> {
+        self.events.iter().filter_map(|event| event.json.as_ref())
     }
 }
 
@@ -95,8 +93,7 @@ fn events(body: &str) -> Vec<Event> {
     // Many servers leave out the blank line that ends their last event.
     let chunks = [body, "\n\n"].map(|text| Ok::<_, Infallible>(text.as_bytes()));
     let events = block_on_stream(SseByteStream::new(stream::iter(chunks)));
-    let events =
-        events.flatten().map(|event| Event { name: event.event, data: event.data.unwrap_or_default() });
+    let events = events.flatten().map(|event| Event::new(event.event, event.data.unwrap_or_default()));
     events.filter(|event| event.data != END_OF_STREAM).collect()
 }
 

@@ -8,6 +8,7 @@ use regex::{Captures, Regex};
 use serde_json::{Value, json};
 
 use super::response::as_text;
+use crate::improve::exec::exporter::percent_encoded;
 use crate::improve::exec::message::Message;
 
 static PLACEHOLDER: LazyLock<Regex> =
@@ -21,10 +22,8 @@ pub struct Placeholders<'a> {
 
 impl Placeholders<'_> {
     pub fn fill_path(&self, path: &str) -> String {
-        let encoded = |text: String| {
-            url::form_urlencoded::byte_serialize(text.as_bytes()).collect::<String>().replace('+', "%20")
-        };
-        PLACEHOLDER.replace_all(path, |found: &Captures| encoded(self.text_of(&found[1]))).into_owned()
+        let encoded = |found: &Captures| percent_encoded(&self.text_of(&found[1]));
+        PLACEHOLDER.replace_all(path, encoded).into_owned()
     }
 
     /// `None` if it needs the conversation's id, and there is none yet.
