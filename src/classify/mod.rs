@@ -36,6 +36,7 @@ mod template;
 mod tool_name;
 mod unknown_language;
 mod vocabulary;
+mod volatile;
 mod word;
 
 pub use self::claim::{Claim, Wish};
@@ -46,6 +47,7 @@ pub use self::languages::all_words;
 pub use self::outcome::{Closing, Failure, FailureCause, ResultShape, StepOutcome};
 pub use self::small_talk::{asks_user, is_small_talk};
 pub use self::tool_name::Effect;
+pub use self::volatile::without_volatile_parts;
 
 #[cfg(test)]
 mod tests {

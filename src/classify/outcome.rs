@@ -41,6 +41,12 @@ pub struct StepOutcome {
     /// failure. A tool that sets a status may rightly return it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub declined_as: Option<Name>,
+    /// The call is logged as a success whatever its exit code, which only its result would show.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub hides_exit_code: bool,
+    /// The user did not let the tool run, so it neither failed nor did anything.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_rejected_by_user: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -12,6 +12,13 @@ use crate::service::{Diagnosis, DoctorQuestion, Service};
 const NOT_A_RUN: &str = "If spans did arrive, none is an agent, model or tool span in a known convention. \
     Instrument the agent's framework, or name your own attributes under [attributes] in tracemend.toml.";
 
+const CODING_AGENTS: &str = r#"A coding agent sends nothing until it is told to. With `tracemend serve` running:
+  Claude Code  export CLAUDE_CODE_ENABLE_TELEMETRY=1 OTEL_LOGS_EXPORTER=otlp OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf \
+                 OTEL_EXPORTER_OTLP_ENDPOINT=http://127.0.0.1:4318
+  Codex        under [otel] in ~/.codex/config.toml:
+                 exporter = { otlp-http = { endpoint = "http://127.0.0.1:4318/v1/logs", protocol = "binary" } }
+  Gemini CLI   export GEMINI_TELEMETRY_ENABLED=true"#;
+
 /// Say what the traces lack, and the setting that adds it
 #[derive(clap::Args)]
 #[command(after_help = "It also reads the whole store through, and exits 1 if a file is damaged.\n\n\
@@ -46,7 +53,7 @@ fn say_why_no_runs(service: &Service, filter: &Filter, diagnosis: &Diagnosis) ->
     match service.explain_no_runs(filter) {
         Ok(why) => tracing::warn!("{why}"),
         Err(_) if diagnosis.has_damage() || (is_whole_store && !diagnosis.refused.is_empty()) => {}
-        Err(error) if is_whole_store => bail!("{error:#}\n{NOT_A_RUN}"),
+        Err(error) if is_whole_store => bail!("{error:#}\n{NOT_A_RUN}\n{CODING_AGENTS}"),
         Err(error) => return Err(error),
     }
     Ok(())

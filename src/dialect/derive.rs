@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
+use super::coding_agents::gemini_answers;
 use super::control::Control;
 use super::digest::{Digest, DigestKey};
 use super::ending::SpanEnding;
@@ -88,6 +89,7 @@ impl FactsBuilder {
         self.labels.origin = Origin(fields.convention, self.labels.origin.framework());
         self.labels.agent = fields.agent.clone();
         self.labels.control = fields.control;
+        self.labels.session = fields.session;
         self.conversation_id = fields.conversation_id.clone();
         self.labels.mapped.agent = fields.mapped.agent;
         self.labels.mapped.conversation_id = fields.mapped.conversation_id;
@@ -108,6 +110,9 @@ impl FactsBuilder {
 
     fn add_agent(&mut self, fields: &SpanFields) {
         self.tokens = fields.usage.settle(fields.model.as_deref());
+        if fields.session.is_some() {
+            self.labels.model = fields.model.clone();
+        }
         let output = messages::decoded(&fields.output);
         if let Some(words) = messages::final_reply(&messages::parts(output.as_ref(), Speaker::Model)) {
             self.add_reply(words);
@@ -149,7 +154,11 @@ impl FactsBuilder {
         let reply = messages::parts(output.as_ref(), Speaker::Model);
         let exchange = ToolExchange {
             requests: messages::requests(&reply).map(|call| ToolRequest::new(call, key)).collect(),
-            answers: messages::latest_answers(&prompt).map(|call| ToolAnswer::new(call, key)).collect(),
+            answers: if self.labels.origin.framework() == Framework::GeminiCli {
+                gemini_answers(&prompt, key)
+            } else {
+                messages::latest_answers(&prompt).map(|call| ToolAnswer::new(call, key)).collect()
+            },
         };
         self.exchange = exchange.encode();
         self.labels.shows_input = !prompt.is_empty();
@@ -174,6 +183,7 @@ impl FactsBuilder {
         self.detail = SpanDetail::ModelCall { instructions, tool_schemas };
         self.response_id = match &fields.response_id {
             Some(id) => Some(key.hash(id.as_bytes())),
+            None if fields.session.is_some() => None,
             None => self.stand_in_id(&prompt, &exchange, ending),
         };
     }
@@ -224,13 +234,18 @@ impl FactsBuilder {
 
         let text = result.as_ref().map(Payload::text).unwrap_or_default();
         let by_text = result.as_ref().map(|result| result.outcome(&text)).unwrap_or_default();
-        let mut result_digest = result.as_ref().map(|result| result.digest(key));
-        if let Some((error_type, message)) = stated_error(ending, result.as_ref()) {
+        let mut result_digest = result.as_ref().map(|result| result.result_digest(key));
+        if fields.is_rejected {
+            result_digest = Some(key.digest(b"rejected"));
+            self.labels.outcome = StepOutcome { is_rejected_by_user: true, ..ResultShape::Value.into() };
+        } else if let Some((error_type, message)) = stated_error(ending, result.as_ref()) {
             let message = if message.is_empty() { &text } else { message };
             // Two calls that end in the same error count as having the same result.
             result_digest.get_or_insert_with(|| key.digest(message.as_bytes()));
             let stated = Failure::new(error_type, message);
             self.labels.outcome.failure = Some(more_specific(stated, by_text.failure));
+        } else if let Some(shape) = fields.shape {
+            self.labels.outcome = StepOutcome { tells_of: by_text.tells_of, ..shape.into() };
         } else if !matches!(ending, SpanEnding::Steered(_)) {
             self.labels.outcome = match fields.found {
                 Some(true) if by_text.failure.is_none() => {
@@ -239,6 +254,7 @@ impl FactsBuilder {
                 Some(false) if by_text.failure.is_none() => ResultShape::Empty.into(),
                 _ => by_text,
             };
+            self.labels.outcome.hides_exit_code = fields.hides_exit_code;
             let words = result.as_ref().and_then(|result| result.value.as_str());
             self.labels.terse = words.is_some_and(|words| words.len() <= TERSE_BYTES);
         }

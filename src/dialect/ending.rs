@@ -18,6 +18,11 @@ const STATUS_UNSET: i32 = 0;
 const STATUS_ERROR: i32 = 2;
 
 impl<'a> SpanEnding<'a> {
+    /// By the convention's own mark alone. A coding agent's span and event then give a call the same failure.
+    pub fn as_marked(fields: &'a SpanFields) -> Self {
+        fields.error.as_deref().map_or(Self::Normal, |message| Self::Failed { error_type: "", message })
+    }
+
     pub fn of(view: &SpanView<'a>, fields: &'a SpanFields) -> Self {
         let (code, status_message) = match &view.span.status {
             Some(status) => (status.code, status.message.as_str()),

@@ -86,7 +86,7 @@ impl ToolAnswer {
         Self {
             call_id: call.id.map(|id| key.digest(id.as_bytes())),
             tool: call.tool.map(Name::from),
-            result: result.as_ref().map(|result| result.digest(key)),
+            result: result.as_ref().map(|result| result.result_digest(key)),
             outcome,
         }
     }

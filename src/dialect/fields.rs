@@ -8,7 +8,9 @@ use super::finish::FinishReason;
 use super::labels::{Mapped, Nesting, Role};
 use super::origin::{Convention, Framework};
 use super::payload::Payload;
+use super::session::SessionLabels;
 use super::usage::ReportedUsage;
+use crate::classify::ResultShape;
 use crate::json::Json;
 use crate::otlp::Span;
 use crate::text::Name;
@@ -45,6 +47,8 @@ pub struct SpanFields<'a> {
     pub agent: Option<Name>,
     pub conversation_id: Option<Name>,
     pub mapped: Mapped,
+    /// Only a coding agent's records have it.
+    pub session: Option<SessionLabels>,
     /// A tool's arguments, or the messages that a model or an agent was given.
     pub input: Option<Json<'a>>,
     /// A tool's result, or the reply.
@@ -67,6 +71,13 @@ pub struct SpanFields<'a> {
     pub in_blocks: bool,
     /// Whether a retrieval found anything, where that shows without its content.
     pub found: Option<bool>,
+    /// What the result is, where its words are not to be judged.
+    pub shape: Option<ResultShape>,
+    /// `input` is only some of the arguments.
+    pub has_partial_input: bool,
+    pub hides_exit_code: bool,
+    /// The user did not let it run.
+    pub is_rejected: bool,
     pub control: Option<Control>,
     pub nesting: Option<Nesting>,
     pub carries_usage_over: bool,

@@ -8,6 +8,7 @@ use super::defaults::is_default;
 use super::evaluation::Evaluation;
 use super::finish::FinishReason;
 use super::origin::Origin;
+use super::session::SessionLabels;
 use super::tool_hints::ToolHint;
 use crate::classify::{StepOutcome, Wish};
 use crate::text::Name;
@@ -87,7 +88,13 @@ pub struct Labels {
     /// The SDK's limit on attributes cut some of this span's.
     #[serde(skip_serializing_if = "is_default")]
     pub lost_attributes: bool,
-    /// How this record may belong to the trace of another span with the same `response_id`.
+    /// Only a coding agent's records have it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub session: Option<SessionLabels>,
+    /// The span stands for a socket, or for waiting on one.
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_connection: bool,
+    /// How this record may belong to another trace, which its `response_id` helps to find.
     #[serde(rename = "seeks", skip_serializing_if = "is_default")]
     pub reply_link: Option<ReplyLink>,
 }
@@ -181,6 +188,9 @@ pub enum ReplyLink {
     /// second recording of a call, if a model span in another trace has its `response_id` and encloses it in time.
     #[serde(rename = "original")]
     CopyOfCall,
+    /// A span around the work, which goes on with a run that was paused: by its link to that run's trace, whose last
+    /// eight bytes are then its `response_id`, or by its input.
+    Resumes,
     /// In store format 1, an evaluation that names a reply.
     #[serde(rename = "judged")]
     JudgesReply,

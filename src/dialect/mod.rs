@@ -12,6 +12,8 @@
 mod attribute_keys;
 mod attributes;
 mod billing;
+mod coding_agents;
+mod connection;
 mod content_keys;
 mod control;
 mod conventions;
@@ -36,6 +38,7 @@ mod payload;
 mod python;
 mod run_attributes;
 mod scalar;
+mod session;
 mod span_text;
 mod tool_hints;
 mod truth;
@@ -57,6 +60,7 @@ pub use self::labels::{IdSearch, Labels, Mapped, Nesting, ReplyLink, Role, TaskR
 pub use self::normaliser::{Normaliser, Sender};
 pub use self::origin::{Convention, Framework, Origin};
 pub use self::run_attributes::RunAttributes;
+pub use self::session::{EventPlace, SessionLabels, SessionPart, trace_of_events};
 pub use self::span_text::SpanText;
 pub use self::usage::Tokens;
 

@@ -5,6 +5,8 @@ use std::sync::Arc;
 use super::attribute_keys::KeptKeys;
 use super::attributes::AttributeLookup;
 use super::billing::Billing;
+use super::coding_agents;
+use super::connection::{is_connection, is_told_to_resume, linked_trace};
 use super::conventions::{self, events};
 use super::derive::FactsBuilder;
 use super::digest::DigestKey;
@@ -13,11 +15,12 @@ use super::evaluation;
 use super::evaluation::Evaluation;
 use super::event_score::EventScore;
 use super::facts::Facts;
-use super::fields::{SpanView, fill};
+use super::fields::{SpanFields, SpanView, fill};
 use super::harness::{HarnessAttributes, inherit};
-use super::labels::{Labels, ReplyLink, Role, TaskResult};
+use super::labels::{Labels, ReplyLink, Role, TaskResult, VersionSource};
 use super::origin::{Convention, Framework, Origin};
 use super::run_attributes::{AttributeReader, RunAttributes};
+use super::session::EventPlace;
 use super::span_text::SpanText;
 use crate::config::{self, Config};
 use crate::otlp::{InstrumentationScope, LogRecord, Resource, Span};
@@ -63,14 +66,16 @@ impl Normaliser {
         harness.mapped.agent = agent.is_some();
         harness.mapped.conversation_id = conversation_id.is_some();
         let attribute_reader = AttributeReader { mapping: self.mapping(), framework, kept };
+        let service = attributes.name(&["service.name"]);
         Sender {
             normaliser: self,
+            coding_agent: coding_agents::sent_by(&scope.name, service.as_deref()),
             resource_attributes: attribute_reader.read(&resource.attributes).map(Arc::new),
             attribute_reader,
             scope: &scope.name,
             framework,
             harness,
-            service: attributes.name(&["service.name"]),
+            service,
             agent: agent.or_else(|| attributes.name(&["gen_ai.agent.name"])),
             conversation_id: conversation_id.or_else(|| attributes.name(&["gen_ai.conversation.id"])),
         }
@@ -82,6 +87,8 @@ pub struct Sender<'a> {
     normaliser: &'a Normaliser,
     scope: &'a str,
     framework: Framework,
+    /// The one that it may be.
+    coding_agent: Option<Framework>,
     harness: HarnessAttributes,
     service: Option<Name>,
     agent: Option<Name>,
@@ -93,6 +100,11 @@ pub struct Sender<'a> {
 impl Sender<'_> {
     pub fn span(&self, span: &Span) -> Facts {
         let view = self.view(span);
+        if let Some(fields) = self.coding_agents_span(&view) {
+            let mut builder = self.coding_agents_record(&view.attributes, &fields);
+            self.add_evaluations_in(span, &mut builder);
+            return builder.finish();
+        }
         let fields = conventions::read(&view, self.normaliser.mapping());
         let mut builder = self.builder(&view.attributes);
         builder.add(&fields, &SpanEnding::of(&view, &fields));
@@ -104,17 +116,20 @@ impl Sender<'_> {
         if fields.role == Role::Model {
             builder.labels.billing = Billing::read(&view.attributes, fields.model.as_ref());
         }
+        if !fields.role.is_step() {
+            builder.response_id = linked_trace(span);
+            if builder.response_id.is_some() || is_told_to_resume(&fields) {
+                builder.labels.reply_link = Some(ReplyLink::Resumes);
+            }
+        }
+        builder.labels.is_connection = fields.role == Role::Other && is_connection(&view);
         builder.labels.lost_attributes = span.dropped_attributes_count > 0;
         builder.resource_attributes = self.resource_attributes.clone();
         if may_describe_its_run(span, fields.role, is_root) {
             let attributes = self.attribute_reader.read(&span.attributes);
             builder.attributes = attributes.map(|attributes| attributes.encode().into());
         }
-        for event in span.events.iter().filter(|event| event.name == evaluation::EVENT) {
-            let at_ns =
-                if event.time_unix_nano == 0 { span.end_time_unix_nano } else { event.time_unix_nano };
-            self.add_evaluation(&mut builder, &AttributeLookup::new(&event.attributes), at_ns);
-        }
+        self.add_evaluations_in(span, &mut builder);
         // A span that only takes feedback, such as a web server's, may name the conversation for its events.
         if fields.role == Role::Other {
             for score in builder.scores.iter_mut().filter(|score| score.response_id.is_none()) {
@@ -126,6 +141,9 @@ impl Sender<'_> {
 
     pub fn log(&self, log: &LogRecord) -> Facts {
         let attributes = AttributeLookup::new(&log.attributes);
+        if let Some(fields) = self.coding_agents_event(log, &attributes) {
+            return self.coding_agents_record(&attributes, &fields).finish();
+        }
         let mut builder = self.builder(&attributes);
         if events::name_of(log, &attributes) == evaluation::EVENT {
             let at_ns =
@@ -140,15 +158,54 @@ impl Sender<'_> {
         builder.finish()
     }
 
+    /// `None` unless the record is a coding agent's event.
+    pub fn place_of_event(&self, log: &LogRecord) -> Option<EventPlace> {
+        coding_agents::place_of_event(self.coding_agent?, log, &AttributeLookup::new(&log.attributes))
+    }
+
     pub fn span_text(&self, span: &Span) -> SpanText {
         let view = self.view(span);
+        if let Some(fields) = self.coding_agents_span(&view) {
+            return SpanText::of(&fields, &SpanEnding::as_marked(&fields), self.normaliser.key);
+        }
         let fields = conventions::read(&view, self.normaliser.mapping());
         SpanText::of(&fields, &SpanEnding::of(&view, &fields), self.normaliser.key)
     }
 
     pub fn log_text(&self, log: &LogRecord) -> SpanText {
-        let fields = events::read_log(log, &AttributeLookup::new(&log.attributes));
-        SpanText::of(&fields.unwrap_or_default(), &SpanEnding::Normal, self.normaliser.key)
+        let attributes = AttributeLookup::new(&log.attributes);
+        let fields =
+            self.coding_agents_event(log, &attributes).or_else(|| events::read_log(log, &attributes));
+        let fields = fields.unwrap_or_default();
+        SpanText::of(&fields, &SpanEnding::as_marked(&fields), self.normaliser.key)
+    }
+
+    fn coding_agents_span<'s>(&self, view: &SpanView<'s>) -> Option<SpanFields<'s>> {
+        coding_agents::read_span(self.coding_agent?, view)
+    }
+
+    fn coding_agents_event<'s>(
+        &self,
+        log: &LogRecord,
+        event: &AttributeLookup<'s>,
+    ) -> Option<SpanFields<'s>> {
+        coding_agents::read_event(self.coding_agent?, log, event)
+    }
+
+    /// Its own attributes are the agent's, and some hold content. A team's are on the resource.
+    fn coding_agents_record(&self, attributes: &AttributeLookup, fields: &SpanFields) -> FactsBuilder {
+        let mut builder = self.builder(attributes);
+        builder.labels.origin = Origin(Convention::CodingAgent, self.coding_agent.unwrap_or_default());
+        builder.add(fields, &SpanEnding::as_marked(fields));
+        builder.resource_attributes = self.resource_attributes.clone();
+        // `service.version` is the program's, or Node's. It stays the same when the instructions change.
+        let labels = &mut builder.labels;
+        if matches!(labels.version_source, VersionSource::Service | VersionSource::Framework) {
+            labels.version = labels.revision.clone();
+            labels.version_source =
+                labels.revision.as_ref().map_or(VersionSource::Missing, |_| VersionSource::Revision);
+        }
+        builder
     }
 
     fn view<'s>(&'s self, span: &'s Span) -> SpanView<'s> {
@@ -191,6 +248,14 @@ impl Sender<'_> {
             builder.labels.resource_agent = None;
         }
         own.agent |= resources.agent;
+    }
+
+    fn add_evaluations_in(&self, span: &Span, builder: &mut FactsBuilder) {
+        for event in span.events.iter().filter(|event| event.name == evaluation::EVENT) {
+            let at_ns =
+                if event.time_unix_nano == 0 { span.end_time_unix_nano } else { event.time_unix_nano };
+            self.add_evaluation(builder, &AttributeLookup::new(&event.attributes), at_ns);
+        }
     }
 
     fn add_evaluation(&self, builder: &mut FactsBuilder, event: &AttributeLookup, at_ns: u64) {

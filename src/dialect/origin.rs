@@ -27,6 +27,8 @@ pub enum Convention {
     Haystack,
     Mastra,
     SpringAi,
+    /// A coding agent's own spans and events.
+    CodingAgent,
     /// The team's own attributes, mapped in the settings.
     Mapped,
 }
@@ -46,6 +48,7 @@ impl Convention {
             Self::Haystack => "Haystack",
             Self::Mastra => "Mastra",
             Self::SpringAi => "Spring AI",
+            Self::CodingAgent => "its own telemetry",
             Self::Mapped => "mapped attributes",
         })
     }
@@ -58,7 +61,10 @@ pub enum Framework {
     Unknown,
     Adk,
     Agno,
+    ClaudeCode,
+    Codex,
     CrewAi,
+    GeminiCli,
     Haystack,
     LangChain,
     LlamaIndex,
@@ -113,7 +119,10 @@ impl Framework {
             Self::Unknown => return None,
             Self::Adk => "Google ADK",
             Self::Agno => "Agno",
+            Self::ClaudeCode => "Claude Code",
+            Self::Codex => "Codex",
             Self::CrewAi => "CrewAI",
+            Self::GeminiCli => "Gemini CLI",
             Self::Haystack => "Haystack",
             Self::LangChain => "LangChain",
             Self::LlamaIndex => "LlamaIndex",

@@ -15,7 +15,7 @@ use std::borrow::Cow;
 
 use super::digest::{Digest, DigestKey};
 use super::python;
-use crate::classify::StepOutcome;
+use crate::classify::{StepOutcome, without_volatile_parts};
 use crate::json::Json;
 
 /// What a tool returned, and what its envelope said about it.
@@ -101,6 +101,11 @@ impl<'a> Payload<'a> {
 
     pub fn digest(&self, key: DigestKey) -> Digest {
         digest(&self.value, key)
+    }
+
+    /// Equal also for results that differ only in a process id or a wall time.
+    pub fn result_digest(&self, key: DigestKey) -> Digest {
+        key.digest(&without_volatile_parts(&canonical(&self.value)))
     }
 
     fn unless_withheld(self) -> Option<Self> {
@@ -256,12 +261,16 @@ fn printed_tool_message(text: &str) -> Option<Json<'static>> {
 
 /// Equal for values that differ only in spacing, escapes or the order of their keys.
 pub fn digest(value: &Json, key: DigestKey) -> Digest {
+    key.digest(&canonical(value))
+}
+
+fn canonical<'a>(value: &'a Json) -> Cow<'a, [u8]> {
     if let Some(text) = value.as_str() {
-        return key.digest(text.as_bytes());
+        return text.as_bytes().into();
     }
     let mut bytes = Vec::with_capacity(512);
     write_canonical(value, &mut bytes);
-    key.digest(&bytes)
+    bytes.into()
 }
 
 /// Ends each key and scalar in the canonical form. No UTF-8 text holds this byte.

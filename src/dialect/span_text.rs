@@ -12,6 +12,8 @@ use crate::json::{Json, unescaped};
 pub struct SpanText {
     /// A tool's arguments; for a model, what came since it last spoke.
     pub input: Option<String>,
+    /// `input` is only some of the arguments, and gives way to another record's.
+    has_partial_input: bool,
     /// A tool's result, or the reply.
     pub output: Option<String>,
     pub error: Option<String>,
@@ -38,6 +40,7 @@ impl SpanText {
         let mut span_text = match fields.role {
             Role::Tool | Role::Retrieval => Self {
                 input: fields.arguments().map(|arguments| readable(&arguments.text())),
+                has_partial_input: fields.has_partial_input,
                 output: fields.result().map(|result| shown(&result)),
                 ..Self::default()
             },
@@ -57,7 +60,9 @@ impl SpanText {
 
     /// Fills the gaps from another record of the same call.
     pub fn fill_from(&mut self, other: Self) {
-        fill(&mut self.input, || other.input);
+        if other.input.is_some() && (self.input.is_none() || self.has_partial_input) {
+            (self.input, self.has_partial_input) = (other.input, other.has_partial_input);
+        }
         fill(&mut self.output, || other.output);
         fill(&mut self.error, || other.error);
         fill(&mut self.question, || other.question);
@@ -80,13 +85,14 @@ impl SpanText {
         };
         let fresh = &prompt[prompt.iter().rposition(is_old).map_or(0, |at| at + 1)..];
         let contents = fresh.iter().chain(&reply).filter_map(|part| match part {
-            MessagePart::Request(call) => call.arguments(),
-            MessagePart::Answer(call) => call.result(),
+            MessagePart::Request(call) => call.arguments().map(|it| (it.digest(key), shown(&it))),
+            MessagePart::Answer(call) => call.result().map(|it| (it.result_digest(key), shown(&it))),
             MessagePart::Words(..) | MessagePart::Media => None,
         });
         let arguments = messages::requests(&reply).filter_map(|call| call.arguments());
         Self {
             input: lines(fresh),
+            has_partial_input: false,
             output: lines(&reply),
             error: None,
             instructions: instructions(fields, &prompt),
@@ -96,7 +102,7 @@ impl SpanText {
             reply_words: messages::replies(&reply).map(readable).collect(),
             requested_arguments: arguments.map(|arguments| readable(&arguments.text())).collect(),
             answer: messages::final_reply(&reply).map(readable),
-            tool_texts: contents.map(|content| (content.digest(key), shown(&content))).collect(),
+            tool_texts: contents.collect(),
         }
     }
 }

@@ -8,7 +8,7 @@ use super::mask::{self, ExportMasker};
 use super::receipt::Receipt;
 use super::seen::SeenRecords;
 use super::settings::IngestSettings;
-use crate::dialect::{Facts, Sender};
+use crate::dialect::{EventPlace, Facts, Sender};
 use crate::otlp::{self, Export, InstrumentationScope, LogRecord, Resource, Span};
 use crate::store::{BatchEncoder, DigestColumns, EncodedOtlp, Record, SpanId, TraceId};
 
@@ -184,7 +184,7 @@ impl<'a> BatchBuilder<'a> {
         self.masker.mask_log(&mut log);
         self.body = log.encode_to_vec();
         let content_hash = self.settings.digest_key.hash(&self.body) ^ u64::from(origin.crc);
-        let ids_and_times = IdsAndTimes::of_log(&log, content_hash);
+        let ids_and_times = IdsAndTimes::of_log(&log, origin.sender.place_of_event(&log), content_hash);
         let mut facts = origin.sender.log(&log);
         if self.settings.masker.drops_content() {
             mask::drop_log_content(&mut log, self.settings.masker.kept_keys());
@@ -238,6 +238,7 @@ impl<'a> BatchBuilder<'a> {
             content_dropped,
             facts,
             otlp: None,
+            cut_from: None,
         }
     }
 }
@@ -255,15 +256,16 @@ impl IdsAndTimes {
     }
 
     /// A log record has no id of its own, so the hash of its content serves as one.
-    fn of_log(log: &LogRecord, content_hash: u64) -> Self {
+    fn of_log(log: &LogRecord, place: Option<EventPlace>, content_hash: u64) -> Self {
         let time_ns = if log.time_unix_nano == 0 { log.observed_time_unix_nano } else { log.time_unix_nano };
-        // One that was written outside any span is a trace of its own.
-        let own_trace = u128::from(content_hash).to_be_bytes();
+        let EventPlace { trace_id, duration_ns } = place.unwrap_or_default();
+        // One that was written outside any span, and in no session, is a trace of its own.
+        let own_trace = trace_id.unwrap_or(u128::from(content_hash).to_be_bytes());
         Self {
             trace_id: TraceId(valid_id(&log.trace_id).unwrap_or(own_trace)),
             span_id: SpanId(content_hash),
             parent_id: span_id(&log.span_id).ok(),
-            start_ns: time_ns,
+            start_ns: time_ns.saturating_sub(duration_ns),
             end_ns: time_ns,
         }
     }

@@ -96,7 +96,11 @@ fn make_plan(tables: &StoreTables, filter: &Filter) -> Result<(Plan, Deleted)> {
         other_traces: related.other_traces.len() as u64,
         evaluations: plan.evaluations.len() as u64,
         notes: plan.notes.len() as u64,
-        earlier_runs: earlier.runs.keys().filter(|run| !plan.traces.contains(run)).count() as u64,
+        earlier_runs: earlier
+            .runs
+            .keys()
+            .filter(|run| !plan.traces.contains(run) && !plan.runs.contains_key(run))
+            .count() as u64,
         left: damage(tables)?,
         bucket_keeps_versions: store.keeps_versions()?,
         is_in_bucket: store.folder().is_none(),
@@ -177,5 +181,6 @@ fn scores_of<'a>(
 ) -> Result<ScoresToDelete<impl Fn(&ScoreTarget, &Score) -> bool + use<'a>>> {
     let key = tables.spans.store.key();
     let is_theirs = move |target: &ScoreTarget, _: &Score| plan.targets.contains(target, key);
-    ScoresToDelete::find(tables, is_theirs, |trace| plan.traces.contains(&trace))
+    let scores = ScoresToDelete::find(tables, is_theirs, |trace| plan.traces.contains(&trace))?;
+    scores.and_those(tables, |target, score| plan.has_score_in_shared_trace(target, score))
 }

@@ -15,6 +15,7 @@ use anyhow::Result;
 use foldhash::HashSet;
 use serde::Serialize;
 
+use super::records::SingleRecords;
 use super::scores::{HashedTargets, targets_of_run};
 use crate::query::{DAY_NS, nanoseconds_of};
 use crate::run::{Run, Totals, arrival_if_misdated};
@@ -45,6 +46,7 @@ pub struct Pruned {
 #[derive(Default)]
 pub struct Expired {
     pub keys: HashSet<TraceKey>,
+    pub single_records: SingleRecords,
     /// The keys of the runs that go whole.
     pub whole_runs: HashSet<TraceKey>,
     /// The old traces of runs that stay, each run's as a run of their own.
@@ -68,6 +70,7 @@ pub enum InLogs {
 #[derive(Default)]
 struct ExpiredRecords {
     keys: Vec<TraceKey>,
+    single_records: SingleRecords,
     records: u64,
     targets: HashedTargets,
     whole_run: Option<TraceKey>,
@@ -100,13 +103,14 @@ impl Expired {
         let mut expired = Self::default();
         for old in found {
             expired.counts.ongoing += u64::from(old.is_ongoing);
-            if old.keys.iter().any(|key| keys_to_leave.contains(key)) {
+            if old.keys.iter().chain(&old.single_records.traces()).any(|key| keys_to_leave.contains(key)) {
                 expired.counts.waiting += 1;
                 continue;
             }
             expired.counts.runs += u64::from(old.whole_run.is_some() || old.split_off_run.is_some());
             expired.counts.records += old.records;
             expired.keys.extend(old.keys);
+            expired.single_records.extend(&old.single_records);
             expired.targets.extend(old.targets);
             expired.whole_runs.extend(old.whole_run);
             expired.split_off_runs.extend(old.split_off_run);
@@ -152,7 +156,8 @@ impl ExpiredRecords {
     fn counting(records: &[Record]) -> Self {
         let keys: HashSet<_> = records.iter().map(|record| record.trace_id.key()).collect();
         let distinct: HashSet<_> = records.iter().map(|record| (record.trace_id, record.span_id)).collect();
-        Self { keys: Vec::from_iter(keys), records: distinct.len() as u64, ..Self::default() }
+        let single_records = SingleRecords::among(records);
+        Self { keys: Vec::from_iter(keys), single_records, records: distinct.len() as u64, ..Self::default() }
     }
 }
 

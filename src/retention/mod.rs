@@ -7,6 +7,7 @@ mod history;
 mod notes;
 mod plan;
 mod prune;
+mod records;
 mod related;
 mod scores;
 

@@ -57,12 +57,12 @@ fn findings_only_of(
 fn requests_of(tables: &StoreTables, keys: &HashSet<TraceKey>) -> Result<Vec<String>> {
     tables.spans.with_snapshot(|snapshot| {
         let resolver = tables.spans.resolver(snapshot)?;
-        let groups: HashSet<_> = keys.iter().map(|key| resolver.group_of(*key)).collect();
+        let groups = resolver.groups_of_runs(keys);
         resolver.collect(
             |group| groups.contains(&group),
             Projection::FactsAndOtlp,
             |run, records| {
-                let run = run.filter(|run| run.totals.trace_ids.iter().any(|id| keys.contains(&id.key())))?;
+                let run = run.filter(|run| keys.contains(&run.totals.key()))?;
                 let request = contents(&run, records, &tables.spans.normaliser.normaliser).input?;
                 Some(request.trim().to_owned()).filter(|request| request.len() >= SHORTEST_QUOTE_BYTES)
             },

@@ -11,11 +11,14 @@ use serde::{Deserialize, Serialize};
 
 use super::history::hash_of_finding;
 use super::notes::notes_about;
+use super::records::SingleRecords;
 use super::related::{EvaluationPlace, Related};
 use super::scores::{HashedTargets, targets_of, targets_of_run};
 use crate::detect::finding_id;
 use crate::dialect::DigestKey;
-use crate::store::{Record, StampedNormaliser, Store, TraceKey};
+use crate::run::Cut;
+use crate::score::{Score, ScoreTarget};
+use crate::store::{Record, StampedNormaliser, Store, TraceId, TraceKey};
 use crate::tables::{StoreTables, Summary};
 
 /// A later release may have to finish it, so no field may change its name.
@@ -26,6 +29,9 @@ pub struct Plan {
     pub runs: BTreeMap<TraceKey, BTreeSet<u64>>,
     /// Those that go whole: the runs' own, and the traces that go with them.
     pub traces: BTreeSet<TraceKey>,
+    pub single_records: SingleRecords,
+    /// The runs that share a trace, and so the scores that name it, with runs that may stay.
+    pub cuts: BTreeMap<TraceKey, Vec<Cut>>,
     /// The evaluations of the runs that lie in traces which stay.
     pub evaluations: BTreeSet<EvaluationPlace>,
     pub targets: HashedTargets,
@@ -46,18 +52,37 @@ impl Plan {
             }
             findings
         };
+        let mut cuts = BTreeMap::<TraceKey, Vec<Cut>>::new();
+        for cut in
+            runs.iter().filter_map(|run| run.totals.cut.as_deref()).filter(|cut| cut.latest_ns.is_some())
+        {
+            cuts.entry(cut.home).or_default().push(Cut { sent_trace_ids: Vec::new(), ..cut.clone() });
+        }
         Ok(Self {
             runs: runs.iter().map(|run| (run.key(), findings_of(run))).collect(),
             traces: traces.iter().map(|id| id.key()).collect(),
+            single_records: related.single_records.clone(),
+            cuts,
             evaluations: related.evaluations.clone(),
             targets: HashedTargets::of(targets.chain(targets_of(None, &traces, None)), key),
             notes: notes_about(tables, runs)?,
         })
     }
 
-    /// The traces that go, or that lose an evaluation.
+    /// The traces that go, or that lose some records or an evaluation.
     pub fn touched_traces(&self) -> HashSet<TraceKey> {
-        self.traces.iter().copied().chain(self.evaluations.iter().map(|place| place.trace)).collect()
+        let mut traces = self.single_records.traces();
+        traces.extend(self.traces.iter().copied().chain(self.evaluations.iter().map(|place| place.trace)));
+        traces
+    }
+
+    /// Whether a score names a trace of several requests, and means one that goes.
+    pub fn has_score_in_shared_trace(&self, target: &ScoreTarget, score: &Score) -> bool {
+        let (ScoreTarget::RunId(id) | ScoreTarget::TraceId(id)) = target else { return false };
+        let Some(trace) = TraceId::from_hex(id).filter(|trace| self.cuts.contains_key(&trace.key())) else {
+            return false;
+        };
+        self.cuts[&trace.key()].iter().any(|cut| cut.is_meant_by(score))
     }
 
     /// What stays of a trace that it touches.
@@ -76,7 +101,11 @@ impl Plan {
                 self.evaluations.contains(&EvaluationPlace::of(record, evaluated, key))
             })
         };
-        records.iter().filter_map(cleaned).collect()
+        records
+            .iter()
+            .filter(|record| !self.single_records.contains(trace, record))
+            .filter_map(cleaned)
+            .collect()
     }
 }
 
@@ -96,6 +125,10 @@ impl Unfinished {
                 all.plan.runs.entry(run).or_default().extend(findings);
             }
             all.plan.traces.extend(plan.traces);
+            all.plan.single_records.extend(&plan.single_records);
+            for (trace, cuts) in plan.cuts {
+                all.plan.cuts.entry(trace).or_default().extend(cuts);
+            }
             all.plan.evaluations.extend(plan.evaluations);
             all.plan.targets.extend(plan.targets);
             all.plan.notes.extend(plan.notes);

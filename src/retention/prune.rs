@@ -84,13 +84,23 @@ fn delete_expired(
         add_to_history(tables, before, &expired, space)?;
     }
 
-    let Expired { keys, segments, targets, mut counts, .. } = expired;
+    let Expired { keys, single_records, segments, targets, mut counts, .. } = expired;
     store.delete_segments(&segments, space)?;
     // A new span may have come since the traces were chosen.
     let is_new = |record: &Record| ended_ns(record) >= nanoseconds_of(before);
-    let spared = |_, trace: &[Record]| if trace.iter().any(is_new) { trace.to_vec() } else { Vec::new() };
+    let spared = |key, trace: &[Record]| {
+        if keys.contains(&key) {
+            return if trace.iter().any(is_new) { trace.to_vec() } else { Vec::new() };
+        }
+        trace
+            .iter()
+            .filter(|record| is_new(record) || !single_records.contains(key, record))
+            .cloned()
+            .collect()
+    };
+    let touched = &keys | &single_records.traces();
     let damaged_segments = tables.spans.with_snapshot(|snapshot| {
-        store.delete_traces(&tables.spans.normaliser, snapshot, &keys, spared, space)
+        store.delete_traces(&tables.spans.normaliser, snapshot, &touched, spared, space)
     })?;
     if !damaged_segments.is_empty() {
         let left = find_expired(tables, before, InLogs::Leave)?.counts;

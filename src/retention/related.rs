@@ -13,6 +13,7 @@ use anyhow::Result;
 use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
+use super::records::SingleRecords;
 use crate::dialect::{DigestKey, Role};
 use crate::run::Run;
 use crate::store::{Evaluated, Projection, Record, SpanId, TraceId, TraceKey};
@@ -28,6 +29,8 @@ pub struct Related {
     pub own_traces: BTreeSet<TraceId>,
     /// Traces that are no run, and go whole.
     pub other_traces: BTreeSet<TraceId>,
+    /// Of runs that were cut out of their traces, and of what goes with them.
+    pub single_records: SingleRecords,
     /// Those of the runs' evaluations that lie in traces which stay.
     pub evaluations: BTreeSet<EvaluationPlace>,
 }
@@ -55,6 +58,7 @@ impl EvaluationPlace {
 struct Linked {
     is_run: bool,
     traces: BTreeSet<TraceId>,
+    single_records: SingleRecords,
     replies: BTreeSet<Reply>,
     conversations: BTreeSet<Name>,
 }
@@ -90,14 +94,16 @@ impl Related {
     pub fn find(resolver: &Resolver, runs: &[Summary], key: DigestKey) -> Result<Self> {
         let selected: HashSet<TraceId> = runs.iter().flat_map(|run| run.totals.trace_ids.clone()).collect();
         let abandoned = abandoned_traces(resolver, runs, &selected)?;
-        let groups: HashSet<_> =
-            selected.iter().chain(&abandoned).map(|id| resolver.group_of(id.key())).collect();
+        let groups = resolver.groups_of(selected.iter().chain(&abandoned));
         let linked = resolver.collect(|group| groups.contains(&group), Projection::Facts, Linked::of)?;
         let (own, others): (Vec<_>, Vec<_>) =
             linked.into_iter().partition(|linked| linked.traces.iter().any(|id| selected.contains(id)));
 
         let mut related = Self::default();
         related.own_traces.extend(selected.iter().chain(own.iter().flat_map(|run| &run.traces)));
+        for run in &own {
+            related.single_records.extend(&run.single_records);
+        }
         let mut fates = Fates::default();
         // In this order, since a conversation stays if any of its runs does.
         fates.add(&own, Fate::Deleted);
@@ -108,7 +114,10 @@ impl Related {
             let judges_only_deleted_runs = !judged.of_deleted_runs.is_empty() && !judged.no_stored_run;
             if !other.is_run && !judged.a_run_that_stays && (is_abandoned || judges_only_deleted_runs) {
                 related.other_traces.extend(&other.traces);
+                related.single_records.extend(&other.single_records);
             } else {
+                // A socket's span is in the runs of all its requests.
+                related.single_records.spare(&other.single_records);
                 related.evaluations.extend(judged.of_deleted_runs);
             }
         }
@@ -123,6 +132,7 @@ impl Linked {
         Some(Self {
             is_run: run.is_some(),
             traces: records.iter().map(|record| record.trace_id).collect(),
+            single_records: SingleRecords::among(records),
             replies: replies.collect(),
             conversations: records.iter().filter_map(|record| record.facts.conversation_id.clone()).collect(),
         })
@@ -161,7 +171,8 @@ impl<'a> Fates<'a> {
 fn judged_by(resolver: &Resolver, others: &[Linked], fates: &Fates, key: DigestKey) -> Result<Vec<Judged>> {
     let mut positions = HashMap::default();
     for (position, other) in others.iter().enumerate() {
-        positions.extend(other.traces.iter().map(|id| (id.key(), position)));
+        let stored = other.traces.iter().map(TraceId::key).chain(other.single_records.traces());
+        positions.extend(stored.map(|trace| (trace, position)));
     }
     let mut all: Vec<_> = others.iter().map(|_| Judged::default()).collect();
     let mut take = |trace, records: &[Record]| {

@@ -9,10 +9,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::dialect::DigestKey;
 use crate::query::Filter;
-use crate::run::Totals;
+use crate::run::{Cut, Totals};
 use crate::score::{Score, ScoreTarget};
 use crate::store::{Store, TraceId, TraceKey};
-use crate::tables::{StoreTables, Wanted};
+use crate::tables::{StoreTables, Wanted, values_of};
 use crate::text::Name;
 
 /// The ids of some runs, traces and conversations, as hashes under the store's key.
@@ -44,7 +44,8 @@ fn hash(target: &ScoreTarget, key: DigestKey) -> u64 {
 
 /// All that a score of this run may name.
 pub fn targets_of_run(run: &Totals) -> Vec<ScoreTarget> {
-    targets_of(run.run_name.clone(), &run.trace_ids, run.conversation_id.clone())
+    let sent = run.cut.as_ref().map_or(&[][..], |cut| &cut.sent_trace_ids);
+    targets_of(run.run_name.clone(), &[&run.trace_ids, sent].concat(), run.conversation_id.clone())
 }
 
 pub fn targets_of(
@@ -66,6 +67,8 @@ pub struct ScoresToDelete<F> {
     may_go: F,
     /// The targets of the scores that may go, less those of the runs that stay.
     without_run: HashSet<ScoreTarget>,
+    /// These go although a run that stays has their target.
+    chosen: HashSet<(ScoreTarget, Score)>,
     pub count: u64,
 }
 
@@ -81,12 +84,27 @@ impl<F: Fn(&ScoreTarget, &Score) -> bool> ScoresToDelete<F> {
             })?;
         }
         let count = scores.iter().filter(|(target, _)| without_run.contains(target)).count() as u64;
-        Ok(Self { may_go, without_run, count })
+        Ok(Self { may_go, without_run, chosen: HashSet::default(), count })
+    }
+
+    pub fn and_those(
+        mut self,
+        tables: &StoreTables,
+        goes: impl Fn(&ScoreTarget, &Score) -> bool,
+    ) -> Result<Self> {
+        let mut scores = tables.spans.store.scores()?;
+        scores.retain(|(target, score)| goes(target, score) && !self.without_run.contains(target));
+        self.count += scores.len() as u64;
+        self.chosen.extend(scores);
+        Ok(self)
     }
 
     /// Gives how many went.
     pub fn delete(&self, store: &Store) -> Result<u64> {
-        store.delete_scores(|target, score| self.without_run.contains(target) && (self.may_go)(target, score))
+        store.delete_scores(|target, score| {
+            (self.without_run.contains(target) && (self.may_go)(target, score))
+                || (!self.chosen.is_empty() && self.chosen.contains(&(target.clone(), score.clone())))
+        })
     }
 }
 
@@ -95,17 +113,20 @@ fn for_each_staying_target(
     is_going: impl Fn(TraceKey) -> bool,
     mut each: impl FnMut(ScoreTarget),
 ) -> Result<()> {
-    let wanted = Wanted::only_facts(&["run_name", "conversation_id", "trace_id", "other_trace_ids"]);
+    let wanted = Wanted::only_facts(&["run_name", "conversation_id", "trace_id", "other_trace_ids", "cut"]);
     let runs = tables.select(&Filter::default())?.load(&wanted)?.runs;
     let texts = |column| anyhow::Ok(runs.column(column)?.str()?.iter());
     let names = texts("run_name")?.zip(texts("conversation_id")?);
     let trace_ids = texts("trace_id")?.zip(texts("other_trace_ids")?);
-    for ((run_name, conversation), (first, others)) in names.zip(trace_ids) {
+    let cuts = values_of::<Option<Box<Cut>>>(&runs, "cut")?;
+    for (((run_name, conversation), (first, others)), cut) in names.zip(trace_ids).zip(cuts) {
         let ids = first.into_iter().chain(others.unwrap_or_default().split(' '));
-        let staying: Vec<_> = ids.filter_map(TraceId::from_hex).filter(|id| !is_going(id.key())).collect();
+        let mut staying: Vec<_> =
+            ids.filter_map(TraceId::from_hex).filter(|id| !is_going(id.key())).collect();
         if staying.is_empty() {
             continue;
         }
+        staying.extend(cut.into_iter().flat_map(|cut| cut.sent_trace_ids));
         for target in targets_of(run_name.map(Name::from), &staying, conversation.map(Name::from)) {
             each(target);
         }

@@ -62,7 +62,9 @@ impl RecordedCall {
             agent: node.agent.cloned(),
             span_id: Some(*span_id),
             start_ns: *start_ns,
-            duration_ms: duration_ms(*start_ns, *end_ns),
+            // An event need not say how long its call took.
+            duration_ms: duration_ms(*start_ns, *end_ns).filter(|ms| *ms > 0.0 || !node.record.is_log),
+            is_side_call: facts.labels.session.is_some_and(|session| session.is_side_call),
             ..Step::default()
         };
         let mut call = Self::bare(step, at, facts.labels.origin);
@@ -143,6 +145,10 @@ impl RecordedCall {
 
     pub fn is_model(&self) -> bool {
         self.role == Role::Model
+    }
+
+    pub fn is_own_model_call(&self) -> bool {
+        self.is_model() && !self.step.is_side_call
     }
 
     pub fn has_failed(&self) -> bool {

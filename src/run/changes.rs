@@ -20,7 +20,9 @@ use crate::dialect::{Digest, Facts, IdSearch, MAX_IDS, SpanIds};
 pub fn actions_of(top: &TopSpans, calls: &[RecordedCall], totals: &Totals, ending: &StepOutcome) -> Actions {
     let tree = top.tree;
     let tools = || calls.iter().map(|call| &call.step).filter(|step| step.kind == StepKind::Tool);
-    let may_change = |step: &Step| step.effect != Effect::Reads && step.outcome.failure.is_none();
+    let may_change = |step: &Step| {
+        step.effect != Effect::Reads && step.outcome.failure.is_none() && !step.outcome.is_rejected_by_user
+    };
     let told_by = |step: &Step| if shows_result(step) { step.outcome.tells_of } else { Deeds::ALL };
     let was_searched = !all_facts(tree).any(Facts::lacks_ids);
     let shows_ids =

@@ -120,7 +120,7 @@ impl StepSpans {
 
     /// The model calls in order. One that a tool makes speaks to that tool, so it counts only if there is no other.
     pub fn calls_for_user(&self, tree: &Tree, run: &Run) -> Vec<usize> {
-        let models = run.steps.iter().filter(|step| step.kind == StepKind::Model);
+        let models = run.steps.iter().filter(|step| step.kind == StepKind::Model && !step.is_side_call);
         let mut positions: Vec<usize> = models.filter_map(|step| self.position_of(step)).collect();
         let speaks_to_user = |at: &usize| tree.nodes[*at].outer_tool.is_none();
         if positions.iter().any(speaks_to_user) {

@@ -5,7 +5,7 @@
 
 use super::attributes;
 use super::call::{RecordedCall, duration_ms};
-use super::model::{System, Telemetry, Totals, UNNAMED};
+use super::model::{Cut, System, Telemetry, Totals, UNNAMED};
 use super::top_spans::TopSpans;
 use super::tree::SpanNode;
 use crate::dialect::{Facts, Mapped, Role, VersionSource};
@@ -20,6 +20,7 @@ pub fn identify(top: &TopSpans, calls: &[RecordedCall], now_s: u64) -> Totals {
     Totals {
         run_name: best(top, lead, |mapped| mapped.run_id, |facts| facts.run_id.clone()),
         trace_ids: trace_ids(top, lead),
+        cut: cut(top, lead),
         conversation_id: best(
             top,
             lead,
@@ -34,7 +35,7 @@ pub fn identify(top: &TopSpans, calls: &[RecordedCall], now_s: u64) -> Totals {
         state,
         paused: top.is_paused(calls),
         start_ns,
-        duration_ms: end_ns.and_then(|end_ns| duration_ms(start_ns, end_ns)),
+        duration_ms: end_ns.and_then(|end_ns| duration_ms(start_ns, end_ns.saturating_sub(top.waited_ns()))),
         spans: top.tree.nodes.len() as u32,
         system: System { revision: lead.labels().revision.clone(), ..Default::default() },
         telemetry: Telemetry { version_source: versioned.version_source, ..Telemetry::default() },
@@ -116,4 +117,27 @@ fn trace_ids(top: &TopSpans, lead: &SpanNode) -> Vec<TraceId> {
     ids[1..].sort_unstable();
     ids.dedup();
     ids
+}
+
+fn cut(top: &TopSpans, lead: &SpanNode) -> Option<Box<Cut>> {
+    let spans = || top.tree.nodes.iter().map(|node| node.record);
+    spans().find(|span| span.cut_from.is_some())?;
+    let own = lead.record.cut_from.as_deref();
+
+    let mut named: Vec<_> = (spans().chain(top.tree.logs.iter().copied()))
+        .filter(|record| record.cut_from.as_ref().map_or(!record.is_log, |cut| cut.names_its_trace))
+        .map(|record| (record.stored_trace() != lead.record.stored_trace(), record.stored_trace()))
+        .collect();
+    named.sort_unstable();
+    named.dedup();
+
+    let latest_ns = own.and_then(|own| own.latest_ns.clone());
+    let mut span_ids: Vec<_> = spans().filter(|_| latest_ns.is_some()).map(|span| span.span_id).collect();
+    span_ids.sort_unstable();
+    Some(Box::new(Cut {
+        home: own.map_or_else(|| lead.record.trace_id.key(), |own| own.home),
+        sent_trace_ids: named.into_iter().map(|(_, id)| id).collect(),
+        latest_ns,
+        span_ids,
+    }))
 }

@@ -2,10 +2,11 @@
 //!
 //! | file | its job |
 //! | --- | --- |
+//! | `cut` | gives each request a trace of its own, before any of this |
 //! | `tree` | orders the spans |
 //! | `calls` | finds one call for each piece of work |
 //! | `turns` | groups the calls into turns |
-//! | `recover` | adds what only the models' messages show |
+//! | `recover`, `attempts` | add the calls that only the models' messages show, or only a count |
 //! | `handoffs` | sets control calls apart from work |
 //! | `effects`, `changes` | tell changes from reads, and find where the ids in changes came from |
 //! | `top_spans` | finds the spans that stand for the run as a whole |
@@ -19,12 +20,14 @@
 //! None of it recurses, and none of it depends on the order in which records came.
 
 mod actions;
+mod attempts;
 mod attributes;
 mod call;
 mod calls;
 mod changes;
 mod contents;
 mod context;
+mod cut;
 mod effects;
 mod handoffs;
 mod identity;
@@ -50,7 +53,8 @@ pub use self::actions::Actions;
 pub use self::actions::Change;
 pub use self::contents::{RunText, StepText, contents, span_tree, text_of};
 pub use self::context::{AssemblyContext, StoreHints};
-pub use self::model::{ModelUse, Run, RunState, Step, StepKind, ToolUse, Totals, UNNAMED};
+pub use self::cut::cut;
+pub use self::model::{Cut, ModelUse, Run, RunState, Step, StepKind, ToolUse, Totals, UNNAMED};
 use self::top_spans::TopSpans;
 use self::tree::Tree;
 pub use self::words::{RunWords, Seeker};
@@ -68,6 +72,7 @@ pub fn assemble(records: &[Record], evaluators: &[Record], context: &AssemblyCon
     tokens::undo_running_sums(&tree, &mut calls);
     turns::assign(&tree, &mut calls);
     let all_calls_seen = recover::from_messages(&tree, &mut calls);
+    attempts::add_earlier(&tree, &mut calls);
     handoffs::mark(&tree, &mut calls);
     for call in &mut calls {
         call.settle_blank(&tree, context);
@@ -101,7 +106,7 @@ pub fn assemble(records: &[Record], evaluators: &[Record], context: &AssemblyCon
 /// Whether traces with this record are a run.
 pub fn makes_a_run(record: &Record) -> bool {
     let role = record.facts.labels.role;
-    !record.is_log && (role.is_step() || role == Role::Agent || record.facts.run_id.is_some())
+    tree::is_node(record) && (role.is_step() || role == Role::Agent || record.facts.run_id.is_some())
 }
 
 /// For a run whose start cannot be true, the time at which `serve` got its last record. A start cannot be true if it

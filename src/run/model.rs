@@ -1,12 +1,14 @@
 //! A run, its steps and its totals.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
 use super::actions::Actions;
 use crate::classify::{Effect, StepOutcome};
 use crate::dialect::{Digest, Origin, VersionSource};
 use crate::score::Score;
-use crate::store::{SpanId, TraceId};
+use crate::store::{SpanId, TraceId, TraceKey};
 use crate::text::Name;
 use crate::value::PlainValue;
 
@@ -32,8 +34,10 @@ pub struct Totals {
     /// The `harness.run.id`, if the agent set one. [`Totals::run_id`] falls back to the trace id.
     #[serde(rename = "named")]
     pub run_name: Option<Name>,
-    /// The run's own trace comes first.
+    /// The run's own trace comes first. For a run that was cut out of its traces, these are the ids that it got.
     pub trace_ids: Vec<TraceId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cut: Option<Box<Cut>>,
     pub conversation_id: Option<Name>,
     #[serde(default)]
     pub user_id: Option<Name>,
@@ -78,7 +82,53 @@ pub struct Totals {
     pub telemetry: Telemetry,
 }
 
+/// Where a run comes from that is a coding agent's prompt, or one of several requests in a trace.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Cut {
+    /// The stored trace from which its first trace id comes.
+    pub home: TraceKey,
+    /// Those that its senders know.
+    pub sent_trace_ids: Vec<TraceId>,
+    /// In a trace of several requests, the time during which it was the latest, and its spans.
+    pub latest_ns: Option<Range<u64>>,
+    pub span_ids: Vec<SpanId>,
+}
+
+impl Cut {
+    /// Whether a score that names one of the sent traces is about this run: by its span, or else by its time.
+    pub fn is_meant_by(&self, score: &Score) -> bool {
+        let Some(latest_ns) = &self.latest_ns else { return true };
+        match score.span_id.as_ref().and_then(|id| u64::from_str_radix(id, 16).ok()) {
+            Some(id) => self.span_ids.binary_search(&SpanId(id)).is_ok(),
+            None => latest_ns.contains(&score.at_ns),
+        }
+    }
+}
+
 impl Totals {
+    /// A run is sampled by it, and remembered by it once pruned. Its high bits are those of a stored trace's key, so
+    /// that the runs in a slice of the keys can be found in that slice of the store.
+    pub fn key(&self) -> TraceKey {
+        const LOW_BITS: u64 = u32::MAX as u64;
+        match (&self.cut, self.trace_ids.first()) {
+            (Some(cut), Some(id)) => (cut.home & !LOW_BITS) | (id.key() & LOW_BITS),
+            _ => self.trace_ids.iter().map(TraceId::key).min().unwrap_or_default(),
+        }
+    }
+
+    /// The key of a stored trace that has some of its records.
+    pub fn home(&self) -> TraceKey {
+        self.cut.as_ref().map_or_else(|| self.key(), |cut| cut.home)
+    }
+
+    /// The traces that its senders know. A run of events alone has none, and gives its own id.
+    pub fn sent_trace_ids(&self) -> &[TraceId] {
+        match &self.cut {
+            Some(cut) if !cut.sent_trace_ids.is_empty() => &cut.sent_trace_ids,
+            _ => &self.trace_ids,
+        }
+    }
+
     pub fn run_id(&self) -> String {
         match (&self.run_name, self.trace_ids.first()) {
             (Some(name), _) => name.to_string(),
@@ -212,6 +262,8 @@ pub struct Step {
     pub result: Option<Digest>,
     pub input_tokens: Option<u64>,
     pub output_tokens: Option<u64>,
+    /// A model call that does not speak to the user, such as a router's.
+    pub is_side_call: bool,
     /// Of a model call.
     pub cost: Option<f64>,
     /// A model's reply stopped at its token limit or a full context; `None` when the trace does not say why it stopped.
@@ -230,7 +282,7 @@ impl Step {
     }
 
     pub fn made_a_change(&self) -> bool {
-        self.is_change() && self.outcome.failure.is_none()
+        self.is_change() && self.outcome.failure.is_none() && !self.outcome.is_rejected_by_user
     }
 
     /// `name: template`, for a call that failed.

@@ -86,6 +86,7 @@ fn record() -> impl Strategy<Value = Record> {
                 content_dropped: false,
                 facts: Normaliser::new(&Config::default(), key).sender(&resource, &scope).span(&span),
                 otlp: None,
+                cut_from: None,
             }
         },
     )

@@ -110,11 +110,11 @@ fn fuller<T>(first: Vec<T>, second: Vec<T>, has_content: impl Fn(&T) -> bool) ->
 pub(super) fn requests(tree: &Tree, calls: &[RecordedCall]) -> Vec<RequestedCall> {
     let mut found = Vec::new();
     let mut answers_by_id: HashMap<Digest, ToolAnswer> = HashMap::new();
-    // For each dialogue, its next model call and the answers in that call's prompt.
-    let mut following: HashMap<Option<usize>, (usize, Vec<ToolAnswer>)> = HashMap::new();
+    // For each dialogue, its next model call and the answers in that call's prompt. Side calls are a dialogue apart.
+    let mut following: HashMap<(Option<usize>, bool), (usize, Vec<ToolAnswer>)> = HashMap::new();
     for (asker, call) in calls.iter().enumerate().rev().filter(|(_, call)| call.is_model()) {
         let ToolExchange { requests, answers } = exchange(tree, call);
-        let dialogue = tree.nodes[call.node].dialogue;
+        let dialogue = (tree.nodes[call.node].dialogue, call.step.is_side_call);
         let (next, mut next_answers) = match following.remove(&dialogue) {
             Some((next, answers)) => (Some(next), answers),
             None => (None, Vec::new()),

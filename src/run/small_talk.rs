@@ -9,7 +9,7 @@ pub fn needs_no_tool(top: &TopSpans, calls: &[RecordedCall]) -> bool {
     if calls.iter().any(|call| call.step.kind == StepKind::Tool) {
         return false;
     }
-    let first_call = calls.iter().find(|call| call.is_model());
+    let first_call = calls.iter().find(|call| call.is_own_model_call());
     // Where each message is a log record of its own, the earlier ones are the conversation's history.
     let is_small_talk = |at: usize| {
         let last_message = top.tree.logs_in(at).iter().rfind(|log| log.facts.labels.shows_input);
@@ -26,6 +26,6 @@ pub fn asks_user(top: &TopSpans, calls: &[RecordedCall]) -> bool {
         top.tree.nodes[at].labels().asks_user
             || top.tree.logs_in(at).iter().any(|log| log.facts.labels.asks_user)
     };
-    let last_call = calls.iter().rfind(|call| call.is_model());
+    let last_call = calls.iter().rfind(|call| call.is_own_model_call());
     top.spans.last().copied().is_some_and(asks) || last_call.is_some_and(|call| call.spans().any(asks))
 }

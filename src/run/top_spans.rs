@@ -68,7 +68,11 @@ impl<'a> TopSpans<'a> {
     }
 
     pub fn state(&self, now_s: u64) -> RunState {
-        if self.runner.is_some() || self.has_roots() {
+        // A coding agent's prompt is logged at its start, and often nothing says that the work is done.
+        let may_go_on = |node: &SpanNode| {
+            node.role() == Role::Agent && node.labels().session.is_some_and(|session| !session.ends_the_work)
+        };
+        if self.runner.is_some() || (self.has_roots() && !self.nodes().any(may_go_on)) {
             return RunState::Complete;
         }
         if let Some(received_s) = self.tree.received_s {
@@ -76,6 +80,9 @@ impl<'a> TopSpans<'a> {
             if now_s < until_s {
                 return RunState::Open { until_s };
             }
+        }
+        if self.has_roots() {
+            return RunState::Complete;
         }
         // The root will not come; it may be a caller's that is traced elsewhere. The run is whole all the same if
         // one agent or workflow span in each trace holds all the steps.
@@ -98,20 +105,45 @@ impl<'a> TopSpans<'a> {
         }
     }
 
-    /// Whether a span paused the run, and no call started after it.
+    /// Whether a span paused the run, and neither a call nor a top span started after it.
     pub fn is_paused(&self, calls: &[RecordedCall]) -> bool {
-        let pauses = self.tree.nodes.iter().filter(|node| node.labels().control == Some(Control::Pause));
-        let paused_ns = pauses.map(|node| node.record.end_ns).max();
-        paused_ns.is_some_and(|paused_ns| calls.last().is_none_or(|last| last.step.start_ns <= paused_ns))
+        let Some(paused_ns) = self.pauses().map(|pause| pause.record.end_ns).max() else { return false };
+        calls.last().is_none_or(|last| last.step.start_ns <= paused_ns)
+            && self.nodes().all(|top| top.record.start_ns <= paused_ns)
+    }
+
+    fn pauses(&self) -> impl Iterator<Item = &'a SpanNode<'a>> {
+        self.tree.nodes.iter().filter(|node| node.labels().control == Some(Control::Pause))
+    }
+
+    /// The time between each top span that paused and the next one. It is a person's, and not the agent's.
+    pub fn waited_ns(&self) -> u64 {
+        if self.runner.is_some() || self.spans.len() < 2 {
+            return 0;
+        }
+        let mut paused_ns: Vec<u64> = self.pauses().map(|pause| pause.record.start_ns).collect();
+        paused_ns.sort_unstable();
+        let (mut waited_ns, mut worked_until_ns, mut pauses_so_far) = (0, 0, 0);
+        for top in self.nodes().map(|top| top.record) {
+            let pauses_before = paused_ns.partition_point(|paused_ns| *paused_ns < top.start_ns);
+            if pauses_before > pauses_so_far && worked_until_ns > 0 {
+                waited_ns += top.start_ns.saturating_sub(worked_until_ns);
+            }
+            (worked_until_ns, pauses_so_far) = (worked_until_ns.max(top.end_ns), pauses_before);
+        }
+        waited_ns
     }
 
     pub fn ending(&self, calls: &[RecordedCall], state: RunState) -> StepOutcome {
         // While a run goes on, one pass of its loop may fail and the next one succeed.
-        let is_an_end =
-            |last: &&SpanNode| last.role() == Role::Agent || !matches!(state, RunState::Open { .. });
+        let is_an_end = |last: &&SpanNode| {
+            let is_whole_agent = last.role() == Role::Agent && last.labels().session.is_none();
+            is_whole_agent || !matches!(state, RunState::Open { .. })
+        };
         let ended = self.last().filter(is_an_end).map(|last| &last.labels().outcome);
-        let last_reply =
-            calls.iter().rfind(|call| call.is_model() && self.tree.nodes[call.node].outer_tool.is_none());
+        let last_reply = calls
+            .iter()
+            .rfind(|call| call.is_own_model_call() && self.tree.nodes[call.node].outer_tool.is_none());
         let reply = last_reply.map(|call| &call.step.outcome).filter(|outcome| outcome.shape.is_some());
         let mut outcome = reply.or(ended).cloned().unwrap_or_default();
         let by_runner = self.runner.and_then(|runner| runner.labels().outcome.failure.as_ref());

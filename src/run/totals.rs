@@ -30,12 +30,15 @@ pub fn count(
     // With no model span, it is far likelier that the model is not traced than that it was not called.
     totals.llm_calls = (!models.is_empty()).then_some(models.len() as u32);
     totals.peak_input_tokens = models.iter().filter_map(|call| call.step.input_tokens).max();
-    totals.system.instructions = models.iter().find_map(|call| call.model.instructions);
-    totals.system.tool_schemas = models.iter().find_map(|call| call.model.tool_schemas);
+    let own_calls = || models.iter().filter(|call| call.is_own_model_call());
+    totals.system.instructions = own_calls().find_map(|call| call.model.instructions);
+    totals.system.tool_schemas = own_calls().find_map(|call| call.model.tool_schemas);
 
     // Without its span or its result, a call does not show whether it failed.
-    let endings_show = tools.is_empty()
-        || tools.iter().any(|call| call.step.span_id.is_some() || !call.has_unknown_outcome());
+    let shows_ending = |call: &&RecordedCall| {
+        (call.step.span_id.is_some() && !call.step.outcome.hides_exit_code) || !call.has_unknown_outcome()
+    };
+    let endings_show = tools.is_empty() || tools.iter().any(shows_ending);
     totals.tool_calls = all_calls_seen.then_some(tools.len() as u32);
     totals.tool_errors = (all_calls_seen && endings_show).then(|| failures(&tools));
 

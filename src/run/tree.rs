@@ -20,7 +20,7 @@ use crate::text::Name;
 pub struct Tree<'a> {
     /// Each span before its children, and siblings in order of their start.
     pub nodes: Vec<SpanNode<'a>>,
-    /// Distinct log records, by the span that they were written in and then by time.
+    /// Distinct records that only [add to a span](is_node), by the span that they were written in and then by time.
     pub logs: Vec<&'a Record>,
     /// Some spans share their ids and differ.
     pub has_clash: bool,
@@ -66,14 +66,15 @@ impl<'a> SpanNode<'a> {
 }
 
 impl<'a> Tree<'a> {
-    pub fn new(records: &'a [Record]) -> Self {
-        let mut spans = Vec::with_capacity(records.len());
+    pub fn new(records: impl IntoIterator<Item = &'a Record>) -> Self {
+        let records = records.into_iter();
+        let mut spans = Vec::with_capacity(records.size_hint().0);
         let mut logs = Vec::new();
         for record in records {
-            if record.is_log {
-                logs.push(record);
-            } else {
+            if is_node(record) {
                 spans.push(record);
+            } else {
+                logs.push(record);
             }
         }
         let received_s = spans.iter().filter_map(|span| span.received_s).max();
@@ -93,11 +94,18 @@ impl<'a> Tree<'a> {
     }
 }
 
+/// Spans are nodes, and log records only add to the span that they were written in. But a coding agent's event may be
+/// a call, and most of its spans are not.
+pub fn is_node(record: &Record) -> bool {
+    let labels = &record.facts.labels;
+    if labels.session.is_some() { labels.role != Role::Other } else { !record.is_log }
+}
+
 /// Sorts by id, keeps one copy of each record, and returns whether any copies differed.
 ///
 /// Of copies that differ, the one whose version sorts last is kept. So if a trace was sent under two versions, all
 /// its spans come from the same one.
-fn drop_repeats(records: &mut Vec<&Record>) -> bool {
+pub fn drop_repeats(records: &mut Vec<&Record>) -> bool {
     fn rank(record: &Record) -> impl Ord {
         let Record { facts, content_dropped, end_ns, digest, start_ns, parent_id, .. } = record;
         (&facts.labels.version, !content_dropped, !facts.lacks_ids(), end_ns, digest, start_ns, parent_id)

@@ -36,15 +36,32 @@ use crate::store::{Record, Snapshot, TraceId};
 const MAX_GATHERED_BYTES: usize = 64 << 20;
 
 /// For each term and then for each run, whether the run has that text. `None` where it was not found and the run's
-/// content was not kept, not sent or is damaged. Each run is given as the ids of its traces.
+/// content was not kept, not sent or is damaged.
+pub type Answers = Vec<Vec<Option<bool>>>;
+
+/// Says of one run's records whether they have each text.
+pub type Reader<'a> = dyn Fn(&[Record]) -> Vec<Option<bool>> + Sync + 'a;
+
+/// Each run is given as the ids of its traces. Some runs are only parts of stored traces. `read_cut_runs` gets their
+/// positions, and gives what the reader says of each one that it finds.
 pub fn search(
     snapshot: &Snapshot,
     normaliser: &Normaliser,
     runs: &[Vec<TraceId>],
     terms: &[TextTerm],
-) -> Result<Vec<Vec<Option<bool>>>> {
+    read_cut_runs: impl FnOnce(&[usize], &Reader) -> Result<Vec<(usize, Vec<Option<bool>>)>>,
+) -> Result<Answers> {
     let terms = terms.iter().map(|term| SoughtText::new(term, normaliser)).collect::<Result<_>>()?;
-    Search { snapshot, normaliser, runs, terms, max_gathered_bytes: MAX_GATHERED_BYTES }.answers()
+    let search = Search { snapshot, normaliser, runs, terms, max_gathered_bytes: MAX_GATHERED_BYTES };
+    let (mut answers, cut_runs) = search.answers()?;
+    if !cut_runs.is_empty() {
+        for (run, of_run) in read_cut_runs(&cut_runs, &|records| search.answers_in(records))? {
+            for (of_term, answer) in answers.iter_mut().zip(of_run) {
+                of_term[run] = answer;
+            }
+        }
+    }
+    Ok(answers)
 }
 
 struct Search<'a> {
@@ -64,13 +81,16 @@ struct Reading {
     found: Vec<usize>,
     /// Some term may be in a piece that is not the whole run.
     needs_whole_run: bool,
+    /// It has a coding agent's records, which are no run until they are cut.
+    needs_cutting: bool,
     bytes: usize,
 }
 
 impl Search<'_> {
-    fn answers(&self) -> Result<Vec<Vec<Option<bool>>>> {
+    /// With the positions of the runs that are not stored as traces of their own, for which it has none.
+    fn answers(&self) -> Result<(Answers, Vec<usize>)> {
         if self.runs.is_empty() || self.terms.is_empty() {
-            return Ok(vec![Vec::new(); self.terms.len()]);
+            return Ok((vec![Vec::new(); self.terms.len()], Vec::new()));
         }
         let pieces = Pieces::new(self.snapshot, self.runs.iter().enumerate());
         let counts = pieces.count(self.runs.len())?;
@@ -101,15 +121,30 @@ impl Search<'_> {
         let answers = self.terms.iter().enumerate().map(|(position, term)| {
             let answer = |(reading, &pieces): (&Reading, &usize)| {
                 let is_found = reading.found.contains(&position);
-                let is_known = is_found || (reading.pieces == pieces && reading.shown.covers(term.place));
+                let is_whole = reading.pieces == pieces && !reading.needs_cutting;
+                let is_known = is_found || (is_whole && reading.shown.covers(term.place));
                 is_known.then_some(is_found)
             };
             readings.iter().zip(&counts).map(answer).collect()
         });
-        Ok(answers.collect())
+        let unstored = pieces.runs_with_unstored_trace()?;
+        let is_cut = |run: &usize| readings[*run].needs_cutting || unstored.contains(run);
+        Ok((answers.collect(), (0..self.runs.len()).filter(is_cut).collect()))
+    }
+
+    fn answers_in(&self, run: &[Record]) -> Vec<Option<bool>> {
+        let (found, shown) = (self.find(run), ShownContent::of(run, self.normaliser));
+        let answer = |(position, term): (usize, &SoughtText)| {
+            let is_found = found.contains(&position);
+            (is_found || shown.covers(term.place)).then_some(is_found)
+        };
+        self.terms.iter().enumerate().map(answer).collect()
     }
 
     fn read_piece(&self, records: &[Record], is_whole_run: bool) -> Reading {
+        if records.iter().any(|record| record.facts.labels.session.is_some()) {
+            return Reading { pieces: 1, needs_cutting: true, ..Reading::default() };
+        }
         let shown = ShownContent::of(records, self.normaliser);
         let mut reading = Reading { pieces: 1, shown, ..Reading::default() };
         if is_whole_run {
@@ -154,6 +189,7 @@ impl Reading {
         self.shown.add(other.shown);
         self.found.extend(other.found);
         self.needs_whole_run |= other.needs_whole_run;
+        self.needs_cutting |= other.needs_cutting;
         self.bytes += other.bytes;
     }
 }

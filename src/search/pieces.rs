@@ -1,7 +1,7 @@
 //! Reads the records of some runs, on every core. A piece is one trace's records in one source.
 
 use anyhow::Result;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
 use crate::store::{Record, Snapshot, TraceId, TraceKey};
@@ -33,6 +33,17 @@ impl<'a> Pieces<'a> {
             counts[*run] += 1;
         }
         Ok(counts)
+    }
+
+    /// The runs that have a trace id under which nothing is stored.
+    pub fn runs_with_unstored_trace(&self) -> Result<HashSet<usize>> {
+        let mut unstored: HashSet<&TraceKey> = self.owners.keys().collect();
+        for source in &self.snapshot.sources {
+            for key in &source.index()?.keys {
+                unstored.remove(key);
+            }
+        }
+        Ok(unstored.into_iter().flat_map(|key| &self.owners[key]).map(|(run, _)| *run).collect())
     }
 
     /// What `each` makes of every piece and its run, in the order of the sources. A damaged piece is left out.

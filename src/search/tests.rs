@@ -55,7 +55,7 @@ impl Stored {
     fn answers(&self, text: &str) -> Vec<Option<bool>> {
         let (snapshot, normaliser) = self.open();
         let terms: Vec<_> = PLACES.iter().chain(&[Anywhere]).map(|place| term(*place, text)).collect();
-        search(&snapshot, &normaliser, &[vec![trace(1)]], &terms).unwrap().concat()
+        search(&snapshot, &normaliser, &[vec![trace(1)]], &terms, |_, _| Ok(Vec::new())).unwrap().concat()
     }
 
     #[track_caller]
@@ -376,7 +376,7 @@ fn scattered_runs_give_the_same_answers_however_few_fit_in_memory() {
         let search =
             Search { snapshot: &snapshot, normaliser: &normaliser, runs: &runs, terms, max_gathered_bytes };
         let only_seventh: Vec<_> = (1..=200).map(|number| Some(number == 7)).collect();
-        assert_eq!(search.answers().unwrap(), [only_seventh, vec![Some(true); 200]]);
+        assert_eq!(search.answers().unwrap().0, [only_seventh, vec![Some(true); 200]]);
     }
 }
 
@@ -392,7 +392,8 @@ fn a_damaged_block_is_named_and_leaves_its_runs_unknown() {
     std::fs::write(&path, content).unwrap();
 
     let (snapshot, normaliser) = stored.open();
-    assert_eq!(search(&snapshot, &normaliser, &runs, &[term(Anywhere, "word")]).unwrap(), [[None; 200]]);
+    let answers = search(&snapshot, &normaliser, &runs, &[term(Anywhere, "word")], |_, _| Ok(Vec::new()));
+    assert_eq!(answers.unwrap(), [[None; 200]]);
     let damage: Vec<_> = snapshot.damage().into_keys().collect();
     assert!(
         damage.len() == 1 && damage[0].contains(path.file_name().unwrap().to_str().unwrap()),

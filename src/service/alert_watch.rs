@@ -15,7 +15,6 @@ use crate::analysis::alerts::{
 use crate::analysis::versions::VersionOrder;
 use crate::config::{Alert, LONGEST_WINDOW, ShareLimit, Trigger};
 use crate::query::{Filter, TextTerm, nanoseconds_of, time_of};
-use crate::search::search;
 use crate::store::TraceId;
 use crate::tables::rollup::{AgentKey, Rollup, RunCounts, VersionKey};
 use crate::tables::{RunTables, Selection};
@@ -171,8 +170,8 @@ impl Service {
         let tables = self.select(&filter)?.load(&columns_to_match(&limit.query))?;
         let spans = &self.tables()?.of_store()?.spans;
         let search = |runs: &[Vec<TraceId>], text: &TextTerm| {
-            let (normaliser, terms) = (&spans.normaliser.normaliser, std::slice::from_ref(text));
-            spans.with_snapshot(|snapshot| Ok(search(snapshot, normaliser, runs, terms)?.remove(0)))
+            let terms = std::slice::from_ref(text);
+            spans.with_snapshot(|snapshot| Ok(spans.search(snapshot, runs, terms)?.remove(0)))
         };
         let from_ns = nanoseconds_of(from);
         let recent = matching_share(&tables, &limit.query, &Vec::from_iter(self.kinds()), from_ns, search)?;

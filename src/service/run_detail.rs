@@ -15,9 +15,10 @@ use super::wording::clip;
 use crate::analysis::cost::CostBasis;
 use crate::classify::{FailureCause, ResultShape, StepOutcome};
 use crate::detect::finding_id;
+use crate::dialect::Role;
 use crate::query::{Filter, time_of};
 use crate::run::{RunText, Step, StepKind, StepText, Totals, contents, span_tree};
-use crate::store::SpanOrLog;
+use crate::store::{Record, SpanOrLog};
 use crate::tables::{AmbiguousId, StoredRun};
 
 impl Service {
@@ -194,6 +195,9 @@ fn status(step: &Step) -> Option<&'static str> {
             FailureCause::Denied => "denied",
         });
     }
+    if step.outcome.is_rejected_by_user {
+        return Some("rejected");
+    }
     if step.truncated == Some(true) {
         return Some("truncated");
     }
@@ -240,13 +244,10 @@ fn tree(stored: &StoredRun, span_errors: Vec<Option<String>>, steps: &[RunStep])
             let same_start = candidates.iter().rposition(|&at| run.steps[at].start_ns == record.start_ns);
             candidates.remove(same_start.unwrap_or(0))
         });
-        let has_duration = record.start_ns > 0 && record.end_ns >= record.start_ns;
+        let has_duration = record.start_ns > 0 && record.end_ns >= record.start_ns + u64::from(record.is_log);
         let mut span = RunSpan {
             span_id: Some(record.span_id.to_string()),
-            name: match record.decode_otlp().map(|sent| sent.body) {
-                Some(SpanOrLog::Span(span)) => span.name,
-                _ => String::new(),
-            },
+            name: span_name(record),
             depth: row.depth,
             start_ms: ms_between(run.totals.start_ns, record.start_ns),
             duration_ms: has_duration.then(|| ms_between(record.start_ns, record.end_ns)),
@@ -268,6 +269,21 @@ fn tree(stored: &StoredRun, span_errors: Vec<Option<String>>, steps: &[RunStep])
         }
     }
     spans
+}
+
+/// A coding agent's call may be an event, or a span that is named after some function. It gets one name either way.
+fn span_name(record: &Record) -> String {
+    let labels = &record.facts.labels;
+    match (labels.session, labels.role) {
+        (Some(_), Role::Agent) => "prompt".into(),
+        (Some(session), Role::Model) if session.is_side_call => "side call".into(),
+        (Some(_), Role::Model) => "model call".into(),
+        (Some(_), _) => "tool call".into(),
+        (None, _) => match record.decode_otlp().map(|sent| sent.body) {
+            Some(SpanOrLog::Span(span)) => span.name,
+            _ => String::new(),
+        },
+    }
 }
 
 fn row_without_span(position: usize, step: &RunStep, depth: usize) -> RunSpan {

@@ -117,7 +117,7 @@ impl Service {
         };
         let found = spans.with_snapshot(|snapshot| {
             let resolver = spans.resolver(snapshot)?.with_pricing(Pricing::none());
-            let groups: HashSet<_> = trace_ids.iter().map(|id| resolver.group_of(id.key())).collect();
+            let groups = resolver.groups_of(trace_ids);
             let found = resolver.collect(|group| groups.contains(&group), Projection::FactsAndOtlp, read)?;
             spans.warn_of(snapshot.damage().keys());
             Ok(found)

@@ -46,7 +46,7 @@ impl Service {
             self.check_names(&question.filter)?;
         }
         if question.with_requests {
-            let trace_ids = list.runs.iter().filter_map(|run| TraceId::from_hex(run.trace_ids.first()?));
+            let trace_ids = list.runs.iter().filter_map(|run| run.own_trace);
             let texts = self.tables()?.texts(&Vec::from_iter(trace_ids))?;
             for (run, text) in list.runs.iter_mut().zip(texts) {
                 run.request = text.input.map(|input| clip(input.trim(), REQUEST_CHARS).into_owned());
@@ -181,7 +181,8 @@ pub fn run_row(totals: &Totals, hits: &[Hit], detectors: &Detectors) -> RunRow {
     RunRow {
         run_id: totals.run_id(),
         short_id: None,
-        trace_ids: totals.trace_ids.iter().map(ToString::to_string).collect(),
+        trace_ids: totals.sent_trace_ids().iter().map(ToString::to_string).collect(),
+        own_trace: totals.trace_ids.first().copied(),
         conversation_id: totals.conversation_id.clone(),
         user_id: totals.user_id.clone(),
         agent: totals.agent.clone(),
@@ -221,7 +222,7 @@ pub fn run_row(totals: &Totals, hits: &[Hit], detectors: &Detectors) -> RunRow {
 
 /// An id that the agent gave its run stays whole; only a trace id is shortened.
 fn shorten_ids(runs: &mut [RunRow], digits: usize) {
-    for run in runs.iter_mut().filter(|run| run.trace_ids.first() == Some(&run.run_id)) {
+    for run in runs.iter_mut().filter(|run| run.own_trace == TraceId::from_hex(&run.run_id)) {
         run.short_id = Some(run.run_id.chars().take(digits).collect());
     }
 }

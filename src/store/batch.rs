@@ -269,6 +269,7 @@ fn record(
         digest: entry.digest,
         is_log: entry.is_log,
         content_dropped: entry.content_dropped,
+        cut_from: None,
         facts: Facts {
             detail: DigestColumns {
                 call_id: entry.call_id.map(Digest),

@@ -245,6 +245,7 @@ pub fn read(
             digest: digest.take()? as u32,
             is_log: is_log.take()?,
             content_dropped: content_dropped.take()?,
+            cut_from: None,
             facts: Facts {
                 detail: digests.unpack(labels.role),
                 labels,

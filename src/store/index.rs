@@ -18,7 +18,10 @@ use foldhash::HashSet;
 use super::proto::{Index, Links, RowGroup};
 use super::record::{Record, TraceKey};
 use super::stats::SourceStats;
-use crate::dialect::{ReplyLink, Role};
+use crate::dialect::{Control, ReplyLink, Role};
+
+/// In place of a conversation's hash: whichever the trace has. The span that names it may lie in another segment.
+pub const OWN_CONVERSATION: u32 = 0;
 
 pub fn run_id_hash(run_id: &str) -> u32 {
     crc32fast::hash(run_id.as_bytes())
@@ -103,7 +106,7 @@ impl Index {
         self.decode_links(&self.conversation_ids)
     }
 
-    /// The hash of each conversation id that a score refers to, with that score's trace.
+    /// The hash of each conversation id that a score, a pause or a coding agent's record refers to, with its trace.
     pub fn conversation_references(&self) -> impl Iterator<Item = (u32, TraceKey)> {
         self.decode_links(&self.conversation_references)
     }
@@ -163,7 +166,7 @@ impl IndexBuilder {
             if facts.labels.role == Role::Model {
                 add_link(&mut index.response_ids, &mut self.last_response_id, position, id as u32);
             }
-            if facts.labels.reply_link == Some(ReplyLink::CopyOfCall) {
+            if matches!(facts.labels.reply_link, Some(ReplyLink::CopyOfCall | ReplyLink::Resumes)) {
                 add_link(&mut index.response_references, &mut self.last_reference, position, id as u32);
             }
         }
@@ -176,6 +179,21 @@ impl IndexBuilder {
                 &mut self.last_conversation_id,
                 position,
                 conversation_hash(id),
+            );
+        }
+        let is_pause = facts.labels.control == Some(Control::Pause);
+        if is_pause {
+            let linked_as = record.trace_id.last_bytes() as u32;
+            add_link(&mut index.response_ids, &mut self.last_response_id, position, linked_as);
+        }
+        // The rest of its run may be in any trace of its conversation.
+        let of_session = facts.labels.session.and(facts.conversation_id.as_deref()).map(conversation_hash);
+        if let Some(hash) = of_session.or(is_pause.then_some(OWN_CONVERSATION)) {
+            add_link(
+                &mut index.conversation_references,
+                &mut self.last_conversation_reference,
+                position,
+                hash,
             );
         }
         for score in &facts.scores {

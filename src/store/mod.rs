@@ -74,14 +74,16 @@ pub use self::documents::{ALERTS_FILE, ATTEMPT_NOTES};
 pub use self::evaluations::Evaluated;
 pub use self::format::{IDENTITY_FILE, PRIVACY_FILE};
 pub use self::handle::Store;
-pub use self::index::run_id_hash;
+pub use self::index::{OWN_CONVERSATION, run_id_hash};
 pub use self::index_cache::IndexCache;
 pub use self::local::{create_private_dir, lock, try_lock, unique_name, write_private};
 pub use self::manifest::SegmentName;
 pub use self::normaliser::StampedNormaliser;
 pub use self::objects::is_url;
 pub use self::proto::Index;
-pub use self::record::{EncodedOtlp, Projection, Record, SpanId, SpanOrLog, TraceId, TraceKey, slice_of};
+pub use self::record::{
+    CutFrom, EncodedOtlp, Projection, Record, SpanId, SpanOrLog, TraceId, TraceKey, slice_of,
+};
 pub use self::refusals::{RefusalCause, RefusalCount};
 pub use self::snapshot::{Snapshot, WriterProgress};
 pub use self::source::{Damage, FileReplaced, Source};

@@ -91,6 +91,11 @@ impl StampedNormaliser {
             }
             let Some(otlp) = record.decode_otlp() else { continue };
             let sender = self.normaliser.sender(&otlp.resource, &otlp.scope);
+            if let SpanOrLog::Log(log) = &otlp.body
+                && let Some(place) = sender.place_of_event(log)
+            {
+                record.start_ns = record.end_ns.saturating_sub(place.duration_ns);
+            }
             record.facts = match &otlp.body {
                 SpanOrLog::Span(span) => sender.span(span),
                 SpanOrLog::Log(log) => sender.log(log),

@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::fmt;
+use std::ops::Range;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -33,6 +34,19 @@ pub struct Record {
     pub facts: Facts,
     /// Absent from a segment's records under [`Projection::Facts`].
     pub otlp: Option<Box<EncodedOtlp>>,
+    /// Only on the copies that `run/cut` makes, whose trace id, parent and times are no longer the stored ones.
+    pub cut_from: Option<Box<CutFrom>>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct CutFrom {
+    pub stored_in: TraceId,
+    /// Its sender gave it that trace id, and it is part of the run's work.
+    pub names_its_trace: bool,
+    /// The stored trace from which its new trace id comes.
+    pub home: TraceKey,
+    /// In a trace of several requests, the time during which its request was the latest.
+    pub latest_ns: Option<Range<u64>>,
 }
 
 /// Which of a segment's columns to read.
@@ -100,6 +114,10 @@ impl Record {
         records.dedup_by_key(|record| identity(record));
     }
 
+    pub fn stored_trace(&self) -> TraceId {
+        self.cut_from.as_ref().map_or(self.trace_id, |cut| cut.stored_in)
+    }
+
     /// A copy that does not keep its whole page or block of the segment in memory.
     pub fn detached(&self) -> Self {
         let mut copy = self.clone();
@@ -163,6 +181,18 @@ pub fn slice_of(key: TraceKey, slices: u64) -> u64 {
 impl TraceId {
     pub fn key(&self) -> TraceKey {
         SipHasher13::new().hash(&self.0)
+    }
+
+    /// The id of a part of this trace, which `mark` tells from the others. It ends in this trace's key, by which a reader
+    /// finds the records. Scores name runs by it, so it cannot change.
+    pub fn part(&self, mark: u64) -> Self {
+        let own = SipHasher13::new_with_keys(self.key(), 0).hash(&mark.to_be_bytes());
+        Self((u128::from(own) << 64 | u128::from(self.key())).to_be_bytes())
+    }
+
+    /// If this is the id of a [part](Self::part), the key of the whole.
+    pub fn last_bytes(&self) -> u64 {
+        u128::from_be_bytes(self.0) as u64
     }
 
     pub fn from_hex(text: &str) -> Option<Self> {

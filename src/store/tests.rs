@@ -34,6 +34,7 @@ fn write_log(store: &Store, traces: &[u8]) {
             content_dropped: false,
             facts: normaliser.normaliser.sender(&resource, &scope).span(&Span::default()),
             otlp: None,
+            cut_from: None,
         };
         batch.add(record, &[]);
     }

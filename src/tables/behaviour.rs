@@ -62,12 +62,12 @@ impl Tables {
         }
         let behaviour_of = |run: Option<Run>, records: &[Record]| {
             let run = run?;
-            let key = run.totals.trace_ids.iter().map(|id| id.key()).min()?;
+            let key = run.totals.key();
             run_keys.contains(&key).then(|| (key, Behaviour::of(&run, records, &self.normaliser)))
         };
         spans.with_snapshot(|snapshot| {
             let resolver = spans.resolver(snapshot)?.with_pricing(Pricing::none());
-            let groups: HashSet<_> = run_keys.iter().map(|key| resolver.group_of(*key)).collect();
+            let groups = resolver.groups_of_runs(run_keys);
             let found =
                 resolver.collect(|group| groups.contains(&group), Projection::FactsAndOtlp, behaviour_of)?;
             spans.warn_of(snapshot.damage().keys());

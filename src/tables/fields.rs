@@ -8,7 +8,7 @@ use polars::prelude::*;
 
 use super::attributes::{AttributeFinder, all_attributes};
 use super::columns::values_of;
-use super::schema::{RunTables, kind_column};
+use super::schema::{RunTables, cuts_by_run, kind_column};
 use super::wanted::Wanted;
 use crate::detect::{Class, KindInfo};
 use crate::query::{Field, date_of};
@@ -19,7 +19,7 @@ impl Wanted {
     pub fn add_field(&mut self, field: &Field) {
         match field {
             Field::Column(name, _) => self.add_columns(&[name]),
-            Field::Run => self.add_columns(&["run_name", "trace_id", "other_trace_ids"]),
+            Field::Run => self.add_columns(&["run_name", "trace_id", "other_trace_ids", "cut"]),
             Field::Day => self.add_columns(&["day"]),
             Field::Attribute(_) => self.add_columns(&["attributes"]),
             Field::Error => self.add_columns(&["errors"]),
@@ -62,6 +62,11 @@ impl RunTables {
                 for (run, ids) in texts_by_run(&self.runs, "other_trace_ids")? {
                     for id in ids.split(' ') {
                         each(run, as_text(id));
+                    }
+                }
+                for (run, cut) in cuts_by_run(&self.runs)? {
+                    for id in cut.sent_trace_ids {
+                        each(run, as_text(&id.to_string()));
                     }
                 }
             }

@@ -10,16 +10,17 @@
 //!
 //! It takes two steps. [`groups`] works from the segments' indexes, which hold short hashes and no times, so a group
 //! may be too large and is never too small: A to E are one group. [`split`] then reads a group's records, and settles
-//! which of them are one run.
+//! which of them are one run. It first has `run::cut` give each request a trace of its own.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::Hash;
 
 use foldhash::{HashMap, HashSet};
 
+use super::resumptions::pauses_and_resumptions;
 use crate::dialect::{Evaluation, EventScore, ReplyLink, Role};
 use crate::run;
-use crate::store::{Index, Record, TraceId, TraceKey};
+use crate::store::{Index, OWN_CONVERSATION, Record, TraceId, TraceKey};
 use crate::text::Name;
 
 /// How far two instrumentations' times for one call may differ.
@@ -74,10 +75,16 @@ pub fn groups(indexes: &[&Index]) -> DisjointSets<TraceKey> {
         indexes.iter().flat_map(|index| index.response_references()).collect(),
         indexes.iter().flat_map(|index| index.response_ids()),
     );
-    let conversation_ids = with_bearers(
-        indexes.iter().flat_map(|index| index.conversation_references()).collect(),
-        indexes.iter().flat_map(|index| index.conversation_ids()),
-    );
+    let conversations = || indexes.iter().flat_map(|index| index.conversation_ids());
+    let (paused, mut references): (Vec<_>, Vec<_>) = indexes
+        .iter()
+        .flat_map(|index| index.conversation_references())
+        .partition(|(hash, _)| *hash == OWN_CONVERSATION);
+    if !paused.is_empty() {
+        let paused: HashSet<TraceKey> = paused.into_iter().map(|(_, key)| key).collect();
+        references.extend(conversations().filter(|(_, key)| paused.contains(key)));
+    }
+    let conversation_ids = with_bearers(references, conversations());
     DisjointSets::joining([run_ids, response_ids, conversation_ids].into_iter().flat_map(pairs_sharing_an_id))
 }
 
@@ -102,12 +109,15 @@ fn pairs_sharing_an_id<I: Ord, T: Copy + Ord>(mut members: Vec<(I, T)>) -> Vec<(
 
 /// Calls `each` with the records of each would-be run in a group, and with those of other traces that judge it.
 pub fn split(group: &[Record], mut each: impl FnMut(&[Record], &[Record])) {
+    let cut = run::cut(group);
+    let group = cut.as_deref().unwrap_or(group);
     if group.iter().all(|record| record.trace_id == group[0].trace_id) {
         return each(group, &[]);
     }
     let replies = Replies::of(group);
     let same_run_id = pairs_sharing_an_id(run_ids(group));
-    let sets = DisjointSets::joining(same_run_id.into_iter().chain(copies_and_originals(group, &replies)));
+    let pairs = [same_run_id, copies_and_originals(group, &replies), pauses_and_resumptions(group)];
+    let sets = DisjointSets::joining(pairs.into_iter().flatten());
     let replies_by_run: HashSet<_> =
         replies.0.iter().map(|reply| (sets.least_member(reply.trace_id), reply.facts.response_id)).collect();
 
@@ -266,7 +276,9 @@ fn copies_and_originals(group: &[Record], replies: &Replies) -> Vec<(TraceId, Tr
     let is_own_work = |record: &&Record| {
         let labels = &record.facts.labels;
         record.facts.run_id.is_some()
-            || (labels.reply_link.is_none() && labels.role != Role::Other && !record.is_log)
+            || (labels.reply_link != Some(ReplyLink::CopyOfCall)
+                && labels.role != Role::Other
+                && !record.is_log)
     };
     let with_own_work: HashSet<TraceId> =
         group.iter().filter(is_own_work).map(|record| record.trace_id).collect();

@@ -22,15 +22,10 @@ pub struct StoredRun {
     pub records: Vec<Record>,
 }
 
-/// Several runs' ids start with the text that was given.
+/// The text that was given fits several runs.
 #[derive(Debug, thiserror::Error)]
-#[error("{runs} runs start with {start}, such as {first} and {second}; give more of the id")]
-pub struct AmbiguousId {
-    start: String,
-    runs: usize,
-    first: String,
-    second: String,
-}
+#[error("{0}")]
+pub struct AmbiguousId(String);
 
 pub fn find_run(tables: &StoreTables, id: &str) -> Result<Option<StoredRun>> {
     tables.spans.pricing.prepare();
@@ -48,12 +43,10 @@ pub fn find_run(tables: &StoreTables, id: &str) -> Result<Option<StoredRun>> {
             by_whole_id(only)?.with_context(|| format!("the content of run {only} is damaged")).map(Some)
         }
         ref all @ [first, second, ..] => {
-            bail!(AmbiguousId {
-                start: id.into(),
-                runs: all.len(),
-                first: first.into(),
-                second: second.into()
-            })
+            let runs = all.len();
+            bail!(AmbiguousId(format!(
+                "{runs} runs start with {id}, such as {first} and {second}; give more of the id"
+            )))
         }
     }
 }
@@ -65,8 +58,8 @@ fn resolve_run(tables: &StoreTables, snapshot: &Snapshot, id: &str) -> Result<Op
     let id_hash = run_id_hash(id);
     let links = resolver.sources().flat_map(|(_, index)| index.run_ids());
     let named_keys = links.filter(|(hash, _)| *hash == id_hash).map(|(_, key)| key);
-    let keys = named_keys.chain(trace_id.map(|id| id.key()));
-    let groups: HashSet<_> = keys.map(|key| resolver.group_of(key)).collect();
+    let mut groups = resolver.groups_of(&trace_id);
+    groups.extend(named_keys.map(|key| resolver.group_of(key)));
 
     let is_named = |run: &Run| run.totals.run_name.as_deref() == Some(id);
     let found = resolver.collect(
@@ -74,11 +67,24 @@ fn resolve_run(tables: &StoreTables, snapshot: &Snapshot, id: &str) -> Result<Op
         Projection::FactsAndOtlp,
         |run, records| {
             let run = run?;
-            let has_trace = records.iter().any(|record| Some(record.trace_id) == trace_id);
+            let has_trace = trace_id.is_some_and(|id| {
+                records.iter().any(|record| record.trace_id == id)
+                    || run.totals.sent_trace_ids().contains(&id)
+            });
             (is_named(&run) || has_trace).then(|| (run, records.to_vec()))
         },
     )?;
     tables.spans.warn_of(snapshot.damage().keys());
+    let mut ids: Vec<String> = found.iter().map(|(run, _)| run.totals.run_id()).collect();
+    ids.sort_unstable();
+    if let [first, second, ..] = &ids[..]
+        && !ids.iter().any(|own| own == id)
+    {
+        bail!(AmbiguousId(format!(
+            "the trace {id} holds {} runs, such as {first} and {second}; give one of those",
+            ids.len()
+        )));
+    }
     let Some((run, records)) = found.into_iter().max_by_key(|(run, _)| is_named(run)) else {
         return Ok(None);
     };
@@ -127,7 +133,7 @@ pub fn find_texts(tables: &StoreTables, trace_ids: &[TraceId]) -> Result<Vec<Run
     let positions: HashMap<TraceId, usize> = trace_ids.iter().copied().zip(0..).collect();
     let found = tables.spans.with_snapshot(|snapshot| {
         let resolver = tables.spans.resolver(snapshot)?.with_pricing(Pricing::none());
-        let groups: HashSet<_> = trace_ids.iter().map(|id| resolver.group_of(id.key())).collect();
+        let groups = resolver.groups_of(trace_ids);
         let words_of = |run: Option<Run>, records: &[Record]| {
             let run = run?;
             let position = run.totals.trace_ids.iter().find_map(|id| positions.get(id))?;

@@ -29,6 +29,7 @@ pub mod metric;
 mod numbered;
 mod part;
 mod resolve;
+mod resumptions;
 pub mod rollup;
 mod run_values;
 mod sample;

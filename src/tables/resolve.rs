@@ -13,7 +13,7 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
@@ -21,7 +21,7 @@ use super::link::{self, DisjointSets};
 use crate::config::Tools;
 use crate::prices::Pricing;
 use crate::run::{self, AssemblyContext, Run, StoreHints};
-use crate::store::{Index, Projection, Record, Snapshot, Source, SourceStats, TraceKey};
+use crate::store::{Index, Projection, Record, Snapshot, Source, SourceStats, TraceId, TraceKey};
 
 pub struct Resolver<'a> {
     /// Oldest first, so that the pieces of a run are read at about the same time.
@@ -80,6 +80,18 @@ impl<'a> Resolver<'a> {
     /// A group is known by its least trace key.
     pub fn group_of(&self, key: TraceKey) -> TraceKey {
         self.groups.least_member(key)
+    }
+
+    /// The groups that hold the runs with these trace ids, be they stored traces or parts of one.
+    pub fn groups_of<'i>(&self, ids: impl IntoIterator<Item = &'i TraceId>) -> HashSet<TraceKey> {
+        ids.into_iter().flat_map(|id| [id.key(), id.last_bytes()]).map(|key| self.group_of(key)).collect()
+    }
+
+    /// The groups that hold the runs with these [keys](crate::run::Totals::key), and by chance a few more.
+    pub fn groups_of_runs(&self, run_keys: &HashSet<TraceKey>) -> HashSet<TraceKey> {
+        let high_bits: HashSet<u64> = run_keys.iter().map(|key| key >> 32).collect();
+        let keys = self.pieces().map(|(key, _)| key).filter(|key| high_bits.contains(&(key >> 32)));
+        keys.map(|key| self.group_of(key)).collect()
     }
 
     pub fn sources(&self) -> impl Iterator<Item = (&'a Source, &'a Index)> {

@@ -10,7 +10,7 @@ use serde::de::value::Error as ValueError;
 
 use super::columns::{ColumnValue, column_of, text_column};
 use crate::dialect::{Convention, Digest, Framework, Origin, VersionSource};
-use crate::run::RunState;
+use crate::run::{Cut, RunState};
 use crate::score::ScoreSource;
 use crate::text::Name;
 use crate::value::PlainValue;
@@ -38,31 +38,24 @@ impl ColumnValue for RunState {
     }
 }
 
-/// As JSON, such as `["open_inference","client"]`.
-impl ColumnValue for Origin {
-    fn to_column(name: &str, values: Vec<Option<Self>>) -> Column {
-        let json = |origin: Self| Name::from(serde_json::json!(origin).to_string());
-        column_of(name, values.into_iter().map(|origin| origin.map(json)))
-    }
+/// A value is stored as JSON, such as `["open_inference","client"]`.
+macro_rules! json_values {
+    ($($value:ty),*) => {$(
+        impl ColumnValue for $value {
+            fn to_column(name: &str, values: Vec<Option<Self>>) -> Column {
+                let json = |value: Self| Name::from(serde_json::json!(value).to_string());
+                column_of(name, values.into_iter().map(|value| value.map(json)))
+            }
 
-    fn from_column(column: &Column) -> Result<Vec<Option<Self>>> {
-        let origins = column.str()?.iter().map(|json| json.map(serde_json::from_str).transpose());
-        Ok(origins.collect::<Result<_, _>>()?)
-    }
+            fn from_column(column: &Column) -> Result<Vec<Option<Self>>> {
+                let values = column.str()?.iter().map(|json| json.map(serde_json::from_str).transpose());
+                Ok(values.collect::<Result<_, _>>()?)
+            }
+        }
+    )*};
 }
 
-/// As JSON, which keeps its type.
-impl ColumnValue for PlainValue {
-    fn to_column(name: &str, values: Vec<Option<Self>>) -> Column {
-        let json = |value: Self| Name::from(serde_json::json!(value).to_string());
-        column_of(name, values.into_iter().map(|value| value.map(json)))
-    }
-
-    fn from_column(column: &Column) -> Result<Vec<Option<Self>>> {
-        let values = column.str()?.iter().map(|json| json.map(serde_json::from_str).transpose());
-        Ok(values.collect::<Result<_, _>>()?)
-    }
-}
+json_values!(Origin, PlainValue, Box<Cut>);
 
 /// An enum is stored by the names that serde gives its variants, such as `open_inference`.
 macro_rules! named_variants {

@@ -25,12 +25,12 @@ use serde::{Deserialize, Serialize};
 use siphasher::sip::SipHasher13;
 
 use super::attributes::attributes_column;
-use super::columns::{ColumnValue, FieldColumns, Row, column_of, columns, text_column};
+use super::columns::{ColumnValue, FieldColumns, Row, column_of, columns, text_column, values_of};
 use super::summary::Summary;
 use crate::detect::{Detectors, Hit, KindInfo, NormInputs, Waste, finding_id};
-use crate::run::{ModelUse, RunState, ToolUse, Totals};
+use crate::run::{Cut, ModelUse, RunState, ToolUse, Totals};
 use crate::score::Score;
-use crate::store::TraceId;
+use crate::store::{TraceId, TraceKey};
 use crate::text::Name;
 
 /// The tables as DataFrames, or as the files that hold them.
@@ -46,6 +46,7 @@ pub struct RunTables<T = DataFrame> {
 
 columns!(Totals {
     "run_name" => run_name,
+    "cut" => cut,
     "conversation_id" => conversation_id,
     "user_id" => user_id,
     "agent" => agent,
@@ -275,6 +276,7 @@ pub fn runs_without_kinds(runs: &[&Summary]) -> Result<DataFrame> {
     let derived = [
         column_of("run", 0..runs.len() as u32),
         column_of("run_key", runs.iter().map(|run| run.key())),
+        column_of("cut_home", totals().map(|run| run.cut.as_ref().map(|cut| cut.home))),
         column_of("day", runs.iter().map(|run| run.day())),
         ids_column("trace_id", totals().map(|run| run.trace_ids.get(..1).unwrap_or_default())),
         ids_column("other_trace_ids", totals().map(|run| run.trace_ids.get(1..).unwrap_or_default())),
@@ -292,6 +294,23 @@ pub fn runs_without_kinds(runs: &[&Summary]) -> Result<DataFrame> {
         column_of("sets_norms", totals().map(|run| NormInputs::of(run).is_some())),
     ];
     Ok(Totals::to_frame(totals())?.hstack(&derived)?)
+}
+
+pub const HOME_COLUMNS: [&str; 2] = ["run_key", "cut_home"];
+
+/// Each run's [`Totals::home`], from the [`HOME_COLUMNS`].
+pub fn homes_in(runs: &DataFrame) -> Result<Vec<TraceKey>> {
+    let homes = values_of::<Option<TraceKey>>(runs, "cut_home")?;
+    Ok(homes.into_iter().zip(values_of(runs, "run_key")?).map(|(home, key)| home.unwrap_or(key)).collect())
+}
+
+/// The runs that were cut out of their traces, from the columns `run` and `cut`.
+pub fn cuts_by_run(runs: &DataFrame) -> Result<Vec<(u32, Box<Cut>)>> {
+    if runs.column("cut")?.null_count() == runs.height() {
+        return Ok(Vec::new());
+    }
+    let cuts = values_of::<u32>(runs, "run")?.into_iter().zip(values_of::<Option<Box<Cut>>>(runs, "cut")?);
+    Ok(cuts.filter_map(|(run, cut)| Some((run, cut?))).collect())
 }
 
 /// Quicker to load and to look up than the id itself.

@@ -5,13 +5,16 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use chrono::{DateTime, Utc};
+use foldhash::HashMap;
 use parking_lot::Mutex;
 use tracing::warn;
 
 use super::resolve::Resolver;
 use crate::config::{Config, Tools};
 use crate::prices::Pricing;
-use crate::store::{FileReplaced, IndexCache, Snapshot, StampedNormaliser, Store};
+use crate::query::TextTerm;
+use crate::search::{Answers, search};
+use crate::store::{FileReplaced, IndexCache, Projection, Snapshot, StampedNormaliser, Store, TraceId};
 
 /// How often a read starts again because a merge or `prune` replaced a file under it.
 pub const READ_TRIES: usize = 20;
@@ -72,6 +75,21 @@ impl SpanReader {
             .with_tools(self.tools.clone());
         self.indexes.keep_from(snapshot);
         Ok(resolver)
+    }
+
+    /// Each run is given as the ids of its traces.
+    pub fn search(&self, snapshot: &Snapshot, runs: &[Vec<TraceId>], terms: &[TextTerm]) -> Result<Answers> {
+        search(snapshot, &self.normaliser.normaliser, runs, terms, |cut_runs, read| {
+            let resolver = self.resolver(snapshot)?.with_pricing(Pricing::none());
+            let positions: HashMap<TraceId, usize> =
+                cut_runs.iter().filter_map(|&run| Some((*runs[run].first()?, run))).collect();
+            let groups = resolver.groups_of(positions.keys());
+            resolver.collect(
+                |group| groups.contains(&group),
+                Projection::FactsAndOtlp,
+                |run, records| Some((*positions.get(run?.totals.trace_ids.first()?)?, read(records))),
+            )
+        })
     }
 
     /// Warns of each damaged file once.

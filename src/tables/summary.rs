@@ -25,9 +25,8 @@ impl Summary {
         day_of(self.totals.start_ns)
     }
 
-    /// The least key of its traces. A run is sampled by it, and remembered by it once pruned.
     pub fn key(&self) -> TraceKey {
-        self.totals.trace_ids.iter().map(|id| id.key()).min().unwrap_or_default()
+        self.totals.key()
     }
 
     /// Whether the earlier runs of its conversation can change its hits.

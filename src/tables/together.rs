@@ -10,7 +10,6 @@ use super::summary::Summary;
 use crate::detect::{Detectors, Hit, Kind, RequiredData, Waste};
 use crate::query::{Query, Term};
 use crate::run::{ModelUse, RunState, ToolUse, Totals};
-use crate::search::search;
 use crate::store::Snapshot;
 
 impl Summary {
@@ -69,7 +68,7 @@ impl Tables {
     ) -> Result<BooleanChunked> {
         let traces = Vec::from_iter(groups.iter().copied().flatten().map(|run| run.totals.trace_ids.clone()));
         let texts = Vec::from_iter(query.text_terms().cloned());
-        let mut found = search(snapshot, &self.normaliser, &traces, &texts)?.into_iter();
+        let mut found = self.of_store()?.spans.search(snapshot, &traces, &texts)?.into_iter();
 
         let runs =
             Vec::from_iter(groups.iter().map(|runs| Summary::together(runs.to_vec(), &self.detectors)));

@@ -3,6 +3,7 @@
 mod alerts;
 mod analysis;
 mod attributes;
+mod coding_agents;
 mod collector;
 mod delete;
 mod detectors;

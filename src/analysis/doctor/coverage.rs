@@ -60,9 +60,7 @@ fn fixes_by_agent(runs: &DataFrame, about: &KindInfo) -> Result<BTreeMap<Name, B
         RequiredData::ToolContent => {
             (shows_tool_calls.and(may_lack_results), |origin| Some(fixes::content(origin)))
         }
-        RequiredData::Replies => {
-            (col("model_replied").and(is_readable), |origin| Some(fixes::replies(origin)))
-        }
+        RequiredData::Replies => (col("model_replied").and(is_readable), fixes::replies),
         RequiredData::Requests => {
             (col("model_replied").and(shows_tool_calls), |origin| Some(fixes::requests(origin)))
         }

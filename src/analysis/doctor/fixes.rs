@@ -4,7 +4,9 @@ use anyhow::Result;
 use polars::prelude::{Expr, LazyFrame, UniqueKeepStrategy, col};
 
 use crate::dialect::Convention::{self, LangSmith, Langfuse, Mapped, OpenInference, OpenLlmetry};
-use crate::dialect::Framework::{self, Client, LangChain, LlamaIndex, Microsoft, OpenAiAgents};
+use crate::dialect::Framework::{
+    self, ClaudeCode, Client, Codex, GeminiCli, LangChain, LlamaIndex, Microsoft, OpenAiAgents,
+};
 use crate::dialect::Origin;
 use crate::tables::{Row, columns};
 use crate::text::Name;
@@ -34,6 +36,18 @@ pub fn version(origin: Origin) -> &'static str {
             "Set `OTEL_RESOURCE_ATTRIBUTES=harness.version=$(git rev-parse --short HEAD)`, and install a \
              `TracerProvider` before LangSmith starts: its own ignores that variable."
         }
+        Origin(_, ClaudeCode) => {
+            "Start it with `OTEL_RESOURCE_ATTRIBUTES=harness.version=$(git log -1 --format=%h -- CLAUDE.md .claude) claude`. \
+             Its own version is not the harness's."
+        }
+        Origin(_, Codex) => {
+            "Start it with `OTEL_RESOURCE_ATTRIBUTES=harness.version=$(git log -1 --format=%h -- AGENTS.md .codex) codex`. \
+             Its own version is not the harness's."
+        }
+        Origin(_, GeminiCli) => {
+            "Start it with `OTEL_RESOURCE_ATTRIBUTES=harness.version=$(git log -1 --format=%h -- GEMINI.md .gemini) gemini`. \
+             The version that it sends is Node's."
+        }
         Origin(_, Microsoft) => {
             "Set `OTEL_RESOURCE_ATTRIBUTES=harness.version=$(git rev-parse --short HEAD)`, or \
              `OTEL_SERVICE_VERSION`."
@@ -49,11 +63,11 @@ pub fn content(origin: Origin) -> &'static str {
     )
 }
 
-pub fn replies(origin: Origin) -> &'static str {
-    content_switch(origin).unwrap_or(
-        "Set `OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=SPAN_ONLY`. On model spans of your own, set \
-         `gen_ai.output.messages`.",
-    )
+/// `None` for Codex, which never sends them.
+pub fn replies(origin: Origin) -> Option<&'static str> {
+    let of_own_spans = "Set `OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=SPAN_ONLY`. On model spans of your own, set \
+         `gen_ai.output.messages`.";
+    (origin.framework() != Codex).then(|| content_switch(origin).unwrap_or(of_own_spans))
 }
 
 pub fn requests(origin: Origin) -> &'static str {
@@ -67,6 +81,9 @@ pub fn requests(origin: Origin) -> &'static str {
 pub fn finish_reasons(origin: Origin) -> Option<&'static str> {
     match origin {
         Origin(Langfuse, _) => None,
+        Origin(_, ClaudeCode) => {
+            Some("Set `CLAUDE_CODE_ENHANCED_TELEMETRY_BETA=1` and `OTEL_TRACES_EXPORTER=otlp`.")
+        }
         Origin(_, Framework::Unknown | Client) => {
             Some("On model spans, set `gen_ai.response.finish_reasons`.")
         }
@@ -77,6 +94,19 @@ pub fn finish_reasons(origin: Origin) -> Option<&'static str> {
 /// How a known framework or convention turns content on.
 fn content_switch(origin: Origin) -> Option<&'static str> {
     Some(match origin {
+        Origin(_, ClaudeCode) => {
+            "Set `OTEL_LOG_USER_PROMPTS=1`, `OTEL_LOG_TOOL_DETAILS=1` and `OTEL_LOG_TOOL_CONTENT=1`. Results come only on \
+             spans and answers only on events, so also set `CLAUDE_CODE_ENHANCED_TELEMETRY_BETA=1`, \
+             `OTEL_TRACES_EXPORTER=otlp` and `OTEL_LOGS_EXPORTER=otlp`."
+        }
+        Origin(_, Codex) => {
+            "Under `[otel]` in ~/.codex/config.toml, set `log_user_prompt = true` and `exporter = { otlp-http = { endpoint = \
+             \"http://127.0.0.1:4318/v1/logs\", protocol = \"binary\" } }`. Only its events have content."
+        }
+        Origin(_, GeminiCli) => {
+            "Set `GEMINI_TELEMETRY_LOG_PROMPTS=true` and `GEMINI_TELEMETRY_TRACES_ENABLED=true`. Until then, a shell command that \
+             fails looks like one that worked."
+        }
         Origin(Convention::SpringAi, _) | Origin(_, Framework::Spring) => {
             "Set `spring.ai.tools.observations.include-content=true`. Spring AI only logs replies: for those, add an \
              `ObservationFilter` that sets `gen_ai.output.messages`."
@@ -128,6 +158,9 @@ fn content_switch(origin: Origin) -> Option<&'static str> {
 
 pub fn tokens(origin: Origin) -> &'static str {
     match origin {
+        Origin(_, GeminiCli) => {
+            "Let its log events through, which have the tokens, or set `GEMINI_TELEMETRY_TRACES_ENABLED=true`."
+        }
         Origin(Mapped, _) => {
             "Name `input_tokens` and `output_tokens` under `[attributes]` in tracemend.toml."
         }
@@ -180,6 +213,10 @@ pub fn model_spans(origin: Origin) -> &'static str {
 
 pub fn flush(origin: Origin) -> &'static str {
     match origin {
+        Origin(Convention::CodingAgent, _) => {
+            "The prompt's own record is missing. Start `serve` before the agent, and end the agent with its own command \
+             rather than killing it."
+        }
         Origin(Langfuse, _) => "Call `get_client().flush()` before the process ends, also after an error.",
         Origin(_, Framework::Vercel) => {
             "Call `await sdk.shutdown()` before the process ends, and read every stream to its end."

@@ -4,7 +4,7 @@ use crate::classify::FailureCause;
 use crate::detect::detector::{Check, Detector};
 use crate::detect::hit::Detection;
 use crate::detect::kind::{Class, RequiredData};
-use crate::detect::scan::RunScan;
+use crate::detect::scan::{RunScan, if_eligible};
 
 pub const DETECTOR: Detector = Detector {
     name: "tool-error",
@@ -22,7 +22,11 @@ pub const DETECTOR: Detector = Detector {
 
 fn check(scan: &RunScan) -> Option<Vec<Detection>> {
     let errors = scan.calls.iter().filter(|call| call.cause() != Some(FailureCause::Timeout));
-    scan.shows_calls().then(|| scan.by_subject(errors.filter_map(|call| Some((call.fault()?, *call)))))
+    let found = scan.by_subject(errors.filter_map(|call| Some((call.fault()?, *call))));
+    if !scan.shows_calls() {
+        return None;
+    }
+    if_eligible(scan.calls.iter().all(|call| !call.outcome.hides_exit_code), found)
 }
 
 #[cfg(test)]

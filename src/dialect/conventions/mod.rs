@@ -3,7 +3,7 @@
 mod adk;
 pub mod events;
 mod fallback;
-mod genai;
+pub mod genai;
 mod haystack;
 mod langchain;
 mod langfuse;

@@ -99,7 +99,7 @@ pub struct RunStep {
     /// From the start of the run.
     pub start_ms: f64,
     pub duration_ms: Option<f64>,
-    /// `ok`, `empty`, `truncated`, `error`, `timeout` or `denied`; `None` when a tool's result is not shown.
+    /// `ok`, `empty`, `truncated`, `error`, `timeout`, `denied` or `rejected`; `None` when a tool's result is not shown.
     pub status: Option<&'static str>,
     /// A tool's arguments, or a model's input.
     pub arguments: Option<String>,

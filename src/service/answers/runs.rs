@@ -7,6 +7,7 @@ use serde::{Serialize, Serializer};
 
 use super::risk::{RiskModel, RunRisk};
 use crate::analysis::cost::CostBasis;
+use crate::store::TraceId;
 use crate::text::Name;
 use crate::value::PlainValue;
 
@@ -38,6 +39,9 @@ pub struct RunRow {
     #[serde(skip)]
     pub short_id: Option<String>,
     pub trace_ids: Vec<String>,
+    /// The first of those; or, for a run that was cut out of its traces, the id that it got.
+    #[serde(skip)]
+    pub own_trace: Option<TraceId>,
     pub conversation_id: Option<Name>,
     pub user_id: Option<Name>,
     pub agent: Name,

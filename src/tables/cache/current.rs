@@ -22,7 +22,6 @@ use super::update_rollup::update_rollup;
 use crate::config::Config;
 use crate::detect::Detectors;
 use crate::query::Filter;
-use crate::search::search;
 use crate::store::{FileReplaced, Snapshot, Source, Store};
 use crate::tables::context::{FollowUps, RunContext, TaskHits};
 use crate::tables::part::Unreadable;
@@ -114,7 +113,7 @@ impl StoreTables {
         })?;
         selection.search(|runs, terms| {
             self.spans.with_snapshot(|snapshot| {
-                let found = search(snapshot, &self.spans.normaliser.normaliser, runs, terms)?;
+                let found = self.spans.search(snapshot, runs, terms)?;
                 self.spans.warn_of(snapshot.damage().keys());
                 Ok(found)
             })

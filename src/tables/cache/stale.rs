@@ -21,6 +21,7 @@ use crate::store::{Snapshot, SourceStats, TraceId, TraceKey};
 use crate::tables::columns::values_of;
 use crate::tables::part::Part;
 use crate::tables::resolve::Resolver;
+use crate::tables::schema::{HOME_COLUMNS, homes_in};
 
 #[derive(Default)]
 pub struct Stale {
@@ -64,9 +65,9 @@ impl Stale {
     }
 
     fn add_due_runs(&mut self, part: &Part, resolver: &Resolver, folder: Option<&Path>) -> Result<()> {
-        let runs = part.columns(folder, &["run_key", "open_until_s"])?;
+        let runs = part.columns(folder, &[&HOME_COLUMNS[..], &["open_until_s"]].concat())?;
         let open_until = values_of::<Option<u64>>(&runs, "open_until_s")?;
-        for (key, until_s) in values_of::<TraceKey>(&runs, "run_key")?.into_iter().zip(open_until) {
+        for (key, until_s) in homes_in(&runs)?.into_iter().zip(open_until) {
             if until_s.is_some_and(|until_s| until_s <= resolver.now_s()) {
                 self.groups.insert(resolver.group_of(key));
             }
@@ -83,13 +84,17 @@ impl Stale {
         fingerprint_of: impl Fn(TraceKey) -> Option<u64>,
         folder: Option<&Path>,
     ) -> Result<()> {
-        let runs = part.columns(folder, &["run_key", "fingerprint", "trace_id", "other_trace_ids"])?;
+        let runs = part.columns(
+            folder,
+            &[&HOME_COLUMNS[..], &["fingerprint", "trace_id", "other_trace_ids"]].concat(),
+        )?;
         let fingerprints = values_of::<u64>(&runs, "fingerprint")?;
-        for (row, key) in values_of::<TraceKey>(&runs, "run_key")?.into_iter().enumerate() {
+        for (row, key) in homes_in(&runs)?.into_iter().enumerate() {
             if fingerprint_of(resolver.group_of(key)) == Some(fingerprints[row]) {
                 continue;
             }
             self.parts.insert(part.id);
+            self.groups.insert(resolver.group_of(key));
             for column in ["trace_id", "other_trace_ids"] {
                 let ids = runs.column(column)?.str()?.get(row).unwrap_or_default();
                 let ids = ids.split(' ').filter_map(TraceId::from_hex);

@@ -25,9 +25,9 @@ use crate::query::day_of;
 use crate::run::Run;
 use crate::store::{Projection, Record, Snapshot, TraceKey};
 use crate::tables::builder::PartBuilder;
-use crate::tables::columns::values_of;
 use crate::tables::part::{MAX_PART_RUNS, Part, PartRow};
 use crate::tables::resolve::{Resolver, Sink};
+use crate::tables::schema::{HOME_COLUMNS, homes_in};
 
 pub fn update_parts(
     manifest: &mut CacheManifest,
@@ -43,12 +43,13 @@ pub fn update_parts(
     let is_stale = |key: TraceKey| stale.groups.contains(&resolver.group_of(key));
     let keep_or_dissolve = |part: Part| -> Result<Option<Part>> {
         let has_stale_row = stale.parts.contains(&part.id)
-            || (times.overlap(&part) && keys_in(&part, folder)?.into_iter().any(is_stale));
+            || (times.overlap(&part)
+                && homes_in(&part.columns(folder, &HOME_COLUMNS)?)?.into_iter().any(is_stale));
         if !has_stale_row {
             return Ok(Some(part));
         }
         let rows = part.rows(folder, detectors)?;
-        builder.add(rows.into_iter().filter(|row| !is_stale(row.summary.key())))?;
+        builder.add(rows.into_iter().filter(|row| !is_stale(row.summary.totals.home())))?;
         Ok(None)
     };
     let parts = std::mem::take(&mut manifest.parts).into_par_iter().map(keep_or_dissolve);
@@ -61,10 +62,6 @@ pub fn update_parts(
     manifest.parts = parts;
     manifest.hints = resolver.hints().clone();
     Ok(())
-}
-
-fn keys_in(part: &Part, folder: Option<&Path>) -> Result<Vec<TraceKey>> {
-    values_of(&part.columns(folder, &["run_key"])?, "run_key")
 }
 
 /// Takes out the parts that should be merged with their day's waiting runs: the smallest first, as long as each has
@@ -119,7 +116,7 @@ impl Sink for RowSink<'_> {
         self.times.add_records(records);
         if let Some(run) = run {
             let mut row = PartRow::of(run, self.detectors);
-            let fingerprint = self.fingerprints.get(&self.resolver.group_of(row.summary.key()));
+            let fingerprint = self.fingerprints.get(&self.resolver.group_of(row.summary.totals.home()));
             row.fingerprint = fingerprint.copied().unwrap_or_default();
             self.rows.push(row);
         }

@@ -10,14 +10,15 @@ use siphasher::sip::SipHasher13;
 
 use crate::detect::Detectors;
 use crate::score::{Score, ScoreTarget, standing_scores};
+use crate::store::{TraceId, TraceKey};
 use crate::tables::columns::{Row, column_of, values_of};
 use crate::tables::fields::texts_by_run;
-use crate::tables::schema::{RunTables, ScoreRow};
+use crate::tables::schema::{RunTables, ScoreRow, cuts_by_run};
 use crate::text::Name;
 
 /// The columns of `runs` by which a score can name a run.
-pub const SCORE_TARGET_COLUMNS: [&str; 5] =
-    ["run", "run_name", "trace_id", "other_trace_ids", "conversation_id"];
+pub const SCORE_TARGET_COLUMNS: [&str; 7] =
+    ["run", "run_key", "run_name", "cut", "trace_id", "other_trace_ids", "conversation_id"];
 
 /// The scores that came apart from the spans.
 #[derive(Default)]
@@ -27,6 +28,8 @@ pub struct PostedScores {
     by_run_id: HashMap<Name, Vec<usize>>,
     by_trace_id: HashMap<Name, Vec<usize>>,
     by_conversation_id: HashMap<Name, Vec<usize>>,
+    /// Those whose id may be that of a part of a trace, by that trace's key.
+    by_whole_trace: HashMap<TraceKey, Vec<usize>>,
 }
 
 /// Positions in [`PostedScores::scores`].
@@ -40,6 +43,11 @@ impl PostedScores {
     pub fn new(scores: Vec<(ScoreTarget, Score)>) -> Self {
         let mut posted = Self::default();
         for (position, (target, score)) in scores.into_iter().enumerate() {
+            if let ScoreTarget::RunId(id) | ScoreTarget::TraceId(id) = &target
+                && let Some(id) = TraceId::from_hex(id)
+            {
+                posted.by_whole_trace.entry(id.last_bytes()).or_default().push(position);
+            }
             let positions = match target {
                 ScoreTarget::RunId(id) => posted.by_run_id.entry(id),
                 ScoreTarget::TraceId(id) => posted.by_trace_id.entry(id),
@@ -110,6 +118,22 @@ impl PostedScores {
                 // As in `show`, each of its trace ids also serves as a run's id.
                 add_own(run, self.by_trace_id.get(id));
                 add_own(run, self.by_run_id.get(id));
+            }
+        }
+        // Once the other requests of its trace are deleted, a run goes by the trace's id again.
+        if !self.by_whole_trace.is_empty() {
+            let uncut = runs.filter_seq(&runs.column("cut")?.is_null())?;
+            for (run, key) in values_of(&uncut, "run")?.into_iter().zip(values_of(&uncut, "run_key")?) {
+                add_own(run, self.by_whole_trace.get(&key));
+            }
+        }
+        for (run, cut) in cuts_by_run(runs)? {
+            for id in cut.sent_trace_ids.iter().map(ToString::to_string) {
+                let named = [&self.by_trace_id, &self.by_run_id].map(|by_id| by_id.get(id.as_str()));
+                let meant =
+                    named.into_iter().flatten().flatten().filter(|at| cut.is_meant_by(&self.scores[**at]));
+                let meant: Vec<usize> = meant.copied().collect();
+                add_own(run, Some(&meant).filter(|meant| !meant.is_empty()));
             }
         }
         for (run, id) in texts_by_run(runs, "conversation_id")? {

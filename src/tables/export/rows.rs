@@ -145,7 +145,7 @@ pub fn put_runs(mut sink: RowWriter<Summary>, detectors: &Detectors) -> Result<(
         kinds.filter(|(at, _)| has(Kind::at(*at))).map(|(_, about)| &about.name).collect()
     };
     put_run(&mut sink, |run| &run.totals)?;
-    sink.put_list(|run| run.totals.trace_ids.iter().map(ToString::to_string))?;
+    sink.put_list(|run| run.totals.sent_trace_ids().iter().map(ToString::to_string))?;
     sink.put_text(|run| run.totals.conversation_id.as_ref())?;
     sink.put_text(|run| run.totals.task_id.as_ref())?;
     sink.put(|run| run.totals.passed)?;

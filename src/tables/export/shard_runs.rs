@@ -49,7 +49,10 @@ impl<'a> ShardRuns<'a> {
     /// A key's high bits give its shard. So of a run's several keys one is picked by its low bits: picking the least
     /// key would crowd such runs into the first shards.
     pub fn owns(&self, run: &Summary) -> bool {
-        let key = run.totals.trace_ids.iter().map(|id| id.key()).min_by_key(|key| key.reverse_bits());
+        let key = match &run.totals.cut {
+            Some(cut) => Some(cut.home),
+            None => run.totals.trace_ids.iter().map(|id| id.key()).min_by_key(|key| key.reverse_bits()),
+        };
         key.is_some_and(|key| self.shard.holds(key))
             && run.is_selected_by(self.filter)
             && self.matching.is_none_or(|keys| keys.contains(&run.key()))

@@ -59,7 +59,7 @@ fn files_under(folder: &Path) -> Vec<PathBuf> {
 }
 
 /// The store's files that hold the text, by their paths in the store.
-fn files_holding(project: &Project, text: &str) -> Vec<String> {
+pub fn files_holding(project: &Project, text: &str) -> Vec<String> {
     let store = project.path(".tracemend");
     let mut files = files_under(&store);
     // A running collector may delete a file meanwhile.

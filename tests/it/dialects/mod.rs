@@ -9,6 +9,7 @@ mod identity;
 mod mapping;
 mod production;
 mod public_data;
+mod requests;
 pub mod sketch;
 mod tokens;
 mod trees;

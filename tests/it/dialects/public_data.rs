@@ -50,10 +50,9 @@ fn check_frameworks(settings: &str) {
     assert!(claimed >= 334 && claimed == runs.len(), "{claimed} of {} runs are recorded ones", runs.len());
 }
 
-/// An interrupt and its resumption are two runs, which add up.
 fn wrong_figures(expected: &Value, parts: &[&Value]) -> Vec<String> {
     let mut faults = Vec::new();
-    if parts.len() != if expected["scenario"] == "interrupt" { 2 } else { 1 } {
+    if parts.len() != 1 {
         faults.push(format!("{} runs", parts.len()));
     }
     let cached: Option<u64> = parts.iter().map(|run| run["cached_input_tokens"].as_u64()).sum();

@@ -101,6 +101,11 @@ impl Sketch {
         self
     }
 
+    pub fn linked_to(mut self, trace: u64) -> Self {
+        self.last().links.push(otlp::span::Link { trace_id: trace_id(trace), ..Default::default() });
+        self
+    }
+
     pub fn failing(mut self, message: &str) -> Self {
         self.last().status = Some(otlp::Status { code: 2, message: message.into() });
         self
@@ -180,7 +185,7 @@ fn trace_id(number: u64) -> Vec<u8> {
     u128::from(number).to_be_bytes().into()
 }
 
-fn pairs(attributes: &Value) -> Vec<KeyValue> {
+pub fn pairs(attributes: &Value) -> Vec<KeyValue> {
     let set = attributes.as_object().unwrap().iter().filter(|(_, value)| !value.is_null());
     set.map(|(key, value)| attribute(key, value.clone())).collect()
 }
