@@ -1,7 +1,7 @@
 //! Claude Code. A call's span and events share its `request_id` or `tool_use_id`.
 
 use super::record::{aside, earlier_attempts, message, part, prompt, record, stated_error};
-use super::tools;
+use super::{shell, tools};
 use crate::dialect::attributes::AttributeLookup;
 use crate::dialect::conventions::genai;
 use crate::dialect::cost;
@@ -132,6 +132,13 @@ fn tool_result<'a>(event: &AttributeLookup<'a>) -> SpanFields<'a> {
         Some(Json::object([("command", Some(command))]))
     });
     fields.error = stated_error(event, TOOL_ERROR);
+    // It says the same of every command, and each program's failures are a finding of their own.
+    if fields.error.as_deref() == Some("Shell command failed")
+        && let Some(arguments) = fields.input.as_ref().map(|arguments| arguments.reborrow().decoded())
+        && let Some(name) = arguments.str("command").and_then(shell::name_of)
+    {
+        fields.error = Some(format!("{name} failed").into());
+    }
     // Without the command, it is not known whether saying nothing means finding nothing.
     if fields.input.is_some() && event.count(&["tool_result_size_bytes"]) == Some(0) {
         fields.output = Some("".into());

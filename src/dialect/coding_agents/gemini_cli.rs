@@ -75,6 +75,8 @@ fn response<'a>(event: &AttributeLookup<'a>) -> SpanFields<'a> {
             input: event.count(&["input_token_count"]).map(|tokens| tokens + tool_prompts),
             output: event.count(&["output_token_count"]),
             cache_read: event.count(&["cached_content_token_count"]),
+            // Its cache is filled free of charge.
+            cache_write: Some(0),
             reasoning: event.count(&["thoughts_token_count"]),
             output_lacks_reasoning: true,
             ..ReportedUsage::default()

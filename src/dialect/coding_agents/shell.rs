@@ -8,6 +8,10 @@ const SEARCH_PROGRAMS: &[&str] =
     &["ack", "ag", "egrep", "fd", "fgrep", "find", "findstr", "grep", "rg", "Select-String"];
 /// What a search's output may pass through and still be the search's.
 const FILTERS: &[&str] = &["cat", "cut", "head", "sed", "sort", "tail", "uniq"];
+const WITH_SUBCOMMANDS: &[&str] = &[
+    "bun", "cargo", "docker", "dotnet", "gh", "git", "go", "kubectl", "make", "npm", "npx", "pip", "pnpm",
+    "uv", "yarn",
+];
 /// The first line with one of these is taken for the reason why a command failed.
 const ERROR_WORDS: &[&str] = &["error", "fail", "fatal", "cannot", "not found", "no such", "denied", "panic"];
 
@@ -87,14 +91,31 @@ impl<'a> CommandResult<'a> {
 /// Whether a command's output and exit code are those of a search, as in `cd src && grep -rn retry . | head`.
 pub fn is_search(command: &str) -> bool {
     let Some(words) = shlex::split(command) else { return false };
-    let is_separator = |word: &String| word == "&&" || word.ends_with(';');
-    let last_command = words.rsplit(is_separator).find(|words| !words.is_empty()).unwrap_or_default();
+    let last_command = last_command(&words);
     // What follows `||` only hides the exit code.
     let pipeline = last_command.split(|word| word == "||").next().unwrap_or_default();
     let mut programs = pipeline.rsplit(|word| word == "|").filter_map(program_of);
     programs
         .find(|program| !FILTERS.contains(program))
         .is_some_and(|program| SEARCH_PROGRAMS.contains(&program))
+}
+
+/// What a command mainly runs, without its arguments: `npm test` for `cd web && npm test -- --watch=false`.
+pub fn name_of(command: &str) -> Option<String> {
+    let words = shlex::split(command)?;
+    let mut words = last_command(&words).iter().skip_while(|word| word.contains('='));
+    let program = words.next()?.rsplit('/').next()?;
+    match words.next().filter(|_| WITH_SUBCOMMANDS.contains(&program)) {
+        Some(subcommand) if subcommand.bytes().all(|byte| byte.is_ascii_lowercase()) => {
+            Some(format!("{program} {subcommand}"))
+        }
+        _ => Some(program.into()),
+    }
+}
+
+fn last_command(words: &[String]) -> &[String] {
+    let is_separator = |word: &String| word == "&&" || word.ends_with(';');
+    words.rsplit(is_separator).find(|words| !words.is_empty()).unwrap_or_default()
 }
 
 /// `None` for a `find` that does more than find.
@@ -129,6 +150,12 @@ mod tests {
         for command in others {
             assert!(!is_search(command), "{command}");
         }
+    }
+
+    #[test]
+    fn a_commands_name_holds_no_argument() {
+        let commands = ["cd web && CI=1 npm test -- -u", "/bin/ls secret", "git -C x log"];
+        assert_eq!(commands.map(|command| name_of(command).unwrap()), ["npm test", "ls", "git"]);
     }
 
     #[test]

@@ -3,6 +3,7 @@
 mod claude_code;
 mod codex;
 mod gemini_cli;
+mod instructions;
 mod public_data;
 mod sessions;
 
@@ -24,13 +25,14 @@ struct Session {
     prefix: &'static str,
     /// On every event.
     common: Value,
+    harness_version: Option<&'static str>,
     now_ms: u64,
     events: Vec<LogRecord>,
 }
 
 impl Session {
     fn new(service: &'static str, prefix: &'static str, common: Value) -> Self {
-        Self { service, prefix, common, now_ms: 0, events: Vec::new() }
+        Self { service, prefix, common, harness_version: None, now_ms: 0, events: Vec::new() }
     }
 
     fn event(mut self, name: &str, attributes: Value) -> Self {
@@ -50,7 +52,7 @@ impl Session {
     }
 
     fn encoded(&self) -> Vec<u8> {
-        let resource = json!({"service.name": self.service, "service.version": "9.9.9"});
+        let resource = json!({"service.name": self.service, "service.version": "9.9.9", "harness.version": self.harness_version});
         let scope = InstrumentationScope { name: self.service.into(), ..Default::default() };
         let resource_logs = vec![ResourceLogs {
             resource: Some(Resource { attributes: pairs(&resource), ..Default::default() }),

@@ -32,7 +32,7 @@ fn events_alone_and_spans_alone_give_what_they_show() {
     check("codex-full", "logs", "", &["llm_http_errors"]);
     check("codex-full", "traces", "", &["tool_errors", "empty_searches", "call-loop"]);
     check("gemini-cli-full", "logs", "", &[]);
-    check("gemini-cli-full", "traces", "", &["cached_input_tokens", "output_tokens", "reasoning_tokens"]);
+    check("gemini-cli-full", "traces", "", &TOKENS[1..]);
 }
 
 /// Imports the files whose names start so, and gives the number of figures that it compared.
@@ -105,13 +105,7 @@ fn figures_of(project: &Project, run: &Value, truth: &Value) -> Vec<(&'static st
         ("empty_searches", count("tool", "empty").into(), truth["empty_searches"].clone()),
     ];
     for figure in TOKENS {
-        // Gemini has no such thing as writing to the cache, and so no count of it.
-        let got = if figure == "cache_write_tokens" && run[figure].is_null() {
-            json!(0)
-        } else {
-            run[figure].clone()
-        };
-        figures.push((figure, got, with_side_calls(figure)));
+        figures.push((figure, run[figure].clone(), with_side_calls(figure)));
     }
     figures
 }
