@@ -47,6 +47,7 @@ mod user;
 
 pub use self::attribute_keys::KeptKeys;
 pub use self::billing::Billing;
+pub use self::coding_agents::is_session_event;
 pub use self::content_keys::{AttributeText, SpanSide};
 pub use self::control::Control;
 pub use self::digest::{Digest, DigestKey, is_stand_in};

@@ -9,7 +9,7 @@ use proptest::test_runner::RngSeed;
 
 use super::*;
 use crate::config::Config;
-use crate::dialect::{DigestKey, Normaliser};
+use crate::dialect::{DigestKey, Normaliser, SessionLabels, SessionPart};
 use crate::otlp::any_value::Value;
 use crate::otlp::{AnyValue, InstrumentationScope, KeyValue, Resource, Span};
 use crate::store::{SpanId, TraceId};
@@ -92,6 +92,40 @@ fn record() -> impl Strategy<Value = Record> {
     )
 }
 
+/// Any record, which half of the time is a coding agent's span or event. Ids do not repeat, as a sender's do not.
+fn records_of_sessions() -> impl Strategy<Value = Vec<Record>> {
+    use SessionPart::*;
+    let parts = [
+        (Role::Agent, Prompt),
+        (Role::Model, Call),
+        (Role::Tool, Call),
+        (Role::Tool, Script),
+        (Role::Tool, CallInScript),
+        (Role::Tool, Detail),
+        (Role::Model, Detail),
+        (Role::Model, Request),
+        (Role::Other, Aside),
+    ];
+    let of_session = proptest::option::of((
+        select(parts.to_vec()),
+        any::<bool>(),
+        proptest::option::of(select(&["s1", "s2"][..])),
+    ));
+    vec((record(), of_session), 1..14).prop_map(|records| {
+        let numbered = |(id, (mut record, of_session)): (u64, (Record, Option<(_, bool, Option<&str>)>))| {
+            record.span_id = SpanId(id);
+            if let Some(((role, part), is_log, session)) = of_session {
+                let labels = std::sync::Arc::make_mut(&mut record.facts.labels);
+                (labels.role, labels.session) =
+                    (role, Some(SessionLabels { part, ..SessionLabels::default() }));
+                (record.is_log, record.facts.conversation_id) = (is_log, session.map(Into::into));
+            }
+            record
+        };
+        (1..).zip(records).map(numbered).collect()
+    })
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 1000, ..Default::default() })]
 
@@ -101,6 +135,20 @@ proptest! {
         let once = assemble(&records, &[], &AssemblyContext::default());
         let twice = assemble(&again, &[], &AssemblyContext::default());
         prop_assert_eq!(format!("{once:?}"), format!("{twice:?}"));
+    }
+
+    #[test]
+    fn cutting_loses_no_record_and_ignores_order_and_repeats(records in records_of_sessions()) {
+        let runs_of = |records: &[Record]| {
+            let mut cut = cut(records).unwrap_or(records.to_vec());
+            let stored: BTreeSet<_> = cut.iter().map(|record| (record.stored_trace(), record.span_id)).collect();
+            cut.sort_by_key(|record| record.trace_id);
+            let traces = cut.chunk_by(|a, b| a.trace_id == b.trace_id);
+            (stored, format!("{:?}", Vec::from_iter(traces.map(|trace| assemble(trace, &[], &AssemblyContext::default())))))
+        };
+        let again: Vec<_> = records.iter().rev().chain(&records).cloned().collect();
+        prop_assert_eq!(runs_of(&records).0.len(), records.len());
+        prop_assert_eq!(runs_of(&records), runs_of(&again));
     }
 
     #[test]

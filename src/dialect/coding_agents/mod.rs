@@ -64,6 +64,13 @@ pub fn place_of_event(agent: Framework, log: &LogRecord, event: &AttributeLookup
     Some(EventPlace { trace_id, duration_ns: duration_ms.saturating_mul(1_000_000) })
 }
 
+/// Whether a log record is an event of any of the three.
+pub fn is_session_event(log: &LogRecord) -> bool {
+    let event = AttributeLookup::new(&log.attributes);
+    let agents = [Framework::ClaudeCode, Framework::Codex, Framework::GeminiCli];
+    session_of(&event).is_some() && agents.into_iter().any(|agent| event_name(agent, log, &event).is_some())
+}
+
 fn session_of(attributes: &AttributeLookup) -> Option<Name> {
     attributes.name(&["session.id", "conversation.id", "gen_ai.conversation.id"])
 }

@@ -20,6 +20,7 @@ use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 use parking_lot::Mutex;
 
 use super::labels::{RUN_ID, RunLabels, text_attribute};
+use crate::dialect::is_session_event;
 use crate::otlp::{Export, KeyValue, Resource, any_value::Value};
 
 /// Some SDKs cut a span's start to the millisecond. So a message takes traces from this long before it was sent, and the
@@ -49,6 +50,8 @@ struct Expected {
     /// For each of its traces, whether the root has come.
     traces: HashMap<Vec<u8>, bool>,
     has_inner_span: bool,
+    /// A coding agent may send nothing else.
+    has_session_event: bool,
     is_given_up: bool,
 }
 
@@ -183,6 +186,7 @@ impl Arrivals {
                     if log.time_unix_nano == 0 { log.observed_time_unix_nano } else { log.time_unix_nano };
                 if let Some(message) = state.message_of(&sender, &log.trace_id, time_ns) {
                     message.label(&mut log.attributes);
+                    message.has_session_event |= is_session_event(log);
                 }
             }
         }
@@ -204,6 +208,7 @@ impl State {
             request,
             traces: HashMap::new(),
             has_inner_span: false,
+            has_session_event: false,
             is_given_up: false,
         };
         self.messages.insert(run.run_id.clone(), message);
@@ -270,7 +275,9 @@ impl State {
 
 impl Expected {
     fn has_roots(&self) -> bool {
-        !self.traces.is_empty() && self.traces.values().all(|has_root| *has_root)
+        // A command's events have all been sent once it has exited.
+        let has_come = !self.traces.is_empty() || (self.has_session_event && self.request.is_none());
+        has_come && self.traces.values().all(|has_root| *has_root)
     }
 
     fn note_span(&mut self, trace_id: &[u8], parent_span_id: &[u8]) {

@@ -11,13 +11,14 @@ const MIN_ATTRIBUTE_LIMIT: u64 = 10_000;
 const RESOURCE_ATTRIBUTES: &str = "OTEL_RESOURCE_ATTRIBUTES";
 
 /// Each gets the collector's address. The vendors' SDKs ignore OpenTelemetry's variable, and most default to a cloud.
-const ADDRESSES: [&str; 9] = [
+const ADDRESSES: [&str; 10] = [
     "OTEL_EXPORTER_OTLP_ENDPOINT",
     "LANGFUSE_BASE_URL",
     "LANGFUSE_BASEURL",
     "LANGFUSE_HOST",
     "LANGSMITH_ENDPOINT",
     "LANGCHAIN_ENDPOINT",
+    "GEMINI_TELEMETRY_OTLP_ENDPOINT",
     "LOGFIRE_BASE_URL",
     "PHOENIX_COLLECTOR_ENDPOINT",
     "TRACELOOP_BASE_URL",
@@ -53,8 +54,11 @@ const CLEARED: [&str; 14] = [
 
 /// Makes an agent's exporter send everything to `endpoint`, whatever it inherited. `attributes` go on its resource.
 pub fn redirect(command: &mut Command, endpoint: &str, attributes: &[(&str, &str)]) {
-    for (name, _) in env::vars_os() {
-        if is_the_runners(&name.to_string_lossy()) {
+    for (name, value) in env::vars_os() {
+        // Claude Code has no exporter by default, so a choice of the one that the runner needs has to stay.
+        let chooses_otlp =
+            (name == "OTEL_TRACES_EXPORTER" || name == "OTEL_LOGS_EXPORTER") && value == "otlp";
+        if is_the_runners(&name.to_string_lossy()) && !chooses_otlp {
             command.env_remove(name);
         }
     }

@@ -20,6 +20,8 @@ use crate::store::{Record, SpanId, TraceId};
 
 /// How far up a call's tool call is sought. Codex nests its spans about twenty deep.
 const MAX_DEPTH: usize = 64;
+/// An event gives its duration, and so its start, in whole milliseconds.
+const ROUNDING_NS: u64 = 1_000_000;
 /// The parent of a call whose prompt never came, so that its run is partial.
 const MISSING_PROMPT: SpanId = SpanId(u64::MAX);
 
@@ -133,8 +135,8 @@ fn drop_scripts(records: &[Record], calls: &mut Vec<Recordings>) {
         if part_of(script) != SessionPart::Script {
             return true;
         }
-        // By their ends, since an event's start is only known to the millisecond.
-        let first = in_scripts.partition_point(|inner| inner.end_ns < script.start_ns);
+        let first =
+            in_scripts.partition_point(|inner| inner.start_ns.saturating_add(ROUNDING_NS) < script.start_ns);
         let mut inner =
             in_scripts[first..].iter().take_while(|inner| inner.start_ns <= script.end_ns).peekable();
         inner.peek().is_none() || (has_failed(script) && !inner.any(|inner| has_failed(inner)))

@@ -71,3 +71,34 @@ fn langfuses_sdk_sends_to_the_runner() {
     assert_eq!(traced_model_calls(&bench, &variables), 1);
     assert!(!everyday.was_called());
 }
+
+#[test]
+#[ignore = "needs curl"]
+fn a_coding_agent_keeps_its_exporter_and_its_events_alone_are_a_whole_run() {
+    let text = |key: &str, value: &str| json!({"key": key, "value": {"stringValue": value}});
+    let event = |name: &str| {
+        let attributes = [text("event.name", name), text("session.id", "s1"), text("tool_name", "Bash")];
+        json!({"timeUnixNano": "NOW", "attributes": attributes})
+    };
+    let resource =
+        json!({"attributes": [text("service.name", "claude-code"), text("harness.run.id", "RUN")]});
+    let events = ["claude_code.user_prompt", "claude_code.tool_result", "claude_code.api_request"].map(event);
+    let bench = Bench::doubler();
+    bench.write(
+        "agent/events.json",
+        json!({"resourceLogs": [{"resource": resource, "scopeLogs": [{"logRecords": events}]}]}).to_string(),
+    );
+    bench.write(
+        "agent/agent.sh",
+        r#"run=$(echo "$OTEL_RESOURCE_ATTRIBUTES" | sed 's/.*harness.run.id=//; s/,.*//')
+        sed "s/RUN/$run/; s/NOW/$(date +%s%N)/g" events.json |
+            curl -sf -o /dev/null -H 'content-type: application/json' -d @- "$OTEL_EXPORTER_OTLP_ENDPOINT/v1/logs"
+        echo "$OTEL_LOGS_EXPORTER""#,
+    );
+    bench.write(
+        "agent/tasks.jsonl",
+        json!({"id": "t", "input": "x", "expect": "otlp", "where": "tool:Bash"}).to_string(),
+    );
+    let output = Output::of(bench.command(&["eval", "agent"]).env("OTEL_LOGS_EXPORTER", "otlp")).exits(0);
+    assert_has(&output.stdout, "passed 1 of 1");
+}
