@@ -12,6 +12,7 @@ mod config;
 mod demo;
 mod detect;
 mod dialect;
+mod formats;
 mod improve;
 mod ingest;
 mod json;

@@ -111,6 +111,12 @@ impl Ingest {
         writer.write(scores)
     }
 
+    /// As [`Ingest::accept_scores`], and gives how many the store had already. It reads every stored score.
+    pub fn accept_scores_counting_repeats(&self, scores: &[GivenScore]) -> Result<usize> {
+        let writer = self.score_writer.read().clone();
+        writer.write_counting_repeats(scores)
+    }
+
     /// As [`Ingest::accept`], for spans that the amendment is not meant for.
     pub fn accept_unamended(&self, export: Export) -> Result<Receipt> {
         self.commit(self.stage_as_it_is(export)?)

@@ -3,7 +3,8 @@
 use std::fs;
 use std::path::Path;
 
-use crate::otlp::{self, Export};
+use crate::formats::file::File;
+use crate::otlp::Export;
 use crate::store::{IDENTITY_FILE, Store};
 
 /// With a fixed key, so that its digests are the same each time.
@@ -14,9 +15,11 @@ pub fn store_in(folder: &Path) -> Store {
 
 pub fn exports_in(path: &str) -> Vec<Export> {
     let mut exports = Vec::new();
-    let file = otlp::file::File::open(fs::File::open(path).unwrap()).unwrap();
+    let file = File::open(fs::File::open(path).unwrap()).unwrap();
     file.split(|part| {
-        exports.push(part.decode().unwrap());
+        let reading = part.decode();
+        assert_eq!(reading.problems, []);
+        exports.push(reading.export);
         true
     })
     .unwrap();

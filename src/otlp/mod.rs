@@ -1,10 +1,9 @@
-//! Bytes to spans and log records: protobuf, JSON and export files.
+//! Bytes to spans and log records: protobuf and JSON.
 //!
 //! Ids are not judged here. One that cannot be read comes out with a wrong length, so that it costs
 //! only its own span.
 
 mod error;
-pub mod file;
 pub mod json;
 pub mod protobuf;
 mod schema;

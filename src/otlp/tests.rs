@@ -9,8 +9,9 @@ use prost::Message;
 use serde_json::json;
 
 use super::any_value::Value;
-use super::file::{File, Position, UnreadablePart};
 use super::*;
+use crate::formats::file::{self, File};
+use crate::formats::{Position, UnreadablePart};
 
 fn spans_of(export: Export) -> Vec<Span> {
     export.spans.into_iter().flat_map(|group| group.scope_spans).flat_map(|scope| scope.spans).collect()
@@ -44,10 +45,9 @@ fn read(bytes: &[u8]) -> ReadFile {
     let mut read = ReadFile { export: Export::default(), problems: Vec::new(), parts: 0, is_whole: false };
     let take = |part: file::FilePart| {
         read.parts += 1;
-        match part.decode() {
-            Ok(export) => read.export.append(export),
-            Err(problem) => read.problems.push(problem),
-        }
+        let reading = part.decode();
+        read.export.append(reading.export);
+        read.problems.extend(reading.problems);
         true
     };
     let is_whole = File::open(bytes).and_then(|file| file.split(take)).is_ok();

@@ -19,7 +19,7 @@ impl Export {
         spans.all(|scope| scope.spans.is_empty()) && logs.all(|scope| scope.log_records.is_empty())
     }
 
-    pub(super) fn append(&mut self, other: Self) {
+    pub fn append(&mut self, other: Self) {
         self.spans.extend(other.spans);
         self.logs.extend(other.logs);
     }

@@ -29,6 +29,9 @@ pub fn of_run(top: &TopSpans, lead: &SpanNode) -> Vec<(Name, PlainValue)> {
             above = top.tree.nodes[at].parent;
         }
     }
+    if let Some(at) = top.tree.trace_record() {
+        add(&top.tree.nodes[at]);
+    }
     let of_resource = lead.facts().resource_attributes.as_ref().map_or(&[][..], |attributes| &attributes.0);
     if candidates.is_empty() {
         return of_resource.to_vec();

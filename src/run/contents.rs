@@ -66,11 +66,12 @@ pub fn contents(run: &Run, records: &[Record], normaliser: &Normaliser) -> RunTe
 
     let first_top = top.spans.first().map(|&at| &texts.spans[at]);
     let last_top = top.spans.last().map(|&at| &texts.spans[at]);
-    let input =
-        first_top.and_then(|span| span.question.clone()).or_else(|| replies.first()?.question.clone());
+    let of_trace = tree.trace_record().map(|at| &texts.spans[at]);
+    let mut askers = of_trace.into_iter().chain(first_top).chain(replies.first().copied());
+    let input = askers.find_map(|span| span.question.clone());
     // An outer span may give back the state that it was given, and that is no answer.
-    let stated_answer =
-        last_top.and_then(|span| span.answer.clone()).filter(|answer| Some(answer) != input.as_ref());
+    let mut stated_answers = of_trace.into_iter().chain(last_top).filter_map(|span| span.answer.clone());
+    let stated_answer = stated_answers.find(|answer| Some(answer) != input.as_ref());
     let answer =
         stated_answer.or_else(|| answer_through_tool(run, &steps)).or_else(|| replies.last()?.answer.clone());
 

@@ -89,6 +89,7 @@ fn agent<'a>(top: &TopSpans<'a>, lead: &'a SpanNode<'a>, calls: &'a [RecordedCal
     by_runner
         .or_else(|| named_by(mapped.unwrap_or(lead)))
         .or_else(|| own_steps.find_map(|call| call.step.agent.as_ref()))
+        .or_else(|| top.tree.nodes[top.tree.trace_record()?].labels().agent.as_ref())
         .or(lead.labels().service.as_ref())
 }
 
@@ -101,7 +102,7 @@ fn versioned<'a>(top: &TopSpans<'a>, lead: &'a SpanNode<'a>) -> &'a SpanNode<'a>
     let is_own_service = |node: &SpanNode| node.labels().service == lead.labels().service;
     let speaks_for_the_run = |node: &&SpanNode| match node.labels().version_source {
         VersionSource::Mapped => true,
-        VersionSource::Harness | VersionSource::Release => is_own_service(node),
+        VersionSource::Harness | VersionSource::Release => is_own_service(node) || node.is_trace_record(),
         _ => false,
     };
     let candidates = [lead].into_iter().chain(top.tree.nodes.iter().filter(speaks_for_the_run));

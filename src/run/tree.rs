@@ -14,7 +14,8 @@
 //! ```
 
 use crate::dialect::{Facts, Labels, Role};
-use crate::store::Record;
+use crate::formats::TRACE_SPAN_ID;
+use crate::store::{Record, SpanId};
 use crate::text::Name;
 
 pub struct Tree<'a> {
@@ -63,6 +64,11 @@ impl<'a> SpanNode<'a> {
     pub fn is_root(&self) -> bool {
         self.record.parent_id.is_none_or(|parent| parent == self.record.span_id)
     }
+
+    /// It holds what an imported Langfuse trace says of itself. It has no children, and yet speaks for the whole run.
+    pub fn is_trace_record(&self) -> bool {
+        self.record.span_id == SpanId(u64::from_be_bytes(TRACE_SPAN_ID))
+    }
 }
 
 impl<'a> Tree<'a> {
@@ -83,6 +89,10 @@ impl<'a> Tree<'a> {
         logs.sort_by_key(|log| (log.trace_id, log.parent_id, log.start_ns));
         let (parents, has_cycle) = parents(&spans);
         Self { nodes: in_preorder(&spans, &parents), logs, has_clash, has_cycle, received_s }
+    }
+
+    pub fn trace_record(&self) -> Option<usize> {
+        self.nodes.iter().position(SpanNode::is_trace_record)
     }
 
     /// The log records that were written in a span, in order of time.

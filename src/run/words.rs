@@ -84,7 +84,9 @@ impl<'a> RunWords<'a> {
         };
         let tops = TopSpans::find(&self.tree).spans;
         let calls = self.calls_for_user();
-        if in_request(tops.first().copied(), calls.first().copied()) {
+        if in_request(tops.first().copied(), calls.first().copied())
+            || in_request(self.tree.trace_record(), None)
+        {
             return true;
         }
         if tops.len() < 2 {
@@ -143,6 +145,7 @@ impl<'a> RunWords<'a> {
         };
         let is_stated = tops
             .iter()
+            .chain(&self.tree.trace_record())
             .filter(|&&at| self.may_hold(at, SpanSide::Reply, seeker))
             .filter_map(|&at| self.text(at).answer.as_ref())
             .any(|answer| seeker.is_in(answer) && !is_request(answer));

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use tracing::warn;
 
-use crate::otlp::file::File;
+use crate::formats::file::File;
 use crate::store::IDENTITY_FILE;
 
 const STANDARD_INPUT: &str = "-";
@@ -106,10 +106,12 @@ impl InputFile {
         self.open().and_then(File::open).is_ok_and(|file| file.format.is_telemetry())
     }
 
-    /// Whether its name promises JSON, though its first line may be something else.
-    pub fn is_named_json(&self) -> bool {
+    /// Whether its name promises JSON or a program's output, though its first line may be something else.
+    pub fn is_named_like_records(&self) -> bool {
         let name = self.path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-        name.split('.').skip(1).any(|extension| ["json", "jsonl", "ndjson"].contains(&extension))
+        let extensions = ["json", "jsonl", "ndjson", "log", "out", "txt"];
+        !name.starts_with("readme")
+            && name.split('.').skip(1).any(|extension| extensions.contains(&extension))
     }
 }
 

@@ -11,14 +11,22 @@ use rayon::iter::{ParallelBridge, ParallelIterator};
 
 use super::inputs::InputFile;
 use super::report::FileReport;
+use super::scores::{FoundScores, ScoreCounts};
+use crate::formats::file::{File, FileFormat, FilePart};
+use crate::formats::{Position, Reading, RunJoiner};
 use crate::ingest::Ingest;
-use crate::otlp::file::{File, FileFormat, FilePart};
 
 /// A part, with the report of its file.
 type QueuedPart<'a> = (FilePart, &'a Mutex<FileReport>);
 
+/// Where each part's spans and scores go.
+struct Destination<'a> {
+    ingest: &'a Ingest,
+    scores: Mutex<FoundScores>,
+}
+
 /// Gives one report for each input. An error is the store's, and ends the import.
-pub fn import(inputs: &[InputFile], ingest: &Ingest) -> Result<Vec<FileReport>> {
+pub fn import(inputs: &[InputFile], ingest: &Ingest) -> Result<(Vec<FileReport>, ScoreCounts)> {
     let reports: Vec<Mutex<FileReport>> = inputs.iter().map(|_| Mutex::default()).collect();
     let progress = progress_bar(inputs);
     let is_stopped = AtomicBool::new(false);
@@ -43,23 +51,49 @@ pub fn import(inputs: &[InputFile], ingest: &Ingest) -> Result<Vec<FileReport>> 
         stored
     });
     progress.finish_and_clear();
-    stored?;
-    Ok(reports.into_iter().map(Mutex::into_inner).collect())
+    let scores = stored?;
+    Ok((reports.into_iter().map(Mutex::into_inner).collect(), scores))
 }
 
-fn store_parts(parts: Receiver<QueuedPart>, ingest: &Ingest) -> Result<()> {
+fn store_parts(parts: Receiver<QueuedPart>, ingest: &Ingest) -> Result<ScoreCounts> {
+    let destination = Destination { ingest, scores: Mutex::default() };
+    let joiner = Mutex::new(RunJoiner::default());
     parts.into_iter().par_bridge().try_for_each(|(part, report)| {
         let position = part.position();
-        match part.decode() {
-            Ok(export) if export.is_empty() => report.lock().add_empty(),
-            Ok(export) => {
-                let receipt = ingest.accept(export)?;
-                report.lock().add(position, receipt);
+        let mut reading = part.decode();
+        if reading.needs_joiner() {
+            joiner.lock().join(&mut reading, report);
+        }
+        destination.store(reading, position, report)
+    })?;
+    let mut joiner = joiner.into_inner();
+    for (report, reading) in joiner.finish() {
+        let position = reading.position;
+        destination.store(reading, position, report)?;
+    }
+    destination.scores.into_inner().store(ingest, |span_id| joiner.trace_of(span_id))
+}
+
+impl Destination<'_> {
+    fn store(&self, reading: Reading, position: Position, report: &Mutex<FileReport>) -> Result<()> {
+        let Reading { export, scores, problems, seen, .. } = reading;
+        let receipt = if export.is_empty() { None } else { Some(self.ingest.accept(export)?) };
+        let mut report = report.lock();
+        report.seen += seen;
+        if let Some(receipt) = receipt {
+            report.add(position, receipt);
+        }
+        for problem in problems {
+            report.add_problem(problem);
+        }
+        for score in scores {
+            match self.scores.lock().add(score) {
+                Ok(()) => report.scores += 1,
+                Err(problem) => report.add_problem(problem),
             }
-            Err(problem) => report.lock().add_problem(problem),
         }
         Ok(())
-    })
+    }
 }
 
 fn split(
@@ -71,7 +105,7 @@ fn split(
     let file = File::open(progress.wrap_read(input.open()?))?;
     report.lock().format = Some(file.format);
     // A README may quote a request, and is still no trace file.
-    if input.in_folder && file.format == FileFormat::Text && !input.is_named_json() {
+    if input.in_folder && file.format == FileFormat::Text && !input.is_named_like_records() {
         return Ok(());
     }
     file.split(take)

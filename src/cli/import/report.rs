@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 use std::io;
 
+use crate::formats::file::FileFormat;
+use crate::formats::{Position, Seen, UnreadablePart};
 use crate::ingest::Receipt;
-use crate::otlp::file::{FileFormat, Position, UnreadablePart};
 use crate::render::number::counted;
 
 pub const FORMATS: &str = "tracemend reads OTLP (protobuf, JSON, JSON Lines), the Collector's file exporter, \
-    and Jaeger and Tempo exports";
+    the Python SDK's console and file JSON, and the exports of Jaeger, Tempo, Langfuse, LangSmith and CloudWatch";
 
 /// How many of a file's bad lines are named.
 const NAMED_PROBLEMS: usize = 100;
@@ -18,15 +19,45 @@ pub struct FileReport {
     pub receipt: Receipt,
     /// Where the first refused span is. Parts finish in any order.
     refusal_position: Option<Position>,
-    /// The earliest problems, one for each position.
-    problems: BTreeMap<Position, String>,
-    unnamed_problems: u64,
-    /// Requests that held no span and no log record.
-    empty_parts: u64,
+    /// How many scores were taken.
+    pub scores: u64,
+    pub seen: Seen,
+    /// Telemetry that could not be read.
+    damaged: Problems,
+    /// Lines and objects that look like no telemetry.
+    foreign: Problems,
     /// `None` when the file could not be opened.
     pub format: Option<FileFormat>,
     /// Why reading stopped early.
     pub read_error: Option<io::Error>,
+}
+
+#[derive(Default)]
+struct Problems {
+    /// The earliest, one for each position and record.
+    named: BTreeMap<(Position, Option<String>), String>,
+    unnamed: u64,
+}
+
+impl Problems {
+    fn add(&mut self, problem: UnreadablePart) {
+        let place = (problem.position, problem.record);
+        // Records without ids share a name, and each still counts.
+        self.unnamed += u64::from(place.1.is_some() && self.named.contains_key(&place));
+        // A line may have several. Which one is named must not depend on the order in which the threads finish.
+        let reason = self.named.entry(place).or_default();
+        if problem.reason > *reason {
+            *reason = problem.reason;
+        }
+        if self.named.len() > NAMED_PROBLEMS {
+            self.named.pop_last();
+            self.unnamed += 1;
+        }
+    }
+
+    fn count(&self) -> u64 {
+        self.named.len() as u64 + self.unnamed
+    }
 }
 
 impl FileReport {
@@ -42,25 +73,25 @@ impl FileReport {
         }
     }
 
-    pub fn add_empty(&mut self) {
-        self.empty_parts += 1;
+    pub fn add_problem(&mut self, problem: UnreadablePart) {
+        if problem.is_foreign { self.foreign.add(problem) } else { self.damaged.add(problem) }
     }
 
-    pub fn add_problem(&mut self, problem: UnreadablePart) {
-        // A line may have several. Which one is named must not depend on the order in which the threads finish.
-        let reason = self.problems.entry(problem.position).or_default();
-        if problem.reason > *reason {
-            *reason = problem.reason;
-        }
-        if self.problems.len() > NAMED_PROBLEMS {
-            self.problems.pop_last();
-            self.unnamed_problems += 1;
-        }
+    /// How much of a console or a log was the program's other output, and where that starts. It is no fault there.
+    pub fn other_output(&self) -> Option<(u64, Position)> {
+        let ((first, _), _) = self.foreign.named.first_key_value()?;
+        (self.seen.printed_records > 0).then_some((self.foreign.count(), *first))
+    }
+
+    fn faults(&self) -> impl Iterator<Item = &Problems> {
+        [&self.damaged].into_iter().chain(Some(&self.foreign).filter(|_| self.other_output().is_none()))
     }
 
     pub fn has_kept_records(&self) -> bool {
         let Receipt { new_spans, repeated_spans, new_logs, repeated_logs, .. } = self.receipt;
-        new_spans + repeated_spans + new_logs + repeated_logs > 0
+        // Half a run may have been counted with the file of its other half.
+        let others = self.scores + self.seen.halves + self.seen.remarks;
+        new_spans + repeated_spans + new_logs + repeated_logs + others > 0
     }
 
     pub fn has_records(&self) -> bool {
@@ -69,7 +100,7 @@ impl FileReport {
 
     /// Whether a span was refused, reading failed, or a part of a trace file could not be decoded.
     pub fn is_damaged(&self) -> bool {
-        let may_be_telemetry = self.format.is_none_or(FileFormat::is_telemetry);
+        let may_be_telemetry = self.format.is_none_or(FileFormat::is_telemetry) || self.damaged.count() > 0;
         self.receipt.refused_spans > 0 || self.read_error.is_some() || (may_be_telemetry && self.unread() > 0)
     }
 
@@ -82,15 +113,24 @@ impl FileReport {
 
     /// How many parts could not be read. The rest of a file after an error counts as one.
     pub fn unread(&self) -> u64 {
-        self.problems.len() as u64 + self.unnamed_problems + u64::from(self.read_error.is_some())
+        self.faults().map(Problems::count).sum::<u64>() + u64::from(self.read_error.is_some())
     }
 
     /// Everything that was left out.
     pub fn losses(&self) -> Vec<String> {
-        let mut losses: Vec<_> =
-            self.problems.iter().map(|(position, reason)| format!(", {position}: {reason}")).collect();
-        if self.unnamed_problems > 0 {
-            losses.push(format!(": {} could not be read", counted(self.unnamed_problems, "more part")));
+        let mut named: Vec<_> = self.faults().flat_map(|problems| &problems.named).collect();
+        named.sort();
+        named.truncate(NAMED_PROBLEMS);
+        let unnamed = self.faults().map(Problems::count).sum::<u64>() - named.len() as u64;
+        let mut losses = Vec::new();
+        for ((position, record), reason) in named {
+            losses.push(match record {
+                Some(record) => format!(", {position}, {record}: {reason}"),
+                None => format!(", {position}: {reason}"),
+            });
+        }
+        if unnamed > 0 {
+            losses.push(format!(": {} could not be read", counted(unnamed, "more part")));
         }
         losses.extend(self.read_error.as_ref().map(|read_error| format!(": {read_error}")));
         losses.extend(self.refusals());
@@ -117,10 +157,14 @@ impl FileReport {
             (Some(FileFormat::Archive), _) => {
                 ": it is an archive, or compressed in another way than gzip or zstd; unpack it first".into()
             }
+            (Some(FileFormat::Parquet), _) => ": it is Parquet; export it as JSON Lines or CSV".into(),
             (None, Some(loss)) => format!("{loss}; check that it is readable and whole"),
             (_, Some(loss)) if self.is_damaged() => format!("{loss}; mend it, or export it again"),
-            _ if self.empty_parts > 0 => {
-                ": it holds only metrics or empty requests; export the traces pipeline".into()
+            _ if self.seen.printed_records > 0 => {
+                ": none of its messages is a span or a log record; export the log group aws/spans".into()
+            }
+            _ if self.seen.documents > 0 => {
+                format!(": it holds only metrics, empty requests or empty lists; {FORMATS}")
             }
             (Some(FileFormat::OtherJson), Some(loss)) => format!("{loss}; {FORMATS}"),
             _ => format!(": it is not a trace file; {FORMATS}"),

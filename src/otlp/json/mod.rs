@@ -1,18 +1,18 @@
-//! OTLP/JSON, and the JSON that Jaeger and Tempo export.
+//! OTLP/JSON, also as Tempo exports it.
 //!
 //! The reader takes more than the protocol allows, because real files do: snake_case keys, base64
 //! ids, enum names, quoted numbers and nulls.
 
-mod jaeger;
-mod lenient;
+pub mod lenient;
 mod messages;
 mod repair;
-mod values;
+pub mod values;
 
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
 use self::lenient::List;
+pub use self::repair::repair;
 use super::error::{Error, memory_allowance};
 use super::types::{Export, ResourceLogs, ResourceSpans};
 use crate::text::strip_byte_order_mark;
@@ -38,17 +38,31 @@ pub fn decode_request(bytes: &[u8]) -> Result<Export, Error> {
     Ok(export)
 }
 
-/// Decodes objects from a file. `None` means JSON that has nothing to do with telemetry.
+/// Decodes requests from a file. `None` if any of the objects is no request.
 pub fn decode_saved(bytes: &[u8]) -> Result<Option<Export>, Error> {
-    let mut all: Option<Export> = None;
-    for export in objects::<SavedObject>(bytes)?.into_iter().filter_map(SavedObject::into_export) {
-        all.get_or_insert_default().append(export);
+    #[derive(Default, Deserialize)]
+    #[serde(default, expecting = "an object that holds spans")]
+    struct SavedObject {
+        #[serde(alias = "resourceSpans", alias = "batches")]
+        resource_spans: Option<List<messages::SpanGroup, ResourceSpans>>,
+        #[serde(alias = "resourceLogs")]
+        resource_logs: Option<List<messages::LogGroup, ResourceLogs>>,
+        #[serde(alias = "resourceMetrics", alias = "resourceProfiles")]
+        resource_metrics: Option<IgnoredAny>,
     }
-    Ok(all)
+    let mut export = Export::default();
+    for SavedObject { resource_spans, resource_logs, resource_metrics } in objects(bytes)? {
+        if resource_spans.is_none() && resource_logs.is_none() && resource_metrics.is_none() {
+            return Ok(None);
+        }
+        let spans = resource_spans.unwrap_or_default().items;
+        export.append(Export { spans, logs: resource_logs.unwrap_or_default().items });
+    }
+    Ok(Some(export))
 }
 
 /// The keys that open a request, and are found nowhere inside one.
-pub(super) const REQUEST_KEYS: [&str; 7] = [
+pub const REQUEST_KEYS: [&str; 7] = [
     "resourceSpans",
     "resource_spans",
     "resourceLogs",
@@ -58,44 +72,8 @@ pub(super) const REQUEST_KEYS: [&str; 7] = [
     "batches",
 ];
 
-/// The outermost object of any export.
-#[derive(Default, Deserialize)]
-#[serde(default, expecting = "an object that holds spans")]
-struct SavedObject {
-    #[serde(alias = "resourceSpans", alias = "batches")]
-    resource_spans: Option<List<messages::SpanGroup, ResourceSpans>>,
-    #[serde(alias = "resourceLogs")]
-    resource_logs: Option<List<messages::LogGroup, ResourceLogs>>,
-    #[serde(alias = "resourceMetrics", alias = "resourceProfiles")]
-    resource_metrics: Option<IgnoredAny>,
-    /// Tempo's v2 API and Jaeger's v3 wrap a request.
-    #[serde(alias = "result")]
-    trace: Option<Box<SavedObject>>,
-    /// Jaeger's list of traces. One trace may also stand alone.
-    data: List<SavedObject>,
-    spans: List<jaeger::Span>,
-    processes: jaeger::Processes,
-}
-
-impl SavedObject {
-    fn into_export(self) -> Option<Export> {
-        let is_otlp =
-            self.resource_spans.is_some() || self.resource_logs.is_some() || self.resource_metrics.is_some();
-        let mut export = Export {
-            spans: self.resource_spans.unwrap_or_default().items,
-            logs: self.resource_logs.unwrap_or_default().items,
-        };
-        export.spans.extend(jaeger::convert(self.spans.items, &self.processes));
-        let wrapped = self.data.items.into_iter().chain(self.trace.map(|trace| *trace));
-        for inner in wrapped.filter_map(Self::into_export) {
-            export.append(inner);
-        }
-        (is_otlp || !export.spans.is_empty()).then_some(export)
-    }
-}
-
 /// Parses one object after another, repairing the text only once it has failed.
-fn objects<T: DeserializeOwned>(bytes: &[u8]) -> Result<Vec<T>, Error> {
+pub fn objects<T: DeserializeOwned>(bytes: &[u8]) -> Result<Vec<T>, Error> {
     let parse = |text: &[u8]| {
         lenient::with_allowance(memory_allowance(bytes.len()), || {
             let values = serde_json::Deserializer::from_slice(text).into_iter();
@@ -103,7 +81,7 @@ fn objects<T: DeserializeOwned>(bytes: &[u8]) -> Result<Vec<T>, Error> {
         })
     };
     let parsed = match parse(bytes)? {
-        Err(error) if error.is_syntax() => parse(&repair::repair(bytes))?,
+        Err(error) if error.is_syntax() => parse(&repair(bytes))?,
         parsed => parsed,
     };
     parsed.map_err(explain)
@@ -112,7 +90,7 @@ fn objects<T: DeserializeOwned>(bytes: &[u8]) -> Result<Vec<T>, Error> {
 /// serde gives an error's cause only in its text: `invalid type: string "…", expected a span at line 1 column 9`. That
 /// cannot be passed on, since the value which it quotes may be a prompt or a secret. A test holds each wording that
 /// this relies on, so an upgrade that changes one does not go unnoticed.
-fn explain(error: serde_json::Error) -> Error {
+pub fn explain(error: serde_json::Error) -> Error {
     let text = error.to_string();
     let column = error.column();
     let cause = text.strip_suffix(&format!(" at line {} column {column}", error.line())).unwrap_or(&text);

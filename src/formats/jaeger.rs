@@ -7,15 +7,30 @@ use opentelemetry_proto::tonic::trace::v1::span::SpanKind;
 use opentelemetry_proto::tonic::trace::v1::status::StatusCode;
 use serde::Deserialize;
 
-use super::lenient::{List, Scalar, Time};
-use super::values::{bytes_value, double_value, plain_value};
-use crate::otlp::types::any_value::Value;
-use crate::otlp::types::{AnyValue, InstrumentationScope, KeyValue, Resource};
+use crate::otlp::any_value::Value;
+use crate::otlp::json::lenient::{List, Scalar, Time};
+use crate::otlp::json::objects;
+use crate::otlp::json::values::{bytes_value, double_value, plain_value};
+use crate::otlp::{AnyValue, Error, Export, InstrumentationScope, KeyValue, Resource};
 
-pub type Processes = Option<BTreeMap<String, Process>>;
+/// Decodes one trace.
+pub fn decode(json: &[u8]) -> Result<Export, Error> {
+    let traces = objects::<Trace>(json)?.into_iter();
+    let spans = traces.flat_map(|trace| convert(trace.spans.items, &trace.processes)).collect();
+    Ok(Export { spans, logs: Vec::new() })
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, expecting = "a Jaeger trace")]
+struct Trace {
+    spans: List<Span>,
+    processes: Processes,
+}
+
+type Processes = Option<BTreeMap<String, Process>>;
 
 /// Groups one trace's spans by their process and scope.
-pub fn convert(spans: Vec<Span>, processes: &Processes) -> Vec<trace::ResourceSpans> {
+fn convert(spans: Vec<Span>, processes: &Processes) -> Vec<trace::ResourceSpans> {
     let mut groups = Vec::new();
     let mut by_process = BTreeMap::<String, Vec<Span>>::new();
     for mut span in spans {
@@ -59,7 +74,7 @@ fn take_scope_tag(tags: &mut Vec<KeyValue>, field: &str) -> String {
 
 #[derive(Default, Deserialize)]
 #[serde(default, expecting = "a Jaeger process")]
-pub struct Process {
+struct Process {
     #[serde(alias = "serviceName")]
     service_name: Scalar,
     tags: Tags,
@@ -77,10 +92,10 @@ impl From<&Process> for Resource {
     }
 }
 
-/// Times are in microseconds. The operation's name is required, to tell these from other tools' `spans`.
+/// Times are in microseconds.
 #[derive(Deserialize)]
 #[serde(expecting = "a Jaeger span")]
-pub struct Span {
+struct Span {
     #[serde(rename = "operationName", alias = "operation_name")]
     name: String,
     #[serde(default, alias = "traceID", alias = "traceId")]

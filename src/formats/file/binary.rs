@@ -5,9 +5,10 @@ use std::io::{self, BufRead, ErrorKind, Read};
 use prost::encoding::decode_varint;
 
 use super::format::FIRST_FIELD;
-use super::part::{FilePart, MAX_PART_BYTES, PART_BYTES, Position, too_large};
+use super::part::{FilePart, MAX_PART_BYTES, PART_BYTES, too_large};
+use crate::formats::reading::Position;
+use crate::otlp::Signal;
 use crate::otlp::protobuf::signal_of;
-use crate::otlp::types::Signal;
 
 const MAX_VARINT_BYTES: usize = 10;
 

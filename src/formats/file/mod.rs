@@ -7,8 +7,11 @@
 //! folder would skip it.
 
 mod binary;
+mod console;
 mod format;
+mod object;
 mod part;
+mod table;
 mod text;
 
 use std::io::{self, BufRead, BufReader, Cursor, Read};
@@ -17,7 +20,7 @@ use flate2::bufread::MultiGzDecoder;
 
 pub use self::format::FileFormat;
 use self::format::{HEAD_BYTES, is_gzip, is_zstd};
-pub use self::part::{FilePart, Position, UnreadablePart};
+pub use self::part::FilePart;
 use crate::text::decode_to_utf8;
 
 /// A file can be made to inflate to itself, so the loop needs an end.
@@ -49,10 +52,11 @@ impl<'a> File<'a> {
     /// Hands each part to `take`, until the end or until it answers false. The parts before an error are good.
     pub fn split(mut self, mut take: impl FnMut(FilePart) -> bool) -> io::Result<()> {
         match self.format {
-            FileFormat::Empty | FileFormat::Archive | FileFormat::Binary => Ok(()),
+            FileFormat::Empty | FileFormat::Archive | FileFormat::Parquet | FileFormat::Binary => Ok(()),
+            FileFormat::Table(layout) => table::split(&mut self.content, layout, &mut take),
             FileFormat::Protobuf => binary::split_protobuf(&mut self.content, &mut take),
             FileFormat::LengthPrefixed => binary::split_length_prefixed(&mut self.content, &mut take),
-            FileFormat::TelemetryJson | FileFormat::OtherJson | FileFormat::Text => {
+            FileFormat::TelemetryJson | FileFormat::OtherJson | FileFormat::Log | FileFormat::Text => {
                 text::split(&mut self.content, &mut take)
             }
         }

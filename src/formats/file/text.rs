@@ -2,7 +2,7 @@
 //! It only counts brackets; the parser judges each part.
 //!
 //! A document may be larger than memory. So once an object has passed [`PART_BYTES`], it is cut at the next comma in
-//! its list of resources, and the brackets are closed and opened again:
+//! its list of resources or records, and the brackets are closed and opened again:
 //!
 //! ```text
 //! {"resourceSpans": [A, B, C]}      gives      {"resourceSpans": [A, B]}  and  {"resourceSpans": [ C]}
@@ -10,16 +10,19 @@
 //!
 //! - A part keeps its line breaks and knows its first line, so an error names the right line of the file.
 //! - A line that was cut short costs only itself. An object ends with its first line, unless that ends where a
-//!   formatter would break it; and a line that opens a request always starts a new object.
+//!   formatter would break it; and a line that opens a request always starts a new object. So does a record that
+//!   Python's console exporter printed, whatever the program wrote before it.
 //!
 //! `serde_json::StreamDeserializer` cannot do this job. It stops for good at the first bad line, and at a bare `NaN`
 //! or invalid UTF-8, all of which `import` promises to read past. It would also parse the whole file on one thread.
 
 use std::io::{self, BufRead, Read};
-use std::ops::Range;
 
-use super::part::{FilePart, MAX_PART_BYTES, PART_BYTES, Position, too_large};
-use crate::otlp::json::REQUEST_KEYS;
+use super::console::{self, Margin};
+use super::object::{OpenObject, Stop};
+use super::part::{FilePart, MAX_PART_BYTES, PART_BYTES, too_large};
+use crate::formats::reading::Position;
+use crate::formats::shape::{opens_with_otlp, starts_with_key};
 use crate::text::strip_byte_order_mark;
 
 /// A longer line is read in pieces.
@@ -77,6 +80,10 @@ struct Splitter {
     list_depth: usize,
     list_first_line: usize,
     object: Option<OpenObject>,
+    /// If the last line ended in a `{` that may open a console's record, the text before that.
+    before_brace: Option<Vec<u8>>,
+    /// What stands before each line of the open object.
+    margin: Option<Margin>,
 }
 
 impl Splitter {
@@ -89,13 +96,28 @@ impl Splitter {
             if opens_request(piece) {
                 self.close_object();
             }
+            if let Some(before_brace) = self.before_brace.take() {
+                self.open_if_console_record(&before_brace, piece);
+            }
+            match self.margin.as_ref().map(|margin| margin.strip(piece)) {
+                Some(Some(rest)) => piece = rest,
+                // Another container wrote in between.
+                Some(None) => self.skip_line(piece),
+                None => {}
+            }
         }
         let is_lone_line = self.at_line_start && ends_line && self.object.is_none() && self.list_depth == 0;
         let trimmed = piece.trim_ascii();
         if is_lone_line && trimmed.len() < MAX_UNCUT_LINE_BYTES && matches!(trimmed, [b'{', .., b'}']) {
             self.parts.push(FilePart::new(Position::Line(self.line), trimmed.to_vec()));
         } else {
+            let was_open = self.object.is_some();
             self.count_brackets(piece);
+            let opened_nothing =
+                if was_open { piece.trim_ascii_end() == b"{" } else { self.object.is_none() };
+            if opened_nothing && self.at_line_start {
+                self.before_brace = piece.trim_ascii_end().strip_suffix(b"{").map(Vec::from);
+            }
         }
         self.at_line_start = ends_line;
         if ends_line {
@@ -103,10 +125,24 @@ impl Splitter {
         }
     }
 
+    /// Starts an object on the line before, if this line shows that a console's record began there.
+    fn open_if_console_record(&mut self, before_brace: &[u8], line: &[u8]) {
+        let Some(margin) = console::margin_of_record(before_brace, line) else { return };
+        // Whatever is open is the program's own, or a record that was cut short.
+        self.close_object();
+        self.object = Some(OpenObject::after_first_line(self.line - 1));
+        self.margin = Some(margin);
+    }
+
+    fn skip_line(&mut self, text: &[u8]) {
+        self.parts.push(FilePart::of_text(self.line, text));
+        self.is_skipping_line = true;
+    }
+
     fn count_brackets(&mut self, mut rest: &[u8]) {
         while !rest.is_empty() && !self.is_skipping_line {
             let Some(object) = &mut self.object else {
-                self.read_between_objects(rest[0]);
+                self.read_between_objects(rest);
                 rest = &rest[1..];
                 continue;
             };
@@ -118,7 +154,8 @@ impl Splitter {
         }
     }
 
-    fn read_between_objects(&mut self, byte: u8) {
+    fn read_between_objects(&mut self, rest: &[u8]) {
+        let byte = rest[0];
         match byte {
             b'{' => self.object = Some(OpenObject::new(self.line)),
             b'[' => {
@@ -134,8 +171,11 @@ impl Splitter {
                 if self.list_first_line == self.line {
                     self.list_depth = 0;
                 }
-                self.parts.push(FilePart::not_json(self.line));
-                self.is_skipping_line = true;
+                // The line is not looked at again, so a list that ends on it would stay open.
+                if rest.trim_ascii_end().ends_with(b"]") {
+                    self.list_depth = self.list_depth.saturating_sub(1);
+                }
+                self.skip_line(rest);
             }
         }
     }
@@ -156,6 +196,7 @@ impl Splitter {
     }
 
     fn close_object(&mut self) {
+        self.margin = None;
         if let Some(OpenObject { mut bytes, first_line, .. }) = self.object.take() {
             bytes.truncate(bytes.trim_ascii_end().len());
             self.parts.push(FilePart::new(Position::Line(first_line), bytes));
@@ -163,121 +204,8 @@ impl Splitter {
     }
 }
 
-/// An outermost object whose closing bracket has not come yet.
-#[derive(Default)]
-struct OpenObject {
-    bytes: Vec<u8>,
-    first_line: usize,
-    is_multiline: bool,
-    /// The open brackets, its own included.
-    depth: usize,
-    in_string: bool,
-    after_backslash: bool,
-    /// Where in `bytes` the latest of its own keys starts.
-    key_start: usize,
-    /// While that key's value is a list, where `"key": [` lies in `bytes`.
-    list_opening: Option<Range<usize>>,
-}
-
-enum Stop {
-    EndOfPiece,
-    EndOfObject,
-    CommaInLargeList,
-}
-
-impl OpenObject {
-    fn new(first_line: usize) -> Self {
-        Self { bytes: vec![b'{'], first_line, depth: 1, ..Self::default() }
-    }
-
-    /// Moves bytes from the start of `rest` into the object, up to the first reason to stop.
-    fn read(&mut self, rest: &mut &[u8]) -> Stop {
-        let (length, stop) = self.find_stop(rest);
-        self.bytes.extend_from_slice(&rest[..length]);
-        *rest = &rest[length..];
-        stop
-    }
-
-    fn find_stop(&mut self, piece: &[u8]) -> (usize, Stop) {
-        let mut at = 0;
-        while at < piece.len() {
-            if self.in_string {
-                at += self.skip_in_string(&piece[at..]);
-                continue;
-            }
-            let byte = piece[at];
-            let offset_in_object = self.bytes.len() + at;
-            at += 1;
-            match byte {
-                b'"' => {
-                    self.in_string = true;
-                    if self.depth == 1 {
-                        self.key_start = offset_in_object;
-                    }
-                }
-                b'{' | b'[' => {
-                    if self.depth == 1 {
-                        self.list_opening = (byte == b'[').then_some(self.key_start..offset_in_object + 1);
-                    }
-                    self.depth += 1;
-                }
-                b'}' | b']' if self.depth == 1 => return (at, Stop::EndOfObject),
-                b'}' | b']' => self.depth -= 1,
-                b',' if self.depth == 2 && self.list_opening.is_some() && offset_in_object > PART_BYTES => {
-                    return (at, Stop::CommaInLargeList);
-                }
-                _ => {}
-            }
-        }
-        (at, Stop::EndOfPiece)
-    }
-
-    /// Gives the number of bytes up to and including the next quote, backslash or escaped byte.
-    fn skip_in_string(&mut self, rest: &[u8]) -> usize {
-        if self.after_backslash {
-            self.after_backslash = false;
-            return 1;
-        }
-        let Some(index) = memchr::memchr2(b'"', b'\\', rest) else { return rest.len() };
-        if rest[index] == b'"' {
-            self.in_string = false;
-        } else {
-            self.after_backslash = true;
-        }
-        index + 1
-    }
-
-    /// Gives what was read so far as a part, and goes on with the same list opened anew. `None` for a list of
-    /// anything but resources or traces, which is then left whole.
-    fn cut_at_comma(&mut self, line: usize) -> Option<FilePart> {
-        let opening = self.bytes.get(self.list_opening.take()?)?;
-        if !starts_with_request_key(opening) {
-            return None;
-        }
-        let mut reopened = [b"{", opening].concat();
-        reopened.retain(|byte| *byte != b'\n');
-        self.key_start = 1;
-        self.list_opening = Some(1..reopened.len());
-
-        let mut finished = std::mem::replace(&mut self.bytes, reopened);
-        let _comma = finished.pop();
-        finished.extend(b"]}");
-        let first_line = std::mem::replace(&mut self.first_line, line);
-        Some(FilePart::new(Position::Line(first_line), finished))
-    }
-
-    fn ends_at_a_formatters_break(&self) -> bool {
-        !self.in_string && matches!(self.bytes.trim_ascii_end(), [.., b'{' | b'[' | b',' | b':'])
-    }
-}
-
+/// Whether the line starts with OTLP's list of resources, or with Jaeger's list of traces.
 fn opens_request(line: &[u8]) -> bool {
-    line.strip_prefix(b"{").is_some_and(|rest| starts_with_request_key(rest.trim_ascii_start()))
-}
-
-/// Whether the text starts with the quoted key of OTLP's list of resources, or of Jaeger's list of traces.
-fn starts_with_request_key(text: &[u8]) -> bool {
-    let Some(rest) = text.strip_prefix(b"\"") else { return false };
-    let mut keys = REQUEST_KEYS.iter().chain(&["data"]);
-    keys.any(|key| rest.strip_prefix(key.as_bytes()).is_some_and(|after| after.starts_with(b"\"")))
+    let starts_with_data = |rest: &[u8]| starts_with_key(rest.trim_ascii_start(), &["data"]);
+    opens_with_otlp(line) || line.strip_prefix(b"{").is_some_and(starts_with_data)
 }

@@ -2,6 +2,8 @@
 
 use prost::encoding::decode_varint;
 
+use super::table::TableLayout;
+use crate::formats::shape::CONSOLE_MARK;
 use crate::otlp::json::REQUEST_KEYS;
 
 /// How much of a file decides its format.
@@ -17,6 +19,10 @@ const SECOND_FIELD: u8 = 0x12;
 const ARCHIVE_SIGNATURES: [(usize, &[u8]); 4] =
     [(256, b"\0ustar"), (0, b"PK\x03\x04"), (0, b"\xfd7zXZ\0"), (0, b"BZh")];
 
+/// Keys that only one tool's records have: Jaeger's, CloudWatch's, Langfuse's and LangSmith's.
+const RECORD_KEYS: [&str; 5] =
+    ["operationName", "durationNano", "parentObservationId", "parent_observation_id", "dotted_order"];
+
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum FileFormat {
     Empty,
@@ -24,27 +30,35 @@ pub enum FileFormat {
     Protobuf,
     /// The Collector's file exporter: each message follows its length.
     LengthPrefixed,
-    /// Text that opens an object or a list, and has a key of OTLP's or Jaeger's.
+    /// Text that opens an object or a list, and has a key of OTLP's or of another tool's.
     TelemetryJson,
     /// Other text that opens an object or a list.
     OtherJson,
+    /// CSV whose header names the fields of a known record.
+    Table(TableLayout),
+    /// Lines that each start with a time and go on with JSON, as CloudWatch exports them to S3.
+    Log,
     /// Any other text. It may be JSON Lines with a bad first line.
     Text,
     /// tar, zip, xz or bzip2. It is not read, but may well hold telemetry.
     Archive,
+    /// It is not read either.
+    Parquet,
     Binary,
 }
 
 impl FileFormat {
     /// Whether the file was surely meant to hold spans or log records.
     pub fn is_telemetry(self) -> bool {
-        matches!(self, Self::Protobuf | Self::LengthPrefixed | Self::TelemetryJson)
+        matches!(self, Self::Protobuf | Self::LengthPrefixed | Self::TelemetryJson | Self::Table(_))
     }
 
     /// `None` when the file must be looked at as text.
     pub(super) fn of_binary(head: &[u8]) -> Option<Self> {
         if is_archive(head) {
             Some(Self::Archive)
+        } else if head.starts_with(b"PAR1") {
+            Some(Self::Parquet)
         } else if is_protobuf(head) {
             Some(Self::Protobuf)
         } else if is_length_prefixed(head) {
@@ -57,13 +71,15 @@ impl FileFormat {
     /// `head` has been decoded to UTF-8.
     pub(super) fn of_text(head: &[u8]) -> Self {
         let has_key = |key: &&str| memchr::memmem::find(head, format!("\"{key}\"").as_bytes()).is_some();
-        let has_telemetry_key = REQUEST_KEYS.iter().chain(&["operationName"]).any(has_key);
+        let has_telemetry_key = REQUEST_KEYS.iter().chain(&RECORD_KEYS).any(has_key)
+            || memchr::memmem::find(head, CONSOLE_MARK.as_bytes()).is_some();
         match head.trim_ascii_start() {
             [] if head.len() < HEAD_BYTES => Self::Empty,
             [b'{' | b'[', ..] if has_telemetry_key => Self::TelemetryJson,
             [] | [b'{' | b'[', ..] => Self::OtherJson,
             _ if head.contains(&0) && !has_telemetry_key => Self::Binary,
-            _ => Self::Text,
+            [b'0'..=b'9', _, _, _, b'-', ..] if memchr::memmem::find(head, b"Z {\"").is_some() => Self::Log,
+            _ => TableLayout::of(head).map_or(Self::Text, Self::Table),
         }
     }
 }
