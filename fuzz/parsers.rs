@@ -3,6 +3,8 @@
 //! The modules are included by path, so that fuzzing does not build the rest of the package.
 #![no_main]
 
+#[path = "../src/formats/mod.rs"]
+pub mod formats;
 #[path = "../src/ingest/mask/mod.rs"]
 pub mod mask;
 #[path = "../src/otlp/mod.rs"]
@@ -25,11 +27,15 @@ static MASKER: LazyLock<Masker> = LazyLock::new(|| {
 });
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    if let Ok(file) = otlp::file::File::open(bytes) {
+    if let Ok(file) = formats::file::File::open(bytes) {
+        let mut joiner = formats::RunJoiner::default();
         let _ = file.split(|part| {
-            part.decode().into_iter().for_each(must_be_storable);
+            let mut reading = part.decode();
+            joiner.join(&mut reading, ());
+            must_be_storable(reading.export);
             true
         });
+        joiner.finish().for_each(|((), reading)| must_be_storable(reading.export));
     }
     let binary = [Signal::Traces, Signal::Logs].map(|signal| otlp::protobuf::decode(bytes, signal));
     binary.into_iter().chain([otlp::json::decode_request(bytes)]).flatten().for_each(must_be_storable);

@@ -18,13 +18,15 @@ use super::kind::RecordKind;
 use super::reading::{Position, Reading};
 use super::record::{Record, is_same_name};
 use super::shape::{
-    CONSOLE_MARK, HOLDER_KEYS, Object, first_item, first_kind, has_mark, is_insights_cell, is_jaeger_trace,
-    list, logged_message, object, opens_with_otlp,
+    CONSOLE_MARK, HOLDER_KEYS, Object, first_item, first_kind, has_mark, is_insights_cell, is_insights_row,
+    is_jaeger_trace, list, logged_message, object, opens_with_otlp,
 };
 use crate::otlp::json::{self, REQUEST_KEYS};
 use crate::otlp::{Error, Export};
 
 const MAX_WRAPPERS: usize = 8;
+/// An object with more is a record that happens to have an empty list.
+const MAX_FIELDS_OF_EMPTY_PAGE: usize = 5;
 const OTHER_KIND: &str = "it is JSON of another kind";
 
 /// Reads one object, or several in a row. The reading's position is that of the text's start.
@@ -134,7 +136,7 @@ impl Finder<'_> {
     }
 
     fn read_list(&mut self, items: &[&RawValue], kind: Option<RecordKind>) -> bool {
-        if items.first().and_then(|item| object(item)).is_some_and(|item| is_insights_cell(&item)) {
+        if is_insights_row(items) {
             self.read_insights_row(items);
             return true;
         }
@@ -159,7 +161,7 @@ impl Finder<'_> {
         } else if is_insights_cell(fields) {
             // A list of rows that stands alone comes here one cell at a time.
             let is_message = fields["field"].get() == "\"@message\"";
-            return !is_message || self.read_message(fields["value"]);
+            return is_message && self.read_message(fields["value"]);
         } else {
             let holds_observations =
                 || first_kind(fields, "observations") == Some(RecordKind::LangfuseObservation);
@@ -219,7 +221,8 @@ impl Finder<'_> {
             is_empty = Some(is_empty.unwrap_or(true) && is_empty_list);
         }
         // The last page of many is often empty.
-        let is_empty_page = !is_ours && is_empty == Some(true) && self.depth == 1;
+        let is_empty_page =
+            is_empty == Some(true) && self.depth == 1 && fields.len() <= MAX_FIELDS_OF_EMPTY_PAGE;
         self.reading.seen.documents += u64::from(is_empty_page);
         is_ours || is_empty_page
     }

@@ -18,12 +18,16 @@ pub const HOLDER_KEYS: [&str; 16] = [
 ];
 
 /// Text that cannot be parsed is a damaged record if it holds one of these, and otherwise somebody else's.
-const RECORD_MARKS: [&str; 7] = [
+const RECORD_MARKS: [&str; 11] = [
     CONSOLE_MARK,
     "\"schema_url\"",
     "TimeUnixNano",
     "\"operationName\"",
     "\"dotted_order\"",
+    "\"run_type\"",
+    "\"feedback_source\"",
+    "\"observationId\"",
+    "\"observation_id\"",
     "\"parentObservationId\"",
     "\"parent_observation_id\"",
 ];
@@ -76,6 +80,12 @@ pub fn is_jaeger_trace(fields: &Object) -> bool {
 
 pub fn is_insights_cell(fields: &Object) -> bool {
     fields.len() == 2 && fields.contains_key("field") && fields.contains_key("value")
+}
+
+/// Logs Insights starts the names of its own fields with `@`, and adds `@ptr` to each row.
+pub fn is_insights_row(items: &[&RawValue]) -> bool {
+    let mut cells = items.iter().map_while(|item| object(item).filter(is_insights_cell));
+    cells.any(|cell| cell["field"].get().starts_with("\"@"))
 }
 
 /// The message of a CloudWatch log event, of a row that Logs Insights exported, or of a span that AgentCore's tools saved.

@@ -108,10 +108,19 @@ impl InputFile {
 
     /// Whether its name promises JSON or a program's output, though its first line may be something else.
     pub fn is_named_like_records(&self) -> bool {
-        let name = self.path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-        let extensions = ["json", "jsonl", "ndjson", "log", "out", "txt"];
-        !name.starts_with("readme")
-            && name.split('.').skip(1).any(|extension| extensions.contains(&extension))
+        self.has_extension(&["json", "jsonl", "ndjson", "log", "out", "txt"])
+    }
+
+    pub fn is_named_like_docs(&self) -> bool {
+        self.lowercase_name().starts_with("readme") || self.has_extension(&["md", "mdx", "rst", "html"])
+    }
+
+    fn has_extension(&self, extensions: &[&str]) -> bool {
+        self.lowercase_name().split('.').skip(1).any(|extension| extensions.contains(&extension))
+    }
+
+    fn lowercase_name(&self) -> String {
+        self.path.file_name().unwrap_or_default().to_string_lossy().to_lowercase()
     }
 }
 

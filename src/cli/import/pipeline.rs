@@ -105,7 +105,12 @@ fn split(
     let file = File::open(progress.wrap_read(input.open()?))?;
     report.lock().format = Some(file.format);
     // A README may quote a request, and is still no trace file.
-    if input.in_folder && file.format == FileFormat::Text && !input.is_named_like_records() {
+    let is_prose = match file.format {
+        FileFormat::Text => input.is_named_like_docs() || !input.is_named_like_records(),
+        FileFormat::Log => input.is_named_like_docs(),
+        _ => false,
+    };
+    if input.in_folder && is_prose {
         return Ok(());
     }
     file.split(take)

@@ -122,13 +122,7 @@ impl FileReport {
         named.sort();
         named.truncate(NAMED_PROBLEMS);
         let unnamed = self.faults().map(Problems::count).sum::<u64>() - named.len() as u64;
-        let mut losses = Vec::new();
-        for ((position, record), reason) in named {
-            losses.push(match record {
-                Some(record) => format!(", {position}, {record}: {reason}"),
-                None => format!(", {position}: {reason}"),
-            });
-        }
+        let mut losses: Vec<_> = named.into_iter().map(loss).collect();
         if unnamed > 0 {
             losses.push(format!(": {} could not be read", counted(unnamed, "more part")));
         }
@@ -152,7 +146,8 @@ impl FileReport {
         if let Some(refusals) = self.refusals() {
             return format!("{refusals}; export it again with its ids");
         }
-        match (self.format, self.losses().first()) {
+        let first_damage = self.damaged.named.first_key_value().map(loss);
+        match (self.format, first_damage.or_else(|| self.losses().into_iter().next())) {
             (Some(FileFormat::Empty), _) => ": it is empty; check the step that wrote it".into(),
             (Some(FileFormat::Archive), _) => {
                 ": it is an archive, or compressed in another way than gzip or zstd; unpack it first".into()
@@ -169,5 +164,12 @@ impl FileReport {
             (Some(FileFormat::OtherJson), Some(loss)) => format!("{loss}; {FORMATS}"),
             _ => format!(": it is not a trace file; {FORMATS}"),
         }
+    }
+}
+
+fn loss(((position, record), reason): (&(Position, Option<String>), &String)) -> String {
+    match record {
+        Some(record) => format!(", {position}, {record}: {reason}"),
+        None => format!(", {position}: {reason}"),
     }
 }

@@ -14,9 +14,12 @@ const FIRST_FIELDS: [&[u8]; 2] = [b"    \"name\": ", b"    \"body\": "];
 /// What stands before each line of a record. Its digits may change, since it may hold the time.
 pub struct Margin(Vec<u8>);
 
-/// If `line` is a record's second, gives the record's margin. The line before it was `before_brace` and `{`.
+/// If `line` is a record's second, gives the record's margin. Its first was `before_brace` and `{`.
 pub fn margin_of_record(before_brace: &[u8], line: &[u8]) -> Option<Margin> {
-    let start = FIRST_FIELDS.iter().filter_map(|field| memchr::memmem::find(line, field)).min()?;
+    let find = |field: &&[u8]| {
+        memchr::memmem::find(&line[..line.len().min(before_brace.len() + field.len())], field)
+    };
+    let start = FIRST_FIELDS.iter().filter_map(find).min()?;
     let margin = Margin(line[..start].to_vec());
     // With a deeper indent, it is a field of some other object.
     let is_indent = start > 0 && margin.0.trim_ascii().is_empty();
@@ -24,6 +27,10 @@ pub fn margin_of_record(before_brace: &[u8], line: &[u8]) -> Option<Margin> {
 }
 
 impl Margin {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// `None` for a line with another margin.
     pub fn strip<'a>(&self, line: &'a [u8]) -> Option<&'a [u8]> {
         let (margin, rest) = line.split_at_checked(self.0.len())?;

@@ -36,7 +36,7 @@ pub enum FileFormat {
     OtherJson,
     /// CSV whose header names the fields of a known record.
     Table(TableLayout),
-    /// Lines that each start with a time and go on with JSON, as CloudWatch exports them to S3.
+    /// Text that shows the records of Python's console, or lines as CloudWatch exports them to S3.
     Log,
     /// Any other text. It may be JSON Lines with a bad first line.
     Text,
@@ -70,15 +70,16 @@ impl FileFormat {
 
     /// `head` has been decoded to UTF-8.
     pub(super) fn of_text(head: &[u8]) -> Self {
-        let has_key = |key: &&str| memchr::memmem::find(head, format!("\"{key}\"").as_bytes()).is_some();
-        let has_telemetry_key = REQUEST_KEYS.iter().chain(&RECORD_KEYS).any(has_key)
-            || memchr::memmem::find(head, CONSOLE_MARK.as_bytes()).is_some();
+        let has = |text: &str| memchr::memmem::find(head, text.as_bytes()).is_some();
+        let has_key = |key: &&str| has(&format!("\"{key}\""));
+        let has_telemetry_key = REQUEST_KEYS.iter().chain(&RECORD_KEYS).any(has_key) || has(CONSOLE_MARK);
         match head.trim_ascii_start() {
             [] if head.len() < HEAD_BYTES => Self::Empty,
             [b'{' | b'[', ..] if has_telemetry_key => Self::TelemetryJson,
             [] | [b'{' | b'[', ..] => Self::OtherJson,
             _ if head.contains(&0) && !has_telemetry_key => Self::Binary,
-            [b'0'..=b'9', _, _, _, b'-', ..] if memchr::memmem::find(head, b"Z {\"").is_some() => Self::Log,
+            [b'0'..=b'9', _, _, _, b'-', ..] if has("Z {\"") => Self::Log,
+            _ if has(CONSOLE_MARK) => TableLayout::of(head).map_or(Self::Log, Self::Table),
             _ => TableLayout::of(head).map_or(Self::Text, Self::Table),
         }
     }

@@ -53,7 +53,9 @@ impl<'a> File<'a> {
     pub fn split(mut self, mut take: impl FnMut(FilePart) -> bool) -> io::Result<()> {
         match self.format {
             FileFormat::Empty | FileFormat::Archive | FileFormat::Parquet | FileFormat::Binary => Ok(()),
-            FileFormat::Table(layout) => table::split(&mut self.content, layout, &mut take),
+            FileFormat::Table(layout) => {
+                table::split(&mut self.content, layout, |line, row| take(FilePart::of_row(line, row)))
+            }
             FileFormat::Protobuf => binary::split_protobuf(&mut self.content, &mut take),
             FileFormat::LengthPrefixed => binary::split_length_prefixed(&mut self.content, &mut take),
             FileFormat::TelemetryJson | FileFormat::OtherJson | FileFormat::Log | FileFormat::Text => {

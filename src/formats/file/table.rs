@@ -5,7 +5,6 @@ use std::io::{self, BufRead};
 use csv::{ByteRecord, Reader, ReaderBuilder};
 use serde_json::Value;
 
-use super::part::FilePart;
 use crate::formats::kind::RecordKind;
 use crate::formats::record::{Record, is_same_name};
 
@@ -36,10 +35,11 @@ impl TableLayout {
     }
 }
 
+/// Hands `take` each row with its line, or why it cannot be read.
 pub fn split(
     reader: &mut dyn BufRead,
     layout: TableLayout,
-    take: &mut dyn FnMut(FilePart) -> bool,
+    mut take: impl FnMut(usize, Result<Record, String>) -> bool,
 ) -> io::Result<()> {
     let mut rows = rows(reader, layout.separator).into_byte_records().skip(layout.rows_above_header);
     let Some(header) = rows.next().transpose()? else { return Ok(()) };
@@ -47,11 +47,11 @@ pub fn split(
     for row in rows {
         let row = row?;
         // Files that were joined have their header again.
-        if row.iter().all(|cell| cell.trim_ascii().is_empty()) || names_in_match(&row, &names) {
+        if row.iter().all(|cell| cell.trim_ascii().is_empty()) || is_header_again(&row, &names) {
             continue;
         }
         let line = row.position().map_or(0, |position| position.line() as usize);
-        if !take(FilePart::of_row(line, record(&names, &row))) {
+        if !take(line, record(&names, &row)) {
             break;
         }
     }
@@ -70,7 +70,7 @@ fn names_in(header: &ByteRecord) -> Vec<String> {
     header.iter().map(name_in).collect()
 }
 
-fn names_in_match(row: &ByteRecord, names: &[String]) -> bool {
+fn is_header_again(row: &ByteRecord, names: &[String]) -> bool {
     row.len() == names.len() && row.iter().zip(names).all(|(cell, name)| name_in(cell) == *name)
 }
 

@@ -80,8 +80,8 @@ struct Splitter {
     list_depth: usize,
     list_first_line: usize,
     object: Option<OpenObject>,
-    /// If the last line ended in a `{` that may open a console's record, the text before that.
-    before_brace: Option<Vec<u8>>,
+    /// The latest line that ended in a `{` which may open a console's record: its number, and the text before that.
+    opening: Option<(usize, Vec<u8>)>,
     /// What stands before each line of the open object.
     margin: Option<Margin>,
 }
@@ -96,9 +96,7 @@ impl Splitter {
             if opens_request(piece) {
                 self.close_object();
             }
-            if let Some(before_brace) = self.before_brace.take() {
-                self.open_if_console_record(&before_brace, piece);
-            }
+            self.open_if_console_record(piece);
             match self.margin.as_ref().map(|margin| margin.strip(piece)) {
                 Some(Some(rest)) => piece = rest,
                 // Another container wrote in between.
@@ -115,8 +113,11 @@ impl Splitter {
             self.count_brackets(piece);
             let opened_nothing =
                 if was_open { piece.trim_ascii_end() == b"{" } else { self.object.is_none() };
-            if opened_nothing && self.at_line_start {
-                self.before_brace = piece.trim_ascii_end().strip_suffix(b"{").map(Vec::from);
+            if opened_nothing
+                && self.at_line_start
+                && let Some(before_brace) = piece.trim_ascii_end().strip_suffix(b"{")
+            {
+                self.opening = Some((self.line, before_brace.into()));
             }
         }
         self.at_line_start = ends_line;
@@ -125,12 +126,19 @@ impl Splitter {
         }
     }
 
-    /// Starts an object on the line before, if this line shows that a console's record began there.
-    fn open_if_console_record(&mut self, before_brace: &[u8], line: &[u8]) {
+    /// Starts an object at the latest opening, if this line shows that a console's record began there.
+    fn open_if_console_record(&mut self, line: &[u8]) {
+        let Some((first_line, before_brace)) = &self.opening else { return };
         let Some(margin) = console::margin_of_record(before_brace, line) else { return };
+        let first_line = *first_line;
+        self.opening = None;
+        // Only a margin tells the record's lines from those that came in between.
+        if margin.is_empty() && first_line + 1 != self.line {
+            return;
+        }
         // Whatever is open is the program's own, or a record that was cut short.
         self.close_object();
-        self.object = Some(OpenObject::after_first_line(self.line - 1));
+        self.object = Some(OpenObject::after_first_line(first_line));
         self.margin = Some(margin);
     }
 

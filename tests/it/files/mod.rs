@@ -1,8 +1,13 @@
 //! `import`, on files as tools and people save them.
 
+mod cloudwatch;
 mod formats;
+mod langfuse;
+mod langsmith;
 mod problems;
 mod public_data;
+mod python;
+mod refund;
 
 use crate::support::encodings;
 use crate::support::traces::{Span, Trace};

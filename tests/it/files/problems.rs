@@ -60,12 +60,13 @@ fn a_file_that_is_cut_short_gives_what_it_has_and_says_so() {
 #[test]
 fn an_input_without_spans_is_an_error_with_its_cause() {
     let project = Project::new();
-    let cases: [(&[u8], &str); 9] = [
+    let cases: [(&[u8], &str); 10] = [
+        (b"PAR1\x15\0", "export it as JSON Lines"),
         (b"", "it is empty"),
         (b" \r\n", "it is empty"),
         (br#"{"resourceSpans": []}"#, "empty requests"),
         (br#"{"resourceMetrics": [{}]}"#, "only metrics"),
-        (br#"{"runs": [1, 2]}"#, "no OTLP, Jaeger or Tempo data"),
+        (br#"{"runs": [1, 2]}"#, "JSON of another kind"),
         (b"name,start\nchat,12\n", "not a trace file"),
         (b"PK\x03\x04\0\0", "unpack it first"),
         (b"{\n \"resourceSpans\": [\n  {]\n}", "line 3"),
@@ -79,6 +80,24 @@ fn an_input_without_spans_is_an_error_with_its_cause() {
     }
     project.write("notes/todo.txt", "nothing here");
     assert_has(&project.error(&["import", "notes"]), "no spans were found in the folder notes");
+}
+
+#[test]
+fn json_of_another_kind_is_refused_as_that() {
+    let project = Project::new();
+    for json in [
+        r#"{"spans": [{"name": "x", "start": 1}]}"#,
+        r#"{"data": [{"spans": [{"span_id": "1", "operation_name": "x"}]}], "result": 5}"#,
+        r#"{"data": "text", "trace": [1], "post": [{"title": "Hello"}]}"#,
+        r#"[{"id": 1, "timestamp": "2026-12-21", "observations": [{"rain": 2}]}]"#,
+        r#"{"data": [{"field": "title", "value": "Hello"}]}"#,
+        r#"{"run_id": "ticket-7", "name": "thumbs", "value": 0}"#,
+    ] {
+        project.write("input.json", json);
+        let error = project.error(&["import", "input.json"]);
+        assert_has(&error, "line 1: it is JSON of another kind; tracemend reads OTLP");
+        assert_has(&error, "Langfuse, LangSmith and CloudWatch");
+    }
 }
 
 #[test]

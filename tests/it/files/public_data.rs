@@ -28,3 +28,23 @@ fn the_file_with_empty_ids_is_refused_for_that_reason() {
     assert_has(&error, "trace id");
     assert_has(&error, "empty");
 }
+
+#[test]
+#[ignore = "needs ../shared"]
+fn the_samples_of_other_tools_files_give_their_runs() {
+    let read = |name: &str| std::fs::read(shared(&format!("faults/readings/{name}.json"))).unwrap();
+    let cases: serde_json::Value = serde_json::from_slice(&read("expected")).unwrap();
+    for name in
+        ["file-cloudwatch-spans", "file-langfuse-download", "file-langsmith-runs", "file-python-sdk-json"]
+    {
+        let project = Project::new();
+        project.write("sample", read(name));
+        project.ok(&["import", "sample"]);
+        let [run] = &project.runs()[..] else { panic!("{name} is not one run") };
+        let expected = cases[name]["expect"].as_object().unwrap();
+        for (field, value) in expected.iter().filter(|(field, _)| !["exit", "runs"].contains(&field.as_str()))
+        {
+            assert_eq!(&run[field], value, "{field} of {name}");
+        }
+    }
+}

@@ -2,6 +2,8 @@
 //!
 //! It leaves out the instrumentation scope, and times have only microseconds.
 
+mod scope;
+
 use anyhow::Result;
 
 use super::attributes::any_value;
@@ -28,7 +30,11 @@ pub fn read_span(record: &Record, reading: &mut Reading) -> Result<()> {
         links: links.iter().map(|link| fields::link(link, &link.object("context"))).collect::<Result<_>>()?,
         ..Span::default()
     };
-    reading.add_span(Origin::of(record), span);
+    let mut origin = Origin::of(record);
+    if origin.scope.name.is_empty() {
+        origin.scope.name = scope::guess(&span.name, &record.object("attributes")).unwrap_or_default().into();
+    }
+    reading.add_span(origin, span);
     Ok(())
 }
 
