@@ -7,12 +7,21 @@ use opentelemetry_proto::tonic::trace::v1::status::StatusCode;
 
 use super::attributes::Attributes;
 use super::record::Record;
-use crate::otlp::KeyValue;
 use crate::otlp::json::lenient::Scalar;
+use crate::otlp::{KeyValue, Span};
 
 /// Empty if it is absent. One that cannot be read gets a wrong length, as in OTLP/JSON.
 pub fn id(record: &Record, name: &str) -> Vec<u8> {
     scalar(record, name).into_id()
+}
+
+/// Records are stored many at a time, so only here can one with a bad id still be named.
+pub fn check_ids(span: &Span) -> Result<()> {
+    for (name, id, bytes) in [("trace id", &span.trace_id, 16), ("span id", &span.span_id, 8)] {
+        ensure!(id.len() == bytes, "its {name} is not {} hex digits", 2 * bytes);
+        ensure!(id.iter().any(|byte| *byte != 0), "its {name} is all zeros");
+    }
+    Ok(())
 }
 
 pub fn text(record: &Record, name: &str) -> String {

@@ -100,8 +100,11 @@ fn nanoseconds(text: &str) -> Option<u64> {
         // A float does not hold all the digits of nanoseconds.
         return Some(text.parse::<u64>().map_or((number * unit_ns as f64) as u64, |whole| whole * unit_ns));
     }
-    let without_zone = || text.replacen(' ', "T", 1).parse::<NaiveDateTime>().map(|time| time.and_utc());
-    let time = text.parse::<DateTime<Utc>>().or_else(|_| without_zone()).ok()?;
+    // The last two are a spreadsheet's. With slashes and the year last, the month cannot be told from the day.
+    let layouts =
+        ["%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%d %H:%M:%S%.f", "%Y/%m/%d %H:%M:%S%.f", "%d.%m.%Y %H:%M:%S%.f"];
+    let without_zone = || layouts.iter().find_map(|layout| NaiveDateTime::parse_from_str(text, layout).ok());
+    let time = text.parse::<DateTime<Utc>>().ok().or_else(|| Some(without_zone()?.and_utc()))?;
     time.timestamp_nanos_opt()?.try_into().ok()
 }
 
@@ -117,6 +120,7 @@ mod tests {
             "2026-12-21 09:00:00.250000+00:00",
             "2026-12-21 09:00:00.250000",
             "2026-12-21T09:00:00.25",
+            "21.12.2026 09:00:00.25",
             "1797843600250",
             "1797843600250000000",
         ] {

@@ -161,6 +161,9 @@ impl FileReport {
             _ if self.seen.documents > 0 => {
                 format!(": it holds only metrics, empty requests or empty lists; {FORMATS}")
             }
+            (Some(FileFormat::Table(_)), _) => {
+                ": it has a header and no rows; check the export's filter".into()
+            }
             (Some(FileFormat::OtherJson), Some(loss)) => format!("{loss}; {FORMATS}"),
             _ => format!(": it is not a trace file; {FORMATS}"),
         }

@@ -36,6 +36,7 @@ pub fn read_span(record: &Record, reading: &mut Reading) -> Result<()> {
         links: record.objects("links").iter().map(|link| fields::link(link, link)).collect::<Result<_>>()?,
         ..Span::default()
     };
+    fields::check_ids(&span)?;
     for inner in record.objects("span_events") {
         if inner.object("body").0.is_empty() {
             let mut event = fields::event(&inner, "timestamp")?;

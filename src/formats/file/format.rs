@@ -77,10 +77,11 @@ impl FileFormat {
             [] if head.len() < HEAD_BYTES => Self::Empty,
             [b'{' | b'[', ..] if has_telemetry_key => Self::TelemetryJson,
             [] | [b'{' | b'[', ..] => Self::OtherJson,
+            _ if let Some(layout) = TableLayout::of(head) => Self::Table(layout),
             _ if head.contains(&0) && !has_telemetry_key => Self::Binary,
             [b'0'..=b'9', _, _, _, b'-', ..] if has("Z {\"") => Self::Log,
-            _ if has(CONSOLE_MARK) => TableLayout::of(head).map_or(Self::Log, Self::Table),
-            _ => TableLayout::of(head).map_or(Self::Text, Self::Table),
+            _ if has(CONSOLE_MARK) => Self::Log,
+            _ => Self::Text,
         }
     }
 }

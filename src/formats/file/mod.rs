@@ -21,6 +21,7 @@ use flate2::bufread::MultiGzDecoder;
 pub use self::format::FileFormat;
 use self::format::{HEAD_BYTES, is_gzip, is_zstd};
 pub use self::part::FilePart;
+use self::part::Gatherer;
 use crate::text::decode_to_utf8;
 
 /// A file can be made to inflate to itself, so the loop needs an end.
@@ -51,17 +52,23 @@ impl<'a> File<'a> {
 
     /// Hands each part to `take`, until the end or until it answers false. The parts before an error are good.
     pub fn split(mut self, mut take: impl FnMut(FilePart) -> bool) -> io::Result<()> {
-        match self.format {
+        let mut gatherer = Gatherer::default();
+        let mut gather = |part| gatherer.add(part).is_none_or(&mut take);
+        let outcome = match self.format {
             FileFormat::Empty | FileFormat::Archive | FileFormat::Parquet | FileFormat::Binary => Ok(()),
-            FileFormat::Table(layout) => {
-                table::split(&mut self.content, layout, |line, row| take(FilePart::of_row(line, row)))
-            }
             FileFormat::Protobuf => binary::split_protobuf(&mut self.content, &mut take),
             FileFormat::LengthPrefixed => binary::split_length_prefixed(&mut self.content, &mut take),
-            FileFormat::TelemetryJson | FileFormat::OtherJson | FileFormat::Log | FileFormat::Text => {
-                text::split(&mut self.content, &mut take)
+            FileFormat::Table(layout) => {
+                table::split(&mut self.content, layout, |line, row| gather(FilePart::of_row(line, row)))
             }
+            FileFormat::TelemetryJson | FileFormat::OtherJson | FileFormat::Log | FileFormat::Text => {
+                text::split(&mut self.content, &mut gather)
+            }
+        };
+        if let Some(rest) = gatherer.take() {
+            take(rest);
         }
+        outcome
     }
 }
 

@@ -6,10 +6,13 @@ use super::format::is_zstd;
 use crate::formats::document;
 use crate::formats::reading::{Position, Reading};
 use crate::formats::record::Record;
+use crate::formats::shape::opens_with_otlp;
 use crate::otlp::protobuf;
 
 /// A part is closed at the first boundary past this size.
 pub const PART_BYTES: usize = 1 << 20;
+
+const GATHERED_BYTES: usize = PART_BYTES / 4;
 
 /// The most that one line, message or resource may take.
 pub const MAX_PART_BYTES: usize = 1 << 30;
@@ -29,6 +32,7 @@ enum Content {
     Row(Record),
     /// Why it cannot be read.
     Damaged(String),
+    Several(Vec<FilePart>),
 }
 
 impl FilePart {
@@ -50,13 +54,48 @@ impl FilePart {
 
     pub fn decode(self) -> Reading {
         let mut reading = Reading::at(self.position);
-        match self.content {
-            Content::Encoded(bytes) => decode_bytes(bytes, self.position, &mut reading),
-            Content::Line(text) => document::read_line(&text, &mut reading),
-            Content::Row(row) => document::read_row(row, &mut reading),
-            Content::Damaged(reason) => reading.add_problem(reason, false),
-        }
+        self.decode_into(&mut reading);
         reading
+    }
+
+    fn decode_into(self, reading: &mut Reading) {
+        reading.position = self.position;
+        match self.content {
+            Content::Encoded(bytes) => decode_bytes(bytes, self.position, reading),
+            Content::Line(text) => document::read_line(&text, reading),
+            Content::Row(row) => document::read_row(row, reading),
+            Content::Damaged(reason) => reading.add_problem(reason, false),
+            Content::Several(parts) => parts.into_iter().for_each(|part| part.decode_into(reading)),
+        }
+    }
+}
+
+/// Joins the parts of a text file that are single records. Storing each alone took twice the time.
+#[derive(Default)]
+pub(super) struct Gatherer {
+    parts: Vec<FilePart>,
+    bytes: usize,
+}
+
+impl Gatherer {
+    /// Gives a part once there is one to decode.
+    pub fn add(&mut self, part: FilePart) -> Option<FilePart> {
+        let content_bytes = match &part.content {
+            Content::Encoded(json) if json.len() >= GATHERED_BYTES || opens_with_otlp(json) => {
+                return Some(part);
+            }
+            Content::Encoded(text) | Content::Line(text) => text.len(),
+            Content::Row(row) => row.0.values().filter_map(|cell| cell.as_str()).map(str::len).sum(),
+            Content::Damaged(_) | Content::Several(_) => 0,
+        };
+        self.bytes += content_bytes + size_of::<FilePart>();
+        self.parts.push(part);
+        if self.bytes >= GATHERED_BYTES { self.take() } else { None }
+    }
+
+    pub fn take(&mut self) -> Option<FilePart> {
+        let parts = std::mem::take(self).parts;
+        Some(FilePart { position: parts.first()?.position, content: Content::Several(parts) })
     }
 }
 

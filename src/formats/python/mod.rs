@@ -30,6 +30,7 @@ pub fn read_span(record: &Record, reading: &mut Reading) -> Result<()> {
         links: links.iter().map(|link| fields::link(link, &link.object("context"))).collect::<Result<_>>()?,
         ..Span::default()
     };
+    fields::check_ids(&span)?;
     let mut origin = Origin::of(record);
     if origin.scope.name.is_empty() {
         origin.scope.name = scope::guess(&span.name, &record.object("attributes")).unwrap_or_default().into();
@@ -53,7 +54,6 @@ pub fn read_log(record: &Record, reading: &mut Reading) -> Result<()> {
         attributes: fields::attributes(record)?,
         dropped_attributes_count: fields::count(record, "dropped_attributes"),
         flags: fields::count(record, "trace_flags"),
-        ..LogRecord::default()
     };
     reading.add_log(Origin::of(record), log);
     Ok(())

@@ -164,7 +164,7 @@ pub fn welcome(origin: &str) -> View {
         }
         div.card {
             h2 { "No agent at hand?" }
-            p { kbd { "tracemend import traces.json" } " reads OTLP, Collector, Jaeger and Tempo files." }
+            p { kbd { "tracemend import traces.json" } " reads OTLP, and exports of Jaeger, Langfuse and others." }
             p { kbd { "tracemend demo" } " runs the whole loop on a built-in agent." }
         }
     };

@@ -200,6 +200,21 @@ fn each_bad_record_is_named_and_costs_only_itself() {
     }
     assert_has(&output.stdout, "2 new, 0 repeated, 0 refused\nScores: 1 new, 0 repeated\nLeft out: 4 parts");
 
-    project.write("cut.csv", csv(&exported(&observations())) + "fifth,ticket-7\n");
-    assert_has(&project.run(&["import", "cut.csv"]).exits(1).stderr, "line 6: the row has 2 cells");
+    let rows = csv(&exported(&observations())) + "\nfifth,ticket-7\n";
+    for rows in [rows.replace('\n', "\r\n"), rows] {
+        project.write("cut.csv", rows);
+        assert_has(&project.run(&["import", "cut.csv"]).exits(1).stderr, "line 7: the row has 2 cells");
+    }
+}
+
+#[test]
+fn a_spreadsheets_fractions_are_read_and_its_rounded_ids_refused() {
+    let project = Project::new();
+    project.write("download.json", download());
+    let rows =
+        "sep=;\nID;Trace ID;Name;Value;Data Type\na;ticket-7;fit;0,75;NUMERIC\nb;1,2E+31;fit;1;NUMERIC\n";
+    project.write("scores.csv", rows);
+    let stderr = project.run(&["import", "scores.csv", "download.json"]).exits(1).stderr;
+    assert_has(&stderr, r#"line 4: a spreadsheet has rounded its "Trace ID""#);
+    assert_eq!(project.runs()[0]["scores"]["fit"], 0.75);
 }

@@ -88,6 +88,7 @@ fn other_output_gets_a_note_and_a_damaged_span_a_warning() {
         (&first[..cut_at], "not valid JSON"),
         (&first[cut_at..], "a record that is cut short"),
         (&first.replace(&at(0), "noon"), "line 1, span \"0x0000000000000001\": its start_time is not a time"),
+        (&first.replace(TRACE, "4bf9"), "its trace id is not 32 hex digits"),
         (&first.replace("\"name\"", "\"title\""), "line 1: a span that lacks some of its fields"),
     ] {
         project.write("damaged.log", format!("{damaged}{second}"));
