@@ -1,7 +1,7 @@
 //! Tells the instrumentation scope that `to_json` left out, where a span shows it.
 //!
 //! Only those libraries are here whose spans would be misread without it: LlamaIndex's preparations would count as
-//! model calls, and the version of Strands as the harness's.
+//! model calls, the version of Strands as the harness's, and a failed call that two libraries traced as two.
 
 use crate::formats::record::Record;
 
@@ -29,6 +29,10 @@ pub fn guess(name: &str, attributes: &Record) -> Option<&'static str> {
         Some("openinference.instrumentation.crewai")
     } else if LLAMA_INDEX_METHODS.contains(&method) || LLAMA_INDEX_CLASSES.contains(&class) {
         Some("openinference.instrumentation.llama_index")
+    } else if ["\"ls_provider\"", "\"langgraph_node\""].iter().any(|key| text("metadata").contains(key)) {
+        Some("openinference.instrumentation.langchain")
+    } else if kind == "LLM" && name == "ChatCompletion" {
+        Some("openinference.instrumentation.openai")
     } else if is_haystacks {
         Some("openinference.instrumentation.haystack")
     } else if name == "Agent workflow" || (kind == "TOOL" && name.starts_with("handoff to ")) {
