@@ -20,7 +20,9 @@ pub fn without_volatile_parts(result: &[u8]) -> Cow<'_, [u8]> {
                 | duration[\s_]?(?:ms|s|sec|seconds)\b | time[\s_]?ms | timestamp )
                 [a-z_]* [\s:="'\xff]+ \d [\d.:tz+-]* (?:e-?\d+)?
             | (?: \b in | \b after | \b time: | \b duration:? | \b real | \( ) \s* (?:\d+m\s?)? [\d.]+ \s? (?:ms|s|secs?|seconds) \b
-            | \d\d : \d\d : \d\d (?:[.,]\d+)?"#,
+            | (?: (?m:^) | \[ | \b (?:time|ts|now|at|checked_at|as\sof) [\s:="'\xff]+ )
+                (?: \d{4}-\d\d-\d\d [t\s] )? \d\d : \d\d : \d\d (?:[.,]\d+)?
+            | \( node: \d+ | \d\d t \d\d _ \d\d _ \d\d _ \d+ z"#,
         )
     });
     let (head, rest) =
@@ -55,6 +57,7 @@ mod tests {
             "{'pid': #, 'status': 'stuck', 'elapsed_ms': #}",
             "started process #; 3 passed in 0.#s",
             "[2026-01-02T10:11:12.#Z] still locked (# ms)",
+            "(node:#) Warning: slow",
             "request_id=req_#a: nothing changed",
         ];
         let long = "the same line of a long file\n".repeat(40);
@@ -69,6 +72,7 @@ mod tests {
         for pattern in [
             "#% done",
             "order_id: #",
+            "Transcoded up to 00:20:00.#",
             "# passed in 0.3s",
             "arrives in # days",
             "rapid # times",

@@ -1,15 +1,21 @@
 //! What a span shows of the requests before its own: that they came over one socket, or that it resumes one.
 
 use super::fields::{SpanFields, SpanView};
+use super::labels::Transport;
 use crate::otlp::Span;
 
-/// Whether a span that no convention reads stands for a socket, or for waiting on one.
-pub fn is_connection(view: &SpanView) -> bool {
+/// For a span that no convention reads.
+pub fn transport(view: &SpanView) -> Option<Transport> {
     const WORDS: [&str; 6] = ["ws", "wss", "websocket", "socket", "receive", "recv"];
     let is_such_a_word = |word: &str| WORDS.iter().any(|known| known.eq_ignore_ascii_case(word));
     let keys = ["url.scheme", "http.scheme", "network.protocol.name"];
-    view.span.name.split([' ', '/', '.', '_', '-']).any(is_such_a_word)
-        || keys.into_iter().filter_map(|key| view.attributes.text(key)).any(is_such_a_word)
+    let method = ["http.request.method", "http.method"].into_iter().find_map(|key| view.attributes.text(key));
+    if method.unwrap_or(&view.span.name).starts_with("POST") {
+        return Some(Transport::Request);
+    }
+    let is_socket = view.span.name.split([' ', '/', '.', '_', '-']).any(is_such_a_word)
+        || keys.into_iter().filter_map(|key| view.attributes.text(key)).any(is_such_a_word);
+    is_socket.then_some(Transport::Socket)
 }
 
 /// The last eight bytes of the first other trace that the span links to.

@@ -73,8 +73,8 @@ pub struct SpanFields<'a> {
     pub found: Option<bool>,
     /// What the result is, where its words are not to be judged.
     pub shape: Option<ResultShape>,
-    /// `input` is only some of the arguments.
-    pub has_partial_input: bool,
+    /// Another record of the call may have more of its arguments, or a better message.
+    pub is_partial: bool,
     pub hides_exit_code: bool,
     /// The user did not let it run.
     pub is_rejected: bool,

@@ -91,9 +91,8 @@ pub struct Labels {
     /// Only a coding agent's records have it.
     #[serde(skip_serializing_if = "is_default")]
     pub session: Option<SessionLabels>,
-    /// The span stands for a socket, or for waiting on one.
     #[serde(skip_serializing_if = "is_default")]
-    pub is_connection: bool,
+    pub transport: Option<Transport>,
     /// How this record may belong to another trace, which its `response_id` helps to find.
     #[serde(rename = "seeks", skip_serializing_if = "is_default")]
     pub reply_link: Option<ReplyLink>,
@@ -120,6 +119,16 @@ impl Role {
     pub fn is_step(self) -> bool {
         matches!(self, Self::Model | Self::Tool | Self::Retrieval)
     }
+}
+
+/// What a span around the agent's work stands for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Transport {
+    /// A socket, or the wait for a message on one.
+    Socket,
+    /// One HTTP request with a body.
+    Request,
 }
 
 /// How much of a span's content was searched for ids.

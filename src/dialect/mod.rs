@@ -57,7 +57,9 @@ pub use self::exchange::{ToolAnswer, ToolExchange, ToolRequest};
 pub use self::facts::{Facts, SpanDetail};
 pub use self::finish::FinishReason;
 pub use self::ids::{MAX_IDS, SpanIds};
-pub use self::labels::{IdSearch, Labels, Mapped, Nesting, ReplyLink, Role, TaskResult, VersionSource};
+pub use self::labels::{
+    IdSearch, Labels, Mapped, Nesting, ReplyLink, Role, TaskResult, Transport, VersionSource,
+};
 pub use self::normaliser::{Normaliser, Sender};
 pub use self::origin::{Convention, Framework, Origin};
 pub use self::run_attributes::RunAttributes;

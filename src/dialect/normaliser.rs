@@ -6,7 +6,7 @@ use super::attribute_keys::KeptKeys;
 use super::attributes::AttributeLookup;
 use super::billing::Billing;
 use super::coding_agents;
-use super::connection::{is_connection, is_told_to_resume, linked_trace};
+use super::connection::{is_told_to_resume, linked_trace, transport};
 use super::conventions::{self, events};
 use super::derive::FactsBuilder;
 use super::digest::DigestKey;
@@ -122,7 +122,9 @@ impl Sender<'_> {
                 builder.labels.reply_link = Some(ReplyLink::Resumes);
             }
         }
-        builder.labels.is_connection = fields.role == Role::Other && is_connection(&view);
+        if fields.role == Role::Other {
+            builder.labels.transport = transport(&view);
+        }
         builder.labels.lost_attributes = span.dropped_attributes_count > 0;
         builder.resource_attributes = self.resource_attributes.clone();
         if may_describe_its_run(span, fields.role, is_root) {

@@ -40,6 +40,8 @@ pub enum SessionPart {
     Detail,
     /// The moment at which a model was asked.
     Request,
+    /// The start of a subagent that has a session of its own. It is stored under that session's [`trace_of_events`].
+    Spawn,
     /// The agent's own bookkeeping.
     #[default]
     Aside,
@@ -48,7 +50,7 @@ pub enum SessionPart {
 /// An event is logged when its work ends, and mostly outside any trace.
 #[derive(Default)]
 pub struct EventPlace {
-    /// Stands in for the trace, so that a session's events are stored together. `None` if it names no session.
+    /// The trace to store it under, so that a session's events lie together. `None` for its own.
     pub trace_id: Option<[u8; 16]>,
     pub duration_ns: u64,
 }

@@ -12,8 +12,9 @@ use crate::json::{Json, unescaped};
 pub struct SpanText {
     /// A tool's arguments; for a model, what came since it last spoke.
     pub input: Option<String>,
-    /// `input` is only some of the arguments, and gives way to another record's.
+    /// These give way to another record's.
     has_partial_input: bool,
+    has_partial_error: bool,
     /// A tool's result, or the reply.
     pub output: Option<String>,
     pub error: Option<String>,
@@ -40,7 +41,8 @@ impl SpanText {
         let mut span_text = match fields.role {
             Role::Tool | Role::Retrieval => Self {
                 input: fields.arguments().map(|arguments| readable(&arguments.text())),
-                has_partial_input: fields.has_partial_input,
+                has_partial_input: fields.is_partial,
+                has_partial_error: fields.is_partial,
                 output: fields.result().map(|result| shown(&result)),
                 ..Self::default()
             },
@@ -64,7 +66,9 @@ impl SpanText {
             (self.input, self.has_partial_input) = (other.input, other.has_partial_input);
         }
         fill(&mut self.output, || other.output);
-        fill(&mut self.error, || other.error);
+        if other.error.is_some() && (self.error.is_none() || self.has_partial_error) {
+            (self.error, self.has_partial_error) = (other.error, other.has_partial_error);
+        }
         fill(&mut self.question, || other.question);
         fill(&mut self.earlier_answer, || other.earlier_answer);
         fill(&mut self.answer, || other.answer);
@@ -93,6 +97,7 @@ impl SpanText {
         Self {
             input: lines(fresh),
             has_partial_input: false,
+            has_partial_error: false,
             output: lines(&reply),
             error: None,
             instructions: instructions(fields, &prompt),

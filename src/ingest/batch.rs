@@ -260,9 +260,9 @@ impl IdsAndTimes {
         let time_ns = if log.time_unix_nano == 0 { log.observed_time_unix_nano } else { log.time_unix_nano };
         let EventPlace { trace_id, duration_ns } = place.unwrap_or_default();
         // One that was written outside any span, and in no session, is a trace of its own.
-        let own_trace = trace_id.unwrap_or(u128::from(content_hash).to_be_bytes());
+        let own_trace = u128::from(content_hash).to_be_bytes();
         Self {
-            trace_id: TraceId(valid_id(&log.trace_id).unwrap_or(own_trace)),
+            trace_id: TraceId(trace_id.or(valid_id(&log.trace_id).ok()).unwrap_or(own_trace)),
             span_id: SpanId(content_hash),
             parent_id: span_id(&log.span_id).ok(),
             start_ns: time_ns.saturating_sub(duration_ns),

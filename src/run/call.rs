@@ -61,6 +61,7 @@ impl RecordedCall {
         let step = Step {
             agent: node.agent.cloned(),
             span_id: Some(*span_id),
+            works_for: node.outer_tool.map(|at| at as u32),
             start_ns: *start_ns,
             // An event need not say how long its call took.
             duration_ms: duration_ms(*start_ns, *end_ns).filter(|ms| *ms > 0.0 || !node.record.is_log),

@@ -6,7 +6,8 @@
 //! | `tree` | orders the spans |
 //! | `calls` | finds one call for each piece of work |
 //! | `turns` | groups the calls into turns |
-//! | `recover`, `attempts` | add the calls that only the models' messages show, or only a count |
+//! | `recover` | adds what only the models' messages show |
+//! | `silent_failures` | adds a coding agent's failed calls that have no record |
 //! | `handoffs` | sets control calls apart from work |
 //! | `effects`, `changes` | tell changes from reads, and find where the ids in changes came from |
 //! | `top_spans` | finds the spans that stand for the run as a whole |
@@ -20,7 +21,6 @@
 //! None of it recurses, and none of it depends on the order in which records came.
 
 mod actions;
-mod attempts;
 mod attributes;
 mod call;
 mod calls;
@@ -36,6 +36,7 @@ mod model;
 mod properties;
 mod recover;
 mod scores;
+mod silent_failures;
 mod small_talk;
 mod subtrees;
 mod task_result;
@@ -71,8 +72,10 @@ pub fn assemble(records: &[Record], evaluators: &[Record], context: &AssemblyCon
     let (mut calls, doubled) = calls::find(&tree);
     tokens::undo_running_sums(&tree, &mut calls);
     turns::assign(&tree, &mut calls);
-    let all_calls_seen = recover::from_messages(&tree, &mut calls);
-    attempts::add_earlier(&tree, &mut calls);
+    let mut all_calls_seen = recover::from_messages(&tree, &mut calls);
+    silent_failures::add_refused_tool_calls(&tree, &mut calls);
+    silent_failures::add_earlier_attempts(&tree, &mut calls);
+    all_calls_seen |= calls.iter().any(|call| !call.is_model());
     handoffs::mark(&tree, &mut calls);
     for call in &mut calls {
         call.settle_blank(&tree, context);

@@ -252,6 +252,8 @@ pub struct Step {
     pub span_id: Option<SpanId>,
     /// A model call and the tool calls that its reply asked for share a turn. Counts from 0.
     pub turn: u32,
+    /// Tells apart the steps of subagents: a number for the tool call that they work for.
+    pub works_for: Option<u32>,
     pub start_ns: u64,
     pub duration_ms: Option<f64>,
     /// A blank that means "nothing found" is already `ResultShape::Empty` here.

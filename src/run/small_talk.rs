@@ -9,6 +9,10 @@ pub fn needs_no_tool(top: &TopSpans, calls: &[RecordedCall]) -> bool {
     if calls.iter().any(|call| call.step.kind == StepKind::Tool) {
         return false;
     }
+    // People ask a coding agent plain questions too.
+    if top.nodes().any(|node| node.labels().session.is_some()) {
+        return true;
+    }
     let first_call = calls.iter().find(|call| call.is_own_model_call());
     // Where each message is a log record of its own, the earlier ones are the conversation's history.
     let is_small_talk = |at: usize| {

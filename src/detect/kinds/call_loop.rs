@@ -37,6 +37,8 @@ pub const DETECTOR: Detector = Detector {
 /// What makes two calls the same.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct CallSignature<'a> {
+    /// One subagent does not know what another has tried.
+    works_for: Option<u32>,
     tool: &'a str,
     arguments: Digest,
     response: ToolResponse<'a>,
@@ -123,7 +125,12 @@ fn signature<'a>(call: &'a IndexedStep) -> Option<CallSignature<'a>> {
         Some(failure) => ToolResponse::Error { template: &failure.template },
         None => ToolResponse::Value(call.result?),
     };
-    Some(CallSignature { tool: call.label(), arguments: call.arguments?, response })
+    Some(CallSignature {
+        works_for: call.works_for,
+        tool: call.label(),
+        arguments: call.arguments?,
+        response,
+    })
 }
 
 #[cfg(test)]

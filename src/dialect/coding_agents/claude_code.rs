@@ -30,9 +30,11 @@ pub fn read_span<'a>(view: &SpanView<'a>) -> Option<SpanFields<'a>> {
             fields
         }
         "tool" => tool_span(view),
-        "tool.execution" => {
-            SpanFields { error: stated_error(span, TOOL_ERROR), ..tool(span, SessionPart::Detail) }
-        }
+        "tool.execution" => SpanFields {
+            error: stated_error(span, TOOL_ERROR),
+            is_partial: true,
+            ..tool(span, SessionPart::Detail)
+        },
         "tool.blocked_on_user" => decision(span),
         _ => aside(),
     })
@@ -118,7 +120,7 @@ fn tool_span<'a>(view: &SpanView<'a>) -> SpanFields<'a> {
         Json::object([("command", span.json(&["full_command"])), ("file_path", span.json(&["file_path"]))]);
     let mut fields = tool(span, SessionPart::Call);
     fields.input = (!chief.fields().is_empty()).then_some(chief);
-    fields.has_partial_input = true;
+    fields.is_partial = true;
     fields.output = view.event("tool.output").and_then(|event| event.json(&["output", "content", "diff"]));
     tools::judged(fields)
 }

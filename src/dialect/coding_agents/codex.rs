@@ -87,8 +87,21 @@ pub fn read_event<'a>(name: &str, event: &AttributeLookup<'a>) -> SpanFields<'a>
             )
         }
         "tool_result" => tool_result(event),
+        "agent_communication" if spawned_session(event).is_some() => part(Role::Other, SessionPart::Spawn),
+        // The terminal program opens a session like this to have a title written.
+        "conversation_starts" => {
+            let is_side_call = event.text("originator") == Some("codex-tui")
+                && event.text("approval_policy") == Some("never")
+                && event.text("sandbox_policy") == Some("read-only");
+            record(Role::Other, SessionLabels { is_side_call, ..SessionLabels::default() })
+        }
         _ => aside(),
     }
+}
+
+/// The session of the subagent that an event starts.
+pub fn spawned_session<'a>(event: &AttributeLookup<'a>) -> Option<&'a str> {
+    event.text("receiver_thread_id").filter(|_| event.text("kind") == Some("spawn"))
 }
 
 /// It also asks for the list of models, and more.
@@ -141,6 +154,15 @@ fn tool_result<'a>(event: &AttributeLookup<'a>) -> SpanFields<'a> {
     fields.input = event.json(&["arguments"]);
     fields.output = event.json(&["output"]);
     fields.error = stated_error(event, &["output"]);
+    if let (Some(server), Some(tool)) = (event.text("mcp_server"), &fields.tool) {
+        fields.tool =
+            Some(if tool.contains(server) { tool.clone() } else { format!("mcp__{server}__{tool}").into() });
+        let timed = event.text("output").filter(|output| output.starts_with("Wall time"));
+        if let Some((_, output)) = timed.and_then(|output| output.split_once("Output:\n")) {
+            fields.output = Some(output.into());
+            fields.error = fields.error.map(|_| output.into());
+        }
+    }
     let first_line = fields.error.as_deref().and_then(|error| error.lines().next()).unwrap_or_default();
     fields.is_rejected = first_line.contains("rejected by user") || first_line.contains("aborted by user");
     tools::judged(fields)

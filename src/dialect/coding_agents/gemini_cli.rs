@@ -25,6 +25,7 @@ pub fn read_span<'a>(view: &SpanView<'a>) -> Option<SpanFields<'a>> {
             let words = span.json(&["gen_ai.input.messages"]);
             SpanFields { input: words, ..prompt(None, SessionLabels::default()) }
         }
+        "llm_call" if thrown_error(view).is_some_and(|error| is_interruption(&error)) => aside(),
         "llm_call" => model_span(view),
         "tool_call" => tool_span(view),
         "schedule_tool_calls" | "agent_call" | "system_prompt" => aside(),
@@ -44,6 +45,7 @@ pub fn read_event<'a>(name: &str, event: &AttributeLookup<'a>) -> SpanFields<'a>
             ..part(Role::Model, SessionPart::Request)
         },
         "api_response" => response(event),
+        "api_error" if event.text("error").is_some_and(is_interruption) => aside(),
         "api_error" => {
             // It tries again after a rate limit or a server's error.
             let is_final = event.count(&["status_code"]).is_some_and(|code| code < 500 && code != 429);
@@ -59,6 +61,11 @@ pub fn read_event<'a>(name: &str, event: &AttributeLookup<'a>) -> SpanFields<'a>
         }),
         _ => aside(),
     }
+}
+
+/// The user pressed Esc.
+fn is_interruption(error: &str) -> bool {
+    error.contains("AbortError") || error.contains("operation was aborted")
 }
 
 fn model_event<'a>(event: &AttributeLookup<'a>, ends_the_work: bool) -> SpanFields<'a> {

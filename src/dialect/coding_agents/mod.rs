@@ -55,9 +55,15 @@ pub fn read_event<'a>(
 
 pub fn place_of_event(agent: Framework, log: &LogRecord, event: &AttributeLookup) -> Option<EventPlace> {
     event_name(agent, log, event)?;
+    // Lying among the subagent's events, and naming its parent's session, it ties the two together.
+    if let Some(subagent) = codex::spawned_session(event) {
+        return Some(EventPlace { trace_id: Some(trace_of_events(subagent, None)), duration_ns: 0 });
+    }
+    let has_trace = log.trace_id.iter().any(|byte| *byte != 0);
     // Only Claude Code's prompt ids tell prompts apart. Gemini CLI's stays the same when a session is resumed.
     let trace_id = match (session_of(event), event.text("prompt.id")) {
         (None, None) => None,
+        _ if has_trace => None,
         (session, prompt) => Some(trace_of_events(&session.unwrap_or_default(), prompt)),
     };
     let duration_ms = event.count(&["duration_ms"]).unwrap_or(0);
@@ -72,7 +78,13 @@ pub fn is_session_event(log: &LogRecord) -> bool {
 }
 
 fn session_of(attributes: &AttributeLookup) -> Option<Name> {
-    attributes.name(&["session.id", "conversation.id", "gen_ai.conversation.id"])
+    attributes.name(&[
+        "session.id",
+        "conversation.id",
+        "gen_ai.conversation.id",
+        "sender_thread_id",
+        "thread_id",
+    ])
 }
 
 /// Without the agent's prefix. `None` for an event that is not the agent's own, such as an evaluation.

@@ -8,6 +8,7 @@ const SEARCH_PROGRAMS: &[&str] =
     &["ack", "ag", "egrep", "fd", "fgrep", "find", "findstr", "grep", "rg", "Select-String"];
 /// What a search's output may pass through and still be the search's.
 const FILTERS: &[&str] = &["cat", "cut", "head", "sed", "sort", "tail", "uniq"];
+const WRAPPERS: &[&str] = &["env", "nice", "sudo", "time", "timeout"];
 const WITH_SUBCOMMANDS: &[&str] = &[
     "bun", "cargo", "docker", "dotnet", "gh", "git", "go", "kubectl", "make", "npm", "npx", "pip", "pnpm",
     "uv", "yarn",
@@ -100,17 +101,34 @@ pub fn is_search(command: &str) -> bool {
         .is_some_and(|program| SEARCH_PROGRAMS.contains(&program))
 }
 
-/// What a command mainly runs, without its arguments: `npm test` for `cd web && npm test -- --watch=false`.
+/// What a command mainly runs, without its arguments: `npm test` for `cd web && timeout 60 npm test -- --watch=false`.
 pub fn name_of(command: &str) -> Option<String> {
     let words = shlex::split(command)?;
-    let mut words = last_command(&words).iter().skip_while(|word| word.contains('='));
-    let program = words.next()?.rsplit('/').next()?;
-    match words.next().filter(|_| WITH_SUBCOMMANDS.contains(&program)) {
-        Some(subcommand) if subcommand.bytes().all(|byte| byte.is_ascii_lowercase()) => {
-            Some(format!("{program} {subcommand}"))
+    let is_prefix = |word: &&str| {
+        WRAPPERS.contains(word)
+            || word.contains('=')
+            || word.starts_with(|it: char| it == '-' || it.is_ascii_digit())
+    };
+    let mut words = last_command(&words).iter().map(String::as_str).skip_while(is_prefix);
+    // `python3.12` is `python`.
+    let program =
+        words.next()?.rsplit('/').next()?.trim_end_matches(|it: char| it.is_ascii_digit() || it == '.');
+    let is_plain = |word: &&str| {
+        word.starts_with(char::is_alphabetic)
+            && word.bytes().all(|it| it.is_ascii_lowercase() || b":-".contains(&it))
+    };
+    let (second, third) = (words.next(), words.next().filter(is_plain));
+    Some(match (second, third) {
+        (Some(second @ ("run" | "-m")), Some(third))
+            if program == "python" || WITH_SUBCOMMANDS.contains(&program) =>
+        {
+            format!("{program} {second} {third}")
         }
-        _ => Some(program.into()),
-    }
+        (Some(second), _) if is_plain(&second) && WITH_SUBCOMMANDS.contains(&program) => {
+            format!("{program} {second}")
+        }
+        _ => program.into(),
+    })
 }
 
 fn last_command(words: &[String]) -> &[String] {
@@ -154,8 +172,17 @@ mod tests {
 
     #[test]
     fn a_commands_name_holds_no_argument() {
-        let commands = ["cd web && CI=1 npm test -- -u", "/bin/ls secret", "git -C x log"];
-        assert_eq!(commands.map(|command| name_of(command).unwrap()), ["npm test", "ls", "git"]);
+        let commands = [
+            "cd web && CI=1 npm test -- -u",
+            "/bin/ls secret",
+            "git -C x log",
+            "timeout 5 npm run lint",
+            "python3 -m pytest a.py",
+        ];
+        assert_eq!(
+            commands.map(|command| name_of(command).unwrap()),
+            ["npm test", "ls", "git", "npm run lint", "python -m pytest"]
+        );
     }
 
     #[test]

@@ -63,7 +63,10 @@ pub fn verdict(tool: &str, arguments: Option<&Json>, output: &str) -> Option<Ver
         "Read" | "Write" | "Edit" | "read_file" | "read_many_files" => {
             return Some(Verdict::Gave(ResultShape::Value));
         }
-        "exec" if output.starts_with("Script failed") => return Some(Verdict::Failed(output.into())),
+        "exec" if output.starts_with("Script failed") => {
+            let error = output.split_once("Script error:").map_or(output, |(_, error)| error.trim());
+            return Some(Verdict::Failed(error.into()));
+        }
         _ => return None,
     };
     let searches = arguments.and_then(command_in).is_some_and(is_search);

@@ -54,7 +54,10 @@ impl TraceReader {
         for (position, (task, replies)) in executions.iter().enumerate() {
             let own_runs: Option<Vec<_>> =
                 replies.iter().map(|reply| runs.remove(&reply.run.run_id)).collect();
-            let is_whole = |(run, _): &(Summary, _)| run.totals.state == RunState::Complete;
+            // A coding agent's run stays open although nothing is missing, since nothing tells of its end.
+            let is_whole = |(run, _): &(Summary, _)| {
+                run.totals.state == RunState::Complete || !run.totals.telemetry.lacks_root
+            };
             let Some(own_runs) = own_runs.filter(|runs| runs.iter().all(is_whole)) else {
                 conducts.push(Conduct::default());
                 continue;

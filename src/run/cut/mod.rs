@@ -19,6 +19,7 @@ mod nearest;
 mod prompt;
 mod requests;
 mod sessions;
+mod subagents;
 
 use crate::store::Record;
 

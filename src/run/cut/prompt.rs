@@ -14,7 +14,7 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 
 use super::calls::{self, Recordings, session_labels};
-use crate::classify::{Failure, StepOutcome};
+use crate::classify::{Failure, ResultShape, StepOutcome};
 use crate::dialect::{FinishReason, Labels, Role, SessionPart};
 use crate::store::{Record, SpanId, TraceId};
 
@@ -44,6 +44,7 @@ pub fn arrange(
     count_attempts_once(records, &calls);
     drop_scripts(records, &mut calls);
     settle_side_calls(records, &calls);
+    note_interruption(records, &calls);
     let root = make_root(records, &calls, has_later_prompt);
     let root_id = root.map(|root| records[root].span_id);
 
@@ -139,7 +140,9 @@ fn drop_scripts(records: &[Record], calls: &mut Vec<Recordings>) {
             in_scripts.partition_point(|inner| inner.start_ns.saturating_add(ROUNDING_NS) < script.start_ns);
         let mut inner =
             in_scripts[first..].iter().take_while(|inner| inner.start_ns <= script.end_ns).peekable();
-        inner.peek().is_none() || (has_failed(script) && !inner.any(|inner| has_failed(inner)))
+        inner.peek().is_none()
+            || (has_failed(script)
+                && !inner.any(|inner| has_failed(inner) || inner.facts.labels.outcome.is_rejected_by_user))
     });
 }
 
@@ -157,6 +160,20 @@ fn settle_side_calls(records: &mut [Record], calls: &[Recordings]) {
         if let Some(session) = &mut labels_of(&mut records[call[0]]).session {
             session.is_side_call = false;
         }
+    }
+}
+
+/// Esc ends the prompt's span, and then kills the command that runs. Claude Code logs that as the command's failure.
+fn note_interruption(records: &mut [Record], calls: &[Recordings]) {
+    let is_whole_prompt =
+        |it: &&Record| part_of(it) == SessionPart::Prompt && session_labels(it).ends_the_work;
+    let Some(prompt) = records.iter().find(is_whole_prompt) else { return };
+    let (ended_ns, is_headless) = (prompt.end_ns, session_labels(prompt).is_headless);
+    let Some(last) = calls.last().map(|call| &mut records[call[0]]) else { return };
+    let labels = &last.facts.labels;
+    if !is_headless && labels.role == Role::Tool && labels.outcome.failure.is_some() && last.end_ns > ended_ns
+    {
+        labels_of(last).outcome = StepOutcome { is_rejected_by_user: true, ..ResultShape::Value.into() };
     }
 }
 

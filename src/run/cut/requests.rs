@@ -14,13 +14,17 @@ use std::ops::Range;
 use foldhash::{HashMap, HashSet};
 
 use super::nearest::nearest;
-use crate::dialect::{Control, Role};
+use crate::dialect::{Control, Role, Transport};
 use crate::run::subtrees::Subtrees;
 use crate::run::tree::{SpanNode, Tree};
 use crate::store::{CutFrom, Record, SpanId, TraceId};
 
 /// A program goes on at once from one step to the next. A longer silence is the wait for a person.
 const SILENCE_NS: u64 = 2_000_000_000;
+/// The same, where the next agent has not worked before and may be a pipeline's next stage.
+const SILENCE_BEFORE_ANOTHER_AGENT_NS: u64 = 10_000_000_000;
+/// The same within one HTTP request, which may wait before it tries again.
+const SILENCE_IN_A_REQUEST_NS: u64 = 60_000_000_000;
 /// So many of the spans above a request are copied to it. Otherwise n requests under n spans would cost n² copies.
 const MAX_SHARED_SPANS: usize = 16;
 
@@ -123,10 +127,15 @@ fn requests_in(tree: &Tree) -> Vec<Vec<usize>> {
             if let Some(is_new) = is_new_by_its_ids(first, top) {
                 return !is_new;
             }
-            let silence_ns = activity.silence_before(top.record.start_ns);
+            let silence_ns = activity.silence_in(last.record.end_ns..top.record.start_ns);
             let follows_itself = last.agent == top.agent && last.record.end_ns <= top.record.start_ns;
-            let is_new = silence_ns >= SILENCE_NS || (follows_itself && activity.is_on_connection[at]);
-            !has_worked || !is_new || activity.has_pause_between(last.record.start_ns..top.record.start_ns)
+            let is_new = match activity.transport_above[at] {
+                Some(Transport::Socket) if has_worked => follows_itself || silence_ns >= SILENCE_NS,
+                Some(Transport::Socket) => silence_ns >= SILENCE_BEFORE_ANOTHER_AGENT_NS,
+                Some(Transport::Request) => has_worked && silence_ns >= SILENCE_IN_A_REQUEST_NS,
+                None => has_worked && silence_ns >= SILENCE_NS,
+            };
+            !is_new || activity.has_pause_between(last.record.start_ns..top.record.start_ns)
         };
         match requests.last_mut().filter(goes_on) {
             Some(request) => request.push(at),
@@ -153,8 +162,8 @@ struct Activity {
     /// Each working span's start, and the latest end of those that had started by then.
     worked_ns: Vec<(u64, u64)>,
     paused_ns: Vec<u64>,
-    /// For each span, whether it lies under one that stands for a socket.
-    is_on_connection: Vec<bool>,
+    /// For each span, the nearest above it.
+    transport_above: Vec<Option<Transport>>,
 }
 
 impl Activity {
@@ -172,7 +181,7 @@ impl Activity {
         let working = nodes
             .iter()
             .zip(is_above_a_top)
-            .filter(|(node, is_above)| !is_above && !node.labels().is_connection);
+            .filter(|(node, is_above)| !is_above && node.labels().transport != Some(Transport::Socket));
         let mut worked_ns: Vec<_> =
             working.map(|(node, _)| (node.record.start_ns, node.record.end_ns)).collect();
         worked_ns.sort_unstable();
@@ -182,21 +191,23 @@ impl Activity {
         let pauses = nodes.iter().filter(|node| node.labels().control == Some(Control::Pause));
         let mut paused_ns: Vec<u64> = pauses.map(|node| node.record.start_ns).collect();
         paused_ns.sort_unstable();
-        let mut is_on_connection: Vec<bool> = Vec::with_capacity(nodes.len());
+        let mut transport_above: Vec<Option<Transport>> = Vec::with_capacity(nodes.len());
         for node in nodes {
-            let is_under_one = |above: usize| is_on_connection[above] || nodes[above].labels().is_connection;
-            is_on_connection.push(node.parent.is_some_and(is_under_one));
+            let of_parent = |parent: usize| nodes[parent].labels().transport.or(transport_above[parent]);
+            transport_above.push(node.parent.and_then(of_parent));
         }
-        Self { worked_ns, paused_ns, is_on_connection }
+        Self { worked_ns, paused_ns, transport_above }
     }
 
-    /// The longest silence that ended at this time or shortly before: a request may start with a check or a lookup.
-    fn silence_before(&self, time_ns: u64) -> u64 {
+    /// The longest silence between two agents. It need not end as the later one starts, since a request may start with
+    /// a check or a lookup.
+    fn silence_in(&self, time_ns: Range<u64>) -> u64 {
         const SPANS_BEFORE_THE_AGENT: usize = 16;
-        let started = &self.worked_ns[..self.worked_ns.partition_point(|(start_ns, _)| *start_ns <= time_ns)];
-        let recent = started.windows(2).rev().take(SPANS_BEFORE_THE_AGENT);
-        let recent = recent.take_while(|pair| time_ns - pair[1].0 < SILENCE_NS);
-        recent.map(|pair| pair[1].0.saturating_sub(pair[0].1)).max().unwrap_or(0)
+        let started =
+            &self.worked_ns[..self.worked_ns.partition_point(|(start_ns, _)| *start_ns <= time_ns.end)];
+        let latest = started.windows(2).rev().take(SPANS_BEFORE_THE_AGENT);
+        let between = latest.take_while(|pair| pair[1].0 >= time_ns.start);
+        between.map(|pair| pair[1].0.saturating_sub(pair[0].1)).max().unwrap_or(0)
     }
 
     fn has_pause_between(&self, time_ns: Range<u64>) -> bool {

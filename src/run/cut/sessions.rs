@@ -7,10 +7,11 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::nearest::nearest;
 use super::prompt::{self, part_of};
+use super::subagents::Subagents;
 use crate::dialect::{Role, SessionLabels, SessionPart, trace_of_events};
 use crate::run::tree::drop_repeats;
 use crate::store::{CutFrom, Record, SpanId, TraceId};
@@ -35,19 +36,28 @@ pub fn cut(group: &[Record]) -> Option<Vec<Record>> {
     if group.iter().all(|record| record.facts.labels.session.is_none()) {
         return None;
     }
-    let (sessions, mut others) = by_session(group);
+    let subagents = Subagents::of(group);
+    let (sessions, mut others) = by_session(group, &subagents);
     let foreign_spans = others.iter().map(|record| (record.trace_id, record.span_id)).collect();
     let mut all = Vec::with_capacity(group.len());
     let mut hosts = HashMap::<(TraceId, SpanId), SpanId>::default();
     for ((conversation, _), records) in sessions {
         let events_trace = conversation.map(|id| TraceId(trace_of_events(id, None)));
-        let works = by_prompt(records);
+        let is_for_a_title = only_writes_a_title(&records);
+        let works = by_prompt(records, &subagents);
         for (position, work) in works.iter().enumerate() {
             let stored_in = work.anchor.trace_id;
             let is_shared = Some(stored_in) == events_trace;
             let trace_id = if is_shared { stored_in.part(work.anchor.start_ns) } else { stored_in };
-            let moved = |record: &&Record| moved_to(trace_id, stored_in, conversation, record);
+            let moved = |record: &&Record| moved_to(trace_id, stored_in, record);
             let mut records: Vec<Record> = work.records.iter().map(moved).collect();
+            subagents.nest(&mut records);
+            for record in &mut records {
+                record.facts.conversation_id = conversation.cloned();
+                if is_for_a_title {
+                    name_as_title_writer(record);
+                }
+            }
             let shown_as = prompt::arrange(&mut records, position + 1 < works.len(), &foreign_spans);
             hosts.extend(shown_as.into_iter().map(|(span, host)| ((trace_id, span), host)));
             all.extend(records);
@@ -67,7 +77,10 @@ type SessionKey<'a> = (Option<&'a Name>, Option<TraceId>);
 
 /// Each session's records, and those of other senders. Most of Codex's spans say nothing at all, so a record belongs
 /// to a session also by being in one of its traces, and from the same service.
-fn by_session(group: &[Record]) -> (BTreeMap<SessionKey<'_>, Vec<&Record>>, Vec<Record>) {
+fn by_session<'a>(
+    group: &'a [Record],
+    subagents: &Subagents<'a>,
+) -> (BTreeMap<SessionKey<'a>, Vec<&'a Record>>, Vec<Record>) {
     let mut sessions_of_traces = HashMap::<(TraceId, &Option<Name>), Option<&Name>>::default();
     for record in group.iter().filter(|record| record.facts.labels.session.is_some()) {
         let known = sessions_of_traces.entry((record.trace_id, &record.facts.labels.service)).or_default();
@@ -80,7 +93,8 @@ fn by_session(group: &[Record]) -> (BTreeMap<SessionKey<'_>, Vec<&Record>>, Vec<
         let is_agents = labels.session.is_some() || (labels.role == Role::Other && !record.is_log);
         match sessions_of_traces.get(&(record.trace_id, &labels.service)).filter(|_| is_agents) {
             Some(of_trace) => {
-                let id = record.facts.conversation_id.as_ref().or(*of_trace);
+                let id =
+                    record.facts.conversation_id.as_ref().or(*of_trace).map(|id| subagents.main_session(id));
                 sessions.entry((id, id.is_none().then_some(record.trace_id))).or_default().push(record);
             }
             None => others.push(record.clone()),
@@ -89,12 +103,24 @@ fn by_session(group: &[Record]) -> (BTreeMap<SessionKey<'_>, Vec<&Record>>, Vec<
     (sessions, others)
 }
 
+/// Nothing ties such a session to the user's. It holds the user's words, so it stays a run that `delete` can find.
+fn only_writes_a_title(records: &[&Record]) -> bool {
+    let prompts: HashSet<_> = records
+        .iter()
+        .filter(|it| it.is_log && part_of(it) == SessionPart::Prompt)
+        .map(|it| it.span_id)
+        .collect();
+    records.iter().any(|record| part_of(record) == SessionPart::Aside && prompt::is_side_call(record))
+        && records.iter().all(|record| record.facts.labels.role != Role::Tool)
+        && prompts.len() <= 1
+}
+
 /// In order of time.
-fn by_prompt(mut records: Vec<&Record>) -> Vec<Work<'_>> {
+fn by_prompt<'a>(mut records: Vec<&'a Record>, subagents: &Subagents) -> Vec<Work<'a>> {
     drop_repeats(&mut records);
     records.sort_by_key(|record| (record.start_ns, record.span_id));
     let (prompts, rest): (Vec<_>, Vec<_>) =
-        records.into_iter().partition(|it| part_of(it) == SessionPart::Prompt);
+        records.into_iter().partition(|it| part_of(it) == SessionPart::Prompt && !subagents.has(it));
     let (asides, calls): (Vec<_>, Vec<_>) =
         rest.into_iter().partition(|it| part_of(it) == SessionPart::Aside);
 
@@ -187,14 +213,20 @@ impl<'a> Work<'a> {
     }
 }
 
-fn moved_to(trace_id: TraceId, home: TraceId, conversation: Option<&Name>, record: &Record) -> Record {
-    let names_its_trace =
-        part_of(record) != SessionPart::Aside && (!record.is_log || record.parent_id.is_some());
+fn moved_to(trace_id: TraceId, home: TraceId, record: &Record) -> Record {
+    let is_work = !matches!(part_of(record), SessionPart::Aside | SessionPart::Spawn);
+    let names_its_trace = is_work && (!record.is_log || record.parent_id.is_some());
     let cut_from = CutFrom { stored_in: record.trace_id, names_its_trace, home: home.key(), latest_ns: None };
     let mut copy = Record { trace_id, cut_from: Some(Box::new(cut_from)), ..record.clone() };
-    copy.facts.conversation_id = conversation.cloned();
     if copy.facts.labels.session.is_none() {
         Arc::make_mut(&mut copy.facts.labels).session = Some(SessionLabels::default());
     }
     copy
+}
+
+/// As an agent of its own, it stays out of the real agent's means and rates.
+fn name_as_title_writer(record: &mut Record) {
+    let labels = Arc::make_mut(&mut record.facts.labels);
+    let agent = labels.resource_agent.as_ref().or(labels.service.as_ref());
+    labels.resource_agent = agent.map(|agent| format!("{agent}-title").into());
 }

@@ -129,3 +129,50 @@ fn prompts_in_a_callers_trace_are_runs_unless_the_caller_is_an_agent() {
     assert_eq!(Vec::from_iter(runs.iter().map(|run| &run["llm_calls"])), [1, 1]);
     with_prompts(Sketch::new().agent(1, 0, 0..900, "lead")).gives(json!({"agent": "lead", "llm_calls": 2}));
 }
+
+#[test]
+fn a_reply_that_stops_for_a_tool_which_never_runs_is_a_failed_call() {
+    let for_a_tool = json!({"stop_reason": "tool_use"});
+    spans()
+        .span(2, 1, 10..20, "claude_code.llm_request", request("r1"))
+        .with(for_a_tool.clone())
+        .span(3, 1, 30..40, "claude_code.llm_request", request("r2"))
+        .with(for_a_tool)
+        .span(4, 1, 50..60, "claude_code.tool", json!({"tool_name": "Edit"}))
+        .span(5, 1, 70..80, "claude_code.llm_request", request("r3"))
+        .gives(json!({"tool_calls": 2, "tool_errors": 1}));
+}
+
+#[test]
+fn a_command_that_esc_kills_has_not_failed() {
+    spans()
+        .span(2, 1, 10..20, "claude_code.llm_request", request("r1"))
+        .span(3, 1, 30..950, "claude_code.tool", json!({"tool_name": "Bash"}))
+        .span(
+            4,
+            3,
+            31..949,
+            "claude_code.tool.execution",
+            json!({"success": false, "error": "Shell command failed"}),
+        )
+        .gives(json!({"tool_errors": 0, "findings": []}));
+}
+
+#[test]
+fn subagents_that_each_read_the_same_file_are_no_loop() {
+    let with_subagent = |sketch: Sketch, id: u64| {
+        sketch
+            .span(id, 1, 30..400, "claude_code.tool", json!({"tool_name": "Agent", "tool_use_id": id}))
+            .span(id + 1, id, 40 + id..50 + id, "claude_code.llm_request", request(&id.to_string()))
+            .span(
+                id + 2,
+                id,
+                60 + id..70 + id,
+                "claude_code.tool",
+                json!({"tool_name": "Read", "file_path": "a.py"}),
+            )
+            .event("tool.output", json!({"content": "x = 1"}))
+    };
+    let asked = spans().span(2, 1, 10..20, "claude_code.llm_request", request("r1"));
+    [10, 20, 30, 40].into_iter().fold(asked, with_subagent).gives(json!({"tool_calls": 8, "findings": []}));
+}

@@ -1,7 +1,8 @@
 use serde_json::{Value, json};
 
 use super::{Session, has_finding, statuses};
-use crate::dialects::sketch::{assert_fields, only_run};
+use crate::delete::files_holding;
+use crate::dialects::sketch::{assert_fields, only_run, steps};
 
 pub(super) fn session(front_end: &'static str) -> Session {
     Session::new(front_end, "codex", json!({"conversation.id": "c1", "model": "m", "originator": front_end}))
@@ -109,4 +110,44 @@ fn ending_on_a_tool_call_is_a_failure_only_where_nobody_could_interrupt() {
         has_finding(&only_run(&session.project()), "run-failed")
     };
     assert_eq!([has_failed("codex_exec"), has_failed("codex_cli_rs")], [true, false]);
+}
+
+#[test]
+fn a_subagents_session_is_part_of_the_prompt_that_started_it_and_goes_with_it() {
+    let spawn = json!({"kind": "spawn", "sender_thread_id": "c1", "receiver_thread_id": "c2", "content": "zebrafinch"});
+    let ids = |id: &str| json!({"conversation.id": id, "model": "m"});
+    let mut session = Session { common: json!({}), ..asked() }.event("agent_communication", spawn);
+    session = Session { common: ids("c1"), ..session }
+        .event("tool_result", result("spawn_agent", "1", 150, "{}", "kid"));
+    session = Session { common: ids("c2"), ..session }.reply().command("2", "ls", 0, "a").reply();
+    let project = Session { common: ids("c1"), ..session }.reply().project();
+    assert_fields(&only_run(&project), &json!({"conversation_id": "c1", "llm_calls": 4, "tool_calls": 2}));
+
+    project.ok(&["delete", "--where", "conversation:c1", "--yes"]);
+    assert_eq!(files_holding(&project, "zebrafinch"), [""; 0]);
+}
+
+#[test]
+fn the_session_that_writes_a_title_is_an_agent_of_its_own() {
+    let start = json!({"approval_policy": "never", "sandbox_policy": "read-only"});
+    let agent = |front_end| {
+        let project = session(front_end)
+            .event("conversation_starts", start.clone())
+            .prompt("Title it")
+            .reply()
+            .project();
+        only_run(&project)["agent"].clone()
+    };
+    assert_eq!([agent("codex-tui"), agent("codex_exec")], ["codex-tui-title", "codex_exec"]);
+}
+
+#[test]
+fn an_mcp_tools_result_is_read_without_its_wall_time() {
+    let mut empty = result("search", "1", 5, "{}", "Wall time: 0.01 seconds\nOutput:\n[]");
+    empty["mcp_server"] = "jira".into();
+    let project = asked().event("tool_result", empty).reply().project();
+    assert_fields(
+        &steps(&project, &only_run(&project))[1],
+        &json!({"name": "mcp__jira__search", "status": "empty"}),
+    );
 }

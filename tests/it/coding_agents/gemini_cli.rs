@@ -54,3 +54,9 @@ fn a_rejected_call_is_no_failure() {
     let project = prompted().event("tool_call", shell_event("reject", false)).project();
     assert_eq!(statuses(&project, &only_run(&project)), json!(["rejected"]));
 }
+
+#[test]
+fn a_model_call_that_esc_ends_has_not_failed() {
+    let aborted = json!({"model": "m", "role": "main", "error": "AbortError: This operation was aborted"});
+    assert_fields(&only_run(&prompted().event("api_error", aborted).project()), &json!({"findings": []}));
+}

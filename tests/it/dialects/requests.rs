@@ -76,17 +76,31 @@ fn requests_without_a_silence_are_told_apart_by_a_socket_or_by_their_ids() {
 }
 
 #[test]
+fn each_message_on_a_socket_may_go_through_a_pipeline_or_to_another_agent() {
+    let pipeline = |sketch: Sketch, id: u64| {
+        sketch.request(id, id * 2_000, "planner").request(id + 5, id * 2_000 + 1_000, "doer")
+    };
+    assert_eq!(
+        column(&[10, 20, 30].into_iter().fold(under("GET /ws"), pipeline).project(), "llm_calls"),
+        json!([2, 2, 2])
+    );
+    assert_eq!(
+        under("GET /ws").request(10, 0, "sales").request(20, 30_000, "billing").project().runs().len(),
+        2
+    );
+}
+
+#[test]
 fn a_pipeline_within_one_request_stays_one_run_under_its_trace_id() {
     let one_run = json!({"run_id": first_trace()});
-    under("POST /draft").request(10, 0, "writer").request(20, 1_000, "writer").gives(one_run.clone());
+    under("POST /draft").request(10, 0, "writer").request(20, 9_000, "writer").gives(one_run.clone());
     under("GET /ws")
         .request(10, 0, "writer")
         .request(20, 1_000, "critic")
         .request(30, 2_000, "writer")
         .gives(one_run.clone());
     under("POST /draft").request(10, 0, "writer").request(20, 60_000, "mailer").gives(one_run.clone());
-    let rendering =
-        under("POST /draft").request(10, 0, "writer").span(15, 1, 1_000..60_000, "render", json!({}));
+    let rendering = under("job").request(10, 0, "writer").span(15, 1, 1_000..60_000, "render", json!({}));
     rendering.request(20, 60_000, "writer").gives(one_run);
 }
 
