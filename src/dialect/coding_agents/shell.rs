@@ -119,10 +119,9 @@ pub fn name_of(command: &str) -> Option<String> {
     };
     let (second, third) = (words.next(), words.next().filter(is_plain));
     Some(match (second, third) {
-        (Some(second @ ("run" | "-m")), Some(third))
-            if program == "python" || WITH_SUBCOMMANDS.contains(&program) =>
-        {
-            format!("{program} {second} {third}")
+        (Some("-m"), Some(module)) if program == "python" => module.into(),
+        (Some("run"), Some(script)) if WITH_SUBCOMMANDS.contains(&program) => {
+            format!("{program} run {script}")
         }
         (Some(second), _) if is_plain(&second) && WITH_SUBCOMMANDS.contains(&program) => {
             format!("{program} {second}")
@@ -181,7 +180,7 @@ mod tests {
         ];
         assert_eq!(
             commands.map(|command| name_of(command).unwrap()),
-            ["npm test", "ls", "git", "npm run lint", "python -m pytest"]
+            ["npm test", "ls", "git", "npm run lint", "pytest"]
         );
     }
 
