@@ -87,6 +87,11 @@ fn find_at_candidates(candidates: &Prefilter, text: &str, secrets: &mut Vec<Secr
             secrets.extend(commands::secret_after_flag(bytes, from));
         } else {
             let name = names::around(text, found.range());
+            if let Some(end) = end_of_base64_around(bytes, &name) {
+                // A real name may follow it without a break.
+                from = name.end.max(end.saturating_sub(names::MAX_NAME_BYTES));
+                continue;
+            }
             from = name.end;
             find_by_name(text, name, secrets);
         }
@@ -95,6 +100,21 @@ fn find_at_candidates(candidates: &Prefilter, text: &str, secrets: &mut Vec<Secr
             from = from.max(last.range.end);
         }
     }
+}
+
+/// An image in base64 spells a name such as `pwd` by chance, and all the rest of it would pass for that name's value.
+/// No sentence, not even with `+` for its spaces, runs this long without a mark.
+fn end_of_base64_around(text: &[u8], name: &Range<usize>) -> Option<usize> {
+    const MIN_BYTES_BEFORE: usize = 64;
+    const MIN_BYTES: usize = 1024;
+    let is_base64 = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'+' || byte == b'/';
+    let earlier = &text[name.end.saturating_sub(MIN_BYTES)..name.end];
+    let bytes_before = earlier.len() - scan::skip_back_while(earlier, earlier.len(), is_base64);
+    if bytes_before < name.len() + MIN_BYTES_BEFORE {
+        return None;
+    }
+    let end = scan::skip_while(text, name.end, is_base64);
+    (end > name.end && bytes_before + (end - name.end) >= MIN_BYTES).then_some(end)
 }
 
 /// Takes the value that is assigned to the name, or else one that stands near it.

@@ -221,6 +221,15 @@ fn ordinary_text_is_left_alone() {
 
 /// `improve` names its runs so, and finds them again by that name.
 #[test]
+fn a_name_that_an_image_spells_by_chance_takes_nothing_from_it() {
+    let masker = masker(&[]);
+    let image = "TAIL/".repeat(50);
+    check(&masker, &format!(r#"{{"image": "{image}+pwd+{image}", "pwd": "«TAIL»"}}"#));
+    check(&masker, &format!("{image}+pwd+{image}+password=«TAIL»"));
+    check(&masker, &format!("pwd+«{image}»"));
+}
+
+#[test]
 fn an_id_of_small_letters_is_left_alone_however_it_starts() {
     let masker = masker(&[]);
     for start in 0..26_u32.pow(3) {
