@@ -64,7 +64,7 @@ fn must_be_storable(export: Export) {
 fn store(mut span: Span) {
     MASKER.for_export().mask_span(&mut span);
     let mut body = Vec::new();
-    otlp::protobuf::encode_span(span, &mut body);
+    otlp::protobuf::encode_span(&mut span, &mut body);
     Span::decode(&body[..]).unwrap();
 }
 

@@ -1,5 +1,7 @@
 //! What a span or log record says, as text for people.
 
+use serde::{Deserialize, Serialize};
+
 use super::digest::{Digest, DigestKey};
 use super::ending::SpanEnding;
 use super::fields::{SpanFields, fill};
@@ -8,7 +10,8 @@ use super::messages::{self, MessagePart, Speaker};
 use super::payload::{Payload, is_placeholder};
 use crate::json::{Json, unescaped};
 
-#[derive(Debug, Clone, Default, PartialEq)]
+/// The store keeps this for long spans, so a change to what it holds must raise `VERSION`.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct SpanText {
     /// A tool's arguments; for a model, what came since it last spoke.
     pub input: Option<String>,

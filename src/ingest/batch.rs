@@ -1,5 +1,6 @@
 //! Takes an export's spans and log records one at a time: checks ids, masks, derives facts, and adds them to a batch.
 
+use std::mem::take;
 use std::sync::Arc;
 
 use prost::Message;
@@ -10,7 +11,7 @@ use super::seen::SeenRecords;
 use super::settings::IngestSettings;
 use crate::dialect::{EventPlace, Facts, Sender};
 use crate::otlp::{self, Export, InstrumentationScope, LogRecord, Resource, Span};
-use crate::store::{BatchEncoder, DigestColumns, EncodedOtlp, Record, SpanId, TraceId};
+use crate::store::{BatchEncoder, DigestColumns, EncodedOtlp, Excerpt, Record, SpanId, TraceId};
 
 /// A resource is sent once, but is copied for each of its scopes, and read with each of its records. So a request of
 /// 2 MB, with a resource of 1 MB and 100,000 scopes, would become 100 GB. These bound the two sums.
@@ -103,6 +104,16 @@ impl<'a> BatchBuilder<'a> {
         })
     }
 
+    pub fn held_bytes(&self) -> u64 {
+        self.encoder.held_bytes()
+    }
+
+    /// Gives the records so far, and starts a new batch. The receipt and the export's limits go on.
+    pub fn take_batch(&mut self) -> BatchEncoder {
+        let empty = BatchEncoder::new(&self.settings.normaliser, self.received_s, 0);
+        std::mem::replace(&mut self.encoder, empty)
+    }
+
     pub fn finish(self) -> (BatchEncoder, Receipt) {
         (self.encoder, self.receipt)
     }
@@ -167,11 +178,9 @@ impl<'a> BatchBuilder<'a> {
             facts.forget_text(key);
         }
 
-        clear_ids_and_times(&mut span);
-        self.body.clear();
-        otlp::protobuf::encode_span(span, &mut self.body);
+        encode_without_ids_and_times(&mut span, &mut self.body);
         let record = self.record(origin, ids_and_times, facts);
-        if self.add_if_new(record) {
+        if self.add_if_new(record, || Excerpt::of_span(&origin.sender, &span)) {
             self.receipt.new_spans += 1;
         } else {
             self.receipt.repeated_spans += 1;
@@ -193,7 +202,7 @@ impl<'a> BatchBuilder<'a> {
         }
 
         let record = Record { is_log: true, ..self.record(origin, ids_and_times, facts) };
-        if self.add_if_new(record) {
+        if self.add_if_new(record, || Excerpt::of_log(&origin.sender, &log)) {
             self.receipt.new_logs += 1;
         } else {
             self.receipt.repeated_logs += 1;
@@ -202,10 +211,11 @@ impl<'a> BatchBuilder<'a> {
     }
 
     /// False for a repeat.
-    fn add_if_new(&mut self, record: Record) -> bool {
+    fn add_if_new(&mut self, record: Record, excerpt: impl FnOnce() -> Excerpt) -> bool {
         let is_new = self.seen.is_none_or(|seen| seen.insert(&record));
         if is_new {
-            self.encoder.add(record, &self.body);
+            let excerpt = Excerpt::to_store(&record.facts, self.body.len(), excerpt);
+            self.encoder.add(record, &self.body, excerpt.as_deref());
         }
         is_new
     }
@@ -271,12 +281,14 @@ impl IdsAndTimes {
     }
 }
 
-fn clear_ids_and_times(span: &mut Span) {
-    span.trace_id.clear();
-    span.span_id.clear();
-    span.parent_span_id.clear();
-    span.start_time_unix_nano = 0;
-    span.end_time_unix_nano = 0;
+/// The span is as before afterwards.
+fn encode_without_ids_and_times(span: &mut Span, body: &mut Vec<u8>) {
+    let ids = (take(&mut span.trace_id), take(&mut span.span_id), take(&mut span.parent_span_id));
+    let times = (take(&mut span.start_time_unix_nano), take(&mut span.end_time_unix_nano));
+    body.clear();
+    otlp::protobuf::encode_span(span, body);
+    (span.trace_id, span.span_id, span.parent_span_id) = ids;
+    (span.start_time_unix_nano, span.end_time_unix_nano) = times;
 }
 
 fn span_id(id: &[u8]) -> Result<SpanId, String> {

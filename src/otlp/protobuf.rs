@@ -18,11 +18,11 @@ use super::schema::{FieldType, cut_short, decoded_size, repair_utf8, too_deep};
 use super::types::{Export, InstrumentationScope, Resource, Signal, Span};
 use super::wire::fields;
 
-const RESOURCE_GROUPS: u32 = 1;
-const RESOURCE: u32 = 1;
-const SCOPE_GROUPS: u32 = 2;
-const SCOPE: u32 = 1;
-const RECORDS: u32 = 2;
+pub(super) const RESOURCE_GROUPS: u32 = 1;
+pub(super) const RESOURCE: u32 = 1;
+pub(super) const SCOPE_GROUPS: u32 = 2;
+pub(super) const SCOPE: u32 = 1;
+pub(super) const RECORDS: u32 = 2;
 const SPAN_ATTRIBUTES: u32 = 9;
 
 /// A message up to this length stays within its memory allowance whatever it holds, so it is not measured.
@@ -66,10 +66,11 @@ pub fn walk_traces(
 
 /// Appends a span as the store keeps it, with its attributes after its other fields. A stored span's digest covers
 /// these bytes, so with any other order `import` would not know the spans that a store holds already.
-pub fn encode_span(mut span: Span, out: &mut Vec<u8>) {
+pub fn encode_span(span: &mut Span, out: &mut Vec<u8>) {
     let attributes = std::mem::take(&mut span.attributes);
     span.encode_raw(out);
     prost::encoding::message::encode_repeated(SPAN_ATTRIBUTES, &attributes, out);
+    span.attributes = attributes;
 }
 
 /// The content of each field with this number.

@@ -127,7 +127,7 @@ fn errors_give_their_cause_and_nothing_else() {
 fn a_stored_span_has_its_attributes_last() {
     let span = Span { flags: 1, attributes: vec![attribute("k", Value::BoolValue(true))], ..Span::default() };
     let mut bytes = Vec::new();
-    protobuf::encode_span(span.clone(), &mut bytes);
+    protobuf::encode_span(&mut span.clone(), &mut bytes);
     assert_eq!(wire::fields(&bytes).map(|field| field.number).collect::<Vec<_>>(), [16, 9]);
     assert_eq!(Span::decode(&bytes[..]), Ok(span));
 }

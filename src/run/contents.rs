@@ -1,12 +1,14 @@
 //! A run's words, for people. This needs the records whole; a run's figures never do.
 
-use foldhash::HashMap;
+use std::rc::Rc;
+
+use foldhash::{HashMap, HashSet};
 
 use super::model::{Run, Step, StepKind};
 use super::top_spans::TopSpans;
 use super::tree::Tree;
 use crate::dialect::{Control, Digest, Normaliser, Role, SpanText};
-use crate::store::{Record, SpanId, SpanOrLog};
+use crate::store::{Excerpt, Record, SpanId};
 use crate::text::Name;
 
 /// Any text is `None` when the trace, or the store, does not have it.
@@ -19,6 +21,8 @@ pub struct RunText {
     pub error: Option<String>,
     /// The same for each failed span, in the order of [`span_tree`].
     pub span_errors: Vec<Option<String>>,
+    /// The name of each span, in that order too.
+    pub span_names: Vec<Option<String>>,
     /// For each failed step, its [`Step::fault`] and its whole message.
     pub fault_messages: Vec<(Name, String)>,
     /// The system prompt of the first model call that shows one.
@@ -62,13 +66,13 @@ pub fn contents(run: &Run, records: &[Record], normaliser: &Normaliser) -> RunTe
     let texts = TreeText::read(&tree, normaliser);
     let steps: Vec<StepText> = run.steps.iter().map(|step| texts.of_step(step)).collect();
     let calls = texts.step_spans.calls_for_user(&tree, run);
-    let replies: Vec<&SpanText> = calls.into_iter().map(|at| &texts.spans[at]).collect();
+    let replies: Vec<&KeptText> = calls.into_iter().map(|at| &texts.spans[at]).collect();
 
     let first_top = top.spans.first().map(|&at| &texts.spans[at]);
     let last_top = top.spans.last().map(|&at| &texts.spans[at]);
     let of_trace = tree.trace_record().map(|at| &texts.spans[at]);
     let mut askers = of_trace.into_iter().chain(first_top).chain(replies.first().copied());
-    let input = askers.find_map(|span| span.question.clone());
+    let input = askers.find_map(|span| owned(&span.question));
     // An outer span may give back the state that it was given, and that is no answer.
     let mut stated_answers = of_trace.into_iter().chain(last_top).filter_map(|span| span.answer.clone());
     let stated_answer = stated_answers.find(|answer| Some(answer) != input.as_ref());
@@ -85,8 +89,9 @@ pub fn contents(run: &Run, records: &[Record], normaliser: &Normaliser) -> RunTe
         error: failed_top.and_then(|at| texts.spans[at].error.clone()),
         span_errors: texts.spans.iter().map(|span| span.error.clone()).collect(),
         fault_messages: run.steps.iter().zip(&steps).filter_map(fault_message).collect(),
-        instructions: replies.iter().find_map(|span| span.instructions.clone()),
-        tool_schemas: replies.iter().find_map(|span| span.tool_schemas.clone()),
+        instructions: replies.iter().find_map(|span| owned(&span.instructions)),
+        tool_schemas: replies.iter().find_map(|span| owned(&span.tool_schemas)),
+        span_names: texts.names,
         steps,
     }
 }
@@ -131,11 +136,60 @@ impl StepSpans {
     }
 }
 
+/// What a run's text needs of a [`SpanText`].
+#[derive(Clone)]
+struct KeptText {
+    input: Option<String>,
+    output: Option<String>,
+    error: Option<String>,
+    answer: Option<String>,
+    // Every model call repeats these three, so equal ones are held once.
+    question: Option<Rc<str>>,
+    instructions: Option<Rc<str>>,
+    tool_schemas: Option<Rc<str>>,
+}
+
+impl KeptText {
+    fn new(text: SpanText, shared: &mut HashSet<Rc<str>>) -> Self {
+        let mut share = |text: Option<String>| {
+            let text = text?;
+            let held = shared.get(text.as_str()).cloned().unwrap_or_else(|| text.into());
+            shared.insert(held.clone());
+            Some(held)
+        };
+        Self {
+            input: text.input,
+            output: text.output,
+            error: text.error,
+            answer: text.answer,
+            question: share(text.question),
+            instructions: share(text.instructions),
+            tool_schemas: share(text.tool_schemas),
+        }
+    }
+
+    fn filled_from(self, other: Self) -> Self {
+        Self {
+            input: self.input.or(other.input),
+            output: self.output.or(other.output),
+            error: self.error.or(other.error),
+            answer: self.answer.or(other.answer),
+            question: self.question.or(other.question),
+            instructions: self.instructions.or(other.instructions),
+            tool_schemas: self.tool_schemas.or(other.tool_schemas),
+        }
+    }
+}
+
+fn owned(text: &Option<Rc<str>>) -> Option<String> {
+    text.as_deref().map(String::from)
+}
+
 /// The texts of a run's spans. Positions are those in [`Tree::nodes`].
 #[derive(Default)]
 struct TreeText {
     names: Vec<Option<String>>,
-    spans: Vec<SpanText>,
+    spans: Vec<KeptText>,
     /// The arguments and results in any model's messages.
     tool_texts: HashMap<Digest, String>,
     step_spans: StepSpans,
@@ -144,14 +198,15 @@ struct TreeText {
 impl TreeText {
     fn read(tree: &Tree, normaliser: &Normaliser) -> Self {
         let mut texts = Self { step_spans: StepSpans::new(tree), ..Self::default() };
+        let mut shared = HashSet::default();
         for (at, node) in tree.nodes.iter().enumerate() {
-            let (name, mut text) = read(node.record, normaliser).unwrap_or_default();
-            for (_, logged) in tree.logs_in(at).iter().rev().filter_map(|log| read(log, normaliser)) {
-                text.fill_from(logged);
+            let Excerpt { span_name, mut text } = read(node.record, normaliser);
+            for log in tree.logs_in(at).iter().rev() {
+                text.fill_from(text_of(log, normaliser));
             }
             texts.tool_texts.extend(text.tool_texts.drain(..));
-            texts.names.push(name);
-            texts.spans.push(text);
+            texts.names.push(span_name);
+            texts.spans.push(KeptText::new(text, &mut shared));
         }
         // Of two nested spans for one model call, either may be the one with content.
         for (at, node) in tree.nodes.iter().enumerate().rev() {
@@ -160,7 +215,7 @@ impl TreeText {
                 && tree.nodes[outer].role() == Role::Model
             {
                 let inner = texts.spans[at].clone();
-                texts.spans[outer].fill_from(inner);
+                texts.spans[outer] = texts.spans[outer].clone().filled_from(inner);
             }
         }
         texts
@@ -202,16 +257,10 @@ pub(super) fn only_text(arguments: String) -> String {
 
 /// What one record says. Nothing, if its content was dropped.
 pub fn text_of(record: &Record, normaliser: &Normaliser) -> SpanText {
-    read(record, normaliser).map(|(_, text)| text).unwrap_or_default()
+    read(record, normaliser).text
 }
 
-/// A record's name, if it is a span, and its text.
-fn read(record: &Record, normaliser: &Normaliser) -> Option<(Option<String>, SpanText)> {
-    let sent = record.decode_otlp()?;
-    let sender = normaliser.sender(&sent.resource, &sent.scope);
-    let (name, span_text) = match &sent.body {
-        SpanOrLog::Span(span) => (Some(span.name.clone()), sender.span_text(span)),
-        SpanOrLog::Log(log) => (None, sender.log_text(log)),
-    };
-    Some((name, if record.content_dropped { SpanText::default() } else { span_text }))
+fn read(record: &Record, normaliser: &Normaliser) -> Excerpt {
+    let excerpt = record.excerpt(normaliser).unwrap_or_default();
+    if record.content_dropped { Excerpt { text: SpanText::default(), ..excerpt } } else { excerpt }
 }

@@ -151,7 +151,7 @@ impl Search<'_> {
             reading.found = self.find(records);
         } else {
             reading.needs_whole_run = self.terms.iter().any(|term| term.may_be_in_any(records));
-            let bytes = |record: &Record| size_of::<Record>() + record.encoded_body().map_or(0, <[u8]>::len);
+            let bytes = |record: &Record| size_of::<Record>() + record.body_bytes().unwrap_or(0);
             reading.bytes = records.iter().map(bytes).sum();
         }
         reading

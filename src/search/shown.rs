@@ -22,7 +22,7 @@ impl ShownContent {
         let mut shown = Self::default();
         for record in records {
             let labels = &record.facts.labels;
-            shown.has_gap |= record.content_dropped || record.encoded_body().is_none();
+            shown.has_gap |= record.content_dropped || record.body_bytes().is_none();
             shown.input |= labels.shows_input;
             shown.output |= labels.requests.is_some();
             shown.asks_for_tools |= labels.requests.is_some_and(|count| count > 0);

@@ -43,8 +43,12 @@ impl Seeker for SoughtText<'_> {
         if record.content_dropped || lacks_the_side {
             return false;
         }
+        // Reading its excerpt costs less than sieving its history.
+        if record.has_stored_excerpt() {
+            return true;
+        }
         let text_in = |key: &[u8]| self.normaliser.text_in(key, side);
-        record.encoded_body().is_some_and(|body| self.sieve.passes(body, record.is_log, text_in))
+        record.encoded_body().is_some_and(|body| self.sieve.passes(&body, record.is_log, text_in))
     }
 
     fn is_in(&self, text: &str) -> bool {

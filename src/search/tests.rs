@@ -429,7 +429,7 @@ proptest! {
         let typed = text.to_uppercase();
         let mut body = Vec::new();
         let mut spans = export(&[tool(2, "{}".into(), sent.clone().into())], &[]).spans;
-        otlp::protobuf::encode_span(spans[0].scope_spans[0].spans.remove(0), &mut body);
+        otlp::protobuf::encode_span(&mut spans[0].scope_spans[0].spans[0], &mut body);
         prop_assert!(sieve::Sieve::new(&typed).unwrap().passes(&body, false, |_| AttributeText::Value));
         let normaliser = Normaliser::new(&Config::default(), Default::default());
         prop_assert!(SoughtText::new(&term(Anywhere, &typed), &normaliser).unwrap().is_in(&sent));
@@ -488,7 +488,7 @@ fn every_word_of_every_framework_is_found_just_where_show_gives_it() {
         let shown =
             shown_texts(run, records, &normaliser).map(|(must, may)| (plain(&must), may.to_lowercase()));
         let sent =
-            records.iter().map(|record| plain(&String::from_utf8_lossy(record.encoded_body().unwrap())));
+            records.iter().map(|record| plain(&String::from_utf8_lossy(&record.encoded_body().unwrap())));
         let texts: Vec<_> = sent.chain(shown.iter().map(|(must, _)| must.clone())).collect();
         let vocabulary: BTreeSet<_> =
             texts.iter().flat_map(|text| word.find_iter(text)).map(|it| it.as_str()).collect();

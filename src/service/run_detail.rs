@@ -18,7 +18,7 @@ use crate::detect::finding_id;
 use crate::dialect::Role;
 use crate::query::{Filter, time_of};
 use crate::run::{RunText, Step, StepKind, StepText, Totals, contents, span_tree};
-use crate::store::{Record, SpanOrLog};
+use crate::store::Record;
 use crate::tables::{AmbiguousId, StoredRun};
 
 impl Service {
@@ -98,7 +98,7 @@ impl Service {
             conversation: None,
             costs: CostBasis::new(self.detectors(), run.totals.unpriced_models()),
             hits,
-            tree: tree(stored, texts.span_errors, &steps),
+            tree: tree(stored, texts.span_names, texts.span_errors, &steps),
             steps,
             first_step: None,
             total_steps: None,
@@ -225,7 +225,12 @@ fn ms_between(from_ns: u64, to_ns: u64) -> f64 {
 /// │  └─ search   step 1, which has no span
 /// └─ chat        step 2
 /// ```
-fn tree(stored: &StoredRun, span_errors: Vec<Option<String>>, steps: &[RunStep]) -> Vec<RunSpan> {
+fn tree(
+    stored: &StoredRun,
+    span_names: Vec<Option<String>>,
+    span_errors: Vec<Option<String>>,
+    steps: &[RunStep],
+) -> Vec<RunSpan> {
     let run = &stored.run;
     // Span ids may repeat across a run's traces, so one id can stand for several steps.
     let mut steps_by_span_id = HashMap::<_, VecDeque<usize>>::default();
@@ -238,7 +243,7 @@ fn tree(stored: &StoredRun, span_errors: Vec<Option<String>>, steps: &[RunStep])
     }
 
     let mut spans = Vec::new();
-    for (row, message) in span_tree(&stored.records).into_iter().zip(span_errors) {
+    for ((row, name), message) in span_tree(&stored.records).into_iter().zip(span_names).zip(span_errors) {
         let record = row.record;
         let step = steps_by_span_id.get_mut(&record.span_id).and_then(|candidates| {
             let same_start = candidates.iter().rposition(|&at| run.steps[at].start_ns == record.start_ns);
@@ -247,7 +252,7 @@ fn tree(stored: &StoredRun, span_errors: Vec<Option<String>>, steps: &[RunStep])
         let has_duration = record.start_ns > 0 && record.end_ns >= record.start_ns + u64::from(record.is_log);
         let mut span = RunSpan {
             span_id: Some(record.span_id.to_string()),
-            name: span_name(record),
+            name: span_name(record, name),
             depth: row.depth,
             start_ms: ms_between(run.totals.start_ns, record.start_ns),
             duration_ms: has_duration.then(|| ms_between(record.start_ns, record.end_ns)),
@@ -272,17 +277,14 @@ fn tree(stored: &StoredRun, span_errors: Vec<Option<String>>, steps: &[RunStep])
 }
 
 /// A coding agent's call may be an event, or a span that is named after some function. It gets one name either way.
-fn span_name(record: &Record) -> String {
+fn span_name(record: &Record, sent_name: Option<String>) -> String {
     let labels = &record.facts.labels;
     match (labels.session, labels.role) {
         (Some(_), Role::Agent) => "prompt".into(),
         (Some(session), Role::Model) if session.is_side_call => "side call".into(),
         (Some(_), Role::Model) => "model call".into(),
         (Some(_), _) => "tool call".into(),
-        (None, _) => match record.decode_otlp().map(|sent| sent.body) {
-            Some(SpanOrLog::Span(span)) => span.name,
-            _ => String::new(),
-        },
+        (None, _) => sent_name.unwrap_or_default(),
     }
 }
 

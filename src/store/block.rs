@@ -8,11 +8,16 @@ use std::sync::OnceLock;
 
 use anyhow::{Context, Result};
 use bytes::Bytes;
-use prost::encoding::{decode_varint, encode_varint, encoded_len_varint};
+use prost::encoding::{WireType, decode_varint, encode_key, encode_varint, encoded_len_varint};
 use zstd::bulk::Compressor;
 
 use super::proto::Packed;
 use crate::otlp::wire::fields;
+
+/// A block is closed at about this size, unpacked.
+pub const BLOCK_BYTES: usize = 1 << 20;
+/// The field number of `Batch.bodies`.
+pub const BODIES: u32 = 7;
 
 /// No protobuf message starts with this byte, so no body does.
 const POINTER_MARK: u8 = 0;
@@ -24,7 +29,14 @@ pub struct BodyBlock {
     bodies: OnceLock<Option<Vec<Bytes>>>,
 }
 
-/// `bodies` are `count` length-delimited protobuf fields.
+/// Appends a body or a chunk to those that wait for a block.
+pub fn put_item(item: &[u8], waiting: &mut Vec<u8>) {
+    encode_key(BODIES, WireType::LengthDelimited, waiting);
+    encode_varint(item.len() as u64, waiting);
+    waiting.extend_from_slice(item);
+}
+
+/// `bodies` are `count` items from [`put_item`].
 pub fn pack(bodies: &[u8], count: u32) -> Result<Packed> {
     thread_local!(static COMPRESSOR: RefCell<Option<Compressor<'static>>> = const { RefCell::new(None) });
     let zstd = COMPRESSOR.with_borrow_mut(|compressor| match compressor {

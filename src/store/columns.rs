@@ -10,7 +10,7 @@ use parquet::column::reader::ColumnReader;
 use parquet::data_type::ByteArray;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 
-use super::batch::LabelsCache;
+use super::batch_reader::LabelsCache;
 use super::digests::DigestColumns;
 use super::record::{EncodedOtlp, Projection, Record, SpanId, StoredBody, TraceId};
 use super::table::{Cell, Cells, ColumnSink, into_bytes};
@@ -136,7 +136,11 @@ pub fn write(mut sink: ColumnSink<'_, '_, Vec<u8>, Record>) -> Result<()> {
     sink.put_text(|record| record.facts.encoded_scores())?;
     sink.put(|record| (!record.facts.ids.is_empty()).then(|| ByteArray::from(record.facts.ids.clone())))?;
     sink.put(|record| Some(ByteArray::from(record.otlp.as_ref()?.origin.clone())))?;
-    sink.put(|record| Some(ByteArray::from(record.otlp.as_ref()?.body.bytes()?.clone())))
+    sink.put(|record| match &record.otlp.as_ref()?.body {
+        StoredBody::Plain(cell) => Some(ByteArray::from(cell.clone())),
+        // The segment's writer has replaced these with pointers.
+        StoredBody::Packed(..) | StoredBody::Long(_) => None,
+    })
 }
 
 /// Finds a row group's columns by name.

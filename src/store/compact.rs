@@ -1,4 +1,4 @@
-//! Rewriting segments: merging small ones, and renewing outdated facts.
+//! Rewriting segments: merging small ones and those that overlap, and renewing outdated facts.
 //!
 //! A quiet collector flushes a small segment every ten seconds, and a reader pays for each file. Merging everything
 //! each time would rewrite every span again and again. So segments are sorted into tiers by size, each tier four times
@@ -21,10 +21,12 @@ use tracing::warn;
 
 use super::failpoint;
 use super::manifest::{Manifest, SegmentOrigin, path_of};
+use super::new_segments::{FULL_CHUNK_BYTES, NewSegments, TraceKind};
 use super::normaliser::StampedNormaliser;
+use super::overlap::Overlaps;
 use super::prefix::WriterPrefix;
 use super::record::{Projection, Record, TraceKey, slice_of};
-use super::segment::{SegmentInfo, SegmentWriter};
+use super::segment::SegmentInfo;
 use super::snapshot::Snapshot;
 use super::source::{FileReplaced, Source, segment_id};
 
@@ -56,33 +58,48 @@ impl WriterPrefix {
         damaged: &mut BTreeSet<String>,
     ) -> Result<Option<Manifest>> {
         let normaliser = self.normaliser();
-        let is_sound = |segment: &&SegmentInfo| segment.is_readable() && !damaged.contains(&segment.name);
-        let sound: Vec<_> = manifest.segments.iter().filter(is_sound).collect();
+        let sound = sound_segments(manifest, damaged);
         let mut inputs = due_for_merge(&sound);
         if inputs.is_empty() && compaction == Compaction::MergeOrRenewFacts {
             inputs.extend(sound.into_iter().find(|segment| normaliser.outdates(segment.normaliser)));
         }
+        self.rewrite(&inputs, damaged)
+    }
+
+    /// As [`Self::compact`], for the segments that hold the same long runs as the one named `new`.
+    pub fn merge_overlapping(
+        &self,
+        manifest: &Manifest,
+        new: &str,
+        overlaps: &mut Overlaps,
+        damaged: &mut BTreeSet<String>,
+    ) -> Result<Option<Manifest>> {
+        let inputs = overlaps.due_for_merge(&self.store, &self.name, &sound_segments(manifest, damaged), new);
+        self.rewrite(&inputs, damaged)
+    }
+
+    fn rewrite(&self, inputs: &[&SegmentInfo], damaged: &mut BTreeSet<String>) -> Result<Option<Manifest>> {
         if inputs.is_empty() {
             return Ok(None);
         }
-
+        let normaliser = self.normaliser();
         let names: Vec<_> = inputs.iter().map(|segment| segment.name.as_str()).collect();
-        let Some(merged) = self.merge_if_sound(&normaliser, &inputs)? else {
-            let found = self.damaged_among(&normaliser, &inputs);
+        let stamps: Vec<_> = inputs.iter().map(|segment| segment.normaliser).collect();
+        let made_from = if normaliser.keeps_facts(&stamps) { self.source_ids(&names)? } else { Vec::new() };
+        let origin = SegmentOrigin::FlushOrMerge { made_from };
+        let mut merged = NewSegments::new(&self.store, &self.name, normaliser.stamp_after(&stamps), origin);
+        if !self.merge_if_sound(&normaliser, inputs, &mut merged)? {
+            let found = self.damaged_among(&normaliser, inputs);
             ensure!(!found.is_empty(), "cannot decode the segments {names:?}");
             damaged.extend(found);
             let (manifest, _) = self.store.manifest(&self.name)?;
             return Ok(Some(manifest));
-        };
+        }
 
-        let stamps: Vec<_> = inputs.iter().map(|segment| segment.normaliser).collect();
-        let made_from = if normaliser.keeps_facts(&stamps) { self.source_ids(&names)? } else { Vec::new() };
-        let origin = SegmentOrigin::FlushOrMerge { made_from };
-        let merged = self.store.put_segment(&self.name, merged, normaliser.stamp_after(&stamps), origin)?;
+        let merged = merged.finish()?;
         failpoint::reach("compact-before-publish")?;
-        let merged = merged.as_ref();
         let published =
-            self.store.publish(&self.name, merged, |manifest| manifest.replace(&names, merged))?;
+            self.store.publish(&self.name, &merged, |manifest| manifest.replace(&names, &merged))?;
         failpoint::reach("compact-after-publish")?;
         match published {
             Some(manifest) => Ok(Some(manifest)),
@@ -90,17 +107,17 @@ impl WriterPrefix {
         }
     }
 
-    /// `None` when an input is damaged or gone. One that is gone was either replaced by `prune`, or lost.
+    /// False when an input is damaged or gone. One that is gone was either replaced by `prune`, or lost.
     fn merge_if_sound(
         &self,
         normaliser: &StampedNormaliser,
         inputs: &[&SegmentInfo],
-    ) -> Result<Option<SegmentWriter>> {
+        merged: &mut NewSegments,
+    ) -> Result<bool> {
         let snapshot = Snapshot::of_segments(&self.store, normaliser, &self.name, inputs);
-        match merge(&snapshot.sources, |_, trace| trace.to_vec()) {
-            Ok(merged) if snapshot.damage().is_empty() => Ok(Some(merged)),
-            Ok(_) => Ok(None),
-            Err(error) if error.is::<FileReplaced>() => Ok(None),
+        match merge(&snapshot.sources, |_, trace| trace.to_vec(), merged) {
+            Ok(()) => Ok(snapshot.damage().is_empty()),
+            Err(error) if error.is::<FileReplaced>() => Ok(false),
             Err(error) => Err(error),
         }
     }
@@ -135,10 +152,20 @@ impl WriterPrefix {
     }
 }
 
+fn sound_segments<'a>(manifest: &'a Manifest, damaged: &BTreeSet<String>) -> Vec<&'a SegmentInfo> {
+    let is_sound = |segment: &&SegmentInfo| segment.is_readable() && !damaged.contains(&segment.name);
+    manifest.segments.iter().filter(is_sound).collect()
+}
+
+/// The inputs' chunks must fit one segment, or a merge might give as many as it took, and never end.
+fn is_small(segment: &SegmentInfo) -> bool {
+    segment.bytes < FULL_SEGMENT_BYTES && segment.chunk_bytes < FULL_CHUNK_BYTES / SEGMENTS_PER_MERGE as u64
+}
+
 /// The oldest segments of the smallest tier that has enough for a merge; none if no tier has.
 fn due_for_merge<'a>(segments: &[&'a SegmentInfo]) -> Vec<&'a SegmentInfo> {
     let mut tiers = BTreeMap::<_, Vec<&SegmentInfo>>::new();
-    for segment in segments.iter().filter(|segment| segment.bytes < FULL_SEGMENT_BYTES) {
+    for segment in segments.iter().filter(|segment| is_small(segment)) {
         // `None`, which sorts first, for the smallest tier.
         let tier = (segment.bytes / SMALLEST_TIER_BYTES).checked_ilog(SEGMENTS_PER_MERGE as u64);
         tiers.entry(tier).or_default().push(segment);
@@ -149,33 +176,35 @@ fn due_for_merge<'a>(segments: &[&'a SegmentInfo]) -> Vec<&'a SegmentInfo> {
     inputs
 }
 
-/// Copies what is `kept` of each trace into one segment. To bound its memory, it takes one slice of the trace keys at a
+/// Copies what is `kept` of each trace into `merged`. To bound its memory, it takes one slice of the trace keys at a
 /// time.
 pub(super) fn merge(
     sources: &[Source],
     kept: impl Fn(TraceKey, &[Record]) -> Vec<Record>,
-) -> Result<SegmentWriter> {
+    merged: &mut NewSegments,
+) -> Result<()> {
     let mut rows = 0;
     for source in sources {
         rows += memory_in_usual_rows(source)?;
     }
     let slices = rows / ROWS_PER_SLICE + 1;
 
-    let mut merged = SegmentWriter::new()?;
     for slice in 0..slices {
-        let mut traces = BTreeMap::<TraceKey, Vec<Record>>::new();
+        let mut traces = BTreeMap::<TraceKey, (usize, Vec<Record>)>::new();
         for source in sources {
             let is_in_slice = |key| slice_of(key, slices) == slice;
             source.scan(is_in_slice, Projection::FactsAndOtlp, |key, trace| {
-                traces.entry(key).or_default().append(&mut kept(key, trace));
+                let (pieces, records) = traces.entry(key).or_default();
+                *pieces += 1;
+                records.append(&mut kept(key, trace));
             })?;
         }
-        for mut trace in traces.into_values() {
+        for (pieces, mut trace) in traces.into_values() {
             Record::sort_and_dedup(&mut trace);
-            merged.add(trace)?;
+            merged.add(TraceKind::of(&trace, pieces), trace)?;
         }
     }
-    Ok(merged)
+    Ok(())
 }
 
 /// The memory that a segment takes when it is read, counted in rows of the usual size. Large spans show as many row
@@ -184,6 +213,7 @@ fn memory_in_usual_rows(source: &Source) -> Result<u64> {
     let Some(segment) = source.segment() else { return Ok(0) };
     let index = source.index()?;
     let full_groups = index.groups.len().saturating_sub(1) as u64;
-    let rows_in_blocks = index.blocks.iter().map(|block| block.bytes / USUAL_BODY_BYTES).sum();
+    let blocks = index.blocks.iter().chain(&index.chunk_blocks);
+    let rows_in_blocks = blocks.map(|block| block.bytes / USUAL_BODY_BYTES).sum();
     Ok(segment.stats.rows.max(full_groups * USUAL_ROWS_PER_GROUP).max(rows_in_blocks))
 }

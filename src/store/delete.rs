@@ -9,6 +9,7 @@ use super::failpoint;
 use super::format::IDENTITY_FILE;
 use super::handle::Store;
 use super::manifest::{self, SegmentName, SegmentOrigin, path_of};
+use super::new_segments::NewSegments;
 use super::normaliser::StampedNormaliser;
 use super::record::{Record, TraceKey};
 use super::segment::SegmentInfo;
@@ -51,7 +52,7 @@ impl Store {
                     let mut names: Vec<&str> = of_one_writer.iter().map(|segment| &*segment.name).collect();
                     names.retain(|name| manifest.holds(name));
                     manifest.epoch += 1;
-                    !names.is_empty() && manifest.replace(&names, None)
+                    !names.is_empty() && manifest.replace(&names, &[])
                 })
             })?;
             space.write(|| self.delete_retired(writer, 0))?;
@@ -98,11 +99,10 @@ impl Store {
     ) -> Result<Option<String>> {
         let snapshot = Snapshot::of_segments(self, normaliser, writer, &[old]);
         let new = space.write(|| {
-            let copy = merge(&snapshot.sources, &kept)?;
-            if !snapshot.damage().is_empty() {
-                return Ok(None);
-            }
-            self.put_segment(writer, copy, normaliser.stamp_after(&[old.normaliser]), SegmentOrigin::Prune)
+            let stamp = normaliser.stamp_after(&[old.normaliser]);
+            let mut copy = NewSegments::new(self, writer, stamp, SegmentOrigin::Prune);
+            merge(&snapshot.sources, &kept, &mut copy)?;
+            if snapshot.damage().is_empty() { copy.finish() } else { Ok(Vec::new()) }
         })?;
         if let Some(damage) = snapshot.damage().into_keys().next() {
             return Ok(Some(damage));
@@ -111,8 +111,8 @@ impl Store {
         failpoint::reach("prune-before-publish")?;
         let is_replaced = space.write(|| {
             let mut is_replaced = false;
-            self.publish(writer, new.as_ref(), |manifest| {
-                is_replaced = manifest.replace(&[&old.name], new.as_ref());
+            self.publish(writer, &new, |manifest| {
+                is_replaced = manifest.replace(&[&old.name], &new);
                 manifest.epoch += u64::from(is_replaced);
                 is_replaced
             })?;

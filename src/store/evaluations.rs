@@ -64,7 +64,7 @@ impl Record {
     ) -> Option<Vec<u8>> {
         let origin = self.decode_otlp()?;
         let sender = normaliser.normaliser.sender(&origin.resource, &origin.scope);
-        let mut span = Span::decode(self.otlp.as_ref()?.body.bytes()?.clone()).ok()?;
+        let mut span = Span::decode(&*self.encoded_body()?).ok()?;
         let mut kept = Vec::new();
         for event in std::mem::take(&mut span.events) {
             // Only `dialect` knows what an event says, so it is shown the span with each one alone.

@@ -22,7 +22,7 @@ use anyhow::{Context, Result, ensure};
 use bytes::Bytes;
 use parking_lot::Mutex;
 
-use super::batch::{self, LabelsCache};
+use super::batch_reader::{self, LabelsCache};
 use super::format::{FORMAT, FRAME_HEADER_BYTES};
 use super::normaliser::{NormaliserStamp, StampedNormaliser};
 use super::record::Record;
@@ -97,7 +97,8 @@ impl LogFolder {
         let mut labels = LabelsCache::default();
         for payload in payloads {
             let first = records.len();
-            let Ok(stamp) = batch::decode(&content.slice_ref(payload), &mut labels, &mut records) else {
+            let Ok(stamp) = batch_reader::decode(&content.slice_ref(payload), &mut labels, &mut records)
+            else {
                 records.truncate(first);
                 is_damaged = true;
                 continue;

@@ -102,15 +102,15 @@ impl Manifest {
     }
 
     /// Puts `new` in place of `old`. False, with no change, if one of `old` is gone already.
-    pub fn replace(&mut self, old: &[&str], new: Option<&SegmentInfo>) -> bool {
+    pub fn replace(&mut self, old: &[&str], new: &[SegmentInfo]) -> bool {
         if !old.iter().all(|name| self.holds(name)) {
             return false;
         }
         for name in old {
             self.retire(name);
         }
-        if let Some(new) = new {
-            self.add(new);
+        for segment in new {
+            self.add(segment);
         }
         true
     }
@@ -174,7 +174,7 @@ impl Store {
         Ok(latest)
     }
 
-    /// As [`Self::change_manifest`], for a change that adds the segment `new`. If the change declines, the file goes.
+    /// As [`Self::change_manifest`], for a change that adds the segments `new`. If the change declines, their files go.
     ///
     /// `delete` cannot tell a file that is about to be published from one that a killed writer left. It retires the
     /// file, deletes it, and drops the entry. At each of those stages this gives `None` and changes nothing, so no
@@ -182,22 +182,30 @@ impl Store {
     pub(super) fn publish(
         &self,
         writer: &str,
-        new: Option<&SegmentInfo>,
+        new: &[SegmentInfo],
         mut change: impl FnMut(&mut Manifest) -> bool,
     ) -> Result<Option<Manifest>> {
-        let Some(new) = new else { return self.change_manifest(writer, change).map(Some) };
-        let mut is_there = Ok(true);
+        let mut are_there = Ok(true);
         let manifest = self.change_manifest(writer, |manifest| {
-            is_there = if manifest.has_retired(&new.name) { Ok(false) } else { self.has_file(writer, new) };
-            matches!(is_there, Ok(true)) && change(manifest)
+            are_there = self.are_all_there(writer, new, manifest);
+            matches!(are_there, Ok(true)) && change(manifest)
         })?;
-        if !is_there? {
+        if !are_there? {
             return Ok(None);
         }
-        if !manifest.holds(&new.name) {
-            self.objects.delete(&path_of(writer, &new.name))?;
+        for declined in new.iter().filter(|segment| !manifest.holds(&segment.name)) {
+            self.objects.delete(&path_of(writer, &declined.name))?;
         }
         Ok(Some(manifest))
+    }
+
+    fn are_all_there(&self, writer: &str, segments: &[SegmentInfo], manifest: &Manifest) -> Result<bool> {
+        for segment in segments {
+            if manifest.has_retired(&segment.name) || !self.has_file(writer, segment)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     fn has_file(&self, writer: &str, segment: &SegmentInfo) -> Result<bool> {
@@ -215,10 +223,10 @@ impl Store {
         writer: &str,
         segment: SegmentWriter,
         stamp: NormaliserStamp,
-        origin: SegmentOrigin,
+        origin: &SegmentOrigin,
     ) -> Result<Option<SegmentInfo>> {
         let (name_start, made_from) = match origin {
-            SegmentOrigin::FlushOrMerge { made_from } => ("", made_from),
+            SegmentOrigin::FlushOrMerge { made_from } => ("", made_from.clone()),
             SegmentOrigin::Prune => (SegmentOrigin::PRUNED, Vec::new()),
         };
         let name = format!("{name_start}{}.parquet", local::unique_name());

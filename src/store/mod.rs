@@ -30,8 +30,11 @@
 //! ```
 
 mod batch;
+mod batch_reader;
 mod block;
+mod bodies;
 mod bucket;
+mod chunks;
 mod columns;
 mod compact;
 mod credentials;
@@ -39,6 +42,7 @@ mod delete;
 mod digests;
 mod documents;
 mod evaluations;
+mod excerpt;
 pub mod failpoint;
 mod format;
 mod handle;
@@ -47,9 +51,12 @@ mod index_cache;
 mod leftovers;
 mod local;
 mod log;
+mod long_body;
 mod manifest;
+mod new_segments;
 mod normaliser;
 mod objects;
+mod overlap;
 mod owner;
 mod prefix;
 mod proto;
@@ -72,6 +79,7 @@ pub use self::batch::BatchEncoder;
 pub use self::digests::DigestColumns;
 pub use self::documents::{ALERTS_FILE, ATTEMPT_NOTES};
 pub use self::evaluations::Evaluated;
+pub use self::excerpt::Excerpt;
 pub use self::format::{IDENTITY_FILE, PRIVACY_FILE};
 pub use self::handle::Store;
 pub use self::index::{OWN_CONVERSATION, run_id_hash};
@@ -81,9 +89,7 @@ pub use self::manifest::SegmentName;
 pub use self::normaliser::StampedNormaliser;
 pub use self::objects::is_url;
 pub use self::proto::Index;
-pub use self::record::{
-    CutFrom, EncodedOtlp, Projection, Record, SpanId, SpanOrLog, TraceId, TraceKey, slice_of,
-};
+pub use self::record::{CutFrom, EncodedOtlp, Projection, Record, SpanId, TraceId, TraceKey, slice_of};
 pub use self::refusals::{RefusalCause, RefusalCount};
 pub use self::snapshot::{Snapshot, WriterProgress};
 pub use self::source::{Damage, FileReplaced, Source};

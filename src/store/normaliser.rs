@@ -12,7 +12,9 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::excerpt::Excerpt;
 use super::handle::Store;
+use super::long_body::LONG_BODY_BYTES;
 use super::record::{Record, SpanOrLog};
 use crate::config::Config;
 use crate::dialect::{self, Normaliser};
@@ -100,6 +102,13 @@ impl StampedNormaliser {
                 SpanOrLog::Span(span) => sender.span(span),
                 SpanOrLog::Log(log) => sender.log(log),
             };
+            let body_bytes = record.body_bytes().unwrap_or(0);
+            if record.is_long() || body_bytes >= LONG_BODY_BYTES {
+                let excerpt = Excerpt::to_store(&record.facts, body_bytes, || otlp.excerpt(&self.normaliser));
+                if let Some(stored) = &mut record.otlp {
+                    stored.body.set_excerpt(excerpt);
+                }
+            }
         }
     }
 }

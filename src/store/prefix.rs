@@ -3,8 +3,8 @@
 //!
 //! A flush has three steps, and a crash after any of them loses nothing:
 //!
-//! 1. Write the segment's file. No manifest names it yet, so a crash leaves an orphan, which is deleted later.
-//! 2. Swap the manifest, which now names the segment and says that this log file is flushed.
+//! 1. Write the segments' files. No manifest names them yet, so a crash leaves orphans, which are deleted later.
+//! 2. Swap the manifest, which now names the segments and says that this log file is flushed.
 //! 3. Delete the log file. If it stays, readers skip it, and its next flush publishes nothing.
 
 use std::fs::{self, File};
@@ -19,9 +19,9 @@ use tracing::warn;
 use super::handle::Store;
 use super::log::LogFolder;
 use super::manifest::{Manifest, SegmentOrigin, path_of};
+use super::new_segments::{NewSegments, TraceKind};
 use super::normaliser::StampedNormaliser;
 use super::record::Record;
-use super::segment::SegmentWriter;
 use super::source::log_id;
 use super::{failpoint, local};
 
@@ -88,7 +88,7 @@ impl WriterPrefix {
         *self.normaliser.write() = normaliser.clone();
     }
 
-    /// Publishes one log file as a segment, then deletes it. Files must be flushed in order.
+    /// Publishes one log file as segments, then deletes it. Files must be flushed in order.
     pub fn flush(&self, number: u64, buffer: &mut Bytes) -> Result<Manifest> {
         let path = self.logs.file(number);
         let source_id = match self.read_log(number, buffer) {
@@ -102,18 +102,19 @@ impl WriterPrefix {
         };
         let log = self.logs.decode(number, buffer.clone(), &self.normaliser())?;
         let made_from = if log.facts_unchanged && !log.is_damaged { vec![source_id] } else { Vec::new() };
-        let segment = segment_of(log.records)?;
+        let origin = SegmentOrigin::FlushOrMerge { made_from };
+        let mut segments = NewSegments::new(&self.store, &self.name, log.stamp, origin);
+        add_traces(log.records, &mut segments)?;
 
         failpoint::reach("flush-before-segment")?;
-        let origin = SegmentOrigin::FlushOrMerge { made_from };
-        let segment = self.store.put_segment(&self.name, segment, log.stamp, origin)?;
+        let segments = segments.finish()?;
         failpoint::reach("flush-before-publish")?;
-        let published = self.store.publish(&self.name, segment.as_ref(), |manifest| {
+        let published = self.store.publish(&self.name, &segments, |manifest| {
             if manifest.flushed_through >= number {
                 return false;
             }
             manifest.flushed_through = number;
-            if let Some(segment) = &segment {
+            for segment in &segments {
                 manifest.add(segment);
             }
             true
@@ -174,14 +175,14 @@ impl WriterPrefix {
 }
 
 /// `records` are sorted as a segment holds them.
-fn segment_of(records: Vec<Record>) -> Result<SegmentWriter> {
-    let trace_lengths: Vec<usize> = Record::traces(&records).map(|trace| trace.len()).collect();
-    let mut segment = SegmentWriter::new()?;
+fn add_traces(records: Vec<Record>, segments: &mut NewSegments) -> Result<()> {
+    let traces: Vec<_> =
+        Record::traces(&records).map(|trace| (TraceKind::of(trace, 1), trace.len())).collect();
     let mut records = records.into_iter();
-    for length in trace_lengths {
-        segment.add(records.by_ref().take(length))?;
+    for (kind, length) in traces {
+        segments.add(kind, records.by_ref().take(length))?;
     }
-    Ok(segment)
+    Ok(())
 }
 
 /// The segment files that the manifest does not know, and never will.

@@ -1,5 +1,6 @@
 //! One stored span or log record, as readers get it.
 
+use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::fmt;
 use std::ops::Range;
@@ -11,8 +12,10 @@ use serde::{Deserialize, Serialize};
 use siphasher::sip::SipHasher13;
 
 use super::block::BodyBlock;
+use super::excerpt::Excerpt;
+use super::long_body::{Content, LongBody};
 use super::proto::Origin;
-use crate::dialect::Facts;
+use crate::dialect::{Facts, Normaliser};
 use crate::otlp::{InstrumentationScope, LogRecord, Resource, Span};
 
 #[derive(Debug, Clone, PartialEq)]
@@ -71,15 +74,31 @@ pub(super) enum StoredBody {
     Plain(Bytes),
     /// As a log holds it: a block, and its position there.
     Packed(Arc<BodyBlock>, u32),
+    Long(Arc<LongBody>),
 }
 
 impl StoredBody {
     /// `None` when its block is damaged.
-    pub fn bytes(&self) -> Option<&Bytes> {
+    fn bytes(&self) -> Option<Cow<'_, [u8]>> {
         match self {
-            Self::Plain(bytes) => Some(bytes),
-            Self::Packed(block, item) => block.body(*item).ok(),
+            Self::Plain(bytes) => Some(Cow::Borrowed(bytes)),
+            Self::Packed(block, item) => Some(Cow::Borrowed(block.body(*item).ok()?)),
+            Self::Long(long) => long.body.bytes(),
         }
+    }
+
+    /// Makes it a long body with this excerpt.
+    pub fn set_excerpt(&mut self, excerpt: Option<Vec<u8>>) {
+        let body = match &*self {
+            Self::Long(long) => long.body.clone(),
+            Self::Plain(bytes) => Content::Whole(bytes.clone()),
+            Self::Packed(block, item) => {
+                let Ok(bytes) = block.body(*item) else { return };
+                Content::Whole(bytes.clone())
+            }
+        };
+        let excerpt = excerpt.map(|encoded| Content::Whole(encoded.into()));
+        *self = Self::Long(Arc::new(LongBody { body, excerpt }));
     }
 }
 
@@ -88,6 +107,16 @@ pub struct DecodedOtlp {
     pub resource: Resource,
     pub scope: InstrumentationScope,
     pub body: SpanOrLog,
+}
+
+impl DecodedOtlp {
+    pub(super) fn excerpt(&self, normaliser: &Normaliser) -> Excerpt {
+        let sender = normaliser.sender(&self.resource, &self.scope);
+        match &self.body {
+            SpanOrLog::Span(span) => Excerpt::of_span(&sender, span),
+            SpanOrLog::Log(log) => Excerpt::of_log(&sender, log),
+        }
+    }
 }
 
 pub enum SpanOrLog {
@@ -130,8 +159,39 @@ impl Record {
     }
 
     /// The protobuf of the span or log record; `None` when it was not read, or its block is damaged.
-    pub fn encoded_body(&self) -> Option<&[u8]> {
-        Some(self.otlp.as_ref()?.body.bytes()?)
+    /// A long one is put together on each call.
+    pub fn encoded_body(&self) -> Option<Cow<'_, [u8]>> {
+        self.otlp.as_ref()?.body.bytes()
+    }
+
+    /// About the size of [`Self::encoded_body`], without putting a long one together.
+    pub fn body_bytes(&self) -> Option<usize> {
+        match self.long_body() {
+            Some(long) => Some(long.body.estimated_bytes()),
+            None => Some(self.encoded_body()?.len()),
+        }
+    }
+
+    pub(super) fn is_long(&self) -> bool {
+        self.long_body().is_some()
+    }
+
+    fn long_body(&self) -> Option<&LongBody> {
+        match &self.otlp.as_ref()?.body {
+            StoredBody::Long(long) => Some(long),
+            StoredBody::Plain(_) | StoredBody::Packed(..) => None,
+        }
+    }
+
+    /// Whether [`Self::excerpt`] is far cheaper than [`Self::encoded_body`].
+    pub fn has_stored_excerpt(&self) -> bool {
+        self.long_body().is_some_and(|long| long.excerpt.is_some())
+    }
+
+    /// What people are shown of it; `None` when it was not read.
+    pub fn excerpt(&self, normaliser: &Normaliser) -> Option<Excerpt> {
+        let stored = self.long_body().and_then(|long| Excerpt::decode(&long.excerpt.as_ref()?.bytes()?));
+        stored.or_else(|| Some(self.decode_otlp()?.excerpt(normaliser)))
     }
 
     /// Splits sorted records by trace key.
@@ -144,7 +204,7 @@ impl Record {
     pub fn decode_otlp(&self) -> Option<DecodedOtlp> {
         let otlp = self.otlp.as_ref()?;
         let origin = Origin::decode(otlp.origin.clone()).ok()?;
-        let encoded = &otlp.body.bytes()?[..];
+        let encoded = &*otlp.body.bytes()?;
         let body = if self.is_log {
             SpanOrLog::Log(Box::new(Message::decode(encoded).ok()?))
         } else {

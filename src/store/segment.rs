@@ -4,6 +4,7 @@
 //! row group 0     facts columns | OTLP columns      the index has a checksum for each half
 //! row group 1     facts columns | OTLP columns
 //! blocks          compressed bodies from the log    the index has a checksum for each
+//! chunk blocks    the chunks of the long bodies     likewise
 //! index, footer   together, the tail                the manifest has its checksum
 //! ```
 //!
@@ -21,10 +22,12 @@ use prost::Message;
 use serde::{Deserialize, Serialize};
 
 use super::block::{BodyBlock, BodyPointer};
+use super::chunks::ChunkWriter;
 use super::columns;
 use super::index::{IndexBuilder, agent_hashes};
+use super::long_body;
 use super::normaliser::NormaliserStamp;
-use super::proto::{BlockPlace, RowGroup};
+use super::proto::{BlockPlace, LongTrace, Packed, RowGroup};
 use super::record::{Record, StoredBody};
 use super::stats::SourceStats;
 use super::table::ColumnSink;
@@ -44,11 +47,18 @@ pub struct SegmentInfo {
     pub index_bytes: u64,
     pub tail_crc: u32,
     pub normaliser: NormaliserStamp,
+    /// The size of its chunks, unpacked.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub chunk_bytes: u64,
     /// See `Source::made_from`. Only the manifest has it, not the footer.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub made_from: Vec<String>,
     #[serde(flatten)]
     pub stats: SourceStats,
+}
+
+fn is_zero(number: &u64) -> bool {
+    *number == 0
 }
 
 impl SegmentInfo {
@@ -88,6 +98,7 @@ pub struct SegmentWriter {
     blocks: Vec<Arc<BodyBlock>>,
     /// The position in `blocks` of each block, by its address.
     block_numbers: HashMap<usize, usize>,
+    chunks: ChunkWriter,
 }
 
 impl SegmentWriter {
@@ -106,13 +117,20 @@ impl SegmentWriter {
             group_traces: 0,
             blocks: Vec::new(),
             block_numbers: HashMap::default(),
+            chunks: ChunkWriter::new(),
         })
+    }
+
+    /// The size of its chunks so far, unpacked.
+    pub fn chunk_bytes(&self) -> u64 {
+        self.chunks.distinct_bytes()
     }
 
     /// Takes all the records of one trace key, with their OTLP. Keys must come in rising order.
     pub fn add(&mut self, trace: impl IntoIterator<Item = Record>) -> Result<()> {
         let before = self.group.len();
         self.group.extend(trace);
+        let (mut long_bodies, mut long_cells) = (Vec::new(), Vec::new());
         for otlp in self.group[before..].iter_mut().flat_map(|record| &mut record.otlp) {
             match &otlp.body {
                 StoredBody::Plain(body) => self.group_bytes += body.len(),
@@ -123,7 +141,25 @@ impl SegmentWriter {
                     });
                     otlp.body = StoredBody::Plain(BodyPointer { block: number, item: *item }.encode());
                 }
+                StoredBody::Long(long) => {
+                    long_bodies.push(long.clone());
+                    long_cells.push(&mut otlp.body);
+                }
             }
+        }
+        if !long_bodies.is_empty() {
+            let bytes_before = self.chunks.distinct_bytes();
+            for (place, cell) in
+                long_cells.into_iter().zip(long_body::write_all(&long_bodies, &mut self.chunks)?)
+            {
+                self.group_bytes += cell.len();
+                *place = StoredBody::Plain(cell);
+            }
+            let key = self.group[before].trace_id.key();
+            self.builder
+                .index
+                .long_traces
+                .push(LongTrace { key, chunk_bytes: self.chunk_bytes() - bytes_before });
         }
         let trace = &self.group[before..];
         self.builder.add(trace);
@@ -168,22 +204,18 @@ impl SegmentWriter {
             return Ok(None);
         }
         for block in &self.blocks {
-            let packed = &block.packed;
-            let start = self.file.bytes_written() as u64;
-            self.file.write_all(&packed.zstd)?;
-            self.builder.index.blocks.push(BlockPlace {
-                start,
-                end: start + packed.zstd.len() as u64,
-                crc: crc32fast::hash(&packed.zstd),
-                count: packed.count,
-                bytes: packed.bytes,
-            });
+            self.builder.index.blocks.push(write_block(&mut self.file, &block.packed)?);
+        }
+        let chunk_bytes = self.chunk_bytes();
+        for packed in self.chunks.finish()? {
+            self.builder.index.chunk_blocks.push(write_block(&mut self.file, &packed)?);
         }
         let index = self.builder.index.encode_to_vec();
         let info = SegmentInfo {
             tail_start: self.file.bytes_written() as u64,
             index_bytes: index.len() as u64,
             normaliser,
+            chunk_bytes,
             stats: self.builder.stats,
             ..Default::default()
         };
@@ -193,4 +225,16 @@ impl SegmentWriter {
         let info = info.completed(name, &file)?;
         Ok(Some((file, info)))
     }
+}
+
+fn write_block(file: &mut SerializedFileWriter<Vec<u8>>, packed: &Packed) -> Result<BlockPlace> {
+    let start = file.bytes_written() as u64;
+    file.write_all(&packed.zstd)?;
+    Ok(BlockPlace {
+        start,
+        end: start + packed.zstd.len() as u64,
+        crc: crc32fast::hash(&packed.zstd),
+        count: packed.count,
+        bytes: packed.bytes,
+    })
 }

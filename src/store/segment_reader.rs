@@ -12,7 +12,7 @@ use parquet::file::reader::{ChunkReader, Length};
 use parquet::file::serialized_reader::SerializedPageReader;
 use prost::Message;
 
-use super::batch::LabelsCache;
+use super::batch_reader::LabelsCache;
 use super::block::BodyBlock;
 use super::columns;
 use super::proto::{BlockPlace, Index, Packed, RowGroup};

@@ -1,18 +1,18 @@
 //! Reads one segment or log file of a snapshot.
 
 use std::collections::BTreeMap;
-use std::collections::btree_map::Entry;
 use std::fs::{File, Metadata};
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::sync::{Arc, LazyLock, OnceLock};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use bytes::Bytes;
 use object_store::ObjectMeta;
 use parking_lot::Mutex;
 
-use super::block::{BodyBlock, BodyPointer};
+use super::block::BodyBlock;
+use super::bodies::{BlockSource, Bodies, BodyReader};
 use super::handle::Store;
 use super::index::IndexBuilder;
 use super::log::LogFolder;
@@ -20,7 +20,7 @@ use super::manifest::path_of;
 use super::normaliser::StampedNormaliser;
 use super::objects::version_of;
 use super::proto::{BlockPlace, Index};
-use super::record::{Projection, Record, StoredBody, TraceKey};
+use super::record::{Projection, Record, TraceKey};
 use super::segment::SegmentInfo;
 use super::segment_reader::SegmentTail;
 use super::stats::SourceStats;
@@ -34,9 +34,9 @@ static EMPTY: LazyLock<IndexBuilder> = LazyLock::new(IndexBuilder::default);
 pub struct Source {
     /// Changes whenever the content may have.
     pub id: String,
-    /// The ids of the sources whose records, taken together and repeats aside, are exactly this segment's records:
-    /// the log file that was flushed, or the segments that were merged. Whatever was worked out from all of those
-    /// holds for this one. Empty when that is not known, or when records or their facts changed on the way.
+    /// The ids of the sources whose records, taken together and repeats aside, are exactly those of this segment and of
+    /// any that were published with it: the log file that was flushed, or the segments that were merged. Whatever was worked
+    /// out from all of those holds for this one. Empty when that is not known, or when records or facts changed on the way.
     pub made_from: Vec<String>,
     pub(super) writer: String,
     file: SourceFile,
@@ -97,17 +97,6 @@ impl ReadContext {
     pub fn note_damage(&self, message: String, source: Option<&Source>) {
         self.damage.lock().insert(message, source.map(|source| source.id.clone()));
     }
-}
-
-/// The blocks that one scan has fetched, by number. `None` stands for a damaged one.
-type FetchedBlocks = BTreeMap<usize, Option<BodyBlock>>;
-
-/// How a scan hands out the bodies that lie in blocks.
-#[derive(Clone, Copy, PartialEq)]
-enum Bodies {
-    /// So that a record which is kept does not keep its block in memory.
-    Copied,
-    InPlace,
 }
 
 impl Source {
@@ -209,7 +198,7 @@ impl Source {
             let content = self.fetch_one(group.byte_range(Projection::FactsAndOtlp))?;
             self.ok_or_note_damage(group.check(&content));
         }
-        for place in &tail.index.blocks {
+        for place in tail.index.blocks.iter().chain(&tail.index.chunk_blocks) {
             self.fetch_block(place)?;
         }
         Ok(())
@@ -232,7 +221,7 @@ impl Source {
         let Some(mut decoder) = self.ok_or_note_damage(tail.decoder()) else { return Ok(()) };
         let is_outdated = self.is_outdated();
         let projection = if is_outdated { Projection::FactsAndOtlp } else { projection };
-        let mut blocks = FetchedBlocks::new();
+        let mut blocks = BodyReader::new(self, &tail.index, bodies);
 
         for groups in groups.chunks(GROUPS_PER_FETCH) {
             let ranges: Vec<_> = groups.iter().map(|group| group.entry.byte_range(projection)).collect();
@@ -245,9 +234,7 @@ impl Source {
                     if !wanted(*key) {
                         continue;
                     }
-                    if projection == Projection::FactsAndOtlp
-                        && !self.follow_pointers(trace, &tail.index, bodies, &mut blocks)?
-                    {
+                    if projection == Projection::FactsAndOtlp && !blocks.follow_pointers(trace)? {
                         continue;
                     }
                     if is_outdated {
@@ -258,44 +245,6 @@ impl Source {
             }
         }
         Ok(())
-    }
-
-    /// Puts each body that lies in a block in place of its pointer. False when a block is damaged.
-    fn follow_pointers(
-        &self,
-        trace: &mut [Record],
-        index: &Index,
-        bodies: Bodies,
-        blocks: &mut FetchedBlocks,
-    ) -> Result<bool> {
-        for otlp in trace.iter_mut().filter_map(|record| record.otlp.as_mut()) {
-            let Some(pointer) = otlp.body.bytes().and_then(|cell| BodyPointer::decode(cell)) else {
-                continue;
-            };
-            let block = match blocks.entry(pointer.block) {
-                Entry::Occupied(fetched) => fetched.into_mut(),
-                Entry::Vacant(slot) => {
-                    let place = index.blocks.get(pointer.block).context("it lacks a block of content");
-                    match self.ok_or_note_damage(place) {
-                        Some(place) => slot.insert(self.fetch_block(place)?),
-                        None => slot.insert(None),
-                    }
-                }
-            };
-            let Some(block) = block else { return Ok(false) };
-            let Some(body) = self.ok_or_note_damage(block.body(pointer.item)) else { return Ok(false) };
-            otlp.body = StoredBody::Plain(match bodies {
-                Bodies::Copied => Bytes::copy_from_slice(body),
-                Bodies::InPlace => body.clone(),
-            });
-        }
-        Ok(true)
-    }
-
-    /// `None` when it is damaged.
-    fn fetch_block(&self, place: &BlockPlace) -> Result<Option<BodyBlock>> {
-        let content = self.fetch_one(place.start..place.end)?;
-        Ok(self.ok_or_note_damage(place.open(content)))
     }
 
     /// Whether it is a segment whose facts must be derived again.
@@ -353,11 +302,7 @@ impl Source {
     }
 
     fn ok_or_note_damage<T>(&self, decoded: Result<T>) -> Option<T> {
-        if let Err(error) = &decoded {
-            let message = format!("{} is damaged ({error}); that part is left out", self.name());
-            self.context.note_damage(message, Some(self));
-        }
-        decoded.ok()
+        decoded.inspect_err(|fault| self.note_damage(fault)).ok()
     }
 
     fn name(&self) -> String {
@@ -365,6 +310,18 @@ impl Source {
             SourceFile::Segment(info) => self.context.store.name_of(&path_of(&self.writer, &info.name)),
             SourceFile::Log { folder, number, .. } => folder.file(*number).display().to_string(),
         }
+    }
+}
+
+impl BlockSource for Source {
+    fn fetch_block(&self, place: &BlockPlace) -> Result<Option<BodyBlock>> {
+        let content = self.fetch_one(place.start..place.end)?;
+        Ok(self.ok_or_note_damage(place.open(content)))
+    }
+
+    fn note_damage(&self, fault: &anyhow::Error) {
+        let message = format!("{} is damaged ({fault}); that part is left out", self.name());
+        self.context.note_damage(message, Some(self));
     }
 }
 

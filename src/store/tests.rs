@@ -1,6 +1,8 @@
-//! Which sources a segment says it was made from.
+//! Which sources a segment says it was made from, and that long bodies come back as they went in.
 
 use std::path::Path;
+
+use rand::{RngCore, SeedableRng};
 
 use super::*;
 use crate::config::Config;
@@ -16,15 +18,20 @@ fn snapshot(store: &Store) -> Snapshot {
 
 /// Leaves a log file with one span in each of these traces.
 fn write_log(store: &Store, traces: &[u8]) {
+    write_spans(store, traces.iter().map(|trace| (*trace, 1, &[][..])));
+}
+
+/// Each span is its trace, its id and its body.
+fn write_spans<'a>(store: &Store, spans: impl Iterator<Item = (u8, u64, &'a [u8])>) {
     let normaliser = StampedNormaliser::new(store, &Config::default());
     let resource = Resource::default();
     let scope = InstrumentationScope::default();
     let mut batch = BatchEncoder::new(&normaliser, None, 0);
     batch.start_origin(EncodedOtlp::origin(&resource, &scope));
-    for trace in traces {
+    for (trace, span, body) in spans {
         let record = Record {
-            trace_id: TraceId([*trace; 16]),
-            span_id: SpanId(1),
+            trace_id: TraceId([trace; 16]),
+            span_id: SpanId(span),
             parent_id: None,
             start_ns: 1,
             end_ns: 2,
@@ -36,7 +43,7 @@ fn write_log(store: &Store, traces: &[u8]) {
             otlp: None,
             cut_from: None,
         };
-        batch.add(record, &[]);
+        batch.add(record, body, None);
     }
     let writer = Writer::open(store, &normaliser, WriteMode::Bulk).unwrap();
     writer.commit(writer.write(batch).unwrap()).unwrap();
@@ -124,4 +131,36 @@ fn a_pruned_segment_names_nothing() {
     let rest = only_source(&store);
     assert_eq!(rest.stats().unwrap().rows, 1);
     assert!(rest.made_from.is_empty());
+}
+
+#[test]
+fn long_bodies_come_back_byte_for_byte_from_logs_and_merged_segments() {
+    let folder = tempfile::tempdir().unwrap();
+    let store = new_store(folder.path());
+    let mut history = vec![0; 2_400_000];
+    rand_chacha::ChaCha8Rng::seed_from_u64(1).fill_bytes(&mut history);
+    // The two traces have different histories, which grow with each span.
+    let body = |trace: u8, span: u64| &history[usize::from(trace) * 1_200_000..][..span as usize * 100_000];
+    let assert_whole = |spans: u64| {
+        let mut found = 0;
+        for source in snapshot(&store).sources {
+            let check = |_, records: &[Record]| {
+                for record in records {
+                    assert!(record.encoded_body().unwrap() == body(record.trace_id.0[0], record.span_id.0));
+                    found += 1;
+                }
+            };
+            source.scan(|_| true, Projection::FactsAndOtlp, check).unwrap();
+        }
+        assert_eq!(found, 2 * spans);
+    };
+    for span in 1..=12 {
+        write_spans(&store, [0, 1].into_iter().map(|trace| (trace, span, body(trace, span))));
+        assert_whole(span);
+        flush(&store, &Config::default());
+        assert_whole(span);
+        let on_disk: u64 = snapshot(&store).sources.iter().map(|it| it.segment().unwrap().bytes).sum();
+        let distinct = 2 * span * 100_000;
+        assert!(on_disk < distinct * 9 / 4, "{on_disk} bytes after {span} spans");
+    }
 }

@@ -51,7 +51,7 @@ impl Appender {
     }
 
     pub fn write(&self, batch: BatchEncoder) -> Result<AppendedFrame> {
-        let mut batch = batch.finish();
+        let mut batch = batch.finish()?;
         self.prefix.logs.fill_in_header(&mut batch.frame)?;
         let appended = self.append(&batch.frame, batch.unpacked_bytes);
         if appended.is_err() {

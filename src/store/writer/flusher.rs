@@ -13,6 +13,7 @@ use super::appender::Appender;
 use super::state::WriterState;
 use crate::store::compact::Compaction;
 use crate::store::manifest::Manifest;
+use crate::store::overlap::Overlaps;
 
 /// A log file that does not fill up is closed at this age.
 const MAX_LOG_AGE: Duration = Duration::from_secs(10);
@@ -37,6 +38,7 @@ struct Segments {
     manifest: Manifest,
     /// The names of the segments that compaction must leave as they are.
     damaged: BTreeSet<String>,
+    overlaps: Overlaps,
     /// Reused to read each log file, since the kernel must clear fresh memory.
     log_buffer: Bytes,
     last_tidied: Option<Instant>,
@@ -50,6 +52,7 @@ impl Flusher {
             first_seen: manifest.segments.iter().map(|segment| (segment.name.clone(), None)).collect(),
             manifest,
             damaged: BTreeSet::new(),
+            overlaps: Overlaps::default(),
             log_buffer: Bytes::new(),
             last_tidied: None,
         };
@@ -119,11 +122,37 @@ impl Flusher {
         loop {
             let oldest = self.appender.state.lock().closed_logs.front().copied();
             let Some(log) = oldest else { return Ok(()) };
-            segments.manifest = self.appender.prefix.flush(log.number, &mut segments.log_buffer)?;
+            let flushed = self.appender.prefix.flush(log.number, &mut segments.log_buffer)?;
+            let earlier = std::mem::replace(&mut segments.manifest, flushed);
             let mut state = self.appender.state.lock();
             state.closed_logs.pop_front();
             state.count_segments(&segments.manifest);
+            drop(state);
+            // The spans are safe by now, and the next piece of the run brings another try.
+            if let Err(error) = self.merge_overlapping(&mut segments, &earlier) {
+                warn!("could not merge the pieces of long runs: {error:#}");
+            }
         }
+    }
+
+    /// This does not wait for light traffic, since each further piece of a long run would repeat its history.
+    fn merge_overlapping(&self, segments: &mut Segments, before_flush: &Manifest) -> Result<()> {
+        let newest = segments.manifest.segments.iter().rev();
+        let flushed = newest.take_while(|segment| !before_flush.holds(&segment.name));
+        let with_chunks: Vec<_> = flushed.filter(|it| it.chunk_bytes > 0).map(|it| it.name.clone()).collect();
+        for name in with_chunks {
+            let Segments { manifest, overlaps, damaged, .. } = segments;
+            if let Some(merged) =
+                self.appender.prefix.merge_overlapping(manifest, &name, overlaps, damaged)?
+            {
+                self.appender.state.lock().count_segments(&merged);
+                *manifest = merged;
+                // An import tidies only at its end, and these merges replace many files.
+                *manifest =
+                    self.appender.prefix.store.delete_retired(&self.appender.prefix.name, KEEP_RETIRED_S)?;
+            }
+        }
+        Ok(())
     }
 
     pub fn tidy_for_exit(&self) -> Result<()> {

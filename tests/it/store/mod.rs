@@ -8,6 +8,7 @@ mod damage;
 mod durability;
 mod export;
 mod format;
+mod long_runs;
 mod model;
 mod prune;
 mod sharing;

@@ -1,6 +1,7 @@
 //! Runs the binary as a user would.
 
 pub mod encodings;
+pub mod long_run;
 mod serving;
 pub mod traces;
 
