@@ -8,10 +8,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::body::{Body, HttpBody};
+use bytes::Bytes;
 use http_body_util::BodyExt;
-use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
+use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore, mpsc};
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
+use super::limits::MAX_HELD_BYTES;
+use super::request::RequestFormat;
 use super::status::{Reason, Refusal};
 
 /// The bytes of all requests, from their arrival to their answer.
@@ -39,6 +42,8 @@ pub struct BodyBudget {
 
 pub struct ReceivedBody {
     pub bytes: Vec<u8>,
+    /// It is too large to hold, and `bytes` are only its start.
+    pub is_large: bool,
     permit: Option<OwnedSemaphorePermit>,
 }
 
@@ -69,17 +74,18 @@ impl BodyBudget {
         QUEUE_BYTES - self.free.available_permits()
     }
 
-    pub async fn receive(&self, mut body: Body, max_bytes: usize) -> Result<ReceivedBody, Refusal> {
-        let received = self.read(&mut body, max_bytes).await;
+    /// Reads a body to its end, or until it turns out to be large.
+    pub async fn receive(&self, body: &mut Body, format: RequestFormat) -> Result<ReceivedBody, Refusal> {
+        let received = self.read(body, format).await;
         if received.as_ref().is_err_and(|refusal| refusal.reason != Reason::TooSlow) {
-            discard(body);
+            discard(std::mem::take(body));
         }
         received
     }
 
-    async fn read(&self, body: &mut Body, max_bytes: usize) -> Result<ReceivedBody, Refusal> {
+    async fn read(&self, body: &mut Body, format: RequestFormat) -> Result<ReceivedBody, Refusal> {
         let started = Instant::now();
-        let mut received = ReceivedBody { bytes: Vec::new(), permit: None };
+        let mut received = ReceivedBody { bytes: Vec::new(), is_large: false, permit: None };
         loop {
             let deadline = (Instant::now() + MAX_PAUSE).min(started + MAX_ARRIVAL);
             let frame = tokio::select! {
@@ -91,13 +97,15 @@ impl BodyBudget {
                 }
             };
             let Some(frame) = frame else { return Ok(received) };
-            let frame = frame.map_err(|_| Refusal::new(Reason::Malformed, "the body was cut short"))?;
-            let Ok(data) = frame.into_data() else { continue };
-            let allowed =
-                max_bytes.checked_sub(received.bytes.len() + data.len()).ok_or_else(Refusal::too_large)?;
+            let Ok(data) = frame.map_err(|_| cut_short())?.into_data() else { continue };
             let permit = self.take(data.len()).await?;
+            let allowed = MAX_HELD_BYTES.saturating_sub(received.bytes.len() + data.len());
             let at_most = body.size_hint().upper().map_or(allowed, |left| left.min(allowed as u64) as usize);
             received.push(&data, permit, at_most);
+            if format.is_large(&received.bytes, body.size_hint().lower()) {
+                received.is_large = true;
+                return Ok(received);
+            }
         }
     }
 
@@ -117,6 +125,38 @@ impl BodyBudget {
             () = ask_for_room => Err(Refusal::busy()),
         }
     }
+}
+
+/// Passes the rest of a large body on, for as long as its receiver wants it. The time that the receiver takes does not
+/// count against the sender.
+pub async fn forward(mut body: Body, max_bytes: u64, frames: mpsc::Sender<Bytes>) -> Result<(), Refusal> {
+    let mut waited = Duration::ZERO;
+    let mut bytes = 0;
+    loop {
+        let started = Instant::now();
+        let patience = MAX_PAUSE.min(MAX_ARRIVAL.saturating_sub(waited));
+        let frame = tokio::select! {
+            frame = timeout(patience, body.frame()) => frame.map_err(|_| Refusal::too_slow())?,
+            () = frames.closed() => break,
+        };
+        waited += started.elapsed();
+        let Some(frame) = frame else { return Ok(()) };
+        let Ok(data) = frame.map_err(|_| cut_short())?.into_data() else { continue };
+        bytes += data.len() as u64;
+        if bytes > max_bytes {
+            discard(body);
+            return Err(Refusal::too_large());
+        }
+        if frames.send(data).await.is_err() {
+            break;
+        }
+    }
+    discard(body);
+    Ok(())
+}
+
+fn cut_short() -> Refusal {
+    Refusal::new(Reason::Malformed, "the body was cut short")
 }
 
 /// Reads a refused body to its end. Closing on a sender that is still writing would hide the answer

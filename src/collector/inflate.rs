@@ -4,7 +4,7 @@
 //! a refused batch for good.
 
 use std::borrow::Cow;
-use std::io::{self, Read};
+use std::io::{self, BufRead, Read};
 
 use flate2::bufread::{DeflateDecoder, MultiGzDecoder, ZlibDecoder};
 
@@ -31,29 +31,32 @@ impl Compression {
         }
     }
 
-    pub fn inflate(self, bytes: &[u8], max_bytes: usize) -> Result<Cow<'_, [u8]>, Refusal> {
-        let read = |decoder: &mut dyn Read| -> io::Result<Vec<u8>> {
-            // Pages that are never written cost nothing, while growing would copy.
-            let mut inflated = Vec::with_capacity(max_bytes + 1);
-            decoder.take(max_bytes as u64 + 1).read_to_end(&mut inflated)?;
-            Ok(inflated)
-        };
-        if bytes.is_empty() {
-            return Ok(bytes.into());
+    /// `None` when it inflates to more than `max_bytes`.
+    pub fn inflate(self, bytes: &[u8], max_bytes: usize) -> Result<Option<Cow<'_, [u8]>>, Refusal> {
+        if bytes.is_empty() || self == Self::None {
+            return Ok(Some(bytes.into()));
         }
-        let inflated = match self {
-            Self::None => return Ok(bytes.into()),
-            Self::Gzip => read(&mut MultiGzDecoder::new(bytes)),
-            Self::Deflate if has_zlib_header(bytes) => read(&mut ZlibDecoder::new(bytes)),
-            Self::Deflate => read(&mut DeflateDecoder::new(bytes)),
-            Self::Zstd => zstd::Decoder::with_buffer(bytes).and_then(|mut decoder| read(&mut decoder)),
-        };
-        match inflated {
-            Ok(inflated) if inflated.len() > max_bytes => Err(Refusal::too_large()),
-            Ok(inflated) => Ok(inflated.into()),
-            Err(error) => Err(Refusal::new(Reason::Malformed, format!("cannot inflate the body: {error}"))),
-        }
+        // Pages that are never written cost nothing, while growing would copy.
+        let mut inflated = Vec::with_capacity(max_bytes + 1);
+        self.reader(bytes)
+            .and_then(|reader| reader.take(max_bytes as u64 + 1).read_to_end(&mut inflated))
+            .map_err(|error| cannot_inflate(&error))?;
+        Ok((inflated.len() <= max_bytes).then(|| inflated.into()))
     }
+
+    pub fn reader<'a>(self, mut body: impl BufRead + 'a) -> io::Result<Box<dyn Read + 'a>> {
+        Ok(match self {
+            Self::None => Box::new(body),
+            Self::Gzip => Box::new(MultiGzDecoder::new(body)),
+            Self::Deflate if has_zlib_header(body.fill_buf()?) => Box::new(ZlibDecoder::new(body)),
+            Self::Deflate => Box::new(DeflateDecoder::new(body)),
+            Self::Zstd => Box::new(zstd::Decoder::with_buffer(body)?),
+        })
+    }
+}
+
+pub fn cannot_inflate(error: &io::Error) -> Refusal {
+    Refusal::new(Reason::Malformed, format!("cannot inflate the body: {error}"))
 }
 
 /// By RFC 1950, it names method 8, and its two bytes are a multiple of 31.

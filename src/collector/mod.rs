@@ -1,13 +1,14 @@
 //! The OTLP services and their limits.
 //!
 //! gRPC and HTTP share one path: read the body within a budget, then inflate, decode and store it
-//! on a thread that may block. tonic writes the gRPC replies, but its server does not read the
+//! on a thread that may block. Only a request over 64 MiB is stored as it arrives. tonic writes the gRPC replies, but its server does not read the
 //! requests: it cannot bound the bytes of all requests together, loses a batch to one bad string,
 //! and calls an oversized request retryable.
 
 mod body;
 mod counters;
 mod inflate;
+mod large_requests;
 mod limits;
 mod reply;
 mod request;
@@ -16,8 +17,8 @@ mod status;
 mod work;
 
 use std::sync::Arc;
-use std::time::Duration;
 
+use axum::body::Body;
 use axum::extract::Request;
 use axum::http::Method;
 use axum::response::Response;
@@ -27,7 +28,8 @@ use tokio::time::timeout;
 use self::body::{BodyBudget, ReceivedBody};
 use self::counters::CollectorCounts;
 use self::inflate::Compression;
-use self::limits::MAX_REQUEST_BYTES;
+use self::large_requests::LargeRequests;
+use self::limits::{MAX_HELD_BYTES, WORK_WAIT};
 use self::request::{Encoding, RequestFormat};
 pub use self::request::{Endpoint, is_grpc};
 use self::small_requests::SmallRequestQueue;
@@ -36,7 +38,7 @@ use self::work::Worker;
 use crate::ingest::{Ingest, Receipt};
 use crate::otlp::Signal;
 
-/// The inflated bytes being decoded and stored at once: one largest request, and room beside it.
+/// The inflated bytes being decoded and stored at once: one of the largest that are held whole, and room beside it.
 const WORK_BYTES: usize = 96 << 20;
 
 /// The least that a request counts for, which bounds the threads that wait for a sync.
@@ -45,14 +47,11 @@ const MIN_WORK_BYTES: usize = 4 << 20;
 /// A compressed request is first taken to inflate to this many times its size.
 const USUAL_INFLATION: usize = 16;
 
-/// How long a request waits for its turn. It is well inside the 10 s after which SDKs give up, so that they
-/// can still retry.
-const WORK_WAIT: Duration = Duration::from_secs(5);
-
 pub struct Collector {
     worker: Worker,
     body_budget: BodyBudget,
     small_requests: SmallRequestQueue,
+    large_requests: LargeRequests,
     /// One permit for each of [`WORK_BYTES`].
     work_budget: Arc<Semaphore>,
 }
@@ -62,6 +61,7 @@ impl Collector {
         let worker = Worker { ingest, counters: Arc::default() };
         Self {
             small_requests: SmallRequestQueue::start(worker.clone()),
+            large_requests: LargeRequests::new(worker.clone()),
             worker,
             body_budget: BodyBudget::new(),
             work_budget: Arc::new(Semaphore::new(WORK_BYTES)),
@@ -74,8 +74,9 @@ impl Collector {
             Ok(format) => format,
             Err(refusal) => return self.refuse_export(endpoint, request, refusal),
         };
-        let stored = match self.body_budget.receive(request.into_body(), format.max_body_bytes()).await {
-            Ok(received) => self.store(format, received).await,
+        let mut body = request.into_body();
+        let stored = match self.body_budget.receive(&mut body, format).await {
+            Ok(received) => self.store(format, received, body).await,
             Err(refusal) => Err(refusal),
         };
         match stored {
@@ -133,34 +134,46 @@ impl Collector {
         reply::failure(encoding, refusal)
     }
 
-    async fn store(&self, format: RequestFormat, received: ReceivedBody) -> Result<Receipt, Refusal> {
+    /// `rest` is what is still to come of a large body.
+    async fn store(
+        &self,
+        format: RequestFormat,
+        received: ReceivedBody,
+        rest: Body,
+    ) -> Result<Receipt, Refusal> {
         if format.signal == Some(Signal::Metrics) {
+            body::discard(rest);
             return Ok(Receipt::default());
         }
         let received = Arc::new(received);
+        if received.is_large {
+            return self.large_requests.store(format, received, rest).await;
+        }
         if received.bytes.len() <= small_requests::MAX_BYTES
             && let Some(answer) = self.small_requests.offer(format, received.clone())
         {
             let Ok(Ok(stored)) = timeout(WORK_WAIT, answer).await else { return Err(Refusal::busy()) };
-            match stored {
-                // It inflated to more than a small request may.
-                Err(refusal) if refusal.reason == Reason::TooLarge => {}
-                stored => return stored,
+            if let Some(receipt) = stored? {
+                return Ok(receipt);
             }
         }
-        self.store_on_own_thread(format, received).await
+        match self.store_on_own_thread(format, received.clone()).await? {
+            Some(receipt) => Ok(receipt),
+            None => self.large_requests.store(format, received, Body::empty()).await,
+        }
     }
 
     /// A request takes its inflated size from the work budget, all at once, so that no two can each hold what the
     /// other waits for. That size is a guess. A request that outgrows it gives it back, and queues for the largest size.
+    /// `None` when it outgrows that too.
     async fn store_on_own_thread(
         &self,
         format: RequestFormat,
         received: Arc<ReceivedBody>,
-    ) -> Result<Receipt, Refusal> {
+    ) -> Result<Option<Receipt>, Refusal> {
         let (compression, message) = format.message(&received.bytes)?;
         let growth = if compression == Compression::None { 1 } else { USUAL_INFLATION };
-        let mut size = message.len().saturating_mul(growth).clamp(MIN_WORK_BYTES, MAX_REQUEST_BYTES);
+        let mut size = message.len().saturating_mul(growth).clamp(MIN_WORK_BYTES, MAX_HELD_BYTES);
         loop {
             let turn = timeout(WORK_WAIT, self.work_budget.clone().acquire_many_owned(size as u32));
             let Ok(Ok(permit)) = turn.await else { return Err(Refusal::busy()) };
@@ -169,12 +182,10 @@ impl Collector {
             // The thread holds both budgets, since it works on after a sender has hung up.
             let work = tokio::task::spawn_blocking(move || {
                 let _permit = permit;
-                worker.commit(worker.stage(format, &received.bytes, size)?)
+                worker.stage(format, &received.bytes, size)?.map(|staged| worker.commit(staged)).transpose()
             });
             match work.await.map_err(|error| Refusal::unwritable(&error.into()))? {
-                Err(refusal) if refusal.reason == Reason::TooLarge && size < MAX_REQUEST_BYTES => {
-                    size = MAX_REQUEST_BYTES;
-                }
+                Ok(None) if size < MAX_HELD_BYTES => size = MAX_HELD_BYTES,
                 stored => return stored,
             }
         }

@@ -5,7 +5,7 @@ use axum::extract::Request;
 use axum::http::{HeaderMap, Method, header};
 
 use super::inflate::Compression;
-use super::limits::MAX_REQUEST_BYTES;
+use super::limits::{MAX_HELD_BYTES, MAX_REQUEST_BYTES};
 use super::status::{Reason, Refusal};
 use crate::otlp::Signal;
 
@@ -75,6 +75,14 @@ pub struct RequestFormat {
     compression: Compression,
 }
 
+/// Where the export request lies in a body, and how it is compressed.
+pub struct MessageHead {
+    pub compression: Compression,
+    pub start: usize,
+    /// Only gRPC says; else it is all the rest.
+    pub bytes: Option<u64>,
+}
+
 impl RequestFormat {
     pub fn new(endpoint: Endpoint, request: &Request) -> Result<Self, Refusal> {
         if request.method() != Method::POST {
@@ -90,36 +98,56 @@ impl RequestFormat {
         let compression =
             Compression::named(request.headers().get(named_in).map_or(b"", |name| name.as_bytes()))?;
         let format = Self { signal: endpoint.signal, encoding, compression };
-        if request.body().size_hint().lower() > format.max_body_bytes() as u64 {
+        if request.body().size_hint().lower() > format.max_body_bytes() {
             return Err(Refusal::too_large());
         }
         Ok(format)
     }
 
-    pub fn max_body_bytes(&self) -> usize {
-        MAX_REQUEST_BYTES + if self.encoding == Encoding::Grpc { GRPC_PREFIX_BYTES } else { 0 }
+    pub fn max_body_bytes(&self) -> u64 {
+        MAX_REQUEST_BYTES + if self.encoding == Encoding::Grpc { GRPC_PREFIX_BYTES as u64 } else { 0 }
     }
 
-    /// The export request inside a body, and how it is compressed.
+    /// Whether a body that starts so, and has at least this much to come, is too large to hold.
+    pub fn is_large(&self, start: &[u8], bytes_to_come: u64) -> bool {
+        let announced = match (self.encoding, start.first_chunk::<GRPC_PREFIX_BYTES>()) {
+            (Encoding::Grpc, None) => return false,
+            (Encoding::Grpc, Some([_, length @ ..])) => {
+                u64::from(u32::from_be_bytes(*length)).max((start.len() - GRPC_PREFIX_BYTES) as u64)
+            }
+            _ => start.len() as u64 + bytes_to_come,
+        };
+        // Compression is told by the first two bytes.
+        announced > MAX_HELD_BYTES as u64 && start.len() >= GRPC_PREFIX_BYTES + 2
+    }
+
+    /// The export request inside a whole body, and how it is compressed.
     pub fn message<'a>(&self, body: &'a [u8]) -> Result<(Compression, &'a [u8]), Refusal> {
+        let head = self.message_head(body)?;
+        let message = &body[head.start..];
+        if head.bytes.is_some_and(|bytes| bytes != message.len() as u64) {
+            return Err(Refusal::not_one_message());
+        }
+        Ok((head.compression, message))
+    }
+
+    pub fn message_head(&self, body: &[u8]) -> Result<MessageHead, Refusal> {
         if self.encoding != Encoding::Grpc {
-            return Ok((self.compression, body));
+            return Ok(MessageHead { compression: self.compression, start: 0, bytes: None });
         }
         let malformed = |what| Err(Refusal::new(Reason::Malformed, what));
-        let Some(([compressed, length @ ..], message)) = body.split_first_chunk::<GRPC_PREFIX_BYTES>() else {
+        let Some([compressed, length @ ..]) = body.first_chunk::<GRPC_PREFIX_BYTES>() else {
             return malformed("the call holds no gRPC message");
         };
-        let length = u32::from_be_bytes(*length) as usize;
-        if length > MAX_REQUEST_BYTES {
+        let bytes = u64::from(u32::from_be_bytes(*length));
+        if bytes > MAX_REQUEST_BYTES {
             return Err(Refusal::too_large());
         }
-        if length != message.len() {
-            return malformed("the call must hold one whole gRPC message");
-        }
-        match compressed {
-            0 => Ok((Compression::None, message)),
-            1 if self.compression != Compression::None => Ok((self.compression, message)),
-            _ => malformed("the message is marked as compressed, but grpc-encoding does not say how"),
-        }
+        let compression = match compressed {
+            0 => Compression::None,
+            1 if self.compression != Compression::None => self.compression,
+            _ => return malformed("the message is marked as compressed, but grpc-encoding does not say how"),
+        };
+        Ok(MessageHead { compression, start: GRPC_PREFIX_BYTES, bytes: Some(bytes) })
     }
 }

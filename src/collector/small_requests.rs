@@ -18,12 +18,15 @@ pub const MAX_BYTES: usize = 32 << 10;
 /// When this many wait, further requests take threads of their own, and so the other cores.
 const WAITING_REQUESTS: usize = 256;
 
+/// `None` when the request inflates to more than [`MAX_BYTES`].
+type Answer = Result<Option<Receipt>, Refusal>;
+
 pub struct SmallRequestQueue(mpsc::Sender<QueuedRequest>);
 
 struct QueuedRequest {
     format: RequestFormat,
     received: Arc<ReceivedBody>,
-    answer: oneshot::Sender<Result<Receipt, Refusal>>,
+    answer: oneshot::Sender<Answer>,
 }
 
 impl SmallRequestQueue {
@@ -44,7 +47,7 @@ impl SmallRequestQueue {
         &self,
         format: RequestFormat,
         received: Arc<ReceivedBody>,
-    ) -> Option<oneshot::Receiver<Result<Receipt, Refusal>>> {
+    ) -> Option<oneshot::Receiver<Answer>> {
         let (answer, answered) = oneshot::channel();
         self.0.try_send(QueuedRequest { format, received, answer }).ok().map(|()| answered)
     }
@@ -61,6 +64,6 @@ fn store(worker: &Worker, requests: impl Iterator<Item = QueuedRequest>) {
     }
     // The first commit syncs for all.
     for (staged, answer) in written {
-        let _ = answer.send(staged.and_then(|staged| worker.commit(staged)));
+        let _ = answer.send(staged.and_then(|staged| staged.map(|it| worker.commit(it)).transpose()));
     }
 }

@@ -9,7 +9,8 @@ use super::limits::MAX_REQUEST_BYTES;
 use crate::otlp;
 use crate::store::RefusalCause;
 
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
 pub struct Refusal {
     pub reason: Reason,
     /// For the sender.
@@ -78,11 +79,23 @@ impl Refusal {
     }
 
     pub(super) fn too_large() -> Self {
-        let limit = MAX_REQUEST_BYTES >> 20;
+        let limit = MAX_REQUEST_BYTES >> 30;
         Self::new(
             Reason::TooLarge,
-            format!("a request may be {limit} MiB, also once inflated; send smaller batches"),
+            format!("a request may be {limit} GiB, also once inflated; send smaller batches"),
         )
+    }
+
+    pub(super) fn not_one_message() -> Self {
+        Self::new(Reason::Malformed, "the call must hold one whole gRPC message")
+    }
+
+    /// For an error of `Ingest`, which is the store's fault unless it says otherwise.
+    pub(super) fn of_staging(error: anyhow::Error) -> Self {
+        match error.downcast::<otlp::Error>() {
+            Ok(senders_fault) => senders_fault.into(),
+            Err(error) => error.downcast().unwrap_or_else(|error| Self::unwritable(&error)),
+        }
     }
 
     pub fn too_slow() -> Self {
@@ -102,7 +115,9 @@ impl Refusal {
 impl From<otlp::Error> for Refusal {
     fn from(error: otlp::Error) -> Self {
         match error {
-            otlp::Error::TooManyParts => Self::new(Reason::TooLarge, error.to_string()),
+            otlp::Error::TooManyParts | otlp::Error::RecordTooLarge | otlp::Error::OriginAfterRecords => {
+                Self::new(Reason::TooLarge, error.to_string())
+            }
             otlp::Error::Protobuf(_) | otlp::Error::Json { .. } => {
                 Self::new(Reason::Malformed, error.to_string())
             }

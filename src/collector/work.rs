@@ -16,15 +16,15 @@ pub struct Worker {
 }
 
 impl Worker {
-    /// Writes the request to the log, if it inflates to no more than `max_bytes`.
+    /// Writes the request to the log, or gives `None` if it inflates to more than `max_bytes`.
     pub fn stage(
         &self,
         format: RequestFormat,
         body: &[u8],
         max_bytes: usize,
-    ) -> Result<StagedExport, Refusal> {
+    ) -> Result<Option<StagedExport>, Refusal> {
         let (compression, message) = format.message(body)?;
-        let message = compression.inflate(message, max_bytes)?;
+        let Some(message) = compression.inflate(message, max_bytes)? else { return Ok(None) };
         let staged = match format.encoding {
             Encoding::Json => self.ingest.stage(otlp::json::decode_request(&message)?),
             Encoding::Protobuf | Encoding::Grpc => {
@@ -34,10 +34,7 @@ impl Worker {
                 }
             }
         };
-        staged.map_err(|error| match error.downcast::<otlp::Error>() {
-            Ok(senders_fault) => senders_fault.into(),
-            Err(error) => Refusal::unwritable(&error),
-        })
+        staged.map(Some).map_err(Refusal::of_staging)
     }
 
     pub fn commit(&self, staged: StagedExport) -> Result<Receipt, Refusal> {

@@ -30,6 +30,9 @@ use crate::config::Config;
 use crate::otlp::{Export, Signal, protobuf};
 use crate::store::{PendingWrite, RefusalCause, Store, WriteMode, Writer, WriterHealth};
 
+/// An export that comes in pieces goes to the log whenever this much of it is held, with its repeats counted once.
+const MAX_HELD_BATCH_BYTES: u64 = 48 << 20;
+
 /// Every method blocks, and may be called from many threads at once.
 pub struct Ingest {
     store: Store,
@@ -152,6 +155,31 @@ impl Ingest {
         let mut batch = self.new_batch(&settings, request.len());
         batch.add_encoded_traces(request)?;
         self.write(batch)
+    }
+
+    /// As [`Ingest::stage`], for an export that is too large to hold. `read` hands each piece to its argument. If it
+    /// fails, the pieces before stay stored: a sender that gave up waiting would not get further on its next try.
+    pub fn stage_in_pieces(
+        &self,
+        read: impl FnOnce(&mut dyn FnMut(Export) -> Result<()>) -> Result<()>,
+    ) -> Result<StagedExport> {
+        let settings = self.settings.read().clone();
+        let mut batch = self.new_batch(&settings, 0);
+        let outcome = read(&mut |mut piece| {
+            if let Some(amend) = &self.amend {
+                amend(&mut piece);
+            }
+            batch.add_export(piece)?;
+            if batch.held_bytes() >= MAX_HELD_BATCH_BYTES {
+                self.writer.commit(self.writer.write(batch.take_batch())?)?;
+            }
+            Ok(())
+        });
+        let staged = self.write(batch)?;
+        match outcome {
+            Ok(()) => Ok(staged),
+            Err(error) => self.commit(staged).and(Err(error)),
+        }
     }
 
     fn new_batch<'a>(&'a self, settings: &'a IngestSettings, request_bytes: usize) -> BatchBuilder<'a> {

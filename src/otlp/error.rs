@@ -9,6 +9,21 @@ pub enum Error {
     Json { reason: String, line: usize },
     #[error("it holds too many spans or attributes for its size; send smaller batches")]
     TooManyParts,
+    #[error("a single span, log record or resource may be {} MiB", MAX_RECORD_BYTES >> 20)]
+    RecordTooLarge,
+    #[error(
+        "in a request this large, a resource or scope must come before its records; send smaller batches"
+    )]
+    OriginAfterRecords,
+}
+
+/// For a request that is read in pieces.
+pub const MAX_RECORD_BYTES: usize = 64 << 20;
+
+impl From<Error> for std::io::Error {
+    fn from(error: Error) -> Self {
+        Self::other(error)
+    }
 }
 
 /// The memory that the structures decoded from `length` bytes may take. Without a bound, 64 MiB of

@@ -5,6 +5,7 @@
 
 mod error;
 pub mod json;
+pub mod pieces;
 pub mod protobuf;
 mod schema;
 #[cfg(test)]

@@ -8,9 +8,19 @@ use super::format::FIRST_FIELD;
 use super::part::{FilePart, MAX_PART_BYTES, PART_BYTES, too_large};
 use crate::formats::reading::Position;
 use crate::otlp::Signal;
+use crate::otlp::pieces::{PIECE_BYTES, split_resource_group};
 use crate::otlp::protobuf::signal_of;
 
 const MAX_VARINT_BYTES: usize = 10;
+/// A larger resource, such as an SDK's batch of a long run, is cut up as it is read.
+const MAX_WHOLE_RESOURCE_BYTES: u64 = 4 * PIECE_BYTES as u64;
+
+enum Resource {
+    /// With its records, as a request of its own.
+    Whole(Vec<u8>),
+    /// Only its key and length have been read.
+    Large { head_bytes: u64, content_bytes: u64 },
+}
 
 /// Reads one resource at a time, so that requests written back to back need not fit in memory. Resources of one
 /// signal are joined into parts, each of which is a valid request.
@@ -21,7 +31,18 @@ pub fn split_protobuf(reader: &mut dyn BufRead, take: &mut dyn FnMut(FilePart) -
     let outcome = loop {
         let offset = part_start + part.len() as u64;
         let resource = match read_resource(reader) {
-            Ok(Some(resource)) => resource,
+            Ok(Some(Resource::Whole(resource))) => resource,
+            Ok(Some(Resource::Large { head_bytes, content_bytes })) => {
+                let finished = std::mem::take(&mut part);
+                if !finished.is_empty() && !take(FilePart::new(Position::Byte(part_start), finished)) {
+                    return Ok(());
+                }
+                if !split_large_resource(reader, Position::Byte(offset), content_bytes, take)? {
+                    return Ok(());
+                }
+                part_start = offset + head_bytes + content_bytes;
+                continue;
+            }
             Ok(None) => break Ok(()),
             Err(error) => break Err(error_at(Position::Byte(offset), error)),
         };
@@ -43,8 +64,23 @@ pub fn split_protobuf(reader: &mut dyn BufRead, take: &mut dyn FnMut(FilePart) -
     outcome
 }
 
-/// One resource with its records, as a request of its own. `None` at the end of the file.
-fn read_resource(reader: &mut dyn BufRead) -> io::Result<Option<Vec<u8>>> {
+/// False when `take` wants no more.
+fn split_large_resource(
+    reader: &mut dyn BufRead,
+    position: Position,
+    bytes: u64,
+    take: &mut dyn FnMut(FilePart) -> bool,
+) -> io::Result<bool> {
+    let mut wants_more = true;
+    let split = split_resource_group(reader, bytes, &mut |piece| {
+        wants_more = take(FilePart::new(position, piece));
+        if wants_more { Ok(()) } else { Err(ErrorKind::BrokenPipe.into()) }
+    });
+    if wants_more { split.map(|()| true).map_err(|error| error_at(position, error)) } else { Ok(false) }
+}
+
+/// `None` at the end of the file.
+fn read_resource(reader: &mut dyn BufRead) -> io::Result<Option<Resource>> {
     let mut bytes = Vec::new();
     if reader.take(1).read_to_end(&mut bytes)? == 0 {
         return Ok(None);
@@ -61,8 +97,11 @@ fn read_resource(reader: &mut dyn BufRead) -> io::Result<Option<Vec<u8>>> {
         }
     }
     let length = decode_varint(&mut &bytes[1..]).map_err(|_| damaged())?;
+    if length > MAX_WHOLE_RESOURCE_BYTES {
+        return Ok(Some(Resource::Large { head_bytes: bytes.len() as u64, content_bytes: length }));
+    }
     read_exactly(reader, length, &mut bytes)?;
-    Ok(Some(bytes))
+    Ok(Some(Resource::Whole(bytes)))
 }
 
 pub fn split_length_prefixed(

@@ -5,6 +5,7 @@
 
 pub mod lenient;
 mod messages;
+pub mod pieces;
 mod repair;
 pub mod values;
 

@@ -2,22 +2,9 @@
 
 use std::io::Cursor;
 
-use prost::encoding::{WireType, encode_key, encode_varint};
-
 use super::*;
 use crate::support::encodings::{gzip, zstd};
 use crate::support::{assert_has, eventually};
-
-const MIB: usize = 1 << 20;
-const RESOURCE_EXHAUSTED: Option<&str> = Some("8");
-
-fn field(number: u32, content: &[u8]) -> Vec<u8> {
-    let mut bytes = Vec::new();
-    encode_key(number, WireType::LengthDelimited, &mut bytes);
-    encode_varint(content.len() as u64, &mut bytes);
-    bytes.extend_from_slice(content);
-    bytes
-}
 
 /// A run, filled to `length` bytes by a field that OTLP does not know.
 fn padded(number: u64, length: usize) -> Vec<u8> {
@@ -28,34 +15,20 @@ fn padded(number: u64, length: usize) -> Vec<u8> {
 }
 
 #[test]
-fn a_request_may_be_64_mib_and_not_a_byte_more() {
+fn a_request_is_taken_on_both_sides_of_the_size_that_is_held_whole() {
     let project = Project::new();
     let serving = project.serve(&[]);
-    for (first, length, status, grpc_status) in
-        [(0, 64 * MIB, 200, None), (10, 64 * MIB + 1, 413, RESOURCE_EXHAUSTED)]
-    {
+    for (first, length) in [(0, 64 * MIB), (10, 64 * MIB + 1)] {
         let request = |number: u64| padded(first + number, length);
-        assert_eq!(serving.post("/v1/traces", &[PROTOBUF], request(0)).status, status);
-        assert_eq!(
-            serving
-                .post("/v1/traces", &[PROTOBUF], reqwest::blocking::Body::new(Cursor::new(request(1))))
-                .status,
-            status
-        );
-        assert_eq!(
-            serving.post("/v1/traces", &[PROTOBUF, ("content-encoding", "gzip")], gzip(&request(2))).status,
-            status
-        );
-        assert_eq!(
-            raw_grpc(&serving, EXPORT_TRACES, "identity", &request(3)).header("grpc-status"),
-            grpc_status
-        );
-        assert_eq!(
-            raw_grpc(&serving, EXPORT_TRACES, "zstd", &zstd(&request(4))).header("grpc-status"),
-            grpc_status
-        );
+        assert_eq!(serving.post("/v1/traces", &[PROTOBUF], request(0)).status, 200);
+        let chunked = reqwest::blocking::Body::new(Cursor::new(request(1)));
+        assert_eq!(serving.post("/v1/traces", &[PROTOBUF], chunked).status, 200);
+        let gzipped = [PROTOBUF, ("content-encoding", "gzip")];
+        assert_eq!(serving.post("/v1/traces", &gzipped, gzip(&request(2))).status, 200);
+        assert_eq!(raw_grpc(&serving, EXPORT_TRACES, "identity", &request(3)).header("grpc-status"), None);
+        assert_eq!(raw_grpc(&serving, EXPORT_TRACES, "zstd", &zstd(&request(4))).header("grpc-status"), None);
     }
-    assert_eq!(stored_spans(&project), 15);
+    assert_eq!(stored_spans(&project), 30);
 }
 
 #[test]
@@ -63,7 +36,7 @@ fn a_sender_hears_the_refusal_before_or_after_writing_its_body() {
     let project = Project::new();
     let serving = project.serve(&[]);
     assert_eq!(status_line(&mut begin_post(&serving, 1 << 40)), "HTTP/1.1 413");
-    let mut stream = begin_post(&serving, 70 * MIB);
+    let mut stream = begin_post(&serving, 3000 * MIB);
     stream.write_all(&vec![0; 70 * MIB]).unwrap();
     assert_eq!(status_line(&mut stream), "HTTP/1.1 413");
 }
@@ -73,10 +46,14 @@ fn a_sender_hears_the_refusal_before_or_after_writing_its_body() {
 fn bodies_that_would_grow_to_gigabytes_are_refused_in_little_memory() {
     let project = Project::new();
     let serving = project.serve(&[]);
-    let zeros = vec![0; 16 * MIB];
     let empty_spans = field(1, &field(2, &field(2, &[]).repeat(4 * MIB)));
-    let bombs =
-        [("gzip", gzip(&zeros).repeat(64)), ("zstd", zstd(&zeros).repeat(64)), ("gzip", gzip(&empty_spans))];
+    let huge_span = [field_head(1, 1000 * MIB), field_head(2, 999 * MIB), field_head(2, 998 * MIB)].concat();
+    let zeros = vec![0; 16 * MIB];
+    let bombs = [
+        ("gzip", [gzip(&huge_span), gzip(&zeros).repeat(64)].concat()),
+        ("zstd", zstd(&field(1, &[]).repeat(8 * MIB)).repeat(64)),
+        ("gzip", gzip(&empty_spans)),
+    ];
     std::thread::scope(|scope| {
         for (encoding, bomb) in &bombs {
             let serving = &serving;
@@ -90,17 +67,6 @@ fn bodies_that_would_grow_to_gigabytes_are_refused_in_little_memory() {
     });
     serving.send(&run(0));
     assert!(memory_kb(&serving, "VmHWM:") < 400 << 10);
-}
-
-#[cfg(target_os = "linux")]
-fn memory_kb(serving: &Serving, figure: &str) -> usize {
-    let status = std::fs::read_to_string(format!("/proc/{}/status", serving.pid())).unwrap();
-    status
-        .lines()
-        .find_map(|line| line.strip_prefix(figure)?.trim().strip_suffix(" kB"))
-        .unwrap()
-        .parse()
-        .unwrap()
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod access;
 mod hostile;
+mod large_requests;
 mod limits;
 mod privacy;
 mod protocol;
@@ -18,6 +19,7 @@ use opentelemetry_proto::tonic::collector::trace::v1::trace_service_client::Trac
 use opentelemetry_proto::tonic::collector::trace::v1::{
     ExportTraceServiceRequest, ExportTraceServiceResponse,
 };
+use prost::encoding::{WireType, encode_key, encode_varint};
 use tonic::codec::CompressionEncoding;
 use tonic::transport::Channel;
 
@@ -35,6 +37,32 @@ fn run(number: u64) -> Vec<Span> {
 
 fn body(number: u64) -> Vec<u8> {
     traces::protobuf(&run(number))
+}
+
+const MIB: usize = 1 << 20;
+const RESOURCE_EXHAUSTED: Option<&str> = Some("8");
+
+/// The start of a length-delimited protobuf field.
+fn field_head(number: u32, length: usize) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    encode_key(number, WireType::LengthDelimited, &mut bytes);
+    encode_varint(length as u64, &mut bytes);
+    bytes
+}
+
+fn field(number: u32, content: &[u8]) -> Vec<u8> {
+    [&field_head(number, content.len()), content].concat()
+}
+
+#[cfg(target_os = "linux")]
+fn memory_kb(serving: &Serving, figure: &str) -> usize {
+    let status = std::fs::read_to_string(format!("/proc/{}/status", serving.pid())).unwrap();
+    status
+        .lines()
+        .find_map(|line| line.strip_prefix(figure)?.trim().strip_suffix(" kB"))
+        .unwrap()
+        .parse()
+        .unwrap()
 }
 
 /// The spans in all stored runs.
