@@ -133,8 +133,11 @@ def timed_call(port: int, request: ExportTraceServiceRequest, compression: grpc.
     """The time includes the client's compression."""
     body = request.SerializeToString()
     with grpc.insecure_channel(f"127.0.0.1:{port}", compression=compression) as channel:
+        export = channel.unary_unary("/opentelemetry.proto.collector.trace.v1.TraceService/Export")
+        # `serve` closes a new connection that stays silent for 10 s, and compressing a gigabyte takes longer.
+        export(b"", timeout=PATIENCE_S)
         started = time.monotonic()
-        channel.unary_unary("/opentelemetry.proto.collector.trace.v1.TraceService/Export")(body, timeout=PATIENCE_S)
+        export(body, timeout=PATIENCE_S)
         return time.monotonic() - started
 
 
