@@ -13,7 +13,7 @@ fn counts(diagnosis: &Value) -> Value {
 fn lasting_refusals_are_shown_even_without_runs_and_outlast_the_collector() {
     let project = Project::new();
     let serving = project.serve(&[]);
-    assert_eq!(status_line(&mut begin_post(&serving, 65 << 20)), "HTTP/1.1 413");
+    assert_eq!(status_line(&mut begin_post(&serving, 3000 * MIB)), "HTTP/1.1 413");
     for path in ["/v1/traces", "/v1/logs"] {
         assert_eq!(serving.post(path, &[JSON], "{ a private word").status, 400);
     }
