@@ -57,6 +57,20 @@ impl Facts {
         self.labels.id_search.is_none() && (self.labels.role.is_step() || self.labels.role == Role::Agent)
     }
 
+    /// How many of the things that a copy of this record may lack it has.
+    pub fn fullness(&self) -> usize {
+        let (arguments, result) = match self.detail {
+            SpanDetail::ToolCall { arguments, result, .. } => (arguments.is_some(), result.is_some()),
+            _ => (
+                self.labels.shows_input || self.labels.shows_request,
+                self.labels.outcome.shape.is_some() || self.labels.requests.is_some(),
+            ),
+        };
+        let ids = [&self.user_id, &self.conversation_id].map(Option::is_some);
+        let figures = [self.tokens.input, self.tokens.nano_usd].map(|figure| figure.is_some());
+        [[arguments, result], ids, figures].as_flattened().iter().filter(|has| **has).count()
+    }
+
     pub fn evaluations(&self) -> impl Iterator<Item = Evaluation> {
         self.labels.evaluations.iter().copied().chain(self.evaluation_of_format_1())
     }

@@ -16,9 +16,9 @@ use super::fields::SpanFields;
 use super::labels::IdSearch;
 use super::messages::{self, MessagePart, Speaker};
 use super::payload::{Payload, is_placeholder};
-use super::python;
 use crate::classify::{given_id_parts, id_parts, is_id_argument};
 use crate::json::Json;
+use crate::json::python;
 
 /// A span with more ids than this counts as read in part.
 pub const MAX_IDS: usize = 4_096;

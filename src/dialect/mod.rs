@@ -35,7 +35,6 @@ mod messages;
 mod normaliser;
 mod origin;
 mod payload;
-mod python;
 mod run_attributes;
 mod scalar;
 mod session;

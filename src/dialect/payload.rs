@@ -14,9 +14,9 @@
 use std::borrow::Cow;
 
 use super::digest::{Digest, DigestKey};
-use super::python;
 use crate::classify::{StepOutcome, without_volatile_parts};
 use crate::json::Json;
+use crate::json::python;
 
 /// What a tool returned, and what its envelope said about it.
 pub struct Payload<'a> {

@@ -1,5 +1,7 @@
 //! All that one part of a file gave, and what it could not.
 
+use std::borrow::Cow;
+
 use std::fmt;
 
 use opentelemetry_proto::tonic::logs::v1::{ResourceLogs, ScopeLogs};
@@ -52,8 +54,6 @@ pub struct FoundScore {
     pub is_label: bool,
     /// The file named only the span. `trace_id` is right if that is a root; [`super::RunJoiner`] knows of the others.
     pub trace_is_assumed: bool,
-    /// When it was last edited, or 0. Of two exports of one score, the later edit must be stored last.
-    pub edited_ns: u64,
     pub position: Position,
     /// How a message names it.
     pub name: String,
@@ -141,14 +141,7 @@ impl Reading {
         fields.retain(|_, value| !value.is_null());
         let position = self.position;
         let at = self.scores.len();
-        self.scores.push(FoundScore {
-            fields,
-            is_label: false,
-            trace_is_assumed: false,
-            edited_ns: 0,
-            position,
-            name,
-        });
+        self.scores.push(FoundScore { fields, is_label: false, trace_is_assumed: false, position, name });
         &mut self.scores[at]
     }
 
@@ -162,6 +155,12 @@ impl Reading {
         let (position, reason) = (self.position, reason.to_string());
         self.problems.push(UnreadablePart { position, record: None, reason, is_foreign });
     }
+}
+
+/// A score that was edited is a later score, with an id and a time of its own. So an older export cannot undo the edit.
+pub fn id_of_edition(id: Option<Cow<'_, str>>, edited_ns: Option<u64>) -> Option<String> {
+    // Exports round their times differently.
+    Some(format!("{} of {}", id?, edited_ns.unwrap_or(0) / 1_000_000_000))
 }
 
 /// How a message names a record.

@@ -6,6 +6,8 @@ use anyhow::{Context, Result};
 use chrono::{DateTime, NaiveDateTime, Utc};
 use serde_json::{Map, Value};
 
+use crate::json::python;
+
 /// A tool spells a field `traceId` in its API, `trace_id` in an export, and a spreadsheet may make it `Trace ID`.
 pub fn is_same_name(a: &str, b: &str) -> bool {
     fn letters(name: &str) -> impl Iterator<Item = u8> {
@@ -80,10 +82,17 @@ impl Record {
     }
 }
 
-/// Parses text that holds a JSON object or list. Any other value stays as it is.
+/// Parses text that holds an object or a list, as JSON or as Python's `csv` and pandas print it. Any other value stays
+/// as it is.
 pub fn decoded(value: &Value) -> Cow<'_, Value> {
-    let json = value.as_str().filter(|text| text.trim_ascii_start().starts_with(['{', '[']));
-    json.and_then(|json| serde_json::from_str(json).ok()).map_or(Cow::Borrowed(value), Cow::Owned)
+    let Some(text) = value.as_str().map(str::trim).filter(|text| text.starts_with(['{', '['])) else {
+        return Cow::Borrowed(value);
+    };
+    let as_printed = || {
+        let printed = Some(text).filter(|text| text.starts_with("{'") || text.starts_with("[{'"))?;
+        serde_json::to_value(python::parse_whole(printed)?).ok()
+    };
+    serde_json::from_str(text).ok().or_else(as_printed).map_or(Cow::Borrowed(value), Cow::Owned)
 }
 
 /// All these tools mean UTC where they give no zone.

@@ -3,8 +3,10 @@
 use chrono::{DateTime, Utc};
 use polars::prelude::{Expr, Scalar, col, lit};
 
+use super::field::Field;
+use super::test::Test;
 use super::time::nanoseconds_of;
-use super::tree::Query;
+use super::tree::{Query, Term};
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Filter {
@@ -18,6 +20,18 @@ pub struct Filter {
 }
 
 impl Filter {
+    /// The value, if the filter asks for nothing but one value of this column, as `user:u7` does.
+    pub fn only_value_of(&self, column: &str) -> Option<&str> {
+        let query = self
+            .query
+            .as_ref()
+            .filter(|query| !query.has_negation() && self.without_query() == Self::default())?;
+        match query.terms() {
+            [Term::Field(Field::Column(name, _), Test::Equals { text, .. })] if *name == column => Some(text),
+            _ => None,
+        }
+    }
+
     /// True for the selected rows of a table that has `agent`, `harness_version` and this column of start times.
     pub fn expression(&self, time_column: &str) -> Expr {
         let mut conditions = Vec::new();

@@ -13,7 +13,7 @@ const OTHER_MACHINES: &str = "Also out of reach: the spans in other machines' sp
 
 /// `is_confirmed` says whether the runs were deleted, or only counted.
 pub fn summary(deleted: &Deleted, is_confirmed: bool) -> String {
-    if deleted.runs + deleted.earlier_runs == 0 {
+    if deleted.is_nothing() {
         return NO_MATCH.into();
     }
     let what = what_goes(deleted);

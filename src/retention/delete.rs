@@ -13,7 +13,7 @@ use serde::Serialize;
 
 use super::history::DeletedRuns;
 use super::plan::{Plan, Unfinished};
-use super::related::Related;
+use super::related::{Names, Related};
 use super::scores::ScoresToDelete;
 use crate::query::Filter;
 use crate::score::{Score, ScoreTarget};
@@ -45,6 +45,12 @@ pub struct Deleted {
     pub warnings: Vec<String>,
 }
 
+impl Deleted {
+    pub fn is_nothing(&self) -> bool {
+        self.runs + self.earlier_runs + self.other_traces == 0
+    }
+}
+
 /// What finishing the saved plans came to.
 #[derive(Default)]
 pub struct Finished {
@@ -64,11 +70,11 @@ pub fn delete(tables: &StoreTables, filter: &Filter) -> Result<Deleted> {
     let store = &tables.spans.store;
     let (plan, mut deleted) = make_plan(tables, filter)?;
     let space = store.space_for_prune();
-    if !plan.runs.is_empty() {
+    if !plan.traces.is_empty() {
         space.write(|| store.begin_deletion(&plan))?;
         failpoint::reach("delete-after-plan")?;
     }
-    if deleted.runs + deleted.earlier_runs > 0 {
+    if !deleted.is_nothing() || !Unfinished::read(store)?.names.is_empty() {
         let Finished { scores, left } = finish_deletions(tables, &space)?;
         (deleted.scores, deleted.left) = (scores, left);
     }
@@ -80,12 +86,13 @@ pub fn delete(tables: &StoreTables, filter: &Filter) -> Result<Deleted> {
 fn make_plan(tables: &StoreTables, filter: &Filter) -> Result<(Plan, Deleted)> {
     let store = &tables.spans.store;
     let runs = tables.select(filter)?.summaries()?;
-    let related = if runs.is_empty() {
+    let asked_for = Names::asked_for_by(filter);
+    let related = if runs.is_empty() && asked_for.is_empty() {
         Related::default()
     } else {
-        tables
-            .spans
-            .with_snapshot(|snapshot| Related::find(&tables.spans.resolver(snapshot)?, &runs, store.key()))?
+        tables.spans.with_snapshot(|snapshot| {
+            Related::find(&tables.spans.resolver(snapshot)?, &runs, asked_for.clone(), store.key())
+        })?
     };
     let plan = Plan::new(tables, &runs, &related)?;
 

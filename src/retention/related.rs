@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use super::records::SingleRecords;
 use crate::dialect::{DigestKey, Role};
+use crate::query::Filter;
 use crate::run::Run;
 use crate::store::{Evaluated, Projection, Record, SpanId, TraceId, TraceKey};
 use crate::tables::{Resolver, Summary};
@@ -91,9 +92,10 @@ struct Judged {
 }
 
 impl Related {
-    pub fn find(resolver: &Resolver, runs: &[Summary], key: DigestKey) -> Result<Self> {
+    /// `asked_for` are those that the query names, who may have no run at all.
+    pub fn find(resolver: &Resolver, runs: &[Summary], asked_for: Names, key: DigestKey) -> Result<Self> {
         let selected: HashSet<TraceId> = runs.iter().flat_map(|run| run.totals.trace_ids.clone()).collect();
-        let abandoned = abandoned_traces(resolver, runs, &selected)?;
+        let abandoned = abandoned_traces(resolver, runs, asked_for, &selected)?;
         let groups = resolver.groups_of(selected.iter().chain(&abandoned));
         let linked = resolver.collect(|group| groups.contains(&group), Projection::Facts, Linked::of)?;
         let (own, others): (Vec<_>, Vec<_>) =
@@ -204,13 +206,22 @@ fn nearest_reply(replies: &BTreeSet<Reply>, response_id: u64, time_ns: u64) -> O
 }
 
 /// The users and the conversations that some records or runs name.
-#[derive(Default)]
-struct Names {
+#[derive(Clone, Default)]
+pub struct Names {
     users: HashSet<Name>,
     conversations: HashSet<Name>,
 }
 
 impl Names {
+    pub fn asked_for_by(filter: &Filter) -> Self {
+        let named = |column| filter.only_value_of(column).map(Name::from).into_iter().collect();
+        Self { users: named("user_id"), conversations: named("conversation_id") }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.users.is_empty() && self.conversations.is_empty()
+    }
+
     fn add(&mut self, user: Option<&Name>, conversation: Option<&Name>) {
         self.users.extend(user.cloned());
         self.conversations.extend(conversation.cloned());
@@ -232,13 +243,13 @@ impl Names {
 fn abandoned_traces(
     resolver: &Resolver,
     runs: &[Summary],
+    mut gone: Names,
     selected: &HashSet<TraceId>,
 ) -> Result<HashSet<TraceId>> {
-    let mut gone = Names::default();
     for run in runs {
         gone.add(run.totals.user_id.as_ref(), run.totals.conversation_id.as_ref());
     }
-    if gone.users.is_empty() && gone.conversations.is_empty() {
+    if gone.is_empty() {
         return Ok(HashSet::default());
     }
     let namesakes = resolver.collect(

@@ -1,5 +1,6 @@
 //! A run's words, for people. This needs the records whole; a run's figures never do.
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use foldhash::{HashMap, HashSet};
@@ -190,8 +191,9 @@ fn owned(text: &Option<Rc<str>>) -> Option<String> {
 struct TreeText {
     names: Vec<Option<String>>,
     spans: Vec<KeptText>,
-    /// The arguments and results in any model's messages.
-    tool_texts: HashMap<Digest, String>,
+    /// The arguments and results in any model's messages, each with the start of that call. Results that differ only in
+    /// a wall time have one digest.
+    tool_texts: HashMap<Digest, BTreeMap<u64, String>>,
     step_spans: StepSpans,
 }
 
@@ -204,7 +206,9 @@ impl TreeText {
             for log in tree.logs_in(at).iter().rev() {
                 text.fill_from(text_of(log, normaliser));
             }
-            texts.tool_texts.extend(text.tool_texts.drain(..));
+            for (digest, words) in text.tool_texts.drain(..) {
+                texts.tool_texts.entry(digest).or_default().insert(node.record.start_ns, words);
+            }
             texts.names.push(span_name);
             texts.spans.push(KeptText::new(text, &mut shared));
         }
@@ -225,7 +229,10 @@ impl TreeText {
     fn of_step(&self, step: &Step) -> StepText {
         let at = self.step_spans.position_of(step);
         let own = at.map(|at| &self.spans[at]);
-        let from_messages = |digest: Option<Digest>| self.tool_texts.get(&digest?).cloned();
+        let from_messages = |digest: Option<Digest>| {
+            let by_time = self.tool_texts.get(&digest?)?;
+            by_time.range(step.start_ns..).next().or(by_time.last_key_value()).map(|(_, words)| words.clone())
+        };
         StepText {
             span_name: at.and_then(|at| self.names[at].clone()),
             input: own.and_then(|own| own.input.clone()).or_else(|| from_messages(step.arguments)),

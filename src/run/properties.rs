@@ -112,7 +112,8 @@ fn records_of_sessions() -> impl Strategy<Value = Vec<Record>> {
         proptest::option::of(select(&["s1", "s2"][..])),
     ));
     vec((record(), of_session), 1..14).prop_map(|records| {
-        let numbered = |(id, (mut record, of_session)): (u64, (Record, Option<(_, bool, Option<&str>)>))| {
+        let mut numbered = Vec::new();
+        for (id, (mut record, of_session)) in (1..).zip(records) {
             record.span_id = SpanId(id);
             if let Some(((role, part), is_log, session)) = of_session {
                 let labels = std::sync::Arc::make_mut(&mut record.facts.labels);
@@ -120,9 +121,9 @@ fn records_of_sessions() -> impl Strategy<Value = Vec<Record>> {
                     (role, Some(SessionLabels { part, ..SessionLabels::default() }));
                 (record.is_log, record.facts.conversation_id) = (is_log, session.map(Into::into));
             }
-            record
-        };
-        (1..).zip(records).map(numbered).collect()
+            numbered.push(record);
+        }
+        numbered
     })
 }
 

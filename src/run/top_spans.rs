@@ -13,7 +13,7 @@ use foldhash::HashSet;
 use super::call::RecordedCall;
 use super::model::RunState;
 use super::subtrees::Subtrees;
-use super::tree::{SpanNode, Tree};
+use super::tree::{SpanNode, Tree, is_a_platforms};
 use crate::classify::StepOutcome;
 use crate::dialect::{Control, Role, TaskResult};
 
@@ -68,6 +68,15 @@ impl<'a> TopSpans<'a> {
     }
 
     pub fn state(&self, now_s: u64) -> RunState {
+        // It was exported while a step still ran.
+        if self
+            .tree
+            .nodes
+            .iter()
+            .any(|node| node.record.end_ns == 0 && node.role().is_step() && is_a_platforms(node.record))
+        {
+            return RunState::Partial;
+        }
         // A coding agent's prompt is logged at its start, and often nothing says that the work is done.
         let may_go_on = |node: &SpanNode| {
             node.role() == Role::Agent && node.labels().session.is_some_and(|session| !session.ends_the_work)
@@ -138,7 +147,9 @@ impl<'a> TopSpans<'a> {
         // While a run goes on, one pass of its loop may fail and the next one succeed.
         let is_an_end = |last: &&SpanNode| {
             let is_whole_agent = last.role() == Role::Agent && last.labels().session.is_none();
-            is_whole_agent || !matches!(state, RunState::Open { .. })
+            let may_go_on = matches!(state, RunState::Open { .. })
+                || (state == RunState::Partial && last.role().is_step());
+            is_whole_agent || !may_go_on
         };
         let ended = self.last().filter(is_an_end).map(|last| &last.labels().outcome);
         let last_reply = calls

@@ -13,7 +13,7 @@
 //! 4         chat            3        3          2
 //! ```
 
-use crate::dialect::{Facts, Labels, Role};
+use crate::dialect::{Convention, Facts, Labels, Role};
 use crate::formats::TRACE_SPAN_ID;
 use crate::store::{Record, SpanId};
 use crate::text::Name;
@@ -111,14 +111,19 @@ pub fn is_node(record: &Record) -> bool {
     if labels.session.is_some() { labels.role != Role::Other } else { !record.is_log }
 }
 
+pub fn is_a_platforms(record: &Record) -> bool {
+    matches!(record.facts.labels.origin.0, Convention::Langfuse | Convention::LangSmith)
+}
+
 /// Sorts by id, keeps one copy of each record, and returns whether any copies differed.
 ///
 /// Of copies that differ, the one whose version sorts last is kept. So if a trace was sent under two versions, all
-/// its spans come from the same one.
+/// its spans come from the same one. Within a version it is the one that ended later, and then the fuller.
 pub fn drop_repeats(records: &mut Vec<&Record>) -> bool {
     fn rank(record: &Record) -> impl Ord {
         let Record { facts, content_dropped, end_ns, digest, start_ns, parent_id, .. } = record;
-        (&facts.labels.version, !content_dropped, !facts.lacks_ids(), end_ns, digest, start_ns, parent_id)
+        let quality = (!content_dropped, !facts.lacks_ids(), end_ns, facts.fullness());
+        (&facts.labels.version, quality, digest, start_ns, parent_id)
     }
     records.sort_unstable_by_key(|record| (record.span_id, record.trace_id));
     let mut has_clash = false;
@@ -128,8 +133,11 @@ pub fn drop_repeats(records: &mut Vec<&Record>) -> bool {
             // Without content, the digest is also of the facts, and those differ between releases.
             let are_comparable = copy.content_dropped == kept.content_dropped
                 && copy.facts.lacks_ids() == kept.facts.lacks_ids();
-            has_clash |= copy.facts.labels.version != kept.facts.labels.version
+            // A platform's records change, and its exports differ in their fields.
+            let is_exported_again = copy.start_ns == kept.start_ns && is_a_platforms(copy);
+            let differs = copy.facts.labels.version != kept.facts.labels.version
                 || (are_comparable && copy.digest != kept.digest);
+            has_clash |= differs && !is_exported_again;
             if rank(copy) > rank(kept) {
                 *kept = *copy;
             }

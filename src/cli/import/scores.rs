@@ -15,7 +15,6 @@ pub struct FoundScores(Vec<CheckedScore>);
 struct CheckedScore {
     given: GivenScore,
     trace_is_assumed: bool,
-    edited_ns: u64,
 }
 
 #[derive(Default)]
@@ -28,7 +27,7 @@ pub struct ScoreCounts {
 
 impl FoundScores {
     pub fn add(&mut self, found: FoundScore) -> Result<(), UnreadablePart> {
-        let FoundScore { fields, is_label, trace_is_assumed, edited_ns, position, name } = found;
+        let FoundScore { fields, is_label, trace_is_assumed, position, name } = found;
         let mut given = GivenScore::from_fields(&fields).map_err(|reason| UnreadablePart {
             position,
             record: Some(name),
@@ -38,7 +37,7 @@ impl FoundScores {
         if let Some(label) = fields.get("value").and_then(|value| value.as_str()).filter(|_| is_label) {
             given.value = Some(PlainValue::Text(label.trim().into()));
         }
-        self.0.push(CheckedScore { given, trace_is_assumed, edited_ns });
+        self.0.push(CheckedScore { given, trace_is_assumed });
         Ok(())
     }
 
@@ -59,7 +58,7 @@ impl FoundScores {
             }
         }
         // Of two that tie, the later in the list stands. That must not depend on the order of files or threads.
-        self.0.sort_by(|a, b| (a.edited_ns, &a.given.id).cmp(&(b.edited_ns, &b.given.id)));
+        self.0.sort_by(|a, b| (a.given.at_ns, &a.given.id).cmp(&(b.given.at_ns, &b.given.id)));
         let scores: Vec<_> = self.0.into_iter().map(|score| score.given).collect();
         let repeated = ingest.accept_scores_counting_repeats(&scores)?;
         Ok(ScoreCounts { new: scores.len() - repeated, repeated, unplaced })

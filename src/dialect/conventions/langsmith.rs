@@ -6,9 +6,9 @@ use super::langchain;
 use crate::dialect::fields::{SpanFields, SpanView};
 use crate::dialect::labels::Role;
 use crate::dialect::origin::Convention;
-use crate::dialect::python;
 use crate::dialect::usage::ReportedUsage;
 use crate::json::Json;
+use crate::json::python;
 
 pub fn read<'a>(view: &SpanView<'a>) -> Option<SpanFields<'a>> {
     let attributes = &view.attributes;

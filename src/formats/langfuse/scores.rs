@@ -4,7 +4,7 @@ use anyhow::{Context, Result, bail};
 use serde_json::{Value, json};
 
 use crate::formats::ids;
-use crate::formats::reading::{Reading, record_name};
+use crate::formats::reading::{Reading, id_of_edition, record_name};
 use crate::formats::record::{Record, decoded, is_same_name};
 
 /// Langfuse's own fields that may hold a list, or text that reads like one.
@@ -54,22 +54,21 @@ pub fn read(record: &Record, reading: &mut Reading) -> Result<()> {
         );
     }
 
+    let edited_ns = record.time("updatedAt")?;
     let fields = json!({
         "trace_id": trace.map(|trace| hex::encode(ids::trace_id(&trace))),
         "conversation_id": session,
         "span_id": observation.map(|observation| hex::encode(ids::span_id(&observation))),
-        "id": record.text("id"),
+        "id": id_of_edition(record.text("id"), edited_ns),
         "name": record.text("name"),
         "value": value.context("it has no value")?,
         "comment": record.text("comment"),
         "source": source,
         "author": record.text("authorUserId"),
-        "at": record.get("timestamp"),
+        "at": record.get("updatedAt").or(record.get("timestamp")),
     });
-    let edited_ns = record.time("updatedAt")?.unwrap_or(0);
     let score = reading.add_score(record_name("score", record.text("id").as_deref()), fields);
     score.is_label = is_label;
-    score.edited_ns = edited_ns;
     Ok(())
 }
 

@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 use serde_json::{Value, json};
 
 use crate::formats::ids;
-use crate::formats::reading::{Reading, record_name};
+use crate::formats::reading::{Reading, id_of_edition, record_name};
 use crate::formats::record::Record;
 
 pub fn read(record: &Record, reading: &mut Reading) -> Result<()> {
@@ -27,18 +27,16 @@ pub fn read(record: &Record, reading: &mut Reading) -> Result<()> {
         "trace_id": target.map(|target| hex::encode(ids::trace_id(target))),
         "conversation_id": thread,
         "span_id": run.as_ref().map(|run| hex::encode(ids::span_id(run))),
-        "id": record.text("id"),
+        "id": id_of_edition(record.text("id"), record.time("modified_at")?),
         "name": record.text("key"),
         "value": value,
         "comment": record.text("comment"),
         "source": source_named(&source.text("type").unwrap_or_default()),
         "author": source.text("user_name").or_else(|| source.text("user_id")),
-        "at": record.get("created_at"),
+        "at": record.get("modified_at").or(record.get("created_at")),
     });
-    let edited_ns = record.time("modified_at")?.unwrap_or(0);
     let score = reading.add_score(record_name("feedback", record.text("id").as_deref()), fields);
     score.trace_is_assumed = target.is_some() && trace.is_none();
-    score.edited_ns = edited_ns;
     Ok(())
 }
 

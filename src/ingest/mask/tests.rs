@@ -219,7 +219,6 @@ fn ordinary_text_is_left_alone() {
     }
 }
 
-/// `improve` names its runs so, and finds them again by that name.
 #[test]
 fn a_name_that_an_image_spells_by_chance_takes_nothing_from_it() {
     let masker = masker(&[]);
@@ -229,6 +228,7 @@ fn a_name_that_an_image_spells_by_chance_takes_nothing_from_it() {
     check(&masker, &format!("pwd+«{image}»"));
 }
 
+/// `improve` names its runs so, and finds them again by that name.
 #[test]
 fn an_id_of_small_letters_is_left_alone_however_it_starts() {
     let masker = masker(&[]);

@@ -186,3 +186,16 @@ fn any_agents_loop_is_found_although_each_result_has_a_new_process_id() {
     assert!(has_loop(|turn| json!({"state": "stuck", "pid": 700 + turn, "elapsed_s": turn as f64 / 7.0})));
     assert!(!has_loop(|turn| json!({"state": "busy", "pid": 700 + turn, "percent": turn})));
 }
+
+#[test]
+fn a_call_known_only_from_messages_shows_its_own_process_id() {
+    let chat = |sketch: Sketch, turn: u64| {
+        let answer = json!({"role": "tool", "tool_call_id": format!("c{}", turn - 1), "content": format!("stuck, pid {turn}")});
+        let request = json!({"role": "assistant", "tool_calls": [{"id": format!("c{turn}"), "name": "status", "args": {}}]});
+        sketch
+            .chat(turn + 1, 1, turn * 10..turn * 10 + 5)
+            .with(json!({"gen_ai.input.messages": [answer], "gen_ai.output.messages": [request]}))
+    };
+    let steps = (1..=3).fold(Sketch::new().agent(1, 0, 0..99, "clerk"), chat).steps();
+    assert_eq!([&steps[1]["result"], &steps[3]["result"]], ["stuck, pid 2", "stuck, pid 3"]);
+}

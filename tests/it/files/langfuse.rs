@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::refund::{self, ANSWER, ERROR, REQUEST, arguments, at, check, lines};
+use crate::delete::files_holding;
 use crate::support::{Project, assert_has};
 
 const TRACE: &str = "ticket-7";
@@ -217,4 +218,63 @@ fn a_spreadsheets_fractions_are_read_and_its_rounded_ids_refused() {
     let stderr = project.run(&["import", "scores.csv", "download.json"]).exits(1).stderr;
     assert_has(&stderr, r#"line 4: a spreadsheet has rounded its "Trace ID""#);
     assert_eq!(project.runs()[0]["scores"]["fit"], 0.75);
+}
+
+fn import_each(project: &Project, files: &[&[Value]]) {
+    for records in files {
+        project.write("export.jsonl", lines(records));
+        project.ok(&["import", "export.jsonl"]);
+    }
+}
+
+fn with(mut records: Vec<Value>, field: &str, value: Value) -> Vec<Value> {
+    records.iter_mut().for_each(|record| record[field] = value.clone());
+    records
+}
+
+#[test]
+fn of_two_exports_the_fuller_counts_and_an_older_one_undoes_no_edit() {
+    let edited = with(with(scores()[1..2].to_vec(), "value", json!(1)), "updatedAt", json!(at(9)));
+    let original = with(scores()[1..2].to_vec(), "updatedAt", json!(at(8)));
+    let (bare_trace, bare_steps) =
+        (with(vec![trace()], "userId", Value::Null), with(observations(), "input", Value::Null));
+    let project = Project::new();
+    import_each(&project, &[&[trace()], &observations(), &edited, &bare_trace, &bare_steps, &original]);
+    let shown = project.json(&["show", TRACE]);
+    assert_eq!([&shown["user_id"], &shown["scores"]["relevance"]], [&json!("u7"), &json!(1)]);
+    assert_eq!(shown["steps"][1]["arguments"], arguments().to_string());
+    assert!(!project.ok(&["doctor"]).contains("clashing-ids"));
+}
+
+#[test]
+fn a_trace_that_was_exported_in_the_middle_of_a_step_is_partial() {
+    let mut steps = with(observations()[1..].to_vec(), "parentObservationId", Value::Null);
+    steps[2]["endTime"].take();
+    let project = Project::new();
+    import_each(&project, &[&steps]);
+    let run = &project.runs()[0];
+    assert_eq!([&run["state"], &run["findings"]], [&json!("partial"), &json!(["tool-error"])]);
+}
+
+#[test]
+fn a_cell_may_hold_a_dict_as_python_prints_it() {
+    let project = Project::new();
+    project.write(
+        "export.csv",
+        csv(&with(observations()[1..2].to_vec(), "usageDetails", json!("{'input': 7, 'output': 2}"))),
+    );
+    project.ok(&["import", "export.csv"]);
+    assert_eq!(project.runs()[0]["input_tokens"], 7);
+}
+
+#[test]
+fn a_user_whose_traces_make_no_run_can_be_deleted() {
+    let project = Project::new();
+    import_each(&project, &[&[trace()], &scores()[..2]]);
+    assert_has(&project.ok(&["delete", "--where", "user:u8", "--yes"]), "nothing was deleted");
+    assert_has(
+        &project.ok(&["delete", "--where", "user:u7", "--yes"]),
+        "Deleted 2 scores and 1 related trace",
+    );
+    assert_eq!(files_holding(&project, REQUEST), [""; 0]);
 }

@@ -1,12 +1,18 @@
 //! Python's `repr` of an object, which some instrumentation sends in place of JSON.
 
-use crate::json::Json;
+use super::tree::Json;
 
 const MAX_DEPTH: usize = 32;
 
 /// Reads the value that `text` starts with. `Name(a=1)` becomes `{"a": 1}`, and `<Role.TOOL: 'tool'>` text.
 pub fn parse(text: &str) -> Option<Json<'static>> {
     ReprReader { rest: text }.value(0)
+}
+
+/// `None` if anything follows the value.
+pub fn parse_whole(text: &str) -> Option<Json<'static>> {
+    let mut reader = ReprReader { rest: text };
+    reader.value(0).filter(|_| reader.rest.trim().is_empty())
 }
 
 struct ReprReader<'a> {
