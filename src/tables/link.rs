@@ -12,6 +12,7 @@
 //! may be too large and is never too small: A to E are one group. [`split`] then reads a group's records, and settles
 //! which of them are one run. It first has `run::cut` give each request a trace of its own.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::Hash;
 
@@ -124,10 +125,14 @@ pub fn split(group: &[Record], mut each: impl FnMut(&[Record], &[Record])) {
     let mut conversations = Conversations::of(group, &sets);
 
     // A run goes by the least id of its traces here.
-    let mut runs = BTreeMap::<TraceId, Vec<Record>>::new();
+    let mut runs = BTreeMap::<TraceId, Vec<Cow<Record>>>::new();
     let mut evaluators = BTreeMap::<TraceId, Vec<Record>>::new();
     for record in group {
         let own_run = sets.least_member(record.trace_id);
+        if record.facts.scores.is_empty() && record.facts.evaluations().next().is_none() {
+            runs.entry(own_run).or_default().push(Cow::Borrowed(record));
+            continue;
+        }
         let other_run_with_reply = |response_id: Option<u64>| {
             let id = response_id?;
             if replies_by_run.contains(&(own_run, Some(id))) {
@@ -159,11 +164,13 @@ pub fn split(group: &[Record], mut each: impl FnMut(&[Record], &[Record])) {
         for (run, judgements) in of_other_runs {
             evaluators.entry(run).or_default().push(judgements.on_copy_of(&record));
         }
-        runs.entry(own_run).or_default().push(record);
+        runs.entry(own_run).or_default().push(Cow::Owned(record));
     }
     conversations.share_out(&mut evaluators);
-    for (run, records) in &runs {
-        each(records, evaluators.get(run).map_or(&[], Vec::as_slice));
+    // Copied one run at a time, since a group may be a session of hundreds.
+    for (run, records) in runs {
+        let records: Vec<Record> = records.into_iter().map(Cow::into_owned).collect();
+        each(&records, evaluators.get(&run).map_or(&[], Vec::as_slice));
     }
 }
 

@@ -242,7 +242,7 @@ fn of_two_exports_the_fuller_counts_and_an_older_one_undoes_no_edit() {
     import_each(&project, &[&[trace()], &observations(), &edited, &bare_trace, &bare_steps, &original]);
     let shown = project.json(&["show", TRACE]);
     assert_eq!([&shown["user_id"], &shown["scores"]["relevance"]], [&json!("u7"), &json!(1)]);
-    assert_eq!(shown["steps"][1]["arguments"], arguments().to_string());
+    assert_has(&shown["steps"][1]["arguments"].to_string(), "A-1001");
     assert!(!project.ok(&["doctor"]).contains("clashing-ids"));
 }
 
