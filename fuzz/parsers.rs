@@ -5,6 +5,8 @@
 
 #[path = "../src/formats/mod.rs"]
 pub mod formats;
+#[path = "../src/json/mod.rs"]
+pub mod json;
 #[path = "../src/ingest/mask/mod.rs"]
 pub mod mask;
 #[path = "../src/otlp/mod.rs"]
