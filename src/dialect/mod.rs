@@ -68,4 +68,4 @@ pub use self::usage::Tokens;
 
 /// Raise this whenever a span could read, or a run be assembled, differently: stored spans are then
 /// derived again. A test in `ingest/known_facts.rs` fails when facts change and this does not.
-pub const VERSION: u32 = 7;
+pub const VERSION: u32 = 8;

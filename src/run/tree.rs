@@ -125,26 +125,26 @@ pub fn drop_repeats(records: &mut Vec<&Record>) -> bool {
         let quality = (!content_dropped, !facts.lacks_ids(), end_ns, facts.fullness());
         (&facts.labels.version, quality, digest, start_ns, parent_id)
     }
-    records.sort_unstable_by_key(|record| (record.span_id, record.trace_id));
+    let id = |record: &Record| (record.span_id, record.trace_id);
+    // The best copy comes first, so each is compared with the same one, whatever order they arrived in.
+    records.sort_unstable_by(|a, b| id(a).cmp(&id(b)).then_with(|| rank(b).cmp(&rank(a))));
     let mut has_clash = false;
     records.dedup_by(|copy, kept| {
-        let is_copy = (copy.span_id, copy.trace_id) == (kept.span_id, kept.trace_id);
-        if is_copy {
-            // Without content, the digest is also of the facts, and those differ between releases.
-            let are_comparable = copy.content_dropped == kept.content_dropped
-                && copy.facts.lacks_ids() == kept.facts.lacks_ids();
-            // A platform's records change, and its exports differ in their fields.
-            let is_exported_again = copy.start_ns == kept.start_ns && is_a_platforms(copy);
-            let differs = copy.facts.labels.version != kept.facts.labels.version
-                || (are_comparable && copy.digest != kept.digest);
-            has_clash |= differs && !is_exported_again;
-            if rank(copy) > rank(kept) {
-                *kept = *copy;
-            }
-        }
+        let is_copy = id(copy) == id(kept);
+        has_clash |= is_copy && clash(copy, kept);
         is_copy
     });
     has_clash
+}
+
+/// Whether two records with the same ids tell of different things.
+fn clash(a: &Record, b: &Record) -> bool {
+    // A platform's records change, and its exports differ in their fields.
+    let is_exported_again = a.start_ns == b.start_ns && is_a_platforms(a) && is_a_platforms(b);
+    // Without content, the digest is also of the facts, and those differ between releases.
+    let are_comparable = a.content_dropped == b.content_dropped && a.facts.lacks_ids() == b.facts.lacks_ids();
+    let differ = a.facts.labels.version != b.facts.labels.version || (are_comparable && a.digest != b.digest);
+    differ && !is_exported_again
 }
 
 /// Each span's parent by position, with every cycle cut open, and whether a cycle had more than one span.
