@@ -1,9 +1,10 @@
 //! The OTLP services and their limits.
 //!
 //! gRPC and HTTP share one path: read the body within a budget, then inflate, decode and store it
-//! on a thread that may block. Only a request over 64 MiB is stored as it arrives. tonic writes the gRPC replies, but its server does not read the
-//! requests: it cannot bound the bytes of all requests together, loses a batch to one bad string,
-//! and calls an oversized request retryable.
+//! on a thread that may block. Only a request over 64 MiB is stored as it arrives.
+//!
+//! tonic writes the gRPC replies, but its server does not read the requests: it cannot bound the
+//! bytes of all requests together, loses a batch to one bad string, and calls an oversized request retryable.
 
 mod body;
 mod counters;

@@ -57,7 +57,7 @@ impl Facts {
         self.labels.id_search.is_none() && (self.labels.role.is_step() || self.labels.role == Role::Agent)
     }
 
-    /// How many of the things that a copy of this record may lack it has.
+    /// How many it has of input, output, user, conversation, tokens and cost. Copies of a record are ranked by it.
     pub fn fullness(&self) -> usize {
         let (arguments, result) = match self.detail {
             SpanDetail::ToolCall { arguments, result, .. } => (arguments.is_some(), result.is_some()),

@@ -197,8 +197,8 @@ pub enum ReplyLink {
     /// second recording of a call, if a model span in another trace has its `response_id` and encloses it in time.
     #[serde(rename = "original")]
     CopyOfCall,
-    /// A span around the work, which goes on with a run that was paused: by its link to that run's trace, whose last
-    /// eight bytes are then its `response_id`, or by its input.
+    /// It may resume a paused run: its input says so, or it links to another trace. With a link, `response_id` holds
+    /// the last eight bytes of that trace's id.
     Resumes,
     /// In store format 1, an evaluation that names a reply.
     #[serde(rename = "judged")]

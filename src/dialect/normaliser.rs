@@ -87,7 +87,7 @@ pub struct Sender<'a> {
     normaliser: &'a Normaliser,
     scope: &'a str,
     framework: Framework,
-    /// The one that it may be.
+    /// The coding agent that its scope or service is named after.
     coding_agent: Option<Framework>,
     harness: HarnessAttributes,
     service: Option<Name>,
@@ -194,7 +194,7 @@ impl Sender<'_> {
         coding_agents::read_event(self.coding_agent?, log, event)
     }
 
-    /// Its own attributes are the agent's, and some hold content. A team's are on the resource.
+    /// Only the resource's attributes become the run's. The record's own are the program's, and some hold content.
     fn coding_agents_record(&self, attributes: &AttributeLookup, fields: &SpanFields) -> FactsBuilder {
         let mut builder = self.builder(attributes);
         builder.labels.origin = Origin(Convention::CodingAgent, self.coding_agent.unwrap_or_default());

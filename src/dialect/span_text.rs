@@ -15,7 +15,7 @@ use crate::json::{Json, unescaped};
 pub struct SpanText {
     /// A tool's arguments; for a model, what came since it last spoke.
     pub input: Option<String>,
-    /// These give way to another record's.
+    /// A partial input or error is replaced by that of another record of the call.
     has_partial_input: bool,
     has_partial_error: bool,
     /// A tool's result, or the reply.

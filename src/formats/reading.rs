@@ -1,7 +1,6 @@
 //! All that one part of a file gave, and what it could not.
 
 use std::borrow::Cow;
-
 use std::fmt;
 
 use opentelemetry_proto::tonic::logs::v1::{ResourceLogs, ScopeLogs};

@@ -9,11 +9,12 @@
 
 use std::io::{self, BufRead, ErrorKind, Read};
 
-use prost::encoding::{WireType, decode_key, decode_varint, encode_key, encode_varint};
+use prost::encoding::{WireType, decode_key, decode_varint};
 
 use super::error::{Error, MAX_RECORD_BYTES};
 use super::protobuf::{RECORDS, RESOURCE, RESOURCE_GROUPS, SCOPE, SCOPE_GROUPS};
 use super::schema::cut_short;
+use super::wire::put_head;
 
 /// A piece is closed at the first record past this size.
 pub const PIECE_BYTES: usize = 16 << 20;
@@ -177,11 +178,6 @@ fn request_of(resource: &[u8], scope: &[u8], records: &[u8]) -> Vec<u8> {
     [&head, resource, &scope_head, scope, records].concat()
 }
 
-fn put_head(number: u32, bytes: usize, out: &mut Vec<u8>) {
-    encode_key(number, WireType::LengthDelimited, out);
-    encode_varint(bytes as u64, out);
-}
-
 #[cfg(test)]
 mod tests {
     use opentelemetry_proto::tonic::trace::v1::{ResourceSpans, ScopeSpans, TracesData};
@@ -234,7 +230,7 @@ mod tests {
     }
 
     #[test]
-    fn so_it_has_in_json() {
+    fn each_json_piece_has_its_records_resource_and_scope() {
         let groups = GROUPS.map(|(mark, scope, names)| {
             let spans = Vec::from_iter(names.iter().map(|bytes| json!({"name": "x".repeat(*bytes)})));
             let scopes =

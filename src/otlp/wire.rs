@@ -1,6 +1,6 @@
-//! Walks the fields of encoded protobuf without decoding or copying them.
+//! Walks the fields of encoded protobuf without decoding or copying them, and writes single fields.
 
-use prost::encoding::{WireType, decode_key, decode_varint};
+use prost::encoding::{WireType, decode_key, decode_varint, encode_key, encode_varint};
 
 pub struct Field<'a> {
     pub number: u32,
@@ -65,4 +65,16 @@ impl<'a> Fields<'a> {
         self.rest = rest;
         Some(Field { number, wire_type, content, encoded })
     }
+}
+
+/// Appends a length-delimited field.
+pub fn put_field(number: u32, content: &[u8], out: &mut Vec<u8>) {
+    put_head(number, content.len(), out);
+    out.extend_from_slice(content);
+}
+
+/// Appends the key and the length of a field whose content follows.
+pub fn put_head(number: u32, bytes: usize, out: &mut Vec<u8>) {
+    encode_key(number, WireType::LengthDelimited, out);
+    encode_varint(bytes as u64, out);
 }

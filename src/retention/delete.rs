@@ -189,5 +189,8 @@ fn scores_of<'a>(
     let key = tables.spans.store.key();
     let is_theirs = move |target: &ScoreTarget, _: &Score| plan.targets.contains(target, key);
     let scores = ScoresToDelete::find(tables, is_theirs, |trace| plan.traces.contains(&trace))?;
-    scores.and_those(tables, |target, score| plan.has_score_in_shared_trace(target, score))
+    if plan.cuts.is_empty() {
+        return Ok(scores);
+    }
+    scores.with_chosen(tables, |target, score| plan.has_score_in_shared_trace(target, score))
 }

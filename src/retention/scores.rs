@@ -87,7 +87,8 @@ impl<F: Fn(&ScoreTarget, &Score) -> bool> ScoresToDelete<F> {
         Ok(Self { may_go, without_run, chosen: HashSet::default(), count })
     }
 
-    pub fn and_those(
+    /// Adds the scores that `goes` picks, even if a run that stays has the same target.
+    pub fn with_chosen(
         mut self,
         tables: &StoreTables,
         goes: impl Fn(&ScoreTarget, &Score) -> bool,

@@ -13,7 +13,7 @@ use foldhash::HashSet;
 use super::call::RecordedCall;
 use super::model::RunState;
 use super::subtrees::Subtrees;
-use super::tree::{SpanNode, Tree, is_a_platforms};
+use super::tree::{SpanNode, Tree, is_from_platform};
 use crate::classify::StepOutcome;
 use crate::dialect::{Control, Role, TaskResult};
 
@@ -68,13 +68,10 @@ impl<'a> TopSpans<'a> {
     }
 
     pub fn state(&self, now_s: u64) -> RunState {
-        // It was exported while a step still ran.
-        if self
-            .tree
-            .nodes
-            .iter()
-            .any(|node| node.record.end_ns == 0 && node.role().is_step() && is_a_platforms(node.record))
-        {
+        let was_exported_while_running = |node: &SpanNode| {
+            node.record.end_ns == 0 && node.role().is_step() && is_from_platform(node.record)
+        };
+        if self.tree.nodes.iter().any(was_exported_while_running) {
             return RunState::Partial;
         }
         // A coding agent's prompt is logged at its start, and often nothing says that the work is done.

@@ -111,7 +111,8 @@ pub fn is_node(record: &Record) -> bool {
     if labels.session.is_some() { labels.role != Role::Other } else { !record.is_log }
 }
 
-pub fn is_a_platforms(record: &Record) -> bool {
+/// Whether it is Langfuse's or LangSmith's. Their records may be exported while a step runs, and again later.
+pub fn is_from_platform(record: &Record) -> bool {
     matches!(record.facts.labels.origin.0, Convention::Langfuse | Convention::LangSmith)
 }
 
@@ -140,7 +141,7 @@ pub fn drop_repeats(records: &mut Vec<&Record>) -> bool {
 /// Whether two records with the same ids tell of different things.
 fn clash(a: &Record, b: &Record) -> bool {
     // A platform's records change, and its exports differ in their fields.
-    let is_exported_again = a.start_ns == b.start_ns && is_a_platforms(a) && is_a_platforms(b);
+    let is_exported_again = a.start_ns == b.start_ns && is_from_platform(a) && is_from_platform(b);
     // Without content, the digest is also of the facts, and those differ between releases.
     let are_comparable = a.content_dropped == b.content_dropped && a.facts.lacks_ids() == b.facts.lacks_ids();
     let differ = a.facts.labels.version != b.facts.labels.version || (are_comparable && a.digest != b.digest);

@@ -19,7 +19,6 @@ use std::sync::Arc;
 use anyhow::Result;
 use bytes::Bytes;
 use prost::Message;
-use prost::encoding::{WireType, encode_key, encode_varint};
 
 use super::block::{self, BLOCK_BYTES};
 use super::chunks::ChunkWriter;
@@ -30,6 +29,7 @@ use super::normaliser::StampedNormaliser;
 use super::proto::{Batch, ChunkNumbers, Entry};
 use super::record::Record;
 use crate::dialect::{Labels, RunAttributes};
+use crate::otlp::wire::put_field;
 
 /// The field numbers of `Batch`.
 pub const ORIGINS: u32 = 1;
@@ -202,10 +202,4 @@ impl BatchEncoder {
         self.waiting_bodies.clear();
         self.waiting_body_count = 0;
     }
-}
-
-fn put_field(number: u32, content: &[u8], out: &mut Vec<u8>) {
-    encode_key(number, WireType::LengthDelimited, out);
-    encode_varint(content.len() as u64, out);
-    out.extend_from_slice(content);
 }

@@ -8,11 +8,11 @@ use std::sync::OnceLock;
 
 use anyhow::{Context, Result};
 use bytes::Bytes;
-use prost::encoding::{WireType, decode_varint, encode_key, encode_varint, encoded_len_varint};
+use prost::encoding::{decode_varint, encode_varint, encoded_len_varint};
 use zstd::bulk::Compressor;
 
 use super::proto::Packed;
-use crate::otlp::wire::fields;
+use crate::otlp::wire::{fields, put_field};
 
 /// A block is closed at about this size, unpacked.
 pub const BLOCK_BYTES: usize = 1 << 20;
@@ -31,9 +31,7 @@ pub struct BodyBlock {
 
 /// Appends a body or a chunk to those that wait for a block.
 pub fn put_item(item: &[u8], waiting: &mut Vec<u8>) {
-    encode_key(BODIES, WireType::LengthDelimited, waiting);
-    encode_varint(item.len() as u64, waiting);
-    waiting.extend_from_slice(item);
+    put_field(BODIES, item, waiting);
 }
 
 /// `bodies` are `count` items from [`put_item`].

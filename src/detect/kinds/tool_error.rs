@@ -21,11 +21,11 @@ pub const DETECTOR: Detector = Detector {
 };
 
 fn check(scan: &RunScan) -> Option<Vec<Detection>> {
-    let errors = scan.calls.iter().filter(|call| call.cause() != Some(FailureCause::Timeout));
-    let found = scan.by_subject(errors.filter_map(|call| Some((call.fault()?, *call))));
     if !scan.shows_calls() {
         return None;
     }
+    let errors = scan.calls.iter().filter(|call| call.cause() != Some(FailureCause::Timeout));
+    let found = scan.by_subject(errors.filter_map(|call| Some((call.fault()?, *call))));
     if_eligible(scan.calls.iter().all(|call| !call.outcome.hides_exit_code), found)
 }
 

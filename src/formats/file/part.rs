@@ -70,7 +70,7 @@ impl FilePart {
     }
 }
 
-/// Joins the parts of a text file that are single records. Storing each alone took twice the time.
+/// Joins the parts of a text file that are single records. Storing each alone would take twice the time.
 #[derive(Default)]
 pub(super) struct Gatherer {
     parts: Vec<FilePart>,

@@ -54,16 +54,21 @@ fn match_up(records: &[Record]) -> Vec<Recordings> {
     for at in in_order {
         let record = &records[at];
         let id = id_of(record).map(|id| (record.facts.labels.role, id));
-        // Some providers use an id again.
-        let has_its_like = |call: &Recordings| {
+        // Some providers use an id again, so a call takes at most one span and one event, besides details.
+        let has_one_of_its_signal = |call: &Recordings| {
             !is_detail(record) && call.iter().any(|&other| records[other].is_log == record.is_log)
         };
         let with_id = id.and_then(|id| by_id.get(&id)).map_or(&[][..], Vec::as_slice);
-        let same_id =
-            with_id.iter().rev().take(NEARBY_CALLS).copied().filter(|&call| !has_its_like(&calls[call]));
+        let same_id = with_id
+            .iter()
+            .rev()
+            .take(NEARBY_CALLS)
+            .copied()
+            .filter(|&call| !has_one_of_its_signal(&calls[call]));
         let next = calls[..spans].partition_point(|call| records[call[0]].start_ns < record.start_ns);
-        let alike = (next.saturating_sub(NEARBY_CALLS)..spans.min(next + NEARBY_CALLS))
-            .filter(|&call| !has_its_like(&calls[call]) && may_be_one_call(&records[calls[call][0]], record));
+        let alike = (next.saturating_sub(NEARBY_CALLS)..spans.min(next + NEARBY_CALLS)).filter(|&call| {
+            !has_one_of_its_signal(&calls[call]) && may_be_one_call(&records[calls[call][0]], record)
+        });
         let distance = |call: &usize| records[calls[*call][0]].end_ns.abs_diff(record.end_ns);
         if let Some(call) = same_id.min_by_key(distance).or_else(|| alike.min_by_key(distance)) {
             calls[call].push(at);

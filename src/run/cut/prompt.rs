@@ -146,7 +146,7 @@ fn drop_scripts(records: &[Record], calls: &mut Vec<Recordings>) {
     });
 }
 
-/// If no call seems to be the agent's own, then they all are, and the agent has a new word for that.
+/// If tools ran but every model call seems a side call, the agent has renamed its main calls. Then none is a side call.
 fn settle_side_calls(records: &mut [Record], calls: &[Recordings]) {
     let has_own_call = |call: &Recordings| {
         records[call[0]].facts.labels.role == Role::Model && !is_side_call(&records[call[0]])
