@@ -1,15 +1,18 @@
 //! Narrowing a list of runs by what happened in them.
 
 use std::collections::BTreeSet;
+use std::fmt;
 use std::ops::Range;
 
 use anyhow::Result;
+use foldhash::HashMap;
 use polars::prelude::*;
 
 use crate::detect::{Detectors, Hit, Kind, finding_id};
 use crate::store::{TraceId, TraceKey};
 use crate::tables::joins::rows_of_runs;
 use crate::tables::{RunTables, Selection, Summary, Wanted, values_of};
+use crate::text::Name;
 
 /// What a listed run must show.
 #[derive(Default)]
@@ -39,6 +42,27 @@ impl HitPattern {
     }
 }
 
+/// A run's place in the order of time. Unlike a position in a list, it stays while other runs come and go.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct RunCursor {
+    pub start_ns: u64,
+    /// Of its own trace.
+    pub trace_id: TraceId,
+}
+
+impl RunCursor {
+    pub fn parse(text: &str) -> Option<Self> {
+        let (start_ns, trace_id) = text.split_once('-')?;
+        Some(Self { start_ns: start_ns.parse().ok()?, trace_id: TraceId::from_hex(trace_id)? })
+    }
+}
+
+impl fmt::Display for RunCursor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}-{}", self.start_ns, self.trace_id)
+    }
+}
+
 /// The runs of a selection that meet some criteria, in order of their start.
 pub struct MatchingRuns<'a> {
     selection: &'a Selection,
@@ -61,7 +85,7 @@ impl<'a> MatchingRuns<'a> {
         if criteria.failed {
             matches = matches & tables.failed(&Vec::from_iter(detectors.kinds()))?;
         }
-        let mut runs = tables.runs.select(["run", "run_key", "trace_id"])?.filter(&matches)?;
+        let mut runs = tables.runs.select(["run", "run_key", "trace_id", "start_ns"])?.filter(&matches)?;
         if let Some(HitPattern::Id(id)) = &criteria.finding {
             runs = rows_of_runs(&runs, &hits_of_finding(&tables, id)?)?;
         }
@@ -96,6 +120,13 @@ impl<'a> MatchingRuns<'a> {
         values_of(&self.runs, "run_key")
     }
 
+    pub fn cursors(&self) -> Result<Vec<RunCursor>> {
+        let starts = values_of::<u64>(&self.runs, "start_ns")?;
+        let cursor =
+            |(start_ns, id): (u64, u128)| RunCursor { start_ns, trace_id: TraceId(id.to_be_bytes()) };
+        Ok(starts.into_iter().zip(self.trace_ids()?).map(cursor).collect())
+    }
+
     /// Where the run with this trace stands among them.
     pub fn position_of(&self, trace_id: TraceId) -> Result<Option<usize>> {
         Ok(self.trace_ids()?.into_iter().position(|id| id.to_be_bytes() == trace_id.0))
@@ -106,6 +137,15 @@ impl<'a> MatchingRuns<'a> {
         let ids = self.runs.column("trace_id")?.str()?.iter().flatten();
         Ok(ids.filter_map(|id| u128::from_str_radix(id, 16).ok()).collect())
     }
+}
+
+/// By agent and tool, when the last of the selected runs that called it started.
+pub fn last_calls(selection: &Selection) -> Result<HashMap<(Name, Name), u64>> {
+    let tables = selection.load_unsorted(&Wanted { tools: true, ..Wanted::only_facts(&[]) })?;
+    let calls = tables.tools.select(["run", "tool"])?.lazy().inner_join(tables.runs.lazy(), "run", "run");
+    let last = calls.group_by(["agent", "tool"]).agg([col("start_ns").max()]).collect()?;
+    let keys = values_of(&last, "agent")?.into_iter().zip(values_of(&last, "tool")?);
+    Ok(keys.zip(values_of(&last, "start_ns")?).collect())
 }
 
 /// The rows of `hits` whose finding's id starts so.

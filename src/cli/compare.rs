@@ -28,6 +28,9 @@ pub struct Args {
     /// BASE and CAND are values of this field, such as model or attr.customer.tier [default: version]
     #[arg(long, value_name = "FIELD")]
     by: Option<String>,
+    /// Also show how the instructions and the tool schemas differ
+    #[arg(long)]
+    diff: bool,
     /// Exit with 1 if any metric is worse
     #[arg(long)]
     fail_on_worse: bool,
@@ -59,8 +62,13 @@ pub fn run(args: Args) -> Result<Exit> {
             || parse_field(args.by.as_deref().unwrap_or("version"))? != Field::VERSION,
         "BASE and CAND name the versions to compare; leave out --harness-version"
     );
-    let question =
-        CompareQuestion { filter, by: args.by, baseline: args.baseline, candidate: args.candidate };
+    let question = CompareQuestion {
+        filter,
+        by: args.by,
+        baseline: args.baseline,
+        candidate: args.candidate,
+        with_diffs: args.diff,
+    };
     let comparison = args.locations.service()?.compare(&question)?;
     let title = compare::title(&comparison);
     let mut blocks = compare::blocks(&comparison);

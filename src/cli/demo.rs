@@ -11,8 +11,9 @@ use super::options::Locations;
 use super::{improve, output};
 use crate::demo;
 use crate::improve::ImproveOptions;
-use crate::improve::evidence::{DEMO_HARNESS, SearchMode};
+use crate::improve::evidence::{DEMO_HARNESS, SearchMode, copy_store};
 use crate::render::evidence;
+use crate::store::DEFAULT_STORE;
 
 /// The sample agent mostly waits, so even two cores keep this many busy.
 const JOBS: usize = 8;
@@ -60,7 +61,13 @@ pub fn run(args: Args) -> Result<Exit> {
         unconfined: false,
     };
     let result = improve::run_with(&options)?;
-    output::print(&(evidence::summary(&result.decision) + &evidence::after_demo(&options.out, &own_name())))?;
+    // A review or a new span in the evidence's own store would break the seal.
+    copy_store(&options.out, &options.out.join(DEMO_HARNESS).join(DEFAULT_STORE))
+        .context("cannot copy the store for the page")?;
+    output::print(
+        &(evidence::summary(&result.decision)
+            + &evidence::after_demo(&result.decision, &options.out, &own_name())),
+    )?;
     Ok(improve::answer(&result))
 }
 

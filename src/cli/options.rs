@@ -10,14 +10,14 @@ use crate::config::{self, Config, Content};
 use crate::ingest::{WeakerPrivacy, remember_privacy};
 use crate::query::{Filter, parse_query, parse_time};
 use crate::service::Service;
-use crate::store::{self, Store};
+use crate::store::{self, DEFAULT_STORE, Store};
 
 /// Every command takes these.
 #[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Where")]
 pub struct Locations {
     /// The store: a folder, or s3://bucket/prefix
-    #[arg(long, env = "TRACEMEND_STORE", default_value = ".tracemend", value_name = "DIR")]
+    #[arg(long, env = "TRACEMEND_STORE", default_value = DEFAULT_STORE, value_name = "DIR")]
     pub store: String,
     /// Settings [default: the nearest tracemend.toml in or above the current folder, else the store's]
     #[arg(long, env = "TRACEMEND_CONFIG", value_name = "FILE")]

@@ -16,7 +16,7 @@ use crate::alert::{post, refusal};
 use crate::config::webhook_url;
 use crate::render::escape::escape_controls_in_json;
 use crate::render::layout::LinkTarget;
-use crate::render::page::Address;
+use crate::render::page::{Address, report_link};
 use crate::render::{document, report};
 use crate::service::{MIN_RUNS, Period, ReportQuestion};
 
@@ -76,9 +76,15 @@ pub fn run(args: Args) -> Result<Exit> {
         None => Period::between(filter.since, filter.until, Utc::now())?,
     };
     let service = args.locations.service()?;
-    let report = service.report(&ReportQuestion { filter, period, min_runs: args.min_runs })?;
+    let report =
+        service.report(&ReportQuestion { filter: filter.clone(), period, min_runs: args.min_runs })?;
     let page_url = service.config().page_url.as_ref();
-    let address = page_url.map(|page| move |target: &LinkTarget| page.link(&Address::of("/").link(target)));
+    let selection = Address::of("/")
+        .with_optional("where", filter.query.as_ref())
+        .with_optional("agent", filter.agent.as_ref())
+        .with_optional("harness_version", filter.harness_version.as_ref());
+    let address =
+        page_url.map(|page| |target: &LinkTarget| page.link(&report_link(&selection, &report, target)));
     let links = address.as_ref().map(|address| address as &dyn Fn(&LinkTarget) -> String);
     let out = args.out.filter(|path| path != "-");
     let text = match args.format.or(out.as_deref().map(format_of)).unwrap_or(ReportFormat::Text) {

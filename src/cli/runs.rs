@@ -61,10 +61,10 @@ pub fn run(args: Args) -> Result<Exit> {
             Sort::Time => RunOrder::Time,
             Sort::Risk => RunOrder::Risk,
         },
-        offset: 0,
         limit: if is_table { args.limit.or(Some(TABLE_ROWS)) } else { args.limit },
         with_short_ids: is_table,
         with_requests: is_table,
+        ..RunsQuestion::default()
     };
     let list = service.runs(&question)?;
     if !list.filter_has_runs {

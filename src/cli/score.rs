@@ -81,11 +81,7 @@ fn score_one_run(args: &Args) -> Result<Exit> {
     let typed_id = id_of(&given.target).to_owned();
     let found = service.find_run(&RunQuestion { id: typed_id.clone(), ..RunQuestion::default() })?;
     given.target = match &found {
-        // The trace id still holds if a late span gives the run a name.
-        Some(detail) if detail.run.own_trace == TraceId::from_hex(&detail.run.run_id) => {
-            ScoreTarget::TraceId(detail.run.run_id.as_str().into())
-        }
-        Some(detail) => ScoreTarget::RunId(detail.run.run_id.as_str().into()),
+        Some(detail) => detail.run.score_target(),
         None => target_to_come(&typed_id, &service)?,
     };
     // With its own time, a score that goes back to an earlier value is no repeat.

@@ -116,7 +116,7 @@ impl SpanIds {
             match part {
                 MessagePart::Words(Speaker::Model, _) | MessagePart::Request(_) => {}
                 MessagePart::Words(_, words) => self.add_text(words, key),
-                MessagePart::Media => {}
+                MessagePart::Media(_) => {}
                 MessagePart::Answer(call) => call.content.into_iter().for_each(|it| self.add_given(it, key)),
             }
         }
@@ -221,7 +221,7 @@ fn visit_scalars(field: &str, json: &Json, visit: &mut impl FnMut(&str, &str)) {
 fn shows_media(part: &MessagePart) -> bool {
     match part {
         MessagePart::Answer(call) => call.content.is_some_and(holds_media),
-        _ => matches!(part, MessagePart::Media),
+        _ => matches!(part, MessagePart::Media(_)),
     }
 }
 

@@ -30,7 +30,7 @@ pub enum MessagePart<'a> {
     /// The content is what the call gave.
     Answer(MessageCall<'a>),
     /// An image, a sound or a document.
-    Media,
+    Media(&'a Json<'a>),
 }
 
 /// A tool call as one message tells it: either the request or the answer.
@@ -203,7 +203,7 @@ fn read_object<'a>(json: &'a Json<'a>, speaker: Speaker, parts: &mut Vec<Message
             | "custom_tool_call_output",
         ) => return parts.push(answer(json)),
         Some("reasoning" | "thinking") => return,
-        _ if is_media(json) => return parts.push(MessagePart::Media),
+        _ if is_media(json) => return parts.push(MessagePart::Media(json)),
         _ if json.get("tool_call_id").is_some() => return parts.push(answer(json)),
         _ => {}
     }

@@ -9,6 +9,7 @@
 //! A convention knows which attribute means what, and leaves the content unread. `messages` and `payload` take
 //! that content apart, and `classify` judges it. [`Normaliser`] is the way in.
 
+mod attachment;
 mod attribute_keys;
 mod attributes;
 mod billing;
@@ -68,4 +69,4 @@ pub use self::usage::Tokens;
 
 /// Raise this whenever a span could read, or a run be assembled, differently: stored spans are then
 /// derived again. A test in `ingest/known_facts.rs` fails when facts change and this does not.
-pub const VERSION: u32 = 8;
+pub const VERSION: u32 = 9;

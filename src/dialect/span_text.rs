@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::attachment::attachment_name;
 use super::digest::{Digest, DigestKey};
 use super::ending::SpanEnding;
 use super::fields::{SpanFields, fill};
@@ -23,6 +24,9 @@ pub struct SpanText {
     pub error: Option<String>,
     /// The user's last words in the input.
     pub question: Option<String>,
+    /// What the user said since the model last spoke, and the names of what was attached.
+    pub new_user_words: Option<String>,
+    pub attachments: Vec<String>,
     /// The model's last words in the input.
     pub earlier_answer: Option<String>,
     /// Each message of words in the reply.
@@ -73,6 +77,10 @@ impl SpanText {
             (self.error, self.has_partial_error) = (other.error, other.has_partial_error);
         }
         fill(&mut self.question, || other.question);
+        fill(&mut self.new_user_words, || other.new_user_words);
+        if self.attachments.is_empty() {
+            self.attachments = other.attachments;
+        }
         fill(&mut self.earlier_answer, || other.earlier_answer);
         fill(&mut self.answer, || other.answer);
         fill(&mut self.instructions, || other.instructions);
@@ -94,7 +102,12 @@ impl SpanText {
         let contents = fresh.iter().chain(&reply).filter_map(|part| match part {
             MessagePart::Request(call) => call.arguments().map(|it| (it.digest(key), shown(&it))),
             MessagePart::Answer(call) => call.result().map(|it| (it.result_digest(key), shown(&it))),
-            MessagePart::Words(..) | MessagePart::Media => None,
+            MessagePart::Words(..) | MessagePart::Media(_) => None,
+        });
+        let is_users = |part: &&MessagePart| matches!(part, MessagePart::Words(Speaker::User, _));
+        let attachments = fresh.iter().filter_map(|part| match part {
+            MessagePart::Media(block) => Some(attachment_name(block)),
+            _ => None,
         });
         let arguments = messages::requests(&reply).filter_map(|call| call.arguments());
         Self {
@@ -106,6 +119,8 @@ impl SpanText {
             instructions: instructions(fields, &prompt),
             tool_schemas: fields.tool_schemas.as_ref().map(|schemas| readable(&schemas.to_text())),
             question: messages::last_words(&prompt, Speaker::User).map(readable),
+            new_user_words: lines(fresh.iter().filter(is_users)),
+            attachments: attachments.collect(),
             earlier_answer: messages::last_words(&prompt, Speaker::Model).map(readable),
             reply_words: messages::replies(&reply).map(readable).collect(),
             requested_arguments: arguments.map(|arguments| readable(&arguments.text())).collect(),
@@ -117,7 +132,7 @@ impl SpanText {
 
 /// They stand in a field of their own, or among the messages.
 fn instructions(fields: &SpanFields, prompt: &[MessagePart]) -> Option<String> {
-    let apart = fields.instructions.iter().map(|instructions| readable(&instructions.to_text()));
+    let apart = fields.instructions.iter().map(instructions_as_text);
     let in_prompt = prompt.iter().filter_map(|part| match part {
         MessagePart::Words(Speaker::System, words) => Some(readable(words)),
         _ => None,
@@ -126,17 +141,26 @@ fn instructions(fields: &SpanFields, prompt: &[MessagePart]) -> Option<String> {
     (!texts.is_empty()).then(|| texts.join("\n"))
 }
 
-fn lines(parts: &[MessagePart]) -> Option<String> {
+/// The GenAI conventions give them as a list of parts. Any other JSON is what the prompt really says.
+fn instructions_as_text(instructions: &Json) -> String {
+    let decoded = instructions.reborrow().decoded();
+    let is_part = |item: &Json| item.str("type").is_some() || item.str("role").is_some();
+    let is_parts = !decoded.items().is_empty() && decoded.items().iter().all(is_part);
+    let parts = messages::parts(is_parts.then_some(&decoded), Speaker::System);
+    lines(&parts).unwrap_or_else(|| readable(&instructions.to_text()))
+}
+
+fn lines<'p, 'a: 'p>(parts: impl IntoIterator<Item = &'p MessagePart<'a>>) -> Option<String> {
     let line = |part: &MessagePart| match part {
         MessagePart::Words(_, words) => Some(readable(words)),
-        MessagePart::Media => Some("[attachment]".into()),
+        MessagePart::Media(block) => Some(attachment_name(block)),
         MessagePart::Answer(call) => Some(shown(&call.result()?)),
         MessagePart::Request(call) => {
             let arguments = call.arguments().map(|arguments| readable(&arguments.text()));
             Some(format!("{}({})", call.tool?, arguments.unwrap_or_default()))
         }
     };
-    let lines: Vec<_> = parts.iter().filter_map(line).collect();
+    let lines: Vec<_> = parts.into_iter().filter_map(line).collect();
     (!lines.is_empty()).then(|| lines.join("\n"))
 }
 

@@ -50,7 +50,7 @@ fn facts_change_only_with_the_dialects_version() {
     facts.sort();
     assert_eq!(
         (dialect::VERSION, short_hash(&facts.concat()).as_str(), short_hash(&classify::all_words()).as_str()),
-        (8, "03b17e7e71c2feeb", "e0c2354ca0e9d90d"),
+        (9, "03b17e7e71c2feeb", "e0c2354ca0e9d90d"),
         "if spans now read differently, raise dialect::VERSION; then note the new values here"
     );
 }

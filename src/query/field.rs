@@ -128,6 +128,11 @@ impl Field {
     }
 }
 
+/// The short name of each field, and then of each place to look for text.
+pub fn field_names() -> impl Iterator<Item = &'static str> {
+    FIELDS.iter().map(|(names, _)| names[0]).chain(TEXT_PLACES.map(|(name, _)| name))
+}
+
 /// Says that there is no such field, and which one may have been meant.
 pub(super) fn unknown_field(name: &str) -> String {
     if ["risk", "risk_reasons"].contains(&name.to_lowercase().as_str()) {

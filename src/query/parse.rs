@@ -11,6 +11,7 @@
 
 use std::ops::Range;
 
+use winnow::ascii::digit1;
 use winnow::combinator::{alt, eof, opt, peek, repeat, terminated};
 use winnow::error::ParserError;
 use winnow::stream::{Location, Stream};
@@ -18,7 +19,7 @@ use winnow::token::{none_of, one_of, take_till, take_while};
 use winnow::{LocatingSlice, Parser, Stateful};
 
 use super::error::QueryError;
-use super::field::{Field, TEXT_PLACES, unknown_field};
+use super::field::{Field, TEXT_PLACES, ValueType, unknown_field};
 use super::test::Test;
 use super::text_term::{TextPlace, TextTerm};
 use super::tree::{Node, Query, Term};
@@ -155,7 +156,8 @@ fn term(input: &mut Input) -> Result<Term, Fault> {
         check_bare_word(&word, input)?;
         return text_term(TextPlace::Anywhere, word);
     };
-    let value = value(input)?;
+    let is_time = Field::named(&key.text).is_some_and(|field| field.value_type() == ValueType::Time);
+    let value = if is_time { time_value(input)? } else { value(input)? };
     if let Some(place) = text_place(&key.text) {
         return text_term(place, value);
     }
@@ -249,6 +251,21 @@ fn value(input: &mut Input) -> Result<Word, Fault> {
     let start = input.current_token_start();
     let text = input.next_slice(end.unwrap_or(input.len()));
     Ok(Word { text: text.into(), is_quoted: false, place: start..start + text.len() })
+}
+
+/// A sign and a time. That may have spaces, as times are printed: `>=2026-12-21 09:00 UTC`, also in quotes.
+fn time_value(input: &mut Input) -> Result<Word, Fault> {
+    let sign = take_while(1..=2, ['<', '>', '=']);
+    if let Some(((sign, time), place)) = opt((sign, quoted).with_span()).parse_next(input)? {
+        return Ok(Word { text: format!("{sign}{time}"), is_quoted: false, place });
+    }
+    let mut word = value(input)?;
+    let clock = (' ', digit1, ':', take_while(2.., ('0'..='9', ':', '.')), opt(" UTC"));
+    if let Some(clock) = opt(clock.take()).parse_next(input)? {
+        word.text += clock;
+        word.place.end += clock.len();
+    }
+    Ok(word)
 }
 
 /// A backslash before a quote or another backslash stands for that, and any other for itself.

@@ -20,3 +20,8 @@ pub enum TextPlace {
     /// Any of those four.
     Anywhere,
 }
+
+/// A regular expression for a term's text. Phones turn one apostrophe into the other.
+pub fn text_pattern(text: &str) -> String {
+    regex::escape(text).replace(['\'', '’'], "['’]")
+}

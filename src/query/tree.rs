@@ -62,6 +62,11 @@ impl Query {
         &self.terms
     }
 
+    /// Those that a run is selected for having, and not for lacking.
+    pub fn wanted_terms(&self) -> Vec<&Term> {
+        self.root.terms_that_are(true).into_iter().map(|position| &self.terms[position]).collect()
+    }
+
     pub fn fields(&self) -> impl Iterator<Item = &Field> {
         self.terms.iter().filter_map(|term| match term {
             Term::Field(field, _) => Some(field),
@@ -92,6 +97,16 @@ impl Query {
 }
 
 impl Node {
+    fn terms_that_are(&self, wanted: bool) -> Vec<usize> {
+        match self {
+            Self::Term(position) => Vec::from_iter(wanted.then_some(*position)),
+            Self::Not(inner) => inner.terms_that_are(!wanted),
+            Self::All(parts) | Self::Any(parts) => {
+                parts.iter().flat_map(|part| part.terms_that_are(wanted)).collect()
+            }
+        }
+    }
+
     fn has_negation(&self) -> bool {
         match self {
             Self::Term(_) => false,

@@ -1,15 +1,16 @@
 //! Charts as inline SVG. The stylesheet colours them, so they follow light and dark.
 
+use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
-use chrono::NaiveDate;
+use chrono::{Datelike, NaiveDate};
 use maud::{Markup, html};
 
 use super::escape::escape_controls;
 use super::html::tone_class;
 use super::layout::Tone;
 use crate::analysis::findings::Rate;
-use crate::service::wording::clip;
+use crate::service::wording::clip_middle;
 
 /// One figure day by day.
 pub struct Trend<'a> {
@@ -24,13 +25,14 @@ pub struct Trend<'a> {
     pub period_from: usize,
 }
 
-/// A box to draw in. Values run from 0 at its bottom to `highest` at its top.
+/// A box to draw in. Values run from `lowest` at its bottom, which is 0 unless some are negative, to `highest` at its top.
 struct Plot {
     left: f64,
     top: f64,
     width: f64,
     height: f64,
     days: usize,
+    lowest: f64,
     highest: f64,
 }
 
@@ -44,7 +46,7 @@ impl Plot {
     }
 
     fn y(&self, value: f64) -> f64 {
-        tenths(self.top + self.height * (1.0 - value / self.highest))
+        tenths(self.top + self.height * (self.highest - value) / (self.highest - self.lowest))
     }
 }
 
@@ -75,7 +77,15 @@ impl Trend<'_> {
     /// Small and without axes, to stand beside text.
     pub fn spark(&self, tone: Tone) -> Markup {
         let highest = self.known().fold(f64::MIN_POSITIVE, |highest, (_, value)| highest.max(value));
-        let plot = Plot { left: 0.0, top: 2.0, width: 168.0, height: 28.0, days: self.dates.len(), highest };
+        let plot = Plot {
+            left: 0.0,
+            top: 2.0,
+            width: 168.0,
+            height: 28.0,
+            days: self.dates.len(),
+            lowest: 0.0,
+            highest,
+        };
         html! {
             svg.(tone_class(tone)) width="168" height="32" role="img" aria-label=(escape_controls(self.title)) {
                 line.grid x1="0" x2="168" y1="30.5" y2="30.5" {}
@@ -91,7 +101,9 @@ impl Trend<'_> {
 
     fn large_plot(&self) -> Plot {
         let highest = round_up(self.known().fold(0.0, |highest, (_, value)| value.max(highest)));
-        Plot { left: 50.0, top: 22.0, width: 404.0, height: 118.0, days: self.dates.len(), highest }
+        let lowest = self.known().fold(0.0, |lowest, (_, value)| value.min(lowest));
+        let lowest = if lowest < 0.0 { -round_up(-lowest) } else { 0.0 };
+        Plot { left: 50.0, top: 22.0, width: 404.0, height: 118.0, days: self.dates.len(), lowest, highest }
     }
 
     /// A known zero gets a sliver, to tell it from a day without runs.
@@ -113,25 +125,46 @@ impl Trend<'_> {
     fn figure(&self, plot: &Plot, drawn: Markup) -> Markup {
         let start = plot.x(self.period_from as f64);
         let end = plot.x(plot.days as f64);
-        // About seven dates are written. With more than 14 days they lie whole weeks apart, on the period's first weekday.
-        let step = if plot.days > 14 { 7 * plot.days.div_ceil(42) } else { plot.days.div_ceil(7).max(1) };
         html! {
             figure {
                 figcaption { (escape_controls(self.title)) }
-                svg.trend viewBox="0 0 460 162" role="img" aria-label=(escape_controls(self.title)) {
+                svg.trend viewBox="0 0 460 176" role="img" aria-label=(escape_controls(self.title)) {
                     rect.period x=(start) y=(plot.top) width=(tenths(end - start)) height=(plot.height) {}
-                    @for value in [0.0, plot.highest / 2.0, plot.highest] {
+                    @for value in [plot.lowest, plot.lowest.midpoint(plot.highest), plot.highest] {
                         line.grid x1=(plot.left) x2=(end) y1=(plot.y(value)) y2=(plot.y(value)) {}
                         text x=(plot.left - 6.0) y=(plot.y(value) + 4.0) text-anchor="end" {
-                            @if value > 0.0 { ((self.show)(value)) } @else { "0" }
+                            @if value != 0.0 { ((self.show)(value)) } @else { "0" }
                         }
                     }
-                    @for (day, date) in self.dates.iter().enumerate().skip(self.period_from % step).step_by(step) {
-                        text x=(plot.x(day as f64 + 0.5)) y="157" text-anchor="middle" { (date.format("%b %-d").to_string()) }
-                    }
+                    (self.date_labels(plot))
                     (drawn)
                     (self.labelled_marks(plot))
                 }
+            }
+        }
+    }
+
+    /// About seven dates are written, with the year where that changes. Over 14 points they lie whole weeks apart, on the
+    /// period's first weekday. But where the axis skips days, the date after the gap goes first.
+    fn date_labels(&self, plot: &Plot) -> Markup {
+        const LABEL_WIDTH: f64 = 46.0;
+        let step = if plot.days > 14 { 7 * plot.days.div_ceil(42) } else { plot.days.div_ceil(7).max(1) };
+        let gap_before = |at: usize| self.dates[at] - self.dates[at - 1];
+        let after_gaps = (2..plot.days).rev().filter(|at| gap_before(*at) > gap_before(1));
+        let mut written = BTreeSet::new();
+        let regular = (self.period_from % step..plot.days).step_by(step);
+        for at in regular.clone().take(1).chain(after_gaps).chain(regular) {
+            if written.iter().all(|other: &usize| other.abs_diff(at) as f64 * plot.day_width() >= LABEL_WIDTH)
+            {
+                written.insert(at);
+            }
+        }
+        let mut last_year = None;
+        html! {
+            @for at in written {
+                @let (x, date) = (plot.x(at as f64 + 0.5), self.dates[at]);
+                text x=(x) y="157" text-anchor="middle" { (date.format("%b %-d").to_string()) }
+                @if last_year.replace(date.year()) != Some(date.year()) { text x=(x) y="171" text-anchor="middle" { (date.year()) } }
             }
         }
     }
@@ -142,7 +175,7 @@ impl Trend<'_> {
         let mut free_until = plot.x(plot.days as f64);
         let mut drawn = Vec::new();
         for (day, label) in self.marks.iter().rev() {
-            let text = clip(&escape_controls(label), 18).into_owned();
+            let text = clip_middle(&escape_controls(label), 24).into_owned();
             let half = text.chars().count() as f64 * LETTER_WIDTH / 2.0;
             let centre = plot.x(*day as f64).clamp(plot.left + half, plot.x(plot.days as f64) - half);
             let fits = centre + half <= free_until;

@@ -5,7 +5,8 @@ use super::number::{UNKNOWN, count, counted, duration, known};
 use super::number::{amount, figure, listed, p_value, points};
 use super::{chart, costs, cut, findings};
 use crate::analysis::compare::{
-    Comparison, Design, FindingChange, MetricChange, SCORE_PREFIX, Side, ToolFigures, Verdict,
+    Change, Comparison, Design, FindingChange, MetricChange, SCORE_PREFIX, Side, TextDiff, ToolFigures,
+    Verdict,
 };
 use crate::analysis::findings::OUTCOME_KIND;
 use crate::tables::KIND_PREFIX;
@@ -30,6 +31,36 @@ pub fn blocks(comparison: &Comparison) -> Vec<Block> {
         Block::Paragraph(Line::of(legend(comparison), Look::Dim)),
         Block::Warnings(comparison.warnings.clone()),
     ];
+    blocks.extend(comparison.diffs.iter().flat_map(diff));
+    blocks.extend(details(comparison));
+    blocks
+}
+
+/// The command, or on a page a link.
+pub fn how_to_ask() -> Line {
+    let link = Line::default().link("Compare", LinkTarget::View("/compare"));
+    Line::default().advice(Line::of("tracemend compare", Look::Command), link)
+}
+
+fn diff(diff: &TextDiff) -> Vec<Block> {
+    let mut blocks = vec![Block::Heading(diff_heading(diff))];
+    blocks.extend(diff.note.as_deref().map(|note| Block::Paragraph(note.into())));
+    blocks.extend(diff.patch.clone().map(Block::Patch));
+    blocks
+}
+
+pub fn diff_heading(diff: &TextDiff) -> String {
+    let change = match diff.changed {
+        Some(true) => "changed",
+        Some(false) => "are the same",
+        None => "are unknown",
+    };
+    format!("The {} {change}", diff.what)
+}
+
+/// What follows the verdicts.
+pub fn details(comparison: &Comparison) -> Vec<Block> {
+    let mut blocks = Vec::new();
     let mut section = |title: &str, lines: Vec<Line>| {
         if !lines.is_empty() {
             blocks.extend([Block::Heading(title.into()), Block::List(lines)]);
@@ -57,7 +88,7 @@ pub fn blocks(comparison: &Comparison) -> Vec<Block> {
     blocks
 }
 
-fn design(comparison: &Comparison) -> Line {
+pub fn design(comparison: &Comparison) -> Line {
     let runs = |side: &Side| counted(side.compared_runs, "run");
     let design = match comparison.design {
         Design::Paired => format!("paired on {}", counted(comparison.tasks.common, "task")),
@@ -91,7 +122,7 @@ fn dates(side: &Side) -> String {
     }
 }
 
-fn headline(comparison: &Comparison) -> Line {
+pub fn headline(comparison: &Comparison) -> Line {
     let names = |verdict: Verdict| {
         let labels =
             comparison.with_verdict(verdict).filter(is_worth_showing).map(|metric| metric.label.as_str());
@@ -173,7 +204,7 @@ fn verdict_cell(metric: &MetricChange) -> Line {
     }
 }
 
-fn legend(comparison: &Comparison) -> String {
+pub fn legend(comparison: &Comparison) -> String {
     // Most models report no cached or reasoning tokens, and nothing is lost by that.
     let unknown = comparison.metrics.iter().filter(|metric| metric.verdict.is_some() && !is_measured(metric));
     // A label is no number, and a cost may only lack its price. Other lines say so.
@@ -187,10 +218,17 @@ fn legend(comparison: &Comparison) -> String {
     let mut notes = costs::notes(&comparison.costs, shows_cost);
     notes.retain(|note| !comparison.warnings.contains(note));
     let prices: String = notes.iter().map(|note| format!(" {note}")).collect();
+    let is_unsettled =
+        comparison.metrics.iter().filter(is_worth_showing).any(|metric| metric.tasks_needed.is_some());
+    let units = if comparison.design == Design::Paired { "tasks in all" } else { "runs of each side" };
+    let settle = match is_unsettled {
+        true => format!(" “To settle” is about how many {units} it would take to get a clear verdict."),
+        false => String::new(),
+    };
     let primary = comparison.metrics.iter().filter(|metric| metric.is_primary);
     let primary = listed(primary.map(|metric| metric.label.as_str()));
     format!(
-        "Figures are per run. p is uncorrected; verdicts on all but {primary} use Holm's correction.{unknown}{partial}{prices}"
+        "Figures are per run. p is uncorrected; verdicts on all but {primary} use Holm's correction.{settle}{unknown}{partial}{prices}"
     )
 }
 
@@ -272,23 +310,33 @@ fn finding_lines(changes: &[FindingChange]) -> Vec<Line> {
             .with(if change.clear { "" } else { ", too few to be sure" }, Look::Dim)
     };
     let recurs = |change: &&FindingChange| change.baseline.runs + change.candidate.runs > 1;
-    let mut lines: Vec<Line> = changes.iter().filter(recurs).take(MOST_ROWS).map(line).collect();
-    let rest = changes.len() - lines.len();
-    if rest > 0 {
-        let rest = counted(rest, if lines.is_empty() { "rare finding" } else { "rarer finding" });
-        lines.push(Line::from(format!("{rest}, listed by ")).with("--format json", Look::Command));
+    let (mut shown, mut rest): (Vec<_>, Vec<_>) = changes.iter().partition(recurs);
+    rest.splice(..0, shown.split_off(shown.len().min(MOST_ROWS)));
+    let mut lines: Vec<Line> = shown.into_iter().map(line).collect();
+    if !rest.is_empty() {
+        let label = counted(rest.len(), if lines.is_empty() { "rare finding" } else { "rarer finding" });
+        let in_json = Line::from(format!("{label}, listed by ")).with("--format json", Look::Command);
+        lines.push(Line::default().advice(in_json, cut::folded(label, rest.into_iter().map(line))));
     }
     lines
 }
 
 fn changes(comparison: &Comparison) -> Vec<Line> {
-    let values =
-        |names: &[String]| cut::joined_up_to(MOST_NAMES, names.iter().map(|name| Line::of(name, Look::Name)));
-    let lines = comparison.changes.iter().map(|change| {
+    let values = |what: &str, names: &[String]| {
+        let value = |name: &String| match what {
+            "model" | "version" => Line::value_of(what, name),
+            _ => Line::of(name, Look::Name),
+        };
+        cut::joined_up_to(MOST_NAMES, names.iter().map(value))
+    };
+    let has_no_diff = |change: &&Change| {
+        !comparison.diffs.iter().any(|diff| diff.what == change.what && diff.patch.is_some())
+    };
+    let lines = comparison.changes.iter().filter(has_no_diff).map(|change| {
         Line::from(format!("{}: ", change.what))
-            .then(values(&change.baseline))
+            .then(values(change.what, &change.baseline))
             .plain(" → ")
-            .then(values(&change.candidate))
+            .then(values(change.what, &change.candidate))
     });
     lines.collect()
 }
@@ -309,7 +357,7 @@ fn tools(comparison: &Comparison) -> Option<Block> {
                 (before, after) => format!("{} → {}", known(before), known(after)).into(),
             };
         vec![
-            Line::of(tool.tool.as_str(), Look::Name),
+            Line::value_of("tool", &tool.tool),
             both(|figures| figures.calls_per_run.map(amount)),
             both(|figures| figures.errors_per_run.map(amount)),
             both(|figures| figures.ms_per_call.map(duration)),

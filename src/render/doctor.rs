@@ -55,7 +55,6 @@ pub fn agent(agent: &AgentDiagnosis, refused: &[RefusalNotice]) -> Vec<Block> {
         many => count(many),
     };
     let mut facts = vec![labelled("Convention", conventions), labelled("Versions", versions)];
-    facts.extend(detectors(agent));
     if !agent.unpriced_models.is_empty() {
         let models = agent.unpriced_models.join(", ");
         facts.push(labelled("Cost", format!("unknown where [prices] has no price for {models}")));
@@ -72,6 +71,7 @@ pub fn agent(agent: &AgentDiagnosis, refused: &[RefusalNotice]) -> Vec<Block> {
     } else if agent.problems.is_empty() && refused.is_empty() {
         blocks.push(Block::Paragraph(Line::of("Nothing to mend.", Look::Badge(Tone::Good))));
     }
+    blocks.push(Block::Folded("What the detectors see".into(), vec![Block::List(detectors(agent))]));
     blocks
 }
 

@@ -1,7 +1,7 @@
 //! One finding in full.
 
 use super::findings::{MOST_IN_GROUP, ProblemGroup, TITLE_WIDTH, class, example, id, share, title, waste};
-use super::layout::{Block, Line, Look, Table};
+use super::layout::{Block, Line, LinkTarget, Look, Table};
 use super::number::{count, counted, interval, known, moment, percent};
 use super::{chart, costs, cut};
 use crate::analysis::concentration::Segment;
@@ -9,6 +9,7 @@ use crate::analysis::findings::{Failures, Finding, Problem, Share};
 use crate::service::FindingDetail;
 use crate::service::sentences::describe_concentration;
 
+pub const FIX_QUESTION: &str = "Has it been fixed?";
 const MOST_VERSIONS: usize = 30;
 
 pub fn full(detail: &FindingDetail) -> Vec<Block> {
@@ -27,21 +28,19 @@ pub fn full(detail: &FindingDetail) -> Vec<Block> {
     facts.extend(failures(finding).map(Line::from));
     facts.extend(causes_and_symptoms(detail));
     facts.extend(finding.muted.as_ref().map(|reason| format!("Muted: {reason}").into()));
-    let mut blocks = vec![
-        Block::Paragraph(heading),
-        Block::Paragraph(in_short(detail).into()),
-        Block::List(facts),
-        Block::Heading("By version".into()),
-        Block::Table(by_version(finding)),
-    ];
+    let mut blocks =
+        vec![Block::Paragraph(heading), Block::Paragraph(in_short(detail).into()), Block::List(facts)];
+    if let Some(fix) = &detail.fix {
+        blocks.extend([Block::Heading(FIX_QUESTION.into()), Block::Paragraph(fix.summary.as_str().into())]);
+    }
+    blocks.extend([Block::Heading("By version".into()), Block::Table(by_version(finding))]);
     blocks.extend(older_versions_line(finding).map(Block::Paragraph));
-    blocks.extend(caution_on_versions(finding).map(|caution| Block::Paragraph(Line::of(caution, Look::Dim))));
-    blocks.extend([
-        Block::Heading("Suggested edit".into()),
-        Block::Paragraph(next_step(detail).into()),
-        Block::Heading("Example runs".into()),
-        Block::List(finding.examples.iter().map(|run_id| example(finding, run_id)).collect()),
-    ]);
+    blocks.extend(caution_on_versions(detail).map(|caution| Block::Paragraph(Line::of(caution, Look::Dim))));
+    blocks.extend([Block::Heading("Suggested edit".into()), Block::Paragraph(next_step(detail).into())]);
+    if !finding.examples.is_empty() {
+        let examples = finding.examples.iter().map(|run_id| example(finding, run_id));
+        blocks.extend([Block::Heading("Example runs".into()), Block::List(examples.collect())]);
+    }
     let next = Line::of("tracemend show RUN", Look::Command).plain(" prints a run, and ");
     let next = next.with(format!("tracemend explain {}", finding.kind), Look::Command);
     blocks.push(Block::Paragraph(next.plain(" says when this detector is wrong.")));
@@ -61,6 +60,9 @@ pub fn in_short(detail: &FindingDetail) -> String {
 
 /// The suggested edit, after whatever the problem's time and runs suggest.
 pub fn next_step(detail: &FindingDetail) -> String {
+    if let Some(version) = detail.fix.as_ref().and_then(|fix| fix.version.as_ref()) {
+        return format!("None, as long as {version} or a later version has the traffic.");
+    }
     let edit = &detail.finding.suggested_edit;
     match own_problem(detail).map(|problem| &problem.next_step) {
         Some(step) if step.contains(edit) => step.clone(),
@@ -70,10 +72,11 @@ pub fn next_step(detail: &FindingDetail) -> String {
 }
 
 /// A version that ran only during an outage has the higher rate, through no fault of its own.
-pub fn caution_on_versions(finding: &Finding) -> Option<&'static str> {
+pub fn caution_on_versions(FindingDetail { finding, fix, .. }: &FindingDetail) -> Option<&'static str> {
+    let credits_a_version = fix.as_ref().is_some_and(|fix| fix.version.is_some());
     let blames_a_version =
         finding.concentration.iter().any(|found| matches!(found.segment, Segment::Version(_)));
-    (finding.versions.len() > 1 && !blames_a_version).then_some(
+    (finding.versions.len() > 1 && !blames_a_version && !credits_a_version).then_some(
         "Each rate covers that version's own days and users. No version was found to have clearly more than those that ran beside it.",
     )
 }
@@ -98,7 +101,7 @@ pub fn by_version(finding: &Finding) -> Table {
     let rows = newest.iter().map(|version| {
         let share = version.share;
         vec![
-            Line::of(version.harness_version.as_str(), Look::Name),
+            Line::value_of("version", &version.harness_version),
             count(share.runs).into(),
             count(share.eligible_runs).into(),
             known(share.rate.rate.map(percent)).into(),
@@ -131,13 +134,14 @@ pub fn where_it_is(finding: &Finding) -> Vec<Line> {
         let share = share(Share::new(callers.runs, callers.calling_runs, 0));
         lines.push(
             Line::from(format!("Seen in {share} that called "))
-                .with(callers.tool.as_str(), Look::Name)
+                .then(Line::value_of("tool", &callers.tool))
                 .plain("."),
         );
     }
     for found in &finding.concentration {
         lines.push(
-            Line::from(describe_concentration(found) + " Query: ").with(found.query.as_str(), Look::Name),
+            Line::from(describe_concentration(found) + " Query: ")
+                .link(&found.query, LinkTarget::Runs { query: found.query.clone() }),
         );
     }
     lines

@@ -175,6 +175,13 @@ pub fn title(finding: &Finding, width: usize) -> Line {
     named(&finding.kind, finding.subject.as_deref(), width)
 }
 
+/// As [`title`], and on a page a link to the finding.
+pub fn linked_title(finding: &Finding, width: usize) -> Line {
+    let link = Line::default()
+        .link(title(finding, width).text(), LinkTarget::Finding { id: finding.id.to_string() });
+    Line::default().advice(title(finding, width), link)
+}
+
 pub fn named(kind: &str, subject: Option<&str>, width: usize) -> Line {
     let kind_line = Line::of(kind, Look::Strong);
     match subject {
@@ -272,6 +279,7 @@ pub fn blind_kinds(spot: &BlindSpot) -> Option<Line> {
 }
 
 pub fn ask_doctor() -> Line {
-    Line::of("tracemend doctor", Look::Command)
-        .plain(" says what the traces lack, and which setting adds it.")
+    let says = " says what the traces lack, and which setting adds it.";
+    let link = Line::default().link("Doctor", LinkTarget::View("/doctor"));
+    Line::default().advice(Line::of("tracemend doctor", Look::Command), link).plain(says)
 }

@@ -6,7 +6,7 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::column::{ColumnContent, TableColumn};
 use super::escape::escape_controls;
-use super::layout::{Block, Fragment, Line, Links, Look, Table, Tone};
+use super::layout::{Block, Fragment, Line, LinkTarget, Links, Look, Table, Tone, patch_lines};
 
 pub const STYLESHEET: &str = include_str!("style.css");
 
@@ -49,11 +49,23 @@ pub fn blocks(all: &[Block], links: Links) -> Markup {
                 },
                 Block::Warnings(warnings) => @for warning in warnings { p.warning { (escape_controls(warning)) } },
                 Block::Table(rows) => (table(rows, links)),
+                Block::Patch(text) => (patch(text)),
                 Block::Folded(title, inner) => details { summary { (escape_controls(title)) } (blocks(inner, links)) },
             }
         }
     }
 }
+
+pub fn patch(patch: &str) -> Markup {
+    html! {
+        pre.patch tabindex="0" {
+            @for (tone, line) in patch_lines(patch) { span class=[tone.map(tone_class)] { (line) "\n" } }
+        }
+    }
+}
+
+/// On a narrow screen a table with more columns becomes a list, in which each figure has its heading.
+const MOST_COLUMNS_ON_A_PHONE: usize = 3;
 
 fn table(table: &Table, links: Links) -> Markup {
     let class = |column: &TableColumn| match column.content {
@@ -64,12 +76,12 @@ fn table(table: &Table, links: Links) -> Markup {
     html! {
         // A keyboard can scroll only what it can focus.
         div.scroll tabindex="0" {
-            table {
+            table.stacks[table.columns.len() > MOST_COLUMNS_ON_A_PHONE] {
                 thead { tr { @for column in &table.columns {
                     th scope="col" class=[class(column)] { (escape_controls(&column.heading)) }
                 } } }
                 tbody { @for row in &table.rows { tr { @for (cell, column) in row.iter().zip(&table.columns) {
-                    td class=[class(column)] { (line(cell, links)) }
+                    td class=[class(column)] data-heading=(escape_controls(&column.heading)) { (line(cell, links)) }
                 } } } }
             }
         }
@@ -82,12 +94,16 @@ pub fn line(line: &Line, links: Links) -> Markup {
             @let text = escape_controls(fragment.text());
             @match (fragment, links) {
                 (Fragment::Drawing(drawing), _) => (drawing),
+                (Fragment::Advice { for_page, .. }, Some(_)) => (self::line(for_page, links)),
+                (Fragment::Advice { for_commands, .. }, None) => (self::line(for_commands, links)),
+                (Fragment::Folded(_, more), _) => details.more { summary { (text) } (self::line(more, links)) },
+                (Fragment::Link(_, target @ LinkTarget::View(_)), Some(address)) => a href=(address(target)) { (text) },
                 (Fragment::Link(_, target), Some(address)) => a href=(address(target)) { code { (text) } },
                 (Fragment::Link(..) | Fragment::Text(_, Look::Name), _) => code { (text) },
                 (Fragment::Text(_, Look::Plain), _) => (text),
                 (Fragment::Text(_, Look::Strong), _) => strong { (text) },
                 (Fragment::Text(_, Look::Dim), _) => span.dim { (text) },
-                (Fragment::Text(_, Look::Command), _) => kbd { (text) },
+                (Fragment::Text(_, Look::Command), _) => kbd { (text.trim_matches('`')) },
                 (Fragment::Text(_, Look::Badge(tone)), _) => (badge(&text, *tone)),
             }
         }

@@ -2,7 +2,7 @@
 
 use super::column::ColumnContent;
 use super::escape::escape_controls;
-use super::layout::{Block, Fragment, Line, Links, Look, Table, Tone};
+use super::layout::{Block, Fragment, Line, Links, Look, Table, Tone, patch_lines};
 
 pub fn markdown(title: &str, blocks: &[Block], links: Links) -> String {
     format!("## {}\n\n{}", escape(title), all_blocks(blocks, links))
@@ -23,6 +23,13 @@ fn all_blocks(blocks: &[Block], links: Links) -> String {
             .collect::<Vec<_>>()
             .join(">\n"),
         Block::Table(rows) => table(rows, links),
+        Block::Patch(patch) => {
+            // No text can close a fence that is longer than any run of backticks in it.
+            let longest_run = patch.split(|letter| letter != '`').map(str::len).max().unwrap_or(0);
+            let fence = "`".repeat(longest_run.max(2) + 1);
+            let lines: String = patch_lines(patch).map(|(_, line)| line + "\n").collect();
+            format!("{fence}diff\n{lines}{fence}\n")
+        }
         Block::Folded(title, blocks) => format!("### {}\n\n{}", escape(title), all_blocks(blocks, links)),
     };
     blocks.iter().map(one_block).filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n")
@@ -54,7 +61,7 @@ fn line(line: &Line, links: Links) -> String {
         }
         _ => escape(fragment.text()),
     };
-    line.0.iter().map(fragment).collect()
+    line.fragments().into_iter().map(fragment).collect()
 }
 
 /// Makes text stay text within a line: no markup, table cell, link, mention or formula can start in it.

@@ -126,7 +126,8 @@ pub fn risk(run: &RunRow) -> String {
 
 /// The keys that sort these runs into a few groups, as a tier or a region does. One that is the same in all runs tells
 /// nothing, and one that differs in each is an id.
-pub fn telling_attributes(runs: &[RunRow]) -> Vec<&Name> {
+pub fn telling_attributes<'a>(runs: impl IntoIterator<Item = &'a RunRow>) -> Vec<&'a Name> {
+    let runs = Vec::from_iter(runs);
     let mut values = BTreeMap::<&Name, Vec<&PlainValue>>::new();
     for (key, value) in runs.iter().flat_map(|run| &run.attributes) {
         values.entry(key).or_default().push(value);

@@ -19,6 +19,9 @@ pub fn text(detail: &RunDetail, full: bool) -> String {
     let mut text = heading(&detail.run);
     text += &place_in_conversation(detail);
     text += &attributes(&detail.run, full);
+    if let Some(instructions) = detail.instructions.as_ref().filter(|_| full) {
+        text += &quote("", "system  ", instructions, full);
+    }
     for (label, words) in
         [("asked   ", &detail.input), ("answered", &detail.answer), ("error   ", &detail.error)]
     {

@@ -1,12 +1,14 @@
 //! Groups of runs, as a table.
 
-use super::layout::{Block, Line, Look, Table};
+use super::layout::{Block, Line, LinkTarget, Look, Table};
 use super::number::{count, counted, figure, known, listed, money};
 use super::{costs, cut};
 use crate::analysis::compare::SCORE_PREFIX;
-use crate::service::wording::clip;
+use crate::query::{parse_query, quoted_if_needed, term_for};
+use crate::service::wording::{clip, clip_middle};
 use crate::service::{Stats, StatsGroup};
 use crate::tables::metric::{COST, PASS_RATE};
+use crate::value::PlainValue;
 
 /// JSON has all groups, and all metrics.
 const MOST_GROUPS: usize = 100;
@@ -56,8 +58,7 @@ fn table(stats: &Stats) -> Table {
     headings.extend(shown.iter().map(|&at| format!(">{}", stats.metrics[at].label)));
     headings.push(">total cost".into());
     let row = |group: &StatsGroup| {
-        let mut row: Vec<Line> =
-            group.key.iter().map(|(_, value)| key_cell(value.as_ref().map(ToString::to_string))).collect();
+        let mut row: Vec<Line> = group.key.iter().map(|(_, value)| key_cell(group, value)).collect();
         row.push(count(group.runs).into());
         row.extend(shown.iter().map(|&at| Line::from(metric_cell(stats, group, at))));
         row.push(total_cost_cell(stats, group).into());
@@ -67,14 +68,29 @@ fn table(stats: &Stats) -> Table {
     Table::new(&headings, stats.groups.iter().take(MOST_GROUPS).map(row)).without_unknown_columns()
 }
 
-fn key_cell(value: Option<String>) -> Line {
-    match value {
-        Some(value) => Line::of(clip(&value, 48), Look::Name),
-        None => Line::of("(none)", Look::Dim),
+/// On a page it leads to the group's runs.
+fn key_cell(group: &StatsGroup, value: &Option<PlainValue>) -> Line {
+    let (name, look) =
+        value.as_ref().map_or(("(none)".into(), Look::Dim), |value| (value.to_string(), Look::Name));
+    let cell = Line::of(clip(&name, 48), look);
+    match query_of(group) {
+        Some(query) => Line::default()
+            .advice(cell, Line::default().link(clip_middle(&name, 120), LinkTarget::Runs { query })),
+        None => cell,
     }
 }
 
-fn metric_cell(stats: &Stats, group: &StatsGroup, at: usize) -> String {
+/// It selects the group's runs. `None` for a field that no query can give one value, such as a time.
+pub fn query_of(group: &StatsGroup) -> Option<String> {
+    let term = |(field, value): &(String, Option<PlainValue>)| match value {
+        Some(value) => term_for(field, &value.to_string()),
+        None => format!("-{}:*", quoted_if_needed(field)),
+    };
+    let query = Vec::from_iter(group.key.iter().map(term)).join(" ");
+    parse_query(&query).is_ok().then_some(query)
+}
+
+pub fn metric_cell(stats: &Stats, group: &StatsGroup, at: usize) -> String {
     let metric = &stats.metrics[at];
     let (value, runs) = (group.metrics[at].1, group.known_runs[at].1);
     let value = value.map(|value| figure(metric.scale, value, stats.costs.currency.as_deref()));

@@ -43,6 +43,11 @@ pub struct StepText {
     pub output: Option<String>,
     /// The error's type and whole message.
     pub error: Option<String>,
+    /// Of a model call: the part of `input` that the user said, and the names of what was attached.
+    pub user_words: Option<String>,
+    pub attachments: Vec<String>,
+    /// Of a model call: `output` without the tool calls that it asks for.
+    pub reply_words: Option<String>,
 }
 
 /// One line of a run's tree of spans.
@@ -144,6 +149,9 @@ struct KeptText {
     output: Option<String>,
     error: Option<String>,
     answer: Option<String>,
+    user_words: Option<String>,
+    attachments: Vec<String>,
+    reply_words: Option<String>,
     // Every model call repeats these three, so equal ones are held once.
     question: Option<Rc<str>>,
     instructions: Option<Rc<str>>,
@@ -151,7 +159,9 @@ struct KeptText {
 }
 
 impl KeptText {
-    fn new(text: SpanText, shared: &mut HashSet<Rc<str>>) -> Self {
+    fn new(mut text: SpanText, shared: &mut HashSet<Rc<str>>) -> Self {
+        // A span and its log record may both hold the reply.
+        text.reply_words.dedup();
         let mut share = |text: Option<String>| {
             let text = text?;
             let held = shared.get(text.as_str()).cloned().unwrap_or_else(|| text.into());
@@ -163,6 +173,9 @@ impl KeptText {
             output: text.output,
             error: text.error,
             answer: text.answer,
+            user_words: text.new_user_words,
+            attachments: text.attachments,
+            reply_words: (!text.reply_words.is_empty()).then(|| text.reply_words.join("\n\n")),
             question: share(text.question),
             instructions: share(text.instructions),
             tool_schemas: share(text.tool_schemas),
@@ -175,6 +188,9 @@ impl KeptText {
             output: self.output.or(other.output),
             error: self.error.or(other.error),
             answer: self.answer.or(other.answer),
+            user_words: self.user_words.or(other.user_words),
+            attachments: if self.attachments.is_empty() { other.attachments } else { self.attachments },
+            reply_words: self.reply_words.or(other.reply_words),
             question: self.question.or(other.question),
             instructions: self.instructions.or(other.instructions),
             tool_schemas: self.tool_schemas.or(other.tool_schemas),
@@ -238,6 +254,9 @@ impl TreeText {
             input: own.and_then(|own| own.input.clone()).or_else(|| from_messages(step.arguments)),
             output: own.and_then(|own| own.output.clone()).or_else(|| from_messages(step.result)),
             error: own.and_then(|own| own.error.clone()),
+            user_words: own.and_then(|own| own.user_words.clone()),
+            attachments: own.map(|own| own.attachments.clone()).unwrap_or_default(),
+            reply_words: own.and_then(|own| own.reply_words.clone()),
         }
     }
 }

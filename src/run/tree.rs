@@ -140,11 +140,14 @@ pub fn drop_repeats(records: &mut Vec<&Record>) -> bool {
 
 /// Whether two records with the same ids tell of different things.
 fn clash(a: &Record, b: &Record) -> bool {
-    // A platform's records change, and its exports differ in their fields.
-    let is_exported_again = a.start_ns == b.start_ns && is_from_platform(a) && is_from_platform(b);
+    // A platform's records change, and its exports differ in their fields. But none changes a version that it had.
+    let [version, other_version] = [a, b].map(|record| record.facts.labels.version.as_ref());
+    let has_two_versions = version.zip(other_version).is_some_and(|(one, other)| one != other);
+    let is_exported_again =
+        a.start_ns == b.start_ns && is_from_platform(a) && is_from_platform(b) && !has_two_versions;
     // Without content, the digest is also of the facts, and those differ between releases.
     let are_comparable = a.content_dropped == b.content_dropped && a.facts.lacks_ids() == b.facts.lacks_ids();
-    let differ = a.facts.labels.version != b.facts.labels.version || (are_comparable && a.digest != b.digest);
+    let differ = version != other_version || (are_comparable && a.digest != b.digest);
     differ && !is_exported_again
 }
 

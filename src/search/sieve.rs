@@ -15,6 +15,7 @@ use crate::dialect::AttributeText;
 use crate::json::Json;
 use crate::otlp::AnyValue;
 use crate::otlp::wire::fields;
+use crate::query::text_pattern;
 
 // Field numbers in OTLP's messages.
 const SPAN_ATTRIBUTES: u32 = 9;
@@ -109,8 +110,7 @@ impl Sieve {
 /// Finds this very text, in any letter case and with either apostrophe: people type `can't`, and models and phones
 /// write `can’t`.
 pub fn in_any_case(text: &str) -> Result<Regex> {
-    let pattern = regex::escape(text).replace(['\'', '’'], "['’]");
-    Ok(RegexBuilder::new(&pattern).case_insensitive(true).build()?)
+    Ok(RegexBuilder::new(&text_pattern(text)).case_insensitive(true).build()?)
 }
 
 fn contents_of(message: &[u8], number: u32) -> impl Iterator<Item = &[u8]> {

@@ -33,10 +33,20 @@ pub enum Permission {
     Write,
     /// It gives out content, and needs the reading token. Where none is set, it must come from a local reader.
     Read,
+    /// It is a form of the page that changes the store. It needs all that reading does, and the sending token or its
+    /// pass. A browser must vouch that the page itself sent it.
+    Review,
     /// It gives out figures but no content, and needs the reading token. Where none is set, any local user may ask,
     /// since Prometheus runs as a user of its own.
     Scrape,
 }
+
+/// Tells a view whether its reader could send a review.
+#[derive(Clone, Copy)]
+pub struct MayReview(pub bool);
+
+/// A browser has only one password for a site, which is the reading token. So the right to review comes in a cookie.
+pub const REVIEW_COOKIE: &str = "tracemend_review";
 
 impl Access {
     pub(super) fn check(&self, permission: Permission, request: &Request) -> Result<(), Refusal> {
@@ -54,6 +64,18 @@ impl Access {
         }
         if is_from_another_site(request) {
             return forbidden("other web sites may not use this server");
+        }
+        if permission == Permission::Review {
+            if header_of(request, "origin").is_none()
+                && header_of(request, "sec-fetch-site") != Some(b"same-origin")
+            {
+                return forbidden(
+                    "only the page itself may send this; programs post scores to /api/v1/scores",
+                );
+            }
+            if !self.may_review(request) {
+                return forbidden("a review takes the sending token; give it on a run's page");
+            }
         }
         match token {
             Some(token) if token.is_in(request) => Ok(()),
@@ -75,6 +97,19 @@ impl Access {
             None => "this system does not tell which user is asking, so reading needs a token",
         };
         Err(Refusal::new(Reason::Forbidden, format!("{why}; start serve with TRACEMEND_READ_TOKEN")))
+    }
+
+    pub(super) fn may_review(&self, request: &Request) -> bool {
+        let Some(token) = &self.send_token else { return true };
+        let lines = request.headers().get_all(header::COOKIE).into_iter();
+        let mut cookies = lines.flat_map(|line| line.as_bytes().split(|byte| *byte == b';'));
+        let pass = format!("{REVIEW_COOKIE}={}", token.review_pass());
+        token.is_in(request) || cookies.any(|cookie| cookie.trim_ascii().ct_eq(pass.as_bytes()).into())
+    }
+
+    /// `None` unless this is the sending token.
+    pub(super) fn review_pass(&self, given: &str) -> Option<String> {
+        self.send_token.as_ref().filter(|token| token.is(given.trim().as_bytes())).map(Token::review_pass)
     }
 
     /// Whoever guards sending does not mean to leave the prompts open to all.
@@ -154,6 +189,11 @@ impl Token {
         // `|` and `&` work out both sides, so the time taken does not tell which form matched.
         scheme.eq_ignore_ascii_case(b"basic")
             && (self.is(password) | self.is(&pair) | (password.is_empty() & self.is(user)))
+    }
+
+    /// Other ports of the same host get a cookie too, so it must not be the token, nor lead to it.
+    fn review_pass(&self) -> String {
+        hex::encode(Sha256::new_with_prefix("review").chain_update(self.0).finalize())
     }
 
     fn is(&self, guess: &[u8]) -> bool {

@@ -21,7 +21,7 @@ use http_body_util::{BodyExt, LengthLimitError, Limited};
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
-use super::access::{Access, Permission};
+use super::access::{Access, MayReview, Permission};
 use super::error::ErrorResponse;
 use super::peer::Peer;
 use crate::collector::{Collector, Reason, Refusal, is_grpc};
@@ -76,7 +76,7 @@ impl Admission {
             return StatusCode::INTERNAL_SERVER_ERROR.into_response();
         };
         let mut allowed = self.access.check(permission, &request);
-        if allowed.is_ok() && permission == Permission::Read {
+        if allowed.is_ok() && matches!(permission, Permission::Read | Permission::Review) {
             allowed = self.access.check_user(&peer).await;
         }
         if let Err(refusal) = allowed {
@@ -98,7 +98,10 @@ impl Admission {
         };
         let mut request = Request::from_parts(head, body);
 
-        let mut response = if permission == Permission::Write {
+        let may_review = MayReview(self.access.may_review(&request));
+        request.extensions_mut().insert(may_review);
+
+        let mut response = if matches!(permission, Permission::Write | Permission::Review) {
             if let Some(service) = service {
                 request.extensions_mut().insert(service);
             }
@@ -127,7 +130,7 @@ impl Admission {
         let slots = match permission {
             Permission::Read => &self.read_slots,
             Permission::Scrape => &self.scrape_slots,
-            Permission::Write => &self.write_slots,
+            Permission::Write | Permission::Review => &self.write_slots,
         };
         let slot = slots.clone().acquire_owned().await;
         // A task of its own keeps the slot until the work has really stopped, even if this future is dropped.

@@ -15,6 +15,7 @@ mod peer;
 mod proto;
 mod read;
 mod requests;
+mod review;
 mod routes;
 mod scores;
 mod site;

@@ -56,8 +56,10 @@ impl ApiRequest for GetFindingRequest {
     }
 }
 
-impl ListRunsRequest {
-    pub fn into_question(self) -> Result<RunsQuestion> {
+impl ApiRequest for ListRunsRequest {
+    type Answer = RunList;
+
+    fn ask(self, service: &Service) -> Result<RunList> {
         let Self {
             agent,
             harness_version,
@@ -82,7 +84,7 @@ impl ListRunsRequest {
             Some("risk") => RunOrder::Risk,
             Some(other) => bail!(Invalid(format!("sort must be time or risk, and is {other:?}"))),
         };
-        Ok(RunsQuestion {
+        service.runs(&RunsQuestion {
             order,
             filter: FilterText { agent, harness_version, since, until, r#where }.parse()?,
             finding: given(finding),
@@ -90,17 +92,9 @@ impl ListRunsRequest {
             only_failed: failed.unwrap_or(false),
             offset: size(offset).unwrap_or(0),
             limit: Some(limit as usize),
-            with_short_ids: false,
             with_requests: requests.unwrap_or(false),
+            ..RunsQuestion::default()
         })
-    }
-}
-
-impl ApiRequest for ListRunsRequest {
-    type Answer = RunList;
-
-    fn ask(self, service: &Service) -> Result<RunList> {
-        service.runs(&self.into_question()?)
     }
 }
 
@@ -116,7 +110,7 @@ impl ApiRequest for GetRunRequest {
             first_step: size(first_step),
             max_steps: size(max_steps),
             with_conversation: conversation.unwrap_or(false),
-            finding: None,
+            ..RunQuestion::default()
         })
     }
 }
@@ -147,12 +141,13 @@ impl ApiRequest for CompareRequest {
     type Answer = Comparison;
 
     fn ask(self, service: &Service) -> Result<Comparison> {
-        let Self { agent, since, until, r#where, baseline, candidate, by } = self;
+        let Self { agent, since, until, r#where, baseline, candidate, by, diff } = self;
         service.compare(&CompareQuestion {
             filter: FilterText { agent, harness_version: None, since, until, r#where }.parse()?,
             by: given(by),
             baseline: required("baseline", baseline)?,
             candidate: required("candidate", candidate)?,
+            with_diffs: diff.unwrap_or(false),
         })
     }
 }

@@ -12,9 +12,9 @@ use super::admission::Admission;
 use super::connections::Connections;
 use super::health::{self, CollectorHealth};
 use super::peer::Peer;
-use super::read;
 use super::routes::{RouteBuilder, Routes};
 use super::scores::ScoreRoutes;
+use super::{read, review};
 use crate::collector::{Collector, Endpoint, is_grpc};
 use crate::ingest::Ingest;
 use crate::service::Service;
@@ -50,6 +50,7 @@ impl Site {
         };
         health::add_routes(&mut routes, health);
         ScoreRoutes { ingest: self.ingest.clone(), collector: self.collector.clone() }.add_to(&mut routes);
+        review::add_routes(&mut routes, self.ingest.clone(), self.admission.clone());
         read::add_routes(&mut routes);
         *self.routes.write() = routes.finish(read::unknown_path, read::wrong_method);
     }

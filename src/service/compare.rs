@@ -70,6 +70,9 @@ impl Service {
             }
         }
         comparison.warnings.splice(..0, warnings);
+        if question.with_diffs {
+            comparison.diffs = self.diffs(&selection, &sides)?;
+        }
         Ok(comparison)
     }
 

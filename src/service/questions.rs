@@ -3,7 +3,8 @@
 use chrono::{DateTime, Utc};
 
 use crate::analysis::report::Period;
-use crate::query::Filter;
+use crate::analysis::runs::RunCursor;
+use crate::query::{Filter, Marks};
 
 pub struct FindingsQuestion {
     pub filter: Filter,
@@ -32,12 +33,16 @@ pub struct RunsQuestion {
     pub order: RunOrder,
     /// Skip this many of the newest or riskiest runs.
     pub offset: usize,
+    /// In order of time, also skip this run and all newer ones.
+    pub after: Option<RunCursor>,
     /// Only this many, the newest or riskiest.
     pub limit: Option<usize>,
     /// Give each run a `short_id`. That costs a look at the id of every run that matches.
     pub with_short_ids: bool,
     /// Give each run the start of its request. That reads the content of the runs on the page.
     pub with_requests: bool,
+    /// With the requests, also give the words that these find.
+    pub marks: Marks,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -64,6 +69,8 @@ pub struct RunQuestion {
     pub max_steps: Option<usize>,
     /// Also give what was asked and answered in each run of its conversation. `id` may then be the conversation's.
     pub with_conversation: bool,
+    /// Give those runs their steps too, with so many characters of each argument and result.
+    pub max_step_chars: Option<usize>,
 }
 
 pub struct CompareQuestion {
@@ -73,6 +80,8 @@ pub struct CompareQuestion {
     pub by: Option<String>,
     pub baseline: String,
     pub candidate: String,
+    /// Also give the difference in the instructions and the tool schemas. That reads the content of a few runs.
+    pub with_diffs: bool,
 }
 
 pub struct StatsQuestion {

@@ -1,22 +1,18 @@
-//! The report on a period, and the trends of a selection.
+//! The report on a period.
 
 use anyhow::Result;
-use chrono::{DateTime, NaiveTime, TimeDelta, Utc};
+use chrono::{NaiveDate, Utc, Weekday};
 
-use super::answers::versions::VersionList;
 use super::front::Service;
 use super::problems::ToComplete;
 use super::questions::ReportQuestion;
 use super::reconcile::reconcile;
 use super::selected_runs::SelectedRuns;
 use crate::analysis::findings::Attribution;
-use crate::analysis::report::{
-    DailyFigures, Period, Report, ReportScope, ReportedFinding, Status, rank_problems, report,
-};
-use crate::query::{Filter, nanoseconds_of};
+use crate::analysis::report::{Period, Report, ReportScope, ReportedFinding, Status, rank_problems, report};
+use crate::query::{Filter, date_of, nanoseconds_of};
 use crate::tables::in_parallel;
-
-const ONE_DAY: TimeDelta = TimeDelta::days(1);
+use crate::tables::rollup::{DayKey, RunCounts};
 
 impl Service {
     pub fn report(&self, question: &ReportQuestion) -> Result<Report> {
@@ -81,31 +77,13 @@ impl Service {
         })
     }
 
-    /// The selected runs day by day. `versions` are the store's.
-    pub fn trends(&self, filter: &Filter, versions: &VersionList) -> Result<DailyFigures> {
-        let now = Utc::now();
-        let agent = filter.agent.as_deref();
-        let oldest_run = versions.of_agent(agent).map(|version| version.first_seen).min().unwrap_or(now);
-        let newest_run = versions.of_agent(agent).map(|version| version.last_seen).max().unwrap_or(now);
-
-        let first_day = start_of_day(oldest_run);
-        let since = filter.since.map_or(first_day, |since| since.max(first_day));
-        let until = match filter.until {
-            Some(until) => until.min(start_of_day(newest_run) + ONE_DAY),
-            // One run that a wrong clock puts in the future must not push all others off the charts.
-            None if since <= now => start_of_day(newest_run.clamp(since, now)) + ONE_DAY,
-            None => start_of_day(newest_run) + ONE_DAY,
-        };
-        let period = Period::between(Some(since), Some(until), now)?;
-        let scope = ReportScope { period, version: filter.harness_version.as_deref(), min_runs: 1, now };
-        DailyFigures::of(
-            scope,
-            &self.reported_runs(filter, period)?.rollup,
-            self.detectors().currency.clone(),
-        )
+    /// The Monday of each week in which the filter's agent and version had runs, the oldest first.
+    pub fn weeks_with_runs(&self, filter: &Filter) -> Result<Vec<NaiveDate>> {
+        let runs = self.rollup(&[])?.with_pruned_runs().select(&filter.at_any_time());
+        let days = runs.runs_by::<DayKey, RunCounts>()?;
+        let mut mondays =
+            Vec::from_iter(days.keys().map(|key| date_of(key.day).week(Weekday::Mon).first_day()));
+        mondays.dedup();
+        Ok(mondays)
     }
-}
-
-fn start_of_day(time: DateTime<Utc>) -> DateTime<Utc> {
-    time.date_naive().and_time(NaiveTime::MIN).and_utc()
 }

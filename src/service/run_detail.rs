@@ -11,19 +11,18 @@ use super::front::Service;
 use super::questions::RunQuestion;
 use super::runs::run_row;
 use super::selector::hit_pattern;
-use super::wording::clip;
+use super::steps::{add_findings, clip_texts, describe_steps, error_template, ms_between};
 use crate::analysis::cost::CostBasis;
-use crate::classify::{FailureCause, ResultShape, StepOutcome};
 use crate::detect::finding_id;
 use crate::dialect::Role;
 use crate::query::{Filter, time_of};
-use crate::run::{RunText, Step, StepKind, StepText, Totals, contents, span_tree};
+use crate::run::{Totals, contents, span_tree};
 use crate::store::Record;
 use crate::tables::{AmbiguousId, StoredRun};
 
 impl Service {
     pub fn run(&self, question: &RunQuestion) -> Result<RunDetail> {
-        Ok(self.find_run(question)?.ok_or_else(|| no_such_run(&question.id))?)
+        self.find_run(question)?.ok_or_else(|| self.no_such_run(&question.id))
     }
 
     /// As [`Service::run`], for a caller that has its own words for a run that is not there.
@@ -80,20 +79,15 @@ impl Service {
             clip_texts(&mut texts, max_chars);
         }
         let hits = self.describe_hits(stored, question.finding.as_deref())?;
-        let mut steps = Vec::with_capacity(run.steps.len());
-        for (step, text) in run.steps.iter().zip(texts.steps) {
-            steps.push(describe_step(step, text, run.totals.start_ns));
-        }
-        for hit in &hits {
-            for &position in &hit.steps {
-                steps[position as usize].findings.push(hit.kind.clone());
-            }
-        }
+        let mut steps = describe_steps(run, texts.steps);
+        add_findings(&mut steps, &stored.hits, self.detectors());
         let mut detail = RunDetail {
             run: run_row(&run.totals, &stored.hits, self.detectors()),
             input: texts.input,
             answer: texts.answer,
             error: texts.error.or_else(|| error_template(&run.ending)),
+            instructions: texts.instructions,
+            tool_schemas: texts.tool_schemas,
             score_details: RunScore::all_of(&run.totals.scores),
             conversation: None,
             costs: CostBasis::new(self.detectors(), run.totals.unpriced_models()),
@@ -128,20 +122,12 @@ impl Service {
         }
         Ok(hits)
     }
-}
 
-pub fn no_such_run(id: &str) -> QuestionError {
-    QuestionError::NotFound(format!("there is no run {id:?}; it may have been pruned"))
-}
-
-fn clip_texts(texts: &mut RunText, max_chars: usize) {
-    let mut all = vec![&mut texts.input, &mut texts.answer, &mut texts.error];
-    all.extend(&mut texts.span_errors);
-    for step in &mut texts.steps {
-        all.extend([&mut step.input, &mut step.output, &mut step.error]);
-    }
-    for text in all.into_iter().flatten() {
-        *text = clip(text, max_chars).into_owned();
+    pub(super) fn no_such_run(&self, id: &str) -> anyhow::Error {
+        let pruned_days = self.tables().ok().and_then(|tables| tables.pruned_days(&Filter::default()).ok());
+        let why =
+            if pruned_days.is_some_and(|days| !days.is_empty()) { "; it may have been pruned" } else { "" };
+        QuestionError::NotFound(format!("there is no run {id:?}{why}")).into()
     }
 }
 
@@ -155,64 +141,6 @@ fn keep_steps(detail: &mut RunDetail, first_step: usize, max_steps: Option<usize
     detail.tree.retain(|span| span.step.is_some_and(|step| (start..end).contains(&step)));
     detail.first_step = Some(start);
     detail.total_steps = Some(total);
-}
-
-fn describe_step(step: &Step, text: StepText, run_start_ns: u64) -> RunStep {
-    let error = error_template(&step.outcome).map(|template| match (text.error, &text.output) {
-        (Some(message), _) => message,
-        // A tool's error may show only in its result. A model's reply is never its error.
-        (None, Some(result)) if step.kind != StepKind::Model => result.clone(),
-        (None, _) => template,
-    });
-    RunStep {
-        kind: match step.kind {
-            StepKind::Model => "model",
-            StepKind::Tool => "tool",
-            StepKind::Control => "control",
-        },
-        name: step.name.clone(),
-        agent: step.agent.clone(),
-        turn: step.turn,
-        span_id: step.span_id.map(|id| id.to_string()),
-        start_ms: ms_between(run_start_ns, step.start_ns),
-        duration_ms: step.duration_ms,
-        status: status(step),
-        arguments: text.input,
-        result: text.output,
-        error,
-        input_tokens: step.input_tokens,
-        output_tokens: step.output_tokens,
-        cost: step.cost,
-        findings: Vec::new(),
-    }
-}
-
-fn status(step: &Step) -> Option<&'static str> {
-    if let Some(failure) = &step.outcome.failure {
-        return Some(match failure.cause {
-            FailureCause::Error => "error",
-            FailureCause::Timeout => "timeout",
-            FailureCause::Denied => "denied",
-        });
-    }
-    if step.outcome.is_rejected_by_user {
-        return Some("rejected");
-    }
-    if step.truncated == Some(true) {
-        return Some("truncated");
-    }
-    if step.kind != StepKind::Tool {
-        return Some("ok");
-    }
-    step.outcome.shape.map(|shape| if shape == ResultShape::Empty { "empty" } else { "ok" })
-}
-
-fn error_template(outcome: &StepOutcome) -> Option<String> {
-    outcome.failure.as_ref().map(|failure| failure.template.to_string())
-}
-
-fn ms_between(from_ns: u64, to_ns: u64) -> f64 {
-    (i128::from(to_ns) - i128::from(from_ns)) as f64 / 1e6
 }
 
 /// The run's spans, each before its children and linked to its step, if it is one.

@@ -7,21 +7,18 @@ use chrono::TimeDelta;
 use foldhash::HashMap;
 use parking_lot::Mutex;
 
-use super::answers::runs::{RunList, RunRow};
+use super::answers::runs::{Neighbours, RunList, RunRow};
 use super::front::Service;
 use super::questions::{RunOrder, RunsQuestion};
 use super::selector::hit_pattern;
-use super::wording::clip;
 use crate::analysis::cost::CostBasis;
 use crate::analysis::findings::Finding;
-use crate::analysis::runs::{MatchingRuns, RunCriteria};
+use crate::analysis::runs::{MatchingRuns, RunCriteria, RunCursor};
 use crate::detect::{Detectors, Hit};
 use crate::query::{Filter, Query, SHORT_ID_DIGITS, time_of};
 use crate::run::Totals;
 use crate::store::TraceId;
 use crate::tables::{QueryGaps, Wanted, values_of};
-
-const REQUEST_CHARS: usize = 200;
 
 /// A search for text begins with this many of the newest runs. Until its page is full, it then goes on with twice as
 /// many as it has searched so far.
@@ -46,20 +43,40 @@ impl Service {
             self.check_names(&question.filter)?;
         }
         if question.with_requests {
-            let trace_ids = list.runs.iter().filter_map(|run| run.own_trace);
-            let texts = self.tables()?.texts(&Vec::from_iter(trace_ids))?;
-            for (run, text) in list.runs.iter_mut().zip(texts) {
-                run.request = text.input.map(|input| clip(input.trim(), REQUEST_CHARS).into_owned());
-            }
+            self.add_requests(&mut list.runs, &question.marks)?;
         }
         Ok(list)
     }
 
-    /// The filter cut into stretches of time, the newest first. There is just one unless a page is sought by its text.
-    fn stretches(&self, question: &RunsQuestion) -> Result<Vec<Filter>> {
-        let mut rest = question.filter.clone();
+    /// The runs beside this one in the list of a filter's runs, the newest first. The run need not be in that list.
+    pub fn neighbours(&self, filter: &Filter, run: RunCursor) -> Result<Neighbours> {
+        let mut newest_first = Vec::new();
+        let mut stretches = self.stretches(filter, true)?.into_iter();
+        for stretch in stretches.by_ref() {
+            let selection = self.select(&stretch)?;
+            let runs = MatchingRuns::of(&selection, &RunCriteria::default(), self.detectors())?;
+            newest_first.extend(runs.cursors()?.into_iter().rev());
+            if newest_first.last().is_some_and(|oldest| *oldest < run) {
+                break;
+            }
+        }
+        let newer = newest_first.partition_point(|other| *other > run);
+        let is_listed = newest_first.get(newer) == Some(&run);
+        let at = |position: usize| newest_first.get(position).map(|other| other.trace_id);
+        Ok(Neighbours {
+            previous: newer.checked_sub(1).and_then(at),
+            next: at(newer + usize::from(is_listed)),
+            position: is_listed.then_some(newer + 1),
+            total: (stretches.len() == 0).then_some(newest_first.len()),
+        })
+    }
+
+    /// The filter cut into stretches of time, the newest first. There is just one unless a few runs are sought by
+    /// their text.
+    fn stretches(&self, filter: &Filter, seeks_a_few: bool) -> Result<Vec<Filter>> {
+        let mut rest = filter.clone();
         let mut stretches = Vec::new();
-        if question.limit.is_some() && rest.query.as_ref().is_some_and(Query::has_text) {
+        if seeks_a_few && rest.query.as_ref().is_some_and(Query::has_text) {
             let runs = self.select(&rest.without_query())?.load(&Wanted::only_facts(&[]))?.runs;
             let starts = values_of::<u64>(&runs, "start_ns")?;
             let mut searched = FIRST_RUNS_SEARCHED;
@@ -77,11 +94,14 @@ impl Service {
     fn list_by_time(&self, question: &RunsQuestion, criteria: &RunCriteria) -> Result<RunList> {
         let detectors = self.detectors();
         // Positions count from the newest match.
-        let page = question.offset..question.offset.saturating_add(question.limit.unwrap_or(usize::MAX));
+        let limit = question.limit.unwrap_or(usize::MAX);
+        let page_from = |offset: usize| offset..offset.saturating_add(limit);
+        let mut page = page_from(question.offset);
+        let mut skipped = Vec::new();
         let (mut matches, mut selected, mut gaps) = (0, 0, Vec::new());
         let (mut rows, mut trace_ids) = (Vec::new(), Vec::new());
         let unpriced_models = Mutex::new(BTreeSet::new());
-        let mut stretches = self.stretches(question)?.into_iter();
+        let mut stretches = self.stretches(&question.filter, question.limit.is_some())?.into_iter();
         for stretch in stretches.by_ref() {
             let selection = self.select(&stretch)?;
             let runs = MatchingRuns::of(&selection, criteria, detectors)?;
@@ -90,6 +110,10 @@ impl Service {
             gaps.push(selection.gaps());
             if question.with_short_ids {
                 trace_ids.extend(runs.trace_ids()?);
+            }
+            if let Some(after) = question.after {
+                skipped.extend(runs.cursors()?.into_iter().rev().take_while(|run| *run >= after));
+                page = page_from(question.offset.saturating_add(skipped.len()));
             }
             let row_at = |position: usize| matches.saturating_sub(position).min(runs.count());
             let older_rows = runs.map_page(row_at(page.end)..row_at(page.start), |run| {
@@ -115,6 +139,8 @@ impl Service {
             notes: self
                 .notes_on(&question.filter, &gaps.into_iter().reduce(QueryGaps::with).unwrap_or_default())?,
             filter_has_runs: selected > 0,
+            offset: page.start,
+            previous_page: skipped.iter().rev().nth(limit).copied(),
         })
     }
 
@@ -153,6 +179,7 @@ impl Service {
             risk_models: Some(page.models),
             notes,
             filter_has_runs: runs.selected > 0,
+            ..RunList::default()
         })
     }
 
@@ -216,6 +243,7 @@ pub fn run_row(totals: &Totals, hits: &[Hit], detectors: &Detectors) -> RunRow {
             .filter_map(|score| Some((score.name.clone(), score.comment.clone()?)))
             .collect(),
         request: None,
+        text_match: None,
         risk: None,
     }
 }

@@ -16,6 +16,16 @@ pub fn clip(text: &str, width: usize) -> Cow<'_, str> {
     text.chars().take(width.saturating_sub(1)).chain(['…']).collect()
 }
 
+/// Cuts text to `width` characters, and keeps both its ends.
+pub fn clip_middle(text: &str, width: usize) -> Cow<'_, str> {
+    let length = text.chars().count();
+    if length <= width {
+        return text.into();
+    }
+    let start = width / 2;
+    text.chars().take(start).chain(['…']).chain(text.chars().skip(length - (width - start - 1))).collect()
+}
+
 /// `12,345`
 pub fn count(value: impl TryInto<u64>) -> String {
     indicatif::HumanCount(value.try_into().unwrap_or(u64::MAX)).to_string()

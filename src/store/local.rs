@@ -7,6 +7,9 @@ use std::path::{Path, PathBuf};
 
 use super::owner::hand_over;
 
+/// The store's folder, where none is named.
+pub const DEFAULT_STORE: &str = ".tracemend";
+
 /// Creates a folder and its parents, so that they survive a power cut.
 pub fn create_private_dir(path: &Path) -> io::Result<()> {
     for folder in create_missing(path)? {
@@ -37,7 +40,7 @@ pub fn create_store_folder(path: &Path) -> io::Result<()> {
         // Not ours to change on some mounts; the files inside are private either way.
         let _ = fs::set_permissions(path, Permissions::from_mode(0o700));
         // The default store lies in the user's repository, and holds their users' words.
-        if path.ends_with(".tracemend") {
+        if path.ends_with(DEFAULT_STORE) {
             write_private(&path.join(".gitignore"), b"*\n")?;
         }
     }

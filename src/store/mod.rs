@@ -84,7 +84,7 @@ pub use self::format::{IDENTITY_FILE, PRIVACY_FILE};
 pub use self::handle::Store;
 pub use self::index::{OWN_CONVERSATION, run_id_hash};
 pub use self::index_cache::IndexCache;
-pub use self::local::{create_private_dir, lock, try_lock, unique_name, write_private};
+pub use self::local::{DEFAULT_STORE, create_private_dir, lock, try_lock, unique_name, write_private};
 pub use self::manifest::SegmentName;
 pub use self::normaliser::StampedNormaliser;
 pub use self::objects::is_url;

@@ -94,6 +94,11 @@ impl<'a> Resolver<'a> {
         keys.map(|key| self.group_of(key)).collect()
     }
 
+    /// The first few that it finds.
+    pub fn some_groups(&self, most: usize) -> HashSet<TraceKey> {
+        self.pieces().take(most).map(|(key, _)| self.group_of(key)).collect()
+    }
+
     pub fn sources(&self) -> impl Iterator<Item = (&'a Source, &'a Index)> {
         self.sources.iter().copied()
     }

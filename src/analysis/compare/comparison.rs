@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
-use chrono::{DateTime, TimeDelta, Utc};
+use chrono::{DateTime, Days, NaiveDate, TimeDelta, Utc};
 use polars::prelude::*;
 use serde::Serialize;
 
@@ -12,6 +12,7 @@ use super::findings::{FindingChanges, SideFindings, finding_changes};
 use super::measure::{Measure, MeasureInputs};
 use super::system::{self, Change};
 use super::tasks::{PassK, TaskChanges, has_any, pass_k, task_changes, trials_by_task};
+use super::texts::TextDiff;
 use super::tools::{ToolChange, tool_changes};
 use super::verdict::{MetricChange, Verdict, judge};
 use crate::analysis::cost::CostBasis;
@@ -25,6 +26,9 @@ use crate::tables::{
     values_of,
 };
 use crate::text::Name;
+
+/// Some warnings end in this.
+pub const DOCTOR_ADVICE: &str = "`tracemend doctor` says what the traces lack.";
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Comparison {
@@ -46,6 +50,12 @@ pub struct Comparison {
     pub findings: FindingChanges,
     /// What else differs between the versions.
     pub changes: Vec<Change>,
+    /// If asked for.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub diffs: Vec<TextDiff>,
+    /// Where a warning ends in advice to compare only those.
+    #[serde(skip)]
+    pub shared_days: Option<SharedDays>,
     pub costs: CostBasis,
 }
 
@@ -64,6 +74,23 @@ pub struct Side {
     /// When the first and the last of the compared runs started.
     pub since: Option<DateTime<Utc>>,
     pub until: Option<DateTime<Utc>>,
+}
+
+/// The first and the last day on which both sides ran.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct SharedDays {
+    pub first: NaiveDate,
+    pub last: NaiveDate,
+}
+
+impl SharedDays {
+    pub fn advice(self) -> String {
+        format!(
+            "--since {} --until {} compares the days on which both ran.",
+            self.first,
+            self.last + Days::new(1)
+        )
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -118,7 +145,11 @@ pub fn compare(tables: &RunTables, sides: &[DataFrame; 2], settings: CompareSett
     let has_any_cost = has_any(&compared[0], COST)? || has_any(&compared[1], COST)?;
     warnings.extend(costs.unpriced_warning().filter(|_| has_any_cost || costs.prices_date.is_none()));
     warnings.extend(mixed_labels);
-    warnings.extend(unequal_time_spans(&baseline, &candidate, &compared)?);
+    let mut shared_days = None;
+    if let Some(warning) = unequal_time_spans(&baseline, &candidate) {
+        shared_days = days_of_both(&compared)?;
+        warnings.push(warning + &shared_days.map(|days| format!(" {}", days.advice())).unwrap_or_default());
+    }
     let tasks = trials_by_task(&compared)?;
     Ok(Comparison {
         by: "version".into(),
@@ -135,6 +166,8 @@ pub fn compare(tables: &RunTables, sides: &[DataFrame; 2], settings: CompareSett
         tools: tools?,
         findings: measured.findings,
         changes,
+        diffs: Vec::new(),
+        shared_days,
         costs,
     })
 }
@@ -259,7 +292,7 @@ fn withheld_verdicts(metrics: &[MetricChange]) -> Vec<String> {
             let advice = match metric.scored_runs {
                 Some(_) => "A score must be given to about the same share of both sides' runs.",
                 None if metric.only_compares_tasks() => "Outcomes for these tasks would tell.",
-                None => "`tracemend doctor` says what the traces lack.",
+                None => DOCTOR_ADVICE,
             };
             by_reason.entry((reason, advice)).or_default().push(&metric.name);
         }
@@ -272,43 +305,28 @@ fn withheld_verdicts(metrics: &[MetricChange]) -> Vec<String> {
 
 /// A warning if one side's runs span twice the time of the other's, and two days or more. Three weeks hold weekends,
 /// outages and seasons that one week does not.
-fn unequal_time_spans(
-    baseline: &Side,
-    candidate: &Side,
-    compared: &[DataFrame; 2],
-) -> Result<Option<String>> {
-    let (Some(before), Some(after)) =
-        (baseline.since.zip(baseline.until), candidate.since.zip(candidate.until))
-    else {
-        return Ok(None);
-    };
+fn unequal_time_spans(baseline: &Side, candidate: &Side) -> Option<String> {
+    let (before, after) = (baseline.since.zip(baseline.until)?, candidate.since.zip(candidate.until)?);
     let (old_length, new_length) = (before.1 - before.0, after.1 - after.0);
     let (shorter, longer) = (old_length.min(new_length), old_length.max(new_length));
     if longer < TimeDelta::days(2) || longer < shorter * 2 {
-        return Ok(None);
+        return None;
     }
-    let days_with_runs = |runs: &DataFrame| -> Result<BTreeSet<u64>> {
-        Ok(BTreeSet::from_iter(values_of(
-            &runs.clone().lazy().select([col("day").unique()]).collect()?,
-            "day",
-        )?))
-    };
-    let shared = &days_with_runs(&compared[0])? & &days_with_runs(&compared[1])?;
-    let advice = match shared.first().zip(shared.last()) {
-        Some((&first, &last)) => {
-            format!(
-                " --since {} --until {} compares the days on which both ran.",
-                date_of(first),
-                date_of(last + 1)
-            )
-        }
-        None => String::new(),
-    };
-    Ok(Some(format!(
-        "The baseline's runs span {} and the candidate's {}, so whatever else changed in that time counts too.{advice}",
+    Some(format!(
+        "The baseline's runs span {} and the candidate's {}, so whatever else changed in that time counts too.",
         calendar_days(before.0, before.1),
         calendar_days(after.0, after.1)
-    )))
+    ))
+}
+
+fn days_of_both(compared: &[DataFrame; 2]) -> Result<Option<SharedDays>> {
+    let days_with_runs = |runs: &DataFrame| -> Result<BTreeSet<u64>> {
+        let days = runs.clone().lazy().select([col("day").unique()]).collect()?;
+        Ok(BTreeSet::from_iter(values_of(&days, "day")?))
+    };
+    let shared = &days_with_runs(&compared[0])? & &days_with_runs(&compared[1])?;
+    let ends = shared.first().zip(shared.last());
+    Ok(ends.map(|(&first, &last)| SharedDays { first: date_of(first), last: date_of(last) }))
 }
 
 fn calendar_days(first: DateTime<Utc>, last: DateTime<Utc>) -> String {

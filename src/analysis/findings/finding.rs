@@ -124,12 +124,15 @@ impl Finding {
 
     /// Of a `tool-error` or a `tool-timeout`.
     pub fn failing_tool(&self) -> Option<&str> {
-        let subject = self.subject.as_deref()?;
-        match self.kind.as_str() {
-            "tool-error" => subject.split(": ").next(),
-            "tool-timeout" => Some(subject),
-            _ => None,
-        }
+        failing_tool(&self.kind, self.subject.as_deref()?)
+    }
+}
+
+pub fn failing_tool<'a>(kind: &str, subject: &'a str) -> Option<&'a str> {
+    match kind {
+        "tool-error" => subject.split(": ").next(),
+        "tool-timeout" => Some(subject),
+        _ => None,
     }
 }
 

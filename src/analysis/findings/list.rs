@@ -13,7 +13,7 @@ use crate::analysis::cost::CostBasis;
 use crate::config::Mute;
 use crate::detect::Detectors;
 use crate::tables::Summary;
-use crate::tables::rollup::Rollup;
+use crate::tables::rollup::{FindingKey, Rollup};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 pub struct Findings {
@@ -69,6 +69,22 @@ impl Findings {
             blind_spots: blind_spots(selected, &figures, detectors)?,
             costs: CostBasis::new(detectors, selected.unpriced_models()?),
         })
+    }
+
+    /// A finding of all time, as counted in some runs of which none shows it.
+    pub fn absent(
+        finding: &Finding,
+        selected: &Rollup,
+        all_time: &Rollup,
+        detectors: &Detectors,
+        mutes: &[Mute],
+    ) -> Result<Option<Finding>> {
+        let Finding { id, kind, agent, subject, last_seen, .. } = finding.clone();
+        let first_seen = FirstSeen::of(all_time)?;
+        let figures = FindingFigures::of(selected, &first_seen)?;
+        let counted =
+            figures.finding(&FindingKey { id, kind, agent, subject }, &first_seen, detectors, mutes);
+        Ok(counted.map(|counted| Finding { last_seen, ..counted }))
     }
 
     /// Whether an empty list would say more about the traces than about some agent.

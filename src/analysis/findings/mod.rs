@@ -18,7 +18,7 @@ pub(super) use self::blind::blind_spots;
 pub use self::details::{DetailInputs, add_details};
 pub(super) use self::figures::{FindingFigures, FirstSeen};
 pub use self::finding::{
-    Failures, Finding, MIN_RUNS, OUTCOME_KIND, Rate, Share, ToolShare, VersionShare, Wasted,
+    Failures, Finding, MIN_RUNS, OUTCOME_KIND, Rate, Share, ToolShare, VersionShare, Wasted, failing_tool,
 };
 pub use self::list::{Findings, find};
 pub use self::problems::Problem;

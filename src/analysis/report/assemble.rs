@@ -96,6 +96,8 @@ pub fn report(
     let findings = reported(findings.into_iter().map(with_status), &rollups.previous, &trends)?;
     let has_fixed = findings.iter().any(|entry| entry.details.status == Status::Fixed);
     let counted_runs = all_time.select(&scope.counted(None, None)).runs_by::<(), RunCounts>()?;
+    let counted_versions =
+        first_seen.versions.iter().filter(|(version, _)| scope.counts(&version.harness_version));
     Ok(Report {
         since,
         until,
@@ -115,7 +117,8 @@ pub fn report(
             .map(|counts| counts.unknown_language_runs)
             .sum(),
         agents,
-        days: trends.usage(scope, &first_seen.versions),
+        days: trends
+            .usage(counted_versions.map(|(version, began_ns)| (version, time_of(began_ns).date_naive()))),
         blind_spots,
         costs: CostBasis::new(detectors, rollups.both_periods.unpriced_models()?),
         harness_version: None,

@@ -2,6 +2,7 @@
 
 mod assemble;
 mod daily;
+mod fixes;
 mod lifecycle;
 mod period;
 mod prior_rate;
@@ -18,7 +19,8 @@ mod usage;
 mod version_day;
 
 pub use self::assemble::{Report, report};
-pub use self::daily::DailyFigures;
+pub use self::daily::{DailyFigures, points_for};
+pub use self::fixes::{FixHistory, FixVerdict, fix_histories};
 pub use self::period::Period;
 pub use self::problems::{FixedProblem, ReportedProblem, rank_problems};
 pub use self::reported::ReportedFinding;

@@ -49,7 +49,7 @@ pub struct Timeline<'a> {
     slices: BTreeMap<Name, Vec<Slice>>,
     /// By the finding's id.
     hits: Nested<Name, SliceKey, FindingSums>,
-    significance: SignificanceByDay,
+    pub(super) significance: SignificanceByDay,
 }
 
 impl<'a> Timeline<'a> {
@@ -96,16 +96,28 @@ impl<'a> Timeline<'a> {
         let first_counted_hit_ns = counted_hits.map(|(_, sums)| sums.first_start_ns).min()?;
         // A finding that is new to the counted version may be old news in the others. Their past then counts too.
         let is_new_to_version = period_number(first_counted_hit_ns) == 0;
-        let bears_on_it = |slice: &&Slice| {
-            scope.counts(&slice.key.version.harness_version)
-                || (is_new_to_version && period_number(slice.runs.first_start_ns) < 0)
+        let bears_on_it = |version: &str, start_ns: u64| {
+            scope.counts(version) || (is_new_to_version && period_number(start_ns) < 0)
         };
-        let slices = self.slices.get(&finding.agent)?.iter().filter(bears_on_it);
-        let hits: HashMap<&SliceKey, &FindingSums> = hits.iter().map(|(key, sums)| (key, sums)).collect();
-        let entries: Vec<VersionDay> =
-            slices.map(|slice| slice.entry(&finding.kind, hits.get(&slice.key).copied())).collect();
+        let entries = self.entries(&finding.agent, &finding.kind, &finding.id, bears_on_it);
         let end_ns = nanoseconds_of(scope.period.until.min(scope.now));
         StatusDetails::of(&entries, scope.period, end_ns, &self.significance)
+    }
+
+    /// A finding's history, oldest first. `is_wanted` gets each entry's version and the start of its first run.
+    pub fn entries(
+        &self,
+        agent: &Name,
+        kind: &str,
+        id: &Name,
+        is_wanted: impl Fn(&str, u64) -> bool,
+    ) -> Vec<VersionDay<'_>> {
+        let hits: HashMap<&SliceKey, &FindingSums> =
+            self.hits.under(id).iter().map(|(key, sums)| (key, sums)).collect();
+        let slices = self.slices.get(agent).into_iter().flatten();
+        let slices =
+            slices.filter(|slice| is_wanted(&slice.key.version.harness_version, slice.runs.first_start_ns));
+        slices.map(|slice| slice.entry(kind, hits.get(&slice.key).copied())).collect()
     }
 }
 

@@ -7,13 +7,11 @@ use chrono::{NaiveDate, TimeDelta};
 use serde::Serialize;
 
 use super::period::Period;
-use super::scope::ReportScope;
 use super::usage::Usage;
 use crate::analysis::findings::{Finding, Rate};
-use crate::analysis::versions::VersionOrder;
-use crate::query::{date_of, day_of};
+use crate::query::date_of;
 use crate::tables::columns;
-use crate::tables::rollup::{DayKey, FindingSums, KindSums, Nested, Rollup, RunSums};
+use crate::tables::rollup::{DayKey, FindingSums, KindSums, Nested, Rollup, RunSums, VersionKey};
 use crate::text::Name;
 
 /// The charts show at least a week. They reach back four weeks where there are runs, and further only to cover a long
@@ -58,10 +56,22 @@ impl Trends {
     /// `counted` ends with the period.
     pub fn of(period: Period, counted: &Rollup) -> Result<Self> {
         let runs = counted.runs_by::<DayKey, RunSums>()?;
-        let days: BTreeMap<NaiveDate, u64> = runs.keys().map(|key| (date_of(key.day), key.day)).collect();
+        let date = |key: &DayKey| date_of(key.day);
         let (first, last) =
-            charted_dates(period, days.keys().next().copied(), days.keys().next_back().copied());
-        let dates = first.iter_days().take_while(|date| *date <= last);
+            charted_dates(period, runs.keys().next().map(date), runs.keys().next_back().map(date));
+        Self::with_runs(first.iter_days().take_while(|date| *date <= last), runs, counted)
+    }
+
+    pub fn on(dates: impl Iterator<Item = NaiveDate>, counted: &Rollup) -> Result<Self> {
+        Self::with_runs(dates, counted.runs_by()?, counted)
+    }
+
+    fn with_runs(
+        dates: impl Iterator<Item = NaiveDate>,
+        runs: BTreeMap<DayKey, RunSums>,
+        counted: &Rollup,
+    ) -> Result<Self> {
+        let days: BTreeMap<NaiveDate, u64> = runs.keys().map(|key| (date_of(key.day), key.day)).collect();
         Ok(Self {
             dates: dates.map(|date| (date, days.get(&date).copied())).collect(),
             runs,
@@ -79,14 +89,13 @@ impl Trends {
         self.dates.iter().map(|(_, day)| day.and_then(rate_on)).collect()
     }
 
-    pub fn usage(&self, scope: ReportScope, versions: &VersionOrder) -> Vec<DayUsage> {
+    /// `beginnings` are the versions to mark, each with the date on which it came into use.
+    pub fn usage<'a>(&self, beginnings: impl Iterator<Item = (&'a VersionKey, NaiveDate)>) -> Vec<DayUsage> {
         let mut new_versions = BTreeMap::<NaiveDate, Vec<NewVersion>>::new();
-        for (version, began_ns) in
-            versions.iter().filter(|(version, _)| scope.counts(&version.harness_version))
-        {
+        for (version, date) in beginnings {
             let new =
                 NewVersion { agent: version.agent.clone(), harness_version: version.harness_version.clone() };
-            new_versions.entry(date_of(day_of(began_ns))).or_default().push(new);
+            new_versions.entry(date).or_default().push(new);
         }
         let on_date = |&(date, day): &(NaiveDate, Option<u64>)| DayUsage {
             date,

@@ -89,7 +89,7 @@ pub fn complete_tool_call<'a>(view: &SpanView<'a>, fields: &mut SpanFields<'a>) 
                     MessagePart::Answer(call) => {
                         fill(&mut fields.output, || call.content.map(Json::to_static))
                     }
-                    MessagePart::Words(..) | MessagePart::Media => {}
+                    MessagePart::Words(..) | MessagePart::Media(_) => {}
                 }
             }
         }

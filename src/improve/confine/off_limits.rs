@@ -7,9 +7,7 @@ use std::path::{Path, PathBuf};
 use super::history::Repositories;
 use super::search::{Depth, find_traces_and_tasks};
 use crate::improve::harness::{Gate, GateContent, Harness, TestSuite, holds_traces, holds_variables, locate};
-use crate::store;
-
-const DEFAULT_STORE: &str = ".tracemend";
+use crate::store::{self, DEFAULT_STORE};
 
 pub struct ConfinementRequest<'a> {
     pub harness: &'a Harness,

@@ -15,8 +15,9 @@ use super::record::EvidenceRecord;
 use crate::analysis::metrics::Family;
 use crate::improve::gate::RunsById;
 use crate::improve::harness::digest;
+use crate::improve::harness::walk;
 use crate::improve::traces::TraceReader;
-use crate::store::{RESERVE_FILE, Store};
+use crate::store::{RESERVE_FILE, Store, create_private_dir};
 
 pub struct Evidence {
     pub decision: Decision,
@@ -94,6 +95,20 @@ impl Drop for EvidenceFolder {
             let _ = fs::remove_dir(&self.path);
         }
     }
+}
+
+/// Copies the store of the evidence in `folder` to a new folder.
+pub fn copy_store(folder: &Path, to: &Path) -> Result<()> {
+    let store = folder.join(STORE);
+    create_private_dir(to)?;
+    walk(&store, |path, entry| {
+        if entry.is_dir() {
+            create_private_dir(&to.join(path))?;
+        } else {
+            fs::copy(store.join(path), to.join(path))?;
+        }
+        Ok(true)
+    })
 }
 
 /// The decision, and every file that follows from the record and the store.

@@ -12,8 +12,8 @@ mod verify;
 
 pub use self::decision::{Decision, GateOutcome};
 pub use self::describe::describe_version;
-pub use self::folder::{Evidence, EvidenceFolder, RenderFiles};
-pub use self::layout::{DECISION, DEMO_HARNESS, METRICS, PATCH, REPORT, STORE};
+pub use self::folder::{Evidence, EvidenceFolder, RenderFiles, copy_store};
+pub use self::layout::{DECISION, DEMO_HARNESS, METRICS, PATCH, REPORT};
 pub use self::notes::StoreNotes;
 pub use self::quotes::quote_tasks;
 pub use self::record::{

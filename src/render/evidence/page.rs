@@ -2,7 +2,7 @@
 
 use maud::{Markup, PreEscaped, html};
 
-use super::parts::{badge, finding, one_line, patch_lines, reasons, without_tasks_needed};
+use super::parts::{badge, finding, one_line, reasons, without_tasks_needed};
 use super::tasks::{better, with_texts, worse};
 use crate::improve::evidence::{AttemptStatus, Decision, GateOutcome, PATCH, VersionDescription};
 use crate::improve::gate::{ConditionStatus, Performance};
@@ -16,7 +16,7 @@ const MOST_FAILURES: usize = 200;
 
 const STYLES: &str = ".answers { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(26rem, 100%), 1fr)); \
     gap: .6rem; margin-top: 1rem } .answers .card { margin: 0 } .answers h2 { margin: 0 0 .3rem; font-size: 1rem } \
-    .answers pre { max-height: 21rem; overflow: auto; white-space: pre-wrap } .answers code { display: inline-block } .patch span { color: var(--tone) } \
+    .answers pre { max-height: 21rem; overflow: auto; white-space: pre-wrap } .answers code { display: inline-block } \
     .why li { margin: 0 } .stack { display: grid; gap: .6rem; min-width: 0 } \
     .task { margin: .5rem 0 } .task summary { font-weight: 400 } .task h3 { margin: .5rem 0 0; font-size: .9rem } \
     .task pre { max-height: 14rem; margin: .25rem 0; white-space: pre-wrap; overflow-wrap: anywhere } .task p { margin: .2rem 0 }";
@@ -56,7 +56,7 @@ pub fn report(decision: &Decision) -> String {
             (html::blocks(&[attempts(decision, baseline)], None))
         }
         @for attempt in decision.attempts.iter().filter(|attempt| !attempt.patch.is_empty()) {
-            details { summary { "The patch of edit " (attempt.number) } (diff(&attempt.patch)) }
+            details { summary { "The patch of edit " (attempt.number) } (html::patch(&attempt.patch)) }
         }
         h2 { "What was tested" }
         (html::blocks(&[versions(decision), provenance(decision), failures(decision)], None))
@@ -69,18 +69,10 @@ fn change(decision: &Decision) -> Markup {
     html! {
         @if let Some(chosen) = decision.chosen() {
             p { (chosen.summary) }
-            (diff(&chosen.patch))
+            (html::patch(&chosen.patch))
             @if decision.decision != GateOutcome::Accepted { p.warning { "This edit was not accepted. Do not adopt it." } }
         } @else {
             p { "Nothing: no edit was chosen." }
-        }
-    }
-}
-
-fn diff(patch: &str) -> Markup {
-    html! {
-        pre.patch tabindex="0" {
-            @for (tone, line) in patch_lines(patch) { span class=[tone.map(html::tone_class)] { (line) "\n" } }
         }
     }
 }

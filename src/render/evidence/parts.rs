@@ -3,7 +3,6 @@
 use crate::analysis::compare::Comparison;
 use crate::improve::evidence::{Decision, GateOutcome};
 use crate::improve::gate::TargetFinding;
-use crate::render::escape::escape_controls;
 use crate::render::findings;
 use crate::render::layout::{Block, Line, Look, Tone};
 use crate::render::number::counted;
@@ -42,23 +41,4 @@ pub fn without_tasks_needed(holdout: &Comparison) -> Comparison {
 
 pub fn one_line(text: &str) -> String {
     text.lines().collect::<Vec<_>>().join(" | ")
-}
-
-/// Each line of a patch, without control characters, and its tone: good if it is added, bad if it is removed, neutral
-/// for a header, and none for context.
-pub fn patch_lines(patch: &str) -> impl Iterator<Item = (Option<Tone>, String)> {
-    patch.lines().map(|line| (patch_tone(line), escape_controls(&line.replace('\t', "    ")).into_owned()))
-}
-
-fn patch_tone(line: &str) -> Option<Tone> {
-    const HEADERS: [&str; 5] = ["--- a/", "+++ b/", "--- /dev/null", "+++ /dev/null", "@@"];
-    if HEADERS.iter().any(|header| line.starts_with(header)) {
-        Some(Tone::Neutral)
-    } else if line.starts_with('+') {
-        Some(Tone::Good)
-    } else if line.starts_with('-') {
-        Some(Tone::Bad)
-    } else {
-        None
-    }
 }

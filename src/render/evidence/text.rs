@@ -2,20 +2,17 @@
 
 use std::path::Path;
 
-use anstyle::Style;
-
-use super::parts::{badge, finding, patch_lines, reasons, without_tasks_needed};
+use super::parts::{badge, finding, reasons, without_tasks_needed};
 use crate::analysis::compare::Verdict::Worse;
 use crate::improve::ImproveOptions;
-use crate::improve::evidence::{
-    DEMO_HARNESS, Decision, Evidence, GateOutcome, PATCH, REPORT, STORE, Verification,
-};
+use crate::improve::evidence::{DEMO_HARNESS, Decision, Evidence, GateOutcome, PATCH, REPORT, Verification};
 use crate::render::compare;
 use crate::render::escape::escape_controls;
-use crate::render::layout::{self, Block, Line, Look, Tone};
+use crate::render::layout::{self, Block, Line, Look, patch_line, patch_lines};
 use crate::render::number::counted;
 use crate::render::terminal::{BAD, BOLD, DIM, GOOD};
 use crate::service::wording::clip;
+use crate::store::DEFAULT_STORE;
 use crate::tables::kind_column;
 
 /// The rest of a longer patch is in its file.
@@ -60,13 +57,7 @@ pub fn summary(decision: &Decision) -> String {
 fn diff(patch: &str) -> String {
     let mut text = String::new();
     for (tone, line) in patch_lines(patch).take(MOST_PATCH_LINES) {
-        let style = match tone {
-            Some(Tone::Good) => GOOD,
-            Some(Tone::Bad) => BAD,
-            Some(_) => DIM,
-            None => Style::new(),
-        };
-        text += &format!("{style}{}{style:#}\n", clip(&line, 200));
+        text += &patch_line(tone, &clip(&line, 200));
     }
     let rest = patch.lines().count().saturating_sub(MOST_PATCH_LINES);
     if rest > 0 {
@@ -100,14 +91,15 @@ pub fn handover(evidence: &Evidence, options: &ImproveOptions) -> String {
     text
 }
 
-pub fn after_demo(out: &Path, program: &Path) -> String {
+pub fn after_demo(decision: &Decision, out: &Path, program: &Path) -> String {
     let program = shell_word(program);
     let harness = shell_word(&out.join(DEMO_HARNESS));
     // Going through the components drops a trailing slash: `demo/` gives `demo.timeout`.
     let again = shell_word(&out.components().as_path().with_added_extension("timeout"));
+    let store = shell_word(&out.join(DEMO_HARNESS).join(DEFAULT_STORE));
     let steps = [
         ("Open the report", shell_word(&out.join(REPORT))),
-        ("See all findings", format!("{program} findings --store {}", shell_word(&out.join(STORE)))),
+        ("See all findings", format!("{program} findings --store {store}")),
         ("Check the evidence", format!("{program} verify {}", shell_word(out))),
         (
             "Mend another one",
@@ -116,7 +108,15 @@ pub fn after_demo(out: &Path, program: &Path) -> String {
         ("Use your own agent", format!("{program} serve, and then {program} init")),
     ];
     let lines = steps.map(|(what, how)| format!("  {what:<19} {how}\n"));
-    format!("\n{BOLD}Try next{BOLD:#}\n{}", lines.concat())
+    // The edits that were tried and dropped are newer versions, which the page would compare on its own.
+    let view = decision.candidate.as_ref().map_or(String::new(), |candidate| {
+        let (baseline, candidate) = (&decision.baseline.harness_version, &candidate.harness_version);
+        format!("compare?baseline={baseline}&candidate={candidate}")
+    });
+    format!(
+        "\n{BOLD}Try next{BOLD:#}\n{}\n{BOLD}Read these runs on the page{BOLD:#}, at http://127.0.0.1:4318/{view}\n  {program} serve --store {store}\n",
+        lines.concat()
+    )
 }
 
 pub fn verification(verification: &Verification) -> String {

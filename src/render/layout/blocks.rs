@@ -2,6 +2,7 @@
 
 use maud::Markup;
 
+use crate::query::term_for;
 use crate::render::column::{ColumnContent, TableColumn, columns};
 use crate::render::number::UNKNOWN;
 
@@ -13,6 +14,8 @@ pub enum Block {
     Item(Line, Vec<Line>),
     Warnings(Vec<String>),
     Table(Table),
+    /// A unified diff.
+    Patch(String),
     /// A heading whose blocks a page shows on request.
     Folded(String, Vec<Block>),
 }
@@ -32,6 +35,13 @@ pub enum Fragment {
     Link(String, LinkTarget),
     /// Left out of formats that cannot draw.
     Drawing(Markup),
+    /// Advice that a page gives in its own terms, such as a link in place of an option.
+    Advice {
+        for_commands: Line,
+        for_page: Line,
+    },
+    /// A label that opens to more. It stands only in advice for a page.
+    Folded(String, Line),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -54,7 +64,7 @@ pub enum Tone {
     Neutral,
 }
 
-/// Gives the address of a finding, run or task; `None` where no page is known.
+/// Gives the address of a target; `None` where no page is known.
 pub type Links<'a> = Option<&'a dyn Fn(&LinkTarget) -> String>;
 
 /// What a link leads to.
@@ -72,6 +82,12 @@ pub enum LinkTarget {
     Task {
         id: String,
     },
+    /// The selected runs that also match a query.
+    Runs {
+        query: String,
+    },
+    /// Another view of the same runs, by its path.
+    View(&'static str),
 }
 
 impl Table {
@@ -85,12 +101,21 @@ impl Table {
         let mut is_kept = vec![false; self.columns.len()];
         for row in &self.rows {
             for (is_kept, cell) in is_kept.iter_mut().zip(row) {
-                *is_kept |= cell.0.iter().any(Fragment::says_something);
+                *is_kept |= cell.fragments().into_iter().any(Fragment::says_something);
             }
         }
         Self {
             columns: kept_cells(self.columns, &is_kept),
             rows: self.rows.into_iter().map(|row| kept_cells(row, &is_kept)).collect(),
+        }
+    }
+
+    /// Moves the column with this heading, if there is one.
+    pub fn move_column(&mut self, heading: &str, to: usize) {
+        let Some(from) = self.columns.iter().position(|column| column.heading == heading) else { return };
+        self.columns[to..=from].rotate_right(1);
+        for row in &mut self.rows {
+            row[to..=from].rotate_right(1);
         }
     }
 
@@ -127,6 +152,28 @@ impl Line {
         self
     }
 
+    /// A value that a page links to the runs that have it.
+    pub fn value_of(field: &str, value: &str) -> Self {
+        Self::default().link(value, LinkTarget::Runs { query: term_for(field, value) })
+    }
+
+    pub fn advice(mut self, for_commands: Self, for_page: Self) -> Self {
+        self.0.push(Fragment::Advice { for_commands, for_page });
+        self
+    }
+
+    /// As every format but a page has them.
+    pub fn fragments(&self) -> Vec<&Fragment> {
+        let mut fragments = Vec::new();
+        for fragment in &self.0 {
+            match fragment {
+                Fragment::Advice { for_commands, .. } => fragments.extend(for_commands.fragments()),
+                other => fragments.push(other),
+            }
+        }
+        fragments
+    }
+
     pub fn then(mut self, more: Self) -> Self {
         self.0.extend(more.0);
         self
@@ -137,7 +184,7 @@ impl Line {
     }
 
     pub fn text(&self) -> String {
-        self.0.iter().map(Fragment::text).collect()
+        self.fragments().into_iter().map(Fragment::text).collect()
     }
 }
 
@@ -148,8 +195,8 @@ impl Fragment {
 
     pub fn text(&self) -> &str {
         match self {
-            Self::Text(text, _) | Self::Link(text, _) => text,
-            Self::Drawing(_) => "",
+            Self::Text(text, _) | Self::Link(text, _) | Self::Folded(text, _) => text,
+            Self::Drawing(_) | Self::Advice { .. } => "",
         }
     }
 }

@@ -3,6 +3,7 @@
 use anstyle::Style;
 
 use super::blocks::{Block, Fragment, Line, Look, Table, Tone};
+use super::patch::patch_lines;
 use crate::render::escape::escape_controls;
 use crate::render::terminal::{self, BAD, BOLD, DIM, DOUBT, GOOD};
 
@@ -22,6 +23,7 @@ pub fn text(blocks: &[Block]) -> String {
                 warnings.iter().map(|warning| styled(&label().plain(warning))).collect()
             }
             Block::Table(rows) => table(rows),
+            Block::Patch(patch) => patch_lines(patch).map(|(tone, line)| patch_line(tone, &line)).collect(),
             Block::Folded(title, blocks) => heading(title) + &text(blocks),
         };
         if !block_text.is_empty() {
@@ -31,6 +33,16 @@ pub fn text(blocks: &[Block]) -> String {
         }
     }
     out
+}
+
+pub fn patch_line(tone: Option<Tone>, line: &str) -> String {
+    let style = match tone {
+        Some(Tone::Good) => GOOD,
+        Some(Tone::Bad) => BAD,
+        Some(_) => DIM,
+        None => Style::new(),
+    };
+    format!("{style}{line}{style:#}\n")
 }
 
 fn heading(title: &str) -> String {
@@ -49,8 +61,8 @@ fn style(fragment: &Fragment) -> Style {
 }
 
 fn styled(line: &Line) -> String {
-    line.0
-        .iter()
+    line.fragments()
+        .into_iter()
         .map(|fragment| format!("{0}{1}{0:#}", style(fragment), escape_controls(fragment.text())))
         .collect::<String>()
         + "\n"
@@ -64,7 +76,7 @@ fn table(table: &Table) -> String {
     for (line, row) in lines.iter_mut().skip(1).zip(&table.rows) {
         for badge in row
             .iter()
-            .flat_map(|cell| &cell.0)
+            .flat_map(Line::fragments)
             .filter(|fragment| matches!(fragment, Fragment::Text(_, Look::Badge(_))))
         {
             if let Some((before, after)) = line.rsplit_once(badge.text()) {

@@ -17,7 +17,6 @@ pub fn doctor(here: &Address, diagnosis: &Diagnosis, page: usize) -> View {
     let link = |target: &LinkTarget| here.link(target);
     let body = html! {
         h1 { "What the traces lack" }
-        p.dim { "To look for damaged files too, run " kbd { "tracemend doctor" } ", which reads the whole store." }
         @if !refused.is_empty() { section.card.checkup { (html::blocks(&doctor::refusals(refused), None)) } }
         @for agent in &agents[pager.range()] {
             section.card.checkup {
@@ -25,12 +24,13 @@ pub fn doctor(here: &Address, diagnosis: &Diagnosis, page: usize) -> View {
                 @if !agent.problems.is_empty() {
                     p.dim {
                         "Open an example:"
-                        @for gap in &agent.problems { " " a.chip href=(Address::run(&gap.example)) { (gap.problem) } }
+                        @for gap in &agent.problems { " " a.chip href=(here.run(&gap.example)) { (gap.problem) } }
                     }
                 }
             }
         }
         (pager.links(here, "Agents"))
+        p.dim.small { "This view does not look for damaged files. The command " code { "tracemend doctor" } " does." }
     };
-    View { title: "Doctor".into(), body }
+    View::new("Doctor", body)
 }

@@ -1,38 +1,41 @@
-//! The served page. It has no script and no inline style: links, GET forms and `<details>` do everything.
+//! The served page. Links, forms and `<details>` do everything, and the address holds all of a view's state. The
+//! scripts in `assets/` add suggestions, keys and live updates.
 
 mod address;
+pub mod assets;
 mod compare;
-mod conversation;
+mod csv;
+mod diff;
 mod doctor;
-mod filters;
 mod finding;
+mod json_layout;
 mod overview;
+mod pair;
 mod report;
 mod run;
 mod runs;
-mod scores;
+mod search_form;
 mod shell;
 mod stats;
-mod step;
-mod task;
+mod steps;
 mod view;
+mod welcome;
 mod widgets;
+mod words;
 
-pub use self::address::{Address, SELECTION};
-pub use self::compare::{choose_values, compare};
+pub use self::address::Address;
+pub use self::compare::{CompareChoices, compare, nothing_to_compare};
+pub use self::csv::{MOST_CSV_RUNS, runs_csv, stats_csv};
 pub use self::doctor::doctor;
-pub use self::filters::DEFAULT_GROUPING;
-pub use self::finding::finding;
-pub use self::overview::{overview, welcome};
-pub use self::report::report;
-pub use self::run::{Focus, run};
-pub use self::runs::{RUNS_PER_PAGE, runs};
+pub use self::finding::{FindingPage, finding};
+pub use self::overview::{Overview, overview};
+pub use self::pair::{TRIAL_PARAMETERS, pair, task};
+pub use self::report::{report, report_link};
+pub use self::run::{CONVERSATION_STEP_CHARS, REVIEW_SCORE, ReviewRights, RunPage, RunTab};
+pub use self::runs::{RUNS_PER_PAGE, ranked_runs, runs};
 pub use self::shell::PageShell;
-pub use self::stats::stats;
-pub use self::step::{run_texts, step_texts};
-pub use self::task::{TRIAL_PARAMETERS, task};
+pub use self::stats::{DEFAULT_GROUPING, stats};
+pub use self::steps::{position_of_step, text_of_run, text_of_step};
 pub use self::view::{View, notice, query_error};
-
-/// It follows [`super::html::STYLESHEET`].
-pub const STYLESHEET: &str = include_str!("page.css");
-pub const ICON: &str = include_str!("icon.svg");
+pub use self::welcome::welcome;
+pub use self::widgets::Pager;

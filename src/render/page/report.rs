@@ -1,36 +1,43 @@
-//! The report, with links to findings and to other weeks.
+//! The report, with links to its findings and to the other weeks that have runs.
 
-use chrono::{DateTime, TimeDelta, Utc};
+use chrono::{Days, NaiveDate};
 use maud::html;
 
 use super::address::Address;
 use super::view::View;
 use crate::render::layout::LinkTarget;
 use crate::render::report;
-use crate::service::{Period, Report};
+use crate::service::Report;
 
-pub fn report(here: &Address, report: &Report) -> View {
-    // A finding that was fixed lies outside the period, so its link names no time.
-    let timeless = here.only(&["where", "agent", "harness_version"]);
-    let link = |target: &LinkTarget| timeless.link(target);
-    let week_of = |time: DateTime<Utc>| time.format("%G-W%V").to_string();
-    let is_week = Period { since: report.since, until: report.until }.week_name().is_some();
-    let last = report.until - TimeDelta::seconds(1);
-    let mut weeks =
-        vec![week_of(last - TimeDelta::weeks(1)), week_of(if is_week { report.until } else { last })];
-    if report.runs == 0
-        && let Some(newest_week) = report.newest_run.map(week_of)
-        && !weeks.contains(&newest_week)
-    {
-        weeks.push(newest_week);
-    }
+/// Further weeks are chosen by their dates.
+const MOST_WEEKS: usize = 104;
+
+/// `mondays` are those of the weeks that have runs, in order.
+pub fn report(here: &Address, report: &Report, mondays: &[NaiveDate]) -> View {
+    let link = |target: &LinkTarget| report_link(here, report, target);
+    let week = |label: &str, monday: &NaiveDate| {
+        html! { a href=(here.to("/report").on_days(*monday, *monday + Days::new(6))) { (label) (monday.format("%G-W%V")) } }
+    };
+    let first_day = report.since.date_naive();
     let body = html! {
-        nav.pager aria-label="Weeks" {
-            span.dim { "Other weeks" }
-            @for week in weeks { a href=(timeless.with("week", &week)) { (week) } }
-            a href=(timeless) { "The last 7 days" }
+        nav.pager aria-label="Weeks that have runs" {
+            details.weeks {
+                summary { "Weeks with runs" }
+                p.choices { @for monday in mondays.iter().rev().take(MOST_WEEKS) { (week("", monday)) } }
+            }
+            @if let Some(monday) = mondays.iter().rfind(|monday| **monday < first_day) { (week("← ", monday)) }
+            @if let Some(monday) = mondays.iter().find(|monday| **monday > first_day) { (week("→ ", monday)) }
+            @if here.has_dates() { a href=(here.to("/report").at_any_time()) { "The last 7 days" } }
         }
         (report::body(report, Some(&link)))
     };
-    View { title: report::title(report), body }
+    View::new(report::title(report), body)
+}
+
+/// What a report links to is shown for its period. Two versions are compared over all their days.
+pub fn report_link(selection: &Address, report: &Report, target: &LinkTarget) -> String {
+    match target {
+        LinkTarget::View("/compare") => selection.at_any_time().link(target),
+        _ => selection.between(report.since, report.until).link(target),
+    }
 }

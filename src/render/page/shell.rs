@@ -1,11 +1,10 @@
-//! What surrounds every view: the sections, the warnings and the view's filters.
+//! What surrounds every view: the sections, the search form and the warnings.
 
 use maud::html;
 
 use super::address::Address;
-use super::filters::FilterForm;
+use super::search_form::search_form;
 use super::view::View;
-use crate::detect::KindInfo;
 use crate::render::escape::escape_controls;
 use crate::render::html;
 use crate::render::number::counted;
@@ -16,8 +15,8 @@ const MOST_WARNINGS: usize = 5;
 
 /// Each section's name and its views' paths, the main one first.
 const SECTIONS: [(&str, &[&str]); 6] = [
-    ("Findings", &["/", "/finding"]),
-    ("Runs", &["/runs", "/run"]),
+    ("Problems", &["/", "/finding"]),
+    ("Runs", &["/runs", "/run", "/pair"]),
     ("Stats", &["/stats"]),
     ("Compare", &["/compare", "/task"]),
     ("Report", &["/report"]),
@@ -27,46 +26,45 @@ const SECTIONS: [(&str, &[&str]); 6] = [
 pub struct PageShell<'a> {
     pub here: &'a Address,
     pub versions: &'a VersionList,
-    pub kinds: &'a [KindInfo],
     /// The damaged files, which every view has to leave out.
     pub damage: &'a [String],
     pub refused: &'a [RefusalNotice],
+    /// The store's, from before the view was made.
+    pub stamp: &'a str,
 }
 
 impl PageShell<'_> {
     pub fn around(&self, view: View) -> String {
-        let filters = FilterForm { here: self.here, versions: self.versions, kinds: self.kinds };
+        let here = self.here;
         let head = html! {
             link rel="stylesheet" href="/style.css";
             link rel="icon" href="/icon.svg";
+            script type="module" src="/script.js" {}
         };
         let body = html! {
             a.skip href="#view" { "Skip to the content" }
             header.top {
-                a.brand href="/" { img src="/icon.svg" alt="" width="20" height="20"; "tracemend" }
+                a.brand href=(here.to("/")) { img src="/icon.svg" alt="" width="20" height="20"; "tracemend" }
                 nav aria-label="Sections" {
                     @for (name, paths) in SECTIONS {
-                        a href=(self.here.to(paths[0])) aria-current=[paths.contains(&self.here.path).then_some("page")] { (name) }
+                        a href=(here.to(paths[0])) aria-current=[paths.contains(&here.path()).then_some("page")] { (name) }
                     }
-                }
-                form action="/run" role="search" {
-                    input type="search" name="id" required placeholder="Run or trace id" aria-label="Open a run by its id or trace id";
                 }
             }
             main {
+                @if !self.versions.versions.is_empty() { (search_form(here, self.versions, &view.controls)) }
                 @for damage in self.damage.iter().take(MOST_WARNINGS) { p.warning { (escape_controls(damage)) } }
                 @if self.damage.len() > MOST_WARNINGS {
                     p.warning { "And " (counted(self.damage.len() - MOST_WARNINGS, "more damaged file")) "." }
                 }
-                @if !self.refused.is_empty() && self.here.path != "/doctor" {
+                @if !self.refused.is_empty() && here.path() != "/doctor" {
                     p.warning {
                         "Not in these figures: "
                         @for refused in self.refused { (refused.message) " " }
-                        a href="/doctor" { "How to mend that" }
+                        a href=(here.to("/doctor").at_any_time()) { "How to mend that" }
                     }
                 }
-                (filters.markup())
-                div #view { (view.body) }
+                div #view data-stamp=[view.is_live.then_some(self.stamp)] { (view.body) }
             }
         };
         html::whole_page(&format!("{} · tracemend", clip(&view.title, 80)), head, body)

@@ -4,15 +4,32 @@ use chrono::{DateTime, NaiveDate, Utc};
 use maud::{Markup, html};
 
 use super::sentences::status_look;
-use crate::analysis::report::{DayUsage, Report, ReportedFinding, Usage};
+use crate::analysis::report::{DailyFigures, DayUsage, Report, ReportedFinding, Usage};
 use crate::render::chart::Trend;
 use crate::render::number::duration;
 use crate::render::number::{amount, compact, listed, percent};
 use crate::tables::metric::COST;
 
+const VERSION_MARKS: &str = "A dashed line marks the day a version came into use.";
+
 /// Runs and their main figures day by day, with the versions marked and the period shaded.
 pub fn trends(days: &[DayUsage], since: DateTime<Utc>, currency: Option<&str>) -> Markup {
-    let axis = Axis::of(days, since, None);
+    html! {
+        (charts(&Axis::of(days, since, None), days, currency))
+        p.dim { (VERSION_MARKS) " Where the days reach back before the period, it is shaded." }
+    }
+}
+
+/// The same for all the runs of a selection.
+pub fn trends_of_selection(daily: &DailyFigures) -> Markup {
+    html! {
+        div.whole { (charts(&Axis::of_selection(daily, None), &daily.days, daily.currency.as_deref())) }
+        p.dim.small { (VERSION_MARKS) @if daily.skips_days { " Long stretches without runs are left out." } }
+    }
+}
+
+fn charts(axis: &Axis, days: &[DayUsage], currency: Option<&str>) -> Markup {
+    let runs_title = axis.titled("Runs");
     let cost_title = match currency {
         Some(currency) => format!("Cost per run, in {currency}"),
         None => "Cost per run".into(),
@@ -33,10 +50,9 @@ pub fn trends(days: &[DayUsage], since: DateTime<Utc>, currency: Option<&str>) -
     ];
     html! {
         div.columns.charts {
-            (trend("Runs", |usage| Some(usage.runs as f64), |runs| compact(runs.round() as u64)).bars())
+            (trend(&runs_title, |usage| Some(usage.runs as f64), |runs| compact(runs.round() as u64)).bars())
             @for curve in curves.iter().filter(|curve| curve.values.iter().any(Option::is_some)) { (curve.curve()) }
         }
-        p.dim { "A dashed line marks the day a version came into use. Where the days reach back before the period, it is shaded." }
     }
 }
 
@@ -51,6 +67,7 @@ pub struct Axis {
     dates: Vec<NaiveDate>,
     marks: Vec<(usize, String)>,
     period_from: usize,
+    days_per_point: u64,
 }
 
 impl Axis {
@@ -70,6 +87,19 @@ impl Axis {
             period_from: dates.partition_point(|date| *date < since.date_naive()),
             dates,
             marks: marks.collect(),
+            days_per_point: 1,
+        }
+    }
+
+    pub fn of_selection(daily: &DailyFigures, agent: Option<&str>) -> Self {
+        Self { days_per_point: daily.days_per_point, ..Self::of(&daily.days, DateTime::UNIX_EPOCH, agent) }
+    }
+
+    /// A chart's title, which says what one point covers.
+    pub fn titled(&self, figure: &str) -> String {
+        match self.days_per_point {
+            1 => format!("{figure} by day"),
+            days => format!("{figure} in each {days} days"),
         }
     }
 

@@ -11,7 +11,7 @@ mod slack;
 mod tables;
 
 pub use self::blocks::{markdown, text};
-pub use self::charts::{Axis, trends};
+pub use self::charts::{Axis, trends_of_selection};
 pub use self::opening::summary;
 pub use self::page::{body, page};
 pub use self::sentences::title;

@@ -101,9 +101,8 @@ fn advice(report: &Report, is_only_notice: bool) -> Option<Line> {
         entry.details.lingers && entry.finding.share.runs > 0 && entry.finding.muted.is_none()
     };
     if report.runs == 0 {
-        let advice =
-            Line::from("Check that the agents still send traces, or choose a week that has runs with ");
-        Some(advice.with("--week", Look::Command).plain("."))
+        let advice = Line::from("Check that the agents still send traces, or choose a week that has runs");
+        Some(advice.advice(Line::from(" with ").with("--week", Look::Command), Line::default()).plain("."))
     } else if report.blind_spots.iter().any(|spot| spot.severe) {
         Some(
             Line::from("Make the traces show more: they hide much of what can go wrong. ")

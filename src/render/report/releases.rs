@@ -2,6 +2,7 @@
 
 use crate::analysis::compare::{MetricChange, Side, Verdict};
 use crate::analysis::releases::{Release, ReleaseComparison};
+use crate::render::compare;
 use crate::render::layout::{Block, Line, Look, Table, Tone};
 use crate::render::number::{count, counted, figure, known};
 use crate::service::wording::clip;
@@ -26,7 +27,7 @@ pub fn blocks(releases: &[Release], left_out: u64) -> Vec<Block> {
             Look::Dim,
         );
         blocks.push(Block::Paragraph(
-            line.with("tracemend compare", Look::Command).with(" takes any two versions.", Look::Dim),
+            line.then(compare::how_to_ask()).with(" takes any two versions.", Look::Dim),
         ));
     }
     blocks

@@ -11,7 +11,7 @@ use crate::analysis::report::{
 use crate::render::layout::{Block, Line, Look, Table};
 use crate::render::number::{amount, figure, percent};
 use crate::render::number::{count, known};
-use crate::render::{costs, cut, findings};
+use crate::render::{compare, costs, cut, findings};
 use crate::tables::metric::{COST, InReport, METRICS, Metric};
 
 const TITLE_WIDTH: usize = 60;
@@ -82,8 +82,8 @@ fn leading_cells(report: &Report, entry: &ReportedFinding) -> Vec<Line> {
         if report.agents.len() == 1 && report.agents[0].agent == finding.agent { "" } else { &finding.agent };
     vec![
         Line::of(word, Look::Badge(tone)),
-        findings::title(finding, TITLE_WIDTH),
-        Line::of(agent, Look::Name),
+        findings::linked_title(finding, TITLE_WIDTH),
+        if agent.is_empty() { Line::default() } else { Line::value_of("agent", agent) },
     ]
 }
 
@@ -98,7 +98,7 @@ pub fn usage(report: &Report) -> Vec<Block> {
         let name = Line::of(agent.agent.as_str(), Look::Strong);
         if let [only] = &agent.versions[..] {
             rows.push(usage_row(
-                name.plain(" ").with(only.harness_version.as_str(), Look::Name),
+                name.plain(" ").then(Line::value_of("version", &only.harness_version)),
                 &agent.usage,
                 currency,
             ));
@@ -108,7 +108,8 @@ pub fn usage(report: &Report) -> Vec<Block> {
         let older = agent.versions.len().saturating_sub(MOST_VERSIONS);
         older_versions += older;
         for version in &agent.versions[older..] {
-            let name = Line::of("└\u{a0}", Look::Dim).with(version.harness_version.as_str(), Look::Name);
+            let name =
+                Line::of("└\u{a0}", Look::Dim).then(Line::value_of("version", &version.harness_version));
             rows.push(usage_row(name, &version.usage, currency));
         }
     }
@@ -119,7 +120,7 @@ pub fn usage(report: &Report) -> Vec<Block> {
     let mut headings = vec!["agent, version", ">runs"];
     headings.extend(metric_headings.iter().map(String::as_str));
     let legend = Line::of("Means per run, the period before → this one. They are not tested; ", Look::Dim)
-        .with("tracemend compare", Look::Command)
+        .then(compare::how_to_ask())
         .with(" tests two versions.", Look::Dim);
     let has_partial_mean = rows.iter().flat_map(|row| &row[1..]).any(|cell| cell.text().contains(PARTIAL));
     let partial = format!(" {PARTIAL} Some runs do not show this figure, and are left out of it.");
@@ -150,8 +151,8 @@ fn scores(agents: &[&AgentUsage]) -> Vec<Block> {
             }
             for version in &agent.versions[agent.versions.len().saturating_sub(MOST_VERSIONS)..] {
                 if let Some(score) = version.usage.scores.iter().find(|own| own.name == score.name) {
-                    let name =
-                        Line::of("└\u{a0}", Look::Dim).with(version.harness_version.as_str(), Look::Name);
+                    let name = Line::of("└\u{a0}", Look::Dim)
+                        .then(Line::value_of("version", &version.harness_version));
                     rows.push(score_row(Line::default(), name, score, &version.usage));
                 }
             }

@@ -100,7 +100,7 @@ impl Mcp {
         self.ask(ListFindingsRequest { limit: asked.limit.or(Some(DEFAULT_ITEMS)), ..asked }, size).await
     }
 
-    /// Get one finding by its id, or the costliest finding of a kind.
+    /// Get one finding by its id, or the costliest finding of a kind. `fix` says whether a newer version has fixed it.
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
     async fn get_finding(&self, Parameters(asked): Parameters<GetFindingRequest>) -> CallToolResult {
         self.ask(asked, Size::Default).await
@@ -144,7 +144,7 @@ impl Mcp {
         self.ask(GetStatsRequest { limit: asked.limit.or(Some(DEFAULT_ITEMS)), ..asked }, size).await
     }
 
-    /// Compare two harness versions, or with by two values of another field such as model, on pass rate, calls, tokens, cost, latency, scores and findings. Each metric has a 95% interval and a verdict: better, worse, same or inconclusive.
+    /// Compare two harness versions, or with by two values of another field such as model, on pass rate, calls, tokens, cost, latency, scores and findings. Each metric has a 95% interval and a verdict: better, worse, same or inconclusive. With diff, also how the instructions and the tool schemas differ.
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
     async fn compare_versions(&self, Parameters(asked): Parameters<CompareRequest>) -> CallToolResult {
         self.ask(asked, Size::Default).await

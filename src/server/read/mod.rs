@@ -5,11 +5,11 @@ mod grpc;
 mod grpc_answers;
 mod page;
 mod parameters;
-mod views;
 
 use axum::http::{StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 
+pub use self::page::{bare_failure, is_secure};
 use super::routes::RouteBuilder;
 
 pub fn add_routes(routes: &mut RouteBuilder) {

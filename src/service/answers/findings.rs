@@ -2,6 +2,7 @@
 
 use serde::{Serialize, Serializer};
 
+use super::fix::Fix;
 use crate::analysis::cost::CostBasis;
 use crate::analysis::findings::{Finding, Findings, Problem};
 
@@ -27,6 +28,8 @@ pub struct FindingDetail {
     /// In JSON it is a list of one, so that a script reads it as it reads a [`FindingList`].
     #[serde(rename = "findings", serialize_with = "as_list_of_one")]
     pub finding: Finding,
+    /// `None` if it has fired only in runs that are dated in the future.
+    pub fix: Option<Fix>,
     /// Those of which it is the cause or a symptom, most harmful first.
     pub problems: Vec<Problem>,
     /// The other findings that those name.

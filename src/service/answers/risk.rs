@@ -5,7 +5,7 @@ use serde::Serialize;
 use crate::text::Name;
 
 /// Both are `None` for a run that has no risk.
-#[derive(Debug, Default, Serialize)]
+#[derive(Debug, Clone, Default, Serialize)]
 pub struct RunRisk {
     /// From 0 to 1.
     pub risk: Option<f64>,
@@ -14,7 +14,7 @@ pub struct RunRisk {
 }
 
 /// How well risk could be learned for one agent, or for several together.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Clone, Serialize)]
 pub struct RiskModel {
     pub agents: Vec<Name>,
     pub status: RiskStatus,

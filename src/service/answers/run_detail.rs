@@ -6,6 +6,7 @@ use serde::Serialize;
 use super::runs::RunRow;
 use crate::analysis::cost::CostBasis;
 use crate::detect::{Class, Waste};
+use crate::dialect::Digest;
 use crate::query::time_of;
 use crate::score::Score;
 use crate::text::Name;
@@ -19,6 +20,9 @@ pub struct RunDetail {
     pub answer: Option<String>,
     /// The error that the run ended in; its template where the message was not kept.
     pub error: Option<String>,
+    /// The system prompt and the tools on offer, as the first model call that shows them has them.
+    pub instructions: Option<String>,
+    pub tool_schemas: Option<String>,
     /// Those of `scores`, with their comments.
     pub score_details: Vec<RunScore>,
     pub conversation: Option<Conversation>,
@@ -71,6 +75,9 @@ pub struct Exchange {
     /// The tools that it called, in order of their names.
     pub tools: Vec<Name>,
     pub score_details: Vec<RunScore>,
+    /// If asked for.
+    #[serde(skip)]
+    pub steps: Vec<RunStep>,
 }
 
 #[derive(Debug, Serialize)]
@@ -111,6 +118,24 @@ pub struct RunStep {
     pub cost: Option<f64>,
     /// The kinds of the hits that this step shows.
     pub findings: Vec<Name>,
+    #[serde(skip)]
+    pub reading: StepReading,
+}
+
+/// What a transcript needs to know of a step.
+#[derive(Debug)]
+pub struct StepReading {
+    /// It names the step in its run, and stays when a late span moves its position.
+    pub key: String,
+    /// False for a subagent's call and for a side call, such as a router's.
+    pub speaks_to_user: bool,
+    /// As in [`StepText`](crate::run::StepText).
+    pub user_words: Option<String>,
+    pub attachments: Vec<String>,
+    pub reply_words: Option<String>,
+    /// They tell a repeat also where the text was not kept.
+    pub arguments_digest: Option<Digest>,
+    pub result_digest: Option<Digest>,
 }
 
 /// A span, or a step that only a model's messages show.
@@ -147,6 +172,10 @@ impl RunScore {
 }
 
 impl RunStep {
+    pub fn is_model_call(&self) -> bool {
+        self.kind == "model"
+    }
+
     /// Its result, unless that only repeats its error.
     pub fn result_besides_error(&self) -> Option<&str> {
         if self.result == self.error { None } else { self.result.as_deref() }

@@ -7,12 +7,15 @@ use serde::{Serialize, Serializer};
 
 use super::risk::{RiskModel, RunRisk};
 use crate::analysis::cost::CostBasis;
+use crate::analysis::runs::RunCursor;
+use crate::query::{TextPlace, nanoseconds_of};
+use crate::score::ScoreTarget;
 use crate::store::TraceId;
 use crate::text::Name;
 use crate::value::PlainValue;
 
 /// One page of the runs that match.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Default, Serialize)]
 pub struct RunList {
     /// In order of their start, or the riskiest first.
     pub runs: Vec<RunRow>,
@@ -30,6 +33,28 @@ pub struct RunList {
     /// Whether any run passed the filter, before the question's other conditions.
     #[serde(skip)]
     pub filter_has_runs: bool,
+    /// In order of time: how many newer runs match, and the run after which the previous page starts.
+    #[serde(skip)]
+    pub offset: usize,
+    #[serde(skip)]
+    pub previous_page: Option<RunCursor>,
+}
+
+/// A run's place in a list. The runs are named by their own traces.
+pub struct Neighbours {
+    pub previous: Option<TraceId>,
+    pub next: Option<TraceId>,
+    /// Counts from 1. `None` if the run is not in the list.
+    pub position: Option<usize>,
+    pub total: Option<usize>,
+}
+
+#[derive(Debug)]
+pub struct TextMatch {
+    pub place: TextPlace,
+    pub tool: Option<Name>,
+    /// From shortly before the match.
+    pub text: String,
 }
 
 #[derive(Debug, Serialize)]
@@ -79,6 +104,9 @@ pub struct RunRow {
     /// If asked for: the start of what the user said.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub request: Option<String>,
+    /// If asked for, and the request's start does not have it.
+    #[serde(skip)]
+    pub text_match: Option<TextMatch>,
     /// Only when sorted by risk.
     #[serde(flatten)]
     pub risk: Option<RunRisk>,
@@ -106,6 +134,20 @@ impl RunList {
 }
 
 impl RunRow {
+    pub fn cursor(&self) -> Option<RunCursor> {
+        Some(RunCursor { start_ns: nanoseconds_of(self.started_at), trace_id: self.own_trace? })
+    }
+
+    /// The trace id still holds if a late span gives the run a name.
+    pub fn score_target(&self) -> ScoreTarget {
+        let id = self.run_id.as_str().into();
+        if self.own_trace == TraceId::from_hex(&self.run_id) {
+            ScoreTarget::TraceId(id)
+        } else {
+            ScoreTarget::RunId(id)
+        }
+    }
+
     pub fn risk(&self) -> Option<f64> {
         self.risk.as_ref()?.risk
     }

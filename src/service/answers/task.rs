@@ -1,24 +1,22 @@
-//! One task under two versions. Only the page shows this, so it has no JSON.
+//! Two runs side by side. Only the page shows this, so it has no JSON.
 
 use super::run_detail::RunDetail;
 use crate::analysis::alignment::Alignment;
 
-pub struct TaskComparison {
-    /// The baseline, then the candidate.
-    pub sides: [TaskSide; 2],
-    /// The steps of the two shown runs, side by side.
+pub struct RunPair {
+    pub runs: [RunDetail; 2],
     pub alignment: Alignment,
 }
 
-pub struct TaskSide {
-    pub shown: RunDetail,
-    /// The version's newest runs of the task, in order of their start.
-    pub trials: Vec<Trial>,
+/// One task under two versions.
+pub struct TaskComparison {
+    /// A run of the baseline, and one of the candidate.
+    pub shown: RunPair,
+    /// Each version's runs of the task, in order of their start.
+    pub trials: [Vec<Trial>; 2],
 }
 
 pub struct Trial {
-    /// It counts from the version's first run of the task, which is 1.
-    pub number: usize,
     pub run_id: String,
     pub passed: Option<bool>,
 }

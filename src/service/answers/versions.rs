@@ -4,6 +4,7 @@ use foldhash::HashMap;
 use serde::Serialize;
 
 use crate::analysis::versions::Version;
+use crate::query::{Filter, nanoseconds_of};
 
 #[derive(Debug, Default, Serialize)]
 pub struct VersionList {
@@ -26,12 +27,21 @@ impl VersionList {
         self.versions.iter().filter(move |version| agent.is_none_or(|agent| version.agent == agent))
     }
 
-    /// The newest version that is not its agent's first, and the one before it.
-    pub fn newest_change(&self, agent: Option<&str>) -> Option<VersionChange<'_>> {
+    /// Of the versions that ran in the filter's time: the newest that is not its agent's first, and the one before it.
+    /// If the filter names a version, that is the newer one, or else the older.
+    pub fn change_in(&self, filter: &Filter) -> Option<VersionChange<'_>> {
+        let ran_then = |version: &&Version| {
+            filter.overlaps(nanoseconds_of(version.first_seen), nanoseconds_of(version.last_seen))
+        };
+        let is_named = |version: &Version| {
+            filter.harness_version.as_ref().is_none_or(|name| version.harness_version == name)
+        };
         let mut latest_by_agent = HashMap::default();
         let mut change = None;
-        for newer in self.of_agent(agent) {
-            if let Some(older) = latest_by_agent.insert(&newer.agent, newer) {
+        for newer in self.of_agent(filter.agent.as_deref()).filter(ran_then) {
+            if let Some(older) = latest_by_agent.insert(&newer.agent, newer)
+                && (is_named(newer) || (is_named(older) && change.is_none()))
+            {
                 change = Some(VersionChange { older, newer });
             }
         }

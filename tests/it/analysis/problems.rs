@@ -189,13 +189,14 @@ fn every_format_links_to_the_page_once_its_address_is_set() {
     let project = failing_in_one_region();
     project.write("tracemend.toml", "page_url = \"https://traces.example.com/agents\"");
     let id = project.json(&WEEK)["problems"][0]["finding"].take();
-    let address = format!("https://traces.example.com/agents/finding?id={}", id.as_str().unwrap());
+    let page = "https://traces.example.com/agents";
+    let address = format!("{page}/finding?from=2026-12-21&to=2026-12-27&id={}", id.as_str().unwrap());
     for format in ["html", "md", "text"] {
-        assert_has(&project.ok(&[&WEEK[..], &["--format", format]].concat()), &address);
+        assert_has(&project.ok(&[&WEEK[..], &["--format", format]].concat()).replace("&amp;", "&"), &address);
     }
     let (url, message) = webhook(&["200 OK"]);
     project.ok(&[&WEEK[..], &["--webhook", &url]].concat());
-    assert_has(&message.join().unwrap().to_string(), &format!("<{address}|"));
+    assert_has(&message.join().unwrap().to_string().replace("&amp;", "&"), &format!("<{address}|"));
 }
 
 #[test]

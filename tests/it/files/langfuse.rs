@@ -244,6 +244,10 @@ fn of_two_exports_the_fuller_counts_and_an_older_one_undoes_no_edit() {
     assert_eq!([&shown["user_id"], &shown["scores"]["relevance"]], [&json!("u7"), &json!(1)]);
     assert_has(&shown["steps"][1]["arguments"].to_string(), "A-1001");
     assert!(!project.ok(&["doctor"]).contains("clashing-ids"));
+
+    let in_version = |version: &str| with(observations(), "version", json!(version));
+    import_each(&project, &[&in_version("v1"), &in_version("v2")]);
+    assert_has(&project.ok(&["doctor"]), "clashing-ids");
 }
 
 #[test]

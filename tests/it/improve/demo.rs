@@ -41,7 +41,15 @@ fn the_demo_finds_the_empty_searches_and_accepts_the_lowest_cap_that_loses_no_an
     assert_eq!(decision["candidate"]["settings"]["retrieval.top_k"], "3");
 
     assert_has(&project.read("out/harness/harness.toml"), "max_empty = 6");
-    assert_has(&project.ok(&["findings", "--store", "out/store"]), "tool-timeout");
+    let offer = output.stdout.lines().last().unwrap();
+    assert!(offer.ends_with(" serve --store tracemend-demo-2/harness/.tracemend"), "{offer}");
+    let serving = project.serve(&["--store", "out/harness/.tracemend"]);
+    assert_has(&serving.get("/", &[]).text(), "tool-timeout");
+    let view = output.stdout.split_whitespace().find_map(|word| word.strip_prefix("http://127.0.0.1:4318"));
+    assert_has(&serving.get(view.unwrap(), &[]).text(), "The candidate is");
+    let score = json!({"run_id": "any", "name": "review", "value": "bad"}).to_string();
+    assert_eq!(serving.post("/api/v1/scores", &[], score).status, 200);
+    serving.stop();
     project.replace("out/harness/harness.toml", "max_empty = 6", "max_empty = 2");
     project.ok(&["verify", "out"]);
     assert!(!project.path(".tracemend").exists());

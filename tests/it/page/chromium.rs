@@ -5,11 +5,13 @@ use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{Receiver, channel};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use rustix::process::{Pid, Signal, geteuid, kill_process_group};
 use serde_json::{Value, json};
+
+use crate::support::eventually;
 
 /// Chromium reads commands from descriptor 3 and answers on 4. No name resolves, so it can reach only the test's server.
 const LAUNCH: &str = "exec chromium --headless --disable-gpu --disable-quic --no-first-run --no-proxy-server \
@@ -22,6 +24,7 @@ pub struct Chromium {
     messages: Receiver<Value>,
     session: Option<Value>,
     commands: u64,
+    runs_scripts: bool,
     /// Every event so far.
     events: Vec<Value>,
     _profile: tempfile::TempDir,
@@ -38,13 +41,20 @@ impl Chromium {
         let parsed = pipe.split(0).map_while(|bytes| serde_json::from_slice(&bytes.ok()?).ok());
         std::thread::spawn(move || { parsed }.try_for_each(|message| sender.send(message)));
 
-        let mut it =
-            Self { process, messages, session: None, commands: 0, events: Vec::new(), _profile: profile };
+        let mut it = Self {
+            process,
+            messages,
+            session: None,
+            commands: 0,
+            runs_scripts: true,
+            events: Vec::new(),
+            _profile: profile,
+        };
         let tab = it.call("Target.createTarget", json!({"url": "about:blank"}))["targetId"].take();
         it.session = Some(
             it.call("Target.attachToTarget", json!({"targetId": tab, "flatten": true}))["sessionId"].take(),
         );
-        for domain in ["Page", "Network", "Log"] {
+        for domain in ["Page", "Network", "Log", "Runtime"] {
             it.call(&format!("{domain}.enable"), json!({}));
         }
         it.call("Emulation.setFocusEmulationEnabled", json!({"enabled": true}));
@@ -67,13 +77,18 @@ impl Chromium {
 
     /// Does something that leads to another page, and waits for that page.
     pub fn loading(&mut self, act: impl FnOnce(&mut Self)) {
-        let loads = self.events("Page.loadEventFired").count();
+        let loads = self.loads();
         act(self);
-        while self.events("Page.loadEventFired").count() == loads {
+        // A live view keeps making events, so the wait for each is no limit.
+        let started = Instant::now();
+        while self.loads() == loads {
+            assert!(started.elapsed() < Duration::from_secs(60), "no other page was loaded");
             let event = self.receive();
             self.events.push(event);
         }
-        self.evaluate("new Promise(requestAnimationFrame)");
+        if self.runs_scripts {
+            self.evaluate("new Promise(requestAnimationFrame)");
+        }
     }
 
     pub fn evaluate(&mut self, expression: &str) -> Value {
@@ -85,6 +100,24 @@ impl Chromium {
 
     pub fn enter(&mut self) {
         self.press(json!({"key": "Enter", "windowsVirtualKeyCode": 13, "text": "\r"}));
+    }
+
+    /// A letter or a sign, or `ArrowDown` or `Escape`.
+    pub fn key(&mut self, key: &str) {
+        self.press(match key {
+            "ArrowDown" => json!({"key": key, "windowsVirtualKeyCode": 40}),
+            "Escape" => json!({"key": key, "windowsVirtualKeyCode": 27}),
+            _ => json!({"key": key, "text": key}),
+        });
+    }
+
+    pub fn wait_until(&mut self, condition: &str) {
+        eventually(condition, || self.evaluate(&format!("Boolean({condition})")) == true);
+    }
+
+    pub fn stop_scripts(&mut self) {
+        self.call("Emulation.setScriptExecutionDisabled", json!({"value": true}));
+        self.runs_scripts = false;
     }
 
     /// Presses Tab until the focus is on an element that matches, and shows it.
@@ -116,6 +149,13 @@ impl Chromium {
 
     pub fn events(&self, method: &str) -> impl Iterator<Item = &Value> {
         self.events.iter().filter(move |event| event["method"] == method).map(|event| &event["params"])
+    }
+
+    /// A page that comes back from the browser's memory is not loaded again.
+    fn loads(&self) -> usize {
+        let restored =
+            self.events("Page.frameNavigated").filter(|it| it["type"] == "BackForwardCacheRestore");
+        self.events("Page.loadEventFired").count() + restored.count()
     }
 
     fn press(&mut self, mut key: Value) {

@@ -13,7 +13,7 @@ from grpc_tools import protoc
 ADDRESS = sys.argv[1]
 # Fields that only some answers have.
 OCCASIONAL = {
-    "FindingList": {"runs", "below_min_runs", "left_out", "problems_left_out"},
+    "FindingList": {"runs", "below_min_runs", "left_out", "problems_left_out", "fix"},
     "FindingProblem": {"example", "request", "error", "status"},
     "Finding": {"versions_left_out", "status"},
     "Waste": {"runs_without_tokens", "runs_without_duration", "runs_without_cost"},
@@ -23,7 +23,7 @@ OCCASIONAL = {
     "Report": {"where", "harness_version"},
     "RunDetail": {"first_step", "total_steps"},
 }
-LEFT_OUT_IF_EMPTY = {"notes", "exchanges", "comments", "risk_models", "risk_reasons"}
+LEFT_OUT_IF_EMPTY = {"notes", "exchanges", "comments", "risk_models", "risk_reasons", "diffs"}
 
 
 def get(path, **parameters):
@@ -97,7 +97,7 @@ def main():
         ("Compare", "compare", tiers),
         ("GetReport", "report", {"week": "2026-W52", "where": "tool:refund"}),
         ("ListVersions", "versions", {}),
-        ("Compare", "compare", {"baseline": "v1", "candidate": "v2"}),
+        ("Compare", "compare", {"baseline": "v1", "candidate": "v2", "diff": True}),
         ("GetReport", "report", {"week": "2026-W52"}),
         ("Diagnose", "doctor", {}),
     ]

@@ -93,7 +93,7 @@ fn many_agents() {
 
     assert_has(&project.ok(&["doctor"]), "Not shown: 370 other agents.");
     assert_has(&project.ok(&["report", "--week", WEEK]), "Not shown: 370 other agents.");
-    assert_has(&project.serve(&[]).get("/", &[]).text(), "200 more: put agent= in the address");
+    assert_has(&project.serve(&[]).get("/", &[]).text(), "200 more: search for them");
     assert_eq!(project.json(&["doctor"])["agents"].as_array().unwrap().len() as u64, NAMES);
 }
 

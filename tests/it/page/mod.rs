@@ -5,14 +5,22 @@ mod browser;
 mod chromium;
 mod commands;
 mod grpc;
+mod html;
 mod many_names;
 pub mod mcp;
+mod place;
+mod public_data;
 mod queries;
+mod reading;
+mod review;
+mod search;
+mod versions;
 mod views;
 
+use serde_json::{Value, json};
 use url::form_urlencoded;
 
-use crate::support::traces::{Span, Trace};
+use crate::support::traces::{Span, Trace, attribute};
 use crate::support::{Project, repository};
 
 /// Markup, and every character that means something in an address.
@@ -51,4 +59,20 @@ fn hostile_spans() -> Vec<Span> {
 
 fn address(path: &str, parameters: &[(&str, &str)]) -> String {
     format!("{path}?{}", form_urlencoded::Serializer::new(String::new()).extend_pairs(parameters).finish())
+}
+
+/// Adds a model call that was given these messages.
+fn model_call(trace: Trace, input: Value, reply: &str) -> Trace {
+    let reply = json!([{"role": "assistant", "parts": [{"type": "text", "content": reply}]}]);
+    let call = vec![
+        attribute("gen_ai.operation.name", "chat"),
+        attribute("gen_ai.input.messages", input),
+        attribute("gen_ai.output.messages", reply),
+    ];
+    trace.step("chat", call)
+}
+
+/// Adds a model call that was told only the user's new words.
+fn saying(trace: Trace, user: &str, reply: &str) -> Trace {
+    model_call(trace, json!([{"role": "user", "content": user}]), reply)
 }

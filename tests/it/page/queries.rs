@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::api::get;
+use super::html::{all, link, listed_runs, page, words};
 use super::mcp::Session;
-use super::views::{all, page, words};
 use super::{HOSTILE, QUERY_ERROR, address, hostile_spans};
 use crate::support::traces::{Trace, attribute};
 use crate::support::{Project, assert_has};
@@ -38,18 +38,6 @@ fn desk() -> Project {
         .write("tracemend.toml", "currency = \"USD\"\n[prices]\nhouse-model = { input = 3, output = 9 }\n");
     project.ok(&["score", &Trace::id(1), "thumbs", "0", "--comment", "wrong <b>order</b>"]);
     project
-}
-
-fn listed_runs(html: &str) -> Vec<String> {
-    all(r#"<td><a href="/run\?id=([^"&]+)[^>]*><code>"#, html)
-}
-
-/// The address of the first link that has just this text.
-#[track_caller]
-fn link(html: &str, text: &str) -> String {
-    let links = all(r#"(<a [^>]*href=".*?</a>)"#, html);
-    let link = links.iter().find(|link| words(link) == text).unwrap_or_else(|| panic!("no {text} in {html}"));
-    all(r##"href="([^"#]*)"##, link).remove(0)
 }
 
 #[test]
@@ -111,20 +99,17 @@ fn a_query_follows_the_reader_from_view_to_view() {
     let view = |name| page(&serving, &link(&overview, name));
     assert_eq!(listed_runs(&view("Runs")), [2, 1, 0].map(Trace::id));
     assert_has(&words(&view("Stats")), "3 runs. Figures are per run");
-    assert_has(&words(&view("tool-error")), "Wasted money");
-    assert_has(&view("tool-error"), "All 3 runs");
+    let finding = page(&serving, &all(r#"href="(/finding[^"]*)""#, &overview)[0]);
+    assert_has(&words(&finding), "Wasted money");
+    assert_has(&finding, "All 3 runs");
     assert_has(&view("Doctor"), "3 runs");
     assert_has(&overview, "Cost per run, in USD");
 
     let report = page(&serving, &format!("{}&week=2026-W52", link(&overview, "Report")));
     assert_has(&words(&report), "Only runs that match attr.tier:gold are counted.");
-    assert_has(&link(&report, "2026-W51"), "where=attr.tier%3Agold");
+    assert_has(&link(&report, "2026-W52"), "where=attr.tier%3Agold");
     // The newest version has no gold run.
     assert_has(&view("Compare"), "<h1>v1 → v2</h1>");
-
-    let table = all("(<table class=\"problems\">.*?</table>)", &overview).remove(0);
-    let first_row = all("<tbody>(.*?)</tr>", &table).remove(0);
-    assert_eq!(table.matches("scope=\"col\"").count(), first_row.matches("<td").count());
 }
 
 #[test]
@@ -139,7 +124,7 @@ fn a_mistyped_query_stays_in_its_box_above_the_marked_place() {
         assert_eq!(words(&block).replace("&quot;", "\""), QUERY_ERROR);
     }
     let reply = serving.get(&address("/runs", &[("where", "<script>:x")]), &[]);
-    assert!(reply.status == 400 && !reply.text().contains("<script"));
+    assert!(reply.status == 400 && !reply.text().contains("<script>"));
 }
 
 #[test]
@@ -163,21 +148,18 @@ fn a_run_shows_its_scores_and_cost_and_leads_through_its_conversation() {
         assert_has(&row, shown);
     }
     let html = page(&serving, &format!("/run?id={}", Trace::id(1)));
-    for shown in
-        ["Run 2 of 3 in conversation", "wrong &lt;b&gt;order", "· $3.00 ·", "\"cost\">$3.00", "prices"]
-    {
+    for shown in ["Conversation (2 of 3)", "wrong &lt;b&gt;order", "· $3.00", "prices"] {
         assert_has(&html, shown);
     }
-    assert_eq!(
-        [link(&html, "Previous run"), link(&html, "Next run")],
-        [0, 2].map(|number| format!("/run?id={}", Trace::id(number)))
-    );
-    for name in ["u7", "tier gold", "c1"] {
+    for name in ["u7", "gold", "c1"] {
         assert_eq!(listed_runs(&page(&serving, &link(&html, name))), [2, 1, 0].map(Trace::id), "{name}");
     }
-    let whole = page(&serving, &link(&html, "Whole conversation"));
-    let requests = all(r#"(?s)class="card exchange".*?<pre>(.*?)\n"#, &whole);
-    assert_eq!(requests, ["Where is order 8841?", "Refund it", "Thanks!"]);
+    let whole = page(&serving, &link(&html, "Conversation (2 of 3)"));
+    assert_eq!(
+        all("Request</span><pre>(.*?)</pre>", &whole),
+        ["Where is order 8841?", "Refund it", "Thanks!"]
+    );
+    assert_eq!(whole.matches(r#"<span class="preview error">"#).count(), 3);
 }
 
 #[test]
@@ -187,9 +169,17 @@ fn a_link_selects_by_a_name_whatever_its_characters() {
     let serving = project.serve(&[]);
     let html = page(&serving, &address("/run", &[("id", &format!("{HOSTILE} 0"))]));
     let links = all(r#"href="(/runs\?where=[^"]*)""#, &html);
-    assert_eq!(links.len(), 3);
-    for link in links {
-        assert_has(&page(&serving, &link), "<h1>4 runs</h1>");
+    for (field, runs) in [
+        ("agent", 4),
+        ("version", 2),
+        ("task", 2),
+        ("user", 4),
+        ("conversation", 4),
+        ("tool", 4),
+        ("%22attr", 4),
+    ] {
+        let link = links.iter().find(|link| link.contains(&format!("where={field}"))).unwrap();
+        assert_eq!(listed_runs(&page(&serving, link)).len(), runs, "{link}");
     }
 }
 
@@ -197,12 +187,9 @@ fn a_link_selects_by_a_name_whatever_its_characters() {
 fn a_comparison_by_a_field_keeps_that_field() {
     let project = desk();
     let serving = project.serve(&[]);
-    let values =
-        page(&serving, &link(&page(&serving, "/compare?by=attr.tier"), "See the values of attr.tier"));
-    assert_has(&values, "<code>gold</code>");
-    let html = page(&serving, "/compare?by=attr.tier&baseline=free&candidate=gold");
-    assert_has(&html, r#"name="by" value="attr.tier""#);
-    assert_has(&html, r#"<input name="baseline" value="free""#);
+    let html = page(&serving, &link(&page(&serving, "/compare"), "attr.tier"));
+    assert_has(&html, "<h1>attr.tier: free → gold</h1>");
+    assert_has(&html, r#"<option value="free" selected>"#);
     let swapped = page(&serving, &link(&html, "Swap"));
     assert_has(&swapped, "<h1>attr.tier: gold → free</h1>");
     assert_has(&swapped, "<title>attr.tier: gold → free");
@@ -215,8 +202,7 @@ fn a_search_that_stops_at_a_full_page_still_leads_to_the_next() {
     assert_eq!(get(&serving, "runs?where=hello&limit=1")["total"], Value::Null);
     let first = page(&serving, "/runs?where=hello");
     assert_has(&first, "<h1>More than 50 runs</h1>");
-    assert!(!first.contains(">Last<"));
-    let second = page(&serving, &link(&first, "Next"));
+    let second = page(&serving, &link(&first, "Older"));
     assert_eq!(listed_runs(&second), Vec::from_iter((3_900..3_950).rev().map(Trace::id)));
     assert_has(&page(&serving, "/runs?where=hello&page=999"), "Runs 3,951 to 4,000 of 4,000");
 }

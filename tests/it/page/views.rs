@@ -1,26 +1,13 @@
+//! The problems, a finding, and what all views have in common.
+
 use std::collections::BTreeMap;
 
-use regex::Regex;
+use super::html::{all, link, page, words};
+use super::{hostile_spans, sample};
+use crate::support::traces::{MONDAY_NS, Trace, attribute};
+use crate::support::{Project, Serving, assert_has, eventually};
 
-use super::{HOSTILE, address, hostile_spans, sample};
-use crate::support::traces::{MONDAY_NS, Trace};
-use crate::support::{Project, Serving, assert_has};
-
-#[track_caller]
-pub fn page(serving: &Serving, address: &str) -> String {
-    let reply = serving.get(address, &[]);
-    assert_eq!(reply.status, 200, "{address}: {}", reply.text());
-    reply.text()
-}
-
-/// What the first group of `pattern` matches, each time.
-pub fn all(pattern: &str, html: &str) -> Vec<String> {
-    Regex::new(pattern).unwrap().captures_iter(html).map(|found| found[1].replace("&amp;", "&")).collect()
-}
-
-pub fn words(html: &str) -> String {
-    Regex::new("<[^>]*>").unwrap().replace_all(html, "").into_owned()
-}
+const DAY_NS: u64 = 86_400_000_000_000;
 
 /// Follows links from the overview. Of the addresses with one path and the same parameter names, it takes one.
 fn crawl(serving: &Serving) -> BTreeMap<String, String> {
@@ -40,13 +27,15 @@ fn crawl(serving: &Serving) -> BTreeMap<String, String> {
 fn every_link_leads_somewhere_and_hostile_names_stay_text() {
     let project = Project::with(&hostile_spans());
     let pages = crawl(&project.serve(&[]));
-    for path in ["/", "/finding", "/runs", "/run", "/stats", "/compare", "/task", "/report", "/doctor"] {
+    for path in
+        ["/", "/finding", "/runs", "/run", "/stats", "/compare", "/task", "/pair", "/report", "/doctor"]
+    {
         let mut views = pages.iter().filter(|(shape, _)| shape.split(' ').next() == Some(path));
         assert!(views.any(|(_, html)| html.contains("&lt;script&gt;")), "{path} in {:?}", pages.keys());
     }
-    for (shape, html) in &pages {
+    for (shape, html) in pages.iter().filter(|(_, html)| html.starts_with("<!DOCTYPE")) {
         assert!(
-            !["<script", "<img src=x", "<style", " style="].iter().any(|it| html.contains(it)),
+            !["<script>", "<img src=x", "<style", " style="].iter().any(|it| html.contains(it)),
             "{shape}"
         );
     }
@@ -61,103 +50,135 @@ fn an_empty_store_shows_how_to_connect_until_a_run_comes() {
     }
     serving.send(&Trace::new(0, "v1").chat().spans());
     assert_has(&page(&serving, "/"), "too little to go on");
-    assert_has(&page(&serving, "/compare"), "Nothing to compare yet");
+    assert_has(&page(&serving, "/compare"), "needs two versions of one agent");
 }
 
 #[test]
-fn problems_come_by_harm_and_an_example_opens_at_its_guilty_step() {
+fn the_welcome_says_what_came_and_its_command_fills_the_store_that_it_shows() {
+    let project = Project::new();
+    let serving = project.serve(&["--store", "my store"]);
+    let mut request = Trace::new(0, "v1").spans().remove(0);
+    (request.span.name, request.span.attributes) =
+        ("GET /health".into(), vec![attribute("http.request.method", "GET")]);
+    serving.send(&[request]);
+    let welcome = page(&serving, "/");
+    assert_has(&words(&welcome), "Spans and log records so far: 1.");
+    assert_has(&welcome, "<code>GET /health</code>");
+
+    let command = shlex::split(&words(&all("<pre class=\"command\">(.*?)</pre>", &welcome)[0])).unwrap();
+    let elsewhere = Project::new();
+    elsewhere
+        .write("traces.json", std::fs::read(crate::support::repository("sample-traces/v1.jsonl")).unwrap());
+    elsewhere.ok(&Vec::from_iter(command[1..].iter().map(String::as_str)));
+    assert_has(&page(&serving, "/runs"), "<h1>58 runs</h1>");
+}
+
+#[test]
+fn the_front_page_has_each_problems_sentence_and_failures_without_a_cause_follow() {
     let project = sample();
     let serving = project.serve(&[]);
     let problems = project.json(&["findings"])["problems"].take();
     let overview = page(&serving, "/");
-    let listed = all(r#"class="kind" href="/finding\?id=(\w+)"#, &overview);
-    assert_eq!(
-        listed,
-        Vec::from_iter(
-            problems.as_array().unwrap().iter().map(|problem| problem["finding"].as_str().unwrap())
-        )
-    );
-    assert_has(&overview, ">v2</text>");
-
-    let finding = page(&serving, "/finding?id=call-loop");
-    let expected = project.json(&["findings", "call-loop"])["findings"][0].take();
-    assert_has(&finding, expected["suggested_edit"].as_str().unwrap().split(['"', '<', '`']).next().unwrap());
-    let run = project.json(&["show", expected["examples"][0].as_str().unwrap()]);
-    let hit = run["hits"].as_array().unwrap().iter().find(|hit| hit["kind"] == "call-loop").unwrap();
-    let html = page(&serving, &all(r#"href="(/run\?[^"]*)#focus""#, &finding)[0]);
-    let opened = all(r#" open><summary[^>]*id="focus".*?"position">(\d+)"#, &html);
-    assert_eq!(opened, [hit["steps"][0].to_string()]);
-    assert_eq!(html.matches("guilty").count(), hit["steps"].as_array().unwrap().len());
+    let mut expected =
+        Vec::from_iter(problems.as_array().unwrap().iter().map(|it| it["summary"].as_str().unwrap()));
+    // The failed checks are third by harm, and the last two problems did none.
+    expected[2..6].rotate_left(1);
+    assert_eq!(all(r#"<h2 class="lead">.*?<a [^>]*>(.*?)</a>"#, &overview), expected);
+    for fact in [
+        "a failure in 10 of its 11 runs, for 7 users",
+        "54 calls, 31.3k tokens",
+        "runs with customer.tier “enterprise”",
+        "gave-up in 6",
+    ] {
+        assert_has(&words(&overview), fact);
+    }
+    assert_has(&overview, ">gone since v2<");
 }
 
 #[test]
-fn runs_are_filtered_and_paged_newest_first() {
+fn a_finding_says_whether_it_has_been_fixed_on_the_page_and_in_the_command() {
     let project = sample();
     let serving = project.serve(&[]);
-    let listed = |address: &str| all(r#"<td><a href="/run\?id=(\w+)[^>]*><code>"#, &page(&serving, address));
-    let expected = |options: &[&str]| {
-        let runs = project.json(&[&["runs"], options].concat())["runs"].take();
-        Vec::from_iter(
-            runs.as_array().unwrap().iter().rev().map(|run| run["run_id"].as_str().unwrap().to_owned()),
-        )
+    for (kind, status, says, command) in [
+        (
+            "repeated-empty-retrieval",
+            "fixed",
+            "in none of 58 runs, against 11 of 58 (19.0%)",
+            "tracemend compare v1 v2 --diff",
+        ),
+        (
+            "call-loop",
+            "too-early",
+            "From v2 on, it was seen in none of 58 runs",
+            "tracemend improve --finding",
+        ),
+        ("tool-timeout", "open", "v2 shows it in 3 of 58 runs (5.2%)", "tracemend improve --finding"),
+    ] {
+        let fix = project.json(&["findings", kind])["fix"].take();
+        assert_eq!(fix["status"], status, "{fix}");
+        let html = words(&page(&serving, &format!("/finding?id={kind}")));
+        for text in [&html, &project.ok(&["findings", kind])] {
+            assert_has(text, says);
+        }
+        assert_has(&html, command);
+    }
+    let in_v2 = page(&serving, "/finding?id=repeated-empty-retrieval&harness_version=v2");
+    assert_has(&in_v2, "<strong>0</strong><span class=\"dim\">of 58 eligible");
+    assert_has(&in_v2, "2026-12-23: 0%");
+}
+
+#[test]
+fn a_tools_error_is_not_fixed_by_not_calling_it_or_by_another_error() {
+    let status_after = |new_run: fn(Trace) -> Trace| {
+        let old = (0..40).map(|n| Trace::new(n, "v1").turn("pay", "{}", "").failing("declined"));
+        let new = (40..80).map(|n| new_run(Trace::new(n, "v2").starting(MONDAY_NS + DAY_NS + n)));
+        let project = Project::with(&Vec::from_iter(old.chain(new).flat_map(|run| run.chat().spans())));
+        let id =
+            project.json(&["findings", "tool-error", "--harness-version", "v1"])["findings"][0]["id"].take();
+        project.json(&["findings", id.as_str().unwrap()])["fix"]["status"].take()
     };
-    let pages = project.runs().len().div_ceil(50);
-    assert_eq!(
-        Vec::from_iter((1..=pages).flat_map(|page| listed(&format!("/runs?page={page}")))),
-        expected(&[])
-    );
-    assert_eq!(listed("/runs?page=18446744073709551615"), listed(&format!("/runs?page={pages}")));
-    let from_form =
-        "/runs?where=&agent=&harness_version=v1&since=&finding=&task=&failed=true&utm_source=chat";
-    assert_eq!(listed(from_form), expected(&["--harness-version", "v1", "--failed"]));
+    assert_eq!(status_after(|run| run.turn("pay", "{}", "paid")), "fixed");
+    assert_eq!(status_after(|run| run.turn("search", "{}", "found")), "unknown");
+    assert_eq!(status_after(|run| run.turn("pay", "{}", "").failing("no such account")), "open");
 }
 
 #[test]
-fn a_task_shows_the_step_where_the_trials_that_disagree_part() {
-    let trial = |number, version, tool, passed| {
-        Trace::new(number, version)
-            .task("t", passed)
-            .turn("search", "{}", "[1]")
-            .turn(tool, "{}", "done")
-            .spans()
-    };
-    let trials =
-        [trial(0, "v1", "refund", true), trial(1, "v2", "escalate", false), trial(2, "v2", "refund", true)];
-    let project = Project::with(&trials.concat());
+fn the_mute_that_a_finding_offers_holds_without_a_restart() {
+    let project = sample();
     let serving = project.serve(&[]);
-    let task = all(r#"href="(/task[^"]*)""#, &page(&serving, "/compare")).remove(0);
-    assert_has(
-        &words(&page(&serving, &task)),
-        "They part at step 3: v1 calls refund, and v2 calls escalate.",
-    );
-    assert_has(&page(&serving, &format!("{task}&candidate_run={}", Trace::id(2))), "take the same steps");
+    let mute = all(r"(?s)<pre>(\[\[mute.*?)</pre>", &page(&serving, "/finding?id=call-loop")).remove(0);
+    project.write("tracemend.toml", words(&mute));
+    eventually("it is muted", || page(&serving, "/").contains("Muted: 1"));
 }
 
 #[test]
-fn a_long_run_with_a_large_result_makes_a_small_page() {
-    let large = format!("{HOSTILE} {}", "many words ".repeat(100_000));
-    let trace = (0..1_000).fold(Trace::new(0, "v1"), |trace, n| trace.turn("read", &n.to_string(), "a page"));
-    let project =
-        Project::with(&trace.turn("fetch", "{}", &large).turn("pay", "{}", "").failing("declined").spans());
-    let serving = project.serve(&[]);
-    let html = page(&serving, &address("/run", &[("id", &Trace::id(0)), ("finding", "tool-error")]));
-    assert_has(&html, "Spans 2,001 to 2,005 of 2,005");
-    assert!(html.len() < 20_000 && page(&serving, &format!("/run?id={}", Trace::id(0))).len() < 150_000);
-    let whole = serving.get(&all(r#"href="(/text[^"]*)""#, &html)[0], &[]);
-    assert_eq!(whole.header("content-type"), Some("text/plain; charset=utf-8"));
-    assert_eq!(whole.text().trim_end(), large.trim_end());
-}
-
-#[test]
-fn wrong_clocks_leave_the_charts_on_the_real_days() {
-    let runs = [1, MONDAY_NS - 400 * 86_400_000_000_000, u64::MAX / 4].into_iter().zip(0..);
+fn the_charts_hold_every_run_that_the_heading_counts_and_no_other_day() {
+    let days = [1, 3, 403, 404, 404].map(|days_ago| MONDAY_NS - days_ago * DAY_NS);
+    let runs = [1, u64::MAX / 4].into_iter().chain(days).zip(0..);
     let project = Project::with(&Vec::from_iter(
         runs.flat_map(|(ns, n)| Trace::new(n, "v1").starting(ns).chat().spans()),
     ));
     let serving = project.serve(&[]);
-    assert_has(&page(&serving, "/"), "2025-11-16: 1");
-    for address in ["/?since=2100-01-01", "/?until=1971-01-01", "/?since=0001-01-01&until=9999-12-31"] {
-        assert_has(&page(&serving, address), "Day by day");
+    let bars = |address: &str| all(r#"<rect class="bar[^>]*><title>(.*?)</title>"#, &page(&serving, address));
+    let runs_in = |bar: &String| bar.rsplit(' ').next().unwrap().parse::<u32>().unwrap();
+    assert_eq!(bars("/").iter().map(runs_in).sum::<u32>(), 7);
+    assert_eq!(bars("/?from=2026-12-18&to=2026-12-20"), ["2026-12-18: 1", "2026-12-19: 0", "2026-12-20: 1"]);
+    assert_has(&page(&serving, "/"), ">2025</text>");
+}
+
+#[test]
+fn the_report_leads_to_the_weeks_that_have_runs_and_no_view_speaks_of_options() {
+    let old = Trace::new(900, "v0").starting(MONDAY_NS - 100 * DAY_NS).chat().spans();
+    let project = sample();
+    project.import(&old);
+    let serving = project.serve(&[]);
+    let earlier = link(&page(&serving, "/report?week=2026-W52"), "← 2026-W37");
+    assert_has(&words(&page(&serving, &earlier)), "1 run, against 0");
+    for address in
+        ["/", "/report?week=2026-W52", "/report?week=2020-W01", "/compare", "/stats?by=run", "/doctor"]
+    {
+        let text = words(&page(&serving, address));
+        assert!(!text.contains(" --") && !text.contains('`'), "{address}: {text}");
     }
 }
 
@@ -171,6 +192,8 @@ fn a_bad_address_gets_its_status_and_its_cause_under_the_same_policy() {
         ("/?since=soon", 400, "is not a time"),
         ("/?agent=%3Cscript%3E", 404, "&lt;script&gt;"),
         ("/runs?page=two", 400, "whole number"),
+        ("/?from=soon", 400, "is not a time"),
+        ("/runs?after=7", 400, "no place in a list"),
         ("/run", 400, "must be given"),
         ("/run?id=nothing", 404, "There is no run"),
         ("/finding?id=ffffffffff", 404, "No finding"),
@@ -183,10 +206,6 @@ fn a_bad_address_gets_its_status_and_its_cause_under_the_same_policy() {
         assert_eq!(reply.status, status, "{address}");
         assert_has(&reply.text(), cause);
         let policy = reply.header("content-security-policy").unwrap();
-        assert!(
-            policy.starts_with("default-src 'none';")
-                && !policy.contains("unsafe")
-                && !policy.contains("script")
-        );
+        assert!(policy.starts_with("default-src 'none'; script-src 'self';") && !policy.contains("unsafe"));
     }
 }

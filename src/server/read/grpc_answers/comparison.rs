@@ -1,7 +1,7 @@
 //! A comparison.
 
 use super::values::{each, json_name, rfc3339};
-use crate::analysis::compare::{MetricChange, Side};
+use crate::analysis::compare::{MetricChange, Side, TextDiff};
 use crate::server::proto;
 use crate::service::Comparison;
 
@@ -15,12 +15,19 @@ impl From<Comparison> for proto::Comparison {
             candidate: Some(comparison.candidate.into()),
             warnings: comparison.warnings,
             metrics: each(comparison.metrics),
+            diffs: each(comparison.diffs),
             tasks: Some(proto::TaskChanges {
                 better: each(comparison.tasks.better),
                 worse: each(comparison.tasks.worse),
                 common: comparison.tasks.common,
             }),
         }
+    }
+}
+
+impl From<TextDiff> for proto::TextDiff {
+    fn from(diff: TextDiff) -> Self {
+        Self { what: diff.what.into(), changed: diff.changed, note: diff.note, patch: diff.patch }
     }
 }
 

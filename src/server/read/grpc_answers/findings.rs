@@ -16,6 +16,7 @@ impl From<FindingList> for proto::FindingList {
             notes: list.notes,
             problems: each(list.found.problems),
             problems_left_out: list.problems_left_out.map(|problems| problems as u64),
+            fix: None,
         }
     }
 }
@@ -31,6 +32,11 @@ impl From<FindingDetail> for proto::FindingList {
             notes: detail.notes,
             problems: each(detail.problems),
             problems_left_out: None,
+            fix: detail.fix.map(|fix| proto::Fix {
+                status: json_name(fix.status),
+                version: fix.version.map(Into::into),
+                summary: fix.summary,
+            }),
         }
     }
 }

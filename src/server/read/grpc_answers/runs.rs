@@ -76,6 +76,8 @@ impl From<RunDetail> for proto::RunDetail {
             input: detail.input,
             answer: detail.answer,
             error: detail.error,
+            instructions: detail.instructions,
+            tool_schemas: detail.tool_schemas,
             hits: each(detail.hits),
             steps: each(detail.steps),
             tree: each(detail.tree),
