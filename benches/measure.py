@@ -27,8 +27,13 @@ import peers
 HERE = Path(__file__).parent
 INGEST_ROUNDS, QUERY_ROUNDS = 7, 5
 WEEK = "2026-W52"
-PAGES = ["/", "/finding?id=repeated-empty-retrieval", "/runs", "/compare?baseline=h1&candidate=h2", "/report"]
-PAGES += ["/doctor", "/metrics"]
+SIDES = "baseline=h1&candidate=h2"
+PAGES = ["/", "/?where=attr.customer.tier:gold", "/finding?id=repeated-empty-retrieval", "/runs", "/runs?page=1000"]
+PAGES += ["/runs?where=tool:run_sql+tool_errors:%3E0", "/runs?sort=risk", "/search?where={run}", "/suggest?typed=t"]
+PAGES += ["/suggest?typed=tool:", "/run?id={run}", "/run?id={run}&view=waterfall", "/run?id={run}&conversation=true"]
+PAGES += ["/pair?left={run}&right={other}", "/stats", "/stats?by=day,attr.customer.tier", f"/compare?{SIDES}"]
+PAGES += [f"/report?week={WEEK}", "/doctor", "/stamp", "/metrics"]
+MOST_PAGE_MS = 300
 CROWD_VIEWS = [
     "/",
     "/finding?id=tool-error",
@@ -68,7 +73,16 @@ def table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
 def fetch(port: int, path: str, body: object = None) -> float:
     """The seconds that a GET takes, or a POST of JSON."""
     data = None if body is None else json.dumps(body).encode()
-    request = urllib.request.Request(f"http://127.0.0.1:{port}{path}", data, {"Content-Type": "application/json"})
+    return timed(urllib.request.Request(f"http://127.0.0.1:{port}{path}", data, {"Content-Type": "application/json"}))
+
+
+def review(port: int, parameters: str) -> float:
+    """The seconds from sending the page's form until the next run has come."""
+    origin = f"http://127.0.0.1:{port}"
+    return timed(urllib.request.Request(f"{origin}/review?{parameters}", b"value=bad", {"Origin": origin}))
+
+
+def timed(request: urllib.request.Request) -> float:
     started = time.perf_counter()
     with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as reply:
         reply.read()
@@ -88,9 +102,10 @@ class Bench:
         return [self.binary, "serve", "--store", str(store), "--http", f"127.0.0.1:{port}", "--grpc", "127.0.0.1:0"]
 
     @contextmanager
-    def serving(self, store: Path, cost: Cost) -> Iterator[int]:
+    def serving(self, store: Path, cost: Cost, *options: str) -> Iterator[int]:
         port, started = peers.free_port(), time.perf_counter()
-        server = subprocess.Popen(self.serve_command(store, port), stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+        command = [*self.serve_command(store, port), *options]
+        server = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
         try:
             assert server.stdout and server.stdout.readline(), "serve did not start"
             yield port
@@ -208,6 +223,10 @@ class Bench:
         costs["the same, every run as JSON"] = self.best(store, [*command, "--format", "json"], cached=True)
         rows = [(label, f"{1e3 * cost.seconds:,.0f}", cost.peak_mib) for label, cost in costs.items()]
         table(("`runs --sort risk` with", "ms", "peak MiB"), rows)
+        with self.serving(store, Cost(), "--config", str(config)) as port:
+            paths = {"the first time": "", "again": "", "its second page": "&page=2"}
+            loads = [(label, f"{1e3 * fetch(port, '/runs?sort=risk' + page):,.0f}") for label, page in paths.items()]
+        table((f"`/runs?sort=risk` with {graded:,} outcomes", "ms"), loads)
 
     def served_store(self) -> Path:
         store, port = self.new_store("million"), peers.free_port()
@@ -215,9 +234,26 @@ class Bench:
         return store
 
     def pages(self, store: Path) -> None:
+        """Adds a few reviews to the store."""
+        command = [self.binary, "findings", "repeated-empty-retrieval", "--store", str(store), "--format", "json"]
+        run, other, *_ = json.loads(subprocess.check_output(command))["findings"][0]["examples"]
         with self.serving(store, Cost()) as port:
-            times = {path: [fetch(port, path) for _ in range(QUERY_ROUNDS)] for path in PAGES}
-        table(("page", "slowest of five, ms"), [(f"`{path}`", f"{1e3 * max(t):.0f}") for path, t in times.items()])
+            paths = {f"`{path}`": path.format(run=run, other=other) for path in PAGES}
+            times = {name: [fetch(port, path) for _ in range(QUERY_ROUNDS)] for name, path in paths.items()}
+            for label, selection in (("a review, and the next run", ""), ("the same by risk", "&sort=risk")):
+                times[label] = [review(port, f"id={run}{selection}") for _ in range(QUERY_ROUNDS)]
+            download = fetch(port, "/runs.csv")
+        rows = [
+            (
+                name,
+                f"{1e3 * statistics.median(t):.0f}",
+                f"{1e3 * max(t):.0f}",
+                "" if 1e3 * max(t) <= MOST_PAGE_MS else "over",
+            )
+            for name, t in times.items()
+        ]
+        rows.append(("all runs as CSV, once", "", f"{1e3 * download:.0f}", ""))
+        table(("page", "median of five, ms", "slowest", f"the aim is {MOST_PAGE_MS}"), rows)
 
     def crowded_store(self, crowd: str) -> Path:
         file, store = self.scratch / "crowd.jsonl", self.new_store("crowd")
@@ -271,6 +307,7 @@ def main() -> None:
     parser.add_argument("--skip-tenfold", action="store_true", help="leave out the ten-million-span store")
     parser.add_argument("--only-queries", action="store_true", help="measure only `--where`, `stats` and searches")
     parser.add_argument("--only-risk", action="store_true", help="measure only `runs --sort risk`")
+    parser.add_argument("--only-pages", action="store_true", help="measure only the views of the page")
     args = parser.parse_args()
 
     # Beside the workload, because /tmp may be memory, where a sync costs nothing.
@@ -278,6 +315,9 @@ def main() -> None:
         bench = Bench(args.binary, args.workload, Path(scratch))
         if args.only_queries:
             bench.queries(bench.served_store(), duckdb_cost(args.workload))
+            return
+        if args.only_pages:
+            bench.pages(bench.served_store())
             return
         if args.only_risk:
             bench.risk(bench.served_store())

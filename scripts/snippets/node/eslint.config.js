@@ -1,3 +1,4 @@
 import js from "@eslint/js";
 
-export default [js.configs.recommended];
+// CI copies the page's scripts to `page/`. tsc knows a browser's names, and so checks that each is defined.
+export default [js.configs.recommended, { files: ["page/*.js"], rules: { "no-undef": "off" } }];
