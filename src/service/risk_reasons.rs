@@ -91,9 +91,13 @@ fn of_difference(Difference { comparison, differing_runs, other_runs, tool }: Di
         Comparison::Extra(View::Changes) => format!("made a change with {tool} that {others} did not make"),
         Comparison::Extra(View::Results) => format!("got a result from {tool} that {others} did not get"),
         Comparison::Missing(View::Tools) => format!("never called {tool}, unlike {others}"),
-        Comparison::Missing(View::Calls) => format!("lacks a call of {tool} that {others} made"),
+        Comparison::Missing(View::Calls) => {
+            format!("lacks a call of {tool} with the arguments that {others} used")
+        }
         Comparison::Missing(View::ChangingTools) => format!("made no change with {tool}, unlike {others}"),
-        Comparison::Missing(View::Changes) => format!("lacks a change with {tool} that {others} made"),
+        Comparison::Missing(View::Changes) => {
+            format!("lacks a change by {tool} with the arguments that {others} used")
+        }
         Comparison::Missing(View::Results) => format!("lacks a result of {tool} that {others} got"),
         Comparison::Missing(View::LastResult) => {
             format!("did not end on the result of {tool} that {others} ended on")
