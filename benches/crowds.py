@@ -21,7 +21,7 @@ def letters(number: int) -> str:
     return "".join(chr(ord("a") + int(digit)) for digit in str(number))
 
 
-def run(rng: random.Random, start_ns: int, agent: str, version: str, error: str | None) -> Json:
+def run(rng: random.Random, start_ns: int, agent: str, version: str, error: str | None, task: str = "") -> Json:
     """An agent's span, a model call and a tool call."""
     trace_id, root_id = rng.randbytes(16).hex(), rng.randbytes(8).hex()
 
@@ -37,7 +37,8 @@ def run(rng: random.Random, start_ns: int, agent: str, version: str, error: str 
             "attributes": attributes({"gen_ai.operation.name": name, **values}),
         }
 
-    root = span("invoke_agent", 0, rng.randint(900, 5000), {}) | {"spanId": root_id, "parentSpanId": ""}
+    root = span("invoke_agent", 0, rng.randint(900, 5000), {"harness.task.id": task} if task else {})
+    root |= {"spanId": root_id, "parentSpanId": ""}
     chat = span("chat", 1, 400, {"gen_ai.request.model": "small"})
     tool = span("execute_tool", 500, 300, {"gen_ai.tool.name": "search"})
     if error:
@@ -49,6 +50,10 @@ def run(rng: random.Random, start_ns: int, agent: str, version: str, error: str 
 def one_more_run(seed: int) -> Json:
     """A run from the last seconds of the crowded day."""
     return run(random.Random(f"one more {seed}"), DAY_START_NS + DAY_NS - 10**9 + seed, "helpdesk", "v1", None)
+
+
+def trial(agent: str, version: str, task: str) -> Json:
+    return run(random.Random(f"{task} {version}"), DAY_START_NS, agent, version, None, task)
 
 
 # For each crowd: its runs, and each run's agent, version and error by its number.

@@ -32,7 +32,7 @@ PAGES = ["/", "/?where=attr.customer.tier:gold", "/finding?id=repeated-empty-ret
 PAGES += ["/runs?where=tool:run_sql+tool_errors:%3E0", "/runs?sort=risk", "/search?where={run}", "/suggest?typed=t"]
 PAGES += ["/suggest?typed=tool:", "/run?id={run}", "/run?id={run}&view=waterfall", "/run?id={run}&conversation=true"]
 PAGES += ["/pair?left={run}&right={other}", "/stats", "/stats?by=day,attr.customer.tier", f"/compare?{SIDES}"]
-PAGES += [f"/report?week={WEEK}", "/doctor", "/stamp", "/metrics"]
+PAGES += [f"/report?week={WEEK}", f"/task?id=refund&{SIDES}", "/doctor", "/stamp", "/metrics"]
 MOST_PAGE_MS = 300
 CROWD_VIEWS = [
     "/",
@@ -234,10 +234,12 @@ class Bench:
         return store
 
     def pages(self, store: Path) -> None:
-        """Adds a few reviews to the store."""
+        """Adds a few reviews to the store, and one task under both versions."""
         command = [self.binary, "findings", "repeated-empty-retrieval", "--store", str(store), "--format", "json"]
         run, other, *_ = json.loads(subprocess.check_output(command))["findings"][0]["examples"]
         with self.serving(store, Cost()) as port:
+            for version in ("h1", "h2"):
+                fetch(port, "/v1/traces", crowds.trial("support", version, "refund"))
             paths = {f"`{path}`": path.format(run=run, other=other) for path in PAGES}
             times = {name: [fetch(port, path) for _ in range(QUERY_ROUNDS)] for name, path in paths.items()}
             for label, selection in (("a review, and the next run", ""), ("the same by risk", "&sort=risk")):
@@ -318,6 +320,7 @@ def main() -> None:
             return
         if args.only_pages:
             bench.pages(bench.served_store())
+            print(f"DuckDB's two queries: {1e3 * duckdb_cost(args.workload).seconds:,.0f} ms")
             return
         if args.only_risk:
             bench.risk(bench.served_store())
