@@ -6,8 +6,8 @@
 //!               └ one turn ┘          ^ the first difference; a diff aligns the steps from here on
 //! ```
 //!
-//! Each run's steps stay in their order, and swapping the runs names the same step. Wherever two things come as an
-//! array, each is of one run.
+//! Each run's steps stay in their order, and swapping the runs names the same step. An array of two holds one
+//! item for each run.
 
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -195,7 +195,7 @@ impl<'a> Aligner<'a> {
         likeness
     }
 
-    /// The runs share nothing from `at` on. Gives the positions from which a diff has to go on.
+    /// Records how the runs differ at `at`, where their common start ends. Gives the positions at which the diff starts.
     fn find_difference(&mut self, at: usize) -> [usize; 2] {
         let calls =
             [0, 1].map(|side| at..at + (at..).take_while(|it| self.is_call_of_turn(side, at, *it)).count());

@@ -32,7 +32,7 @@ pub fn without_terms_on(query: &str, field: &Field) -> String {
     if parse_query(&rest).is_ok() { rest.trim().into() } else { query.into() }
 }
 
-/// Their positions.
+/// The positions of the terms that every selected run must match.
 fn required_terms(query: &Query) -> impl DoubleEndedIterator<Item = usize> {
     let parts = match &query.root {
         Node::All(parts) => &parts[..],

@@ -98,8 +98,10 @@ impl Admission {
         };
         let mut request = Request::from_parts(head, body);
 
-        let may_review = MayReview(self.access.may_review(&request));
-        request.extensions_mut().insert(may_review);
+        if permission == Permission::Read {
+            let may_review = MayReview(self.access.may_review(&request));
+            request.extensions_mut().insert(may_review);
+        }
 
         let mut response = if matches!(permission, Permission::Write | Permission::Review) {
             if let Some(service) = service {

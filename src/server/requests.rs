@@ -56,6 +56,14 @@ impl ApiRequest for GetFindingRequest {
     }
 }
 
+pub fn run_order(sort: Option<&str>) -> Result<RunOrder> {
+    Ok(match sort {
+        None | Some("time") => RunOrder::Time,
+        Some("risk") => RunOrder::Risk,
+        Some(other) => bail!(Invalid(format!("sort must be time or risk, and is {other:?}"))),
+    })
+}
+
 impl ApiRequest for ListRunsRequest {
     type Answer = RunList;
 
@@ -79,11 +87,7 @@ impl ApiRequest for ListRunsRequest {
             (1..=MOST_RUNS).contains(&limit),
             Invalid(format!("limit must be from 1 to {MOST_RUNS}; use offset to get more"))
         );
-        let order = match given(sort).as_deref() {
-            None | Some("time") => RunOrder::Time,
-            Some("risk") => RunOrder::Risk,
-            Some(other) => bail!(Invalid(format!("sort must be time or risk, and is {other:?}"))),
-        };
+        let order = run_order(given(sort).as_deref())?;
         service.runs(&RunsQuestion {
             order,
             filter: FilterText { agent, harness_version, since, until, r#where }.parse()?,

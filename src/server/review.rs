@@ -60,7 +60,7 @@ pub fn add_routes(routes: &mut RouteBuilder, ingest: Arc<Ingest>, admission: Arc
     routes.add(Permission::Read, MethodFilter::POST, "/unlock", unlock);
 }
 
-/// Gives where to go next.
+/// Stores the review, and gives the address to go to next.
 fn review(service: &Service, ingest: &Ingest, run_view: &Address, form: ReviewForm) -> Result<Address> {
     let id = run_view.get("id").unwrap_or_default().into();
     let run = service.run(&RunQuestion { id, max_steps: Some(0), ..RunQuestion::default() })?.run;

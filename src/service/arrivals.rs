@@ -15,7 +15,8 @@ const SAMPLED_TRACES: usize = 20;
 const MOST_NAMES: usize = 5;
 
 impl Service {
-    /// It changes whenever a span or a score has come or gone, and at times without that. It reads only lists of files.
+    /// A hash that changes whenever a span or a score is added or removed, and sometimes when none is. It reads only
+    /// lists of files.
     pub fn stamp(&self) -> Result<String> {
         let spans = &self.tables()?.of_store()?.spans;
         let mut hash = Sha256::new_with_prefix(spans.store.scores_stamp()?);

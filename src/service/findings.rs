@@ -81,21 +81,16 @@ impl Service {
         })
     }
 
-    /// If it shows only in pruned runs, `selected` comes to count those too.
+    /// If the finding shows only in pruned runs, this adds those runs to `selected`.
     fn one_finding(&self, question: &FindingQuestion, selected: &mut SelectedRuns) -> Result<FindingDetail> {
         let (filter, id_or_kind) = (&question.filter, question.id_or_kind.trim());
         let mut found = self.findings_in(selected, 1)?;
         if position_of(id_or_kind, &found.findings)?.is_none() && filter.query.is_none() {
-            let with_pruned = Findings::of(
-                &selected.all_time.select(filter),
-                &selected.all_time,
-                self.detectors(),
-                &self.mutes()?,
-                1,
-            )?;
+            let rollup = selected.all_time.select(filter);
+            let with_pruned = Findings::of(&rollup, &selected.all_time, self.detectors(), &self.mutes()?, 1)?;
             if position_of(id_or_kind, &with_pruned.findings)?.is_some() {
                 found = with_pruned;
-                selected.rollup = selected.all_time.select(filter);
+                selected.rollup = rollup;
                 selected
                     .notes
                     .push("Its runs have been pruned. They are still counted, and cannot be opened.".into());

@@ -1,4 +1,4 @@
-//! Whether findings have been fixed. It has the same doubts as a report does in `reconcile`.
+//! Whether findings have been fixed. It doubts a fix for the same reasons as `reconcile` does in a report.
 
 use anyhow::Result;
 use chrono::Utc;

@@ -28,7 +28,7 @@ pub struct Ranking {
 }
 
 impl Ranking {
-    pub fn ranked_runs(&self) -> usize {
+    pub fn listed_runs(&self) -> usize {
         self.order.len()
     }
 

@@ -50,10 +50,10 @@ pub struct Comparison {
     pub findings: FindingChanges,
     /// What else differs between the versions.
     pub changes: Vec<Change>,
-    /// If asked for.
+    /// How the instructions and the tool schemas differ, if that was asked for.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub diffs: Vec<TextDiff>,
-    /// Where a warning ends in advice to compare only those.
+    /// Set if a warning advises comparing only the days on which both sides ran.
     #[serde(skip)]
     pub shared_days: Option<SharedDays>,
     pub costs: CostBasis,

@@ -9,7 +9,7 @@ use super::widgets::{class_badge, command, cost_notes, fix_badge, short};
 use crate::analysis::findings::Finding;
 use crate::analysis::report::DailyFigures;
 use crate::detect::KindInfo;
-use crate::query::{Marks, term_for};
+use crate::query::Marks;
 use crate::render::escape::escape_controls;
 use crate::render::html::{blocks, line, tile};
 use crate::render::layout::{Block, LinkTarget, Tone};
@@ -35,7 +35,7 @@ pub fn finding(here: &Address, page: &FindingPage) -> View {
     let FindingPage { detail, examples, daily, .. } = page;
     let finding = &detail.finding;
     let link = |target: &LinkTarget| here.link(target);
-    let all_runs = here.to("/runs").narrowed(&term_for("finding", &finding.id));
+    let all_runs = here.runs_with("finding", &finding.id);
     let shows_cost = finding.waste.cost.is_some() || examples.iter().any(|run| run.cost.is_some());
     let facts =
         Vec::from_iter(in_full::where_it_is(finding).into_iter().chain(in_full::causes_and_symptoms(detail)));

@@ -137,7 +137,7 @@ fn card(
                 }
                 p.dim.small {
                     (line(&findings::title(cause, NAME_CHARS), None)) " · "
-                    a href=(here.to("/runs").narrowed(&term_for("finding", &cause.id))) { (counted(cause.share.runs, "run")) " with it" }
+                    a href=(here.runs_with("finding", &cause.id)) { (counted(cause.share.runs, "run")) " with it" }
                     @if let Some(run_id) = cause.examples.first() {
                         " · " a href=(here.run(run_id).with("finding", &cause.id)) { "The newest" }
                     }

@@ -5,7 +5,7 @@ use maud::{Markup, html};
 use super::address::Address;
 use super::steps::{OpenSteps, StepRows};
 use super::view::View;
-use super::widgets::{Pager, outcome_badge, run_figures, short, short_id, value_link};
+use super::widgets::{Pager, finding_chips, outcome_badge, run_figures, short, short_id, value_link};
 use super::words::Words;
 use crate::analysis::alignment::{Alignment, Difference, DifferenceKind, Likeness};
 use crate::query::{Marks, TextPlace};
@@ -89,11 +89,7 @@ impl SideBySide<'_> {
                 .is_some_and(|it| (0..2).any(|side| it.steps[side].is_some() && it.steps[side] == row[side]))
         };
         let parting_row = rows.iter().position(is_parting);
-        let pager = Pager::new(
-            page.unwrap_or(parting_row.unwrap_or(0) / ROWS_PER_PAGE + 1),
-            ROWS_PER_PAGE,
-            rows.len(),
-        );
+        let pager = Pager::asked_or_at(page, parting_row, ROWS_PER_PAGE, rows.len());
         let open = OpenSteps::in_address(self.here, &[]);
         let step_rows = |side: usize| {
             let run = &self.pair.runs[side].run;
@@ -198,7 +194,7 @@ impl SideBySide<'_> {
                 p.about {
                     (value_link(self.here, "agent", &run.agent)) (value_link(self.here, "version", &run.harness_version))
                     @for figure in run_figures(run).into_iter().chain(cost(run)) { span { (figure) } }
-                    @for kind in &run.findings { a.chip.hit href=(self.here.run(&run.run_id).with("finding", kind)) { (short(kind)) } }
+                    (finding_chips(self.here, run))
                 }
                 (trials)
                 @for (name, text, place) in texts {

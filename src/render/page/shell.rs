@@ -29,7 +29,7 @@ pub struct PageShell<'a> {
     /// The damaged files, which every view has to leave out.
     pub damage: &'a [String],
     pub refused: &'a [RefusalNotice],
-    /// The store's, from before the view was made.
+    /// The store's stamp from before the view was made. The script compares it with `/stamp` to notice new data.
     pub stamp: &'a str,
 }
 

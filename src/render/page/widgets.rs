@@ -48,7 +48,12 @@ pub fn score_chip(here: &Address, name: &str, value: &PlainValue) -> Markup {
     }
 }
 
-/// Those that are known.
+/// Each opens the run at the first step that shows that kind of finding.
+pub fn finding_chips(here: &Address, run: &RunRow) -> Markup {
+    html! { @for kind in &run.findings { a.chip.hit href=(here.run(&run.run_id).with("finding", kind)) { (short(kind)) } } }
+}
+
+/// The run's calls and duration, as far as they are known.
 pub fn run_figures(run: &RunRow) -> Vec<String> {
     let figures = [
         run.llm_calls.map(|calls| counted(calls, "model call")),
@@ -134,6 +139,11 @@ pub struct Pager {
 impl Pager {
     pub fn new(number: usize, size: usize, total: usize) -> Self {
         Self { number: number.clamp(1, total.div_ceil(size).max(1)), size, total }
+    }
+
+    /// The page that was asked for, or else the one that holds the item at `focus`.
+    pub fn asked_or_at(number: Option<usize>, focus: Option<usize>, size: usize, total: usize) -> Self {
+        Self::new(number.unwrap_or(focus.unwrap_or(0) / size + 1), size, total)
     }
 
     pub fn total(&self) -> usize {

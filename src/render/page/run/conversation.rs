@@ -7,7 +7,7 @@ use super::facts::scores;
 use super::transcript::Transcript;
 use crate::render::number::{count, counted, moment};
 use crate::render::page::steps::StepRows;
-use crate::render::page::widgets::{outcome_badge, short, value_link};
+use crate::render::page::widgets::{finding_chips, outcome_badge, value_link};
 use crate::render::runs::cost;
 use crate::service::{Conversation, Exchange};
 
@@ -49,7 +49,7 @@ fn heading(StepRows { here, .. }: &StepRows, exchange: &Exchange, has_focus: boo
             span { (moment(run.started_at)) }
             (value_link(here, "version", &run.harness_version))
             @if let Some(cost) = cost(run) { span { (cost) } }
-            @for kind in &run.findings { a.chip.hit href=(here.run(&run.run_id).with("finding", kind)) { (short(kind)) } }
+            (finding_chips(here, run))
         }
     }
 }

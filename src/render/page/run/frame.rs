@@ -113,10 +113,12 @@ impl RunPage<'_> {
         let detail = self.detail;
         let entries = entries(&detail.steps, rows.open);
         let has_focus = |entry: &Entry| matches!(entry, Entry::Step { position, .. } if rows.open.focus.as_ref() == Some(&detail.steps[*position].reading.key));
-        let page = self
-            .page
-            .unwrap_or_else(|| entries.iter().position(has_focus).unwrap_or(0) / ENTRIES_PER_PAGE + 1);
-        let pager = Pager::new(page, ENTRIES_PER_PAGE, entries.len());
+        let pager = Pager::asked_or_at(
+            self.page,
+            entries.iter().position(has_focus),
+            ENTRIES_PER_PAGE,
+            entries.len(),
+        );
         let transcript = Transcript {
             rows: StepRows { rows_in_view: pager.range().len(), ..rows },
             request: detail.input.as_deref(),

@@ -21,9 +21,8 @@ pub fn waterfall(rows: StepRows, detail: &RunDetail, page: Option<usize>) -> Mar
     let has_focus = |span: &RunSpan| {
         span.step.is_some_and(|at| rows.open.focus.as_ref() == Some(&detail.steps[at].reading.key))
     };
-    let page =
-        page.unwrap_or_else(|| detail.tree.iter().position(has_focus).unwrap_or(0) / SPANS_PER_PAGE + 1);
-    let pager = Pager::new(page, SPANS_PER_PAGE, detail.tree.len());
+    let pager =
+        Pager::asked_or_at(page, detail.tree.iter().position(has_focus), SPANS_PER_PAGE, detail.tree.len());
     let rows = StepRows { rows_in_view: pager.range().len(), ..rows };
     let time_axis = TimeAxis::of(&detail.tree);
     html! {

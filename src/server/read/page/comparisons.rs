@@ -151,7 +151,7 @@ pub fn pair(request: &ViewRequest) -> Result<ViewResponse> {
     Ok(page::pair(request.here, &pair, &request.marks(), request.number("page")?).into())
 }
 
-/// With `trials=all` the selection is only where the reader comes from.
+/// With `trials=all`, only the agent narrows the runs. The rest of the selection is kept just for the way back.
 fn two_sides(request: &ViewRequest) -> Result<CompareQuestion> {
     let filter = match request.here.get("trials") {
         Some("all") => Filter { agent: request.optional("agent"), ..Filter::default() },

@@ -17,7 +17,7 @@ pub struct Rankings(Mutex<VecDeque<KeptRanking>>);
 #[derive(Clone)]
 pub struct KeptRanking {
     selection: Vec<Option<String>>,
-    /// The store's, from before it was ranked.
+    /// The store's stamp from before the runs were ranked.
     pub stamp: String,
     pub made_at: DateTime<Utc>,
     pub ranking: Arc<Ranking>,

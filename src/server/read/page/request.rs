@@ -12,9 +12,9 @@ use crate::service::{Period, QuestionError, Service, VersionList};
 pub struct ViewRequest<'a> {
     pub service: &'a Service,
     pub here: &'a Address,
-    /// All of the store's.
+    /// All the versions in the store, whatever is selected.
     pub versions: &'a VersionList,
-    /// The store's, from before anything was read.
+    /// The store's stamp from before anything was read.
     pub stamp: &'a str,
     pub rankings: &'a Rankings,
     pub may_review: bool,

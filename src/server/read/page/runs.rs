@@ -12,12 +12,13 @@ use crate::render::page::{
     self, CONVERSATION_STEP_CHARS, MOST_CSV_RUNS, Pager, REVIEW_SCORE, RUNS_PER_PAGE, ReviewRights, RunPage,
     RunTab,
 };
+use crate::server::requests::run_order;
 use crate::service::{
-    Identified, Neighbours, QuestionError, RunCursor, RunDetail, RunQuestion, RunsQuestion,
+    Identified, Neighbours, QuestionError, RunCursor, RunDetail, RunOrder, RunQuestion, RunsQuestion,
 };
 
 /// Learning risk from more runs than this can keep a reader waiting.
-const MOST_RUNS_RANKED_AT_ONCE: u64 = 2_000;
+const LARGE_STORE_RUNS: u64 = 2_000;
 const KEEP_RANKING_FOR: TimeDelta = TimeDelta::minutes(10);
 
 pub fn list(request: &ViewRequest) -> Result<ViewResponse> {
@@ -28,10 +29,11 @@ pub fn list(request: &ViewRequest) -> Result<ViewResponse> {
         if request.here.get("rank").is_some() {
             return Ok(ViewResponse::Redirect(here.without(&["rank"])));
         }
-        let pager = Pager::new(request.page()?, RUNS_PER_PAGE, ranking.ranked_runs());
-        let list = service.ranked_runs(&ranking, pager.range(), &request.marks())?;
+        let pager = Pager::new(request.page()?, RUNS_PER_PAGE, ranking.listed_runs());
+        let marks = request.marks();
+        let list = service.ranked_runs(&ranking, pager.range(), &marks)?;
         let outdated_since = (stamp != request.stamp).then_some(made_at);
-        (page::ranked_runs(here, &list, &request.marks(), &pager, outdated_since), list.notes)
+        (page::ranked_runs(here, &list, &marks, &pager, outdated_since), list.notes)
     } else {
         let mut question = RunsQuestion {
             filter,
@@ -122,7 +124,7 @@ fn sought_finding(query: &Query) -> Option<String> {
     })
 }
 
-/// A search for text and learning risk take too long for a number above a run.
+/// The run's place in its list. `None` where that would take a search for text, or learning risk.
 fn place_if_quick(request: &ViewRequest, filter: &Filter, detail: &RunDetail) -> Option<Neighbours> {
     let run = detail.run.cursor()?;
     if is_by_risk(request).ok()? {
@@ -168,12 +170,8 @@ pub fn text(request: &ViewRequest) -> Result<ViewResponse> {
     }
 }
 
-fn is_by_risk(request: &ViewRequest) -> Result<bool, QuestionError> {
-    match request.here.get("sort") {
-        None | Some("time") => Ok(false),
-        Some("risk") => Ok(true),
-        Some(other) => Err(QuestionError::Invalid(format!("sort must be time or risk, and is {other:?}"))),
-    }
+fn is_by_risk(request: &ViewRequest) -> Result<bool> {
+    Ok(matches!(run_order(request.here.get("sort"))?, RunOrder::Risk))
 }
 
 /// The order may change only on the list's first page, where a reader starts. In a large store it is kept there too
@@ -181,7 +179,7 @@ fn is_by_risk(request: &ViewRequest) -> Result<bool, QuestionError> {
 fn ranking(request: &ViewRequest, filter: &Filter) -> Result<KeptRanking> {
     let is_at_the_start = request.here.path() == "/runs" && request.page()? == 1;
     let is_large =
-        request.versions.versions.iter().map(|version| version.runs).sum::<u64>() > MOST_RUNS_RANKED_AT_ONCE;
+        request.versions.versions.iter().map(|version| version.runs).sum::<u64>() > LARGE_STORE_RUNS;
     let may_wait = |kept: &KeptRanking| {
         is_large && Utc::now() - kept.made_at < KEEP_RANKING_FOR && request.here.get("rank").is_none()
     };
